@@ -1,0 +1,66 @@
+// Every figure that the benchmark reports, and the samples taken of each.
+import type { Contender } from "./contenders.ts";
+
+export const STORED = { few: 100, many: 1000 } as const;
+export const MESSAGES = { few: 500, many: 5000 } as const;
+export const SILENCE_SECONDS = 5;
+
+export const FIGURES = {
+  cold: ["A cold Pi's start to its first request", "ms"],
+  spawn: ["End of spawn call to the child's first request", "ms"],
+  delivery: ["End of a lone answer to the idle parent's next request", "ms"],
+  eight: ["Eight calls in one message: its end until all have started", "ms"],
+  eightPss: ["Memory (PSS), parent and eight", "MB"],
+  bytes: ["Added to each parent request", "bytes"],
+  startup: ["Pi's start to its first RPC reply", "ms"],
+  hundredPss: ["Memory (PSS), parent and 100", "MB"],
+  supervisorRss: ["Supervisor's peak RSS, 16 streaming children", "MB"],
+  supervisorPss: ["Supervisor's peak PSS, 16 streaming children", "MB"],
+  switches: [`Supervisor's context switches in ${SILENCE_SECONDS} s, 16 silent children`, ""],
+  linger: ["Last result until only the parent is left", "ms"],
+  fewStoredSpawn: [`Spawn, ${STORED.few} stored agents`, "ms"],
+  manyStoredSpawn: [`Spawn, ${STORED.many} stored agents`, "ms"],
+  fewStoredList: [`\`list_agents\`, ${STORED.few} stored agents`, "ms"],
+  manyStoredList: [`\`list_agents\`, ${STORED.many} stored agents`, "ms"],
+  fewStoredRss: [`Supervisor's peak RSS, ${STORED.few} stored agents`, "MB"],
+  manyStoredRss: [`Supervisor's peak RSS, ${STORED.many} stored agents`, "MB"],
+  fewMessagesTail: [`\`offshoot tail\`, ${MESSAGES.few} messages`, "ms"],
+  manyMessagesTail: [`\`offshoot tail\`, ${MESSAGES.many} messages`, "ms"],
+  fewMessagesResume: [`Resume, ${MESSAGES.few} messages`, "ms"],
+  manyMessagesResume: [`Resume, ${MESSAGES.many} messages`, "ms"],
+  fewMessagesRss: [`Supervisor's peak RSS, ${MESSAGES.few} messages`, "MB"],
+  manyMessagesRss: [`Supervisor's peak RSS, ${MESSAGES.many} messages`, "MB"],
+} as const satisfies Record<string, readonly [label: string, unit: string]>;
+
+export type Figure = keyof typeof FIGURES;
+export type Readings = Partial<Record<Figure, number>>;
+
+export interface Measure {
+  name: string;
+  appliesTo(contender: Contender): boolean;
+  /** Samples per round, for a figure whose noise is near its target's margin. */
+  repeats?: number;
+  take(contender: Contender): Promise<Readings>;
+}
+
+export class Samples {
+  readonly #values = new Map<string, number[]>();
+
+  add(contender: Contender["name"], readings: Readings): void {
+    for (const [figure, value] of Object.entries(readings)) {
+      const key = `${figure} ${contender}`;
+      this.#values.set(key, [...(this.#values.get(key) ?? []), value]);
+    }
+  }
+
+  sorted(figure: Figure, contender: Contender["name"]): number[] {
+    return (this.#values.get(`${figure} ${contender}`) ?? []).toSorted((a, b) => a - b);
+  }
+
+  median(figure: Figure, contender: Contender["name"]): number | undefined {
+    const values = this.sorted(figure, contender);
+    const middle = (values.length - 1) / 2;
+    const [low, high] = [values[Math.floor(middle)], values[Math.ceil(middle)]];
+    return low === undefined || high === undefined ? undefined : (low + high) / 2;
+  }
+}

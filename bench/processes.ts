@@ -1,0 +1,65 @@
+// What Linux's /proc says about the processes of a scratch home.
+import { readdirSync, readFileSync } from "node:fs";
+
+/** Empty for a process that has gone, or that is another user's. */
+function read(pid: number, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+function field(text: string, name: string): number {
+  return Number(text.match(new RegExp(`^${name}:\\s+(\\d+)`, "m"))?.[1] ?? 0);
+}
+
+const megabytes = (kibibytes: number): number => (kibibytes * 1024) / 1e6;
+
+/** By environment, not ancestry: detached processes lose their parent but keep `HOME`. */
+export function processesIn(root: string): number[] {
+  const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
+  return pids.filter((pid) => read(pid, "environ").split("\0").includes(`HOME=${root}`));
+}
+
+export function supervisorIn(root: string): number {
+  const pid = processesIn(root).find((pid) => read(pid, "cmdline").split("\0")[1] === "supervise");
+  if (!pid) throw new Error("no supervisor is running");
+  return pid;
+}
+
+export function pss(...pids: number[]): number {
+  return megabytes(pids.reduce((sum, pid) => sum + field(read(pid, "smaps_rollup"), "Pss"), 0));
+}
+
+export function peakRss(pid: number): number {
+  const peak = field(read(pid, "status"), "VmHWM");
+  if (!peak) throw new Error(`process ${pid} ended before its memory was read`);
+  return megabytes(peak);
+}
+
+/** Starts counting. It counts by thread, because a thread that ends takes its total with it. */
+export function countContextSwitches(pid: number): () => number {
+  const byThread = (): [string, number][] =>
+    readdirSync(`/proc/${pid}/task`).map((thread) => {
+      const status = read(pid, `task/${thread}/status`);
+      return [thread, field(status, "voluntary_ctxt_switches") + field(status, "nonvoluntary_ctxt_switches")];
+    });
+  const before = new Map(byThread());
+  return () => byThread().reduce((sum, [thread, count]) => sum + Math.max(0, count - (before.get(thread) ?? 0)), 0);
+}
+
+/** Repeats, since a process can start another between the listing and the signal. */
+export function killAllIn(root: string): void {
+  const deadline = performance.now() + 10_000;
+  for (let pids = processesIn(root); pids.length > 0; pids = processesIn(root)) {
+    if (performance.now() > deadline) throw new Error(`could not end processes ${pids.join(", ")}`);
+    for (const pid of pids) {
+      try {
+        process.kill(pid, "SIGKILL");
+      } catch {
+        // It ended by itself.
+      }
+    }
+  }
+}

@@ -1,0 +1,64 @@
+// What Offshoot's figures must stay within.
+import type { Contender } from "./contenders.ts";
+import type { Figure } from "./figures.ts";
+
+export interface Target {
+  contender: Contender["name"];
+  figure: Figure;
+  /** In the figure's unit, or as a multiple of the baseline if there is one. */
+  atMost: number;
+  baseline?: { figure: Figure; contender: Contender["name"]; title: string };
+}
+
+type Goal = Omit<Target, "contender">;
+type Scaled = `Stored${"Spawn" | "List" | "Rss"}` | `Messages${"Tail" | "Resume" | "Rss"}`;
+
+/** The supervisor's stated idle time, and an allowance for the processes to end. */
+const LINGER_MS = 3000 + 500;
+/** "No growth" needs room for the noise between two medians. */
+const FLAT = 1.25;
+const LINEAR = 10;
+
+function against(rival: Contender["name"], figure: Figure, atMost: number): Goal {
+  return { figure, atMost, baseline: { figure, contender: rival, title: rival } };
+}
+
+function inBothModes(contender: Contender["name"]): Goal[] {
+  const growth = (what: Scaled, atMost: number): Goal => ({
+    figure: `many${what}`,
+    atMost,
+    baseline: { figure: `few${what}`, contender, title: "a tenth the size" },
+  });
+  return [
+    against("tintinweb", "delivery", 0.12),
+    { figure: "bytes", atMost: 3600 },
+    against("bare", "startup", 1.1),
+    { figure: "linger", atMost: LINGER_MS },
+    { figure: "supervisorRss", atMost: 15 },
+    { figure: "switches", atMost: 0 },
+    growth("StoredSpawn", FLAT),
+    growth("StoredList", LINEAR),
+    growth("StoredRss", LINEAR),
+    growth("MessagesTail", LINEAR),
+    growth("MessagesResume", LINEAR),
+    growth("MessagesRss", LINEAR),
+  ];
+}
+
+function targetsOf(contender: Contender["name"], own: Goal[]): Target[] {
+  return [...own, ...inBothModes(contender)].map((target) => ({ ...target, contender }));
+}
+
+export const TARGETS: Target[] = [
+  ...targetsOf("offshoot", [
+    { figure: "spawn", atMost: 0.2, baseline: { figure: "cold", contender: "bare", title: "a cold Pi" } },
+    against("tintinweb", "eight", 3),
+    against("pi-subagents", "eightPss", 0.5),
+  ]),
+  ...targetsOf("offshoot-shared", [
+    against("tintinweb", "spawn", 1),
+    against("tintinweb", "eight", 1),
+    against("tintinweb", "eightPss", 1.4),
+    { figure: "hundredPss", atMost: 300 },
+  ]),
+];
