@@ -1,0 +1,134 @@
+//! The command line and environment that start a child. Prompts and keys are never among the arguments.
+
+use crate::protocol::Env;
+use crate::record::{Agent, ForkKind, Installation, Spec};
+use serde_json::json;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Tells Offshoot's extension that it is inside a child.
+const ROLE: &str = "OFFSHOOT_CHILD";
+/// As arguments, not in NODE_OPTIONS, so that the agent's own commands do not inherit them.
+const SMALL_HEAP: [&str; 1] = ["--max-semi-space-size=1"];
+const NO_DISCOVERY: [&str; 5] = ["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-themes", "--no-mcp"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    pub id: String,
+    pub parent: String,
+    pub spec: Spec,
+    pub pi: Installation,
+    pub env: Arc<Env>,
+    pub cwd: PathBuf,
+    pub session_file: PathBuf,
+    /// Holds a fresh agent's system prompt.
+    pub prompt_file: PathBuf,
+}
+
+impl Launch {
+    pub fn of(agent: &Agent, env: Arc<Env>) -> Launch {
+        Launch {
+            id: agent.id.clone(),
+            parent: agent.parent.clone(),
+            spec: agent.spec.clone(),
+            pi: agent.pi.clone(),
+            env,
+            cwd: agent.working_folder(),
+            session_file: agent.session_file(),
+            prompt_file: agent.folder.join(crate::store::PROMPT),
+        }
+    }
+
+    /// Extensions, a launcher and a fork each need a process of their own.
+    pub fn uses_worker(&self) -> bool {
+        self.spec.shared && self.spec.extensions.is_empty() && self.spec.launcher.is_empty() && self.spec.fork.is_none()
+    }
+
+    fn pi(&self, role: serde_json::Value, node_flags: &[&str]) -> tokio::process::Command {
+        let mut words: Vec<OsString> = self.spec.launcher.iter().map(Into::into).collect();
+        words.push(self.pi.program.clone().into());
+        if let Some(script) = &self.pi.script {
+            words.extend(node_flags.iter().map(Into::into).chain([script.into()]));
+        }
+        let mut command = tokio::process::Command::new(&words[0]);
+        command.args(&words[1..]).args(["--mode", "rpc", if self.spec.trusted { "--approve" } else { "--no-approve" }]);
+        command.env_clear().envs(self.env.iter()).env(ROLE, role.to_string());
+        command
+    }
+
+    pub(super) fn command(&self) -> tokio::process::Command {
+        let spec = &self.spec;
+        let role = match &spec.fork {
+            Some(fork) => json!({
+                "tools": spec.tools,
+                "readOnly": fork.kind != ForkKind::Full,
+                "cacheKey": self.parent,
+                "templateList": fork.template_list,
+            }),
+            None => json!({}),
+        };
+        let mut command = self.pi(role, &SMALL_HEAP);
+        command.current_dir(&self.cwd);
+        command.args(["--provider", &spec.provider, "--model", &spec.model, "--thinking", &spec.thinking]);
+        // Pi creates its session folder at once, so name one that exists: an unused early start leaves no trace.
+        command.arg("--session").arg(&self.session_file).arg("--session-dir").args(self.prompt_file.parent());
+        match &spec.fork {
+            Some(fork) => {
+                command.args(&fork.pi_args).arg("--extension").arg(self.pi.extension_folder.join("child/fork.ts"));
+                if fork.kind == ForkKind::Full {
+                    return command;
+                }
+                command.arg("--no-mcp");
+            }
+            None => {
+                command.args(NO_DISCOVERY).args((!spec.context_files).then_some("--no-context-files"));
+                // The empty addition keeps Pi from discovering APPEND_SYSTEM.md.
+                command.arg("--system-prompt").arg(&self.prompt_file).args(["--append-system-prompt", ""]);
+                command.args(spec.extensions.iter().flat_map(|extension| ["--extension", extension]));
+                command.args(spec.skills.iter().flat_map(|skill| ["--skill".as_ref(), skill.as_os_str()]));
+            }
+        }
+        match spec.tools.as_deref() {
+            Some([]) => command.arg("--no-tools"),
+            Some(tools) => command.args(["--tools", &tools.join(",")]),
+            None => &mut command,
+        };
+        if !spec.denied_tools.is_empty() {
+            command.args(["--exclude-tools", &spec.denied_tools.join(",")]);
+        }
+        command
+    }
+
+    pub(super) fn worker_command(&self, socket: &std::path::Path) -> tokio::process::Command {
+        let mut command = self.pi(json!({ "socket": socket }), &[]);
+        command.current_dir(&self.spec.cwd).args(NO_DISCOVERY).args([
+            "--no-context-files",
+            "--no-session",
+            "--no-tools",
+        ]);
+        command.args(["--provider", &self.spec.provider, "--model", &self.spec.model]);
+        command.arg("--extension").arg(self.pi.extension_folder.join("child/worker.ts"));
+        command
+    }
+
+    /// The first line of a connection to the worker: `SessionSpec` in `extension/child/hosted-session.ts`.
+    pub(super) fn worker_session(&self) -> serde_json::Value {
+        let spec = &self.spec;
+        json!({
+            "type": "open",
+            "marker": { super::sweep::MARKER: self.id },
+            "cwd": self.cwd,
+            "trusted": spec.trusted,
+            "sessionFile": self.session_file,
+            "promptFile": self.prompt_file,
+            "provider": spec.provider,
+            "model": spec.model,
+            "thinking": spec.thinking,
+            "tools": spec.tools,
+            "deniedTools": spec.denied_tools,
+            "skills": spec.skills,
+            "contextFiles": spec.context_files,
+        })
+    }
+}

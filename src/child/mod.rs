@@ -1,0 +1,125 @@
+//! All knowledge of a child Pi. A process of its own, one behind a launcher and a session in the shared worker
+//! are each a `Child`: lines of Pi's RPC in, lines out, and a way to end it.
+
+mod command;
+mod conversation;
+pub mod events;
+mod in_flight;
+mod process;
+mod run;
+pub mod sweep;
+mod worker;
+
+pub use command::Launch;
+pub use run::{Command, Ending, Subscription, drive};
+pub use worker::Workers;
+
+use crate::framing::{Bounds, Lines};
+use anyhow::Result;
+use process::Process;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use worker::Worker;
+
+/// Events above `keep` are skipped, not refused. None can pass `endless`, the longest string in V8.
+const BOUNDS: Bounds = Bounds { keep: 16 << 20, endless: 512 << 20 };
+/// How long Pi gets to clean up by itself once its stdin is closed.
+const EXIT_GRACE: Duration = Duration::from_secs(2);
+/// Longer, since the alternative ends every session in the worker.
+const SESSION_GRACE: Duration = Duration::from_secs(15);
+
+enum Host {
+    Own(Process),
+    Shared(Arc<Worker>),
+}
+
+pub struct Child {
+    /// The agent's id, which all its processes carry in their environment.
+    marker: String,
+    input: mpsc::UnboundedSender<String>,
+    output: Lines<Box<dyn AsyncRead + Send + Unpin>>,
+    host: Host,
+}
+
+/// A child that is booting. Nothing has been asked of it.
+pub type Starting = tokio::task::JoinHandle<Result<Child>>;
+
+pub fn start(launch: &Launch, workers: &Workers) -> Starting {
+    let (launch, workers) = (launch.clone(), workers.clone());
+    tokio::spawn(async move {
+        let marker = launch.id.clone();
+        if launch.uses_worker() {
+            let worker = workers.for_launch(&launch)?;
+            let (reader, writer) = tokio::io::split(worker.connect().await?);
+            let child = Child::new(marker, reader, writer, Host::Shared(worker));
+            child.send(launch.worker_session());
+            Ok(child)
+        } else {
+            let (process, stdout, stdin) = Process::spawn(launch.command(), &marker)?;
+            Ok(Child::new(marker, stdout, stdin, Host::Own(process)))
+        }
+    })
+}
+
+impl Child {
+    fn new(
+        marker: String,
+        reader: impl AsyncRead + Send + Unpin + 'static,
+        mut writer: impl AsyncWrite + Send + Unpin + 'static,
+        host: Host,
+    ) -> Child {
+        let (input, mut lines) = mpsc::unbounded_channel::<String>();
+        // A task of its own, so that a child that does not read blocks nobody. A failed write means that the
+        // child has gone, which its reader reports.
+        tokio::spawn(async move {
+            while let Some(line) = lines.recv().await
+                && writer.write_all(line.as_bytes()).await.is_ok()
+            {}
+        });
+        Child { marker, input, output: Lines::new(Box::new(reader), BOUNDS), host }
+    }
+
+    fn send(&self, command: serde_json::Value) {
+        self.input.send(format!("{command}\n")).ok();
+    }
+
+    fn process(&self) -> &Process {
+        match &self.host {
+            Host::Own(process) => process,
+            Host::Shared(worker) => &worker.process,
+        }
+    }
+
+    /// Ends the child and all that it started. With `gently`, Pi first gets time to do so itself.
+    /// Returns a complaint if something would not end.
+    pub async fn end(self, gently: bool) -> Option<String> {
+        let Child { marker, input, mut output, host } = self;
+        let drained = async { while let Ok(Some(_)) = output.next().await {} };
+        match host {
+            Host::Own(process) => {
+                drop(input);
+                let unblocked = async {
+                    drained.await;
+                    std::future::pending().await
+                };
+                let exited = async {
+                    tokio::select! { _ = process.exit() => {}, () = unblocked => {} }
+                };
+                timeout(if gently { EXIT_GRACE } else { Duration::ZERO }, exited).await.ok();
+                process.end().await
+            }
+            Host::Shared(worker) => {
+                input.send("{\"type\":\"close\"}\n".into()).ok();
+                // A session that does not close could write to its file beside a resumed run.
+                if timeout(SESSION_GRACE, drained).await.is_err() {
+                    worker.process.end().await;
+                }
+                let complaint = sweep::sweep(vec![marker], None).await;
+                worker.release().await.or(complaint)
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! One operating-system process: its exit and the end of its stderr.
+
+use super::sweep::{self, MARKER};
+use crate::text;
+use anyhow::{Context, Result};
+use std::collections::VecDeque;
+use std::process::Stdio;
+use std::time::Duration;
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::sync::watch;
+
+const KEPT_STDERR_BYTES: usize = 16 * 1024;
+/// A descendant may hold a pipe open after the process has gone.
+pub const DRAIN: Duration = Duration::from_millis(500);
+
+pub struct Process {
+    marker: String,
+    root: Option<sweep::Identity>,
+    /// How it ended, once it has.
+    exit: watch::Receiver<Option<String>>,
+    stderr: watch::Receiver<VecDeque<u8>>,
+}
+
+impl Process {
+    pub fn spawn(mut command: Command, marker: &str) -> Result<(Process, ChildStdout, ChildStdin)> {
+        command.env(MARKER, marker).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // A child's `kill 0` must not reach the supervisor.
+        #[cfg(unix)]
+        command.process_group(0);
+        #[cfg(windows)]
+        command.creation_flags(0x0800_0000); // CREATE_NO_WINDOW
+        let mut child = command.kill_on_drop(true).spawn().with_context(|| {
+            let (program, folder) = (command.as_std().get_program(), command.as_std().get_current_dir());
+            format!("Cannot start {} in {}", program.display(), folder.unwrap_or(".".as_ref()).display())
+        })?;
+        let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("The child has no pipes")?;
+        let mut pipe = child.stderr.take().context("The child has no stderr")?;
+        let root = child.id().and_then(sweep::Identity::of);
+
+        let (tail, stderr) = watch::channel(VecDeque::new());
+        tokio::spawn(async move {
+            let mut chunk = vec![0; 4096];
+            while let Ok(length @ 1..) = pipe.read(&mut chunk).await
+                && !tail.is_closed()
+            {
+                tail.send_modify(|tail| {
+                    tail.extend(&chunk[..length]);
+                    tail.drain(..tail.len().saturating_sub(KEPT_STDERR_BYTES));
+                });
+            }
+        });
+        let (ended, exit) = watch::channel(None);
+        tokio::spawn(async move {
+            ended.send_replace(Some(
+                child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string()),
+            ));
+        });
+        Ok((Process { marker: marker.to_owned(), root, exit, stderr }, stdout, stdin))
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.exit.borrow().is_some()
+    }
+
+    /// Resolves when the process has gone, with words such as `signal: 9 (SIGKILL)`.
+    pub fn exit(&self) -> impl Future<Output = String> + use<> {
+        let mut exit = self.exit.clone();
+        async move { exit.wait_for(Option::is_some).await.ok().and_then(|how| how.clone()).unwrap_or_default() }
+    }
+
+    /// The end of its stderr; if it has exited, with its last words.
+    pub async fn stderr(&self) -> String {
+        let mut stderr = self.stderr.clone();
+        if self.has_exited() {
+            tokio::time::timeout(DRAIN, async { while stderr.changed().await.is_ok() {} }).await.ok();
+        }
+        let bytes: Vec<u8> = stderr.borrow().iter().copied().collect();
+        text::plain(String::from_utf8_lossy(&bytes).trim())
+    }
+
+    /// Ends it, if it is still there, and all that it started.
+    pub async fn end(&self) -> Option<String> {
+        sweep::sweep(vec![self.marker.clone()], self.root).await
+    }
+}

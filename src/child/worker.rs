@@ -1,0 +1,83 @@
+//! The shared worker: one child Pi that hosts many sessions, a socket connection each. It lives for as long as
+//! an agent uses it.
+
+use super::process::Process;
+use super::{EXIT_GRACE, Launch};
+use crate::client::{socket_name, socket_path};
+use crate::store;
+use anyhow::{Context, Result, bail};
+use interprocess::local_socket::tokio::{Stream, prelude::*};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, Weak};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::ChildStdin;
+use tokio::sync::watch;
+
+/// The line with which `extension/child/worker.ts` says that it listens.
+const LISTENING: &str = "offshoot-worker-listening";
+
+pub struct Worker {
+    pub(super) process: Process,
+    /// The launch that started it. Sessions share a worker only if they share its Pi and environment.
+    origin: Launch,
+    socket: PathBuf,
+    listening: watch::Receiver<bool>,
+    stdin: ChildStdin,
+}
+
+#[derive(Clone)]
+pub struct Workers {
+    sockets: PathBuf,
+    running: Arc<Mutex<Vec<Weak<Worker>>>>,
+}
+
+impl Workers {
+    pub fn new(sockets: PathBuf) -> Workers {
+        Workers { sockets, running: Arc::default() }
+    }
+
+    pub(super) fn for_launch(&self, launch: &Launch) -> Result<Arc<Worker>> {
+        let mut running = self.running.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        running.retain(|worker| worker.strong_count() > 0);
+        let fits = |worker: &Arc<Worker>| {
+            worker.origin.pi == launch.pi && worker.origin.env == launch.env && !worker.process.has_exited()
+        };
+        if let Some(worker) = running.iter().filter_map(Weak::upgrade).find(fits) {
+            return Ok(worker);
+        }
+        let id = store::new_id();
+        let socket = socket_path(&self.sockets, crate::record::short_id(&id));
+        let (process, stdout, stdin) = Process::spawn(launch.worker_command(&socket), &id)?;
+        let (announce, listening) = watch::channel(false);
+        tokio::spawn(async move {
+            let mut lines = BufReader::new(stdout).split(b'\n');
+            while let Ok(Some(line)) = lines.next_segment().await {
+                announce.send_if_modified(|ready| {
+                    *ready |= String::from_utf8_lossy(&line).contains(LISTENING);
+                    *ready
+                });
+            }
+        });
+        let worker = Arc::new(Worker { process, origin: launch.clone(), socket, listening, stdin });
+        running.push(Arc::downgrade(&worker));
+        Ok(worker)
+    }
+}
+
+impl Worker {
+    pub(super) async fn connect(&self) -> Result<Stream> {
+        if self.listening.clone().wait_for(|ready| *ready).await.is_err() {
+            let how = self.process.exit().await;
+            bail!("The shared worker ended as it started ({how}).\n{}", self.process.stderr().await);
+        }
+        Stream::connect(socket_name(&self.socket)?).await.context("Cannot reach the shared worker")
+    }
+
+    /// The last user ends the worker.
+    pub(super) async fn release(self: Arc<Worker>) -> Option<String> {
+        let Worker { process, stdin, .. } = Arc::into_inner(self)?;
+        drop(stdin);
+        tokio::time::timeout(EXIT_GRACE, process.exit()).await.ok();
+        process.end().await
+    }
+}

@@ -1,0 +1,114 @@
+//! Stored agents as the command line finds and reports them.
+
+use super::output;
+use crate::client::mark_orphans;
+use crate::launch::{config::Config, home::Home};
+use crate::record::{Agent, Millis, Status};
+use crate::store::Stored;
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug)]
+pub struct Unfound {
+    pub exit_code: u8,
+    message: String,
+}
+
+impl std::fmt::Display for Unfound {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Unfound {}
+
+pub fn stored(home: &Home) -> Result<Vec<Agent>> {
+    let Stored { agents, warnings } = Stored::of_all(&Config::read(home)?.storage(home))?;
+    warnings.iter().for_each(|warning| output::complain(warning));
+    Ok(agents)
+}
+
+/// As `stored`, with runs that lost their supervisor shown as failed.
+pub fn current(home: &Home) -> Result<Vec<Agent>> {
+    let mut agents = stored(home)?;
+    mark_orphans(home, &mut agents);
+    Ok(agents)
+}
+
+pub fn is_here(agent: &Agent) -> bool {
+    same_file::is_same_file(&agent.spec.cwd, Path::new(".")).unwrap_or(false)
+}
+
+/// By id or name. This folder's agents come first.
+pub fn find(mut agents: Vec<Agent>, target: &str) -> Result<Agent> {
+    let target = target.trim_start_matches('/');
+    agents.retain(|agent| agent.name == target || agent.short_id() == target || agent.id == target);
+    if agents.iter().any(is_here) {
+        agents.retain(is_here);
+    }
+    let candidate = |agent: &Agent| {
+        format!(
+            "\n  {}  {}  {}  session {}",
+            agent.short_id(),
+            agent.run().status().word(),
+            agent.spec.cwd.display(),
+            agent.parent
+        )
+    };
+    let (exit_code, message) = match agents.len() {
+        1 => return Ok(agents.remove(0)),
+        0 => (3, format!("There is no agent \"{target}\". `offshoot list --all` shows them all.")),
+        _ => (
+            4,
+            format!(
+                "Several agents are called \"{target}\". Use an id:{}",
+                agents.iter().map(candidate).collect::<String>()
+            ),
+        ),
+    };
+    Err(Unfound { exit_code, message }.into())
+}
+
+/// Public: keys may be added, and none changed or removed.
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentJson<'a> {
+    id: &'a str,
+    name: &'a str,
+    status: Status,
+    cause: Option<&'a str>,
+    delivered: bool,
+    task: &'a str,
+    fork: bool,
+    template: Option<&'a str>,
+    model: String,
+    started_at: Option<Millis>,
+    ended_at: Option<Millis>,
+    tokens: u64,
+    cost_usd: f64,
+    cwd: &'a Path,
+    parent_session: &'a str,
+    session_file: PathBuf,
+}
+
+pub fn json(agent: &Agent) -> AgentJson<'_> {
+    let run = agent.run();
+    AgentJson {
+        id: agent.short_id(),
+        name: &agent.name,
+        status: run.status(),
+        cause: run.end.as_ref().and_then(|end| end.cause.as_deref()),
+        delivered: !agent.is_outstanding(),
+        task: &run.task,
+        fork: agent.spec.fork.is_some(),
+        template: agent.spec.template.as_deref(),
+        model: agent.spec.model_name(),
+        started_at: run.started_at,
+        ended_at: run.end.as_ref().map(|end| end.at),
+        tokens: agent.runs.iter().map(|run| run.usage.total_tokens).sum(),
+        cost_usd: agent.cost(),
+        cwd: &agent.spec.cwd,
+        parent_session: &agent.parent,
+        session_file: agent.session_file(),
+    }
+}

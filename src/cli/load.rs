@@ -1,0 +1,58 @@
+//! `offshoot load`: tells a starting session what it needs, and then tidies storage while Pi goes on.
+
+use super::internal::answer;
+use crate::child::sweep;
+use crate::launch::{catalog::Catalog, config::Config, home::Home};
+use crate::protocol::Loaded;
+use crate::record::{Agent, Status, wall_clock};
+use crate::store::{Stored, lease, lease::Lease, retention};
+use anyhow::Result;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
+    let mut warnings: Vec<_> = home.prepare().err().iter().map(|error| format!("{error:#}")).collect();
+    let config = Config::read(home).map_err(|error| warnings.push(format!("{error:#}"))).ok();
+    let fallback = Config::default();
+    let settings = config.as_ref().unwrap_or(&fallback);
+    let catalog = Catalog::read(home, settings, project);
+    let stored = Stored::of_parent(&settings.storage(home), parent)
+        .unwrap_or_else(|error| Stored { agents: Vec::new(), warnings: vec![format!("{error:#}")] });
+    answer(Ok(Loaded {
+        template_list: catalog.list(),
+        warnings: [warnings, settings.warnings.clone(), catalog.warnings, stored.warnings].concat(),
+        activity: settings.activity,
+        viewer: settings.viewer,
+        outstanding: stored.agents.iter().any(Agent::is_outstanding) || lease::endpoint(home, parent).is_some(),
+    }));
+    // Without the user's own retentionDays, nothing is removed.
+    if let Some(config) = config
+        && let Err(error) = tidy(home, &config, parent).await
+    {
+        answer::<()>(Err(&error.context("Old agents could not be removed")));
+    }
+}
+
+async fn tidy(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
+    let (storage, days, now) = (config.storage(home), config.retention_days(), wall_clock());
+    let is_expired = |agent: &&Agent| retention::is_expired(agent, days, now);
+    // This session's own leftovers are for its supervisor.
+    let is_running = |agent: &&Agent| agent.run().status() == Status::Running && agent.parent != own_parent;
+    let all = Stored::of_all(&storage)?.agents;
+    let untidy: BTreeSet<_> =
+        all.iter().filter(|agent| is_expired(agent) || is_running(agent)).map(|agent| &agent.parent).collect();
+    let mut outcome = Ok(());
+    for parent in untidy {
+        // Under the lease nothing can be resumed, and what counts as running has lost its supervisor.
+        let Some(lease) = Lease::acquire(home, parent)? else { continue };
+        let agents = Stored::of_parent(&storage, parent)?.agents;
+        if lease.clear_predecessor(home, parent)? || agents.iter().any(|agent| is_running(&agent)) {
+            let complaint = sweep::sweep(agents.iter().map(|agent| agent.id.clone()).collect(), None).await;
+            outcome = outcome.and(complaint.map_or(Ok(()), |complaint| Err(anyhow::anyhow!(complaint))));
+        }
+        for agent in agents.iter().filter(is_expired) {
+            outcome = outcome.and(retention::remove(agent));
+        }
+    }
+    outcome.and(retention::remove_handovers(&home.btw(), days, now))
+}

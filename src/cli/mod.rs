@@ -1,0 +1,89 @@
+//! The `offshoot` command: a file for each verb.
+
+mod agents;
+mod doctor;
+mod internal;
+mod list;
+mod load;
+mod output;
+mod packages;
+mod send;
+mod show;
+mod stop;
+mod tail;
+mod templates;
+
+use crate::launch::home::Home;
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use std::io::Write;
+use std::process::ExitCode;
+
+#[derive(Parser)]
+#[command(
+    version,
+    about = "Watch and steer Offshoot's background agents from any terminal",
+    after_help = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no such agent, 4 ambiguous name."
+)]
+struct Cli {
+    /// Pi's agent folder [default: ~/.pi/agent]
+    #[arg(long, global = true, env = "PI_CODING_AGENT_DIR", value_name = "DIR")]
+    agent_dir: Option<String>,
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// List this folder's agents
+    List(list::Args),
+    /// Show an agent and its latest answer
+    Show(show::Args),
+    /// Print the end of an agent's conversation
+    Tail(tail::Args),
+    /// Steer a running agent, or resume a settled one
+    Send(send::Args),
+    /// Stop a run; the agent stays resumable
+    Stop(stop::Args),
+    /// List the templates, with their sources and warnings
+    Templates(output::Format),
+    /// Check the set-up
+    Doctor(output::Format),
+    /// Print a completion script for your shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let Err(error) = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run())) else {
+        return ExitCode::SUCCESS;
+    };
+    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    output::complain(&format!("{error:#}"));
+    error.downcast_ref::<agents::Unfound>().map_or(1, |unfound| unfound.exit_code).into()
+}
+
+async fn run() -> Result<()> {
+    // The extension's verbs have a parser of their own, which keeps them out of the help and the completions.
+    if std::env::args_os().nth(1).is_some_and(|verb| internal::Cli::command().find_subcommand(verb).is_some()) {
+        return internal::Cli::parse().run().await;
+    }
+    let cli = Cli::parse();
+    let home = Home::locate(cli.agent_dir.as_deref())?;
+    match cli.verb {
+        Verb::List(args) => list::run(&home, args),
+        Verb::Show(args) => show::run(&home, args),
+        Verb::Tail(args) => tail::run(&home, args).await,
+        Verb::Send(args) => send::run(&home, args).await,
+        Verb::Stop(args) => stop::run(&home, args).await,
+        Verb::Templates(format) => templates::run(&home, format),
+        Verb::Doctor(format) => doctor::run(&home, format),
+        Verb::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "offshoot", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
+    }
+}

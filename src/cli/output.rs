@@ -1,0 +1,49 @@
+//! Printing. Colour is dropped in a pipe and under NO_COLOR.
+
+use crate::record::{Millis, Status};
+use crate::text;
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use std::io::Write;
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+pub const BOLD: Style = Style::new().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+
+/// Foreign text must have been made plain.
+pub fn print(line: impl std::fmt::Display) -> Result<()> {
+    Ok(writeln!(anstream::stdout(), "{line}")?)
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(value)?)?)
+}
+
+pub fn complain(message: &str) {
+    writeln!(std::io::stderr(), "offshoot: {}", text::plain(message)).ok();
+}
+
+pub fn styled_status(status: Status, width: usize) -> String {
+    let style = match status {
+        Status::Queued | Status::Interrupted => AnsiColor::Yellow.on_default(),
+        Status::Running => AnsiColor::Cyan.on_default(),
+        Status::Completed => GREEN,
+        Status::Failed => RED,
+    };
+    format!("{style}{:width$}{style:#}", status.word())
+}
+
+pub fn duration(millis: Millis) -> String {
+    match millis / 1000 {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}

@@ -1,0 +1,30 @@
+use super::{agents, output};
+use crate::client::Client;
+use crate::launch::home::Home;
+use crate::protocol::{Means, Request};
+use crate::record::Actor;
+use crate::{state, store, supervisor};
+use anyhow::{Context, Result};
+use std::io::Read;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name or id
+    agent: String,
+    /// The message. Without it, or as -, it is read from stdin, which keeps it out of the process list
+    message: Vec<String>,
+}
+
+pub async fn run(home: &Home, args: Args) -> Result<()> {
+    let agent = agents::find(agents::stored(home)?, &args.agent)?;
+    let mut message = args.message.join(" ");
+    if args.message.is_empty() || message == "-" {
+        message =
+            std::io::read_to_string(std::io::stdin().take(2 << 20)).context("Cannot read the message from stdin")?;
+    }
+    state::check_message(&message)?;
+    let means = Means { env: supervisor::own_env(), pi: None };
+    let request =
+        Request::Send { run: store::new_id(), target: agent.id, message, by: Actor::Terminal, anchor: None, means };
+    output::print(Client::call(home, &agent.parent, request).await?.text)
+}

@@ -1,0 +1,56 @@
+use super::agents::{self, AgentJson};
+use super::output::{self, BOLD, Format};
+use crate::launch::home::Home;
+use crate::record::wall_clock;
+use crate::{envelope, store, text};
+use anyhow::Result;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name or id
+    agent: String,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ShowJson<'a> {
+    #[serde(flatten)]
+    agent: AgentJson<'a>,
+    notes: &'a [String],
+    changed_files: &'a [PathBuf],
+    answer: &'a str,
+}
+
+pub fn run(home: &Home, args: Args) -> Result<()> {
+    let agent = agents::find(agents::current(home)?, &args.agent)?;
+    let (run, answer) = (agent.run(), &store::read_answer(&agent, agent.runs.len() - 1, u64::MAX)?);
+    if args.format.json {
+        let (notes, changed_files) = (&run.notes, &run.changed_files);
+        return output::print_json(&ShowJson { agent: agents::json(&agent), notes, changed_files, answer });
+    }
+    output::print(format!(
+        "{BOLD}{}{BOLD:#} ({})  {}  {}  ${:.2}",
+        agent.name,
+        agent.short_id(),
+        output::styled_status(run.status(), 0),
+        output::duration(run.duration(wall_clock())),
+        agent.cost()
+    ))?;
+    let facts = [
+        ("Task", run.task.clone()),
+        ("Model", agent.spec.model_name()),
+        ("Template", agent.spec.template.clone().unwrap_or_default()),
+        ("Folder", agent.spec.cwd.display().to_string()),
+        ("Session", agent.session_file().display().to_string()),
+        ("Cause", run.end.as_ref().and_then(|end| end.cause.clone()).unwrap_or_default()),
+        ("Changed", envelope::file_list(&run.changed_files, &agent.working_folder())),
+        ("Notes", run.notes.join("\n")),
+    ];
+    for (label, fact) in facts.iter().filter(|(_, fact)| !fact.is_empty()) {
+        output::print(format!("{label:9}{}", text::plain(fact).replace('\n', "\n         ")))?;
+    }
+    if answer.is_empty() { Ok(()) } else { output::print(format!("\n{}", text::plain(answer))) }
+}

@@ -1,0 +1,192 @@
+//! The text in which results reach the model: one envelope each, all within one cap.
+
+use crate::protocol::{Reply, ResultCard};
+use crate::record::Agent;
+use crate::text::{self, CAP, Size};
+use std::path::Path;
+
+const TAG: &str = "agent_result";
+const LISTED_FILES: usize = 20;
+
+/// An ended run, with the start of its answer: more than the cap holds, or all of it.
+pub struct Finished<'a> {
+    pub agent: &'a Agent,
+    pub index: usize,
+    pub answer: String,
+}
+
+/// Wraps as many of the results as fit, at least one, and shares the room for answers fairly.
+pub fn wrap(results: &[Finished], footnote: &str) -> Reply {
+    const LEFT_OVER: &str = "More results follow by themselves.";
+    let mut room = Size { bytes: CAP.bytes - LEFT_OVER.len() - footnote.len() - 2, lines: CAP.lines - 4 };
+    let mut envelopes = Vec::new();
+    for result in results {
+        let envelope = Envelope::new(result);
+        let frame = Size::of(&envelope.text("", true));
+        match (room.bytes.checked_sub(frame.bytes + 1), room.lines.checked_sub(frame.lines)) {
+            (Some(bytes), Some(lines)) => room = Size { bytes, lines },
+            _ => break,
+        }
+        envelopes.push(envelope);
+    }
+    let wanted: Vec<_> = envelopes.iter().map(|envelope| Size::of(&envelope.answer)).collect();
+    let bytes = share(room.bytes, wanted.iter().map(|size| size.bytes).collect());
+    // The frame already counts the first line of each answer.
+    let breaks = share(room.lines, wanted.iter().map(|size| size.lines - 1).collect());
+
+    let (mut texts, mut cards) = (Vec::new(), Vec::new());
+    for (at, envelope) in envelopes.into_iter().enumerate() {
+        let kept = text::head(&envelope.answer, Size { bytes: bytes[at], lines: breaks[at] + 1 });
+        texts.push(envelope.text(kept, kept.len() < envelope.answer.len()));
+        cards.push(ResultCard { answer: kept.to_owned(), ..envelope.card });
+    }
+    texts.extend((cards.len() < results.len()).then(|| LEFT_OVER.to_owned()));
+    texts.extend((!footnote.is_empty()).then(|| footnote.to_owned()));
+    Reply { text: texts.join("\n"), results: cards, agents: Vec::new() }
+}
+
+/// Gives each what it wants, up to an equal part of what the more modest ones leave.
+fn share(mut room: usize, mut wants: Vec<usize>) -> Vec<usize> {
+    let mut order: Vec<_> = (0..wants.len()).collect();
+    order.sort_by_key(|&at| wants[at]);
+    for (served, &at) in order.iter().enumerate() {
+        wants[at] = wants[at].min(room / (order.len() - served));
+        room -= wants[at];
+    }
+    wants
+}
+
+struct Envelope {
+    card: ResultCard,
+    opening: String,
+    answer: String,
+    cut_notice: String,
+}
+
+impl Envelope {
+    fn new(&Finished { agent, index, ref answer }: &Finished) -> Envelope {
+        let run = &agent.runs[index];
+        let end = run.end.as_ref().expect("only ended runs have results");
+        let mut notes = run.notes.clone();
+        if !run.changed_files.is_empty() && agent.spec.worktree.is_none() {
+            notes.insert(0, format!("Changed: {}", file_list(&run.changed_files, &agent.spec.cwd)));
+        }
+        let card = ResultCard {
+            run: run.id.clone(),
+            name: agent.name.clone(),
+            outcome: end.outcome,
+            cause: end.cause.as_deref().map(text::plain),
+            notes: notes.iter().map(|note| text::plain(note)).collect(),
+            answer: String::new(),
+            answer_bytes: end.answer_bytes,
+            duration_ms: run.duration(end.at),
+            cost: run.usage.cost.total,
+            fork: agent.spec.fork.is_some(),
+            template: agent.spec.template.clone(),
+            model: agent.spec.model_name(),
+            session_file: agent.session_file(),
+        };
+        let mut facts: Vec<_> = card.cause.iter().map(|cause| format!("Cause: {cause}")).collect();
+        facts.extend(card.notes.iter().cloned());
+        facts.extend(card.fork.then(|| format!("Session: {}", card.session_file.display())));
+        let mut facts = text::head(&inert(&facts.join("\n")), Size { bytes: 16 * 1024, lines: 200 }).to_owned();
+        if !facts.is_empty() {
+            facts += match (answer.is_empty(), end.cause.is_some()) {
+                (true, _) => "\n",
+                (false, true) => "\nPartial answer:\n",
+                (false, false) => "\nAnswer:\n",
+            };
+        }
+        if answer.is_empty() {
+            facts += "(no answer text)";
+        }
+        let (name, id, status) = (&agent.name, agent.short_id(), end.outcome.word());
+        let file = agent.answer_file(index);
+        Envelope {
+            card,
+            opening: format!("<{TAG} name=\"{name}\" id=\"{id}\" status=\"{status}\">\n{facts}"),
+            answer: inert(answer),
+            cut_notice: inert(&format!("\n[Cut. All {} bytes are in {}]", end.answer_bytes, file.display())),
+        }
+    }
+
+    fn text(&self, answer: &str, cut: bool) -> String {
+        format!("{}{answer}{}\n</{TAG}>", self.opening, if cut { &self.cut_notice } else { "" })
+    }
+}
+
+/// Plain text in which nothing opens or closes an envelope.
+fn inert(foreign: &str) -> String {
+    let plain = text::plain(foreign);
+    let mut parts = plain.split('<');
+    let mut safe = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let word = part.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
+        let is_mark = word.get(..TAG.len()).is_some_and(|word| word.eq_ignore_ascii_case(TAG));
+        safe += if is_mark { "&lt;" } else { "<" };
+        safe += part;
+    }
+    safe
+}
+
+pub fn file_list(files: &[impl AsRef<Path>], base: &Path) -> String {
+    let relative = |file: &Path| file.strip_prefix(base).unwrap_or(file).display().to_string();
+    let mut names: Vec<_> = files.iter().take(LISTED_FILES).map(|file| relative(file.as_ref())).collect();
+    names.extend((files.len() > LISTED_FILES).then(|| format!("and {} more", files.len() - LISTED_FILES)));
+    names.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{End, Run, Status};
+    use proptest::prelude::*;
+
+    fn wrapped(answers: &[String]) -> Reply {
+        let end = End {
+            at: 0,
+            outcome: Status::Completed,
+            cause: None,
+            wake: true,
+            preview: String::new(),
+            answer_bytes: 0,
+            acknowledged: false,
+        };
+        let run = Run { end: Some(end), ..Run::default() };
+        let agent = Agent { name: "a".into(), runs: vec![run], ..Agent::default() };
+        let results: Vec<_> =
+            answers.iter().map(|answer| Finished { agent: &agent, index: 0, answer: answer.clone() }).collect();
+        wrap(&results, "A footnote.")
+    }
+
+    proptest! {
+        #![proptest_config(text::seeded(60))]
+
+        #[test]
+        fn a_batch_stays_within_the_cap_with_one_envelope_a_result(
+            parts in prop::collection::vec(("(x|語|\n|\u{2028}|\x1b|</agent_result>|< AGENT_RESULT ){1,4}", 0..4000usize), 1..9)
+        ) {
+            let answers: Vec<_> = parts.iter().map(|(part, times)| part.repeat(*times)).collect();
+            let reply = wrapped(&answers);
+            let size = Size::of(&reply.text);
+            prop_assert!(size.bytes <= CAP.bytes && size.lines <= CAP.lines);
+            prop_assert_eq!(reply.text.matches('<').count(), 2 * answers.len());
+            let cut = reply.results.iter().zip(&answers).filter(|(card, all)| card.answer.len() < inert(all).len());
+            prop_assert_eq!(reply.text.matches("[Cut. All").count(), cut.count());
+        }
+    }
+
+    #[test]
+    fn short_answers_stay_whole_and_long_ones_share_the_rest() {
+        let reply = wrapped(&["x".repeat(90_000), "short".into(), "y".repeat(60_000)]);
+        let lengths: Vec<_> = reply.results.iter().map(|card| card.answer.len()).collect();
+        assert!(lengths[1] == 5 && lengths[0].abs_diff(lengths[2]) <= 1 && lengths[0] > 25_000, "{lengths:?}");
+    }
+
+    #[test]
+    fn results_that_do_not_fit_are_left_for_the_next_batch() {
+        let reply = wrapped(&vec!["fine".to_owned(); 900]);
+        assert!((100..900).contains(&reply.results.len()) && reply.text.len() <= CAP.bytes);
+        assert!(reply.text.contains("More results follow"));
+    }
+}

@@ -1,0 +1,120 @@
+//! All the templates that apply in one folder.
+
+use super::config::Config;
+use super::home::{Home, read_text};
+use super::template::Template;
+use crate::text;
+use anyhow::{Context, Result, anyhow};
+use std::path::{Path, PathBuf};
+
+/// The list is paid for in every request.
+const DESCRIPTION_BYTES: usize = 200;
+const HINT_BYTES: usize = 120;
+const LIST_BYTES: usize = 4000;
+
+#[derive(Default)]
+pub struct Catalog {
+    pub templates: Vec<Template>,
+    pub warnings: Vec<String>,
+}
+
+impl Catalog {
+    /// `project` is the working folder, if Pi trusts it.
+    pub fn read(home: &Home, config: &Config, project: Option<&Path>) -> Catalog {
+        let mut catalog = Catalog::default();
+        let own = [home.root(), home.legacy_root(), home.agent_dir.clone()].map(|folder| folder.join("agents"));
+        for folder in config.template_dirs().filter(|folder| !folder.is_dir()) {
+            catalog.warnings.push(format!("templateDirs names {}, which is not a folder.", folder.display()));
+        }
+        for folder in own.into_iter().chain(config.template_dirs()) {
+            catalog.add_folder(&folder, config, false);
+        }
+        if let Some(project) = project {
+            catalog.add_folder(&project.join(".pi/agents"), config, true);
+        }
+        catalog
+    }
+
+    fn add_folder(&mut self, folder: &Path, config: &Config, in_project: bool) {
+        if !folder.is_dir() {
+            return;
+        }
+        for entry in walkdir::WalkDir::new(folder).follow_links(true).max_depth(8).sort_by_file_name() {
+            let file = entry.map(|entry| entry.into_path()).map_err(anyhow::Error::from);
+            match file.and_then(read_template) {
+                Ok(Some(template)) if in_project => self.add(narrowed(template, config)),
+                Ok(Some(template)) => self.add(template),
+                Ok(None) => {}
+                Err(error) => self.warnings.push(text::one_line(&format!("Skipped the template {error:#}."), 600)),
+            }
+        }
+    }
+
+    fn add(&mut self, template: Template) {
+        match self.templates.iter().find(|first| first.name == template.name) {
+            Some(first) if template.in_project && !first.in_project => self.warnings.push(format!(
+                "Ignored {}: a project's template cannot replace your own {}.",
+                template.file.display(),
+                first.file.display()
+            )),
+            Some(_) => {}
+            None => self.templates.push(template),
+        }
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Template> {
+        let loosely = || self.templates.iter().find(|template| template.name.eq_ignore_ascii_case(name));
+        self.templates.iter().find(|template| template.name == name).or_else(loosely).ok_or_else(|| {
+            let names = text::choices(self.templates.iter().map(|template| &template.name));
+            let skipped = text::clip(&self.warnings.join("\n"), 2000);
+            anyhow!("There is no template \"{name}\". Omit agent_type, or use one of: {names}.\n{skipped}")
+        })
+    }
+
+    /// For the description of `spawn_agent`.
+    pub fn list(&self) -> String {
+        let mut list = String::new();
+        for (index, template) in self.templates.iter().enumerate() {
+            let mut entry = format!("\n- {}", template.name);
+            if !template.description.is_empty() {
+                entry += &format!(": {}", text::one_line(&template.description, DESCRIPTION_BYTES));
+            }
+            if !template.hint.is_empty() {
+                entry += &format!(" Hint: {}", text::one_line(&template.hint, HINT_BYTES));
+            }
+            if list.len() + entry.len() > LIST_BYTES {
+                let rest = &self.templates[index..];
+                let names = text::clip(&text::choices(rest.iter().map(|template| &template.name)), 600);
+                return format!("{list}\n- {} more: {names}", rest.len());
+            }
+            list += &entry;
+        }
+        list
+    }
+}
+
+fn read_template(file: PathBuf) -> Result<Option<Template>> {
+    if !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) || !file.is_file() {
+        return Ok(None);
+    }
+    Template::parse(&file, &read_text(&file)?).with_context(|| file.display().to_string())
+}
+
+/// Pi trusts a clone that holds only `.pi/agents/` without asking, so such a template must not gain anything.
+fn narrowed(mut template: Template, config: &Config) -> Template {
+    let mut ignored = Vec::new();
+    ignored.extend(template.extensions.take().map(|_| "extensions"));
+    ignored.extend(template.launcher.take().map(|_| "launcher"));
+    let configured = config.run_limits(Default::default());
+    for (key, wish, limit) in [
+        ("wallClockSeconds", &mut template.limits.wall_clock_seconds, configured.wall_clock_seconds),
+        ("inactivitySeconds", &mut template.limits.inactivity_seconds, configured.inactivity_seconds),
+        ("costUsd", &mut template.limits.cost_usd, configured.cost_usd),
+    ] {
+        ignored.extend(wish.take_if(|wish| limit > 0.0 && (*wish == 0.0 || *wish > limit)).map(|_| key));
+    }
+    if !ignored.is_empty() {
+        template.notes.push(format!("Ignored {}: a project's template can only narrow.", ignored.join(", ")));
+    }
+    Template { in_project: true, ..template }
+}

@@ -1,0 +1,218 @@
+//! `config.json`. The doc comments on its keys become `config.schema.json`.
+
+use super::home::{Home, expand, read_text};
+use crate::protocol::{Activity, Viewer};
+use crate::record::{LimitOverrides, RunLimits};
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+/// Offshoot's configuration.
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
+pub struct Config {
+    /// Where agents are stored: absolute, from ~, or relative to this file. Default: runs/ in Offshoot's home.
+    storage_dir: Option<String>,
+    /// Days after which a settled agent is removed; 0 keeps all. Default: 7.
+    retention_days: Option<Amount>,
+    /// What a fresh agent loads when its template does not say.
+    pub defaults: Defaults,
+    /// More folders of templates.
+    template_dirs: Vec<String>,
+    limits: Limits,
+    /// What quitting Pi does to runs. Default: interrupt.
+    pub on_quit: OnQuit,
+    /// How active agents are shown. Default: rail.
+    pub activity: Activity,
+    /// Where transcripts and the Control Tower open. Default: overlay.
+    pub viewer: Viewer,
+    pub btw: Btw,
+    /// A command prefix for every child, such as a sandbox.
+    pub launcher: Vec<String>,
+    /// A process for each agent, or one worker for all that need none. Default: process.
+    pub isolation: Isolation,
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
+pub struct Defaults {
+    /// Names or paths.
+    pub skills: Vec<String>,
+    /// Paths, or npm packages that Pi has installed.
+    pub extensions: Vec<String>,
+    /// Whether AGENTS.md and CLAUDE.md are loaded.
+    pub context_files: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
+struct Limits {
+    /// Fresh agents that run at once for one session. Default: 16.
+    concurrent_agents: Option<NonZeroUsize>,
+    /// Forks that run at once for one session. Default: 4.
+    concurrent_forks: Option<NonZeroUsize>,
+    /// The longest run; 0 is no limit. Default: 1800.
+    wall_clock_seconds: Option<Amount>,
+    /// The longest silence of the model; 0 is no limit. Default: 300.
+    inactivity_seconds: Option<Amount>,
+    /// The longest start of a child without a launcher; 0 is no limit. Default: 60.
+    startup_seconds: Option<Amount>,
+    /// The cost in dollars past which a run is interrupted; 0 is no limit. Default: 0.
+    cost_usd: Option<Amount>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, expecting = "an object")]
+pub struct Btw {
+    /// The pane hosts to try, in order. Default: herdr, rex, tmux, zellij.
+    pub hosts: Option<Vec<PaneHost>>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum PaneHost {
+    Herdr,
+    Rex,
+    Tmux,
+    Zellij,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum OnQuit {
+    #[default]
+    Interrupt,
+    Keep,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Isolation {
+    #[default]
+    Process,
+    Shared,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline, extend("minimum" = 0)))]
+#[serde(try_from = "f64")]
+struct Amount(f64);
+
+impl TryFrom<f64> for Amount {
+    type Error = &'static str;
+    fn try_from(number: f64) -> Result<Amount, Self::Error> {
+        if number >= 0.0 { Ok(Amount(number)) } else { Err("expected 0 or more") }
+    }
+}
+
+fn or(amount: Option<Amount>, default: f64) -> f64 {
+    amount.map_or(default, |amount| amount.0)
+}
+
+impl Config {
+    pub fn read(home: &Home) -> Result<Config> {
+        let Some(file) = home.existing("config.json") else { return Ok(Config::default()) };
+        let name = file.display().to_string();
+        let mut config = Config::parse(&read_text(&file)?).with_context(|| format!("Mend {name}"))?;
+        config.warnings =
+            config.warnings.iter().map(|key| format!("{name}: the key {key} is unknown, and ignored.")).collect();
+        Ok(Config { file: Some(file), ..config })
+    }
+
+    /// Leaves the unknown keys in `warnings`.
+    fn parse(text: &str) -> Result<Config> {
+        let mut value: Value = jsonc_parser::parse_to_serde_value(text, &Default::default())?;
+        if value.is_null() {
+            return Ok(Config::default());
+        }
+        ensure!(value.is_object(), "it must hold one JSON object");
+        drop_unset(&mut value);
+        let mut unknown = Vec::new();
+        let mut note = |key: serde_ignored::Path| unknown.push(key.to_string());
+        let config: Config = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(value, &mut note))
+            .map_err(|error| anyhow!("{} has a wrong value: {}", error.path(), error.inner()))?;
+        Ok(Config { warnings: unknown, ..config })
+    }
+
+    /// The folder against which its relative paths resolve.
+    pub fn base(&self) -> &Path {
+        self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
+    }
+
+    pub fn storage(&self, home: &Home) -> PathBuf {
+        let named = self.storage_dir.as_deref().map(str::trim).filter(|dir| !dir.is_empty());
+        named.map_or_else(|| home.root().join("runs"), |dir| expand(dir, self.base()))
+    }
+
+    pub fn template_dirs(&self) -> impl Iterator<Item = PathBuf> {
+        self.template_dirs.iter().map(|dir| expand(dir, self.base()))
+    }
+
+    pub fn retention_days(&self) -> f64 {
+        or(self.retention_days, 7.0)
+    }
+
+    pub fn slots(&self) -> crate::state::Slots {
+        let Limits { concurrent_agents, concurrent_forks, .. } = self.limits;
+        crate::state::Slots {
+            agents: concurrent_agents.map_or(16, usize::from),
+            forks: concurrent_forks.map_or(4, usize::from),
+        }
+    }
+
+    pub fn run_limits(&self, overrides: LimitOverrides) -> RunLimits {
+        RunLimits {
+            wall_clock_seconds: overrides.wall_clock_seconds.unwrap_or(or(self.limits.wall_clock_seconds, 1800.0)),
+            inactivity_seconds: overrides.inactivity_seconds.unwrap_or(or(self.limits.inactivity_seconds, 300.0)),
+            startup_seconds: or(self.limits.startup_seconds, 60.0),
+            cost_usd: overrides.cost_usd.unwrap_or(or(self.limits.cost_usd, 0.0)),
+        }
+    }
+}
+
+fn drop_unset(value: &mut Value) {
+    if let Value::Object(map) = value {
+        map.retain(|key, value| !value.is_null() && key != "$schema");
+        map.values_mut().for_each(drop_unset);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn comments_commas_nulls_and_unknown_keys_do_no_harm() {
+        let text = r#"{ "$schema": "x", /* a */ "retentionDays": 2, "defaults": null, "limits": {"speed": 1,}, // b
+            }"#;
+        let config = Config::parse(text).unwrap();
+        assert_eq!((config.retention_days(), config.warnings), (2.0, vec!["limits.speed".to_owned()]));
+        assert_eq!(Config::parse("// nothing yet\n").unwrap().retention_days(), 7.0);
+    }
+
+    #[test]
+    fn a_wrong_value_names_its_key() {
+        for (text, key) in [
+            (r#"{"retentionDays": -1}"#, "retentionDays"),
+            (r#"{"limits": {"concurrentAgents": 0}}"#, "limits.concurrentAgents"),
+            (r#"{"defaults": {"skills": "a"}}"#, "defaults.skills"),
+            (r#"{"btw": {"hosts": ["screen"]}}"#, "btw.hosts[0]"),
+        ] {
+            let error = Config::parse(text).unwrap_err().to_string();
+            assert!(error.starts_with(key), "{error}");
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Front matter as people write it, which is often not YAML. It is split at its top-level keys, and only
+//! structured or quoted values go to the YAML library.
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// Keys whose value is prose, which may run on over unindented lines.
+const PROSE_KEYS: [&str; 2] = ["description", "hint"];
+/// Words that start a line of an example dialogue, and only look like keys.
+const PROSE_LABELS: [&str; 7] = ["context", "user", "assistant", "example", "examples", "commentary", "note"];
+
+pub struct FrontMatter<'a> {
+    /// By key, in lower case and without `_` and `-`. Values are still as written.
+    fields: BTreeMap<String, String>,
+    pub body: &'a str,
+}
+
+pub fn normal_key(key: &str) -> String {
+    key.trim().trim_matches(['"', '\'']).to_lowercase().replace(['_', '-'], "")
+}
+
+/// `None` if the text has no front matter. Of the keys, only those in `known` are kept.
+pub fn split<'a>(text: &'a str, known: &[&str]) -> Result<Option<FrontMatter<'a>>> {
+    let text = text.trim_start();
+    let mut lines = text.split_inclusive('\n');
+    let is_fence = |line: &str| line.trim_end().len() >= 3 && line.trim_end().chars().all(|c| c == '-');
+    let Some(opening) = lines.next().filter(|line| is_fence(line)) else { return Ok(None) };
+    let head: Vec<_> = lines.take_while(|line| !is_fence(line)).collect();
+    let rest = &text[opening.len() + head.iter().map(|line| line.len()).sum::<usize>()..];
+    if rest.is_empty() {
+        bail!("its front matter has no closing --- line; add one");
+    }
+    let indent_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let is_content = |line: &&&str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
+    let margin = head.iter().find(is_content).map_or(0, |line| indent_of(line));
+
+    let mut fields = BTreeMap::<String, String>::new();
+    let mut current = None::<String>;
+    for line in head {
+        let line = &line[indent_of(line).min(margin)..];
+        let prose = current.as_ref().filter(|key| PROSE_KEYS.contains(&key.as_str())).map(|key| &fields[key]);
+        let in_example = prose.is_some_and(|text| text.matches("<example").count() > text.matches("</example").count());
+        match key_of(line) {
+            Some((key, value)) if known.contains(&key.as_str()) && !(in_example && fields.contains_key(&key)) => {
+                if fields.insert(key.clone(), value.to_owned()).is_some() {
+                    bail!("the key {key} appears twice; keep one");
+                }
+                current = Some(key);
+            }
+            Some((key, value)) if !(in_example || prose.is_some() && is_prose(&key, value)) => current = None,
+            _ if line.starts_with('#') && !in_example => {}
+            _ => current.iter().for_each(|key| fields.entry(key.clone()).or_default().push_str(line)),
+        }
+    }
+    let body = rest.split_once('\n').map_or("", |(_, body)| body).trim();
+    Ok(Some(FrontMatter { fields, body }))
+}
+
+fn is_prose(key: &str, value: &str) -> bool {
+    PROSE_LABELS.contains(&key) || value.starts_with("//")
+}
+
+fn key_of(line: &str) -> Option<(String, &str)> {
+    let (key, value) = line.split_once(':')?;
+    let word = key.trim_end().trim_matches(['"', '\'']);
+    let is_key =
+        word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    is_key.then(|| (normal_key(word), value))
+}
+
+fn without_comment(line: &str) -> &str {
+    let comment = line.match_indices('#').find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
+    comment.map_or(line, |(at, _)| &line[..at]).trim()
+}
+
+fn yaml(raw: &str) -> Option<Value> {
+    let indented = raw.replace('\t', "  ").replace('\n', "\n  ");
+    let mut document: BTreeMap<String, Value> = serde_saphyr::from_str(&format!("value: {indented}")).ok()?;
+    document.remove("value")
+}
+
+impl FrontMatter<'_> {
+    /// Prose, on one line.
+    pub fn prose(&self, key: &str) -> String {
+        let raw = self.fields.get(key).map_or("", String::as_str);
+        let quoted = raw.trim_start().starts_with(['"', '\'', '>', '|']).then(|| yaml(raw)).flatten();
+        let text = quoted.as_ref().and_then(Value::as_str).unwrap_or(raw);
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// A string, list or map; `None` if the key is absent or blank.
+    pub fn value(&self, key: &str) -> Option<Value> {
+        let raw = self.fields.get(key)?;
+        let lines: Vec<_> = raw.split('\n').map(without_comment).collect();
+        let structured = lines[0].is_empty() || lines[0].starts_with(['"', '\'', '[', '{', '>', '|']);
+        let as_written = || Value::String(lines.join("\n").trim().to_owned());
+        let value = structured.then(|| yaml(raw)).flatten().unwrap_or_else(as_written);
+        Some(value).filter(|value| !value.is_null() && !matches!(value.as_str(), Some("" | "null" | "~")))
+    }
+}
+
+pub fn word(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+}
+
+pub fn flag(value: &Value) -> Option<bool> {
+    match word(value).to_lowercase().as_str() {
+        "true" | "yes" | "on" | "allow" => Some(true),
+        "false" | "no" | "off" | "deny" => Some(false),
+        _ => None,
+    }
+}
+
+/// The items of a list, or of text that is separated by commas or lines, or is a list that YAML rejects.
+pub fn items(value: &Value) -> Vec<String> {
+    let text = match value {
+        Value::Array(items) => return items.iter().filter(|item| !item.is_null()).map(word).collect(),
+        other => word(other),
+    };
+    let bare = |item: &str| item.trim().trim_start_matches("- ").trim().trim_matches(['"', '\'']).to_owned();
+    let inner = text.strip_prefix('[').map_or(&*text, |rest| rest.trim_end_matches(']'));
+    split_outside_brackets(inner, |c| matches!(c, ',' | '\n')).map(bare).filter(|item| !item.is_empty()).collect()
+}
+
+/// `Bash(git add, git log)` stays one piece.
+pub fn split_outside_brackets(text: &str, separates: impl Fn(char) -> bool) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    text.split(move |character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth <= 0 && separates(character)
+    })
+}

@@ -1,0 +1,149 @@
+//! A request, its template and the configuration become a launch spec.
+
+pub mod catalog;
+pub mod config;
+mod front_matter;
+pub mod home;
+mod resources;
+mod template;
+mod tools;
+
+use crate::protocol::{Caller, SpawnOptions};
+use crate::record::{Fork, ForkKind, READ_ONLY_TOOLS, Spec};
+use crate::text;
+use anyhow::{Result, bail, ensure};
+use catalog::Catalog;
+use config::{Config, Isolation};
+use home::Home;
+use template::{THINKING_LEVELS, Template};
+
+/// Pi's own extension that supplies the provider of the same name.
+const LLAMA: &str = "llama.cpp";
+
+pub struct Plan {
+    pub spec: Spec,
+    /// A fresh agent's system prompt.
+    pub prompt: Option<String>,
+    pub wants_worktree: bool,
+    /// For the receipt.
+    pub notes: Vec<String>,
+}
+
+fn inherited(config: &Config, caller: &Caller) -> Spec {
+    Spec {
+        cwd: caller.cwd.clone(),
+        trusted: caller.trusted,
+        provider: caller.provider.clone(),
+        model: caller.model.clone(),
+        thinking: caller.thinking.clone(),
+        launcher: config.launcher.clone(),
+        ..Spec::default()
+    }
+}
+
+pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &SpawnOptions) -> Result<Plan> {
+    let template = match &options.template {
+        Some(name) => Catalog::read(home, config, caller.trusted.then_some(&caller.cwd)).find(name)?.clone(),
+        None => Template::default(),
+    };
+    let mut notes = template.notes.clone();
+    let mut spec = inherited(config, caller);
+
+    if let Some(model) = options.model.as_ref().or(template.model.as_ref()) {
+        let Some((provider, id)) = model.split_once('/').filter(|_| caller.models.contains(model)) else {
+            let mut models = caller.models.clone();
+            let wanted = model.rsplit('/').next().unwrap_or(model);
+            models.sort_by_key(|known| (!known.contains(wanted), !known.starts_with(&caller.provider)));
+            bail!("There is no usable model \"{model}\". Use one of: {}.", text::choices(models));
+        };
+        (spec.provider, spec.model) = (provider.to_owned(), id.to_owned());
+    }
+    if let Some(level) = options.thinking.as_ref().or(template.thinking.as_ref()) {
+        let levels = THINKING_LEVELS.join(", ");
+        ensure!(
+            THINKING_LEVELS.contains(&level.as_str()),
+            "There is no thinking level \"{level}\". Use one of: {levels}."
+        );
+        spec.thinking = level.clone();
+    }
+
+    let listed = |own: &Option<Vec<String>>, default: &[String]| match own {
+        Some(names) => (names.clone(), template.base()),
+        None => (default.to_vec(), config.base()),
+    };
+    let (names, base) = listed(&template.extensions, &config.defaults.extensions);
+    spec.extensions =
+        names.iter().map(|name| resources::find_extension(name, base, home, caller)).collect::<Result<_>>()?;
+    let (names, base) = listed(&template.skills, &config.defaults.skills);
+    let added = options.skills.iter().flatten().map(|name| (name, &*caller.cwd));
+    for (name, base) in names.iter().map(|name| (name, base)).chain(added) {
+        let skill = resources::find_skill(name, base, home, caller)?;
+        spec.skills.extend((!spec.skills.contains(&skill)).then_some(skill));
+    }
+
+    let has_extensions = !spec.extensions.is_empty();
+    (spec.tools, spec.denied_tools) =
+        template.tools.resolve(&caller.tools, has_extensions, template.in_project, &mut notes);
+    spec.model_hint = key_hint(&spec, caller);
+    match caller.extension_providers.get(&spec.provider) {
+        Some(_) if spec.provider == LLAMA => spec.extensions.push(format!("builtin:{LLAMA}")),
+        Some(&supplies_models) => {
+            let advice = format!(
+                "The provider {} comes from an extension, and an agent loads only those that it is given. \
+                 Add that extension to `extensions` in its template, or to `defaults.extensions` in config.json.",
+                spec.provider
+            );
+            ensure!(has_extensions || !supplies_models, advice);
+            spec.model_hint = Some(advice);
+        }
+        None => {}
+    }
+    if spec.tools.iter().flatten().any(|tool| tool == "codemode") {
+        spec.extensions.push("builtin:codemode".into());
+    }
+
+    spec.template = options.template.is_some().then(|| template.name.clone());
+    spec.context_files = template.context_files.unwrap_or(config.defaults.context_files);
+    spec.limits = template.limits;
+    spec.launcher = template.launcher.unwrap_or(spec.launcher);
+    spec.shared = template.isolation.unwrap_or(config.isolation) == Isolation::Shared;
+    let prompt = format!("{}\n\n{}", home.system_prompt()?.trim(), template.body).trim().to_owned();
+    Ok(Plan { spec, prompt: Some(prompt), wants_worktree: options.worktree == Some(true) || template.worktree, notes })
+}
+
+pub fn plan_fork(config: &Config, caller: &Caller, fork: Fork) -> Plan {
+    let mut spec = inherited(config, caller);
+    let allowed = |tool: &&String| fork.kind == ForkKind::Full || READ_ONLY_TOOLS.contains(&tool.as_str());
+    spec.tools = Some(caller.tools.iter().filter(allowed).cloned().collect());
+    spec.model_hint = key_hint(&spec, caller);
+    spec.fork = Some(fork);
+    Plan { spec, prompt: None, wants_worktree: false, notes: Vec::new() }
+}
+
+fn key_hint(spec: &Spec, caller: &Caller) -> Option<String> {
+    caller.transient_keys.contains(&spec.provider).then(|| {
+        format!(
+            "The parent's key for {} came from --api-key, which is never passed to a child. \
+             Save the key with /login, or set the provider's environment variable.",
+            spec.provider
+        )
+    })
+}
+
+/// The message that opens a fork's own part of the conversation.
+pub fn fork_message(kind: ForkKind, task: &str) -> String {
+    let tools = if kind == ForkKind::Full { "" } else { " You can only read." };
+    format!(
+        "You are now a side worker: a fork of the conversation above, which goes on without you. Do not carry on \
+         its work, and start no agents.{tools} Do only this one task, then end with a complete, short answer.\n\n\
+         Task:\n{task}"
+    )
+}
+
+/// A readable name from the first words of a task. The colon keeps private forks out of the model's names.
+pub fn fork_name(kind: ForkKind, task: &str) -> String {
+    let words: Vec<_> = task.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(4).collect();
+    let slug: String = words.join("-").to_lowercase().chars().take(24).collect();
+    let slug = if slug.is_empty() { "subtask" } else { slug.trim_end_matches('-') };
+    if kind == ForkKind::Private { format!("btw:{slug}") } else { slug.to_owned() }
+}

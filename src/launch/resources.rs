@@ -1,0 +1,53 @@
+//! Finding the skills and extensions that an agent names. Nothing is ever installed.
+
+use super::home::{Home, expand};
+use crate::protocol::Caller;
+use crate::text;
+use anyhow::{Result, anyhow};
+use std::path::{Path, PathBuf};
+
+pub fn find_skill(name: &str, base: &Path, home: &Home, caller: &Caller) -> Result<PathBuf> {
+    let paths = [expand(name, base), expand(name, &caller.cwd)];
+    let is_path = name.contains(['/', '\\']) || name.ends_with(".md");
+    let unlisted = || Some(home.agent_dir.join("skills").join(name)).filter(|folder| folder.is_dir());
+    let found = match is_path {
+        true => paths.into_iter().find(|path| path.exists()),
+        false => caller.skills.get(name).cloned().or_else(unlisted),
+    };
+    found.ok_or_else(|| {
+        anyhow!("There is no skill \"{name}\". Give a path, or one of: {}.", text::choices(caller.skills.keys()))
+    })
+}
+
+pub fn find_extension(name: &str, base: &Path, home: &Home, caller: &Caller) -> Result<String> {
+    if name.starts_with("builtin:") {
+        return Ok(name.to_owned());
+    }
+    // Pi calls a folder trusted without asking when it has none of these. Its code must not run on that word.
+    let project = caller.cwd.join(".pi");
+    let vetted = caller.trusted && ["settings.json", "extensions"].iter().any(|guarded| project.join(guarded).exists());
+    let roots: Vec<_> =
+        vetted.then_some(&project).into_iter().chain([&home.agent_dir]).map(|root| root.join("npm")).collect();
+
+    let spec = name.strip_prefix("npm:").unwrap_or(name);
+    let package = spec.rfind('@').filter(|&at| at > 0).map_or(spec, |at| &spec[..at]);
+    let is_path = name.starts_with(['.', '~']) || Path::new(name).is_absolute();
+    let packages = roots.iter().filter(|_| !is_path).map(|root| root.join("node_modules").join(package));
+    let paths = [Some(expand(name, base)), vetted.then(|| expand(name, &caller.cwd))];
+    match packages.chain(paths.into_iter().flatten()).find(|path| path.exists()) {
+        Some(path) => Ok(path.to_string_lossy().into_owned()),
+        None if is_path => {
+            Err(anyhow!("The extension {name} does not exist at {}. Mend the path.", expand(name, base).display()))
+        }
+        None => Err(anyhow!(
+            "The extension {name} is not installed. Run `pi install npm:{package}`, or give a path. Installed: {}.",
+            text::choices(roots.iter().flat_map(|root| installed(root)))
+        )),
+    }
+}
+
+fn installed(npm_root: &Path) -> Vec<String> {
+    let manifest = std::fs::read(npm_root.join("package.json")).unwrap_or_default();
+    let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap_or_default();
+    manifest["dependencies"].as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect()
+}

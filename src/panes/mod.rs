@@ -1,0 +1,122 @@
+//! Opens a `/btw` fork in a pane of the terminal host. The question is in no command: it waits in a private
+//! file, which the extension in the new Pi takes.
+
+mod herdr;
+mod rex;
+mod tmux;
+mod zellij;
+
+use crate::launch::config::{Config, PaneHost};
+use crate::launch::home::Home;
+use crate::protocol::PaneRequest;
+use crate::store::{self, files};
+use crate::text;
+use anyhow::{Context, Result, anyhow};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+const SCOPE: &str = "PI_INTERCOM_SCOPE_ID";
+/// Panes do not inherit our environment. These settings travel; credentials never do.
+const SETTINGS: [&str; 6] = [
+    "PI_CODING_AGENT_SESSION_DIR",
+    "PI_PACKAGE_DIR",
+    "PI_OFFLINE",
+    "PI_SKIP_VERSION_CHECK",
+    "PI_CACHE_RETENTION",
+    "PI_SUBAGENT_PI_BIN",
+];
+
+struct Pane {
+    cwd: String,
+    /// The parent's own Pi, and its arguments.
+    pi: Vec<String>,
+    args: Vec<String>,
+    /// `NAME=value`.
+    settings: Vec<String>,
+    scope: Option<String>,
+    question_file: PathBuf,
+}
+
+impl Pane {
+    /// For hosts that take a command.
+    fn command(&self) -> Vec<String> {
+        let scope =
+            self.scope.as_ref().map_or(vec!["-u".into(), SCOPE.into()], |scope| vec![format!("{SCOPE}={scope}")]);
+        [&["env".to_owned()][..], &scope, &self.settings, &self.pi, &self.args].concat()
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The host's output, or its own words for what went wrong.
+fn run(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.stdin(Stdio::null()).output().with_context(|| format!("Cannot run {program}"))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    anyhow::ensure!(output.status.success(), "{} ({})", text::one_line(&complaint, 1000), output.status);
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+impl PaneHost {
+    pub fn name(self) -> &'static str {
+        match self {
+            PaneHost::Herdr => "Herdr",
+            PaneHost::Rex => "Rex",
+            PaneHost::Tmux => "tmux",
+            PaneHost::Zellij => "Zellij",
+        }
+    }
+
+    /// The host's program, if we are inside that host.
+    pub fn program(self) -> Option<String> {
+        match self {
+            PaneHost::Herdr => herdr::program(),
+            PaneHost::Rex => rex::program(),
+            PaneHost::Tmux => variable("TMUX").map(|_| "tmux".into()),
+            PaneHost::Zellij => variable("ZELLIJ").map(|_| "zellij".into()),
+        }
+    }
+}
+
+/// The first host that applies, and its program.
+pub fn find_host(config: &Config) -> Option<(PaneHost, String)> {
+    let all = [PaneHost::Herdr, PaneHost::Rex, PaneHost::Tmux, PaneHost::Zellij];
+    config.btw.hosts.as_deref().unwrap_or(&all).iter().find_map(|host| Some((*host, host.program()?)))
+}
+
+/// The name of the host that was used; `None`, and nothing written, if none applies.
+pub fn open(home: &Home, request: PaneRequest) -> Result<Option<&'static str>> {
+    let Some((host, program)) = find_host(&Config::read(home)?) else { return Ok(None) };
+    let handover = home.btw().join(store::parent_key(&request.session_id));
+    let lossy = |path: &std::path::Path| path.to_string_lossy().into_owned();
+    let mut pane = Pane {
+        cwd: lossy(&request.cwd),
+        pi: [Some(request.pi.program), request.pi.script].iter().flatten().map(|path| lossy(path)).collect(),
+        args: [vec!["--session".into(), lossy(&request.session_file)], request.pi_args].concat(),
+        settings: SETTINGS.iter().filter_map(|name| Some(format!("{name}={}", variable(name)?))).collect(),
+        scope: variable(SCOPE),
+        question_file: handover.join("question.txt"),
+    };
+    pane.settings.push(format!("PI_CODING_AGENT_DIR={}", home.agent_dir.display()));
+    files::create_folder(&handover)?;
+    store::spill_prompts(&mut pane.args, &handover)?;
+    files::write(&pane.question_file, request.question.as_bytes())?;
+    request.session_file.parent().map(files::create_folder).transpose()?;
+    files::write_from(&request.session_file, std::fs::File::open(&request.snapshot)?)?;
+
+    let opened = match host {
+        PaneHost::Herdr => herdr::open(&program, &pane),
+        PaneHost::Rex => rex::open(&program, &pane),
+        PaneHost::Tmux => tmux::open(&program, &pane),
+        PaneHost::Zellij => zellij::open(&program, &pane),
+    };
+    opened.map(|()| Some(host.name())).map_err(|error| {
+        let by_hand = text::shell_line(["pi"].into_iter().chain(pane.args.iter().map(String::as_str)));
+        anyhow!(
+            "{} could not start the fork: {error:#}\nOpen it by hand, and it asks your question: {by_hand}",
+            host.name()
+        )
+    })
+}

@@ -1,0 +1,177 @@
+//! Letting work in. A request is first planned into a record without changing anything; the supervisor stores
+//! that record and only then feeds it back as `Input::Accept`. So a full disk refuses the request cleanly.
+
+use super::{ClientId, Effect, Parent, Slots};
+use crate::record::{Actor, Agent, AgentId, Millis, Run, RunId, RunLimits, Status};
+use crate::text;
+use anyhow::{Result, anyhow, bail, ensure};
+
+const MAX_NAME: usize = 100;
+const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
+const MAX_QUEUE: usize = 1000;
+const MAX_UNREAD: usize = 64;
+const TASK_BYTES: usize = 1000;
+
+pub struct Message {
+    /// Chosen by the client, so that a repeated request is recognised.
+    pub id: RunId,
+    pub text: String,
+    pub by: Actor,
+    pub anchor: Option<String>,
+    pub limits: RunLimits,
+    pub at: Millis,
+}
+
+impl Message {
+    fn run(&self) -> Run {
+        Run {
+            id: self.id.clone(),
+            task: text::clip(&self.text, TASK_BYTES),
+            by: self.by,
+            anchors: self.anchor.iter().cloned().collect(),
+            limits: self.limits,
+            queued_at: self.at,
+            ..Run::default()
+        }
+    }
+}
+
+/// The name without its optional leading slash.
+pub fn check_name(name: &str) -> Result<&str> {
+    let name = bare(name);
+    let allowed = |character: char| character.is_alphanumeric() || "_-/".contains(character);
+    ensure!(
+        !name.is_empty() && name.chars().count() <= MAX_NAME && name.chars().all(allowed),
+        "\"{}\" is not a valid name. Use 1 to {MAX_NAME} letters, digits, _, - and /.",
+        text::one_line(name, MAX_NAME)
+    );
+    Ok(name)
+}
+
+pub fn check_message(message: &str) -> Result<()> {
+    ensure!(!message.trim().is_empty(), "The message is empty. Say what the agent should do.");
+    ensure!(
+        message.len() <= MAX_MESSAGE_BYTES,
+        "The message has {} bytes; the limit is 1 MiB. Put the material in a file and name the file.",
+        message.len()
+    );
+    Ok(())
+}
+
+fn bare(target: &str) -> &str {
+    target.trim().trim_start_matches('/')
+}
+
+impl Parent {
+    /// Finds an agent by name or id. The model does not see private forks.
+    pub fn find(&self, target: &str, by: Actor) -> Result<&Agent> {
+        let target = bare(target);
+        let visible = || self.agents().filter(|agent| by != Actor::Model || !agent.spec.is_private());
+        let by_id = || visible().find(|agent| agent.short_id() == target || agent.id == target);
+        visible().find(|agent| agent.name == target).or_else(by_id).ok_or_else(|| {
+            let names = text::choices(visible().map(|agent| &agent.name));
+            anyhow!("This session has no agent \"{}\". Its agents: {names}.", text::one_line(target, MAX_NAME))
+        })
+    }
+
+    /// The agent that has already accepted this request.
+    pub fn accepted(&self, request: &str) -> Option<&Agent> {
+        let took = |run: &Run| run.id == request || run.steers.iter().any(|steer| steer == request);
+        self.agents().find(|agent| agent.runs.iter().any(took))
+    }
+
+    /// `wanted`, or that with the first number that makes it unique.
+    pub fn free_name(&self, wanted: &str) -> String {
+        let numbered = (2..).map(|number| format!("{wanted}-{number}"));
+        std::iter::once(wanted.to_owned()).chain(numbered).find(|name| !self.is_taken(name)).unwrap_or_default()
+    }
+
+    fn is_taken(&self, name: &str) -> bool {
+        self.agents().any(|agent| agent.name == name)
+    }
+
+    pub fn plan_spawn(&self, client: ClientId, mut agent: Agent, message: Message) -> Result<Agent> {
+        self.check_control(client)?;
+        ensure!(
+            !self.is_taken(&agent.name),
+            "This session already has an agent named \"{}\". Pick another task_name, or continue it with send_message.",
+            agent.name
+        );
+        self.check_queue()?;
+        agent.runs = vec![message.run()];
+        agent.unread = vec![message.text];
+        Ok(agent)
+    }
+
+    pub fn plan_message(&self, client: ClientId, id: &str, message: Message) -> Result<Agent> {
+        self.check_control(client)?;
+        let mut agent = self.agent(id).clone();
+        if agent.is_active() {
+            if agent.unread.len() >= MAX_UNREAD {
+                bail!("{} has {MAX_UNREAD} unread messages, which is the limit. Wait, or stop it.", agent.name);
+            }
+            let run = agent.run_mut();
+            run.steers.push(message.id);
+            if !run.anchors.is_empty() {
+                run.anchors.extend(message.anchor);
+            }
+            if message.by != Actor::Model {
+                super::runs::add_note(run, format!("The user steered it: {}", text::one_line(&message.text, 300)));
+            }
+        } else {
+            self.check_queue()?;
+            let mut run = message.run();
+            if message.by == Actor::Terminal {
+                run.anchors = agent.run().anchors.clone();
+            }
+            if message.by != Actor::Model {
+                run.notes.push(format!("The user resumed it: {}", text::one_line(&message.text, 300)));
+            }
+            agent.runs.push(run);
+        }
+        agent.unread.push(message.text);
+        Ok(agent)
+    }
+
+    fn check_queue(&self) -> Result<()> {
+        ensure!(self.queue.len() < MAX_QUEUE, "{MAX_QUEUE} runs are queued, which is the limit. Wait for results.");
+        Ok(())
+    }
+
+    pub(super) fn accept(&mut self, client: ClientId, agent: Agent, slots: Slots) {
+        self.slots = slots;
+        self.take_control(client);
+        let id: AgentId = agent.id.clone();
+        let (index, latest) = (agent.runs.len() - 1, agent.unread.last().cloned().unwrap_or_default());
+        let steers = self.agents.insert(id.clone(), agent).is_some_and(|before| before.is_active());
+        match self.processes.get_mut(&id).filter(|process| process.run == index) {
+            Some(process) if process.ending => process.follow_up = Some(true),
+            Some(_) => self.effects.push(Effect::Prompt(id.clone(), latest)),
+            None if steers => {}
+            None => self.queue.push_back(id.clone()),
+        }
+        self.changed.insert(id);
+    }
+
+    /// Whether one more fresh agent could start now, beside `reserved` others.
+    pub fn has_room(&self, reserved: usize, slots: Slots) -> bool {
+        let fresh = |id: &&AgentId| self.agent(id).spec.fork.is_none();
+        self.processes.keys().chain(&self.queue).filter(fresh).count() + reserved < slots.agents
+    }
+
+    /// If the agent's run has to wait for other runs to end, the limit that it waits under. A process that is
+    /// only being cleaned up frees its slot in a moment, and does not count.
+    pub fn queued_under(&self, id: &str) -> Option<usize> {
+        let is_fork = self.agent(id).spec.fork.is_some();
+        let alike = |other: &&AgentId| self.agent(other).spec.fork.is_some() == is_fork;
+        let running = self.processes.keys().filter(alike).filter(|id| self.agent(id).run().status() == Status::Running);
+        let ahead = self.queue.iter().filter(alike).position(|queued| queued == id)?;
+        Some(self.slots.of(is_fork)).filter(|&limit| running.count() + ahead >= limit)
+    }
+}
+
+impl Slots {
+    pub(super) fn of(self, forks: bool) -> usize {
+        if forks { self.forks } else { self.agents }
+    }
+}

@@ -1,0 +1,54 @@
+//! An agent as clients see it.
+
+use super::Parent;
+use crate::protocol::{AgentView, Offer};
+use crate::record::{Agent, Run};
+
+/// The view of a record alone, without what its live process is doing.
+pub fn stored_view(agent: &Agent) -> AgentView {
+    let (spec, run) = (&agent.spec, agent.run());
+    let offer = |run: &Run| {
+        let end = run.end.as_ref().filter(|end| !end.acknowledged)?;
+        Some(Offer { run: run.id.clone(), anchors: run.anchors.clone(), wake: end.wake, usage: run.usage })
+    };
+    AgentView {
+        id: agent.id.clone(),
+        short_id: agent.short_id().to_owned(),
+        name: agent.name.clone(),
+        status: run.status(),
+        run: run.id.clone(),
+        anchors: run.anchors.clone(),
+        task: run.task.clone(),
+        template: spec.template.clone(),
+        provider: spec.provider.clone(),
+        model: spec.model.clone(),
+        tools: spec.tools.clone(),
+        read_only: spec.is_read_only(),
+        private: spec.is_private(),
+        inherited: spec.fork.as_ref().map(|fork| fork.inherited),
+        cwd: agent.working_folder(),
+        session_file: agent.session_file(),
+        queued_at: run.queued_at,
+        started_at: run.started_at,
+        ended_at: run.end.as_ref().map(|end| end.at),
+        usage: run.usage,
+        cause: run.end.as_ref().and_then(|end| end.cause.clone()),
+        activity: String::new(),
+        output: run.end.as_ref().map(|end| end.preview.clone()).unwrap_or_default(),
+        questions: Vec::new(),
+        offers: agent.runs.iter().filter_map(offer).collect(),
+    }
+}
+
+impl Parent {
+    pub fn view(&self, id: &str) -> AgentView {
+        let agent = self.agent(id);
+        let mut view = stored_view(agent);
+        if let Some(process) = self.processes.get(id).filter(|process| agent.runs[process.run].end.is_none()) {
+            view.activity = process.activity.clone();
+            view.output = process.output.clone();
+            view.questions = process.questions.iter().map(|(question, _)| question.clone()).collect();
+        }
+        view
+    }
+}

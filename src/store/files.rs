@@ -1,0 +1,52 @@
+//! Private, durable files.
+
+use anyhow::{Context, Result};
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+pub fn create_folder(folder: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).with_context(|| format!("Cannot create {}", folder.display()))
+}
+
+/// Replaces `file` whole or not at all: write, sync, rename.
+pub fn write(file: &Path, bytes: &[u8]) -> Result<()> {
+    write_from(file, bytes)
+}
+
+pub fn write_from(file: &Path, mut source: impl io::Read) -> Result<()> {
+    let mut replace = || -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
+        io::copy(&mut source, draft.as_file_mut())?;
+        draft.flush()?;
+        draft.as_file().sync_all()?;
+        draft.persist(file).map(drop).map_err(|error| error.error)
+    };
+    replace().with_context(|| format!("Cannot write {}", file.display()))
+}
+
+/// For a file that another program creates, and may not have created yet.
+pub fn make_private(file: &Path) -> Result<()> {
+    #[cfg(unix)]
+    absent_is_fine(fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o600)))
+        .with_context(|| format!("Cannot make {} private", file.display()))?;
+    Ok(())
+}
+
+pub fn absent_is_fine<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// A folder in the system's temporary folder that only this user can enter.
+pub fn private_temp_folder() -> Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("offshoot-").tempdir().context("Cannot create a temporary folder; check TMPDIR")
+}

@@ -1,0 +1,55 @@
+//! Removes expired agents, and nothing that Offshoot did not write.
+
+use super::{LOG, PROMPT, RECORD, files};
+use crate::record::{Agent, Millis};
+use anyhow::{Context, Result};
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+
+const DAY: f64 = 24.0 * 60.0 * 60.0 * 1000.0;
+
+fn is_older(at: Millis, days: f64, now: Millis) -> bool {
+    days > 0.0 && now.saturating_sub(at) as f64 > days * DAY
+}
+
+/// A worktree that is still there holds work, and keeps its agent.
+pub fn is_expired(agent: &Agent, days: f64, now: Millis) -> bool {
+    let old = agent.run().end.as_ref().is_some_and(|end| is_older(end.at, days, now));
+    old && !agent.is_outstanding() && !agent.worktree_path().exists()
+}
+
+/// The caller holds the parent's lease.
+pub fn remove(agent: &Agent) -> Result<()> {
+    let spilled = agent.spec.fork.iter().flat_map(|fork| &fork.pi_args).map(Into::into);
+    let own = [PROMPT, LOG, crate::worktree::BASE_FILE].map(|name| agent.folder.join(name));
+    let written = (0..agent.runs.len())
+        .map(|index| agent.answer_file(index))
+        .chain(spilled.filter(|file: &std::path::PathBuf| file.parent() == Some(&agent.folder)))
+        .chain(own)
+        // The record goes last, so that a removal that is cut short is taken up again.
+        .chain([agent.session_file(), agent.folder.join(RECORD)]);
+    for file in written {
+        files::absent_is_fine(fs::remove_file(&file)).with_context(|| format!("Cannot remove {}", file.display()))?;
+    }
+    agent.folder.ancestors().take(2).try_for_each(remove_if_empty)
+}
+
+fn remove_if_empty(folder: &Path) -> Result<()> {
+    match fs::remove_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
+        other => other.with_context(|| format!("Cannot remove {}", folder.display())),
+    }
+}
+
+/// Removes what old `/btw` panes were handed.
+pub fn remove_handovers(folder: &Path, days: f64, now: Millis) -> Result<()> {
+    for handover in super::subfolders(folder)? {
+        let changed = handover.metadata()?.modified()?.duration_since(std::time::UNIX_EPOCH)?;
+        if is_older(changed.as_millis() as Millis, days, now) {
+            files::absent_is_fine(fs::remove_dir_all(&handover))
+                .with_context(|| format!("Cannot remove {}", handover.display()))?;
+        }
+    }
+    Ok(())
+}

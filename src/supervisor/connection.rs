@@ -1,0 +1,113 @@
+//! One client's socket.
+
+use super::accept::{self, Prepared};
+use crate::framing::{Bounds, Line, Lines};
+use crate::launch::home::Home;
+use crate::protocol::{Frame, Numbered, Request};
+use crate::record::AgentId;
+use crate::state::ClientId;
+use anyhow::{Result, anyhow};
+use interprocess::local_socket::tokio::Stream;
+use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+const BOUNDS: Bounds = Bounds { keep: 8 << 20, endless: usize::MAX };
+/// A client that falls this many frames behind is cut off. It reconnects, and is told everything afresh.
+const BACKLOG: usize = 8192;
+
+pub enum Incoming {
+    Request(u64, Result<Work>),
+    Closed,
+}
+
+pub enum Work {
+    Plain(Box<Request>),
+    /// A request for an agent, with the files read and git consulted.
+    Prepared(Box<Prepared>),
+}
+
+pub struct Connection {
+    frames: Option<mpsc::Sender<String>>,
+    /// A transcript's events go separately: their sender waits for room, which the supervisor never does.
+    pub events: mpsc::Sender<String>,
+    pub attached: bool,
+    pub watching: Option<AgentId>,
+    /// Holds the task that forwards events, and ends it when replaced.
+    pub viewer: JoinSet<()>,
+}
+
+pub fn line(frame: &Frame) -> String {
+    let json = serde_json::to_string(frame).or_else(|error| {
+        let message = format!("Offshoot cannot report this: {error}.");
+        serde_json::to_string(&match frame {
+            Frame::Reply { id, .. } => Frame::Error { id: *id, message },
+            _ => Frame::Warning(message),
+        })
+    });
+    json.unwrap_or_default() + "\n"
+}
+
+impl Connection {
+    pub fn open(
+        client: ClientId,
+        stream: Stream,
+        home: Home,
+        inbox: mpsc::Sender<(ClientId, Incoming)>,
+    ) -> (Connection, impl Future<Output = ()>) {
+        let ((frames, frames_out), (events, events_out)) = (mpsc::channel(BACKLOG), mpsc::channel(4));
+        let (reader, writer) = tokio::io::split(stream);
+        let task = async move {
+            tokio::select! {
+                () = read(client, reader, home, &inbox) => {}
+                () = write(writer, frames_out, events_out) => {}
+            }
+            inbox.send((client, Incoming::Closed)).await.ok();
+        };
+        (Connection { frames: Some(frames), events, attached: false, watching: None, viewer: JoinSet::new() }, task)
+    }
+
+    pub fn send(&mut self, frame: &Frame) {
+        self.frames.take_if(|frames| frames.try_send(line(frame)).is_err());
+    }
+}
+
+/// One request at a time, so that a wait never overtakes the spawn that came before it.
+async fn read(client: ClientId, reader: ReadHalf<Stream>, home: Home, inbox: &mpsc::Sender<(ClientId, Incoming)>) {
+    let mut lines = Lines::new(reader, BOUNDS);
+    while let Ok(Some(line)) = lines.next().await {
+        let (id, work) = match &line {
+            Line::Whole(bytes) => match serde_json::from_slice(bytes) {
+                Ok(Numbered { id, request }) => (id, accept::prepare(&home, request).await),
+                Err(error) => (leading_id(bytes), Err(anyhow!("The supervisor cannot read the request: {error}."))),
+            },
+            Line::Head(bytes) => (
+                leading_id(bytes),
+                Err(anyhow!("The message is over the limit of 1 MiB. Put the material in a file and name the file.")),
+            ),
+        };
+        // It fails only while the supervisor leaves, and the writer still has to say so.
+        inbox.send((client, Incoming::Request(id, work))).await.ok();
+    }
+}
+
+/// Clients put the id first, so that even a request that cannot be read gets its error.
+fn leading_id(line: &[u8]) -> u64 {
+    let rest = line.strip_prefix(b"{\"id\":").unwrap_or_default();
+    let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).map(|&byte| char::from(byte));
+    digits.collect::<String>().parse().unwrap_or_default()
+}
+
+async fn write(mut writer: WriteHalf<Stream>, mut frames: mpsc::Receiver<String>, mut events: mpsc::Receiver<String>) {
+    loop {
+        let next = tokio::select! {
+            biased;
+            frame = frames.recv() => frame,
+            Some(event) = events.recv() => Some(event),
+        };
+        let Some(line) = next else { return };
+        if writer.write_all(line.as_bytes()).await.is_err() {
+            return;
+        }
+    }
+}

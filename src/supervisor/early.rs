@@ -1,0 +1,68 @@
+//! Boots a child while the model is still writing the call for it. If the call asks for the same launch the child
+//! is adopted; if not it is ended, having made no request and written no file.
+
+use super::Supervisor;
+use super::accept::Prepared;
+use crate::child::{self, Launch, Starting};
+use crate::state::ClientId;
+use crate::store::files;
+use anyhow::Result;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
+
+pub struct Early {
+    pub call: String,
+    pub client: ClientId,
+    pub launch: Launch,
+    pub starting: Starting,
+}
+
+pub type EarlyStarts = Vec<Early>;
+
+impl Supervisor {
+    /// Named after its content, so that equal launches mean equal prompts.
+    fn early_prompt_file(&self, prepared: &Prepared) -> PathBuf {
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&prepared.plan.prompt);
+        self.scratch.path().join(format!("prompt-{hash:x}.md"))
+    }
+
+    fn early_launch(&self, prepared: &Prepared, id: &str) -> Launch {
+        let launch = Launch::of(&self.draft(prepared, id), self.env.clone());
+        Launch { prompt_file: self.early_prompt_file(prepared), ..launch }
+    }
+
+    /// The id of the child that is booting for this very request, if there is a slot for it.
+    pub(super) fn matching_early(&self, prepared: &Prepared) -> Option<String> {
+        let early = self.early.iter().find(|early| early.call == prepared.call)?;
+        let fits = !prepared.plan.wants_worktree && self.early_launch(prepared, &early.launch.id) == early.launch;
+        (fits && self.state.has_room(0, prepared.config.slots())).then(|| early.launch.id.clone())
+    }
+
+    pub(super) fn anticipate(&mut self, client: ClientId, prepared: &Prepared) -> Result<()> {
+        if self.matching_early(prepared).is_some() {
+            return Ok(());
+        }
+        self.abandon_early(|early| early.call == prepared.call);
+        let plan = &prepared.plan;
+        // Each of these does something as it starts.
+        let leaves_traces = plan.wants_worktree || !plan.spec.launcher.is_empty() || !plan.spec.extensions.is_empty();
+        if leaves_traces || !self.state.has_room(self.early.len(), prepared.config.slots()) {
+            return Ok(());
+        }
+        let launch = self.early_launch(prepared, &prepared.id);
+        files::write(&launch.prompt_file, plan.prompt.as_deref().unwrap_or_default().as_bytes())?;
+        let starting = child::start(&launch, &self.workers);
+        self.early.push(Early { call: prepared.call.clone(), client, launch, starting });
+        Ok(())
+    }
+
+    pub(super) fn abandon_early(&mut self, unwanted: impl Fn(&Early) -> bool) {
+        for early in self.early.extract_if(.., |early| unwanted(early)) {
+            self.tasks.spawn(async move {
+                early.starting.abort();
+                // Nobody asked for this child, so nobody needs to hear that it did not start.
+                early.starting.await.ok()?.ok()?.end(false).await
+            });
+        }
+    }
+}

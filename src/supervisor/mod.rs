@@ -1,0 +1,210 @@
+//! One parent's supervisor: a single task that owns the pure state, feeds it, and performs its effects.
+
+mod accept;
+mod connection;
+mod early;
+mod effects;
+mod listing;
+mod requests;
+mod runner;
+mod viewer;
+
+use crate::child::{Command, Workers, sweep};
+use crate::client::{socket_name, socket_path};
+use crate::launch::{config::Config, home::Home};
+use crate::protocol::{Endpoint, Env, Frame};
+use crate::record::{AgentId, Millis, Status, wall_clock};
+use crate::state::{ClientId, Input, Parent, Progress};
+use crate::store::{Stored, files, lease::Lease};
+use anyhow::{Context, Result};
+use connection::{Connection, Incoming};
+use interprocess::local_socket::{ListenerOptions, tokio::Listener, tokio::prelude::*};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+
+/// With no child and no request for this long, the supervisor ends.
+const IDLE: Duration = Duration::from_secs(3);
+
+pub struct Supervisor {
+    home: Home,
+    parent: String,
+    state: Parent,
+    epoch: (Instant, Millis),
+    connections: HashMap<ClientId, Connection>,
+    children: HashMap<AgentId, mpsc::UnboundedSender<Command>>,
+    progress: mpsc::Sender<(AgentId, Progress)>,
+    /// Everything that must finish before the supervisor may end.
+    tasks: JoinSet<Option<String>>,
+    early: early::EarlyStarts,
+    workers: Workers,
+    /// The latest environment from a Pi, and those of runs that were started from a terminal.
+    env: Arc<Env>,
+    terminal_envs: HashMap<AgentId, Arc<Env>>,
+    /// For every Pi that attaches.
+    warnings: Vec<String>,
+    idle_at: Instant,
+    leaving: bool,
+    scratch: tempfile::TempDir,
+    lease: Lease,
+}
+
+pub struct Listening {
+    supervisor: Supervisor,
+    listener: Listener,
+    progress: mpsc::Receiver<(AgentId, Progress)>,
+}
+
+/// `None` if another process holds this parent's lease.
+pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Result<Option<Listening>> {
+    let Some(lease) = Lease::acquire(&home, &parent)? else { return Ok(None) };
+    let config = Config::read(&home)?;
+    let Stored { agents, mut warnings } = Stored::of_parent(&config.storage(&home), &parent)?;
+    if lease.clear_predecessor(&home, &parent)? || agents.iter().any(|agent| agent.run().status() == Status::Running) {
+        warnings.extend(sweep::sweep(agents.iter().map(|agent| agent.id.clone()).collect(), None).await);
+    }
+    let scratch = files::private_temp_folder()?;
+    let socket = socket_path(scratch.path(), "socket");
+    let listener = socket_name(&socket).and_then(|name| ListenerOptions::new().name(name).create_tokio());
+    let listener = listener.with_context(|| format!("Cannot listen on {}; try a shorter TMPDIR", socket.display()))?;
+    lease.publish(&Endpoint { socket, folder: scratch.path().to_owned() })?;
+
+    let epoch = (Instant::now(), wall_clock());
+    let (state, effects) = Parent::restore(agents, config.slots(), starter, epoch.1);
+    let (sender, progress) = mpsc::channel(256);
+    let mut supervisor = Supervisor {
+        home,
+        parent,
+        state,
+        epoch,
+        connections: HashMap::new(),
+        children: HashMap::new(),
+        progress: sender,
+        tasks: JoinSet::new(),
+        early: Default::default(),
+        workers: Workers::new(scratch.path().to_owned()),
+        env: Arc::new(own_env()),
+        terminal_envs: HashMap::new(),
+        warnings,
+        idle_at: Instant::now() + IDLE,
+        leaving: false,
+        scratch,
+        lease,
+    };
+    supervisor.perform(effects);
+    Ok(Some(Listening { supervisor, listener, progress }))
+}
+
+pub fn own_env() -> Env {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}
+
+async fn terminated() {
+    #[cfg(unix)]
+    if let Ok(mut signal) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        signal.recv().await;
+        return;
+    }
+    std::future::pending().await
+}
+
+impl Listening {
+    pub async fn serve(self) -> Result<()> {
+        let Listening { mut supervisor, listener, mut progress } = self;
+        let (inbox, mut incoming) = mpsc::channel::<(ClientId, Incoming)>(64);
+        let (mut sockets, mut last_client) = (JoinSet::new(), 0);
+        let mut terminated = std::pin::pin!(terminated());
+        let mut was_terminated = false;
+        loop {
+            let busy = supervisor.is_busy();
+            let alarm = supervisor.state.deadline().and_then(|at| supervisor.instant(at));
+            if supervisor.leaving && !busy {
+                break;
+            }
+            tokio::select! {
+                Some((agent, progress)) = progress.recv() => {
+                    if matches!(progress, Progress::Gone) {
+                        supervisor.children.remove(&agent);
+                    }
+                    supervisor.feed(Input::Child(agent, progress));
+                }
+                Some((client, incoming)) = incoming.recv() => supervisor.receive(client, incoming),
+                stream = listener.accept() => {
+                    last_client += 1;
+                    let stream = stream.context("Cannot accept a connection")?;
+                    let (connection, task) = Connection::open(last_client, stream, supervisor.home.clone(), inbox.clone());
+                    supervisor.connections.insert(last_client, connection);
+                    sockets.spawn(task);
+                }
+                Some(finished) = supervisor.tasks.join_next() => {
+                    finished?.into_iter().for_each(|complaint| supervisor.warn(complaint));
+                    supervisor.idle_at = Instant::now() + IDLE;
+                }
+                Some(_) = sockets.join_next() => {}
+                () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => supervisor.feed(Input::Tick),
+                () = sleep_until(supervisor.idle_at), if !busy => break,
+                () = &mut terminated, if !was_terminated => {
+                    (was_terminated, supervisor.leaving) = (true, true);
+                    supervisor.abandon_early(|_| true);
+                    supervisor.feed(Input::Terminate);
+                }
+            }
+        }
+        // A client that connects from here on finds nobody, or is cut off, and starts over.
+        supervisor.lease.withdraw()?;
+        drop((listener, incoming));
+        for (_, mut connection) in supervisor.connections.drain() {
+            connection.send(&Frame::Bye(()));
+        }
+        drop(supervisor);
+        tokio::time::timeout(Duration::from_secs(1), sockets.join_all()).await.ok();
+        Ok(())
+    }
+}
+
+impl Supervisor {
+    fn is_busy(&self) -> bool {
+        self.state.has_processes() || !self.early.is_empty() || !self.tasks.is_empty()
+    }
+
+    /// Wall-clock time that never jumps, so that a corrected clock times no run out.
+    fn now(&self) -> Millis {
+        self.epoch.1 + self.epoch.0.elapsed().as_millis() as Millis
+    }
+
+    fn instant(&self, at: Millis) -> Option<Instant> {
+        self.epoch.0.checked_add(Duration::from_millis(at.saturating_sub(self.epoch.1)))
+    }
+
+    fn step(&mut self, input: Input) -> Result<()> {
+        let effects = self.state.step(input, self.now())?;
+        self.perform(effects);
+        Ok(())
+    }
+
+    /// For inputs that nobody is waiting on.
+    fn feed(&mut self, input: Input) {
+        if let Err(error) = self.step(input) {
+            self.warn(format!("{error:#}"));
+        }
+    }
+
+    fn send(&mut self, client: ClientId, frame: &Frame) {
+        if let Some(connection) = self.connections.get_mut(&client) {
+            connection.send(frame);
+        }
+    }
+
+    fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            let frame = Frame::Warning(warning.clone());
+            self.connections.values_mut().filter(|connection| connection.attached).for_each(|pi| pi.send(&frame));
+            self.warnings.push(warning);
+        }
+    }
+}

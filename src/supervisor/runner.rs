@@ -1,0 +1,93 @@
+//! One run, from its worktree through its child to its stored answer. It always reports `Ended`, then `Gone`.
+
+use crate::child::{self, Command, Ending, Launch, Starting};
+use crate::record::{Agent, AgentId, Worktree};
+use crate::state::{Progress, Report};
+use crate::store::{self, files};
+use crate::{text, worktree};
+use anyhow::Result;
+use tokio::sync::mpsc;
+
+const PREVIEW_BYTES: usize = 600;
+const UNSAVED_BYTES: usize = 40 * 1024;
+const REPORTED_STDERR_BYTES: usize = 2000;
+
+type Reporter = mpsc::Sender<(AgentId, Progress)>;
+
+/// Returns a complaint that came too late for the result.
+pub async fn run(
+    agent: Agent,
+    launch: Launch,
+    start: impl FnOnce(&Launch) -> Starting,
+    mut commands: mpsc::UnboundedReceiver<Command>,
+    reporter: Reporter,
+) -> Option<String> {
+    if let Some(Err(error)) = in_worktree(&agent, worktree::open).await {
+        return fail(agent, format!("Its worktree could not be made: {error:#}"), reporter).await;
+    }
+    let (ending, child) = child::drive(&launch, start(&launch), &mut commands, &reporter).await;
+    drop(commands);
+    let mut report = store_ending(&agent, &ending);
+    let clean_up = async { child?.end(ending.was_ready).await };
+    // A finished answer does not wait for the clean-up. A stop does, and so does a worktree's summary.
+    let complaint = if ending.failure.is_none() && agent.spec.worktree.is_none() {
+        tell(&reporter, &agent, Progress::Ended(report)).await;
+        clean_up.await
+    } else {
+        report.notes.extend(clean_up.await);
+        conclude(&agent, report, &reporter).await;
+        None
+    };
+    tell(&reporter, &agent, Progress::Gone).await;
+    complaint.map(|complaint| format!("{}: {complaint}", agent.name))
+}
+
+/// Ends a run that has no child.
+pub async fn fail(agent: Agent, cause: String, reporter: Reporter) -> Option<String> {
+    conclude(&agent, Report { failure: Some(cause), ..Report::default() }, &reporter).await;
+    tell(&reporter, &agent, Progress::Gone).await;
+    None
+}
+
+async fn conclude(agent: &Agent, mut report: Report, reporter: &Reporter) {
+    report.notes.extend(match in_worktree(agent, worktree::close).await {
+        Some(Ok(note)) => note,
+        Some(Err(error)) => {
+            Some(format!("Its worktree is left as it is, at {}: {error:#}", agent.worktree_path().display()))
+        }
+        None => None,
+    });
+    tell(reporter, agent, Progress::Ended(report)).await;
+}
+
+async fn tell(reporter: &Reporter, agent: &Agent, progress: Progress) {
+    // The supervisor outlives its runners.
+    reporter.send((agent.id.clone(), progress)).await.ok();
+}
+
+async fn in_worktree<T: Send + 'static>(agent: &Agent, act: fn(&Agent, &Worktree) -> Result<T>) -> Option<Result<T>> {
+    let (worktree, agent) = (agent.spec.worktree.clone()?, agent.clone());
+    Some(tokio::task::spawn_blocking(move || act(&agent, &worktree)).await.map_err(Into::into).flatten())
+}
+
+fn store_ending(agent: &Agent, Ending { answer, failure, stderr, .. }: &Ending) -> Report {
+    let mut report = Report {
+        failure: failure.clone(),
+        stderr: stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(REPORTED_STDERR_BYTES))..].to_owned(),
+        preview: text::clip(answer.trim(), PREVIEW_BYTES),
+        answer_bytes: answer.len() as u64,
+        notes: Vec::new(),
+    };
+    if !answer.is_empty()
+        && let Err(error) = files::write(&agent.answer_file(agent.runs.len() - 1), answer.as_bytes())
+    {
+        report.notes.push(format!("{error:#}. At most the first 40 KiB of the answer follow."));
+        (report.preview, report.answer_bytes) = (text::clip(answer, UNSAVED_BYTES), 0);
+    }
+    if !stderr.is_empty()
+        && let Err(error) = files::write(&agent.folder.join(store::LOG), stderr.as_bytes())
+    {
+        report.notes.push(format!("{error:#}."));
+    }
+    report
+}
