@@ -1,0 +1,15 @@
+#!/usr/bin/env node
+import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { findBinary } from "../extension/find-binary.js";
+
+try {
+  const binary = findBinary(fileURLToPath(new URL("..", import.meta.url)));
+  const { error, signal, status } = spawnSync(binary, process.argv.slice(2), { stdio: "inherit" });
+  if (error) throw error;
+  if (signal) process.kill(process.pid, signal);
+  process.exitCode = status ?? 1;
+} catch (error) {
+  console.error(`offshoot: ${error instanceof Error ? error.message : error}`);
+  process.exitCode = 1;
+}

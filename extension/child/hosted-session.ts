@@ -1,0 +1,89 @@
+// A session in the shared worker, made as `pi --mode rpc` would make a fresh agent's.
+import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import {
+  type AgentSession,
+  type CreateAgentSessionOptions,
+  createAgentSession,
+  createBashToolDefinition,
+  createExtensionRuntime,
+  createPowerShellToolDefinition,
+  getAgentDir,
+  loadProjectContextFiles,
+  loadSkills,
+  type ModelRuntime,
+  type ResourceLoader,
+  SessionManager,
+  SettingsManager,
+  type ToolDefinition,
+} from "@earendil-works/pi-coding-agent";
+
+/** Written by `Launch::worker_session` in src/child/command.rs. */
+export interface SessionSpec {
+  /** The variable by which this agent's processes are found and ended. */
+  marker: Record<string, string>;
+  cwd: string;
+  trusted: boolean;
+  sessionFile: string;
+  promptFile: string;
+  provider: string;
+  model: string;
+  thinking: CreateAgentSessionOptions["thinkingLevel"];
+  tools: string[];
+  deniedTools: string[];
+  skills: string[];
+  contextFiles: boolean;
+}
+
+/** Discovers nothing, which is also what makes a session cheap to open. */
+function resourcesOf({ cwd, promptFile, skills: skillPaths, contextFiles }: SessionSpec): ResourceLoader {
+  const agentDir = getAgentDir();
+  const prompt = readFileSync(promptFile, "utf8");
+  const extensions = { extensions: [], errors: [], runtime: createExtensionRuntime() };
+  const skills = loadSkills({ cwd, agentDir, skillPaths, includeDefaults: false });
+  const agentsFiles = contextFiles ? loadProjectContextFiles({ cwd, agentDir }) : [];
+  return {
+    getExtensions: () => extensions,
+    getSkills: () => skills,
+    getPrompts: () => ({ prompts: [], diagnostics: [] }),
+    getThemes: () => ({ themes: [], diagnostics: [] }),
+    getAgentsFiles: () => ({ agentsFiles }),
+    getSystemPrompt: () => prompt,
+    getSystemPromptSource: () => ({ path: promptFile }),
+    getAppendSystemPrompt: () => [],
+    getAppendSystemPromptSources: () => [],
+    extendResources: () => {},
+    reload: async () => {},
+  };
+}
+
+export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime): Promise<AgentSession> {
+  const { cwd, provider } = spec;
+  // models.json may have changed since the worker started.
+  if (!modelRuntime.getModel(provider, spec.model)) await modelRuntime.refresh({ allowNetwork: false });
+  const model = modelRuntime.getModel(provider, spec.model);
+  if (!model) throw new Error(`Model not found: ${provider}/${spec.model}`);
+  const settingsManager = SettingsManager.create(cwd, getAgentDir(), { projectTrusted: spec.trusted });
+  const spawnHook = <Spawn extends { env: NodeJS.ProcessEnv }>(spawn: Spawn): Spawn => ({
+    ...spawn,
+    env: { ...spawn.env, ...spec.marker },
+  });
+  const shell = { commandPrefix: settingsManager.getShellCommandPrefix(), shellPath: settingsManager.getShellPath() };
+  const shells = [
+    createBashToolDefinition(cwd, { ...shell, spawnHook }),
+    createPowerShellToolDefinition(cwd, { spawnHook }),
+  ];
+  const { session } = await createAgentSession({
+    cwd,
+    model,
+    modelRuntime,
+    settingsManager,
+    thinkingLevel: spec.thinking,
+    tools: spec.tools,
+    excludeTools: spec.deniedTools,
+    customTools: shells as unknown as ToolDefinition[],
+    resourceLoader: resourcesOf(spec),
+    sessionManager: SessionManager.open(spec.sessionFile, dirname(spec.promptFile), cwd),
+  });
+  return session;
+}

@@ -1,0 +1,85 @@
+// Runs inside the shared worker. Each connection is one agent's run, and speaks the part of Pi's RPC that the
+// supervisor uses, so that the supervisor drives it as it would a process.
+import { once } from "node:events";
+import { createServer, type Socket } from "node:net";
+import {
+  type AgentSession,
+  type AgentSessionEvent,
+  type ExtensionAPI,
+  ModelRuntime,
+} from "@earendil-works/pi-coding-agent";
+import { messageOf, onLines } from "../binary.ts";
+import { openSession, type SessionSpec } from "./hosted-session.ts";
+
+type Command =
+  | ({ type: "open" } & SessionSpec)
+  | { type: "prompt"; message: string }
+  | { type: "get_state" | "clear_queue" | "abort" | "close" };
+
+/** As Pi's RPC has it: deltas without the message so far. What the supervisor never reads is left out. */
+function toWire(event: AgentSessionEvent): object {
+  if (event.type === "agent_end" || event.type === "turn_end") return { type: event.type };
+  if (event.type !== "message_update" || !("partial" in event.assistantMessageEvent)) return event;
+  const { partial, ...update } = event.assistantMessageEvent;
+  const call = update.type === "toolcall_start" ? partial.content[update.contentIndex] : undefined;
+  const names = call?.type === "toolCall" ? { id: call.id, toolName: call.name } : {};
+  return { type: event.type, assistantMessageEvent: { ...update, ...names } };
+}
+
+function serve(socket: Socket, models: ModelRuntime): void {
+  let session: AgentSession | undefined;
+  let turn = Promise.resolve();
+  const send = (record: object) => socket.writable && socket.write(`${JSON.stringify(record)}\n`);
+  const respond = (command: string, data?: object) => send({ type: "response", command, success: true, data });
+  const refuse = (command: string) => (error: unknown) =>
+    void send({ type: "response", command, success: false, error: messageOf(error) });
+
+  async function obey(command: Command): Promise<void> {
+    switch (command.type) {
+      case "open":
+        session = await openSession(command, models);
+        // Pi writes a message to its file just after announcing it, and viewers count on finding it there.
+        session.subscribe((event) => {
+          const line = `${JSON.stringify(toWire(event))}\n`;
+          queueMicrotask(() => socket.writable && socket.write(line));
+        });
+        return;
+      case "get_state":
+        return void respond(command.type);
+      case "prompt":
+        return void session
+          ?.prompt(command.message, {
+            streamingBehavior: "steer",
+            source: "rpc",
+            preflightResult: (disposition) => respond("prompt", { disposition }),
+          })
+          .catch(refuse("prompt"));
+      case "clear_queue":
+        return void session?.clearQueue();
+      case "abort":
+        return void session?.abort().catch(refuse("abort"));
+      case "close":
+        await session?.abort();
+        session?.dispose();
+        session = undefined;
+        socket.end();
+    }
+  }
+
+  const enqueue = (command: Command) => {
+    turn = turn.then(() => obey(command)).catch(refuse(command.type));
+  };
+  onLines(socket, (line) => enqueue(JSON.parse(line) as Command));
+  // An error is followed by `close`.
+  socket.on("error", () => {}).on("close", () => enqueue({ type: "close" }));
+}
+
+export default function worker(pi: ExtensionAPI): void {
+  pi.on("session_start", async (_event, ctx) => {
+    const { socket } = JSON.parse(process.env.OFFSHOOT_CHILD ?? "{}") as { socket: string };
+    const models = await ModelRuntime.create();
+    await once(createServer((connection) => serve(connection, models)).listen(socket), "listening");
+    // `LISTENING` in src/child/worker.rs.
+    ctx.ui.notify("offshoot-worker-listening");
+  });
+}

@@ -1,0 +1,24 @@
+// Plain JavaScript, because the npm `offshoot` command uses it too, and Node strips no types under node_modules.
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+
+/**
+ * The binary that was built in the package at `root`, or else the one in this platform's own package.
+ * @param {string} root
+ * @returns {string}
+ */
+export function findBinary(root) {
+  const file = process.platform === "win32" ? "offshoot.exe" : "offshoot";
+  const built = join(root, "target", "release", file);
+  if (existsSync(built)) return built;
+  const platformPackage = `pi-offshoot-${process.platform}-${process.arch}`;
+  const folders = createRequire(join(root, "package.json")).resolve.paths(platformPackage) ?? [];
+  const packaged = folders.map((folder) => join(folder, platformPackage, file)).find(existsSync);
+  if (packaged) return packaged;
+  throw new Error(
+    existsSync(join(root, "Cargo.toml"))
+      ? `Offshoot's binary is missing. Run \`npm run build\` in ${root} (it needs cargo), then try again.`
+      : `Offshoot's binary is missing. Reinstall pi-offshoot with its optional dependency ${platformPackage}.`,
+  );
+}

@@ -1,0 +1,100 @@
+// How results and Offshoot's tool calls look in the conversation.
+import {
+  type ExtensionAPI,
+  formatSize,
+  getMarkdownTheme,
+  keyHint,
+  type Theme,
+  type ToolDefinition,
+} from "@earendil-works/pi-coding-agent";
+import { Box, type Component, Markdown, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import { cardsIn, RESULT_TYPE } from "../ledger.ts";
+import type { ResultCard } from "../protocol.ts";
+import { dollars, duration, LOOKS, lines, oneLine, plain } from "./text.ts";
+
+const PREVIEW_LINES = 3;
+
+const wrap = (text: string, width: number): string[] =>
+  text ? wrapTextWithAnsi(plain(text).replaceAll("\t", "   "), Math.max(width, 1)) : [];
+
+function preview(text: string, width: number, most: number): string[] {
+  const start = text.slice(0, (most + 1) * width * 4);
+  const all = wrap(start, width).filter((line) => line.trim());
+  return all.length > most || start.length < text.length
+    ? [...all.slice(0, most - 1), `${all[most - 1] ?? ""} …`]
+    : all;
+}
+
+function cardLines(card: ResultCard, expanded: boolean, theme: Theme, width: number): string[] {
+  const { mark, color } = LOOKS[card.outcome];
+  const title = `${theme.fg(color, mark)} ${theme.bold(oneLine(card.name))} ${theme.fg(color, card.outcome)}`;
+  const facts = theme.fg("muted", ` · ${duration(card.durationMs)} · ${dollars(card.cost)}`);
+  const tinted = (tint: Parameters<Theme["fg"]>[0], text: string[]) => text.map((line) => theme.fg(tint, line));
+  const warnings = card.notes.filter((note) => note.startsWith("Warning"));
+  if (!expanded) {
+    return [
+      `${title}${facts}${theme.fg("muted", " · ")}${keyHint("app.tools.expand", "to expand")}`,
+      ...tinted(color, preview(card.cause ?? "", width, 2)),
+      ...tinted("warning", preview(warnings.join("\n"), width, 2)),
+      ...preview(card.answer, width, PREVIEW_LINES),
+    ];
+  }
+  const origin = [card.fork ? "fork" : "fresh agent", card.template && `template ${card.template}`, card.model];
+  const size = `${formatSize(card.answerBytes)} of output${Buffer.byteLength(card.answer) < card.answerBytes ? ", cut here" : ""}`;
+  return [
+    title + facts,
+    ...tinted(color, wrap(card.cause ?? "", width)),
+    ...new Markdown(plain(card.answer), 0, 0, getMarkdownTheme()).render(width),
+    "",
+    ...card.notes.flatMap((note) => tinted(warnings.includes(note) ? "warning" : "muted", wrap(note, width))),
+    ...tinted("dim", wrap(`${[...origin, size].filter(Boolean).join(" · ")}\n${card.sessionFile}`, width)),
+  ];
+}
+
+const cards = (all: ResultCard[], expanded: boolean, theme: Theme): Component =>
+  lines((width) => all.flatMap((card, at) => [...(at > 0 ? [""] : []), ...cardLines(card, expanded, theme, width)]));
+
+export function resultBox(details: unknown, expanded: boolean, theme: Theme): Component {
+  const box = new Box(1, 1, (text) => theme.bg("customMessageBg", text));
+  box.addChild(cards(cardsIn(details), expanded, theme));
+  return box;
+}
+
+export function registerCards(pi: ExtensionAPI): void {
+  pi.registerMessageRenderer(RESULT_TYPE, ({ details }, { expanded }, theme) => resultBox(details, expanded, theme));
+  // A side answer is for the user alone, so it is shown whole.
+  pi.registerEntryRenderer(RESULT_TYPE, ({ data }, _options, theme) => resultBox(data, true, theme));
+}
+
+export function toolRenderers(name: string): Pick<ToolDefinition, "renderCall" | "renderResult"> {
+  return {
+    renderCall(rawArgs, theme, { expanded }) {
+      // While the call streams, any argument may be missing or of the wrong type.
+      const args = (rawArgs ?? {}) as Record<string, unknown>;
+      const words = (...values: unknown[]) => values.flat().filter((value) => typeof value === "string" && value);
+      const subject = oneLine(words(args.task_name, args.target, args.targets, args.path_prefix).join(", "));
+      const options = words(
+        args.agent_type,
+        args.model,
+        args.thinking,
+        args.worktree && "worktree",
+        args.include_all && "all",
+      );
+      const text = words(args.message, args.task).join("");
+      return lines((width) => [
+        `${theme.fg("toolTitle", theme.bold(name))} ${theme.fg("accent", subject)} ${theme.fg("muted", oneLine(options.join(" · ")))}`,
+        ...(expanded ? wrap(text, width) : preview(text, width, 1)).map((line) => theme.fg("toolOutput", line)),
+      ]);
+    },
+    renderResult({ content, details }, { expanded }, theme, { isError }) {
+      if (cardsIn(details).length > 0) return cards(cardsIn(details), expanded, theme);
+      const said = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
+      const text = said.replace(" Its result will arrive by itself.", "");
+      return lines((width) =>
+        (expanded ? wrap(text, width) : preview(text, width, 6)).map((line) =>
+          theme.fg(isError ? "error" : "muted", line),
+        ),
+      );
+    },
+  };
+}

@@ -1,0 +1,31 @@
+// What the Control Tower and the transcript share: their surroundings, title line and key hints.
+import type { KeybindingsManager, Theme } from "@earendil-works/pi-coding-agent";
+import { type TUI, visibleWidth } from "@earendil-works/pi-tui";
+import type { Parent } from "../parent.ts";
+import { fit } from "./text.ts";
+
+export interface Frame {
+  parent: Parent;
+  tui: TUI;
+  theme: Theme;
+  keys: KeybindingsManager;
+  /** The rows that a view may fill. */
+  height(): number;
+}
+
+export function rule(theme: Theme, width: number, title = ""): string {
+  const start = title ? fit(`${theme.fg("border", "──")} ${title} `, width) : "";
+  return start + theme.fg("border", "─".repeat(Math.max(0, width - visibleWidth(start))));
+}
+
+/** Hints go on to another line rather than being cut off. */
+export function hints(theme: Theme, width: number, all: [key: string, does: string][]): string[] {
+  const lines: string[] = [];
+  for (const [key, does] of all) {
+    const hint = `${theme.fg("dim", key)} ${theme.fg("muted", does)}`;
+    const last = lines.at(-1);
+    if (last !== undefined && visibleWidth(`${last}  ${hint}`) <= width) lines[lines.length - 1] = `${last}  ${hint}`;
+    else lines.push(` ${hint}`);
+  }
+  return lines;
+}

@@ -1,0 +1,30 @@
+import { expect, onTestFinished } from "vitest";
+import { RpcPi } from "./rpc-pi.ts";
+import { textOf, World } from "./world.ts";
+
+export { RpcPi } from "./rpc-pi.ts";
+export { Terminal } from "./terminal.ts";
+export * from "./world.ts";
+
+/** A world that goes with the test. */
+export async function newWorld(options) {
+  const world = await World.create(options);
+  onTestFinished(() => world.close());
+  return world;
+}
+
+export async function start({ config, settings, ...options } = {}) {
+  const world = await newWorld({ config, settings });
+  return { world, pi: await RpcPi.start(world, options) };
+}
+
+export const envelopes = (request, name) => textOf(request).split(`<agent_result name="${name}"`).length - 1;
+
+/** The promise: recorded once in the parent's session, and present once in its model's next request. */
+export async function expectOnce(pi, name) {
+  await pi.world.acknowledged(name);
+  expect(envelopes(await pi.run("next"), name)).toBe(1);
+  expect(pi.results(name)).toHaveLength(1);
+  expect(pi.events.filter(({ type }) => type === "extension_error")).toEqual([]);
+  return pi.results(name)[0];
+}

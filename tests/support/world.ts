@@ -1,0 +1,220 @@
+// A throw-away home, a scripted model, and what Offshoot leaves in them.
+import { execFile } from "node:child_process";
+import { existsSync, globSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { REPOSITORY, scratchHome } from "../../scripts/scratch-home.ts";
+import { startModel } from "../../scripts/scripted-model.ts";
+
+export const BINARY = join(REPOSITORY, "target/release/offshoot");
+
+/** Resolves with the first truthy value. Files, screens and other processes announce nothing, so it looks again. */
+export async function until(look, what = () => String(look)) {
+  for (const end = Date.now() + 45_000; Date.now() < end; await sleep(15)) {
+    const value = await look();
+    if (value) return value;
+  }
+  throw new Error(`Never happened: ${what()}`);
+}
+
+/** A reply that is held until `open()`. */
+export function gate() {
+  const { promise, resolve } = Promise.withResolvers();
+  return Object.assign(promise, { open: resolve });
+}
+
+export const call = (name, args = {}) => ({ calls: [{ name, args }] });
+export const bash = (command) => call("bash", { command });
+export const textOf = (request) => request.messages.map(({ text }) => text).join("\n");
+export const readLines = (file) =>
+  existsSync(file)
+    ? readFileSync(file, "utf8")
+        .split("\n")
+        .slice(0, -1)
+        .map((line) => JSON.parse(line))
+    : [];
+/** The cards of the results in a session file, however they were delivered. */
+export const resultsIn = (file) =>
+  readLines(file).flatMap((entry) => (entry.details ?? entry.message?.details ?? entry.data)?.offshootResults ?? []);
+
+export function isAlive(pid) {
+  try {
+    return !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return false;
+  }
+}
+
+export class World {
+  requests = [];
+  scripts = new Map();
+  closers = [];
+
+  static async create({ config, settings } = {}) {
+    const world = new World();
+    world.model = await startModel((request) => world.respond(request));
+    Object.assign(world, scratchHome(world.model, { retry: { enabled: false }, ...settings }));
+    world.home = join(world.agentDir, "offshoot");
+    if (config) world.configure(config);
+    return world;
+  }
+
+  /**
+   * Returns a text to use as a prompt or task. A conversation whose latest such text it is gets these replies,
+   * one for each request, and "ok" after that. A reply may be a string, or a function of the request.
+   */
+  script(...replies) {
+    const token = `[script ${this.scripts.size}]`;
+    this.scripts.set(token, replies);
+    return token;
+  }
+
+  async respond(request) {
+    const said = request.messages.filter(({ role, text }) => role === "user" && !text.startsWith("<agent_result"));
+    request.script = said.flatMap(({ text }) => text.match(/\[script \d+\]/g) ?? []).at(-1);
+    request.isParent = request.tools.includes("spawn_agent") && !said.some(({ text }) => text.includes("side worker"));
+    this.requests.push(request);
+    const next = this.scripts.get(request.script)?.shift() ?? "ok";
+    const reply = typeof next === "function" ? await next(request) : next;
+    return typeof reply === "string" ? { text: reply } : reply;
+  }
+
+  get parentRequests() {
+    return this.requests.filter(({ isParent }) => isParent);
+  }
+
+  /** The nth request of the conversation that follows this script. */
+  request(script, nth = 0) {
+    return until(
+      () => this.requests.filter((request) => request.script === script)[nth],
+      () => `request ${nth} of ${script}; agents: ${JSON.stringify(this.records().map(({ runs }) => runs.at(-1).end))}`,
+    );
+  }
+
+  /** The first of the parent's requests that holds this text. */
+  parentSees(text) {
+    return until(
+      () => this.parentRequests.find((request) => textOf(request).includes(text)),
+      () => `the parent sees ${text}; its last message: ${this.parentRequests.at(-1)?.messages.at(-1).text}`,
+    );
+  }
+
+  write(path, content, mode) {
+    const file = resolve(this.project, path);
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, typeof content === "string" ? content : JSON.stringify(content), { mode });
+    return file;
+  }
+
+  configure(config) {
+    return this.write(join(this.home, "config.json"), config);
+  }
+
+  template(name, head, body = "") {
+    return this.write(join(this.home, "agents", `${name}.md`), `---\n${head}\n---\n${body}`);
+  }
+
+  /** An extension whose factory has this body. */
+  extension(path, body) {
+    return this.write(path, `export default function (pi) {\n${body}\n}\n`);
+  }
+
+  records(storage = join(this.home, "runs")) {
+    return globSync("*/*/agent.json", { cwd: storage }).flatMap((file) => {
+      try {
+        return [{ ...JSON.parse(readFileSync(join(storage, file), "utf8")), folder: dirname(join(storage, file)) }];
+      } catch {
+        return []; // Damaged on purpose, or just removed.
+      }
+    });
+  }
+
+  record(name) {
+    return this.records().find((record) => record.name === name);
+  }
+
+  /** The end of the agent's latest run, or of its nth. */
+  ended(name, nth = -1) {
+    return until(
+      () => this.record(name)?.runs.at(nth)?.end,
+      () => `${name} ends`,
+    );
+  }
+
+  acknowledged(name, nth = -1) {
+    return until(
+      () => this.record(name)?.runs.at(nth)?.end?.acknowledged,
+      () => `${name} is acknowledged`,
+    );
+  }
+
+  /** Every live process that was started in this world. */
+  processes() {
+    return readdirSync("/proc").flatMap((pid) => {
+      try {
+        const env = readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
+        if (!env.includes(`HOME=${this.root}`) || !isAlive(pid)) return [];
+        const agent = env.find((variable) => variable.startsWith("OFFSHOOT_AGENT="))?.slice(15);
+        return [{ pid: Number(pid), agent, args: readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0") }];
+      } catch {
+        return []; // Not a process, or it has just gone.
+      }
+    });
+  }
+
+  supervisors() {
+    return this.processes().filter(({ args }) => args[1] === "supervise");
+  }
+
+  /** Child Pis, workers and all that they started. */
+  children() {
+    return this.processes().filter(({ agent }) => agent);
+  }
+
+  noChildren() {
+    return until(
+      () => this.children().length === 0,
+      () => `no children: ${JSON.stringify(this.children())}`,
+    );
+  }
+
+  async idle() {
+    await this.noChildren();
+    await until(() => this.supervisors().length === 0);
+  }
+
+  run(program, args, { input, env, cwd = this.project } = {}) {
+    return new Promise((done) => {
+      const options = { cwd, env: { ...this.env, ...env }, maxBuffer: 1 << 28 };
+      const child = execFile(program, args, options, (error, stdout, stderr) =>
+        done({ code: error?.code ?? 0, stdout, stderr }),
+      );
+      child.stdin.on("error", () => {}).end(input);
+    });
+  }
+
+  cli(...args) {
+    return this.run(BINARY, args);
+  }
+
+  async close() {
+    for (const close of this.closers) await close();
+    await until(() => {
+      const left = this.processes();
+      for (const { pid } of left) kill(pid);
+      return left.length === 0;
+    });
+    this.model.close();
+    for (const file of globSync(join(this.home, "live/*.json")))
+      rmSync(JSON.parse(readFileSync(file, "utf8")).folder, { recursive: true, force: true });
+    rmSync(this.root, { recursive: true, force: true });
+  }
+}
+
+export function kill(pid, signal = "SIGKILL") {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}

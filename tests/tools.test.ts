@@ -1,0 +1,201 @@
+import { existsSync, globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { bash, call, envelopes, expectOnce, gate, RpcPi, start, textOf, until } from "./support/index.ts";
+
+test("an agent runs real tools, and its answer starts a turn in the idle parent", async () => {
+  const { world, pi } = await start();
+  const hold = gate();
+  await pi.spawn("/team/scout", [bash("echo made > made.txt"), { text: "Found it.", hold }]);
+  expect(pi.receipt).toMatch(/^Started team\/scout \(id \w{6}, scripted\/main\)/);
+  hold.open();
+  const request = await world.parentSees("Found it.");
+  expect(request.messages.at(-1).text).toMatch(
+    /^<agent_result name="team\/scout" id="\w+" status="completed">\nFound it.\n</,
+  );
+  expect(readFileSync(join(world.project, "made.txt"), "utf8")).toBe("made\n");
+  await expectOnce(pi, "team/scout");
+  await world.idle();
+  expect(globSync("**/*.jsonl", { cwd: join(world.agentDir, "sessions") })).toHaveLength(1);
+  expect(globSync("*", { cwd: join(world.home, "live") })).toEqual([]);
+});
+
+test("a result joins a running parent before its next request", async () => {
+  const { world, pi } = await start();
+  const hold = gate();
+  await pi.spawn("a", [{ text: "answer", hold }]);
+  const busy = async () => {
+    hold.open();
+    await world.ended("a");
+    return bash("true");
+  };
+  const { script } = await pi.run(busy, "seen");
+  expect(envelopes(await world.request(script, 1), "a")).toBe(1);
+  expect(world.requests.filter((request) => request.script === script)).toHaveLength(2);
+  await expectOnce(pi, "a");
+});
+
+test("race: a result that a wait or a read returned is not announced again", async () => {
+  const { world, pi } = await start();
+  const spawn = (name, ...replies) => ({
+    name: "spawn_agent",
+    args: { task_name: name, message: world.script(...replies) },
+  });
+  const waits = [
+    { name: "wait_agent", args: {} },
+    { name: "wait_agent", args: { targets: null } },
+  ];
+  await pi.run({ calls: [spawn("a", "from a"), spawn("b", "from b"), ...waits] });
+  expect(
+    pi
+      .toolResults()
+      .slice(2)
+      .map(({ text }) => text.match(/from \w/g))
+      .sort(),
+  ).toEqual([["from a"], ["from b"]]);
+
+  const hold = gate();
+  await pi.spawn("c", [{ text: "from c", hold }]);
+  expect((await pi.tool("read_agent_response", { target: "c" })).text).toContain("no answer yet");
+  await pi.run(async () => {
+    hold.open();
+    await world.ended("c");
+    return call("read_agent_response", { target: "/c" });
+  });
+  expect(pi.toolResults().at(-1).text).toContain("from c");
+  for (const name of ["a", "b", "c"]) await expectOnce(pi, name);
+});
+
+test("wait_all_agents returns every result, and a wait for nothing returns at once", async () => {
+  const { world, pi } = await start();
+  expect((await pi.tool("wait_agent", { targets: [""] })).text).toBe("Nothing to wait for.");
+  const hold = gate();
+  await pi.spawn("a", [{ text: "from a", hold }]);
+  await pi.spawn("b", [() => hold.then(() => ({ error: { status: 400, message: "bad request" } }))]);
+  const waiting = pi.tool("wait_all_agents", {});
+  await pi.event((event) => event.toolName === "wait_all_agents");
+  hold.open();
+  const { text } = await waiting;
+  expect(text).toContain("from a");
+  expect(text).toMatch(/status="failed">\nCause: The model failed: .*bad request/);
+  await world.acknowledged("b");
+  expect((await pi.tool("wait_all_agents", { targets: "a" })).text).toContain("Already delivered: a");
+  expect(await pi.tool("wait_agent", { targets: ["nobody"] })).toMatchObject({
+    isError: true,
+    text: expect.stringMatching(/Its agents: [ab], [ab]/),
+  });
+});
+
+test.each(["abort", "message"])("%s ends a wait and spares the agent", async (how) => {
+  const { world, pi } = await start();
+  const hold = gate();
+  await pi.spawn("a", [{ text: "survived", hold }]);
+  await pi.say(world.script(call("wait_agent")));
+  await pi.event((event) => event.toolName === "wait_agent");
+  await (how === "abort" ? pi.send("abort") : pi.say("something else"));
+  await pi.settled();
+  expect(pi.toolResults().at(-1).text).toContain("ended early");
+  hold.open();
+  expect(await expectOnce(pi, "a")).toMatchObject({ outcome: "completed", answer: "survived" });
+});
+
+test("send_message steers a running agent, and resumes a settled one after a restart", async () => {
+  const { world, pi } = await start();
+  const hold = gate();
+  await world.request(await pi.spawn("a", [{ text: "first thought", hold }]));
+  const steer = world.script("steered answer");
+  expect((await pi.tool("send_message", { target: "a", message: `/${steer}` })).text).toMatch(/^Sent to a/);
+  hold.open();
+  expect((await expectOnce(pi, "a")).answer).toBe("steered answer");
+  await pi.quit();
+
+  const again = await pi.reopen();
+  const more = world.script("second answer");
+  expect((await again.tool("send_message", { target: "a", message: more })).text).toMatch(/^Resumed a/);
+  expect(textOf(await world.request(more))).toMatch(/first thought[\s\S]*steered answer/);
+  expect((await again.result("a", 1)).answer).toBe("second answer");
+});
+
+test("interrupt_agent ends the run with its partial answer, and keeps the conversation", async () => {
+  const { world, pi } = await start();
+  await pi.spawn("a", [{ text: "so far", ...bash("touch started; sleep 600") }]);
+  await until(() => existsSync(join(world.project, "started")));
+  expect((await pi.tool("interrupt_agent", { target: "a" })).text).toMatch(
+    /status="interrupted"[\s\S]*Partial answer:\nso far/,
+  );
+  expect(world.children()).toEqual([]);
+  await expectOnce(pi, "a");
+  expect((await pi.tool("interrupt_agent", { target: "a" })).text).toContain("not running");
+  const more = world.script();
+  await pi.tool("send_message", { target: "a", message: more });
+  expect(textOf(await world.request(more))).toContain("so far");
+});
+
+test("a failed run never reports an earlier run's text", async () => {
+  const { world, pi } = await start();
+  await pi.finish("a", {}, ["old text"]);
+  await pi.tool("send_message", {
+    target: "a",
+    message: world.script({ error: { status: 401, message: "no such key" } }),
+  });
+  expect(await pi.result("a", 1)).toMatchObject({
+    outcome: "failed",
+    answer: "",
+    cause: expect.stringContaining("no such key"),
+  });
+  expect((await pi.tool("read_agent_response", { target: "a" })).text).not.toContain("old text");
+});
+
+test("a run with no model turn is a failure", async () => {
+  const { world, pi } = await start();
+  world.template("mute", `extensions: ${world.extension("mute.ts", 'pi.on("input", () => ({ action: "handled" }));')}`);
+  await pi.spawn("a", [], { agent_type: "mute" });
+  expect(await pi.result("a")).toMatchObject({
+    outcome: "failed",
+    cause: expect.stringContaining("without a response"),
+  });
+});
+
+test("a retry or a compaction inside the child is not an end", async () => {
+  const { pi } = await start({ settings: { retry: { baseDelayMs: 1 }, compaction: { keepRecentTokens: 1 } } });
+  await pi.spawn("retry", [{ error: { status: 503, message: "overloaded" } }, "after the retry"]);
+  expect(await pi.result("retry")).toMatchObject({ outcome: "completed", answer: "after the retry" });
+  const overflow = { error: { status: 400, message: "context_length_exceeded" } };
+  await pi.spawn("compact", [bash("true"), bash("true"), overflow]);
+  const { outcome, sessionFile } = await pi.result("compact");
+  expect(outcome).toBe("completed");
+  expect(readFileSync(sessionFile, "utf8")).toContain('"type":"compaction"');
+});
+
+test("names are checked, unique in a parent, and private to it", async () => {
+  const { world, pi } = await start();
+  await pi.finish("same");
+  const refusal = async (args) => {
+    const { isError, text } = await pi.tool("spawn_agent", { task_name: "x", message: "task", ...args });
+    return isError && text;
+  };
+  expect(await refusal({ task_name: "same" })).toContain("already has an agent");
+  expect(await refusal({ task_name: "no spaces" })).toContain("letters, digits");
+  expect(await refusal({ message: " " })).toContain("empty");
+  expect(await refusal({ message: "x".repeat(1_100_000) })).toContain("1 MiB");
+
+  const other = await RpcPi.start(world);
+  for (const tool of ["read_agent_response", "interrupt_agent", "send_message"])
+    expect((await other.tool(tool, { target: "same", message: "hi" })).text).toContain("has no agent");
+  await other.finish("same", { agent_type: "", model: null, skills: null, thinking: " " });
+  await other.finish("different");
+  expect((await other.tool("list_agents", { path_prefix: "/sa" })).text).toMatch(
+    /^same \(id \w+\): completed, \$0.02[^\n]*$/,
+  );
+  expect((await other.tool("list_agents", { include_all: true })).text).toContain(
+    `same: completed, in the session ${pi.sessionId}`,
+  );
+});
+
+test("the tools add at most 3,600 bytes to a request", async () => {
+  const { world, pi } = await start();
+  const bare = await RpcPi.start(world, { offshoot: [] });
+  const size = async (one) => JSON.stringify((await one.run("hi")).body).length;
+  expect((await size(pi)) - (await size(bare))).toBeLessThanOrEqual(3600);
+  expect(world.requests[0].tools).toHaveLength(12);
+});
