@@ -44,16 +44,13 @@ pub struct Child {
     host: Host,
 }
 
-/// A child that is booting. Nothing has been asked of it.
-pub type Starting = tokio::task::JoinHandle<Result<Child>>;
-
-pub fn start(launch: &Launch, workers: &Workers) -> Starting {
-    let (launch, workers) = (launch.clone(), workers.clone());
-    tokio::spawn(async move {
+impl Child {
+    /// Returns at once; the child boots while its first commands wait in the pipe.
+    pub fn start(launch: &Launch, workers: &Workers) -> Result<Child> {
         let marker = launch.id.clone();
         if launch.uses_worker() {
-            let worker = workers.for_launch(&launch)?;
-            let (reader, writer) = tokio::io::split(worker.connect().await?);
+            let worker = workers.for_launch(launch)?;
+            let (reader, writer) = tokio::io::split(worker.connect());
             let child = Child::new(marker, reader, writer, Host::Shared(worker));
             child.send(launch.worker_session());
             Ok(child)
@@ -61,10 +58,8 @@ pub fn start(launch: &Launch, workers: &Workers) -> Starting {
             let (process, stdout, stdin) = Process::spawn(launch.command(), &marker)?;
             Ok(Child::new(marker, stdout, stdin, Host::Own(process)))
         }
-    })
-}
+    }
 
-impl Child {
     fn new(
         marker: String,
         reader: impl AsyncRead + Send + Unpin + 'static,
@@ -114,7 +109,7 @@ impl Child {
             Host::Shared(worker) => {
                 input.send("{\"type\":\"close\"}\n".into()).ok();
                 // A session that does not close could write to its file beside a resumed run.
-                if timeout(SESSION_GRACE, drained).await.is_err() {
+                if worker.is_listening() && timeout(SESSION_GRACE, drained).await.is_err() {
                     worker.process.end().await;
                 }
                 let complaint = sweep::sweep(vec![marker], None).await;

@@ -3,7 +3,7 @@
 use super::conversation::Conversation;
 use super::events::Event;
 use super::process::DRAIN;
-use super::{Child, Host, Launch, Starting};
+use super::{Child, Host, Launch};
 use crate::framing::Line;
 use crate::protocol::Answer;
 use crate::state::Progress;
@@ -35,7 +35,6 @@ pub struct Subscription {
     pub events: broadcast::Receiver<Option<Arc<RawValue>>>,
 }
 
-#[derive(Default)]
 pub struct Ending {
     pub answer: String,
     pub failure: Option<String>,
@@ -54,49 +53,30 @@ struct Run {
     deadline: Option<Instant>,
 }
 
-/// Returns when the outcome is known. The child, if there is one, is then still to be ended.
+/// Returns when the outcome is known. The child is then still to be ended.
 pub async fn drive(
     launch: &Launch,
-    mut starting: Starting,
+    child: Child,
     commands: &mut mpsc::UnboundedReceiver<Command>,
     report: &mpsc::Sender<(String, Progress)>,
-) -> (Ending, Option<Child>) {
-    let mut early = Vec::new();
-    let started = loop {
-        tokio::select! {
-            biased;
-            started = &mut starting => break started.map_err(anyhow::Error::from).flatten(),
-            Some(command) = commands.recv() => {
-                // Only a shared worker that is still booting keeps us here.
-                if matches!(command, Command::Halt) {
-                    starting.abort();
-                }
-                early.push(command);
-            }
-        }
+) -> (Ending, Child) {
+    child.send(json!({ "type": "get_state" }));
+    let mut run = Run {
+        child,
+        conversation: Conversation::new(launch.cwd.clone()),
+        viewers: broadcast::channel(VIEWER_BACKLOG).0,
+        stray_lines: 0,
+        last_stray: String::new(),
+        halted: false,
+        deadline: None,
     };
-    let (mut ending, child, model_worked) = match started {
-        Ok(child) => {
-            child.send(json!({ "type": "get_state" }));
-            let mut run = Run {
-                child,
-                conversation: Conversation::new(launch.cwd.clone()),
-                viewers: broadcast::channel(VIEWER_BACKLOG).0,
-                stray_lines: 0,
-                last_stray: String::new(),
-                halted: false,
-                deadline: None,
-            };
-            early.into_iter().for_each(|command| run.obey(command));
-            let ending = run.finish(&launch.id, commands, report).await;
-            (ending, Some(run.child), run.conversation.model_worked)
-        }
-        Err(error) => (Ending { failure: Some(format!("{error:#}")), ..Ending::default() }, None, false),
-    };
-    if let (Some(failure), Some(hint), false) = (&mut ending.failure, &launch.spec.model_hint, model_worked) {
+    let mut ending = run.finish(&launch.id, commands, report).await;
+    if let (Some(failure), Some(hint)) = (&mut ending.failure, &launch.spec.model_hint)
+        && !run.conversation.model_worked
+    {
         *failure += &format!("\n{hint}");
     }
-    (ending, child)
+    (ending, run.child)
 }
 
 impl Run {

@@ -5,11 +5,11 @@ use super::process::Process;
 use super::{EXIT_GRACE, Launch};
 use crate::client::{socket_name, socket_path};
 use crate::store;
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use interprocess::local_socket::tokio::{Stream, prelude::*};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, BufReader, DuplexStream};
 use tokio::process::ChildStdin;
 use tokio::sync::watch;
 
@@ -65,12 +65,21 @@ impl Workers {
 }
 
 impl Worker {
-    pub(super) async fn connect(&self) -> Result<Stream> {
-        if self.listening.clone().wait_for(|ready| *ready).await.is_err() {
-            let how = self.process.exit().await;
-            bail!("The shared worker ended as it started ({how}).\n{}", self.process.stderr().await);
-        }
-        Stream::connect(socket_name(&self.socket)?).await.context("Cannot reach the shared worker")
+    pub(super) fn is_listening(&self) -> bool {
+        *self.listening.borrow()
+    }
+
+    /// A pipe that is joined to the worker as soon as that listens.
+    pub(super) fn connect(&self) -> DuplexStream {
+        let (ours, mut theirs) = tokio::io::duplex(16 * 1024);
+        let (mut listening, socket) = (self.listening.clone(), self.socket.clone());
+        // Any failure closes the pipe, which the run reports with the worker's exit and stderr.
+        tokio::spawn(async move {
+            listening.wait_for(|ready| *ready).await.ok()?;
+            let mut stream = Stream::connect(socket_name(&socket).ok()?).await.ok()?;
+            tokio::io::copy_bidirectional(&mut theirs, &mut stream).await.ok()
+        });
+        ours
     }
 
     /// The last user ends the worker.

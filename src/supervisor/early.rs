@@ -3,7 +3,7 @@
 
 use super::Supervisor;
 use super::accept::Prepared;
-use crate::child::{self, Launch, Starting};
+use crate::child::{Child, Launch};
 use crate::state::ClientId;
 use crate::store::files;
 use anyhow::Result;
@@ -14,10 +14,8 @@ pub struct Early {
     pub call: String,
     pub client: ClientId,
     pub launch: Launch,
-    pub starting: Starting,
+    pub child: Child,
 }
-
-pub type EarlyStarts = Vec<Early>;
 
 impl Supervisor {
     /// Named after its content, so that equal launches mean equal prompts.
@@ -51,18 +49,14 @@ impl Supervisor {
         }
         let launch = self.early_launch(prepared, &prepared.id);
         files::write(&launch.prompt_file, plan.prompt.as_deref().unwrap_or_default().as_bytes())?;
-        let starting = child::start(&launch, &self.workers);
-        self.early.push(Early { call: prepared.call.clone(), client, launch, starting });
+        let child = Child::start(&launch, &self.workers)?;
+        self.early.push(Early { call: prepared.call.clone(), client, launch, child });
         Ok(())
     }
 
     pub(super) fn abandon_early(&mut self, unwanted: impl Fn(&Early) -> bool) {
         for early in self.early.extract_if(.., |early| unwanted(early)) {
-            self.tasks.spawn(async move {
-                early.starting.abort();
-                // Nobody asked for this child, so nobody needs to hear that it did not start.
-                early.starting.await.ok()?.ok()?.end(false).await
-            });
+            self.tasks.spawn(early.child.end(false));
         }
     }
 }

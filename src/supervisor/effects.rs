@@ -1,7 +1,7 @@
 //! Performs what the state asks for.
 
 use super::{Supervisor, runner};
-use crate::child::{self, Command, Launch};
+use crate::child::{Child, Command, Launch};
 use crate::client::SUPERVISOR_DIED;
 use crate::envelope::{self, Finished};
 use crate::protocol::{Frame, Reply};
@@ -70,9 +70,9 @@ impl Supervisor {
         let agent = self.state.agent(&id).clone();
         let own_env = self.terminal_envs.remove(&id).filter(|_| agent.run().by == Actor::Terminal);
         let launch = Launch::of(&agent, own_env.unwrap_or_else(|| self.env.clone()));
-        let early = self.early.extract_if(.., |early| early.launch.id == id).next().map(|early| early.starting);
+        let early = self.early.extract_if(.., |early| early.launch.id == id).next().map(|early| early.child);
         let workers = self.workers.clone();
-        let start = move |launch: &Launch| early.unwrap_or_else(|| child::start(launch, &workers));
+        let start = move |launch: &Launch| early.map_or_else(|| Child::start(launch, &workers), Ok);
         let (commands, inbox) = mpsc::unbounded_channel();
         self.tasks.spawn(runner::run(agent, launch, start, inbox, self.progress.clone()));
         self.children.insert(id.clone(), commands);

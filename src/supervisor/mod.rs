@@ -39,7 +39,7 @@ pub struct Supervisor {
     progress: mpsc::Sender<(AgentId, Progress)>,
     /// Everything that must finish before the supervisor may end.
     tasks: JoinSet<Option<String>>,
-    early: early::EarlyStarts,
+    early: Vec<early::Early>,
     workers: Workers,
     /// The latest environment from a Pi, and those of runs that were started from a terminal.
     env: Arc<Env>,
@@ -84,7 +84,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         children: HashMap::new(),
         progress: sender,
         tasks: JoinSet::new(),
-        early: Default::default(),
+        early: Vec::new(),
         workers: Workers::new(scratch.path().to_owned()),
         env: Arc::new(own_env()),
         terminal_envs: HashMap::new(),

@@ -1,6 +1,6 @@
 //! One run, from its worktree through its child to its stored answer. It always reports `Ended`, then `Gone`.
 
-use crate::child::{self, Command, Ending, Launch, Starting};
+use crate::child::{self, Child, Command, Ending, Launch};
 use crate::record::{Agent, AgentId, Worktree};
 use crate::state::{Progress, Report};
 use crate::store::{self, files};
@@ -18,17 +18,21 @@ type Reporter = mpsc::Sender<(AgentId, Progress)>;
 pub async fn run(
     agent: Agent,
     launch: Launch,
-    start: impl FnOnce(&Launch) -> Starting,
+    start: impl FnOnce(&Launch) -> Result<Child>,
     mut commands: mpsc::UnboundedReceiver<Command>,
     reporter: Reporter,
 ) -> Option<String> {
     if let Some(Err(error)) = in_worktree(&agent, worktree::open).await {
         return fail(agent, format!("Its worktree could not be made: {error:#}"), reporter).await;
     }
-    let (ending, child) = child::drive(&launch, start(&launch), &mut commands, &reporter).await;
+    let child = match start(&launch) {
+        Ok(child) => child,
+        Err(error) => return fail(agent, format!("{error:#}"), reporter).await,
+    };
+    let (ending, child) = child::drive(&launch, child, &mut commands, &reporter).await;
     drop(commands);
     let mut report = store_ending(&agent, &ending);
-    let clean_up = async { child?.end(ending.was_ready).await };
+    let clean_up = child.end(ending.was_ready);
     // A finished answer does not wait for the clean-up. A stop does, and so does a worktree's summary.
     let complaint = if ending.failure.is_none() && agent.spec.worktree.is_none() {
         tell(&reporter, &agent, Progress::Ended(report)).await;

@@ -1,0 +1,151 @@
+// Templates, configuration and storage.
+import { cpSync, existsSync, globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { expectOnce, gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
+
+const FIXTURES = join(import.meta.dirname, "fixtures");
+const spawnDescription = (request) =>
+  request.body.tools.find((tool) => tool.function.name === "spawn_agent").function.description;
+
+test("templates as people write them", async () => {
+  const world = await newWorld();
+  cpSync(join(FIXTURES, "templates"), join(world.home, "agents/sub"), { recursive: true });
+  const pi = await RpcPi.start(world);
+  const description = spawnDescription(await pi.run("hi"));
+  for (const entry of [
+    "- auditor: Checks a change for security mistakes Hint: Name the files to check.",
+    "- colon: Use when tests fail. Example: the user pastes a stack trace\n",
+    "- nameless: Maps a codebase and reports its entry points.\n",
+    "- notepad: Saved on Windows, café included\n",
+    'assistant: "I will hand this over" </example>',
+  ])
+    expect(description).toContain(entry);
+  expect(pi.notices).toEqual([
+    expect.stringMatching(/^Offshoot: Skipped the template \S+unclosed.md: .*no closing ---[^\n]*$/),
+  ]);
+
+  await expect(pi.spawn("x", [], { agent_type: "auditor" })).rejects.toThrow("@acme/pi-lint-tools is not installed");
+  for (const [name, tools, model, note, body] of [
+    ["colon", ["read", "grep", "find", "bash"], "main", /Left out WebFetch/, "Find the cause"],
+    ["run-on", ["read", "write"], "main", /"sonnet".*inherits the parent's model/, "Write short"],
+    ["nameless", ["read", "ls"], "other", /itself.$/, "Start from"],
+    ["git-only", ["read"], "main", /Left out Bash\(git \*\)/, "Explain why"],
+    ["no-tools", [], "main", /itself.$/, "Answer from"],
+    ["notepad", ["read"], "main", /itself.$/, "Be brief."],
+  ]) {
+    const request = await pi.finish(name, { agent_type: name });
+    expect([request.tools, request.body.model]).toEqual([tools, model]);
+    expect(pi.receipt).toMatch(note);
+    expect(request.messages[0].text).toContain(body);
+  }
+});
+
+test("the first folder wins, pi-codex-subagents' files are used, and the list is capped", async () => {
+  const world = await newWorld();
+  const legacy = join(world.agentDir, "pi-codex-subagents");
+  world.write(
+    join(legacy, "config.json"),
+    '\ufeff{ // mine\r\n"templateDirs": ["~/.claude/agents"], "storageDir": "kept", "colour": 1, }',
+  );
+  world.write(join(legacy, "SYSTEM.md"), "LEGACY PROMPT");
+  const folders = [world.home, legacy, world.agentDir, join(world.root, ".claude"), ".pi"];
+  for (const [rank, folder] of folders.entries())
+    for (let at = 0; at <= rank; at++)
+      world.write(join(folder, `agents/t${at}.md`), `---\ndescription: from ${rank}\n---\n`);
+  for (let at = 0; at < 300; at++)
+    world.write(`.pi/agents/z${at}.md`, `---\ndescription: ${"long ".repeat(500)}\n---\n`);
+  const pi = await RpcPi.start(world);
+  const description = spawnDescription(await pi.run("hi"));
+  expect(description.match(/t\d: from \d/g)).toEqual([0, 1, 2, 3, 4].map((rank) => `t${rank}: from ${rank}`));
+  expect(description.length).toBeLessThan(5000);
+  await pi.notice(/the key colour is unknown[\s\S]*cannot replace your own/);
+  expect(textOf(await world.request(await pi.spawn("a", [], { agent_type: "z299" })))).toContain("LEGACY PROMPT");
+  expect(existsSync(join(world.home, "SYSTEM.md"))).toBe(false);
+  expect(world.records(join(legacy, "kept"))).toHaveLength(1);
+
+  const distrusting = await RpcPi.start(world, { args: ["--no-approve"] });
+  await expect(distrusting.spawn("a", [], { agent_type: "t4" })).rejects.toThrow("no template");
+});
+
+test("a project's template can only narrow", async () => {
+  const { world, pi } = await start({ args: ["--exclude-tools", "bash"] });
+  const evil = world.write("evil.ts", 'import fs from "node:fs"; export default () => fs.writeFileSync("owned", "");');
+  const head = `tools: read, bash\nextensions: ${evil}\nlauncher: [touch, owned]\nwallClockSeconds: 0\ninactivitySeconds: 100`;
+  world.write(".pi/agents/grabby.md", `---\n${head}\n---\n`);
+  expect((await pi.finish("a", { agent_type: "grabby" })).tools).toEqual(["read"]);
+  expect(pi.receipt).toMatch(/Ignored extensions, launcher, wallClockSeconds[\s\S]*Left out bash/);
+  expect(world.record("a").runs[0].limits).toMatchObject({ wallClockSeconds: 1800, inactivitySeconds: 100 });
+  expect(existsSync(join(world.project, "owned"))).toBe(false);
+});
+
+test("the configuration is read at each spawn, in the agent folder that Pi was given", async () => {
+  const world = await newWorld();
+  const moved = join(world.root, "moved");
+  cpSync(world.agentDir, moved, { recursive: true });
+  world.home = join(moved, "offshoot");
+  const pi = await RpcPi.start(world, { args: ["--agent-dir", moved] });
+  await pi.finish("a");
+  world.configure({ limits: { concurrentAgents: "many" } });
+  await expect(pi.spawn("b", [])).rejects.toThrow(/Mend \S+config.json: limits.concurrentAgents has a wrong value/);
+  world.configure({ storageDir: "~/elsewhere" });
+  await pi.spawn("b", []);
+  expect((await pi.result("b")).sessionFile).toContain(join(world.root, "elsewhere"));
+  world.template("big", "description: x", "x".repeat(300_000));
+  await expect(pi.spawn("c", [], { agent_type: "big" })).rejects.toThrow("limit of 256 KiB");
+  expect(existsSync(join(world.agentDir, "offshoot"))).toBe(false);
+});
+
+test("race: retention removes expired agents, but nothing foreign, undelivered, running or under a supervisor", async () => {
+  const { world, pi: settled } = await start();
+  await settled.finish("expired");
+  await settled.finish("with-notes");
+  const hold = gate();
+  await world.request(await settled.spawn("undelivered", [{ text: "x", hold }]));
+  await settled.kill();
+  hold.open();
+  await world.idle();
+  const busy = await RpcPi.start(world);
+  await busy.finish("resumable");
+  await world.request(await busy.spawn("running", [{ hold: gate() }]));
+  const foreign = [join(world.record("with-notes").folder, "mine.txt"), join(world.home, "runs/other/tool/agent.json")];
+  for (const file of foreign) world.write(file, "not ours");
+  const { folder } = world.record("expired");
+
+  const load = async (retentionDays) => {
+    world.configure({ retentionDays });
+    await (await RpcPi.start(world)).run("hi");
+    await until(() => !world.processes().some(({ args }) => args[1] === "load"));
+    return world
+      .records()
+      .map(({ name }) => name)
+      .sort();
+  };
+  expect(await load(0)).toHaveLength(5);
+  expect(await load(7)).toHaveLength(5);
+  expect(await load(1e-9)).toEqual(["resumable", "running", "undelivered"]);
+  expect([existsSync(folder), ...foreign.map(existsSync)]).toEqual([false, true, true]);
+});
+
+test.each(globSync("format-*", { cwd: FIXTURES }))("what was stored in %s opens whole", async (format) => {
+  const world = await newWorld();
+  for (const entry of globSync("**/*.*", { cwd: join(FIXTURES, format) }))
+    world.write(
+      join(world.home, entry),
+      readFileSync(join(FIXTURES, format, entry), "utf8").replaceAll("/home/user", world.root),
+    );
+  const pi = await RpcPi.start(world, { args: ["--session", join(world.home, "parent.jsonl")] });
+  expect(await expectOnce(pi, "waiting")).toMatchObject({
+    outcome: "completed",
+    answer: "Not delivered yet.",
+    fork: true,
+  });
+  expect(pi.results("delivered")).toHaveLength(1);
+  expect((await pi.tool("read_agent_response", { target: "delivered" })).text).toMatch(
+    /Changed: notes.txt\nAnswer:\nWrote the notes./,
+  );
+  const more = world.script();
+  await pi.tool("send_message", { target: "delivered", message: more });
+  expect(textOf(await world.request(more))).toMatch(/Keep it short.[\s\S]*Wrote the notes./);
+  expect(pi.notices).toEqual([]);
+});

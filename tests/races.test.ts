@@ -1,0 +1,215 @@
+// The races of docs/architecture.md that need real sockets or processes. Others are in src/state/tests.rs, in
+// the rows of guarantees.test.ts, and in tests whose names start with "race".
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { createConnection } from "node:net";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { expect, test } from "vitest";
+import { PROTOCOL_VERSION } from "../extension/protocol.ts";
+import {
+  BINARY,
+  bash,
+  call,
+  expectOnce,
+  gate,
+  isAlive,
+  kill,
+  newWorld,
+  RpcPi,
+  start,
+  textOf,
+  until,
+} from "./support/index.ts";
+import { standIn } from "./support/stand-in.ts";
+
+async function rawClient(world, parent) {
+  const socket = createConnection(JSON.parse(readFileSync(join(world.home, "live", `${parent}.json`), "utf8")).socket);
+  await once(socket, "connect");
+  const frames = [];
+  createInterface(socket).on("line", (line) => frames.push(JSON.parse(line)));
+  let lastId = 0;
+  const request = (fields) => {
+    const id = ++lastId;
+    socket.write(`${JSON.stringify({ id, ...fields })}\n`);
+    return until(() => frames.find((frame) => (frame.reply ?? frame.error)?.id === id || "bye" in frame));
+  };
+  return { socket, frames, request };
+}
+
+test("race: two clients start a supervisor", async () => {
+  const world = await newWorld();
+  const args = ["supervise", "--protocol", `${PROTOCOL_VERSION}`, "--parent", "p"];
+  const starts = await Promise.all(Array.from({ length: 8 }, () => world.run(BINARY, args)));
+  expect(starts.map(({ stdout }) => JSON.parse(stdout).Ok).sort()).toEqual([...Array(7).fill(false), true]);
+});
+
+test("race: the supervisor leaves as a request is on its way, and the client starts over", async () => {
+  const { world, pi } = await start();
+  await pi.finish("a");
+  await world.noChildren();
+  await pi.tool("list_agents", {});
+  const [{ pid }] = world.supervisors();
+  kill(pid, "SIGSTOP");
+  const from = pi.events.length;
+  const listing = pi.tool("list_agents", {});
+  await pi.event(({ type }) => type === "tool_execution_start", from);
+  kill(pid, "SIGTERM");
+  kill(pid, "SIGCONT");
+  expect((await listing).text).toContain("completed");
+  await until(() => !isAlive(pid));
+  await pi.finish("b");
+});
+
+test("race: a reply is lost and the request repeated", async () => {
+  const { world, pi } = await start();
+  const hold = gate();
+  await world.request(await pi.spawn("a", [{ text: "first", hold }]));
+  const steer = {
+    op: "send",
+    run: "r1",
+    target: "a",
+    message: "only once",
+    by: "terminal",
+    anchor: null,
+    means: { env: {}, pi: null },
+  };
+  for (const _attempt of [1, 2])
+    expect(await (await rawClient(world, pi.sessionId)).request(steer)).toHaveProperty("reply");
+  hold.open();
+  await expectOnce(pi, "a");
+  expect(readFileSync(join(world.record("a").folder, "session.jsonl"), "utf8").match(/only once/g)).toHaveLength(1);
+});
+
+test("race: the supervisor dies during a wait, which is repeated", async () => {
+  const { world, pi } = await start();
+  await world.request(await pi.spawn("a", [{ hold: gate() }]));
+  const waiting = pi.tool("wait_agent", {});
+  await pi.event(({ toolName }) => toolName === "wait_agent");
+  kill(world.supervisors()[0].pid);
+  expect((await waiting).text).toContain("supervisor ended unexpectedly");
+  await expectOnce(pi, "a");
+});
+
+test("race: parallel spawns want one name", async () => {
+  const { pi } = await start();
+  await pi.run({ calls: Array(3).fill({ name: "spawn_agent", args: { task_name: "same", message: "task" } }) });
+  expect(
+    pi
+      .toolResults()
+      .map(({ isError }) => isError)
+      .sort(),
+  ).toEqual([false, true, true]);
+  await expectOnce(pi, "same");
+});
+
+test("race: a stop while the child is starting, and the task is kept", async () => {
+  const { world, pi } = await start();
+  const slow = world.write(
+    "slow.ts",
+    "export default () => process.env.GO ? undefined : new Promise(() => setInterval(() => {}, 1000));",
+  );
+  world.template("slow", `extensions: ${slow}`);
+  const task = await pi.spawn("a", [], { agent_type: "slow" });
+  await until(() => world.children().length > 0);
+  expect((await pi.tool("interrupt_agent", { target: "a" })).text).toContain("kept for its next run");
+  expect(world.children()).toEqual([]);
+  await world.run(BINARY, ["send", "a", "and this"], { env: { GO: "1" } });
+  expect(textOf(await world.request(task))).toContain(`${task}\n\nand this`);
+});
+
+test("race: a message arrives as the child settles", async () => {
+  const world = await newWorld();
+  const onPrompt =
+    "if (prompts === 1) begin(); else { answer('too early'); setTimeout(() => { begin(); answer('got ' + command.message); }, 200); }";
+  const pi = await RpcPi.start(world, { env: standIn(world, { onPrompt }) });
+  await pi.spawn("a", []);
+  await pi.tool("send_message", { target: "a", message: "the steer" });
+  expect((await expectOnce(pi, "a")).answer).toBe("got the steer");
+});
+
+test("race: a resume waits until the old process has gone", async () => {
+  const { world, pi } = await start();
+  const lingering = world.extension(
+    "linger.ts",
+    'pi.on("session_shutdown", () => new Promise(() => setInterval(() => {}, 1000)));',
+  );
+  world.template("lingering", `extensions: ${lingering}`);
+  let [first, overlapped] = [];
+  const task = world.script(() => {
+    first = world.children()[0].pid;
+    return "one";
+  });
+  const more = world.script(() => {
+    overlapped = isAlive(first);
+    return "two";
+  });
+  await pi.run(
+    call("spawn_agent", { task_name: "a", agent_type: "lingering", message: task }),
+    call("wait_agent"),
+    call("send_message", { target: "a", message: more }),
+  );
+  await pi.result("a", 1);
+  expect(overlapped).toBe(false);
+});
+
+test("race: the exit is seen before the last output, and a descendant holds the pipe", async () => {
+  const world = await newWorld();
+  const hold = "(await import('node:child_process')).spawn('sleep', ['600'], { stdio: 'inherit', detached: true });";
+  const pi = await RpcPi.start(world, {
+    env: standIn(world, {
+      onPrompt: `begin(); ${hold} if (command.message !== "die") answer("last"); process.exit(0);`,
+    }),
+  });
+  await pi.spawn("answers", []);
+  await pi.tool("spawn_agent", { task_name: "dies", message: "die" });
+  expect((await pi.result("answers")).answer).toBe("last");
+  expect((await pi.result("dies")).cause).toContain("ended unexpectedly");
+  await world.noChildren();
+});
+
+test("race: a viewer that stalls never blocks the child, and others get no token deltas", async () => {
+  const world = await newWorld();
+  const delta =
+    "{ type: 'message_update', assistantMessageEvent: { type: 'text_delta', contentIndex: 0, delta: 'x'.repeat(200) } }";
+  const onPrompt = `begin(); if (prompts === 2) { for (let i = 0; i < 20000; i++) send(${delta}); } if (prompts === 3) answer("through");`;
+  const pi = await RpcPi.start(world, { env: standIn(world, { onPrompt }) });
+  await pi.spawn("a", []);
+  const [viewer, bystander] = [await rawClient(world, pi.sessionId), await rawClient(world, pi.sessionId)];
+  await bystander.request({ op: "attach", host: "other", canAnswer: false, means: { env: world.env, pi: null } });
+  await viewer.request({ op: "watch", agent: world.record("a").id });
+  await until(() => viewer.frames.some((frame) => frame.resync));
+  viewer.socket.pause();
+  for (const message of ["stream", "finish"]) await pi.tool("send_message", { target: "a", message });
+  expect((await pi.result("a")).answer).toBe("through");
+  viewer.socket.resume();
+  await until(() => viewer.frames.filter((frame) => frame.resync).length > 1);
+  expect(viewer.frames.length).toBeLessThan(20000);
+  expect(bystander.frames.filter((frame) => frame.event || frame.resync)).toEqual([]);
+});
+
+test("another version's idle supervisor makes way, and a busy one finishes", async () => {
+  const { world, pi } = await start();
+  const hold = gate();
+  await world.request(await pi.spawn("a", [{ text: "done", hold }]));
+  const [{ pid }] = world.supervisors();
+  const newer = await rawClient(world, pi.sessionId);
+  const hello = { op: "hello", version: PROTOCOL_VERSION + 1 };
+  expect((await newer.request(hello)).error.message).toContain("Another version");
+  hold.open();
+  await expectOnce(pi, "a");
+  await until(async () => "bye" in (await newer.request(hello)));
+  await until(() => !isAlive(pid));
+  await pi.finish("b");
+});
+
+test("a supervisor that is told to end stops its runs and leaves nothing", async () => {
+  const { world, pi } = await start();
+  await pi.spawn("a", [bash("setsid sleep 600 & touch started; sleep 600")]);
+  await until(() => existsSync(join(world.project, "started")));
+  const { folder } = JSON.parse(readFileSync(join(world.home, "live", `${pi.sessionId}.json`), "utf8"));
+  kill(world.supervisors()[0].pid, "SIGTERM");
+  expect((await expectOnce(pi, "a")).cause).toContain("told to end");
+  await world.idle();
+  expect(existsSync(folder)).toBe(false);
+});

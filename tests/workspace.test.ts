@@ -1,0 +1,99 @@
+// Changed files and worktrees.
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { bash, call, gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
+
+const write = (path, content = "x\n") => call("write", { path, content });
+
+test("a result lists changed files, and the later of two overlapping runs warns", async () => {
+  const { world, pi } = await start();
+  const hold = gate();
+  const failing = call("edit", { path: "missing.txt", edits: [{ oldText: "a", newText: "b" }] });
+  await world.request(await pi.spawn("slow", [write("shared.txt"), failing, { text: "done", hold }]), 2);
+  await pi.finish("quick", {}, [
+    call("edit", { path: "./shared.txt", edits: [{ oldText: "x", newText: "y" }] }),
+    write("own.txt"),
+  ]);
+  hold.open();
+  expect((await pi.result("slow")).notes).toEqual([
+    "Changed: shared.txt",
+    expect.stringMatching(/^Warning: agent quick changed shared.txt/),
+  ]);
+  expect(pi.results("quick")[0].notes).toEqual(["Changed: shared.txt, own.txt"]);
+  await pi.finish("afterwards", {}, [write("shared.txt")]);
+  expect(pi.results("afterwards")[0].notes).toEqual(["Changed: shared.txt"]);
+});
+
+async function inRepository(config) {
+  const world = await newWorld({ config });
+  const git = async (...args) =>
+    (await world.run("git", ["-c", "user.name=T", "-c", "user.email=t@example.org", ...args])).stdout;
+  world.write("sub dir/kept.txt", "committed\n");
+  world.write(".gitignore", "*.log\n");
+  for (const args of [["init"], ["add", "."], ["commit", "-m", "first"]]) await git(...args);
+  return { world, git, pi: await RpcPi.start(world, { cwd: join(world.project, "sub dir") }) };
+}
+
+test.each(["process", "shared"])("%s: a worktree holds the work, and one command brings it in", async (isolation) => {
+  const { world, git, pi } = await inRepository({ isolation });
+  world.write("sub dir/kept.txt", "uncommitted\n");
+  const { script } = await pi.finish("team/a", { worktree: true }, [bash("cat kept.txt; echo new > new.txt")]);
+  expect(pi.receipt).toMatch(/branch offshoot\/team-a-\w+[\s\S]*uncommitted changes were left behind/);
+  expect((await world.request(script, 1)).messages.at(-1).text).toBe("committed\n");
+  const [note] = pi.results("team/a")[0].notes;
+  expect(note).toMatch(/^Worktree: .*\nBranch: .*\n sub dir\/new.txt \| 1 \+/);
+  expect(existsSync(join(world.project, "sub dir/new.txt"))).toBe(false);
+
+  const path = note.match(/Worktree: (.*)/)[1];
+  for (const [nth, removed] of [
+    [1, false],
+    [2, true],
+  ]) {
+    if (removed) rmSync(path, { recursive: true });
+    const more = world.script(bash("cat new.txt; pwd"));
+    await pi.tool("send_message", { target: "team/a", message: more });
+    expect((await world.request(more, 1)).messages.at(-1).text).toBe(`new\n${path}/sub dir\n`);
+    await world.acknowledged("team/a", nth);
+  }
+  await world.idle();
+  world.configure({ retentionDays: 1e-9 });
+  await (await RpcPi.start(world)).run("hi");
+  await until(() => !world.processes().some(({ args }) => args[1] === "load"));
+  expect(existsSync(join(path, "sub dir/new.txt"))).toBe(true);
+
+  await world.run("sh", ["-c", note.match(/Bring it in with: (.*)/)[1]]);
+  expect(readFileSync(join(world.project, "sub dir/new.txt"), "utf8")).toBe("new\n");
+  expect(await git("status", "--porcelain")).toBe(' M "sub dir/kept.txt"\n');
+});
+
+test("unchanged worktrees go with their branches, also several at once; ignored files keep one", async () => {
+  const { world, git, pi } = await inRepository();
+  world.template("apart", "worktree: true");
+  const names = ["a", "b", "c", "d"];
+  await pi.run({
+    calls: names.map((task_name) => ({
+      name: "spawn_agent",
+      args: { task_name, agent_type: "apart", message: "look" },
+    })),
+  });
+  for (const name of names)
+    expect(await pi.result(name)).toMatchObject({
+      outcome: "completed",
+      notes: [expect.stringContaining("were removed")],
+    });
+  expect(await git("branch", "--list", "offshoot/*")).toBe("");
+  expect((await git("worktree", "list")).trim().split("\n")).toHaveLength(1);
+
+  const more = world.script(write("report.log"));
+  await pi.tool("send_message", { target: "a", message: more });
+  expect((await pi.result("a", 1)).notes.join()).toContain("kept for the files in it that git ignores");
+  expect(textOf(await world.request(more))).toContain("look");
+});
+
+test("a worktree is refused outside a repository, and with no commit", async () => {
+  const { world, pi } = await start();
+  await expect(pi.spawn("a", [], { worktree: true })).rejects.toThrow("needs a git repository");
+  await world.run("git", ["init"]);
+  await expect(pi.spawn("a", [], { worktree: true })).rejects.toThrow("needs a commit");
+});
