@@ -1,7 +1,7 @@
 // Plain JavaScript, because the npm `offshoot` command uses it too, and Node strips no types under node_modules.
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 
 /**
  * The binary that was built in the package at `root`, or else the one in this platform's own package.
@@ -16,9 +16,8 @@ export function findBinary(root) {
   const folders = createRequire(join(root, "package.json")).resolve.paths(platformPackage) ?? [];
   const packaged = folders.map((folder) => join(folder, platformPackage, file)).find(existsSync);
   if (packaged) return packaged;
-  throw new Error(
-    existsSync(join(root, "Cargo.toml"))
-      ? `Offshoot's binary is missing. Run \`npm run build\` in ${root} (it needs cargo), then try again.`
-      : `Offshoot's binary is missing. Reinstall pi-offshoot with its optional dependency ${platformPackage}.`,
-  );
+  const remedy = existsSync(join(root, "Cargo.toml"))
+    ? `Run \`npm run build\` in ${resolve(root)} (it needs cargo)`
+    : `Run \`npm install --include=optional --omit=dev\` in ${resolve(root)}, which fetches ${platformPackage}`;
+  throw new Error(`Offshoot's binary is missing. ${remedy}, then try again.`);
 }
