@@ -1,0 +1,60 @@
+import { execFile } from "node:child_process";
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { beforeAll, expect, test } from "vitest";
+import { REPOSITORY } from "../scripts/scratch-home.ts";
+import { bash, expectOnce, gate, start, textOf } from "./support/index.ts";
+
+const PI = "@earendil-works/pi-coding-agent";
+
+/** The script of that release of Pi, which is fetched on first use. */
+async function release(version) {
+  const folder = join(REPOSITORY, "node_modules/.cache", `pi-${version}`);
+  if (!existsSync(folder)) {
+    const partial = `${folder}.partial`;
+    rmSync(partial, { recursive: true, force: true });
+    mkdirSync(partial, { recursive: true });
+    await promisify(execFile)("npm", ["install", "--prefix", partial, "--ignore-scripts", `${PI}@${version}`]);
+    renameSync(partial, folder);
+  }
+  return join(folder, "node_modules", PI, "dist/bundle/cli.js");
+}
+
+let oldest, tooOld;
+beforeAll(async () => {
+  [oldest, tooOld] = await Promise.all([release("1.3.0"), release("1.0.3")]);
+}, 600_000);
+
+test.each(["process", "shared"])("on Pi 1.3.0, an agent's result comes back once: isolation %s", async (isolation) => {
+  const { world, pi } = await start({ script: oldest, config: { isolation } });
+  const hold = gate();
+  const script = await pi.spawn("a", [bash("echo $((6 * 7))"), { text: "Found it.", hold }]);
+  expect((await world.request(script, 1)).messages.at(-1).text.trim()).toBe("42");
+  const { id, pi: installation } = world.record("a");
+  expect(installation.script).toBe(oldest);
+  expect(world.children().some(({ agent }) => agent === id)).toBe(isolation === "process");
+  hold.open();
+  await world.parentSees("Found it.");
+  expect(await expectOnce(pi, "a")).toMatchObject({ outcome: "completed" });
+  await world.idle();
+});
+
+test("on Pi 1.3.0, /subtask forks the conversation", async () => {
+  const { world, pi } = await start({ script: oldest });
+  await pi.run("Earlier answer.");
+  const task = world.script("Fork's answer.");
+  await pi.say(`/subtask ${task}`);
+  expect(textOf(await world.request(task))).toContain("Earlier answer.");
+  const { name } = await pi.result();
+  expect(await expectOnce(pi, name)).toMatchObject({ outcome: "completed" });
+});
+
+test("an older Pi gets one clear message, and no tools or commands", async () => {
+  const { pi } = await start({ script: tooOld });
+  expect((await pi.run("Hello.")).tools.sort()).toEqual(["bash", "edit", "read", "write"]);
+  expect((await pi.send("get_commands")).commands.map(({ name }) => name)).not.toContain("subtask");
+  expect(pi.notices).toEqual(["Offshoot needs Pi 1.3.0 or newer, and this is 1.0.3. Run `pi update`."]);
+  expect(pi.stderr).toBe("");
+  expect(pi.events.filter(({ type }) => type === "extension_error")).toEqual([]);
+});
