@@ -20,8 +20,8 @@ struct Block {
 pub struct InFlight {
     message_start: Option<String>,
     blocks: BTreeMap<u64, Block>,
-    /// By call id: the event that started it, and its latest update or its end.
-    tools: BTreeMap<String, [String; 2]>,
+    /// By call id: its latest update, or its end.
+    tools: BTreeMap<String, String>,
 }
 
 impl InFlight {
@@ -44,9 +44,9 @@ impl InFlight {
             }
             "message_end" if event.message.key("role").text() == "assistant" => *self = InFlight::default(),
             "turn_end" => *self = InFlight::default(),
-            "tool_execution_start" => self.tools.entry(event.tool_call_id.text()).or_default()[0] = line.into(),
+            // Not their start: a viewer would count the tool's elapsed time from the moment that it joined.
             "tool_execution_update" | "tool_execution_end" => {
-                self.tools.entry(event.tool_call_id.text()).or_default()[1] = line.into()
+                drop(self.tools.insert(event.tool_call_id.text(), line.into()))
             }
             _ => {}
         }
@@ -71,8 +71,8 @@ impl InFlight {
                 lines.push(serde_json::json!({ "type": "message_update", "assistantMessageEvent": delta }).to_string());
             }
         }
-        lines.extend(self.tools.values().flatten().cloned());
-        // Slots that no event has filled are empty, and so not JSON.
+        lines.extend(self.tools.values().cloned());
+        // A block whose opening was never seen has an empty event, which is not JSON.
         lines.into_iter().filter_map(|line| RawValue::from_string(line).ok()).collect()
     }
 }

@@ -108,7 +108,12 @@ impl Parent {
     fn due(&self, until: &Until) -> Option<(Vec<RunRef>, String)> {
         match until {
             Until::Stopped { runs, .. } if runs.iter().any(|run| self.run_at(run).end.is_none()) => None,
-            Until::Stopped { runs, hand_over: true } => Some((runs.clone(), String::new())),
+            // A wait that was made in the same turn may have taken the result first.
+            Until::Stopped { runs, hand_over: true }
+                if runs.iter().all(|run| !self.claims.contains_key(&self.run_at(run).id)) =>
+            {
+                Some((runs.clone(), String::new()))
+            }
             Until::Stopped { runs, .. } if runs.is_empty() => Some((Vec::new(), "No agent is running.".into())),
             Until::Stopped { runs, .. } => {
                 let line = |run: &RunRef| format!("{} {}.", self.agent(&run.0).name, past(self.run_at(run).status()));

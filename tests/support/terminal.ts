@@ -73,7 +73,8 @@ export class Terminal {
 
   /** Pasted, as that opens no completion menu to take the Enter. */
   enter(text) {
-    this.type(`\x1b[200~${text}\x1b[201~`);
+    this.tmux("load-buffer", this.world.write(join(this.world.root, "paste.txt"), text));
+    this.tmux("paste-buffer", "-p", "-r", "-d", "-t", "%0");
     this.press("Enter");
   }
 

@@ -1,0 +1,349 @@
+// The real Pi in tmux.
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { bash, call, gate, newWorld, RpcPi, readLines, resultsIn, Terminal, textOf, until } from "./support/index.ts";
+
+async function open({ config, ...options } = {}) {
+  const world = await newWorld({ config });
+  const terminal = await Terminal.start(world, options);
+  /** `agents` has the replies of each name, and `extra` its other arguments. */
+  const spawn = (agents, extra = {}) =>
+    terminal.run({
+      calls: Object.entries(agents).map(([task_name, replies]) => ({
+        name: "spawn_agent",
+        args: { task_name, ...extra[task_name], message: world.script(...replies) },
+      })),
+    });
+  return { world, terminal, spawn };
+}
+
+const forever = () => [{ hold: gate() }];
+const numbered = (count) => Array.from({ length: count }, (_, at) => `- line ${at + 1}.`).join("\n");
+
+test("the rail shows four rows and a count, and goes when nothing is active", async () => {
+  const { world, terminal, spawn } = await open({ config: { limits: { concurrentAgents: 3 } } });
+  world.template("reader", "tools: read");
+  await spawn(
+    { builder: [bash("sleep 600 # cargo test")], reviewer: forever(), c: forever(), d: [], e: [], f: [] },
+    { reviewer: { agent_type: "reader" } },
+  );
+  await terminal.sees(
+    /─\n● builder +\w{6} +\d+s can write \$0.02 {2}bash: sleep 600 # cargo test\n● reviewer \w{6} +\d+s read-only \$0.00 {2}thinking\n● c .*\n○ d .* queued\n {2}\+2 more \(2 queued\)/,
+  );
+  await world.cli("stop", "--all");
+  await terminal.when((screen) => /─\n~\/project/.test(screen));
+});
+
+test.each([
+  ["line", /● solo running · \/subagents\n─/],
+  ["off", /─\n~\/project/],
+])('"activity": "%s"', async (activity, look) => {
+  const { terminal, spawn } = await open({ config: { activity } });
+  await spawn({ solo: forever() });
+  await terminal.sees(look, /─\n~\/project/);
+  await spawn({ second: forever() });
+  await terminal.sees(activity === "line" ? "2 agents running" : look);
+});
+
+test("a result is a short card that expands, and never the raw envelope", async () => {
+  const { world, terminal, spawn } = await open({ rows: 50 });
+  world.template("t", "description: x");
+  const hold = gate();
+  await spawn({ a: [{ text: `**Bold** start\n${numbered(8)}`, hold }] }, { a: { agent_type: "t" } });
+  hold.open();
+  const card = await terminal.sees(/✓ a completed · \d+s · \$0.02 · ctrl\+o to expand/, "spawn_agent a t");
+  expect(card).not.toMatch(/agent_result|line 8|task_name/);
+  terminal.press("C-o");
+  const expanded = await terminal.sees(
+    " Bold start",
+    "line 8.",
+    "fresh agent · template t · scripted/main · 94B of output",
+  );
+  expect(expanded.replace(/\s/g, "")).toContain(join(world.record("a").folder, "session.jsonl"));
+});
+
+test("the Control Tower steers, stops and resumes without a model call in the parent", async () => {
+  const { world, terminal, spawn } = await open();
+  await (await RpcPi.start(world)).finish("stranger");
+  const hold = gate();
+  await spawn({ a: [{ text: "first words", hold }], b: forever(), c: forever() });
+  await until(() => world.requests.filter(({ isParent }) => !isParent).length === 4);
+  const requests = world.parentRequests.length;
+  terminal.enter("/agents");
+  await terminal.sees("Agents · 3 active", "→ ● a", "esc close", "d deliver here");
+  terminal.press("Enter");
+  await terminal.sees(/Task +\[script/, /Model +scripted\/main · fresh/, /Tools +read, bash, edit, write/, "Usage");
+
+  const steer = world.script(...forever());
+  terminal.press("m");
+  await terminal.sees("Steer a");
+  terminal.enter(steer);
+  await terminal.sees("Sent to a");
+  hold.open();
+  await world.request(steer);
+  await terminal.sees(/Output +first words/);
+  terminal.press("s");
+  await terminal.sees("a was interrupted", /Cause +The user stopped it/);
+
+  terminal.press("Tab");
+  await terminal.sees("all sessions, read-only", "stranger");
+  terminal.press("k", "s");
+  await terminal.sees("read-only. Tab returns");
+  terminal.press("Tab", "S");
+  await terminal.sees("Stop all 2 runs?");
+  terminal.press("n");
+  await terminal.sees("2 active", "esc close");
+  terminal.press("S", "y");
+  await terminal.sees("0 active");
+  await world.idle();
+  expect(world.parentRequests).toHaveLength(requests);
+
+  terminal.press("j", "j", "Down", "m");
+  await terminal.sees("Resume a");
+  terminal.enter(world.script("resumed answer"));
+  expect(textOf(await world.parentSees("resumed answer"))).toMatch(
+    /The user stopped it.\nThe user steered it: \[script[\s\S]*The user resumed it/,
+  );
+  terminal.press("Escape");
+  await terminal.loses("Agents ·");
+  terminal.type("typing works");
+  await terminal.sees(/─\ntyping works/);
+});
+
+test("a held result stands out, and d delivers it here", async () => {
+  const { world, terminal, spawn } = await open({ args: ["-e", join(import.meta.dirname, "support/controls.ts")] });
+  await terminal.run();
+  const [file, hold] = [terminal.sessionFiles()[0], gate()];
+  const trunk = readLines(file).at(-1).id;
+  await spawn({ a: [{ text: "held answer", hold }] });
+  terminal.enter(`/test-tree ${trunk}`);
+  await terminal.loses("spawn_agent");
+  hold.open();
+  await terminal.sees(/◆ a .*held for another branch/, "result of a is held");
+  const requests = world.parentRequests.length;
+  terminal.enter("/subtasks");
+  await terminal.sees("→ ◆ a");
+  terminal.press("d");
+  await world.acknowledged("a");
+  terminal.press("Escape");
+  await terminal.sees("✓ a completed", /─\n~\/project/);
+  expect([resultsIn(file).length, world.parentRequests.length]).toEqual([1, requests]);
+});
+
+describe.each([
+  ["fullscreen", "overlay", "process"],
+  ["regular", "overlay", "shared"],
+  ["fullscreen", "inline", "shared"],
+  ["regular", "inline", "process"],
+])("%s mode, %s viewer, %s isolation", (mode, viewer, isolation) => {
+  test("race: a transcript that opens mid-stream has no gap or repeat, and follows until scrolled", async () => {
+    const { world, terminal, spawn } = await open({
+      config: { viewer, isolation },
+      args: ["--tui-mode", mode],
+      rows: 40,
+    });
+    const [half, more] = [gate(), gate()];
+    const tool = bash("echo TOOL-$((1+1)); until [ -e go ]; do sleep 0.05; done; echo TOOL-$((1+2))");
+    const replies = [{ thinking: "MUSING", text: "HALF-", hold: half, calls: [] }];
+    await spawn({ a: replies, b: [tool, () => more.then(() => numbered(100)), ...forever()] });
+    await terminal.sees(/● a .*writing/, /● b .*bash/);
+
+    terminal.enter("/subagent a");
+    await terminal.sees("── a running", "MUSING", "HALF-", "esc back");
+    terminal.press("C-t");
+    await terminal.loses("MUSING");
+    terminal.press("Right");
+    await terminal.sees("── b running", "TOOL-2");
+    terminal.press("Left");
+    await terminal.sees("── a running");
+    half.open("WHOLE");
+    const viewed = (screen) => screen.slice(screen.search(/── \w (running|completed)/));
+    expect(viewed(await terminal.sees("── a completed", "HALF-WHOLE")).match(/HALF/g)).toHaveLength(1);
+
+    terminal.press("Right");
+    await terminal.sees("── b running");
+    world.write("go", "");
+    expect(viewed(await terminal.sees("TOOL-3")).match(/TOOL-\d/g)).toEqual(["TOOL-2", "TOOL-3"]);
+    const steer = world.script("FINAL WORDS");
+    await world.cli("send", "b", "wait");
+    more.open();
+    await terminal.sees("line 100.");
+    terminal.press("PageUp", "k");
+    await terminal.when((screen) => !screen.includes("line 100.") && screen.includes("more below"));
+    await world.cli("stop", "b");
+    await world.cli("send", "b", steer);
+    expect(viewed(await terminal.sees("── b completed"))).not.toContain("FINAL WORDS");
+    terminal.press("Home");
+    await terminal.when((screen) => viewed(screen).includes("$ echo TOOL"));
+    terminal.press("End");
+    await terminal.when((screen) => viewed(screen).includes("FINAL WORDS"));
+    if (mode === "fullscreen") {
+      terminal.type("\x1b[<64;20;20M");
+      await terminal.sees("more below");
+    }
+    terminal.resize(50, 20);
+    await terminal.sees("── b completed", "esc back");
+    terminal.press("Escape");
+    await terminal.loses("esc back");
+  });
+});
+
+test("a fork opens at its task with its history folded; a long transcript opens and scrolls", async () => {
+  const { world, terminal } = await open();
+  await terminal.run({ text: "INHERITED", ...call("write", { path: "f.txt", content: "old\n" }) });
+  terminal.enter(
+    `/subtask edit it ${world.script(call("edit", { path: "f.txt", edits: [{ oldText: "old", newText: "new" }] }), "edited")}`,
+  );
+  await terminal.sees("✓ edit-it-script-1 completed");
+  await world.idle();
+  const file = join(world.record("edit-it-script-1").folder, "session.jsonl");
+  const last = readLines(file).at(-1);
+  const entry = (_, at) => ({
+    ...last,
+    id: `x${at}`,
+    parentId: at ? `x${at - 1}` : last.id,
+    message: { ...last.message, timestamp: at, content: [{ type: "text", text: `Message ${at}.` }] },
+  });
+  appendFileSync(
+    file,
+    Array.from({ length: 5000 }, entry)
+      .map((one) => `${JSON.stringify(one)}\n`)
+      .join(""),
+  );
+
+  terminal.type("/subagent ed");
+  await terminal.sees(/→ edit-it-script-1/);
+  terminal.press("Tab", "Enter");
+  expect(await terminal.sees("inherited messages, folded", "side worker", "-1 old", "+1 new")).not.toContain(
+    "INHERITED",
+  );
+  terminal.press("i");
+  await terminal.sees("INHERITED");
+  terminal.press("End");
+  await terminal.sees("Message 4999.");
+  terminal.press(...Array(10).fill("PageUp"));
+  await terminal.sees("Message 4895.");
+});
+
+test("/subtask stop completes ids", async () => {
+  const { world, terminal } = await open();
+  terminal.enter(`/subtask long job ${world.script(...forever())}`);
+  await terminal.sees("● long-job");
+  terminal.type("/subtask stop ");
+  await terminal.sees("→ long-job");
+  terminal.press("Tab");
+  await terminal.sees(`/subtask stop ${world.records()[0].id.slice(0, 6)}`);
+  terminal.press("Enter");
+  await terminal.sees("was interrupted");
+});
+
+test("children's questions reach the user one at a time, also from under the Control Tower", async () => {
+  const { world, terminal, spawn } = await open();
+  const asks = `pi.on("tool_call", async (_event, { ui }) => {
+    const answers = [await ui.confirm("Proceed?", "\\x1b]0;x\\x07Sure?"), await ui.select("Which?", ["one", "two"]), await ui.input("Name?"), await ui.editor("Text?", "pre")];
+    return { block: true, reason: JSON.stringify(answers) };
+  });`;
+  world.template("asks", `extensions: ${world.extension("asks.ts", asks)}`);
+  world.template(
+    "hasty",
+    `extensions: ${world.extension("hasty.ts", 'pi.on("tool_call", async (_event, { ui }) => void (await ui.confirm("Other?", "")));')}`,
+  );
+  const [first, second] = [gate(), gate()];
+  await spawn(
+    { a: [{ ...bash("true"), hold: first }, ...forever()], b: [{ ...bash("true"), hold: second }] },
+    { a: { agent_type: "asks" }, b: { agent_type: "hasty" } },
+  );
+  terminal.enter("/subagents");
+  await terminal.sees("Agents · 2 active");
+  first.open();
+  await terminal.sees("a asks: Proceed?", "Sure?", /\? a .*needs you/);
+  second.open();
+  expect(await terminal.sees(/\? b .*needs you: Other/)).not.toContain("b asks");
+  terminal.press("Enter");
+  await terminal.sees("b asks: Other?");
+  await world.cli("stop", "b");
+  await terminal.sees("a asks: Which?");
+  terminal.press("Down", "Enter");
+  await terminal.sees("a asks: Name?");
+  terminal.enter("Ada");
+  await terminal.sees("a asks: Text?");
+  terminal.enter("fixed");
+  await until(() => world.requests.some((request) => textOf(request).includes('[true,"two","Ada","prefixed"]')));
+  await terminal.sees("Agents · 1 active");
+  terminal.press("Escape");
+  await terminal.loses("Agents ·");
+});
+
+test.each(["fullscreen", "regular"])(
+  "%s: from 20 to 200 columns no line is too wide, and no escape gets through",
+  async (mode) => {
+    const world = await newWorld();
+    const log = join(world.root, "terminal.log");
+    const terminal = await Terminal.start(world, { args: ["--tui-mode", mode], env: { PI_TUI_WRITE_LOG: log } });
+    const nasty = `漢字テスト👩‍👩‍👧🎉\ttab\t\x1b]0;OWNED\x07\x1b[38;5;201m\x1b[?1049l\x9b2J ${"/very/long/path".repeat(20)}\nsecond line`;
+    const spawn = (task_name, ...replies) => ({
+      name: "spawn_agent",
+      args: { task_name, message: `${nasty} ${world.script(...replies)}` },
+    });
+    await terminal.run({
+      calls: [
+        spawn(
+          `長い名前/${"x".repeat(80)}`,
+          { text: nasty, thinking: nasty, ...call("read", { path: nasty }) },
+          bash(`printf '%s' '${nasty}'; sleep 600`),
+        ),
+        spawn("failing", { error: { status: 400, message: `${nasty}\n${nasty}` } }),
+        spawn("done", nasty),
+      ],
+    });
+    for (const name of ["failing", "done"]) await world.acknowledged(name);
+    await terminal.sees(/bash: printf/);
+    const sweep = async (mark) => {
+      for (const columns of [20, 21, 33, 40, 57, 200, 80]) {
+        terminal.resize(columns, 24);
+        await terminal.when(
+          (screen) => mark.test(screen) && screen.split("\n").some((line) => line === "─".repeat(columns)),
+          `${mark} at ${columns}`,
+        );
+      }
+    };
+    await sweep(/● 長/);
+    terminal.press("C-o");
+    await sweep(/● 長/);
+    terminal.enter("/subagents");
+    await terminal.sees("Agents ·");
+    terminal.press("Enter");
+    await sweep(/esc close/);
+    terminal.press("o");
+    await sweep(/esc back/);
+    terminal.press("Escape");
+    await terminal.sees("esc close");
+    terminal.press("Escape");
+    await terminal.loses("esc close");
+    // Too small for an overlay, where Pi would cut a long line rather than crash on it.
+    terminal.resize(20, 24);
+    await terminal.sees(/^─{20}$/m);
+    terminal.enter("/subagent done");
+    await sweep(/esc back/);
+    expect(terminal.isRunning()).toBe(true);
+    expect(existsSync(log) && readFileSync(log, "utf8")).toContain("漢字");
+    for (const sequence of ["\x1b]0;OWNED", "\x1b[38;5;201m", "\x9b"])
+      expect(readFileSync(log, "utf8").includes(sequence)).toBe(false);
+  },
+);
+
+test("npm start without a model runs the labelled tour, and cleans up", async () => {
+  const world = await newWorld();
+  world.write(join(world.agentDir, "models.json"), { providers: {} });
+  const command = [process.execPath, join(import.meta.dirname, "../scripts/start.ts")];
+  const terminal = await Terminal.start(world, { command, env: { TMPDIR: world.project }, ready: "Offline tour" });
+  await terminal.sees("The result of scout came back by itself");
+  terminal.press("C-d");
+  await until(() => !terminal.isRunning());
+  expect((await world.run("find", [".", "-name", "pi-home-*", "-o", "-name", "offshoot-*"])).stdout).toBe("");
+
+  world.write(join(world.agentDir, "models.json"), world.model.modelsJson);
+  const own = await world.run(command[0], [command[1], "-p", world.script("my own model")]);
+  expect([own.stdout, world.requests[0].isParent]).toEqual(["my own model\n", true]);
+});
