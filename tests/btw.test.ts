@@ -117,10 +117,12 @@ test("Herdr (stand-in): splits, waits for the shell, and starts Pi", async () =>
   terminal.enter(`/btw ${AWKWARD} ${script}`);
   expect(textOf(await world.request(script))).toMatch(/two\nlines[\s\S]*MAIN CONTEXT[\s\S]*second line/);
   const [split, , started] = herdr.calls();
-  const settings = ["PI_OFFLINE=1", `PI_CODING_AGENT_DIR=${world.agentDir}`, "PI_INTERCOM_SCOPE_ID="].flatMap((one) => [
-    "--env",
-    one,
-  ]);
+  const settings = [
+    "PI_OFFLINE=1",
+    "PI_SKIP_VERSION_CHECK=1",
+    `PI_CODING_AGENT_DIR=${world.agentDir}`,
+    "PI_INTERCOM_SCOPE_ID=",
+  ].flatMap((one) => ["--env", one]);
   expect(split).toEqual([
     "pane",
     "split",
