@@ -1,5 +1,6 @@
 // One Pi session, from `session_start` to `session_shutdown`. After that Pi's context throws when it is touched,
 // so everything that runs from a timer or a socket checks `closed` first.
+import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import type { BeforeAgentStartEventResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { fileKey, homePath, MissingBinary, messageOf, runVerb } from "./binary.ts";
@@ -7,7 +8,7 @@ import { describeCaller, means } from "./caller.ts";
 import { Client } from "./client.ts";
 import { Delivery } from "./delivery.ts";
 import { EarlyStart } from "./early-start.ts";
-import type { AgentView, Caller, Loaded } from "./protocol.ts";
+import type { Actor, AgentView, Caller, Loaded, Reply } from "./protocol.ts";
 import { host, quit } from "./socket.ts";
 import { TOOL_NAMES } from "./tools/index.ts";
 import { plain } from "./ui/text.ts";
@@ -127,6 +128,11 @@ export class Parent {
   caller(): Caller {
     const tools = this.pi.getActiveTools().filter((name) => !TOOL_NAMES.includes(name));
     return describeCaller(this.pi, this.ctx, tools);
+  }
+
+  send(target: string, message: string, by: Actor): Promise<Reply> {
+    const anchor = this.ctx.sessionManager.getLeafId();
+    return this.client.request({ op: "send", run: randomUUID(), target, message, by, anchor, means: means() });
   }
 
   changed(): void {

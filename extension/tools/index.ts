@@ -2,10 +2,9 @@
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Static, type TObject, Type } from "typebox";
-import { means } from "../caller.ts";
 import type { Parent } from "../parent.ts";
 import type { Reply, SpawnOptions } from "../protocol.ts";
-import { toolRenderers } from "../ui/cards.ts";
+import type * as Cards from "../ui/cards.ts";
 
 export const TOOL_NAMES = [
   "spawn_agent",
@@ -67,7 +66,20 @@ function wait(all: boolean): (args: { targets?: string[] }, call: Call) => Promi
   };
 }
 
-export function registerTools(pi: ExtensionAPI, templateList: string, current: () => Parent): void {
+/** `cards` is loaded before anything is drawn. Returns a way to set the template list later. */
+export function registerTools(
+  pi: ExtensionAPI,
+  current: () => Promise<Parent>,
+  cards: () => typeof Cards | undefined,
+  templateList = "",
+): (templateList: string) => void {
+  const renderers = (name: string) => {
+    const loaded = cards();
+    // Pi then draws the call in its own way.
+    if (!loaded) throw new Error("Offshoot's renderers are not loaded.");
+    return loaded.toolRenderers(name);
+  };
+
   function register<Parameters extends TObject>(
     name: string,
     description: string,
@@ -83,35 +95,38 @@ export function registerTools(pi: ExtensionAPI, templateList: string, current: (
       exposure,
       prepareArguments: (args) => withoutBlanks(args, parameters.required) as Static<Parameters>,
       async execute(id, args, signal) {
-        const parent = current();
+        const parent = await current();
         const reply = await run(args, { id, parent, signal });
         return { content: [{ type: "text", text: reply.text }], details: parent.delivery.hand(reply) };
       },
-      ...toolRenderers(name),
+      renderCall: (...args) => renderers(name).renderCall(...args),
+      renderResult: (...args) => renderers(name).renderResult(...args),
     });
   }
   // A result that a script took would leave no proof in the session, so only the model may call these.
   const returnsResults = "model-only";
 
-  register(
-    "spawn_agent",
-    "Start a background agent with a fresh context: it sees only your message. Returns at once, and its result " +
-      `arrives by itself, so keep working or end your turn; do not wait or poll.${templateList && `\nTemplates:${templateList}`}`,
-    spawnParameters,
-    (args, { id, parent }) => {
-      const { task_name: name, message } = args;
-      const options = spawnOptions(args);
-      return parent.client.request({
-        op: "spawn",
-        run: randomUUID(),
-        call: id,
-        name,
-        message,
-        options,
-        caller: parent.caller(),
-      });
-    },
-  );
+  const registerSpawn = (list: string) =>
+    register(
+      "spawn_agent",
+      "Start a background agent with a fresh context: it sees only your message. Returns at once, and its result " +
+        `arrives by itself, so keep working or end your turn; do not wait or poll.${list && `\nTemplates:${list}`}`,
+      spawnParameters,
+      (args, { id, parent }) => {
+        const { task_name: name, message } = args;
+        const options = spawnOptions(args);
+        return parent.client.request({
+          op: "spawn",
+          run: randomUUID(),
+          call: id,
+          name,
+          message,
+          options,
+          caller: parent.caller(),
+        });
+      },
+    );
+  registerSpawn(templateList);
   register(
     "wait_agent",
     "Block for the next agent result. Results arrive by themselves: wait only if you cannot go on without one.",
@@ -147,18 +162,7 @@ export function registerTools(pi: ExtensionAPI, templateList: string, current: (
     "send_message",
     "Steer a running agent, or give an ended one a new run with its conversation so far.",
     Type.Object({ target, message: Type.String() }),
-    ({ target, message }, { parent }) => {
-      const anchor = parent.ctx.sessionManager.getLeafId();
-      return parent.client.request({
-        op: "send",
-        run: randomUUID(),
-        target,
-        message,
-        by: "model",
-        anchor,
-        means: means(),
-      });
-    },
+    ({ target, message }, { parent }) => parent.send(target, message, "model"),
   );
   register(
     "interrupt_agent",
@@ -177,4 +181,5 @@ export function registerTools(pi: ExtensionAPI, templateList: string, current: (
       return (await import("../fork.ts")).startFork(parent, branch, { task, kind: "readOnly", by: "model" });
     },
   );
+  return registerSpawn;
 }

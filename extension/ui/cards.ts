@@ -66,7 +66,7 @@ export function registerCards(pi: ExtensionAPI): void {
   pi.registerEntryRenderer(RESULT_TYPE, ({ data }, _options, theme) => resultBox(data, true, theme));
 }
 
-export function toolRenderers(name: string): Pick<ToolDefinition, "renderCall" | "renderResult"> {
+export function toolRenderers(name: string): Required<Pick<ToolDefinition, "renderCall" | "renderResult">> {
   return {
     renderCall(rawArgs, theme, { expanded }) {
       // While the call streams, any argument may be missing or of the wrong type.

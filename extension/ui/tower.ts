@@ -1,10 +1,8 @@
 // The Control Tower: the list of agents, and what the user can do to them.
-import { randomUUID } from "node:crypto";
 import { Input, type KeyId, matchesKey, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { messageOf } from "../binary.ts";
-import { means } from "../caller.ts";
 import { isActive } from "../parent.ts";
-import type { AgentView, Request } from "../protocol.ts";
+import type { AgentView, Reply } from "../protocol.ts";
 import { type Frame, hints, rule } from "./frame.ts";
 import { details, inOrder, rows } from "./summary.ts";
 import { oneLine } from "./text.ts";
@@ -66,12 +64,13 @@ export class Tower {
   handleInput(data: string): void {
     const { keys, parent } = this.frame;
     const is = (key: KeyId) => matchesKey(data, key);
+    const stop = (target: string | null) => this.act(parent.client.request({ op: "stop", target, by: "user" }));
     const agent = this.neighbour(0);
     this.notice = undefined;
     if (this.draft) this.draft.input.handleInput(data);
     else if (this.confirmsStopAll) {
       this.confirmsStopAll = false;
-      if (is("y") || is("shift+y")) this.act({ op: "stop", target: null, by: "user" });
+      if (is("y") || is("shift+y")) stop(null);
     } else if (keys.matches(data, "tui.select.cancel")) this.exits.close();
     else if (keys.matches(data, "tui.select.up") || is("k")) this.move(-1);
     else if (keys.matches(data, "tui.select.down") || is("j")) this.move(1);
@@ -84,7 +83,7 @@ export class Tower {
     else if (!(is("m") || is("s") || is("shift+s") || is("d"))) return;
     else if (this.others) this.report("All sessions are read-only. Tab returns to this one.", true);
     else if (is("m")) this.compose(agent);
-    else if (is("s")) this.act({ op: "stop", target: agent.id, by: "user" });
+    else if (is("s")) stop(agent.id);
     else if (is("shift+s")) this.confirmsStopAll = true;
     else if (parent.delivery.held.some((held) => held.agent.id === agent.id)) {
       parent.delivery.callHere(agent);
@@ -97,8 +96,8 @@ export class Tower {
     this.frame.tui.requestRender();
   }
 
-  private act(request: Request, onRefusal?: () => void): void {
-    this.frame.parent.client.request(request).then(
+  private act(reply: Promise<Reply>, onRefusal?: () => void): void {
+    reply.then(
       ({ text }) => this.report(text, false),
       (error: unknown) => {
         onRefusal?.();
@@ -115,18 +114,8 @@ export class Tower {
     };
     draft.input.onSubmit = (message) => {
       this.draft = undefined;
-      const anchor = this.frame.parent.ctx.sessionManager.getLeafId();
-      const request: Request = {
-        op: "send",
-        run: randomUUID(),
-        target: to.id,
-        message,
-        by: "user",
-        anchor,
-        means: means(),
-      };
       // A refused message is not lost.
-      if (message.trim()) this.act(request, () => (this.draft ??= draft));
+      if (message.trim()) this.act(this.frame.parent.send(to.id, message, "user"), () => (this.draft ??= draft));
     };
   }
 

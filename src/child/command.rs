@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 /// Tells Offshoot's extension that it is inside a child.
 const ROLE: &str = "OFFSHOOT_CHILD";
-/// As arguments, not in NODE_OPTIONS, so that the agent's own commands do not inherit them.
-const SMALL_HEAP: [&str; 1] = ["--max-semi-space-size=1"];
+/// These save about 15 MB a child. They are arguments, not in NODE_OPTIONS, so that the agent's own commands do not inherit them.
+const LEAN_NODE: [&str; 2] = ["--max-semi-space-size=1", "--v8-pool-size=1"];
 const NO_DISCOVERY: [&str; 5] = ["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-themes", "--no-mcp"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,8 @@ pub struct Launch {
     pub session_file: PathBuf,
     /// Holds a fresh agent's system prompt.
     pub prompt_file: PathBuf,
+    /// Started before its task is known, and so with time to prepare its first request.
+    pub is_early: bool,
 }
 
 impl Launch {
@@ -37,6 +39,7 @@ impl Launch {
             cwd: agent.working_folder(),
             session_file: agent.session_file(),
             prompt_file: agent.folder.join(crate::store::PROMPT),
+            is_early: false,
         }
     }
 
@@ -45,16 +48,20 @@ impl Launch {
         self.spec.shared && self.spec.extensions.is_empty() && self.spec.launcher.is_empty() && self.spec.fork.is_none()
     }
 
-    fn pi(&self, role: serde_json::Value, node_flags: &[&str]) -> tokio::process::Command {
+    fn pi(&self, role: serde_json::Value) -> tokio::process::Command {
         let mut words: Vec<OsString> = self.spec.launcher.iter().map(Into::into).collect();
         words.push(self.pi.program.clone().into());
         if let Some(script) = &self.pi.script {
-            words.extend(node_flags.iter().map(Into::into).chain([script.into()]));
+            words.extend(LEAN_NODE.iter().map(Into::into).chain([script.into()]));
         }
         let mut command = tokio::process::Command::new(&words[0]);
         command.args(&words[1..]).args(["--mode", "rpc", if self.spec.trusted { "--approve" } else { "--no-approve" }]);
         command.env_clear().envs(self.env.iter()).env(ROLE, role.to_string());
         command
+    }
+
+    fn own_extension(&self, file: &str) -> [OsString; 2] {
+        ["--extension".into(), self.pi.extension_folder.join("child").join(file).into()]
     }
 
     pub(super) fn command(&self) -> tokio::process::Command {
@@ -68,14 +75,14 @@ impl Launch {
             }),
             None => json!({}),
         };
-        let mut command = self.pi(role, &SMALL_HEAP);
+        let mut command = self.pi(role);
         command.current_dir(&self.cwd);
         command.args(["--provider", &spec.provider, "--model", &spec.model, "--thinking", &spec.thinking]);
         // Pi creates its session folder at once, so name one that exists: an unused early start leaves no trace.
         command.arg("--session").arg(&self.session_file).arg("--session-dir").args(self.prompt_file.parent());
         match &spec.fork {
             Some(fork) => {
-                command.args(&fork.pi_args).arg("--extension").arg(self.pi.extension_folder.join("child/fork.ts"));
+                command.args(&fork.pi_args).args(self.own_extension("fork.ts"));
                 if fork.kind == ForkKind::Full {
                     return command;
                 }
@@ -89,6 +96,9 @@ impl Launch {
                 command.args(spec.skills.iter().flat_map(|skill| ["--skill".as_ref(), skill.as_os_str()]));
             }
         }
+        if self.is_early {
+            command.args(self.own_extension("rehearse.ts"));
+        }
         match spec.tools.as_deref() {
             Some([]) => command.arg("--no-tools"),
             Some(tools) => command.args(["--tools", &tools.join(",")]),
@@ -101,14 +111,14 @@ impl Launch {
     }
 
     pub(super) fn worker_command(&self, socket: &std::path::Path) -> tokio::process::Command {
-        let mut command = self.pi(json!({ "socket": socket }), &[]);
+        let mut command = self.pi(json!({ "socket": socket }));
         command.current_dir(&self.spec.cwd).args(NO_DISCOVERY).args([
             "--no-context-files",
             "--no-session",
             "--no-tools",
         ]);
         command.args(["--provider", &self.spec.provider, "--model", &self.spec.model]);
-        command.arg("--extension").arg(self.pi.extension_folder.join("child/worker.ts"));
+        command.args(self.own_extension("rehearse.ts")).args(self.own_extension("worker.ts"));
         command
     }
 

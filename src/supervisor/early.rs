@@ -26,7 +26,7 @@ impl Supervisor {
 
     fn early_launch(&self, prepared: &Prepared, id: &str) -> Launch {
         let launch = Launch::of(&self.draft(prepared, id), self.env.clone());
-        Launch { prompt_file: self.early_prompt_file(prepared), ..launch }
+        Launch { prompt_file: self.early_prompt_file(prepared), is_early: true, ..launch }
     }
 
     /// The id of the child that is booting for this very request, if there is a slot for it.
