@@ -8,6 +8,7 @@ import {
   createBashToolDefinition,
   createExtensionRuntime,
   createPowerShellToolDefinition,
+  type ExtensionContext,
   getAgentDir,
   loadProjectContextFiles,
   loadSkills,
@@ -17,6 +18,7 @@ import {
   SettingsManager,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
+import { rehearse } from "./rehearse.ts";
 
 /** Written by `Launch::worker_session` in src/child/command.rs. */
 export interface SessionSpec {
@@ -36,9 +38,8 @@ export interface SessionSpec {
 }
 
 /** Discovers nothing, which is also what makes a session cheap to open. */
-function resourcesOf({ cwd, promptFile, skills: skillPaths, contextFiles }: SessionSpec): ResourceLoader {
+function resourcesOf(prompt: string, cwd: string, skillPaths: string[], contextFiles: boolean): ResourceLoader {
   const agentDir = getAgentDir();
-  const prompt = readFileSync(promptFile, "utf8");
   const extensions = { extensions: [], errors: [], runtime: createExtensionRuntime() };
   const skills = loadSkills({ cwd, agentDir, skillPaths, includeDefaults: false });
   const agentsFiles = contextFiles ? loadProjectContextFiles({ cwd, agentDir }) : [];
@@ -49,7 +50,7 @@ function resourcesOf({ cwd, promptFile, skills: skillPaths, contextFiles }: Sess
     getThemes: () => ({ themes: [], diagnostics: [] }),
     getAgentsFiles: () => ({ agentsFiles }),
     getSystemPrompt: () => prompt,
-    getSystemPromptSource: () => ({ path: promptFile }),
+    getSystemPromptSource: () => undefined,
     getAppendSystemPrompt: () => [],
     getAppendSystemPromptSources: () => [],
     extendResources: () => {},
@@ -82,8 +83,24 @@ export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime)
     tools: spec.tools,
     excludeTools: spec.deniedTools,
     customTools: shells as unknown as ToolDefinition[],
-    resourceLoader: resourcesOf(spec),
+    resourceLoader: resourcesOf(readFileSync(spec.promptFile, "utf8"), cwd, spec.skills, spec.contextFiles),
     sessionManager: SessionManager.open(spec.sessionFile, dirname(spec.promptFile), cwd),
   });
   return session;
+}
+
+/** Takes a session in memory through one turn, so that the first agent does not pay for compiling Pi. */
+export function rehearseSession({ cwd, model }: ExtensionContext, modelRuntime: ModelRuntime): Promise<void> {
+  return rehearse(async (stream) => {
+    const { session } = await createAgentSession({
+      cwd,
+      model,
+      modelRuntime,
+      settingsManager: SettingsManager.inMemory({ retry: { enabled: false }, compaction: { enabled: false } }),
+      resourceLoader: resourcesOf("-", cwd, [], false),
+      sessionManager: SessionManager.inMemory(cwd),
+    });
+    session.agent.streamFunction = stream;
+    await session.prompt("-").finally(() => session.dispose());
+  });
 }

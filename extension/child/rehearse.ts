@@ -1,35 +1,42 @@
-// Runs in a child that was started early, and in the shared worker. Pi loads a provider's library and its HTTP
-// client during its first request, which is most of that request's delay. This has them loaded beforehand.
+// Runs in a child that was started early. Most of the delay before a Pi's first request is loading and compiling
+// the code that makes it, so the child runs that code once beforehand, against a port of its own.
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
-import { completeSimple } from "@earendil-works/pi-ai/compat";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { streamSimple } from "@earendil-works/pi-ai/compat";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 
-/** Builds a request with no credentials, and drops it before it is sent. */
-function loadProvider({ model }: ExtensionContext): Promise<unknown> | undefined {
-  const onPayload = () => {
-    throw new Error("Only a rehearsal.");
-  };
-  const messages = [{ role: "user" as const, content: "-", timestamp: 0 }];
-  return model && completeSimple(model, { messages }, { apiKey: "none", onPayload });
-}
+/** These send to `baseUrl` and nowhere else. With any other API the request is dropped before it is sent. */
+const REDIRECTABLE = ["openai-completions", "openai-responses", "anthropic-messages"];
+const BODY = 'data: {"choices":[{"delta":{"content":"-"},"finish_reason":"stop"}]}\n\n';
+const RESPONSE = `HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/event-stream\r\n\r\n${BODY}`;
 
-/** One exchange with this very process. */
-async function loadHttpClient(): Promise<void> {
-  // It would go through the proxy.
-  if (Object.keys(process.env).some((name) => /^http_proxy$/i.test(name))) return;
-  const response = "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: 1\r\n\r\n-";
-  const server = createServer((peer) => peer.on("error", () => {}).once("data", () => peer.end(response)));
+/** `act` gets a way to call a model that uses no credentials, and never leaves this process. */
+export async function rehearse(act: (stream: typeof streamSimple) => Promise<unknown>): Promise<void> {
+  const server = createServer((peer) => peer.on("error", () => {}).once("data", () => peer.end(RESPONSE)));
+  const hasProxy = Object.keys(process.env).some((name) => /^http_proxy$/i.test(name));
   try {
     await once(server.listen(0, "127.0.0.1"), "listening");
-    const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-    await (await fetch(url, { method: "POST", body: "-", signal: AbortSignal.timeout(1000) })).text();
+    const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    await act((model, context) =>
+      streamSimple({ ...model, provider: "rehearsal", baseUrl, headers: undefined }, context, {
+        apiKey: "none",
+        maxRetries: 0,
+        signal: AbortSignal.timeout(2000),
+        onPayload() {
+          if (hasProxy || !REDIRECTABLE.includes(model.api)) throw new Error("Only a rehearsal.");
+        },
+      }),
+    );
+  } catch {
+    // What failed here is done by the first request instead, which reports any real fault.
   } finally {
     server.close();
   }
 }
 
-export default function rehearse(pi: ExtensionAPI): void {
-  // What fails here is loaded by the first request instead, which reports any real fault.
-  pi.on("session_start", async (_event, ctx) => void (await Promise.allSettled([loadProvider(ctx), loadHttpClient()])));
+export default function (pi: ExtensionAPI): void {
+  pi.on("session_start", async (_event, { model }) => {
+    const messages = [{ role: "user" as const, content: "-", timestamp: 0 }];
+    if (model) await rehearse((stream) => stream(model, { messages }).result());
+  });
 }

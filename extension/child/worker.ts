@@ -9,7 +9,7 @@ import {
   ModelRuntime,
 } from "@earendil-works/pi-coding-agent";
 import { messageOf, onLines } from "../binary.ts";
-import { openSession, type SessionSpec } from "./hosted-session.ts";
+import { openSession, rehearseSession, type SessionSpec } from "./hosted-session.ts";
 
 type Command =
   | ({ type: "open" } & SessionSpec)
@@ -78,6 +78,7 @@ export default function worker(pi: ExtensionAPI): void {
   pi.on("session_start", async (_event, ctx) => {
     const { socket } = JSON.parse(process.env.OFFSHOOT_CHILD ?? "{}") as { socket: string };
     const models = await ModelRuntime.create();
+    await rehearseSession(ctx, models);
     await once(createServer((connection) => serve(connection, models)).listen(socket), "listening");
     // `LISTENING` in src/child/worker.rs.
     ctx.ui.notify("offshoot-worker-listening");

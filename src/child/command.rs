@@ -118,7 +118,7 @@ impl Launch {
             "--no-tools",
         ]);
         command.args(["--provider", &self.spec.provider, "--model", &self.spec.model]);
-        command.args(self.own_extension("rehearse.ts")).args(self.own_extension("worker.ts"));
+        command.args(self.own_extension("worker.ts"));
         command
     }
 

@@ -8,6 +8,8 @@ use crate::{text, worktree};
 use anyhow::Result;
 use tokio::sync::mpsc;
 
+/// Pi's exit and the sweep would take the processor from the parent just as it delivers the result.
+const HEAD_START: std::time::Duration = std::time::Duration::from_millis(50);
 const PREVIEW_BYTES: usize = 600;
 const UNSAVED_BYTES: usize = 40 * 1024;
 const REPORTED_STDERR_BYTES: usize = 2000;
@@ -36,6 +38,7 @@ pub async fn run(
     // A finished answer does not wait for the clean-up. A stop does, and so does a worktree's summary.
     let complaint = if ending.failure.is_none() && agent.spec.worktree.is_none() {
         tell(&reporter, &agent, Progress::Ended(report)).await;
+        tokio::time::sleep(HEAD_START).await;
         clean_up.await
     } else {
         report.notes.extend(clean_up.await);
