@@ -152,7 +152,7 @@ export class Delivery {
   private readonly wakes = ({ run, wake }: Offer): boolean => wake && !this.quiet.has(run);
 
   private sort(): void {
-    const { agents, client, pi } = this.parent;
+    const { agents, client, ctx } = this.parent;
     const offers = client.owner ? agents.flatMap((agent) => agent.offers.map((offer) => ({ ...offer, agent }))) : [];
     const heldBefore = this.held;
     this.held = [];
@@ -160,19 +160,19 @@ export class Delivery {
     if (offers.length === 0) return;
     const [recorded, isHere, done] = [this.ledger.recorded(), this.ledger.branchTest(), [] as string[]];
     for (const offer of offers) {
-      const { run, agent, usage } = offer;
-      const note = usageNote(agent.name, run);
-      // Pi has had appendUsage since 1.8.0.
-      const { appendUsage } = pi as Partial<ExtensionAPI>;
-      if ((usage.totalTokens > 0 || usage.cost.total > 0) && !recorded.usageNotes.has(note))
-        appendUsage?.({ kind: USAGE_KIND, provider: agent.provider, model: agent.model, usage, note });
+      const { run, agent } = offer;
       const waiting = { ...offer, since: this.firstSeen.get(run) ?? Date.now() };
       this.firstSeen.set(run, waiting.since);
       if (this.opening) this.quiet.add(run);
-      if (recorded.results.has(run)) {
+      const isRecorded = recorded.results.has(run);
+      const belongsHere = agent.private || this.called.has(run) || isHere(offer.anchors);
+      // A result that is on its way in goes first. Its cost follows, still ahead of the acknowledgement.
+      const isOnItsWay = !isRecorded && belongsHere && (this.handed.has(run) || ctx.isIdle());
+      if (!isOnItsWay && !recorded.usageNotes.has(usageNote(agent.name, run))) this.countCost(waiting);
+      if (isRecorded) {
         this.handed.delete(run);
         if (this.ledger.isSaved() && !this.acknowledging.has(run)) done.push(run);
-      } else if (agent.private || this.called.has(run) || isHere(offer.anchors)) {
+      } else if (belongsHere) {
         if (!this.handed.has(run)) this.due.push(waiting);
       } else if (!this.handed.has(run)) {
         this.held.push(waiting);
@@ -183,6 +183,13 @@ export class Delivery {
     }
     for (const run of done) this.acknowledging.add(run);
     if (done.length > 0) client.tell({ op: "acknowledge", runs: done });
+  }
+
+  private countCost({ run, agent: { name, provider, model }, usage }: Waiting): void {
+    // Pi has had appendUsage since 1.8.0.
+    const pi: Partial<ExtensionAPI> = this.parent.pi;
+    if (usage.totalTokens > 0 || usage.cost.total > 0)
+      pi.appendUsage?.({ kind: USAGE_KIND, provider, model, usage, note: usageNote(name, run) });
   }
 
   /** At a turn's end Pi has written all that it will write of what it was handed. */

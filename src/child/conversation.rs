@@ -31,6 +31,8 @@ pub struct Conversation {
     /// The stop reason and error of the latest response.
     last_response: Option<(String, String)>,
     pub model_worked: bool,
+    /// A response without tool calls has just ended, so the run's own end is probably a moment away.
+    pub is_about_to_settle: bool,
     rejection: Option<String>,
     /// For the caller to take.
     pub progress: Vec<Progress>,
@@ -53,6 +55,7 @@ impl Conversation {
 
     pub fn observe(&mut self, event: &Event, line: &str) {
         self.in_flight.observe(event, line);
+        self.is_about_to_settle &= matches!(event.kind.as_str(), "turn_end" | "agent_end");
         match event.kind.as_str() {
             "response" => self.response(event),
             "agent_start" => self.working = true,
@@ -154,6 +157,7 @@ impl Conversation {
                     self.progress.push(Progress::Output(text::clip(text.trim(), OUTPUT_BYTES)));
                     self.answer = text;
                 }
+                self.is_about_to_settle = reason == "stop";
                 self.model_worked |= reason != "error";
                 self.last_response = Some((reason, message.error_message.text()));
             }

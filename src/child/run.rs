@@ -101,7 +101,10 @@ impl Run {
                     Err(error) => break Some(Some(format!("The child's output is unreadable: {error}."))),
                 },
             }
-            self.flush(id, report).await;
+            // The last reports go with the outcome: alone, they would keep the supervisor and the parent busy just then.
+            if !self.conversation.is_about_to_settle {
+                self.flush(id, report).await;
+            }
             if self.stray_lines > MAX_STRAY_LINES {
                 break Some(Some("The child prints text that is not Pi's RPC protocol.".into()));
             } else if self.conversation.is_over() {

@@ -278,10 +278,7 @@ impl Parent {
 
     /// Changes an agent's record, and has it stored and shown.
     fn edit(&mut self, id: &str) -> &mut Agent {
-        let save = Effect::Save(id.to_owned());
-        if self.effects.last() != Some(&save) {
-            self.effects.push(save);
-        }
+        self.effects.push(Effect::Save(id.to_owned()));
         self.changed.insert(id.to_owned());
         self.agents.get_mut(id).expect("inputs name known agents")
     }

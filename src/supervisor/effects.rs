@@ -9,11 +9,19 @@ use crate::record::{Actor, AgentId};
 use crate::state::{Effect, RunRef};
 use crate::store::{self, files};
 use crate::text::CAP;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use tokio::sync::mpsc;
 
 impl Supervisor {
-    pub(super) fn perform(&mut self, effects: Vec<Effect>) {
+    pub(super) fn perform(&mut self, mut effects: Vec<Effect>) {
+        // Both act on the state as it is now, so once for each agent is enough, with every save first.
+        effects.sort_by_key(|effect| !matches!(effect, Effect::Save(_)));
+        let (mut saved, mut shown) = (HashSet::new(), HashSet::new());
+        effects.retain(|effect| match effect {
+            Effect::Save(id) => saved.insert(id.clone()),
+            Effect::Show(id) => shown.insert(id.clone()),
+            _ => true,
+        });
         let mut unsaved = HashMap::new();
         for effect in effects {
             match effect {

@@ -28,6 +28,7 @@ use tokio::time::{Instant, sleep_until};
 
 /// With no child and no request for this long, the supervisor ends.
 const IDLE: Duration = Duration::from_secs(3);
+const PROGRESS_BACKLOG: usize = 256;
 
 pub struct Supervisor {
     home: Home,
@@ -74,7 +75,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
 
     let epoch = (Instant::now(), wall_clock());
     let (state, effects) = Parent::restore(agents, config.slots(), starter, epoch.1);
-    let (sender, progress) = mpsc::channel(256);
+    let (sender, progress) = mpsc::channel(PROGRESS_BACKLOG);
     let mut supervisor = Supervisor {
         home,
         parent,
@@ -119,7 +120,7 @@ impl Listening {
         let (inbox, mut incoming) = mpsc::channel::<(ClientId, Incoming)>(64);
         let (mut sockets, mut last_client) = (JoinSet::new(), 0);
         let mut terminated = std::pin::pin!(terminated());
-        let mut was_terminated = false;
+        let (mut was_terminated, mut reports) = (false, Vec::new());
         loop {
             let busy = supervisor.is_busy();
             let alarm = supervisor.state.deadline().and_then(|at| supervisor.instant(at));
@@ -127,12 +128,7 @@ impl Listening {
                 break;
             }
             tokio::select! {
-                Some((agent, progress)) = progress.recv() => {
-                    if matches!(progress, Progress::Gone) {
-                        supervisor.children.remove(&agent);
-                    }
-                    supervisor.feed(Input::Child(agent, progress));
-                }
+                1.. = progress.recv_many(&mut reports, PROGRESS_BACKLOG) => supervisor.hear(reports.drain(..)),
                 Some((client, incoming)) = incoming.recv() => supervisor.receive(client, incoming),
                 stream = listener.accept() => {
                     last_client += 1;
@@ -192,6 +188,21 @@ impl Supervisor {
         if let Err(error) = self.step(input) {
             self.warn(format!("{error:#}"));
         }
+    }
+
+    /// Reports that come together share their writes and their frames.
+    fn hear(&mut self, reports: impl Iterator<Item = (AgentId, Progress)>) {
+        let mut effects = Vec::new();
+        for (agent, progress) in reports {
+            if matches!(progress, Progress::Gone) {
+                self.children.remove(&agent);
+            }
+            match self.state.step(Input::Child(agent, progress), self.now()) {
+                Ok(more) => effects.extend(more),
+                Err(error) => self.warn(format!("{error:#}")),
+            }
+        }
+        self.perform(effects);
     }
 
     fn send(&mut self, client: ClientId, frame: &Frame) {
