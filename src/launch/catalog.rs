@@ -4,7 +4,7 @@ use super::config::Config;
 use super::home::{Home, read_text};
 use super::template::Template;
 use crate::text;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use std::path::{Path, PathBuf};
 
 /// The list is paid for in every request.
@@ -27,22 +27,34 @@ impl Catalog {
             catalog.warnings.push(format!("templateDirs names {}, which is not a folder.", folder.display()));
         }
         for folder in own.into_iter().chain(config.template_dirs()) {
-            catalog.add_folder(&folder, config, false);
+            catalog.add_folder(&folder, config, None);
         }
         if let Some(project) = project {
-            catalog.add_folder(&project.join(".pi/agents"), config, true);
+            catalog.add_folder(&project.join(".pi/agents"), config, Some(project));
         }
         catalog
     }
 
-    fn add_folder(&mut self, folder: &Path, config: &Config, in_project: bool) {
+    fn add_folder(&mut self, folder: &Path, config: &Config, project: Option<&Path>) {
         if !folder.is_dir() {
             return;
         }
-        for entry in walkdir::WalkDir::new(folder).follow_links(true).max_depth(8).sort_by_file_name() {
-            let file = entry.map(|entry| entry.into_path()).map_err(anyhow::Error::from);
+        let mut entries = walkdir::WalkDir::new(folder).follow_links(true).max_depth(8).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
+            let file = entry.map_err(anyhow::Error::from).and_then(|entry| {
+                // A clone's link could have the whole disk searched, and its findings sent to the model.
+                if let Some(project) = project
+                    && !entry.path().canonicalize()?.starts_with(project.canonicalize()?)
+                {
+                    if entry.path().is_dir() {
+                        entries.skip_current_dir();
+                    }
+                    bail!("{}: it links out of the project; name its folder in templateDirs", entry.path().display());
+                }
+                Ok(entry.into_path())
+            });
             match file.and_then(read_template) {
-                Ok(Some(template)) if in_project => self.add(narrowed(template, config)),
+                Ok(Some(template)) if project.is_some() => self.add(narrowed(template, config)),
                 Ok(Some(template)) => self.add(template),
                 Ok(None) => {}
                 Err(error) => self.warnings.push(text::one_line(&format!("Skipped the template {error:#}."), 600)),
@@ -51,7 +63,7 @@ impl Catalog {
     }
 
     fn add(&mut self, template: Template) {
-        match self.templates.iter().find(|first| first.name == template.name) {
+        match self.templates.iter().find(|first| first.name.eq_ignore_ascii_case(&template.name)) {
             Some(first) if template.in_project && !first.in_project => self.warnings.push(format!(
                 "Ignored {}: a project's template cannot replace your own {}.",
                 template.file.display(),
@@ -63,8 +75,7 @@ impl Catalog {
     }
 
     pub fn find(&self, name: &str) -> Result<&Template> {
-        let loosely = || self.templates.iter().find(|template| template.name.eq_ignore_ascii_case(name));
-        self.templates.iter().find(|template| template.name == name).or_else(loosely).ok_or_else(|| {
+        self.templates.iter().find(|template| template.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
             let names = text::choices(self.templates.iter().map(|template| &template.name));
             let skipped = text::clip(&self.warnings.join("\n"), 2000);
             anyhow!("There is no template \"{name}\". Omit agent_type, or use one of: {names}.\n{skipped}")

@@ -94,7 +94,7 @@ impl Template {
                 head.value("disallowedtools"),
                 head.value("permission"),
                 read_only,
-            ),
+            )?,
             skills: list_of("skills"),
             extensions: list_of("extensions"),
             context_files: switch(&head, "contextfiles")?,
@@ -164,12 +164,27 @@ mod tests {
             ("permission:\n  edit: deny\n  bash:\n    \"rm *\": deny", "read"),
             ("tools: Read Grep Bash(git add, git log)", "read grep"),
             ("tools: none", ""),
+            ("permission: deny", ""),
+            ("permission: ask", "read bash edit write"),
+            ("permission:\n  \"*\": deny\n  grep: allow", "grep"),
+            ("tools: { \"*\": false }", ""),
             ("tools: WebFetch", ""),
             ("tools: \"*\"\ndisallowedTools: [write]", "read bash edit"),
             ("description: <example> never closed\ntools: ls # only this", "ls"),
             ("  name: indented\n  tools: ls", "ls"),
         ] {
             assert_eq!(tools(head).join(" "), expected, "{head}");
+        }
+    }
+
+    #[test]
+    fn a_restriction_that_cannot_be_read_is_refused() {
+        for head in [
+            "permission:\n  edit: deny\n  bash:\n    *: deny",
+            "disallowedTools:\n  bash: true",
+            "disallowedTools: bash: true",
+        ] {
+            assert!(Template::parse(Path::new("t.md"), &format!("---\n{head}\n---\n")).is_err(), "{head}");
         }
     }
 

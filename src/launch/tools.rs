@@ -3,6 +3,7 @@
 use super::front_matter::{flag, items, split_outside_brackets};
 use crate::record::READ_ONLY_TOOLS;
 use crate::text;
+use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
 const BUILT_IN: [&str; 9] = ["read", "bash", "powershell", "edit", "write", "grep", "find", "ls", "codemode"];
@@ -42,13 +43,31 @@ fn forbids(rule: &Value) -> bool {
 }
 
 impl ToolWishes {
-    pub fn read(tools: Option<Value>, disallowed: Option<Value>, permission: Option<Value>, read_only: bool) -> Self {
+    /// Refuses a restriction that it cannot read.
+    pub fn read(
+        tools: Option<Value>,
+        disallowed: Option<Value>,
+        permission: Option<Value>,
+        read_only: bool,
+    ) -> Result<Self> {
         let mut denied = disallowed.as_ref().map(names).unwrap_or_default();
-        for (name, _) in permission.iter().filter_map(Value::as_object).flatten().filter(|(_, rule)| forbids(rule)) {
-            denied.push(pi_name(name));
-            denied.extend((name == "edit").then(|| "write".to_owned()));
+        let is_map = disallowed.is_some_and(|list| list.is_object()) || denied.iter().any(|name| name.ends_with(':'));
+        ensure!(!is_map, "disallowedTools is not a list; write it as [bash, write]");
+        let rules = match permission {
+            Some(Value::Object(rules)) => rules,
+            Some(rule) if flag(&rule).is_some() || rule == "ask" => [("*".to_owned(), rule)].into_iter().collect(),
+            Some(_) => {
+                bail!("permission is not a map; give each tool an indented line, and quote patterns such as \"*\"")
+            }
+            None => Default::default(),
+        };
+        let mut permitted = Vec::new();
+        for (name, rule) in &rules {
+            let list = if forbids(rule) { &mut denied } else { &mut permitted };
+            list.push(pi_name(name));
+            list.extend((name == "edit").then(|| "write".to_owned()));
         }
-        let allowed = match &tools {
+        let mut allowed = match &tools {
             Some(Value::Object(map)) => {
                 let (on, off): (Vec<_>, Vec<_>) = map.iter().partition(|(_, wanted)| flag(wanted) == Some(true));
                 denied.extend(off.into_iter().map(|(name, _)| pi_name(name)));
@@ -61,9 +80,12 @@ impl ToolWishes {
             },
             None => None,
         };
+        if denied.extract_if(.., |name| name == "*").count() > 0 {
+            allowed.get_or_insert(permitted);
+        }
         // Part of a tool cannot be forbidden, so all of it is.
         let denied = denied.iter().map(|name| pi_name(name.split('(').next().unwrap_or(name))).collect();
-        ToolWishes { allowed, denied, read_only }
+        Ok(ToolWishes { allowed, denied, read_only })
     }
 
     /// The child's tools (`None`: Pi's normal activation), and those that it must not have.
