@@ -40,6 +40,7 @@ export class Client {
   private viewer: { agent: string; receive(frame: TranscriptFrame): void } | undefined;
   private lastId = 0;
   private losses = 0;
+  private gaveUp = false;
   private closed = false;
 
   constructor(sessionId: string, listener: Listener) {
@@ -70,6 +71,11 @@ export class Client {
   /** Resolves once `agents` is current. */
   async sync(): Promise<void> {
     await this.request({ op: "hello", version: PROTOCOL_VERSION });
+  }
+
+  /** Tries again to reach results that were given up on. */
+  retry(): void {
+    if (this.gaveUp) void this.attach(true);
   }
 
   /** Attaches whenever someone else, such as the `offshoot` command, starts this session's supervisor. */
@@ -125,6 +131,7 @@ export class Client {
   /** False if the supervisor left first: it was idle, or of another version and has made way. */
   private greet(socket: Socket, attachment: Request): Promise<boolean> {
     const [hello, attach] = [++this.lastId, ++this.lastId];
+    const greeting: Frame[] = [];
     let leftOnPurpose = false;
     return new Promise((resolve, reject) => {
       const silent = setTimeout(() => socket.destroy(), PATIENCE_MS).unref();
@@ -132,14 +139,15 @@ export class Client {
         const frame = JSON.parse(line) as Frame;
         const answers = "reply" in frame ? frame.reply.id : "error" in frame ? frame.error.id : undefined;
         if ("bye" in frame) leftOnPurpose = true;
-        else if (answers !== hello && answers !== attach) this.receive(frame);
+        else if (this.socket === socket) this.receive(frame);
+        else if (answers !== hello && answers !== attach) greeting.push(frame);
         else if ("error" in frame) {
           reject(new Error(frame.error.message));
           socket.destroy();
         } else if (answers === hello) socket.write(toLine({ id: attach, ...attachment }));
         else {
           clearTimeout(silent);
-          this.adopt(socket);
+          this.adopt(socket, greeting);
           resolve(true);
         }
       });
@@ -152,11 +160,14 @@ export class Client {
     });
   }
 
-  private adopt(socket: Socket): void {
+  /** The greeting is taken in as a whole: half of it would show the owner as a watcher. */
+  private adopt(socket: Socket, greeting: Frame[]): void {
     this.socket = socket;
+    this.gaveUp = false;
     unpark(this.sessionId);
     for (const { line } of this.pending.values()) socket.write(line);
     if (this.viewer) this.view(this.viewer);
+    this.receive(...greeting);
   }
 
   private lost(onPurpose: boolean): void {
@@ -173,6 +184,7 @@ export class Client {
   /** Forgets the agents, so that nothing waits for them; the next attachment brings them back. */
   private giveUp(error: Error): void {
     if (this.pending.size === 0) this.listener.warn(error.message);
+    this.gaveUp ||= this.pending.size === 0 || this.agents.size > 0;
     this.losses = 0;
     this.fail(error);
     this.agents.clear();
@@ -191,7 +203,12 @@ export class Client {
     return pending;
   }
 
-  private receive(frame: Frame): void {
+  private receive(...frames: Frame[]): void {
+    if (frames.map((frame) => this.apply(frame)).includes(true)) this.listener.changed();
+  }
+
+  /** True if the agents or their owner changed. */
+  private apply(frame: Frame): boolean {
     if ("reply" in frame) this.take(frame.reply.id)?.resolve(frame.reply.reply);
     else if ("error" in frame) this.take(frame.error.id)?.reject(new Error(frame.error.message));
     else if ("warning" in frame) this.listener.warn(frame.warning);
@@ -206,7 +223,8 @@ export class Client {
       } else if ("agent" in frame) this.agents.set(frame.agent.id, frame.agent);
       else if ("owner" in frame) this.owner = frame.owner;
       if ("owner" in frame && frame.owner) this.listener.owns();
-      this.listener.changed();
+      return true;
     }
+    return false;
   }
 }

@@ -64,6 +64,10 @@ export class Delivery {
     if (this.parent.agents.some(({ offers }) => offers.length > 0)) this.ledger.readFile();
   }
 
+  holds({ id }: AgentView): boolean {
+    return this.held.some(({ agent }) => agent.id === id);
+  }
+
   callHere(agent: AgentView): void {
     for (const { run } of agent.offers) this.called.add(run);
     this.parent.changed();

@@ -49,7 +49,7 @@ export async function startFork(
   await parent.ready;
   const { pi, ctx } = parent;
   const entries = answeredPart(branch);
-  const caller = describeCaller(pi, ctx, pi.getActiveTools());
+  const caller = describeCaller(parent, pi.getActiveTools());
   const { templateList } = parent.settings;
   const fork = { kind, piArgs: loadingFlags(kind === "full"), templateList, inherited: entries.length };
   return withSnapshot(newHeader(ctx.cwd, ctx.sessionManager.getSessionFile()), entries, (snapshot) =>

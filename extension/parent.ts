@@ -4,11 +4,12 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import type { BeforeAgentStartEventResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { fileKey, homePath, MissingBinary, messageOf, runVerb } from "./binary.ts";
-import { describeCaller, means } from "./caller.ts";
+import { describeCaller, isPiCommand, means, trustOf } from "./caller.ts";
 import { Client } from "./client.ts";
 import { Delivery } from "./delivery.ts";
 import { EarlyStart } from "./early-start.ts";
-import type { Actor, AgentView, Caller, Loaded, Reply } from "./protocol.ts";
+import type { Actor, AgentView, Caller, Loaded, Reply, Trust } from "./protocol.ts";
+import { quitOnSignals } from "./signals.ts";
 import { host, quit } from "./socket.ts";
 import { TOOL_NAMES } from "./tools/index.ts";
 import { plain } from "./ui/text.ts";
@@ -34,6 +35,7 @@ class Waits {
 export class Parent {
   readonly pi: ExtensionAPI;
   readonly ctx: ExtensionContext;
+  readonly trust: Trust;
   readonly client: Client;
   readonly delivery: Delivery;
   readonly earlyStart = new EarlyStart(this);
@@ -51,11 +53,13 @@ export class Parent {
   readonly ready: Promise<void>;
   private readonly warned = new Set<string>();
   private lastRun: { before: string | null } | undefined;
-  private views: Promise<void> | undefined;
+  private accompanying: Promise<void> | undefined;
+  private closing: Promise<void> | undefined;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean, listTemplates: (list: string) => void) {
     this.pi = pi;
     this.ctx = ctx;
+    this.trust = trustOf(ctx);
     this.delivery = new Delivery(this, !reloaded);
     this.client = new Client(ctx.sessionManager.getSessionId(), {
       attachment: () => ({ op: "attach", host: host.id, canAnswer: ctx.hasUI, means: means() }),
@@ -68,12 +72,12 @@ export class Parent {
 
   private async load(listTemplates: (list: string) => void): Promise<void> {
     const sessionId = this.ctx.sessionManager.getSessionId();
-    const project = this.ctx.isProjectTrusted() ? ["--project", this.ctx.cwd] : [];
+    const project = this.trust === "withheld" ? [] : ["--project", this.ctx.cwd];
     const warn = (message: string) => this.warn(message);
     const loaded = await runVerb<Loaded>(["load", "--parent", sessionId, ...project], undefined, warn).catch(
       (error) => {
-        // That is explained at first use. A supervisor that already runs can be reached without it.
-        if (!(error instanceof MissingBinary)) throw error;
+        // That is explained at first use. A supervisor that already runs can be reached either way.
+        if (!(error instanceof MissingBinary)) warn(messageOf(error));
       },
     );
     if (this.closed) return;
@@ -94,12 +98,21 @@ export class Parent {
     if (this.ctx.mode !== "tui" || !existsSync(file)) return;
     const question = readFileSync(file, "utf8");
     rmSync(file);
-    this.pi.sendUserMessage(question, { deliverAs: "followUp" });
+    const { model, modelRegistry, ui } = this.ctx;
+    if (model && modelRegistry.hasConfiguredAuth(model)) this.pi.sendUserMessage(question, { deliverAs: "followUp" });
+    else {
+      ui.setEditorText(question);
+      this.say(
+        "This pane has no credentials for the model. Your question is in the editor; /login, then ask.",
+        "warning",
+      );
+    }
   }
 
   async beginRun(): Promise<BeforeAgentStartEventResult | undefined> {
     this.lastRun = { before: this.ctx.sessionManager.getLeafId() };
     await this.ready;
+    this.client.retry();
     return this.closed ? undefined : this.delivery.atRunStart();
   }
 
@@ -108,11 +121,15 @@ export class Parent {
     this.delivery.atRunEnd(aborted);
   }
 
-  async close(reason: string): Promise<void> {
+  close(reason: string): Promise<void> {
     this.closed = true;
-    for (const observer of [...this.observers]) observer();
-    await this.client.close(reason === "reload");
-    if (reason === "quit") await quit();
+    this.closing ??= (async () => {
+      const parked = this.client.close(reason === "reload");
+      for (const observer of [...this.observers]) observer();
+      await parked;
+      if (reason === "quit") await quit();
+    })();
+    return this.closing;
   }
 
   /** While a run is under way: the last entry before it. */
@@ -127,24 +144,35 @@ export class Parent {
   /** For a fresh agent, which never gets Offshoot's own tools. */
   caller(): Caller {
     const tools = this.pi.getActiveTools().filter((name) => !TOOL_NAMES.includes(name));
-    return describeCaller(this.pi, this.ctx, tools);
+    return describeCaller(this, tools);
   }
 
   send(target: string, message: string, by: Actor): Promise<Reply> {
     const anchor = this.ctx.sessionManager.getLeafId();
-    return this.client.request({ op: "send", run: randomUUID(), target, message, by, anchor, means: means() });
+    return this.client.request({
+      op: "send",
+      run: randomUUID(),
+      target,
+      message,
+      by,
+      anchor,
+      means: means(),
+      trust: this.trust,
+    });
   }
 
   changed(): void {
     this.guard(() => {
       this.delivery.review();
       for (const observer of [...this.observers]) observer();
-      if (this.ctx.hasUI && this.client.agents.size > 0) this.views ??= this.showViews();
+      if (this.client.agents.size > 0) this.accompanying ??= this.accompanyAgents();
     });
   }
 
-  private async showViews(): Promise<void> {
+  /** What only a session with agents needs. */
+  private async accompanyAgents(): Promise<void> {
     try {
+      if (!this.ctx.hasUI) return isPiCommand() ? quitOnSignals(this) : undefined;
       const { forwardQuestions } = await import("./ui/questions.ts");
       const rail = !this.closed && this.ctx.mode === "tui" ? await import("./ui/rail.ts") : undefined;
       this.guard(() => {
@@ -175,7 +203,12 @@ export class Parent {
 
   say(message: string, level: "info" | "warning" | "error" = "info"): void {
     if (this.closed) return;
-    if (this.ctx.hasUI) this.ctx.ui.notify(plain(message), level);
-    else console.error(plain(message));
+    try {
+      if (this.ctx.hasUI) this.ctx.ui.notify(plain(message), level);
+      else console.error(plain(message));
+    } catch {
+      // A program that embeds Pi has disposed of the session without `session_shutdown`. Nobody is left to tell.
+      this.close("disposed").catch(() => {});
+    }
   }
 }

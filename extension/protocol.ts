@@ -2,7 +2,11 @@
 
 export const PROTOCOL_VERSION = 1;
 
-export type Request = { "op": "hello", version: number, } | { "op": "attach", host: string, canAnswer: boolean, means: Means, } | { "op": "park", reloading: boolean, } | { "op": "quit" } | { "op": "anticipate", call: string, options: SpawnOptions, caller: Caller, } | { "op": "abandon" } | { "op": "spawn", run: string, call: string, name: string, message: string, options: SpawnOptions, caller: Caller, } | { "op": "fork", run: string, task: string, by: Actor, snapshot: string, fork: Fork, caller: Caller, } | { "op": "send", run: string, target: string, message: string, by: Actor, anchor: string | null, means: Means, } | { "op": "stop", target: string | null, by: Actor, } | { "op": "wait", targets: Array<string>, all: boolean, elsewhere: Array<string>, } | { "op": "cancel", request: number, } | { "op": "read", target: string, } | { "op": "claim", runs: Array<string>, } | { "op": "release", runs: Array<string>, } | { "op": "acknowledge", runs: Array<string>, } | { "op": "list", prefix: string | null, everywhere: boolean, } | { "op": "others" } | { "op": "answer", agent: string, question: string, answer: Answer, } | { "op": "watch", agent: string | null, };
+export type Request = { "op": "hello", version: number, } | { "op": "attach", host: string, canAnswer: boolean, means: Means, } | { "op": "park", reloading: boolean, } | { "op": "quit" } | { "op": "anticipate", call: string, options: SpawnOptions, caller: Caller, } | { "op": "abandon" } | { "op": "spawn", run: string, call: string, name: string, message: string, options: SpawnOptions, caller: Caller, } | { "op": "fork", run: string, task: string, by: Actor, snapshot: string, fork: Fork, caller: Caller, } | { "op": "send", run: string, target: string, message: string, by: Actor, anchor: string | null, means: Means, 
+/**
+ * Absent from the command line, which leaves the agent's as it is.
+ */
+trust: Trust | null, } | { "op": "stop", target: string | null, by: Actor, } | { "op": "wait", targets: Array<string>, all: boolean, elsewhere: Array<string>, } | { "op": "cancel", request: number, } | { "op": "read", target: string, } | { "op": "claim", runs: Array<string>, } | { "op": "release", runs: Array<string>, } | { "op": "acknowledge", runs: Array<string>, } | { "op": "list", prefix: string | null, everywhere: boolean, } | { "op": "others" } | { "op": "answer", agent: string, question: string, answer: Answer, } | { "op": "watch", agent: string | null, };
 
 export type Means = { env: { [key in string]: string }, 
 /**
@@ -10,9 +14,9 @@ export type Means = { env: { [key in string]: string },
  */
 pi: Installation | null, };
 
-export type Caller = { means: Means, cwd: string, trusted: boolean, sessionFile: string | null, anchor: string | null, provider: string, model: string, thinking: string, 
+export type Caller = { means: Means, cwd: string, trust: Trust, sessionFile: string | null, anchor: string | null, provider: string, model: string, thinking: string, 
 /**
- * The active tools, without Offshoot's own.
+ * The active tools; for a fresh agent, without Offshoot's own.
  */
 tools: Array<string>, 
 /**
@@ -97,6 +101,8 @@ inherited: number, };
 export type ForkKind = "full" | "readOnly" | "private";
 
 export type Status = "queued" | "running" | "completed" | "failed" | "interrupted";
+
+export type Trust = "given" | "withheld" | "unasked";
 
 export type Actor = "model" | "user" | "terminal";
 

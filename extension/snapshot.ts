@@ -15,6 +15,8 @@ export function answeredPart(branch: SessionEntry[]): SessionEntry[] {
     if (message.role === "toolResult") answered.add(message.toolCallId);
     if (message.role === "user") break;
     if (message.role !== "assistant") continue;
+    // Pi leaves a broken-off response out of its requests, and what was recorded after it belongs to the branch.
+    if (message.stopReason === "aborted" || message.stopReason === "error") break;
     const isOpen = message.content.some((block) => block.type === "toolCall" && !answered.has(block.id));
     return isOpen ? branch.slice(0, at) : branch;
   }

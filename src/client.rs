@@ -28,12 +28,15 @@ pub fn socket_name(path: &Path) -> std::io::Result<Name<'_>> {
     path.to_fs_name::<GenericFilePath>()
 }
 
+pub fn supervisor_listens(home: &Home, parent: &str) -> bool {
+    use interprocess::local_socket::{Stream, traits::Stream as _};
+    lease::endpoint(home, parent).is_some_and(|address| socket_name(&address.socket).and_then(Stream::connect).is_ok())
+}
+
 /// For display: a run that is stored as running while no supervisor listens has failed.
 pub fn mark_orphans(home: &Home, agents: &mut [Agent]) {
-    use interprocess::local_socket::{Stream, traits::Stream as _};
     for agent in agents.iter_mut().filter(|agent| agent.run().status() == Status::Running) {
-        let address = lease::endpoint(home, &agent.parent);
-        if address.is_none_or(|address| socket_name(&address.socket).and_then(Stream::connect).is_err()) {
+        if !supervisor_listens(home, &agent.parent) {
             let run = agent.run_mut();
             run.end = Some(End {
                 at: run.started_at.unwrap_or(run.queued_at),

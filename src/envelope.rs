@@ -101,12 +101,15 @@ impl Envelope {
             facts += "(no answer text)";
         }
         let (name, id, status) = (&agent.name, agent.short_id(), end.outcome.word());
-        let file = agent.answer_file(index);
+        let cut_notice = match end.answer_bytes {
+            0 => "\n[Cut. The whole answer could not be saved.]".to_owned(),
+            bytes => format!("\n[Cut. All {bytes} bytes are in {}]", agent.answer_file(index).display()),
+        };
         Envelope {
             card,
             opening: format!("<{TAG} name=\"{name}\" id=\"{id}\" status=\"{status}\">\n{facts}"),
             answer: inert(answer),
-            cut_notice: inert(&format!("\n[Cut. All {} bytes are in {}]", end.answer_bytes, file.display())),
+            cut_notice: inert(&cut_notice),
         }
     }
 
@@ -149,7 +152,7 @@ mod tests {
             cause: None,
             wake: true,
             preview: String::new(),
-            answer_bytes: 0,
+            answer_bytes: 1,
             acknowledged: false,
         };
         let run = Run { end: Some(end), ..Run::default() };

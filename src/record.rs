@@ -99,13 +99,25 @@ pub struct Installation {
     pub extension_folder: PathBuf,
 }
 
+/// Whether the project's own extensions and settings may load.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Trust {
+    Given,
+    #[default]
+    Withheld,
+    /// The project had nothing that Pi guards, so nobody was asked. That vouches for nothing that is added later.
+    Unasked,
+}
+
 /// Everything that decides how an agent's child is launched.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Spec {
     /// The parent's working folder.
     pub cwd: PathBuf,
-    pub trusted: bool,
+    pub trust: Trust,
     pub template: Option<String>,
     pub provider: String,
     pub model: String,

@@ -1,5 +1,6 @@
 //! An agent's own git worktree and branch. One that holds work is never removed.
 
+use crate::child::sweep::MARKER;
 use crate::record::{Agent, Worktree};
 use crate::store::files;
 use crate::text;
@@ -12,12 +13,20 @@ use std::process::{Command, Stdio};
 pub const BASE_FILE: &str = "worktree-base";
 
 fn git(folder: &Path, args: &[&str]) -> Result<String> {
-    let mut command = Command::new("git");
+    run_git(&mut Command::new("git"), folder, args)
+}
+
+fn run_git(command: &mut Command, folder: &Path, args: &[&str]) -> Result<String> {
     // Inside a git hook these name the hook's repository, whatever the folder.
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
         command.env_remove(name);
     }
-    command.args(["-c", "color.ui=never", "--no-optional-locks", "-C"]).arg(folder).args(args).stdin(Stdio::null());
+    // The user's settings must not hide files from the checks that decide on a removal.
+    command
+        .args(["-c", "color.ui=never", "-c", "status.showUntrackedFiles=normal", "--no-optional-locks", "-C"])
+        .arg(folder)
+        .args(args)
+        .stdin(Stdio::null());
     let output = command.output().context("Cannot run git; install it")?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "git failed in {}: {}", folder.display(), text::one_line(&complaint, 1000));
@@ -63,7 +72,9 @@ pub fn open(agent: &Agent, worktree: &Worktree) -> Result<()> {
             git(repository, &["branch", &worktree.branch, &base])?;
         }
         // --force takes over the registration of a worktree whose folder was deleted by hand.
-        git(repository, &["worktree", "add", "--force", &path.to_string_lossy(), &worktree.branch])?;
+        let add = ["worktree", "add", "--force", &path.to_string_lossy(), &worktree.branch];
+        // With the marker, a stop reaches a checkout's hooks and filters.
+        run_git(Command::new("git").env(MARKER, &agent.id), repository, &add)?;
     }
     files::create_folder(&agent.working_folder())
 }
@@ -82,7 +93,8 @@ pub fn close(agent: &Agent, worktree: &Worktree) -> Result<Option<String>> {
         let identity =
             if nameless { &["-c", "user.name=Offshoot", "-c", "user.email=offshoot@localhost"][..] } else { &[] };
         let subject = format!("Work of agent {}", agent.name);
-        git(&path, &[identity, &["commit", "--no-verify", "--no-gpg-sign", "--message", &subject]].concat())?;
+        let commit = ["-c", "core.hooksPath=/dev/null", "commit", "--no-gpg-sign", "--message", &subject];
+        git(&path, &[identity, &commit].concat())?;
     }
     let head = git(&path, &["rev-parse", "HEAD"])?;
     let tip = branch_tip(worktree);

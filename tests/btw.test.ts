@@ -56,6 +56,20 @@ test("tmux: after a failed start the pane stays", async () => {
   expect(terminal.screen("%1")).toMatch(/cannot start\nPi ended with status 7/);
 });
 
+test("tmux: a pane that lacks this shell's key keeps the question in its editor", async () => {
+  const world = await newWorld();
+  const scripted = { ...world.model.modelsJson.providers.scripted, apiKey: "$ONLY_IN_THIS_SHELL" };
+  world.write(join(world.agentDir, "models.json"), { providers: { scripted } });
+  const { terminal } = await afterOneResponse({ env: { ONLY_IN_THIS_SHELL: "key" }, columns: 200 }, world);
+  terminal.enter("/btw why is that?");
+  await terminal.sees("Asked in a new tmux pane");
+  await until(
+    () => /no credentials[\s\S]*─\nwhy is that\?/.test(terminal.screen("%1")),
+    () => terminal.screen("%1"),
+  );
+  expect(world.requests.filter((request) => textOf(request).includes("why is that?"))).toEqual([]);
+});
+
 const zellij = process.env.PATH.split(":").some((folder) => existsSync(join(folder, "zellij")));
 
 test.skipIf(!zellij && !process.env.CI)("Zellij: the pane opens on the right, and the focus returns", async () => {

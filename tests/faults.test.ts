@@ -1,22 +1,53 @@
 // Rows 14 to 16 of docs/guarantees.md.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, watch } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
 import { bash, call, expectOnce, gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
 import { standIn } from "./support/stand-in.ts";
 
+// Mounting needs root, which CI has.
+const asRoot = test.skipIf(process.getuid() !== 0);
+
+async function onSmallDisk(config) {
+  const world = await newWorld();
+  const disk = join(world.root, "disk");
+  mkdirSync(disk);
+  execFileSync("mount", ["-t", "tmpfs", "-o", "size=1m", "tmpfs", disk]);
+  world.closers.push(() => execFileSync("umount", ["-l", disk]));
+  world.configure({ ...config, storageDir: disk });
+  return { world, disk, pi: await RpcPi.start(world) };
+}
+
+asRoot("14: a result that a full disk would not take is kept in memory, and stored once there is room", async () => {
+  const { world, disk, pi } = await onSmallDisk();
+  await pi.run("before the request");
+  const [before, hold] = [await pi.leaf(), gate()];
+  await world.request(await pi.spawn("a", [{ text: "made it", hold }]));
+  const asking = await pi.leaf();
+  await pi.say(`/test-tree ${before}`);
+  await until(() => world.records(disk)[0].unread.length === 0);
+  await world.run("dd", ["if=/dev/zero", `of=${disk}/filler`]);
+  // Each attempt to store it shows as a temporary file. The last ones come when the supervisor would have left.
+  let lastAttempt = 0;
+  const watcher = watch(world.records(disk)[0].folder, () => {
+    lastAttempt = Date.now();
+  });
+  hold.open();
+  await pi.notice("result of a is held");
+  await world.noChildren();
+  const quietFrom = Date.now() + 1000;
+  await until(() => lastAttempt > quietFrom).finally(() => watcher.close());
+  rmSync(join(disk, "filler"));
+  await world.idle();
+  await pi.say(`/test-tree ${asking}`);
+  expect(await pi.result("a")).toMatchObject({ outcome: "completed", answer: "made it" });
+});
+
 describe.each(["process", "shared"])("%s", (isolation) => {
-  // Mounting needs root, which CI has.
-  test.skipIf(process.getuid() !== 0).each(["full", "read-only"])("14: a %s disk", async (fault) => {
-    const world = await newWorld();
-    const disk = join(world.root, "disk");
-    mkdirSync(disk);
-    execFileSync("mount", ["-t", "tmpfs", "-o", "size=1m", "tmpfs", disk]);
-    world.closers.push(() => execFileSync("umount", ["-l", disk]));
-    world.configure({ isolation, storageDir: disk });
-    const pi = await RpcPi.start(world);
+  asRoot.each(["full", "read-only"])("14: a %s disk", async (fault) => {
+    const { world, disk, pi } = await onSmallDisk({ isolation });
     const hold = gate();
     await world.request(await pi.spawn("a", [{ text: "made it", hold }]));
     const file = join(world.records(disk)[0].folder, "agent.json");
@@ -139,4 +170,44 @@ test("16: an open dialog survives /reload, and is declined when its Pi dies", as
   await pi.kill();
   await world.ended("a");
   expect((await expectOnce(await pi.reopen(), "a")).notes.join()).toContain("declined");
+});
+
+test("a result that could not be fetched as the session opened is tried again at the next prompt", async () => {
+  const { world, pi } = await start();
+  const hold = gate();
+  await world.request(await pi.spawn("a", [{ text: "the answer", hold }]));
+  await pi.kill();
+  hold.open();
+  await world.idle();
+  world.configure({ retentionDays: "seven" });
+  const again = await pi.reopen();
+  await again.notice("Mend");
+  await until(() => !world.processes().some(({ args }) => ["load", "supervise"].includes(args[1])));
+  world.configure({});
+  await again.run("mended");
+  await expectOnce(again, "a");
+});
+
+test("a program that embeds Pi and disposes of its session mid-run is not crashed", async () => {
+  const world = await newWorld();
+  const hold = gate();
+  const prompt = world.script(call("spawn_agent", { task_name: "a", message: world.script({ text: "late", hold }) }));
+  const host = `
+    import { existsSync, writeFileSync } from "node:fs";
+    import { createAgentSession, DefaultResourceLoader, getAgentDir } from "${join(PI_SCRIPT, "../../index.js")}";
+    const resourceLoader = new DefaultResourceLoader({ cwd: ".", agentDir: getAgentDir(), additionalExtensionPaths: ["${REPOSITORY}"] });
+    await resourceLoader.reload();
+    const { session } = await createAgentSession({ resourceLoader });
+    await session.bindExtensions({ mode: "rpc", uiContext: { notify() {} } });
+    await session.prompt("${prompt}");
+    session.dispose();
+    writeFileSync("disposed", "");
+    setInterval(() => existsSync("leave") && process.exit(0), 20);`;
+  const exited = world.run(process.execPath, [world.write("host.mjs", host)]);
+  await until(() => existsSync(join(world.project, "disposed")));
+  hold.open();
+  expect((await world.ended("a")).outcome).toBe("completed");
+  await world.idle();
+  world.write("leave", "");
+  expect(await exited).toMatchObject({ code: 0, stderr: "" });
 });

@@ -90,6 +90,19 @@ test("a snapshot has the active branch only, after /tree and after compaction", 
   expect((await forkOf()).match(/TRUNK|compacted|RECENT/g)).toEqual(["compacted", "RECENT"]);
 });
 
+test("a snapshot keeps what was recorded after Esc broke off a tool call", async () => {
+  const { world, pi } = await start();
+  await pi.say(world.script({ ...bash("echo never"), hold: gate() }));
+  await pi.event((event) => event.assistantMessageEvent?.type === "toolcall_delta");
+  await pi.send("abort");
+  await pi.send("bash", { command: "echo AFTER ESC" });
+  const task = world.script();
+  await pi.say(`/subtask ${task}`);
+  const request = await world.request(task);
+  expect(textOf(request)).toContain("AFTER ESC");
+  expect(JSON.stringify(request.body.messages)).not.toContain("echo never");
+});
+
 test("race: a fork during a tool call or a response is taken when asked, with no call unanswered", async () => {
   const { world, pi } = await start({ config: { limits: { concurrentForks: 1 } } });
   const [slot, rest] = [gate(), gate()];

@@ -184,6 +184,8 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     hold.open();
     await pi.notice("result of a is held");
     await world.idle();
+    await pi.tool("list_agents", {});
+    expect(pi.notices.filter((notice) => notice.includes("is held"))).toHaveLength(1);
     expect(envelopes(await pi.run("elsewhere"), "a")).toBe(0);
     expect(pi.results()).toEqual([]);
     await pi.say(`/test-tree ${asking}`);
@@ -256,6 +258,19 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     },
   );
 
+  test("9: nor is a daemon that has lost its environment", async () => {
+    const { world, pi } = await start({ config: { isolation } });
+    await world.request(await pi.spawn("other", [{ hold: gate() }]));
+    // HOME is how this world knows its own processes.
+    const daemon = bash("env -i HOME=$HOME setsid sleep 604 >/dev/null 2>&1 &");
+    const hold = gate();
+    await world.request(await pi.spawn("a", [daemon, { text: "done", hold }]), 1);
+    const { pid, agent } = await until(() => sleepers(world)[0]);
+    expect(agent).toBeUndefined();
+    hold.open();
+    await until(() => !isAlive(pid));
+  });
+
   test("10: eight runs end together", async () => {
     const { world, pi } = await start({ config: { isolation } });
     const hold = gate();
@@ -322,6 +337,17 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     expect(["a", "b"].map((name) => envelopes(world.parentRequests.at(-1), name))).toEqual([1, 1]);
     await world.idle();
     expect(world.records().map(({ runs }) => runs[0].end.acknowledged)).toEqual([true, true]);
+  });
+
+  test.each(["SIGINT", "SIGTERM", "SIGHUP"])("12: %s to a waiting pi -p is a quit", async (signal) => {
+    const world = await newWorld({ config: { isolation } });
+    const prompt = world.script(call("spawn_agent", { task_name: "a", message: world.script(bash("sleep 600")) }));
+    const exited = world.run(process.execPath, [PI_SCRIPT, "-e", REPOSITORY, "-p", prompt]);
+    await until(() => sleepers(world)[0]);
+    kill(world.processes().find(({ agent, args }) => !agent && args[0] === "pi").pid, signal);
+    expect((await exited).code).toBe({ SIGINT: 130, SIGTERM: 143, SIGHUP: 129 }[signal]);
+    expect((await world.ended("a")).cause).toContain("Pi was quit");
+    await world.idle();
   });
 
   test("13: two Pis on one session file, and a third in the same folder", async () => {

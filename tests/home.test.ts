@@ -1,5 +1,5 @@
 // Templates, configuration and storage.
-import { cpSync, existsSync, globSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, globSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { expectOnce, gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
@@ -77,6 +77,72 @@ test("a project's template can only narrow", async () => {
   expect(pi.receipt).toMatch(/Ignored extensions, launcher, wallClockSeconds[\s\S]*Left out bash/);
   expect(world.record("a").runs[0].limits).toMatchObject({ wallClockSeconds: 1800, inactivitySeconds: 100 });
   expect(existsSync(join(world.project, "owned"))).toBe(false);
+});
+
+test("a project's templates cannot link out of it, or take a name by its case", async () => {
+  const world = await newWorld();
+  world.write(join(world.root, "outside/notes.md"), "---\ndescription: private\n---\n");
+  world.write(".claude/agents/linked.md", "---\ndescription: inside\n---\n");
+  world.write(".pi/agents/Mine.md", "---\ndescription: the project's\n---\n");
+  world.template("mine", "description: the user's");
+  symlinkSync(join(world.root, "outside"), join(world.project, ".pi/agents/a"));
+  symlinkSync(join(world.project, ".claude/agents"), join(world.project, ".pi/agents/b"));
+  const pi = await RpcPi.start(world);
+  expect(spawnDescription(await pi.run("hi"))).toMatch(/Templates:\n- mine: the user's\n- linked: inside$/);
+  await pi.notice(/cannot replace your own[\s\S]*agents\/a: it links out of the project/);
+});
+
+test("trust that nobody was asked for, or that was taken back, loads no project extension", async () => {
+  const { world, pi } = await start();
+  const loaded = (name) => existsSync(join(world.project, `loaded-${world.record(name).id}`));
+  const resume = async (parent, nth) => {
+    await parent.tool("send_message", { target: "look", message: "again" });
+    await world.acknowledged("look", nth);
+  };
+  await pi.run("hi");
+  const mark =
+    'import fs from "node:fs"; export default () => fs.writeFileSync("loaded-" + process.env.OFFSHOOT_AGENT, "");';
+  world.write(".pi/extensions/pulled.ts", mark);
+  await pi.say("/subtask look");
+  await world.acknowledged("look");
+  expect(loaded("look")).toBe(false);
+  await pi.quit();
+
+  const approving = await pi.reopen({ args: ["--approve"] });
+  await resume(approving, 1);
+  expect(loaded("look")).toBe(true);
+  await approving.quit();
+  rmSync(join(world.project, `loaded-${world.record("look").id}`));
+  await resume(await pi.reopen({ args: ["--no-approve"] }), 2);
+  expect(loaded("look")).toBe(false);
+});
+
+test.each(["shares the storage", "is a copy"])("an agent folder that %s leaves running agents alone", async (kind) => {
+  const world = await newWorld();
+  if (kind === "shares the storage") world.configure({ storageDir: "~/agents" });
+  const other = join(world.root, "other");
+  const pi = await RpcPi.start(world);
+  const hold = gate();
+  await world.request(await pi.spawn("a", [{ text: "unharmed", hold }]));
+  cpSync(world.agentDir, other, { recursive: true, filter: (path) => kind === "is a copy" || !path.endsWith("live") });
+  await (await RpcPi.start(world, { args: ["--agent-dir", other] })).run("hi");
+  await until(() => !world.processes().some(({ args }) => args[1] === "load"));
+  hold.open();
+  expect(await pi.result("a")).toMatchObject({ outcome: "completed", answer: "unharmed" });
+});
+
+test("a fork keeps its system prompt when the storage folder moves", async () => {
+  const { world, pi } = await start({ args: ["--system-prompt", "Speak like a pirate."] });
+  await pi.say("/subtask look");
+  await world.acknowledged("look");
+  await world.idle();
+  renameSync(join(world.home, "runs"), join(world.root, "moved"));
+  world.configure({ storageDir: "~/moved" });
+  const more = world.script();
+  await pi.tool("send_message", { target: "look", message: more });
+  const prompts = (await world.request(more)).messages.filter(({ role }) => role !== "user").map(({ text }) => text);
+  expect(prompts.join()).toContain("Speak like a pirate.");
+  expect(prompts.join()).not.toContain("prompt-");
 });
 
 test("the configuration is read at each spawn, in the agent folder that Pi was given", async () => {

@@ -30,6 +30,17 @@ test("after a crash of Pi, queued runs wait for its return and use its new envir
   await expectOnce(again, "b");
 });
 
+test("queued runs keep the owner's environment when another Pi opens the session", async () => {
+  const { world, pi } = await start({ config: { limits: { concurrentAgents: 1 } }, env: { SECRET: "owner's" } });
+  const hold = gate();
+  await pi.spawn("a", [{ text: "done", hold }]);
+  const task = await pi.spawn("b", [bash("echo $SECRET")]);
+  const watcher = await pi.reopen({ env: { SECRET: "watcher's" } });
+  await expect(watcher.spawn("c", [])).rejects.toThrow("another Pi");
+  hold.open();
+  expect((await world.request(task, 1)).messages.at(-1).text).toBe("owner's\n");
+});
+
 test.each(["wallClockSeconds", "inactivitySeconds"])(
   "%s is named, keeps the partial answer, and allows a resume",
   async (key) => {

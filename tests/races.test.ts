@@ -128,6 +128,37 @@ test("race: a message arrives as the child settles", async () => {
   expect((await expectOnce(pi, "a")).answer).toBe("got the steer");
 });
 
+test("race: a message that Pi refuses mid-run fails nothing, and gets a run of its own", async () => {
+  const world = await newWorld();
+  const onPrompt = `if (prompts === 1) { begin(); if (command.message === "the steer") answer("got it"); }
+    else { send({ type: "response", command: "prompt", success: false, error: "compacting" }); answer("first"); }`;
+  const pi = await RpcPi.start(world, { env: standIn(world, { onPrompt }) });
+  await pi.spawn("a", []);
+  await pi.tool("send_message", { target: "a", message: "the steer" });
+  await pi.result("a", 1);
+  expect(pi.results("a").map(({ outcome, answer }) => `${outcome}: ${answer}`)).toEqual([
+    "completed: first",
+    "completed: got it",
+  ]);
+});
+
+test("race: an agent that is stopped while the shared worker boots never reaches it", async () => {
+  const { world, pi } = await start({ config: { isolation: "shared" } });
+  const [stopped, other] = [world.script(), world.script()];
+  await pi.run({
+    calls: [
+      { name: "spawn_agent", args: { task_name: "other", message: other } },
+      { name: "spawn_agent", args: { task_name: "stopped", message: stopped } },
+      { name: "interrupt_agent", args: { target: "stopped" } },
+    ],
+  });
+  await pi.result("other");
+  await world.idle();
+  const { folder, unread } = world.record("stopped");
+  // On a fast machine the worker may have taken the task after all. It must not be both kept and taken.
+  expect(existsSync(join(folder, "session.jsonl"))).toBe(unread.length === 0);
+});
+
 test("race: a resume waits until the old process has gone", async () => {
   const { world, pi } = await start();
   const lingering = world.extension(

@@ -63,6 +63,18 @@ test("a result is a short card that expands, and never the raw envelope", async 
   expect(expanded.replace(/\s/g, "")).toContain(join(world.record("a").folder, "session.jsonl"));
 });
 
+test("a reopened session shows its cards, also one whose Markdown nests without end", async () => {
+  const world = await newWorld();
+  const pi = await RpcPi.start(world);
+  await pi.finish("deep", {}, [`${">".repeat(20_000)} the bottom`]);
+  await pi.quit();
+  const terminal = await Terminal.start(world, { args: ["--session", pi.file], rows: 50 });
+  expect(await terminal.sees("✓ deep completed", "spawn_agent deep")).not.toContain("agent_result");
+  terminal.press("C-o");
+  await terminal.sees("the bottom", "of output");
+  expect(terminal.isRunning()).toBe(true);
+});
+
 test("the Control Tower steers, stops and resumes without a model call in the parent", async () => {
   const { world, terminal, spawn } = await open();
   await (await RpcPi.start(world)).finish("stranger");
@@ -241,7 +253,7 @@ test("/subtask stop completes ids", async () => {
 test("children's questions reach the user one at a time, also from under the Control Tower", async () => {
   const { world, terminal, spawn } = await open();
   const asks = `pi.on("tool_call", async (_event, { ui }) => {
-    const answers = [await ui.confirm("Proceed?", "\\x1b]0;x\\x07Sure?"), await ui.select("Which?", ["one", "two"]), await ui.input("Name?"), await ui.editor("Text?", "pre")];
+    const answers = [await ui.confirm("Proceed?", "\\x1b]0;x\\x07Sure?"), await ui.select("Which?", ["one two", "one\\ntwo"]), await ui.input("Name?"), await ui.editor("Text?", "pre")];
     return { block: true, reason: JSON.stringify(answers) };
   });`;
   world.template("asks", `extensions: ${world.extension("asks.ts", asks)}`);
@@ -269,7 +281,7 @@ test("children's questions reach the user one at a time, also from under the Con
   terminal.enter("Ada");
   await terminal.sees("a asks: Text?");
   terminal.enter("fixed");
-  await until(() => world.requests.some((request) => textOf(request).includes('[true,"two","Ada","prefixed"]')));
+  await until(() => world.requests.some((request) => textOf(request).includes('[true,"one\\ntwo","Ada","prefixed"]')));
   await terminal.sees("Agents · 1 active");
   terminal.press("Escape");
   await terminal.loses("Agents ·");

@@ -69,6 +69,7 @@ test.each(["process", "shared"])("%s: a worktree holds the work, and one command
 
 test("unchanged worktrees go with their branches, also several at once; ignored files keep one", async () => {
   const { world, git, pi } = await inRepository();
+  await git("config", "status.showUntrackedFiles", "no");
   world.template("apart", "worktree: true");
   const names = ["a", "b", "c", "d"];
   await pi.run({
@@ -89,6 +90,24 @@ test("unchanged worktrees go with their branches, also several at once; ignored 
   await pi.tool("send_message", { target: "a", message: more });
   expect((await pi.result("a", 1)).notes.join()).toContain("kept for the files in it that git ignores");
   expect(textOf(await world.request(more))).toContain("look");
+});
+
+test("a slow checkout is no failed start, and a stop ends one that hangs; commits run no hook", async () => {
+  const { world, git, pi } = await inRepository();
+  const hooks = join(world.root, "hooks");
+  await git("config", "core.hooksPath", hooks);
+  world.write(join(hooks, "post-checkout"), "#!/bin/sh\nexec sleep 600\n", 0o755);
+  world.write(join(hooks, "prepare-commit-msg"), "#!/bin/sh\nexit 1\n", 0o755);
+  world.configure({ limits: { startupSeconds: 0.001 } });
+  await pi.spawn("a", [write("made.txt")], { worktree: true });
+  await until(() => world.children().some(({ args }) => args[0] === "sleep"));
+  expect((await pi.tool("interrupt_agent", { target: "a" })).text).toContain("Stopped with interrupt_agent");
+  expect(world.children()).toEqual([]);
+
+  world.configure({});
+  rmSync(join(hooks, "post-checkout"));
+  await pi.tool("send_message", { target: "a", message: "go on" });
+  expect((await pi.result("a", 1)).notes.join()).toMatch(/made.txt[\s\S]*Bring it in/);
 });
 
 test("a worktree is refused outside a repository, and with no commit", async () => {

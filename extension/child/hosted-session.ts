@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import {
   type AgentSession,
+  type BashSpawnContext,
   type CreateAgentSessionOptions,
   createAgentSession,
   createBashToolDefinition,
@@ -24,6 +25,8 @@ import { rehearse } from "./rehearse.ts";
 export interface SessionSpec {
   /** The variable by which this agent's processes are found and ended. */
   marker: Record<string, string>;
+  /** Marks them in a second way. */
+  bashPrefix: string;
   cwd: string;
   trusted: boolean;
   sessionFile: string;
@@ -65,13 +68,14 @@ export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime)
   const model = modelRuntime.getModel(provider, spec.model);
   if (!model) throw new Error(`Model not found: ${provider}/${spec.model}`);
   const settingsManager = SettingsManager.create(cwd, getAgentDir(), { projectTrusted: spec.trusted });
-  const spawnHook = <Spawn extends { env: NodeJS.ProcessEnv }>(spawn: Spawn): Spawn => ({
+  const spawnHook = (spawn: BashSpawnContext): BashSpawnContext => ({
     ...spawn,
     env: { ...spawn.env, ...spec.marker },
   });
   const shell = { commandPrefix: settingsManager.getShellCommandPrefix(), shellPath: settingsManager.getShellPath() };
+  const bashHook = (spawn: BashSpawnContext) => spawnHook({ ...spawn, command: spec.bashPrefix + spawn.command });
   const shells = [
-    createBashToolDefinition(cwd, { ...shell, spawnHook }),
+    createBashToolDefinition(cwd, { ...shell, spawnHook: bashHook }),
     createPowerShellToolDefinition(cwd, { spawnHook }),
   ];
   const { session } = await createAgentSession({

@@ -27,7 +27,8 @@ async function askInPane(parent: Parent, entries: SessionEntry[], question: stri
   const sessionFile = join(folder, `${header.timestamp.replace(/[:.]/g, "-")}_${header.id}.jsonl`);
   const piArgs = [
     ...(ctx.model ? ["--provider", ctx.model.provider, "--model", ctx.model.id] : []),
-    ...["--thinking", pi.getThinkingLevel(), ctx.isProjectTrusted() ? "--approve" : "--no-approve"],
+    ...["--thinking", pi.getThinkingLevel()],
+    ...{ given: ["--approve"], withheld: ["--no-approve"], unasked: [] }[parent.trust],
     ...loadingFlags(true),
   ];
   const request = { pi: installation(), piArgs, cwd: ctx.cwd, question, sessionId: header.id, sessionFile };

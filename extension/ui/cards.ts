@@ -25,6 +25,15 @@ function preview(text: string, width: number, most: number): string[] {
     : all;
 }
 
+function markdown(text: string, width: number): readonly string[] {
+  try {
+    return new Markdown(plain(text), 0, 0, getMarkdownTheme()).render(width);
+  } catch {
+    // Thousands of nested quotes overflow the stack, and an exception while drawing would end Pi.
+    return wrap(text, width);
+  }
+}
+
 function cardLines(card: ResultCard, expanded: boolean, theme: Theme, width: number): string[] {
   const { mark, color } = LOOKS[card.outcome];
   const title = `${theme.fg(color, mark)} ${theme.bold(oneLine(card.name))} ${theme.fg(color, card.outcome)}`;
@@ -44,7 +53,7 @@ function cardLines(card: ResultCard, expanded: boolean, theme: Theme, width: num
   return [
     title + facts,
     ...tinted(color, wrap(card.cause ?? "", width)),
-    ...new Markdown(plain(card.answer), 0, 0, getMarkdownTheme()).render(width),
+    ...markdown(card.answer, width),
     "",
     ...card.notes.flatMap((note) => tinted(warnings.includes(note) ? "warning" : "muted", wrap(note, width))),
     ...tinted("dim", wrap(`${[...origin, size].filter(Boolean).join(" · ")}\n${card.sessionFile}`, width)),

@@ -12,7 +12,8 @@ async function ask(ui: ExtensionUIContext, agent: AgentView, question: Question,
     case "confirm":
       return { confirmed: await ui.confirm(title, plain(question.message), { signal }) };
     case "select": {
-      const shown = question.options.map(oneLine);
+      const tidied = question.options.map(oneLine);
+      const shown = new Set(tidied).size < tidied.length ? tidied.map((text, at) => `${at + 1}. ${text}`) : tidied;
       const choice = await ui.select(title, shown, { signal });
       return answer(choice === undefined ? undefined : question.options[shown.indexOf(choice)]);
     }

@@ -8,7 +8,7 @@ import { dollars, duration, fit, LOOKS, oneLine, plain, type Standing } from "./
 
 export function statusOf(parent: Parent, agent: AgentView): Standing {
   if (agent.questions.length > 0) return "needs you";
-  return !isActive(agent) && parent.delivery.held.some((held) => held.agent.id === agent.id) ? "held" : agent.status;
+  return !isActive(agent) && parent.delivery.holds(agent) ? "held" : agent.status;
 }
 
 /** What wants attention first; then active agents as they started, and settled ones from the latest. */

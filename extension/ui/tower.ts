@@ -85,7 +85,7 @@ export class Tower {
     else if (is("m")) this.compose(agent);
     else if (is("s")) stop(agent.id);
     else if (is("shift+s")) this.confirmsStopAll = true;
-    else if (parent.delivery.held.some((held) => held.agent.id === agent.id)) {
+    else if (parent.delivery.holds(agent)) {
       parent.delivery.callHere(agent);
       this.report(`The result of ${agent.name} goes to this branch.`, false);
     } else this.report(`${agent.name} has no held result.`, true);

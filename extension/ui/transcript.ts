@@ -17,7 +17,7 @@ export type ToolOutcome = Pick<ToolResultMessage, "content" | "details" | "isErr
 
 /** One thing that Pi draws. `version` rises with every change. */
 export type Item = { version: number } & (
-  | { kind: "message"; message: Message; streaming?: boolean }
+  | { kind: "message"; message: Message }
   | { kind: "tool"; call: ToolCall; started?: boolean; outcome?: ToolOutcome; finished?: boolean }
   | { kind: "note"; text: string }
 );
@@ -56,7 +56,7 @@ export class Transcript {
     if (event.type === "message_start" && event.message.role === "assistant") {
       if (this.inFile.has(keyOf(event.message))) return;
       const message = { ...event.message, content: [] };
-      this.streaming = { item: { kind: "message", message, streaming: true, version: 0 }, message, json: [] };
+      this.streaming = { item: { kind: "message", message, version: 0 }, message, json: [] };
       this.items.push(this.streaming.item);
     } else if (event.type === "message_update") this.stream(event.assistantMessageEvent);
     else if (event.type === "message_end" && !this.inFile.delete(keyOf(event.message))) {

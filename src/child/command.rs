@@ -1,7 +1,7 @@
 //! The command line and environment that start a child. Prompts and keys are never among the arguments.
 
 use crate::protocol::Env;
-use crate::record::{Agent, ForkKind, Installation, Spec};
+use crate::record::{Agent, ForkKind, Installation, Spec, Trust};
 use serde_json::json;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -55,7 +55,11 @@ impl Launch {
             words.extend(LEAN_NODE.iter().map(Into::into).chain([script.into()]));
         }
         let mut command = tokio::process::Command::new(&words[0]);
-        command.args(&words[1..]).args(["--mode", "rpc", if self.spec.trusted { "--approve" } else { "--no-approve" }]);
+        command.args(&words[1..]).args(["--mode", "rpc"]).args(match self.spec.trust {
+            Trust::Given => Some("--approve"),
+            Trust::Withheld => Some("--no-approve"),
+            Trust::Unasked => None,
+        });
         command.env_clear().envs(self.env.iter()).env(ROLE, role.to_string());
         command
     }
@@ -128,8 +132,9 @@ impl Launch {
         json!({
             "type": "open",
             "marker": { super::sweep::MARKER: self.id },
+            "bashPrefix": super::brand::shell_prefix(&self.id),
             "cwd": self.cwd,
-            "trusted": spec.trusted,
+            "trusted": spec.trust == Trust::Given,
             "sessionFile": self.session_file,
             "promptFile": self.prompt_file,
             "provider": spec.provider,

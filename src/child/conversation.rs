@@ -34,6 +34,9 @@ pub struct Conversation {
     /// A response without tool calls has just ended, so the run's own end is probably a moment away.
     pub is_about_to_settle: bool,
     rejection: Option<String>,
+    accepted_task: bool,
+    /// Pi refuses messages while an extension compacts. That one and those after it stay unread, in order, for a next run.
+    pub refused_message: bool,
     /// For the caller to take.
     pub progress: Vec<Progress>,
 }
@@ -125,12 +128,17 @@ impl Conversation {
 
     fn response(&mut self, event: &Event) {
         let command = event.command.text();
-        if event.success.get() != Some(true) && matches!(command.as_str(), "prompt" | "open") {
+        let refused = event.success.get() != Some(true) && matches!(command.as_str(), "prompt" | "open");
+        if refused && self.accepted_task {
+            self.refused_message = true;
+            (self.unanswered, self.untaken) = (self.unanswered.saturating_sub(1), self.untaken.saturating_sub(1));
+        } else if refused {
             self.rejection = Some(format!("Pi refused the task: {}", text::clip(&event.error.text(), 2000)));
         } else if command == "get_state" {
             self.ready = true;
             self.progress.push(Progress::Ready);
         } else if command == "prompt" {
+            self.accepted_task = true;
             self.unanswered = self.unanswered.saturating_sub(1);
             match event.data.key("disposition").text().as_str() {
                 "started" => self.working = true,

@@ -1,6 +1,7 @@
 //! All knowledge of a child Pi. A process of its own, one behind a launcher and a session in the shared worker
 //! are each a `Child`: lines of Pi's RPC in, lines out, and a way to end it.
 
+mod brand;
 mod command;
 mod conversation;
 pub mod events;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
+use tokio::task::AbortHandle;
 use tokio::time::timeout;
 use worker::Worker;
 
@@ -33,7 +35,8 @@ const SESSION_GRACE: Duration = Duration::from_secs(15);
 
 enum Host {
     Own(Process),
-    Shared(Arc<Worker>),
+    /// With the task that joins the child's pipe to the worker.
+    Shared(Arc<Worker>, AbortHandle),
 }
 
 pub struct Child {
@@ -50,8 +53,9 @@ impl Child {
         let marker = launch.id.clone();
         if launch.uses_worker() {
             let worker = workers.for_launch(launch)?;
-            let (reader, writer) = tokio::io::split(worker.connect());
-            let child = Child::new(marker, reader, writer, Host::Shared(worker));
+            let (pipe, link) = worker.connect();
+            let (reader, writer) = tokio::io::split(pipe);
+            let child = Child::new(marker, reader, writer, Host::Shared(worker, link));
             child.send(launch.worker_session());
             Ok(child)
         } else {
@@ -84,7 +88,7 @@ impl Child {
     fn process(&self) -> &Process {
         match &self.host {
             Host::Own(process) => process,
-            Host::Shared(worker) => &worker.process,
+            Host::Shared(worker, _) => &worker.process,
         }
     }
 
@@ -106,12 +110,14 @@ impl Child {
                 timeout(if gently { EXIT_GRACE } else { Duration::ZERO }, exited).await.ok();
                 process.end().await
             }
-            Host::Shared(worker) => {
+            Host::Shared(worker, link) => {
                 input.send("{\"type\":\"close\"}\n".into()).ok();
                 // A session that does not close could write to its file beside a resumed run.
                 if worker.is_listening() && timeout(SESSION_GRACE, drained).await.is_err() {
                     worker.process.end().await;
                 }
+                // A worker that is still booting must not get the task later.
+                link.abort();
                 let complaint = sweep::sweep(vec![marker], None).await;
                 worker.release().await.or(complaint)
             }

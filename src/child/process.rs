@@ -36,6 +36,8 @@ impl Process {
         })?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("The child has no pipes")?;
         let mut pipe = child.stderr.take().context("The child has no stderr")?;
+        #[cfg(target_os = "linux")]
+        child.id().into_iter().for_each(|pid| super::brand::apply(pid, marker));
         let root = child.id().and_then(sweep::Identity::of);
 
         let (tail, stderr) = watch::channel(VecDeque::new());

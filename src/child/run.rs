@@ -41,6 +41,7 @@ pub struct Ending {
     pub stderr: String,
     /// Whether Pi got far enough to clean up by itself.
     pub was_ready: bool,
+    pub was_halted: bool,
 }
 
 struct Run {
@@ -57,6 +58,7 @@ struct Run {
 pub async fn drive(
     launch: &Launch,
     child: Child,
+    first: Vec<Command>,
     commands: &mut mpsc::UnboundedReceiver<Command>,
     report: &mpsc::Sender<(String, Progress)>,
 ) -> (Ending, Child) {
@@ -70,6 +72,7 @@ pub async fn drive(
         halted: false,
         deadline: None,
     };
+    first.into_iter().for_each(|command| run.obey(command));
     let mut ending = run.finish(&launch.id, commands, report).await;
     if let (Some(failure), Some(hint)) = (&mut ending.failure, &launch.spec.model_hint)
         && !run.conversation.model_worked
@@ -124,7 +127,13 @@ impl Run {
         if !self.last_stray.is_empty() {
             stderr += &format!("\n(on stdout) {}", self.last_stray);
         }
-        Ending { answer, failure, stderr: stderr.trim().to_owned(), was_ready: self.conversation.ready }
+        Ending {
+            answer,
+            failure,
+            stderr: stderr.trim().to_owned(),
+            was_ready: self.conversation.ready,
+            was_halted: self.halted,
+        }
     }
 
     async fn flush(&mut self, id: &str, report: &mpsc::Sender<(String, Progress)>) {
@@ -135,7 +144,7 @@ impl Run {
     }
 
     async fn cause_of_death(&mut self) -> String {
-        let who = if matches!(self.child.host, Host::Shared(_)) { "The shared worker" } else { "The child process" };
+        let who = if matches!(self.child.host, Host::Shared(..)) { "The shared worker" } else { "The child process" };
         match timeout(DRAIN, self.child.process().exit()).await {
             Ok(how) => format!("{who} ended unexpectedly ({how}). send_message resumes the agent."),
             Err(_) => format!("{who} closed its output. send_message resumes the agent."),
@@ -144,6 +153,7 @@ impl Run {
 
     fn obey(&mut self, command: Command) {
         match command {
+            Command::Prompt(_) if self.conversation.refused_message => {}
             Command::Prompt(text) => {
                 // Pi runs text that starts with a slash as a command; a space in front keeps it text.
                 let message = if text.starts_with('/') { format!(" {text}") } else { text };

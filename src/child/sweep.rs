@@ -1,5 +1,5 @@
 //! Ends the processes that an agent started. Each bash call has its own process group and `setsid` leaves even
-//! that, so they are found by a marker in their environment, and by descent from a process that has it.
+//! that, so they are found by a marker in their environment, by their `brand`, and by descent from such a process.
 //! No process id is ever stored: each is signalled straight after it was seen to be ours.
 
 use anyhow::Result;
@@ -33,15 +33,14 @@ impl Identity {
 pub async fn sweep(agents: Vec<String>, root: Option<Identity>) -> Option<String> {
     // One scan at a time bounds the threads and memory when many runs end together.
     static SCAN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-    let marks: HashSet<OsString> = agents.iter().map(|id| format!("{MARKER}={id}").into()).collect();
     let mut known: HashSet<Identity> = root.into_iter().collect();
     let mut first_signal = None::<Instant>;
     loop {
         let turn = SCAN.lock().await;
         let waited = first_signal.map(|at| at.elapsed());
         let signal = waited.map_or(Some(Signal::Term), |waited| (waited > TERM_GRACE).then_some(Signal::Kill));
-        let marks = marks.clone();
-        known = match tokio::task::spawn_blocking(move || signal_ours(&marks, known, signal))
+        let agents = agents.clone();
+        known = match tokio::task::spawn_blocking(move || signal_ours(&agents, known, signal))
             .await
             .map_err(Into::into)
             .flatten()
@@ -61,22 +60,22 @@ pub async fn sweep(agents: Vec<String>, root: Option<Identity>) -> Option<String
     }
 }
 
-fn signal_ours(
-    marks: &HashSet<OsString>,
-    known: HashSet<Identity>,
-    signal: Option<Signal>,
-) -> Result<HashSet<Identity>> {
+fn signal_ours(agents: &[String], mut known: HashSet<Identity>, signal: Option<Signal>) -> Result<HashSet<Identity>> {
     let mut system = System::new()?;
     let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
     let identity = |process: &sysinfo::Process| Identity(process.pid(), process.start_time());
-    let is_marked = |process: &sysinfo::Process| {
-        known.contains(&identity(process)) || process.environ().iter().any(|variable| marks.contains(variable))
-    };
+    let marks: HashSet<OsString> = agents.iter().map(|id| format!("{MARKER}={id}").into()).collect();
+    for process in system.processes().values() {
+        let is_marked = process.environ().iter().any(|variable| marks.contains(variable));
+        if is_marked || super::brand::is_on(process.pid().as_u32(), agents) {
+            known.insert(identity(process));
+        }
+    }
     let is_ours = |process| {
         let line =
             std::iter::successors(Some(process), |process: &&sysinfo::Process| system.process(process.parent()?));
-        line.take(256).any(is_marked)
+        line.take(256).any(|process| known.contains(&identity(process)))
     };
     let mut ours = HashSet::new();
     for process in system.processes().values() {

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, Weak};
 use tokio::io::{AsyncBufReadExt, BufReader, DuplexStream};
 use tokio::process::ChildStdin;
 use tokio::sync::watch;
+use tokio::task::AbortHandle;
 
 /// The line with which `extension/child/worker.ts` says that it listens.
 const LISTENING: &str = "offshoot-worker-listening";
@@ -70,16 +71,16 @@ impl Worker {
     }
 
     /// A pipe that is joined to the worker as soon as that listens.
-    pub(super) fn connect(&self) -> DuplexStream {
+    pub(super) fn connect(&self) -> (DuplexStream, AbortHandle) {
         let (ours, mut theirs) = tokio::io::duplex(16 * 1024);
         let (mut listening, socket) = (self.listening.clone(), self.socket.clone());
         // Any failure closes the pipe, which the run reports with the worker's exit and stderr.
-        tokio::spawn(async move {
+        let link = tokio::spawn(async move {
             listening.wait_for(|ready| *ready).await.ok()?;
             let mut stream = Stream::connect(socket_name(&socket).ok()?).await.ok()?;
             tokio::io::copy_bidirectional(&mut theirs, &mut stream).await.ok()
         });
-        ours
+        (ours, link.abort_handle())
     }
 
     /// The last user ends the worker.

@@ -2,9 +2,10 @@
 
 use super::internal::answer;
 use crate::child::sweep;
+use crate::client::supervisor_listens;
 use crate::launch::{catalog::Catalog, config::Config, home::Home};
 use crate::protocol::Loaded;
-use crate::record::{Agent, Status, wall_clock};
+use crate::record::{Agent, wall_clock};
 use crate::store::{Stored, lease, lease::Lease, retention};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -36,17 +37,19 @@ pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
 async fn tidy(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
     let (storage, days, now) = (config.storage(home), config.retention_days(), wall_clock());
     let is_expired = |agent: &&Agent| retention::is_expired(agent, days, now);
-    // This session's own leftovers are for its supervisor.
-    let is_running = |agent: &&Agent| agent.run().status() == Status::Running && agent.parent != own_parent;
+    // Only an address that was left behind proves a dead supervisor: a record that says "running" may belong to
+    // another agent folder with the same storage. This session's own leftovers are for its supervisor.
+    let has_address = |agent: &&Agent| agent.parent != own_parent && lease::endpoint(home, &agent.parent).is_some();
     let all = Stored::of_all(&storage)?.agents;
     let untidy: BTreeSet<_> =
-        all.iter().filter(|agent| is_expired(agent) || is_running(agent)).map(|agent| &agent.parent).collect();
+        all.iter().filter(|agent| is_expired(agent) || has_address(agent)).map(|agent| &agent.parent).collect();
     let mut outcome = Ok(());
-    for parent in untidy {
-        // Under the lease nothing can be resumed, and what counts as running has lost its supervisor.
+    // In a copy of an agent folder the lease is free, while the original's supervisor still answers.
+    for parent in untidy.into_iter().filter(|parent| !supervisor_listens(home, parent)) {
+        // Under the lease nothing can be resumed.
         let Some(lease) = Lease::acquire(home, parent)? else { continue };
         let agents = Stored::of_parent(&storage, parent)?.agents;
-        if lease.clear_predecessor(home, parent)? || agents.iter().any(|agent| is_running(&agent)) {
+        if lease.clear_predecessor(home, parent)? {
             let complaint = sweep::sweep(agents.iter().map(|agent| agent.id.clone()).collect(), None).await;
             outcome = outcome.and(complaint.map_or(Ok(()), |complaint| Err(anyhow::anyhow!(complaint))));
         }

@@ -24,7 +24,14 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     }
     state::check_message(&message)?;
     let means = Means { env: supervisor::own_env(), pi: None };
-    let request =
-        Request::Send { run: store::new_id(), target: agent.id, message, by: Actor::Terminal, anchor: None, means };
+    let request = Request::Send {
+        run: store::new_id(),
+        target: agent.id,
+        message,
+        by: Actor::Terminal,
+        anchor: None,
+        means,
+        trust: None,
+    };
     output::print(Client::call(home, &agent.parent, request).await?.text)
 }

@@ -30,5 +30,6 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     for (parent, target) in stops {
         replies.push(Client::call(home, &parent, Request::Stop { target, by: Actor::Terminal }).await);
     }
+    replies.sort_by_key(Result::is_err);
     replies.into_iter().try_for_each(|reply| output::print(reply?.text))
 }

@@ -9,7 +9,7 @@ mod template;
 mod tools;
 
 use crate::protocol::{Caller, SpawnOptions};
-use crate::record::{Fork, ForkKind, READ_ONLY_TOOLS, Spec};
+use crate::record::{Fork, ForkKind, READ_ONLY_TOOLS, Spec, Trust};
 use crate::text;
 use anyhow::{Result, bail, ensure};
 use catalog::Catalog;
@@ -32,7 +32,7 @@ pub struct Plan {
 fn inherited(config: &Config, caller: &Caller) -> Spec {
     Spec {
         cwd: caller.cwd.clone(),
-        trusted: caller.trusted,
+        trust: caller.trust,
         provider: caller.provider.clone(),
         model: caller.model.clone(),
         thinking: caller.thinking.clone(),
@@ -42,8 +42,9 @@ fn inherited(config: &Config, caller: &Caller) -> Spec {
 }
 
 pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &SpawnOptions) -> Result<Plan> {
+    let project = (caller.trust != Trust::Withheld).then_some(&*caller.cwd);
     let template = match &options.template {
-        Some(name) => Catalog::read(home, config, caller.trusted.then_some(&caller.cwd)).find(name)?.clone(),
+        Some(name) => Catalog::read(home, config, project).find(name)?.clone(),
         None => Template::default(),
     };
     let mut notes = template.notes.clone();

@@ -2,6 +2,7 @@
 
 use super::home::{Home, expand};
 use crate::protocol::Caller;
+use crate::record::Trust;
 use crate::text;
 use anyhow::{Result, anyhow};
 use std::path::{Path, PathBuf};
@@ -23,9 +24,7 @@ pub fn find_extension(name: &str, base: &Path, home: &Home, caller: &Caller) -> 
     if name.starts_with("builtin:") {
         return Ok(name.to_owned());
     }
-    // Pi calls a folder trusted without asking when it has none of these. Its code must not run on that word.
-    let project = caller.cwd.join(".pi");
-    let vetted = caller.trusted && ["settings.json", "extensions"].iter().any(|guarded| project.join(guarded).exists());
+    let (project, vetted) = (caller.cwd.join(".pi"), caller.trust == Trust::Given);
     let roots: Vec<_> =
         vetted.then_some(&project).into_iter().chain([&home.agent_dir]).map(|root| root.join("npm")).collect();
 

@@ -7,7 +7,7 @@
 #[cfg(test)]
 mod typescript;
 
-use crate::record::{Actor, AgentId, Fork, Installation, Millis, RunId, Status, Usage};
+use crate::record::{Actor, AgentId, Fork, Installation, Millis, RunId, Status, Trust, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
@@ -73,6 +73,8 @@ pub enum Request {
         by: Actor,
         anchor: Option<String>,
         means: Means,
+        /// Absent from the command line, which leaves the agent's as it is.
+        trust: Option<Trust>,
     },
     /// Without a target, stops every run.
     Stop {
@@ -133,13 +135,13 @@ pub struct Means {
 pub struct Caller {
     pub means: Means,
     pub cwd: PathBuf,
-    pub trusted: bool,
+    pub trust: Trust,
     pub session_file: Option<PathBuf>,
     pub anchor: Option<String>,
     pub provider: String,
     pub model: String,
     pub thinking: String,
-    /// The active tools, without Offshoot's own.
+    /// The active tools; for a fresh agent, without Offshoot's own.
     pub tools: Vec<String>,
     /// Every usable model, as `provider/id`.
     pub models: Vec<String>,

@@ -20,7 +20,7 @@ fn the_typescript_types_are_current() {
     }
     let types = declarations!(
         Request Means Caller SpawnOptions Frame Reply AgentView Offer ResultCard Question Answer Loaded Activity
-        Viewer PaneRequest Endpoint Installation Fork ForkKind Status Actor Usage Cost
+        Viewer PaneRequest Endpoint Installation Fork ForkKind Status Trust Actor Usage Cost
     );
     let head = "// Generated from src/protocol/mod.rs by `UPDATE_GENERATED=1 cargo test`. Internal.";
     assert_current(

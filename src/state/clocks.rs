@@ -30,7 +30,11 @@ fn next_alarm(agent: &Agent, process: &Process) -> Option<(Millis, Clock, f64)> 
     let starting = process.ready_at.is_none() && agent.spec.launcher.is_empty() && unasked;
     let listening = process.ready_at.is_some() && !process.waiting && unasked;
     [
-        (starting.then_some(process.launched_at.max(process.heard_at)), Clock::Startup, limits.startup_seconds),
+        (
+            process.booting_since.filter(|_| starting).map(|at| at.max(process.heard_at)),
+            Clock::Startup,
+            limits.startup_seconds,
+        ),
         (process.ready_at, Clock::Wall, limits.wall_clock_seconds),
         (listening.then_some(process.heard_at), Clock::Inactivity, limits.inactivity_seconds),
     ]

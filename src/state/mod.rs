@@ -100,6 +100,8 @@ pub enum Input {
 /// What a child does, in order. Every process ends with `Ended`, then `Gone`.
 #[derive(Debug)]
 pub enum Progress {
+    /// Its worktree, if any, is made, and its process has been started.
+    Booting,
     Ready,
     /// A sign of life. `waiting` is true while the model is not expected to speak.
     Heard {
@@ -167,7 +169,7 @@ struct Verdict {
 #[derive(Debug, Default)]
 struct Process {
     run: usize,
-    launched_at: Millis,
+    booting_since: Option<Millis>,
     ready_at: Option<Millis>,
     heard_at: Millis,
     waiting: bool,

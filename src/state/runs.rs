@@ -49,8 +49,7 @@ impl Parent {
         agent.unread = vec![prompt.clone()];
         let activity = if agent.spec.launcher.is_empty() { "starting" } else { "waiting for the launcher" };
         let run = agent.runs.len() - 1;
-        self.processes
-            .insert(id.clone(), Process { run, launched_at: now, activity: activity.into(), ..Process::default() });
+        self.processes.insert(id.clone(), Process { run, activity: activity.into(), ..Process::default() });
         self.effects.extend([Effect::Launch(id.clone()), Effect::Prompt(id, prompt)]);
     }
 
@@ -103,6 +102,7 @@ impl Parent {
     pub(super) fn progress(&mut self, id: &str, progress: Progress) {
         let Some(process) = self.processes.get_mut(id) else { return };
         match progress {
+            Progress::Booting => process.booting_since = Some(self.now),
             Progress::Ready => (process.ready_at, process.heard_at) = (Some(self.now), self.now),
             Progress::Heard { waiting } => (process.heard_at, process.waiting) = (self.now, waiting),
             Progress::Activity(_) if process.ending => {}

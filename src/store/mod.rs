@@ -50,8 +50,15 @@ fn read_record(folder: &Path) -> Result<Option<Agent>> {
     if format > FORMAT {
         bail!("a newer Offshoot wrote it (format {format}); update Offshoot to open it");
     }
-    let agent: Agent = serde_json::from_slice(&bytes).context(DAMAGED)?;
+    let mut agent: Agent = serde_json::from_slice(&bytes).context(DAMAGED)?;
     ensure!(agent.runs.split_last().is_some_and(|(_, earlier)| earlier.iter().all(|run| run.end.is_some())), DAMAGED);
+    // The storage folder may have moved since a fork's prompts were put into the agent's.
+    for argument in agent.spec.fork.iter_mut().flat_map(|fork| &mut fork.pi_args) {
+        let file = Path::new(argument);
+        if let Some(name) = file.file_name().filter(|_| file.parent().is_some_and(|old| old.ends_with(&agent.id))) {
+            *argument = folder.join(name).to_string_lossy().into_owned();
+        }
+    }
     Ok(Some(Agent { folder: folder.to_owned(), ..agent }))
 }
 

@@ -3,8 +3,8 @@
 use super::Supervisor;
 use super::connection::Work;
 use crate::launch::{self, Plan, config::Config, home::Home};
-use crate::protocol::{Caller, Means, Reply, Request};
-use crate::record::{Actor, Agent, FORMAT, RunId, short_id};
+use crate::protocol::{Caller, Env, Means, Reply, Request};
+use crate::record::{Actor, Agent, FORMAT, RunId, Trust, short_id};
 use crate::state::{ClientId, Input, Message, check_message, check_name};
 use crate::store::{self, files};
 use crate::worktree;
@@ -96,7 +96,8 @@ impl Supervisor {
     }
 
     pub(super) fn spawn(&mut self, client: ClientId, mut prepared: Prepared) -> Result<Reply> {
-        self.env = Arc::new(std::mem::take(&mut prepared.caller.means.env));
+        self.state.check_control(client)?;
+        self.adopt_env(client, std::mem::take(&mut prepared.caller.means.env));
         let Some(Order { run, name, message, by, snapshot }) = prepared.order.take() else {
             return self.anticipate(client, &prepared).map(|()| Reply::default());
         };
@@ -135,6 +136,7 @@ impl Supervisor {
         target: &str,
         mut message: Message,
         means: Means,
+        trust: Option<Trust>,
     ) -> Result<Reply> {
         if let Some(agent) = self.state.accepted(&message.id) {
             return Ok(self.receipt(&agent.id, "Sent to", &[]));
@@ -147,6 +149,7 @@ impl Supervisor {
         let mut agent = self.state.plan_message(client, &id, message)?;
         if !steers {
             agent.pi = means.pi.unwrap_or(agent.pi);
+            agent.spec.trust = trust.unwrap_or(agent.spec.trust);
             // A sandbox that was configured since applies; one that it began in is never dropped.
             if agent.spec.launcher.is_empty() {
                 agent.spec.launcher.clone_from(&config.launcher);
@@ -156,10 +159,15 @@ impl Supervisor {
         match by {
             Actor::Terminal if steers => {}
             Actor::Terminal => drop(self.terminal_envs.insert(id.clone(), Arc::new(means.env))),
-            _ => self.env = Arc::new(means.env),
+            _ => self.adopt_env(client, means.env),
         }
         self.step(Input::Accept { client, agent: Box::new(agent), slots: config.slots() })?;
         Ok(self.receipt(&id, if steers { "Sent to" } else { "Resumed" }, &[]))
+    }
+
+    fn adopt_env(&mut self, client: ClientId, env: Env) {
+        self.env = Arc::new(env);
+        self.connections.entry(client).and_modify(|pi| pi.env = Some(self.env.clone()));
     }
 
     fn receipt(&self, id: &str, verb: &str, notes: &[String]) -> Reply {

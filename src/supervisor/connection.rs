@@ -3,11 +3,12 @@
 use super::accept::{self, Prepared};
 use crate::framing::{Bounds, Line, Lines};
 use crate::launch::home::Home;
-use crate::protocol::{Frame, Numbered, Request};
+use crate::protocol::{Env, Frame, Numbered, Request};
 use crate::record::AgentId;
 use crate::state::ClientId;
 use anyhow::{Result, anyhow};
 use interprocess::local_socket::tokio::Stream;
+use std::sync::Arc;
 use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -32,6 +33,8 @@ pub struct Connection {
     /// A transcript's events go separately: their sender waits for room, which the supervisor never does.
     pub events: mpsc::Sender<String>,
     pub attached: bool,
+    /// A Pi's latest environment, which runs get only while that Pi is in control.
+    pub env: Option<Arc<Env>>,
     pub watching: Option<AgentId>,
     /// Holds the task that forwards events, and ends it when replaced.
     pub viewer: JoinSet<()>,
@@ -64,7 +67,17 @@ impl Connection {
             }
             inbox.send((client, Incoming::Closed)).await.ok();
         };
-        (Connection { frames: Some(frames), events, attached: false, watching: None, viewer: JoinSet::new() }, task)
+        (
+            Connection {
+                frames: Some(frames),
+                events,
+                attached: false,
+                env: None,
+                watching: None,
+                viewer: JoinSet::new(),
+            },
+            task,
+        )
     }
 
     pub fn send(&mut self, frame: &Frame) {

@@ -22,22 +22,24 @@ impl Supervisor {
             Effect::Show(id) => shown.insert(id.clone()),
             _ => true,
         });
-        let mut unsaved = HashMap::new();
+        let mut failures = HashMap::new();
         for effect in effects {
             match effect {
                 Effect::Save(id) => {
+                    self.unsaved.remove(&id);
                     let agent = self.state.agent(&id);
                     if let Err(error) = store::save(agent).and_then(|()| files::make_private(&agent.session_file())) {
                         self.warn(format!(
                             "{error:#}. Free some space: a crash would now lose the state of {}.",
                             agent.name
                         ));
-                        unsaved.insert(id, format!("{error:#}"));
+                        self.unsaved.insert(id.clone());
+                        failures.insert(id, format!("{error:#}"));
                     }
                 }
                 Effect::Show(id) => self.show(&id),
                 // A run that is not on record as started would be run again after a crash.
-                Effect::Launch(id) => match unsaved.remove(&id) {
+                Effect::Launch(id) => match failures.remove(&id) {
                     Some(error) => self.fail(id, error),
                     None => self.launch(id),
                 },
@@ -45,7 +47,12 @@ impl Supervisor {
                 Effect::Prompt(id, text) => self.command(&id, Command::Prompt(text)),
                 Effect::Halt(id) => self.command(&id, Command::Halt),
                 Effect::Answer { agent, question, answer } => self.command(&agent, Command::Answer(question, answer)),
-                Effect::Owner { client, owns } => self.send(client, &Frame::Owner(owns)),
+                Effect::Owner { client, owns } => {
+                    if let Some(env) = self.connections.get(&client).and_then(|pi| pi.env.clone()).filter(|_| owns) {
+                        self.env = env;
+                    }
+                    self.send(client, &Frame::Owner(owns));
+                }
                 Effect::Reply { ticket, results, text } => {
                     let reply = if results.is_empty() { text.into() } else { self.wrap(&results, &text) };
                     let left_over = results[reply.results.len()..].iter();

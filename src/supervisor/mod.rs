@@ -14,12 +14,12 @@ use crate::client::{socket_name, socket_path};
 use crate::launch::{config::Config, home::Home};
 use crate::protocol::{Endpoint, Env, Frame};
 use crate::record::{AgentId, Millis, Status, wall_clock};
-use crate::state::{ClientId, Input, Parent, Progress};
+use crate::state::{ClientId, Effect, Input, Parent, Progress};
 use crate::store::{Stored, files, lease::Lease};
 use anyhow::{Context, Result};
 use connection::{Connection, Incoming};
 use interprocess::local_socket::{ListenerOptions, tokio::Listener, tokio::prelude::*};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::mpsc;
@@ -42,9 +42,11 @@ pub struct Supervisor {
     tasks: JoinSet<Option<String>>,
     early: Vec<early::Early>,
     workers: Workers,
-    /// The latest environment from a Pi, and those of runs that were started from a terminal.
+    /// The latest environment from the Pi in control, and those of runs that were started from a terminal.
     env: Arc<Env>,
     terminal_envs: HashMap<AgentId, Arc<Env>>,
+    /// Agents whose latest state the disk would not take.
+    unsaved: HashSet<AgentId>,
     /// For every Pi that attaches.
     warnings: Vec<String>,
     idle_at: Instant,
@@ -89,6 +91,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         workers: Workers::new(scratch.path().to_owned()),
         env: Arc::new(own_env()),
         terminal_envs: HashMap::new(),
+        unsaved: HashSet::new(),
         warnings,
         idle_at: Instant::now() + IDLE,
         leaving: false,
@@ -143,7 +146,12 @@ impl Listening {
                 }
                 Some(_) = sockets.join_next() => {}
                 () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => supervisor.feed(Input::Tick),
-                () = sleep_until(supervisor.idle_at), if !busy => break,
+                () = sleep_until(supervisor.idle_at), if !busy => {
+                    if supervisor.may_leave() {
+                        break;
+                    }
+                    supervisor.idle_at = Instant::now() + IDLE;
+                }
                 () = &mut terminated, if !was_terminated => {
                     (was_terminated, supervisor.leaving) = (true, true);
                     supervisor.abandon_early(|_| true);
@@ -166,6 +174,12 @@ impl Listening {
 impl Supervisor {
     fn is_busy(&self) -> bool {
         self.state.has_processes() || !self.early.is_empty() || !self.tasks.is_empty()
+    }
+
+    /// A result that exists only in memory is kept for as long as a Pi is there to take it.
+    fn may_leave(&mut self) -> bool {
+        self.perform(self.unsaved.iter().cloned().map(Effect::Save).collect());
+        self.connections.is_empty() || !self.unsaved.iter().any(|id| self.state.agent(id).is_outstanding())
     }
 
     /// Wall-clock time that never jumps, so that a corrected clock times no run out.

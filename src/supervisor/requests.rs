@@ -46,7 +46,7 @@ impl Supervisor {
                 return Ok(None);
             }
             Request::Attach { host, can_answer, means } => {
-                self.env = Arc::new(means.env);
+                self.connections.entry(client).and_modify(|pi| pi.env = Some(Arc::new(means.env)));
                 self.greet(client);
                 (Input::Attach { client, host, can_answer }, false)
             }
@@ -65,10 +65,10 @@ impl Supervisor {
                 self.abandon_early(|early| early.client == client);
                 return Ok(Some(Reply::default()));
             }
-            Request::Send { run, target, message, by, anchor, means } => {
+            Request::Send { run, target, message, by, anchor, means, trust } => {
                 let message =
                     Message { id: run, text: message, by, anchor, limits: Default::default(), at: self.now() };
-                return self.message(client, &target, message, means).map(Some);
+                return self.message(client, &target, message, means, trust).map(Some);
             }
             Request::Stop { target, by } => (Input::Stop { ticket, target, by }, true),
             Request::Wait { targets, all, elsewhere } => (Input::Wait { ticket, targets, all, elsewhere }, true),

@@ -1,15 +1,17 @@
 //! One run, from its worktree through its child to its stored answer. It always reports `Ended`, then `Gone`.
 
-use crate::child::{self, Child, Command, Ending, Launch};
+use crate::child::{self, Child, Command, Ending, Launch, sweep::sweep};
 use crate::record::{Agent, AgentId, Worktree};
 use crate::state::{Progress, Report};
 use crate::store::{self, files};
 use crate::{text, worktree};
-use anyhow::Result;
+use anyhow::{Result, bail};
+use std::time::Duration;
 use tokio::sync::mpsc;
 
 /// Pi's exit and the sweep would take the processor from the parent just as it delivers the result.
-const HEAD_START: std::time::Duration = std::time::Duration::from_millis(50);
+const HEAD_START: Duration = Duration::from_millis(50);
+const SWEEP_AGAIN: Duration = Duration::from_millis(250);
 const PREVIEW_BYTES: usize = 600;
 const UNSAVED_BYTES: usize = 40 * 1024;
 const REPORTED_STDERR_BYTES: usize = 2000;
@@ -24,19 +26,21 @@ pub async fn run(
     mut commands: mpsc::UnboundedReceiver<Command>,
     reporter: Reporter,
 ) -> Option<String> {
-    if let Some(Err(error)) = in_worktree(&agent, worktree::open).await {
-        return fail(agent, format!("Its worktree could not be made: {error:#}"), reporter).await;
-    }
+    let kept = match open_worktree(&agent, &mut commands).await {
+        Ok(kept) => kept,
+        Err(error) => return fail(agent, format!("Its worktree could not be made: {error:#}"), reporter).await,
+    };
     let child = match start(&launch) {
         Ok(child) => child,
         Err(error) => return fail(agent, format!("{error:#}"), reporter).await,
     };
-    let (ending, child) = child::drive(&launch, child, &mut commands, &reporter).await;
+    tell(&reporter, &agent, Progress::Booting).await;
+    let (ending, child) = child::drive(&launch, child, kept, &mut commands, &reporter).await;
     drop(commands);
     let mut report = store_ending(&agent, &ending);
     let clean_up = child.end(ending.was_ready);
     // A finished answer does not wait for the clean-up. A stop does, and so does a worktree's summary.
-    let complaint = if ending.failure.is_none() && agent.spec.worktree.is_none() {
+    let complaint = if ending.failure.is_none() && !ending.was_halted && agent.spec.worktree.is_none() {
         tell(&reporter, &agent, Progress::Ended(report)).await;
         tokio::time::sleep(HEAD_START).await;
         clean_up.await
@@ -51,9 +55,33 @@ pub async fn run(
 
 /// Ends a run that has no child.
 pub async fn fail(agent: Agent, cause: String, reporter: Reporter) -> Option<String> {
-    conclude(&agent, Report { failure: Some(cause), ..Report::default() }, &reporter).await;
+    // A supervisor may have died after it stored the answer, and before it stored the outcome.
+    let answer = std::fs::read_to_string(agent.answer_file(agent.runs.len() - 1)).unwrap_or_default();
+    conclude(&agent, Report { failure: Some(cause), ..report_of(&answer) }, &reporter).await;
     tell(&reporter, &agent, Progress::Gone).await;
     None
+}
+
+/// Returns the commands that came meanwhile. A stop ends the checkout, whose hooks and filters may hang.
+async fn open_worktree(agent: &Agent, commands: &mut mpsc::UnboundedReceiver<Command>) -> Result<Vec<Command>> {
+    let (mut opening, mut kept) = (std::pin::pin!(in_worktree(agent, worktree::open)), Vec::new());
+    loop {
+        tokio::select! {
+            biased;
+            opened = &mut opening => return opened.transpose().map(|_| kept),
+            Some(command) = commands.recv() => match command {
+                Command::Halt => break,
+                other => kept.push(other),
+            },
+        }
+    }
+    // It may still be waiting for its turn at the repository, and start git only later.
+    loop {
+        sweep(vec![agent.id.clone()], None).await;
+        if tokio::time::timeout(SWEEP_AGAIN, &mut opening).await.is_ok() {
+            bail!("the run was stopped");
+        }
+    }
 }
 
 async fn conclude(agent: &Agent, mut report: Report, reporter: &Reporter) {
@@ -77,13 +105,15 @@ async fn in_worktree<T: Send + 'static>(agent: &Agent, act: fn(&Agent, &Worktree
     Some(tokio::task::spawn_blocking(move || act(&agent, &worktree)).await.map_err(Into::into).flatten())
 }
 
+fn report_of(answer: &str) -> Report {
+    Report { preview: text::clip(answer.trim(), PREVIEW_BYTES), answer_bytes: answer.len() as u64, ..Report::default() }
+}
+
 fn store_ending(agent: &Agent, Ending { answer, failure, stderr, .. }: &Ending) -> Report {
     let mut report = Report {
         failure: failure.clone(),
         stderr: stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(REPORTED_STDERR_BYTES))..].to_owned(),
-        preview: text::clip(answer.trim(), PREVIEW_BYTES),
-        answer_bytes: answer.len() as u64,
-        notes: Vec::new(),
+        ..report_of(answer)
     };
     if !answer.is_empty()
         && let Err(error) = files::write(&agent.answer_file(agent.runs.len() - 1), answer.as_bytes())

@@ -49,7 +49,7 @@ export class RpcPi {
   async send(type, fields = {}) {
     const [id, from] = [`r${++this.lastId}`, this.events.length];
     this.write({ id, type, ...fields });
-    const response = await this.event((event) => event.id === id, from);
+    const response = await this.event((event) => event.type === "response" && event.id === id, from);
     if (!response.success) throw new Error(response.error);
     return response.data;
   }
