@@ -157,7 +157,9 @@ test("extensions are paths or installed packages, project first, and their tools
   const request = await pi.finish("a", {}, [call("global_tool")]);
   expect(textOf(await world.request(request.script, 1))).toContain("global_tool ran");
   world.write(".pi/settings.json", {});
-  expect((await pi.finish("b")).tools).toEqual(["read", "bash", "edit", "write", "project_tool"]);
+  expect((await pi.finish("b")).tools, "a file that appears later was not trusted").toContain("global_tool");
+  const trusting = await RpcPi.start(world, { args: ["--approve"] });
+  expect((await trusting.finish("b")).tools).toEqual(["read", "bash", "edit", "write", "project_tool"]);
   world.template("bare", "extensions: []");
   expect((await pi.finish("c", { agent_type: "bare" })).tools).toEqual(["read", "bash", "edit", "write"]);
 });
