@@ -82,6 +82,23 @@ test("send resumes an agent with no supervisor, and the open Pi gets the result"
   expect((await pi.result("a", 1)).notes.join()).toContain("The user resumed it: go");
 });
 
+test("a resumed run uses the folder of --agent-dir, and a wrong configuration still lets it be stopped", async () => {
+  const { world, pi } = await start({ config: { storageDir: "~/agents" } });
+  await pi.spawn("a", []);
+  await pi.result("a");
+  const more = world.script({ hold: gate() });
+  const env = { PI_CODING_AGENT_DIR: join(world.root, "another") };
+  expect((await world.run(BINARY, ["list"], { env })).stderr).toContain("another does not exist");
+  await world.run(BINARY, ["--agent-dir", world.agentDir, "send", "a", more], { env });
+  await world.request(more);
+  world.configure({ storageDir: "~/agents", limits: { costUsd: "2" } });
+  expect(await world.cli("stop", "a")).toEqual({
+    code: 0,
+    stdout: "a was interrupted.\n",
+    stderr: expect.stringContaining("Mend"),
+  });
+});
+
 test("exit codes: unknown, ambiguous, wrong usage; a lost run shows as failed", async () => {
   const { world, pi } = await start();
   await pi.finish("twin");

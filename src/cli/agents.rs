@@ -23,7 +23,12 @@ impl std::fmt::Display for Unfound {
 impl std::error::Error for Unfound {}
 
 pub fn stored(home: &Home) -> Result<Vec<Agent>> {
-    let Stored { agents, warnings } = Stored::of_all(&Config::read(home)?.storage(home))?;
+    // A slip in the configuration must not keep anyone from stopping an agent.
+    let config = Config::read(home).unwrap_or_else(|error| {
+        output::complain(&format!("{error:#}"));
+        Config::salvage_storage(home)
+    });
+    let Stored { agents, warnings } = Stored::of_all(&config.storage(home))?;
     warnings.iter().for_each(|warning| output::complain(warning));
     Ok(agents)
 }

@@ -72,6 +72,12 @@ async fn run() -> Result<()> {
     }
     let cli = Cli::parse();
     let home = Home::locate(cli.agent_dir.as_deref())?;
+    if !home.agent_dir.is_dir() && !matches!(cli.verb, Verb::Completions { .. }) {
+        output::complain(&format!(
+            "Pi's agent folder {} does not exist. --agent-dir names another.",
+            home.agent_dir.display()
+        ));
+    }
     match cli.verb {
         Verb::List(args) => list::run(&home, args),
         Verb::Show(args) => show::run(&home, args),

@@ -23,7 +23,9 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
             std::io::read_to_string(std::io::stdin().take(2 << 20)).context("Cannot read the message from stdin")?;
     }
     state::check_message(&message)?;
-    let means = Means { env: supervisor::own_env(), pi: None };
+    let mut means = Means { env: supervisor::own_env(), pi: None };
+    // The child's Pi has to use the same folder, also when that came from --agent-dir.
+    means.env.insert("PI_CODING_AGENT_DIR".into(), home.agent_dir.to_string_lossy().into_owned());
     let request = Request::Send {
         run: store::new_id(),
         target: agent.id,

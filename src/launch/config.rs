@@ -132,6 +132,15 @@ impl Config {
         Ok(Config { file: Some(file), ..config })
     }
 
+    /// The defaults, with the `storageDir` of a file that `read` refuses, if that much can be read.
+    pub fn salvage_storage(home: &Home) -> Config {
+        let file = home.existing("config.json");
+        let parse =
+            |file: &PathBuf| jsonc_parser::parse_to_serde_value(&read_text(file).ok()?, &Default::default()).ok();
+        let value: Value = file.as_ref().and_then(parse).unwrap_or_default();
+        Config { storage_dir: value["storageDir"].as_str().map(Into::into), file, ..Config::default() }
+    }
+
     /// Leaves the unknown keys in `warnings`.
     fn parse(text: &str) -> Result<Config> {
         let mut value: Value = jsonc_parser::parse_to_serde_value(text, &Default::default())?;
@@ -143,7 +152,7 @@ impl Config {
         let mut unknown = Vec::new();
         let mut note = |key: serde_ignored::Path| unknown.push(key.to_string());
         let config: Config = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(value, &mut note))
-            .map_err(|error| anyhow!("{} has a wrong value: {}", error.path(), error.inner()))?;
+            .map_err(|error| anyhow!("{} has a wrong value: {}", error.path(), in_plain_words(error.inner())))?;
         Ok(Config { warnings: unknown, ..config })
     }
 
@@ -183,6 +192,18 @@ impl Config {
     }
 }
 
+fn in_plain_words(error: &serde_json::Error) -> String {
+    let words = [
+        ("expected f64", "expected a number"),
+        ("expected a nonzero usize", "expected a whole number, 1 or more"),
+        ("expected a sequence", "expected a list"),
+        ("unknown variant", "got"),
+        ("invalid type:", "got"),
+        ("invalid value:", "got"),
+    ];
+    words.iter().fold(error.to_string(), |text, (rust, plain)| text.replace(rust, plain))
+}
+
 fn drop_unset(value: &mut Value) {
     if let Value::Object(map) = value {
         map.retain(|key, value| !value.is_null() && key != "$schema");
@@ -207,7 +228,14 @@ mod tests {
     fn a_wrong_value_names_its_key() {
         for (text, key) in [
             (r#"{"retentionDays": -1}"#, "retentionDays"),
-            (r#"{"limits": {"concurrentAgents": 0}}"#, "limits.concurrentAgents"),
+            (
+                r#"{"limits": {"concurrentAgents": 0}}"#,
+                "limits.concurrentAgents has a wrong value: got integer `0`, expected a whole",
+            ),
+            (
+                r#"{"limits": {"costUsd": "2"}}"#,
+                "limits.costUsd has a wrong value: got string \"2\", expected a number",
+            ),
             (r#"{"defaults": {"skills": "a"}}"#, "defaults.skills"),
             (r#"{"btw": {"hosts": ["screen"]}}"#, "btw.hosts[0]"),
         ] {

@@ -15,7 +15,7 @@ use anyhow::{Result, bail, ensure};
 use catalog::Catalog;
 use config::{Config, Isolation};
 use home::Home;
-use template::{THINKING_LEVELS, Template};
+use template::{Template, check_thinking};
 
 /// Pi's own extension that supplies the provider of the same name.
 const LLAMA: &str = "llama.cpp";
@@ -55,16 +55,14 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
             let mut models = caller.models.clone();
             let wanted = model.rsplit('/').next().unwrap_or(model);
             models.sort_by_key(|known| (!known.contains(wanted), !known.starts_with(&caller.provider)));
-            bail!("There is no usable model \"{model}\". Use one of: {}.", text::choices(models));
+            let source = options.model.is_none().then(|| format!(", which {} names", template.file.display()));
+            let source = source.unwrap_or_default();
+            bail!("There is no usable model \"{model}\"{source}. Use one of: {}.", text::choices(models));
         };
         (spec.provider, spec.model) = (provider.to_owned(), id.to_owned());
     }
     if let Some(level) = options.thinking.as_ref().or(template.thinking.as_ref()) {
-        let levels = THINKING_LEVELS.join(", ");
-        ensure!(
-            THINKING_LEVELS.contains(&level.as_str()),
-            "There is no thinking level \"{level}\". Use one of: {levels}."
-        );
+        check_thinking(level)?;
         spec.thinking = level.clone();
     }
 

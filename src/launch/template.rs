@@ -9,12 +9,12 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
-pub const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
+const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 #[rustfmt::skip]
-const KEYS: [&str; 23] = [
+const KEYS: [&str; 24] = [
     "name", "description", "hint", "provider", "model", "thinking", "skills", "extensions", "contextfiles",
-    "tools", "disallowedtools", "readonly", "permission", "worktree", "isolation", "launcher",
+    "tools", "allowedtools", "disallowedtools", "readonly", "permission", "worktree", "isolation", "launcher",
     "limits", "wallclockseconds", "inactivityseconds", "costusd",
     "limits.wallclockseconds", "limits.inactivityseconds", "limits.costusd",
 ];
@@ -65,6 +65,7 @@ impl Template {
             Some(false) => "off".to_owned(),
             _ => word(&level).to_lowercase(),
         });
+        thinking.as_deref().map_or(Ok(()), check_thinking)?;
         // Other tools spell our `worktree: true` as `isolation: worktree`.
         let (isolation, in_worktree) = match text_of("isolation").map(|word| word.to_lowercase()).as_deref() {
             None => (None, false),
@@ -90,7 +91,7 @@ impl Template {
             model,
             thinking,
             tools: ToolWishes::read(
-                head.value("tools"),
+                head.value("tools").or(head.value("allowedtools")),
                 head.value("disallowedtools"),
                 head.value("permission"),
                 read_only,
@@ -115,6 +116,12 @@ impl Template {
     pub fn base(&self) -> &Path {
         self.file.parent().unwrap_or(Path::new(""))
     }
+}
+
+pub fn check_thinking(level: &str) -> Result<()> {
+    let levels = THINKING_LEVELS.join(", ");
+    ensure!(THINKING_LEVELS.contains(&level), "There is no thinking level \"{level}\". Use one of: {levels}");
+    Ok(())
 }
 
 fn switch(head: &FrontMatter, key: &str) -> Result<Option<bool>> {
@@ -164,6 +171,7 @@ mod tests {
             ("permission:\n  edit: deny\n  bash:\n    \"rm *\": deny", "read"),
             ("tools: Read Grep Bash(git add, git log)", "read grep"),
             ("tools: none", ""),
+            ("allowed-tools: Read, Grep", "read grep"),
             ("permission: deny", ""),
             ("permission: ask", "read bash edit write"),
             ("permission:\n  \"*\": deny\n  grep: allow", "grep"),
@@ -189,6 +197,13 @@ mod tests {
     }
 
     #[test]
+    fn a_misspelt_denial_is_noted() {
+        let mut notes = Vec::new();
+        parse("disallowedTools: bsh, write").tools.resolve(&[], false, false, &mut notes);
+        assert_eq!(notes, ["Forbidding bsh does nothing: the agent has no such tool."]);
+    }
+
+    #[test]
     fn lists_that_yaml_rejects_are_still_lists() {
         for head in ["extensions: [@a/b, c.ts]", "extensions:\n  - @a/b # why\n  - c.ts", "extensions: '@a/b', 'c.ts'"]
         {
@@ -210,7 +225,8 @@ mod tests {
             (limits.cost_usd, limits.wall_clock_seconds, limits.inactivity_seconds),
             (Some(0.5), Some(60.0), Some(0.0))
         );
-        for head in ["costUsd: lots", "readonly: maybe", "tools: a\ntools: b", "launcher: [\"a\", @b"] {
+        for head in ["costUsd: lots", "thinking: lots", "readonly: maybe", "tools: a\ntools: b", "launcher: [\"a\", @b"]
+        {
             assert!(Template::parse(Path::new("t.md"), &format!("---\n{head}\n---\n")).is_err(), "{head}");
         }
     }

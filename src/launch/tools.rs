@@ -111,6 +111,10 @@ impl ToolWishes {
         leave_out("a project's template cannot add a tool that the parent lacks", &|name| {
             only_narrow && !parent.contains(name)
         });
+        let unknown: Vec<_> = self.denied.iter().filter(|name| !exists(name)).collect();
+        if !unknown.is_empty() {
+            notes.push(format!("Forbidding {} does nothing: the agent has no such tool.", text::choices(unknown)));
+        }
         let mut seen = std::collections::BTreeSet::new();
         tools.retain(|name| {
             let writes = self.read_only && !READ_ONLY_TOOLS.contains(&name.as_str());
