@@ -12,7 +12,7 @@ import type { Actor, AgentView, Caller, Loaded, Reply, Trust } from "./protocol.
 import { quitOnSignals } from "./signals.ts";
 import { host, quit } from "./socket.ts";
 import { TOOL_NAMES } from "./tools/index.ts";
-import { plain } from "./ui/text.ts";
+import { oneLine, plain } from "./ui/text.ts";
 
 export const questionFile = (sessionId: string): string => homePath("btw", fileKey(sessionId), "question.txt");
 
@@ -51,6 +51,7 @@ export class Parent {
   overlay: { setHidden(hidden: boolean): void } | undefined;
   closed = false;
   readonly ready: Promise<void>;
+  private readonly isTerminal: boolean;
   private readonly warned = new Set<string>();
   private lastRun: { before: string | null } | undefined;
   private accompanying: Promise<void> | undefined;
@@ -60,6 +61,8 @@ export class Parent {
     this.pi = pi;
     this.ctx = ctx;
     this.trust = trustOf(ctx);
+    this.isTerminal = ctx.mode === "tui";
+    if (host.sideQuestion) this.nameAfter(host.sideQuestion);
     this.delivery = new Delivery(this, !reloaded);
     this.client = new Client(ctx.sessionManager.getSessionId(), {
       attachment: () => ({ op: "attach", host: host.id, canAnswer: ctx.hasUI, means: means() }),
@@ -98,6 +101,7 @@ export class Parent {
     if (this.ctx.mode !== "tui" || !existsSync(file)) return;
     const question = readFileSync(file, "utf8");
     rmSync(file);
+    this.nameAfter(question);
     const { model, modelRegistry, ui } = this.ctx;
     if (model && modelRegistry.hasConfiguredAuth(model)) this.pi.sendUserMessage(question, { deliverAs: "followUp" });
     else {
@@ -107,6 +111,11 @@ export class Parent {
         "warning",
       );
     }
+  }
+
+  /** Unnamed, a fork looks like its original in /resume. */
+  private nameAfter(question: string): void {
+    this.pi.setSessionName(`btw: ${oneLine(question).slice(0, 50).toWellFormed()}`);
   }
 
   async beginRun(): Promise<BeforeAgentStartEventResult | undefined> {
@@ -127,7 +136,9 @@ export class Parent {
       const parked = this.client.close(reason === "reload");
       for (const observer of [...this.observers]) observer();
       await parked;
-      if (reason === "quit") await quit();
+      if (reason !== "quit") return;
+      // Pi has given the terminal back by now.
+      for (const farewell of await quit()) if (this.isTerminal) console.error(`Offshoot: ${plain(farewell)}`);
     })();
     return this.closing;
   }

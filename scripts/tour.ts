@@ -54,7 +54,7 @@ function asAgent({ messages }: ModelRequest): Reply {
   return step ?? { text: `Done. My last tool said:\n\n${output?.replace(/^/gm, "    ")}`, streamMs: 600 };
 }
 
-function asParent({ messages }: ModelRequest): Reply {
+function asParent({ messages }: ModelRequest, agentDir: string): Reply {
   const last = messages.at(-1);
   if (messages.some(({ text }) => text.startsWith("You are now a side worker")))
     return { text: `I am a scripted fork, with the ${messages.length - 2} messages before my task.`, streamMs: 3000 };
@@ -66,8 +66,9 @@ function asParent({ messages }: ModelRequest): Reply {
     name: "spawn_agent",
     args: { task_name, agent_type: template, message: task },
   }));
-  const text =
-    "**Offline tour.** I am a scripted model and my prices are made up. The agents and their tools are real.";
+  const text = `**Offline tour.** I am a scripted model and my prices are made up. The agents and their tools are real.
+
+From a second terminal: \`target/release/offshoot list --all --agent-dir ${agentDir}\``;
   return { text, calls, streamMs: 500 };
 }
 
@@ -79,7 +80,9 @@ export interface Tour {
 }
 
 export async function startTour(): Promise<Tour> {
-  const model = await startModel((request) => (request.tools.includes("spawn_agent") ? asParent : asAgent)(request));
+  const model = await startModel((request) =>
+    (request.tools.includes("spawn_agent") ? asParent : asAgent)(request, home.agentDir),
+  );
   const home = scratchHome(model);
   for (const [name, content] of Object.entries(FILES)) writeFileSync(join(home.project, name), content);
   const offshoot = join(home.agentDir, "offshoot");

@@ -40,6 +40,8 @@ test("tmux: a pane on the right asks once, as text, from before the busy run; an
   expect(terminal.tmux("list-panes", "-F", "#{pane_start_command}")).not.toContain("second line");
   expect([readFileSync(main, "utf8"), terminal.sessionFiles().length, world.records()]).toEqual([before, 2, []]);
 
+  expect(terminal.screen("%1")).toContain("• btw: /compact");
+
   const nested = world.script();
   await until(() => !terminal.screen("%1").includes("Working"));
   terminal.tmux("send-keys", "-t", "%1", "-l", `\x1b[200~/btw ${nested}\x1b[201~\r`);
@@ -180,7 +182,7 @@ test("no host, parent idle: this terminal switches to the fork, and the original
   const before = readFileSync(main, "utf8");
   const script = world.script("SIDE ANSWER");
   terminal.enter(`/btw /subagents ${script}`);
-  await terminal.sees("SIDE ANSWER", "This is a fork");
+  await terminal.sees("SIDE ANSWER", "This is a fork", "• btw: /subagents");
   expect(textOf(await world.request(script))).toMatch(/MAIN CONTEXT[\s\S]*\/subagents \[script/);
   expect([readFileSync(main, "utf8"), terminal.sessionFiles().length]).toEqual([before, 2]);
 });

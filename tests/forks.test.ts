@@ -162,6 +162,10 @@ test("/subtask stop ends a run and all that it started; other words are a task",
   const [{ id, name }] = world.records();
   await pi.say("/subtask stop 12ab34");
   await pi.notice('no agent "12ab34"');
+  await pi.say("/subtask stop buildd");
+  await pi.notice('no agent "buildd"');
+  await pi.say("/subtask stop all");
+  await pi.notice("press S");
   await pi.say(`/subtask stop ${id.slice(0, 6)}`);
   expect(world.children()).toEqual([]);
   expect((await expectOnce(pi, name)).cause).toBe("The user stopped it.");

@@ -46,6 +46,16 @@ test.each([
   await terminal.sees(activity === "line" ? "2 agents running" : look);
 });
 
+test.each([
+  ["interrupt", "Offshoot: Interrupted: solo."],
+  ["keep", "Offshoot: Still working: solo."],
+])('quitting with "onQuit": "%s" says what became of the agents', async (onQuit, farewell) => {
+  const { terminal, spawn } = await open({ config: { onQuit } });
+  await spawn({ solo: forever() });
+  terminal.press("C-d");
+  await terminal.sees(farewell);
+});
+
 test("a result is a short card that expands, and never the raw envelope", async () => {
   const { world, terminal, spawn } = await open({ rows: 50 });
   world.template("t", "description: x");

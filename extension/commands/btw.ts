@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
+import { type ExtensionCommandContext, type SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
 import { runVerb } from "../binary.ts";
 import { installation } from "../caller.ts";
 import { loadingFlags, startFork } from "../fork.ts";
-import { type Parent, questionFile } from "../parent.ts";
+import { isActive, type Parent, questionFile } from "../parent.ts";
 import type { PaneRequest } from "../protocol.ts";
 import { answeredPart, newHeader, withSnapshot } from "../snapshot.ts";
+import { host } from "../socket.ts";
 import type { Handler } from "./index.ts";
 
 /** A host only says that it ran the command. A Pi that has not taken its question by now did not start. */
@@ -34,17 +35,40 @@ async function askInPane(parent: Parent, entries: SessionEntry[], question: stri
   const request = { pi: installation(), piArgs, cwd: ctx.cwd, question, sessionId: header.id, sessionFile };
   const usesTransientKey =
     ctx.model && ctx.modelRegistry.getProviderAuthStatus(ctx.model.provider).source === "runtime";
-  const host = await withSnapshot(header, entries, (snapshot) =>
+  const paneHost = await withSnapshot(header, entries, (snapshot) =>
     runVerb<string | null>(["pane"], { ...request, snapshot } satisfies PaneRequest),
   );
-  if (!host) return false;
+  if (!paneHost) return false;
   const keyNote = usesTransientKey ? " A key from --api-key is not passed on; use /login there." : "";
-  parent.say(`Asked in a new ${host} pane.${keyNote}`);
+  parent.say(`Asked in a new ${paneHost} pane.${keyNote}`);
   setTimeout(() => {
     if (!existsSync(questionFile(header.id))) return;
     parent.say(`The fork has not started; its pane shows why. Open it by hand: pi --session "${sessionFile}"`, "error");
   }, PANE_PATIENCE_MS).unref();
   return true;
+}
+
+async function askHere(
+  parent: Parent,
+  ctx: ExtensionCommandContext,
+  last: SessionEntry,
+  question: string,
+): Promise<void> {
+  const agents = parent.agents.some(isActive) ? " Its agents work on, and their results wait there." : "";
+  host.sideQuestion = question;
+  try {
+    const { cancelled } = await ctx.fork(last.id, {
+      position: "at",
+      withSession: async (fork) => {
+        host.sideQuestion = undefined;
+        fork.ui.notify(`This is a fork. The conversation that you left is saved: /resume returns to it.${agents}`);
+        await fork.sendUserMessage(question);
+      },
+    });
+    if (cancelled) parent.say("An extension cancelled the fork.", "warning");
+  } finally {
+    host.sideQuestion = undefined;
+  }
 }
 
 export const btw: Handler = async (parent, question, ctx) => {
@@ -59,17 +83,7 @@ export const btw: Handler = async (parent, question, ctx) => {
 
   if (await askInPane(parent, entries, question)) return;
   // Switching away from a conversation that is not saved would lose it.
-  if (ctx.isIdle() && session.getSessionFile()) {
-    const { cancelled } = await ctx.fork(last.id, {
-      position: "at",
-      withSession: async (fork) => {
-        fork.ui.notify("This is a fork. The conversation that you left is saved: /resume returns to it.");
-        await fork.sendUserMessage(question);
-      },
-    });
-    if (cancelled) parent.say("An extension cancelled the fork.", "warning");
-    return;
-  }
+  if (ctx.isIdle() && session.getSessionFile()) return askHere(parent, ctx, last, question);
   await startFork(parent, entries, { task: question, kind: "private", by: "user" });
   parent.say("Asked in a background fork. Only you will see its answer.");
 };

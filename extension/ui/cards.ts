@@ -10,7 +10,7 @@ import {
 import { Box, type Component, Markdown, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { cardsIn, RESULT_TYPE } from "../ledger.ts";
 import type { ResultCard } from "../protocol.ts";
-import { dollars, duration, LOOKS, lines, oneLine, plain } from "./text.ts";
+import { causeOf, dollars, duration, LOOKS, lines, oneLine, plain } from "./text.ts";
 
 const PREVIEW_LINES = 3;
 
@@ -43,7 +43,7 @@ function cardLines(card: ResultCard, expanded: boolean, theme: Theme, width: num
   if (!expanded) {
     return [
       `${title}${facts}${theme.fg("muted", " · ")}${keyHint("app.tools.expand", "to expand")}`,
-      ...tinted(color, preview(card.cause ?? "", width, 2)),
+      ...tinted(color, preview(causeOf(card), width, 3)),
       ...tinted("warning", preview(warnings.join("\n"), width, 2)),
       ...preview(card.answer, width, PREVIEW_LINES),
     ];
@@ -52,7 +52,7 @@ function cardLines(card: ResultCard, expanded: boolean, theme: Theme, width: num
   const size = `${formatSize(card.answerBytes)} of output${Buffer.byteLength(card.answer) < card.answerBytes ? ", cut here" : ""}`;
   return [
     title + facts,
-    ...tinted(color, wrap(card.cause ?? "", width)),
+    ...tinted(color, wrap(causeOf(card), width)),
     ...markdown(card.answer, width),
     "",
     ...card.notes.flatMap((note) => tinted(warnings.includes(note) ? "warning" : "muted", wrap(note, width))),

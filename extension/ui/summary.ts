@@ -4,7 +4,7 @@ import { visibleWidth } from "@earendil-works/pi-tui";
 import { isActive, type Parent } from "../parent.ts";
 import type { AgentView } from "../protocol.ts";
 import { TOOL_NAMES } from "../tools/index.ts";
-import { dollars, duration, fit, LOOKS, oneLine, plain, type Standing } from "./text.ts";
+import { causeOf, dollars, duration, fit, LOOKS, oneLine, plain, type Standing } from "./text.ts";
 
 export function statusOf(parent: Parent, agent: AgentView): Standing {
   if (agent.questions.length > 0) return "needs you";
@@ -26,7 +26,7 @@ function doing(agent: AgentView, status: Standing): string {
   if (status === "needs you") return `needs you: ${agent.questions[0]?.title}`;
   if (status === "held") return "held for another branch";
   if (status === "queued") return "queued";
-  return status === "completed" ? agent.output || status : `${status}: ${agent.cause}`;
+  return status === "completed" ? agent.output || status : `${status}: ${causeOf(agent)}`;
 }
 
 /** Aligned rows. As the terminal narrows, the columns that tell least go first. */
@@ -60,7 +60,7 @@ export function details(agent: AgentView): [label: string, fact: string][] {
     ["Model", [`${agent.provider}/${agent.model}`, origin, agent.template].filter(Boolean).join(" · ")],
     ["Tools", ownTools ? ownTools.join(", ") || "none" : "as its extensions activate them"],
     ["Usage", `${usage.input} in · ${usage.output} out · ${usage.cacheRead} cached · ${dollars(usage.cost.total)}`],
-    ["Cause", agent.cause],
+    ["Cause", causeOf(agent)],
     ["Output", agent.output],
   ];
   return facts.flatMap(([label, fact]) => (fact ? [[label, plain(fact)]] : []));

@@ -12,6 +12,10 @@ export const plain = (text: string): string =>
 
 export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ").trim();
 
+/** A cause without its advice to the model. */
+export const causeOf = ({ cause }: { cause: string | null }): string =>
+  cause?.replace(" send_message resumes the agent.", "") ?? "";
+
 /** Pi crashes on a line that is wider than the terminal. */
 export const fit = (line: string, width: number, pad = false): string =>
   truncateToWidth(line.replaceAll("\t", "   "), Math.max(width, 0), "…", pad);

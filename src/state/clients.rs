@@ -76,9 +76,14 @@ impl Parent {
         self.elect();
     }
 
-    pub(super) fn quit(&mut self, client: ClientId, keep: bool) {
+    /// Whether the runs depend on this Pi: it has hosted the session, and no other Pi has taken that over.
+    pub fn is_host(&self, client: ClientId) -> bool {
         let hosted = self.clients.pis.iter().any(|pi| pi.client == client);
-        if hosted && self.clients.owner.is_none_or(|owner| owner == client) {
+        hosted && self.clients.owner.is_none_or(|owner| owner == client)
+    }
+
+    pub(super) fn quit(&mut self, client: ClientId, keep: bool) {
+        if self.is_host(client) {
             if keep { self.clients.kept = true } else { self.stop_all("Pi was quit. send_message resumes the agent.") }
         }
         self.disconnect(client);

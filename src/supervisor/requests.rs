@@ -59,7 +59,9 @@ impl Supervisor {
             Request::Quit => {
                 // With a configuration that cannot be read, the default holds: nothing is left running.
                 let keep = Config::read(&self.home).is_ok_and(|config| config.on_quit == OnQuit::Keep);
-                (Input::Quit { client, keep }, false)
+                let farewell = self.farewell(client, keep);
+                self.step(Input::Quit { client, keep })?;
+                return Ok(Some(farewell.into()));
             }
             Request::Abandon => {
                 self.abandon_early(|early| early.client == client);
@@ -90,6 +92,16 @@ impl Supervisor {
         };
         self.step(input)?;
         Ok((!state_replies).then(Reply::default))
+    }
+
+    fn farewell(&self, client: ClientId, keep: bool) -> String {
+        let active = self.state.agents().filter(|agent| agent.is_active() && self.state.is_host(client));
+        let names: Vec<_> = active.map(|agent| &agent.name).collect();
+        match (names.is_empty(), keep, text::choices(names)) {
+            (true, _, _) => String::new(),
+            (_, true, names) => format!("Still working: {names}. `offshoot list` shows how far."),
+            (_, false, names) => format!("Interrupted: {names}. To resume, reopen the session and use /subagents."),
+        }
     }
 
     fn greet(&mut self, client: ClientId) {
