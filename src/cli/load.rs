@@ -37,15 +37,16 @@ pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
 async fn tidy(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
     let (storage, days, now) = (config.storage(home), config.retention_days(), wall_clock());
     let is_expired = |agent: &&Agent| retention::is_expired(agent, days, now);
+    let all = Stored::of_all(&storage)?.agents;
+    let parents: BTreeSet<_> = all.iter().map(|agent| &agent.parent).collect();
+    let with_expired: BTreeSet<_> = all.iter().filter(is_expired).map(|agent| &agent.parent).collect();
     // Only an address that was left behind proves a dead supervisor: a record that says "running" may belong to
     // another agent folder with the same storage. This session's own leftovers are for its supervisor.
-    let has_address = |agent: &&Agent| agent.parent != own_parent && lease::endpoint(home, &agent.parent).is_some();
-    let all = Stored::of_all(&storage)?.agents;
-    let untidy: BTreeSet<_> =
-        all.iter().filter(|agent| is_expired(agent) || has_address(agent)).map(|agent| &agent.parent).collect();
+    let has_address = |parent: &str| parent != own_parent && lease::endpoint(home, parent).is_some();
+    let untidy = parents.into_iter().filter(|parent| with_expired.contains(parent) || has_address(parent));
     let mut outcome = Ok(());
     // In a copy of an agent folder the lease is free, while the original's supervisor still answers.
-    for parent in untidy.into_iter().filter(|parent| !supervisor_listens(home, parent)) {
+    for parent in untidy.filter(|parent| !supervisor_listens(home, parent)) {
         // Under the lease nothing can be resumed.
         let Some(lease) = Lease::acquire(home, parent)? else { continue };
         let agents = Stored::of_parent(&storage, parent)?.agents;
