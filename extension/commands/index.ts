@@ -21,6 +21,7 @@ export function registerCommands(pi: ExtensionAPI, current: () => Promise<Parent
           await (await load())(parent, args.trim(), ctx);
         } catch (error) {
           if (parent.closed) throw error;
+          // Not `messageOf`: importing its module here would slow Pi's start.
           parent.say(error instanceof Error ? error.message : String(error), "error");
         }
       },

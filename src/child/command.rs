@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 /// Tells Offshoot's extension that it is inside a child.
 const ROLE: &str = "OFFSHOOT_CHILD";
-/// These save about 15 MB a child. They are arguments, not in NODE_OPTIONS, so that the agent's own commands do not inherit them.
+/// These save about 15 MB a child. As arguments, not in NODE_OPTIONS, so that its commands do not inherit them.
 const LEAN_NODE: [&str; 2] = ["--max-semi-space-size=1", "--v8-pool-size=1"];
 const NO_DISCOVERY: [&str; 5] = ["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-themes", "--no-mcp"];
 

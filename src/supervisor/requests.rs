@@ -95,12 +95,15 @@ impl Supervisor {
     }
 
     fn farewell(&self, client: ClientId, keep: bool) -> String {
-        let active = self.state.agents().filter(|agent| agent.is_active() && self.state.is_host(client));
-        let names: Vec<_> = active.map(|agent| &agent.name).collect();
-        match (names.is_empty(), keep, text::choices(names)) {
-            (true, _, _) => String::new(),
-            (_, true, names) => format!("Still working: {names}. `offshoot list` shows how far."),
-            (_, false, names) => format!("Interrupted: {names}. To resume, reopen the session and use /subagents."),
+        let active: Vec<_> = self.state.agents().filter(|agent| agent.is_active()).map(|agent| &agent.name).collect();
+        if active.is_empty() || !self.state.is_host(client) {
+            return String::new();
+        }
+        let names = text::choices(active);
+        if keep {
+            format!("Still working: {names}. `offshoot list` shows how far.")
+        } else {
+            format!("Interrupted: {names}. To resume, reopen the session and use /subagents.")
         }
     }
 
