@@ -1,6 +1,7 @@
 // Generated from src/protocol/mod.rs by `UPDATE_GENERATED=1 cargo test`. Internal.
 
 export const PROTOCOL_VERSION = 1;
+export const RESUME_ADVICE = "send_message resumes the agent.";
 
 export type Request = { "op": "hello", version: number, } | { "op": "attach", host: string, canAnswer: boolean, means: Means, } | { "op": "park", reloading: boolean, } | { "op": "quit" } | { "op": "anticipate", call: string, options: SpawnOptions, caller: Caller, } | { "op": "abandon" } | { "op": "spawn", run: string, call: string, name: string, message: string, options: SpawnOptions, caller: Caller, } | { "op": "fork", run: string, task: string, by: Actor, snapshot: string, fork: Fork, caller: Caller, } | { "op": "send", run: string, target: string, message: string, by: Actor, anchor: string | null, means: Means, 
 /**

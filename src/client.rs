@@ -2,7 +2,7 @@
 
 use crate::framing::{Bounds, Line, Lines};
 use crate::launch::home::Home;
-use crate::protocol::{Frame, Numbered, Reply, Request, VERSION};
+use crate::protocol::{Frame, Numbered, RESUME_ADVICE, Reply, Request, VERSION};
 use crate::record::{Agent, End, Status};
 use crate::store::lease;
 use anyhow::{Context, Result, bail};
@@ -14,7 +14,10 @@ use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 
 const PATIENCE: Duration = Duration::from_secs(10);
-pub const SUPERVISOR_DIED: &str = "Offshoot's supervisor ended unexpectedly. send_message resumes the agent.";
+
+pub fn supervisor_died() -> String {
+    format!("Offshoot's supervisor ended unexpectedly. {RESUME_ADVICE}")
+}
 
 /// A socket in `folder`; on Windows, a named pipe that is called after it.
 pub fn socket_path(folder: &Path, name: &str) -> PathBuf {
@@ -41,7 +44,7 @@ pub fn mark_orphans(home: &Home, agents: &mut [Agent]) {
             run.end = Some(End {
                 at: run.started_at.unwrap_or(run.queued_at),
                 outcome: Status::Failed,
-                cause: Some(SUPERVISOR_DIED.into()),
+                cause: Some(supervisor_died()),
                 wake: false,
                 preview: String::new(),
                 answer_bytes: 0,

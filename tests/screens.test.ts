@@ -73,6 +73,13 @@ test("a result is a short card that expands, and never the raw envelope", async 
   expect(expanded.replace(/\s/g, "")).toContain(join(world.record("a").folder, "session.jsonl"));
 });
 
+test("a cause's advice on resuming goes to the model, and not on the card", async () => {
+  const { world, terminal, spawn } = await open({ config: { limits: { wallClockSeconds: 0.5 } } });
+  await spawn({ a: forever() });
+  await world.parentSees("(limits.wallClockSeconds). send_message resumes the agent.");
+  expect(await terminal.sees("■ a interrupted", "(limits.wallClockSeconds).")).not.toContain("resumes");
+});
+
 test("a reopened session shows its cards, also one whose Markdown nests without end", async () => {
   const world = await newWorld();
   const pi = await RpcPi.start(world);

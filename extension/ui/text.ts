@@ -2,7 +2,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth } from "@earendil-works/pi-tui";
-import type { Status } from "../protocol.ts";
+import { RESUME_ADVICE, type Status } from "../protocol.ts";
 
 export const plain = (text: string): string =>
   stripVTControlCharacters(text)
@@ -13,8 +13,7 @@ export const plain = (text: string): string =>
 export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ").trim();
 
 /** A cause without its advice to the model. */
-export const causeOf = ({ cause }: { cause: string | null }): string =>
-  cause?.replace(" send_message resumes the agent.", "") ?? "";
+export const causeOf = ({ cause }: { cause: string | null }): string => cause?.replace(` ${RESUME_ADVICE}`, "") ?? "";
 
 /** Pi crashes on a line that is wider than the terminal. */
 export const fit = (line: string, width: number, pad = false): string =>

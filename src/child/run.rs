@@ -5,7 +5,7 @@ use super::events::Event;
 use super::process::DRAIN;
 use super::{Child, Host, Launch};
 use crate::framing::Line;
-use crate::protocol::Answer;
+use crate::protocol::{Answer, RESUME_ADVICE};
 use crate::state::Progress;
 use crate::text;
 use serde_json::json;
@@ -146,8 +146,8 @@ impl Run {
     async fn cause_of_death(&mut self) -> String {
         let who = if matches!(self.child.host, Host::Shared(..)) { "The shared worker" } else { "The child process" };
         match timeout(DRAIN, self.child.process().exit()).await {
-            Ok(how) => format!("{who} ended unexpectedly ({how}). send_message resumes the agent."),
-            Err(_) => format!("{who} closed its output. send_message resumes the agent."),
+            Ok(how) => format!("{who} ended unexpectedly ({how}). {RESUME_ADVICE}"),
+            Err(_) => format!("{who} closed its output. {RESUME_ADVICE}"),
         }
     }
 

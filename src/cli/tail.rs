@@ -1,7 +1,7 @@
 use super::agents;
 use super::output::{self, BOLD, Format};
 use crate::child::events::{Event, Field, Message};
-use crate::client::{Client, SUPERVISOR_DIED};
+use crate::client::{Client, supervisor_died};
 use crate::launch::home::Home;
 use crate::protocol::{Frame, Numbered, Request};
 use crate::store::files::absent_is_fine;
@@ -59,7 +59,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
                 Some(Frame::Bye(())) => break,
                 Some(Frame::Event { event, .. }) if Field::parse(event.get()).key("type").text() != "message_end" => {}
                 Some(_) => session.print_new(usize::MAX)?,
-                None => bail!(SUPERVISOR_DIED),
+                None => bail!(supervisor_died()),
             }
         }
     }

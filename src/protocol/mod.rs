@@ -15,6 +15,9 @@ use std::path::PathBuf;
 
 pub const VERSION: u32 = 1;
 
+/// Follows a cause, for the model. The extension takes it off before it shows the cause to the user.
+pub const RESUME_ADVICE: &str = "send_message resumes the agent.";
+
 pub type Env = BTreeMap<String, String>;
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -23,10 +23,9 @@ fn the_typescript_types_are_current() {
         Viewer PaneRequest Endpoint Installation Fork ForkKind Status Trust Actor Usage Cost
     );
     let head = "// Generated from src/protocol/mod.rs by `UPDATE_GENERATED=1 cargo test`. Internal.";
-    assert_current(
-        "extension/protocol.ts",
-        &format!("{head}\n\nexport const PROTOCOL_VERSION = {VERSION};\n\n{types}"),
-    );
+    let version = format!("export const PROTOCOL_VERSION = {VERSION};");
+    let advice = format!("export const RESUME_ADVICE = {RESUME_ADVICE:?};");
+    assert_current("extension/protocol.ts", &format!("{head}\n\n{version}\n{advice}\n\n{types}"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Which Pi holds the right to deliver, and what its coming and going means for the runs.
 
 use super::{ClientId, Effect, Parent};
+use crate::protocol::RESUME_ADVICE;
 use crate::record::{Agent, Millis};
 use anyhow::{Result, ensure};
 
@@ -84,7 +85,7 @@ impl Parent {
 
     pub(super) fn quit(&mut self, client: ClientId, keep: bool) {
         if self.is_host(client) {
-            if keep { self.clients.kept = true } else { self.stop_all("Pi was quit. send_message resumes the agent.") }
+            if keep { self.clients.kept = true } else { self.stop_all(&format!("Pi was quit. {RESUME_ADVICE}")) }
         }
         self.disconnect(client);
     }

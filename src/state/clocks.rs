@@ -1,6 +1,7 @@
 //! The limits that time and money put on a run.
 
 use super::{Parent, Process, Verdict};
+use crate::protocol::RESUME_ADVICE;
 use crate::record::{Agent, Millis, Status};
 
 #[derive(Clone, Copy)]
@@ -17,7 +18,7 @@ impl Clock {
             Clock::Wall => (Status::Interrupted, "The run passed its time limit of", "wallClockSeconds"),
             Clock::Inactivity => (Status::Interrupted, "The model was silent for", "inactivitySeconds"),
         };
-        let cause = format!("{what} {seconds} s (limits.{key}). send_message resumes the agent.");
+        let cause = format!("{what} {seconds} s (limits.{key}). {RESUME_ADVICE}");
         Verdict { outcome, cause: Some(cause), wake: true }
     }
 }
@@ -76,8 +77,7 @@ impl Parent {
         let run = self.agent(id).run();
         let (spent, limit) = (run.usage.cost.total, run.limits.cost_usd);
         if limit > 0.0 && spent > limit && !self.processes[id].ending {
-            let cause =
-                format!("The run passed its cost limit of ${limit} (limits.costUsd). send_message resumes the agent.");
+            let cause = format!("The run passed its cost limit of ${limit} (limits.costUsd). {RESUME_ADVICE}");
             self.stop(id, Verdict { outcome: Status::Interrupted, cause: Some(cause), wake: true });
         }
     }

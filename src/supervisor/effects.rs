@@ -2,7 +2,7 @@
 
 use super::{Supervisor, runner};
 use crate::child::{Child, Command, Launch};
-use crate::client::SUPERVISOR_DIED;
+use crate::client::supervisor_died;
 use crate::envelope::{self, Finished};
 use crate::protocol::{Frame, Reply};
 use crate::record::{Actor, AgentId};
@@ -43,7 +43,7 @@ impl Supervisor {
                     Some(error) => self.fail(id, error),
                     None => self.launch(id),
                 },
-                Effect::Recover(id) => self.fail(id, SUPERVISOR_DIED.into()),
+                Effect::Recover(id) => self.fail(id, supervisor_died()),
                 Effect::Prompt(id, text) => self.command(&id, Command::Prompt(text)),
                 Effect::Halt(id) => self.command(&id, Command::Halt),
                 Effect::Answer { agent, question, answer } => self.command(&agent, Command::Answer(question, answer)),
