@@ -1,19 +1,19 @@
 //! Offshoot's supervisor and command line. Every module is internal; `docs/architecture.md` has the map.
 
-mod child;
 mod cli;
-mod client;
-mod envelope;
-mod framing;
+mod driver;
+mod home;
+mod ipc;
 mod launch;
+mod model;
+mod os;
 mod panes;
 mod protocol;
-mod record;
 mod state;
 mod store;
 mod supervisor;
-mod text;
-mod worktree;
+mod wording;
+mod workspace;
 
 fn main() -> std::process::ExitCode {
     cli::main()

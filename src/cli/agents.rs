@@ -1,10 +1,10 @@
 //! Stored agents as the command line finds and reports them.
 
 use super::output;
-use crate::client::mark_orphans;
-use crate::launch::{config::Config, home::Home};
-use crate::record::{Agent, Millis, Status};
+use crate::home::{Home, config::Config};
+use crate::model::{Agent, Millis, Status};
 use crate::store::Stored;
+use crate::store::orphans::mark_orphans;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 

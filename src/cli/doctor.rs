@@ -1,8 +1,10 @@
 use super::output::{self, Format, GREEN, RED};
 use super::packages::{self, Package};
-use crate::launch::{catalog::Catalog, config::Config, home::Home};
+use crate::home::{Home, config::Config};
+use crate::launch::catalog::Catalog;
+use crate::panes;
 use crate::store::Stored;
-use crate::{panes, text};
+use crate::wording::text;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::ffi::OsString;
 use std::process::{Command, Stdio};

@@ -1,8 +1,8 @@
 //! The verbs that the extension runs. Internal. Each answers with one line: `{"Ok":…}` or `{"Err":"…"}`.
 
-use crate::launch::home::Home;
+use crate::home::Home;
+use crate::os::files;
 use crate::protocol::VERSION;
-use crate::store::files;
 use crate::{panes, supervisor};
 use anyhow::{Result, anyhow};
 use std::io::Write;

@@ -1,8 +1,8 @@
 use super::agents;
 use super::output::{self, BOLD, Format};
-use crate::launch::home::Home;
-use crate::record::wall_clock;
-use crate::text;
+use crate::home::Home;
+use crate::os::wall_clock;
+use crate::wording::text;
 use anyhow::Result;
 
 #[derive(clap::Args)]

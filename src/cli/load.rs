@@ -1,12 +1,14 @@
 //! `offshoot load`: tells a starting session what it needs, and then tidies storage while Pi goes on.
 
 use super::internal::answer;
-use crate::child::sweep;
-use crate::client::supervisor_listens;
-use crate::launch::{catalog::Catalog, config::Config, home::Home};
+use crate::home::{Home, config::Config};
+use crate::ipc::address::{endpoint, supervisor_listens};
+use crate::launch::catalog::Catalog;
+use crate::model::Agent;
+use crate::os::sweep;
+use crate::os::wall_clock;
 use crate::protocol::Loaded;
-use crate::record::{Agent, wall_clock};
-use crate::store::{Stored, lease, lease::Lease, retention};
+use crate::store::{Stored, lease::Lease, retention};
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -24,7 +26,7 @@ pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
         warnings: [warnings, settings.warnings.clone(), catalog.warnings, stored.warnings].concat(),
         activity: settings.activity,
         viewer: settings.viewer,
-        outstanding: stored.agents.iter().any(Agent::is_outstanding) || lease::endpoint(home, parent).is_some(),
+        outstanding: stored.agents.iter().any(Agent::is_outstanding) || endpoint(home, parent).is_some(),
     }));
     // Without the user's own retentionDays, nothing is removed.
     if let Some(config) = config
@@ -42,7 +44,7 @@ async fn tidy(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
     let with_expired: BTreeSet<_> = all.iter().filter(is_expired).map(|agent| &agent.parent).collect();
     // Only an address that was left behind proves a dead supervisor: a record that says "running" may belong to
     // another agent folder with the same storage. This session's own leftovers are for its supervisor.
-    let has_address = |parent: &str| parent != own_parent && lease::endpoint(home, parent).is_some();
+    let has_address = |parent: &str| parent != own_parent && endpoint(home, parent).is_some();
     let untidy = parents.into_iter().filter(|parent| with_expired.contains(parent) || has_address(parent));
     let mut outcome = Ok(());
     // In a copy of an agent folder the lease is free, while the original's supervisor still answers.

@@ -13,7 +13,7 @@ mod stop;
 mod tail;
 mod templates;
 
-use crate::launch::home::Home;
+use crate::home::Home;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;

@@ -1,7 +1,7 @@
 //! Printing. Colour is dropped in a pipe and under NO_COLOR.
 
-use crate::record::{Millis, Status};
-use crate::text;
+use crate::model::{Millis, Status};
+use crate::wording::text;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use std::io::Write;

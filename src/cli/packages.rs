@@ -1,6 +1,6 @@
 //! The packages that Pi's settings name, globally and for this folder.
 
-use crate::launch::home::{Home, expand, read_text};
+use crate::home::{Home, expand, read_text};
 use anyhow::{Context, Result};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ pub fn installed(home: &Home) -> Result<Vec<Package>> {
             let Some(source) = entry.as_str().or(entry["source"].as_str()) else { continue };
             let folder = folder_of(source, &root);
             let removable = if source.contains(':') { source.into() } else { folder.to_string_lossy() };
-            let removal = format!("pi remove {}{flag}", crate::text::shell_line([removable]));
+            let removal = format!("pi remove {}{flag}", crate::wording::text::shell_line([removable]));
             packages.push(Package { name: name_of(&folder), folder, removal });
         }
     }

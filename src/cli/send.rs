@@ -1,9 +1,9 @@
 use super::{agents, output};
-use crate::client::Client;
-use crate::launch::home::Home;
+use crate::home::Home;
+use crate::ipc::client::Client;
+use crate::model::Actor;
 use crate::protocol::{Means, Request};
-use crate::record::Actor;
-use crate::{state, store, supervisor};
+use crate::{state, supervisor};
 use anyhow::{Context, Result};
 use std::io::Read;
 
@@ -27,7 +27,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     // The child's Pi has to use the same folder, also when that came from --agent-dir.
     means.env.insert("PI_CODING_AGENT_DIR".into(), home.agent_dir.to_string_lossy().into_owned());
     let request = Request::Send {
-        run: store::new_id(),
+        run: crate::model::new_id(),
         target: agent.id,
         message,
         by: Actor::Terminal,

@@ -1,8 +1,9 @@
 use super::agents::{self, AgentJson};
 use super::output::{self, BOLD, Format};
-use crate::launch::home::Home;
-use crate::record::wall_clock;
-use crate::{envelope, store, text};
+use crate::home::Home;
+use crate::os::wall_clock;
+use crate::store;
+use crate::wording::{envelope, text};
 use anyhow::Result;
 use std::path::PathBuf;
 

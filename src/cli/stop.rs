@@ -1,8 +1,8 @@
 use super::{agents, output};
-use crate::client::Client;
-use crate::launch::home::Home;
+use crate::home::Home;
+use crate::ipc::client::Client;
+use crate::model::Actor;
 use crate::protocol::Request;
-use crate::record::Actor;
 use anyhow::Result;
 use std::collections::BTreeSet;
 

@@ -1,11 +1,11 @@
 use super::agents;
 use super::output::{self, BOLD, Format};
-use crate::child::events::{Event, Field, Message};
-use crate::client::{Client, supervisor_died};
-use crate::launch::home::Home;
+use crate::driver::events::{Event, Field, Message};
+use crate::home::Home;
+use crate::ipc::client::{Client, supervisor_died};
+use crate::os::files::absent_is_fine;
 use crate::protocol::{Frame, Numbered, Request};
-use crate::store::files::absent_is_fine;
-use crate::text;
+use crate::wording::text;
 use anyhow::{Result, bail};
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};

@@ -1,6 +1,7 @@
 use super::output::{self, BOLD, Format};
-use crate::launch::{catalog::Catalog, config::Config, home::Home};
-use crate::text;
+use crate::home::{Home, config::Config};
+use crate::launch::catalog::Catalog;
+use crate::wording::text;
 use anyhow::Result;
 use serde_json::json;
 

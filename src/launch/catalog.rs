@@ -1,9 +1,9 @@
 //! All the templates that apply in one folder.
 
-use super::config::Config;
-use super::home::{Home, read_text};
 use super::template::Template;
-use crate::text;
+use crate::home::config::Config;
+use crate::home::{Home, read_text};
+use crate::wording::text;
 use anyhow::{Context, Result, anyhow, bail};
 use std::path::{Path, PathBuf};
 

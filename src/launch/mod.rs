@@ -1,20 +1,18 @@
 //! A request, its template and the configuration become a launch spec.
 
 pub mod catalog;
-pub mod config;
 mod front_matter;
-pub mod home;
 mod resources;
 mod template;
 mod tools;
 
+use crate::home::Home;
+use crate::home::config::{Config, Isolation};
+use crate::model::{Fork, ForkKind, READ_ONLY_TOOLS, Spec, Trust};
 use crate::protocol::{Caller, SpawnOptions};
-use crate::record::{Fork, ForkKind, READ_ONLY_TOOLS, Spec, Trust};
-use crate::text;
+use crate::wording::text;
 use anyhow::{Result, bail, ensure};
 use catalog::Catalog;
-use config::{Config, Isolation};
-use home::Home;
 use template::{Template, check_thinking};
 
 /// Pi's own extension that supplies the provider of the same name.

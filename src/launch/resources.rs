@@ -1,9 +1,9 @@
 //! Finding the skills and extensions that an agent names. Nothing is ever installed.
 
-use super::home::{Home, expand};
+use crate::home::{Home, expand};
+use crate::model::Trust;
 use crate::protocol::Caller;
-use crate::record::Trust;
-use crate::text;
+use crate::wording::text;
 use anyhow::{Result, anyhow};
 use std::path::{Path, PathBuf};
 

@@ -1,10 +1,10 @@
 //! One template file.
 
-use super::config::Isolation;
 use super::front_matter::{self, FrontMatter, flag, items, normal_key, word};
 use super::tools::ToolWishes;
-use crate::record::LimitOverrides;
-use crate::text;
+use crate::home::config::Isolation;
+use crate::model::LimitOverrides;
+use crate::wording::text;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,8 @@
 //! Which tools a template asks for, and which its agent gets. A restriction is never widened.
 
 use super::front_matter::{flag, items, split_outside_brackets};
-use crate::record::READ_ONLY_TOOLS;
-use crate::text;
+use crate::model::READ_ONLY_TOOLS;
+use crate::wording::text;
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 

@@ -22,7 +22,7 @@ pub fn open(program: &str, pane: &Pane) -> Result<()> {
     let reply: serde_json::Value = serde_json::from_str(&reply).context("its reply is not JSON")?;
     let id = reply["result"]["pane"]["pane_id"].as_str().context("its reply names no pane")?;
 
-    let name = format!("btw-{}", crate::record::short_id(&crate::store::new_id()));
+    let name = format!("btw-{}", crate::model::short_id(&crate::model::new_id()));
     let began = Instant::now();
     loop {
         let start = ["agent", "start", &name, "--kind", "pi", "--pane", id, "--timeout", "30000", "--"];

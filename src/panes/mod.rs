@@ -6,11 +6,12 @@ mod rex;
 mod tmux;
 mod zellij;
 
-use crate::launch::config::{Config, PaneHost};
-use crate::launch::home::Home;
+use crate::home::Home;
+use crate::home::config::{Config, PaneHost};
+use crate::os::files;
 use crate::protocol::PaneRequest;
-use crate::store::{self, files};
-use crate::text;
+use crate::store;
+use crate::wording::text;
 use anyhow::{Context, Result, anyhow};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -89,7 +90,7 @@ pub fn find_host(config: &Config) -> Option<(PaneHost, String)> {
 /// The name of the host that was used; `None`, and nothing written, if none applies.
 pub fn open(home: &Home, request: PaneRequest) -> Result<Option<&'static str>> {
     let Some((host, program)) = find_host(&Config::read(home)?) else { return Ok(None) };
-    let handover = home.btw().join(store::parent_key(&request.session_id));
+    let handover = home.btw().join(crate::model::parent_key(&request.session_id));
     let lossy = |path: &std::path::Path| path.to_string_lossy().into_owned();
     let mut pane = Pane {
         cwd: lossy(&request.cwd),

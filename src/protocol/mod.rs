@@ -7,7 +7,7 @@
 #[cfg(test)]
 mod typescript;
 
-use crate::record::{Actor, AgentId, Fork, Installation, Millis, RunId, Status, Trust, Usage};
+use crate::model::{Actor, AgentId, Fork, Installation, Millis, RunId, Status, Trust, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;

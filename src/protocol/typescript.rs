@@ -1,7 +1,7 @@
 //! Keeps the generated files in step with the Rust types. `UPDATE_GENERATED=1 cargo test` rewrites them.
 
 use super::*;
-use crate::record::{Cost, ForkKind};
+use crate::model::{Cost, ForkKind};
 use ts_rs::TS;
 
 fn assert_current(file: &str, expected: &str) {
@@ -30,6 +30,6 @@ fn the_typescript_types_are_current() {
 
 #[test]
 fn the_configuration_schema_is_current() {
-    let schema = schemars::schema_for!(crate::launch::config::Config);
+    let schema = schemars::schema_for!(crate::home::config::Config);
     assert_current("config.schema.json", &(serde_json::to_string_pretty(&schema).unwrap() + "\n"));
 }

@@ -2,8 +2,8 @@
 //! that record and only then feeds it back as `Input::Accept`. So a full disk refuses the request cleanly.
 
 use super::{ClientId, Effect, Parent, Slots};
-use crate::record::{Actor, Agent, AgentId, Millis, Run, RunId, RunLimits, Status};
-use crate::text;
+use crate::model::{Actor, Agent, AgentId, Millis, Run, RunId, RunLimits, Status};
+use crate::wording::text;
 use anyhow::{Result, anyhow, bail, ensure};
 
 const MAX_NAME: usize = 100;

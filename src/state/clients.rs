@@ -1,8 +1,8 @@
 //! Which Pi holds the right to deliver, and what its coming and going means for the runs.
 
 use super::{ClientId, Effect, Parent};
+use crate::model::{Agent, Millis};
 use crate::protocol::RESUME_ADVICE;
-use crate::record::{Agent, Millis};
 use anyhow::{Result, ensure};
 
 /// How long the right to deliver is kept for the Pi that started the supervisor.

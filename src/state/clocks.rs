@@ -1,8 +1,8 @@
 //! The limits that time and money put on a run.
 
 use super::{Parent, Process, Verdict};
+use crate::model::{Agent, Millis, Status};
 use crate::protocol::RESUME_ADVICE;
-use crate::record::{Agent, Millis, Status};
 
 #[derive(Clone, Copy)]
 enum Clock {

@@ -15,8 +15,8 @@ mod view;
 pub use admission::{Message, check_message, check_name};
 pub use view::stored_view;
 
+use crate::model::{Actor, Agent, AgentId, Millis, RunId, Slots, Status, Usage};
 use crate::protocol::{Answer, Question};
-use crate::record::{Actor, Agent, AgentId, Millis, RunId, Status, Usage};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
@@ -32,12 +32,6 @@ pub struct Ticket {
 
 /// An agent and the index of one of its runs.
 pub type RunRef = (AgentId, usize);
-
-#[derive(Clone, Copy, Debug)]
-pub struct Slots {
-    pub agents: usize,
-    pub forks: usize,
-}
 
 #[derive(Debug)]
 pub enum Input {

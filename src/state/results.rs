@@ -1,8 +1,8 @@
 //! Results on their way to the parent: offered until acknowledged, and claimed by one request at a time.
 
 use super::{Effect, Parent, RunRef, Ticket, runs::past};
-use crate::record::{Actor, Agent, AgentId, Run, RunId};
-use crate::text;
+use crate::model::{Actor, Agent, AgentId, Run, RunId};
+use crate::wording::text;
 use anyhow::Result;
 
 pub(super) struct Wait {

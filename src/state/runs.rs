@@ -1,9 +1,9 @@
 //! A run's life: from the queue, through what its child reports, to one outcome.
 
 use super::{Effect, Parent, Process, Progress, Report, Ticket, Verdict};
+use crate::model::{Actor, AgentId, End, Millis, Run, Status};
 use crate::protocol::{Answer, Question};
-use crate::record::{Actor, AgentId, End, Millis, Run, Status};
-use crate::{envelope, text};
+use crate::wording::{envelope, text};
 use anyhow::Result;
 
 const MAX_NOTES: usize = 20;
@@ -188,7 +188,7 @@ impl Parent {
         let agent = self.agent(id);
         let ours = agent.run();
         let Some(start) = ours.started_at.filter(|_| !ours.changed_files.is_empty()) else { return Vec::new() };
-        let warning = |other: &crate::record::Agent| {
+        let warning = |other: &crate::model::Agent| {
             let overlapping = || other.runs.iter().filter(|run| run.end.as_ref().is_some_and(|end| end.at > start));
             let shared: Vec<_> = ours
                 .changed_files

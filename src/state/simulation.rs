@@ -3,7 +3,7 @@
 
 use super::tests::{SLOTS, draft, message};
 use super::*;
-use crate::record::{End, Fork, ForkKind};
+use crate::model::{End, Fork, ForkKind};
 use anyhow::ensure;
 use proptest::prelude::{Rng, RngExt};
 use proptest::test_runner::{RngAlgorithm, TestRng};

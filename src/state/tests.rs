@@ -1,7 +1,7 @@
 //! Races inside the state, in exact orders that real processes would only hit by chance.
 
 use super::*;
-use crate::record::{RunLimits, Spec};
+use crate::model::{RunLimits, Spec};
 
 pub const SLOTS: Slots = Slots { agents: 2, forks: 1 };
 const PI: ClientId = 1;

@@ -1,8 +1,8 @@
 //! An agent as clients see it.
 
 use super::Parent;
+use crate::model::{Agent, Run};
 use crate::protocol::{AgentView, Offer};
-use crate::record::{Agent, Run};
 
 /// The view of a record alone, without what its live process is doing.
 pub fn stored_view(agent: &Agent) -> AgentView {

@@ -1,8 +1,9 @@
 //! The right to write one parent's records: a lock that its holder keeps for life. Only the holder publishes
 //! or removes the parent's address.
 
-use super::{files, parent_key};
-use crate::launch::home::Home;
+use crate::home::Home;
+use crate::ipc::address::{endpoint, endpoint_file};
+use crate::os::files;
 use crate::protocol::Endpoint;
 use anyhow::{Context, Result};
 use std::fs::{self, File, TryLockError};
@@ -12,15 +13,6 @@ pub struct Lease {
     lock_file: PathBuf,
     endpoint_file: PathBuf,
     _lock: same_file::Handle,
-}
-
-fn endpoint_file(home: &Home, parent: &str) -> PathBuf {
-    home.live().join(format!("{}.json", parent_key(parent)))
-}
-
-/// The published address. It outlives a supervisor that was killed.
-pub fn endpoint(home: &Home, parent: &str) -> Option<Endpoint> {
-    serde_json::from_slice(&fs::read(endpoint_file(home, parent)).ok()?).ok()
 }
 
 impl Lease {

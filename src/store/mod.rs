@@ -1,16 +1,19 @@
 //! Stored agents: `<storage>/<parent>/<agent>/`, each with a record, Pi's session file and its answers.
 
-pub mod files;
 pub mod lease;
+pub mod orphans;
 pub mod retention;
 
-use crate::record::{Agent, FORMAT};
+use crate::model::{Agent, FORMAT, parent_key};
+use crate::os::files;
 use anyhow::{Context, Result, bail, ensure};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub const RECORD: &str = "agent.json";
 pub const PROMPT: &str = "prompt.md";
+/// The commit from which a worktree's branch was made.
+pub const WORKTREE_BASE: &str = "worktree-base";
 pub const LOG: &str = "stderr.log";
 
 /// What could be read, and a warning for each record that could not. Those are never touched.
@@ -18,15 +21,6 @@ pub const LOG: &str = "stderr.log";
 pub struct Stored {
     pub agents: Vec<Agent>,
     pub warnings: Vec<String>,
-}
-
-/// The parent's id as a file name. Pi's own ids pass unchanged.
-pub fn parent_key(parent: &str) -> String {
-    parent.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "_")
-}
-
-pub fn new_id() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
 }
 
 pub fn save(agent: &Agent) -> Result<()> {

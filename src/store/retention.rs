@@ -1,7 +1,8 @@
 //! Removes expired agents, and nothing that Offshoot did not write.
 
-use super::{LOG, PROMPT, RECORD, files};
-use crate::record::{Agent, Millis};
+use super::{LOG, PROMPT, RECORD, WORKTREE_BASE};
+use crate::model::{Agent, Millis};
+use crate::os::files;
 use anyhow::{Context, Result};
 use std::fs;
 use std::io::ErrorKind;
@@ -22,7 +23,7 @@ pub fn is_expired(agent: &Agent, days: f64, now: Millis) -> bool {
 /// The caller holds the parent's lease.
 pub fn remove(agent: &Agent) -> Result<()> {
     let spilled = agent.spec.fork.iter().flat_map(|fork| &fork.pi_args).map(Into::into);
-    let own = [PROMPT, LOG, crate::worktree::BASE_FILE].map(|name| agent.folder.join(name));
+    let own = [PROMPT, LOG, WORKTREE_BASE].map(|name| agent.folder.join(name));
     let written = (0..agent.runs.len())
         .map(|index| agent.answer_file(index))
         .chain(spilled.filter(|file: &std::path::PathBuf| file.parent() == Some(&agent.folder)))

@@ -2,12 +2,14 @@
 
 use super::Supervisor;
 use super::connection::Work;
-use crate::launch::{self, Plan, config::Config, home::Home};
+use crate::home::{Home, config::Config};
+use crate::launch::{self, Plan};
+use crate::model::{Actor, Agent, FORMAT, RunId, Trust, short_id};
+use crate::os::files;
 use crate::protocol::{Caller, Env, Means, Reply, Request};
-use crate::record::{Actor, Agent, FORMAT, RunId, Trust, short_id};
 use crate::state::{ClientId, Input, Message, check_message, check_name};
-use crate::store::{self, files};
-use crate::worktree;
+use crate::store;
+use crate::workspace;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -39,7 +41,7 @@ pub async fn prepare(home: &Home, request: Request) -> Result<Work> {
     }
     let home = home.clone();
     tokio::task::spawn_blocking(move || {
-        let (id, config) = (store::new_id(), Config::read(&home)?);
+        let (id, config) = (crate::model::new_id(), Config::read(&home)?);
         let (plan, caller, call, order) = match request {
             Request::Anticipate { call, options, caller } => {
                 (launch::plan_fresh(&home, &config, &caller, &options)?, caller, call, None)
@@ -49,7 +51,7 @@ pub async fn prepare(home: &Home, request: Request) -> Result<Work> {
                 check_message(&message)?;
                 let mut plan = launch::plan_fresh(&home, &config, &caller, &options)?;
                 if plan.wants_worktree {
-                    let (worktree, dirty) = worktree::plan(&caller.cwd, &name, short_id(&id))?;
+                    let (worktree, dirty) = workspace::plan(&caller.cwd, &name, short_id(&id))?;
                     plan.notes.push(format!("It works on the branch {}, made from HEAD.", worktree.branch));
                     plan.notes.extend(
                         dirty.then(|| "Your uncommitted changes were left behind: it does not see them.".into()),
@@ -78,7 +80,7 @@ pub async fn prepare(home: &Home, request: Request) -> Result<Work> {
 
 impl Supervisor {
     pub(super) fn folder_for(&self, config: &Config, id: &str) -> PathBuf {
-        config.storage(&self.home).join(store::parent_key(&self.parent)).join(id)
+        config.storage(&self.home).join(crate::model::parent_key(&self.parent)).join(id)
     }
 
     /// The agent that a prepared request describes, without a run.
@@ -116,7 +118,7 @@ impl Supervisor {
             agent.unread[0] = launch::fork_message(kind, &agent.unread[0]);
         }
         if by != Actor::Model {
-            let task = crate::text::one_line(&agent.run().task, 300);
+            let task = crate::wording::text::one_line(&agent.run().task, 300);
             agent.run_mut().notes.push(format!("The user started it: {task}"));
         }
         if let Err(error) = store_new(&mut agent, plan.prompt.as_deref(), snapshot.as_deref()) {

@@ -1,10 +1,10 @@
 //! One client's socket.
 
 use super::accept::{self, Prepared};
-use crate::framing::{Bounds, Line, Lines};
-use crate::launch::home::Home;
+use crate::home::Home;
+use crate::ipc::framing::{Bounds, Line, Lines};
+use crate::model::AgentId;
 use crate::protocol::{Env, Frame, Numbered, Request};
-use crate::record::AgentId;
 use crate::state::ClientId;
 use anyhow::{Result, anyhow};
 use interprocess::local_socket::tokio::Stream;

@@ -3,9 +3,9 @@
 
 use super::Supervisor;
 use super::accept::Prepared;
-use crate::child::{Child, Launch};
+use crate::driver::{Child, Launch};
+use crate::os::files;
 use crate::state::ClientId;
-use crate::store::files;
 use anyhow::Result;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;

@@ -1,14 +1,15 @@
 //! Performs what the state asks for.
 
 use super::{Supervisor, runner};
-use crate::child::{Child, Command, Launch};
-use crate::client::supervisor_died;
-use crate::envelope::{self, Finished};
+use crate::driver::{Child, Command, Launch};
+use crate::ipc::client::supervisor_died;
+use crate::model::{Actor, AgentId};
+use crate::os::files;
 use crate::protocol::{Frame, Reply};
-use crate::record::{Actor, AgentId};
 use crate::state::{Effect, RunRef};
-use crate::store::{self, files};
-use crate::text::CAP;
+use crate::store;
+use crate::wording::envelope::{self, Finished};
+use crate::wording::text::CAP;
 use std::collections::{HashMap, HashSet};
 use tokio::sync::mpsc;
 

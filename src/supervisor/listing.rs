@@ -1,13 +1,13 @@
 //! Lists of agents, for the model and for the Control Tower.
 
 use super::Supervisor;
-use crate::client::mark_orphans;
-use crate::launch::config::Config;
+use crate::home::config::Config;
+use crate::model::Agent;
 use crate::protocol::{AgentView, Reply};
-use crate::record::Agent;
 use crate::state::stored_view;
 use crate::store::Stored;
-use crate::text::{self, CAP, Size};
+use crate::store::orphans::mark_orphans;
+use crate::wording::text::{self, CAP, Size};
 use anyhow::Result;
 use std::cmp::Reverse;
 

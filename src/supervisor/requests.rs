@@ -2,10 +2,10 @@
 
 use super::connection::{Incoming, Work};
 use super::{IDLE, Supervisor};
-use crate::launch::config::{Config, OnQuit};
+use crate::home::config::{Config, OnQuit};
 use crate::protocol::{Frame, Reply, Request, VERSION};
 use crate::state::{ClientId, Input, Message, Ticket};
-use crate::text;
+use crate::wording::text;
 use anyhow::{Result, bail};
 use std::sync::Arc;
 use tokio::time::Instant;

@@ -1,10 +1,13 @@
 //! One run, from its worktree through its child to its stored answer. It always reports `Ended`, then `Gone`.
 
-use crate::child::{self, Child, Command, Ending, Launch, sweep::sweep};
-use crate::record::{Agent, AgentId, Worktree};
+use crate::driver::{self, Child, Command, Ending, Launch};
+use crate::model::{Agent, AgentId, Worktree};
+use crate::os::files;
+use crate::os::sweep::sweep;
 use crate::state::{Progress, Report};
-use crate::store::{self, files};
-use crate::{text, worktree};
+use crate::store;
+use crate::wording::text;
+use crate::workspace;
 use anyhow::{Result, bail};
 use std::time::Duration;
 use tokio::sync::mpsc;
@@ -35,7 +38,7 @@ pub async fn run(
         Err(error) => return fail(agent, format!("{error:#}"), reporter).await,
     };
     tell(&reporter, &agent, Progress::Booting).await;
-    let (ending, child) = child::drive(&launch, child, kept, &mut commands, &reporter).await;
+    let (ending, child) = driver::drive(&launch, child, kept, &mut commands, &reporter).await;
     drop(commands);
     let mut report = store_ending(&agent, &ending);
     let clean_up = child.end(ending.was_ready);
@@ -64,7 +67,7 @@ pub async fn fail(agent: Agent, cause: String, reporter: Reporter) -> Option<Str
 
 /// Returns the commands that came meanwhile. A stop ends the checkout, whose hooks and filters may hang.
 async fn open_worktree(agent: &Agent, commands: &mut mpsc::UnboundedReceiver<Command>) -> Result<Vec<Command>> {
-    let (mut opening, mut kept) = (std::pin::pin!(in_worktree(agent, worktree::open)), Vec::new());
+    let (mut opening, mut kept) = (std::pin::pin!(in_worktree(agent, workspace::open)), Vec::new());
     loop {
         tokio::select! {
             biased;
@@ -85,7 +88,7 @@ async fn open_worktree(agent: &Agent, commands: &mut mpsc::UnboundedReceiver<Com
 }
 
 async fn conclude(agent: &Agent, mut report: Report, reporter: &Reporter) {
-    report.notes.extend(match in_worktree(agent, worktree::close).await {
+    report.notes.extend(match in_worktree(agent, workspace::close).await {
         Some(Ok(note)) => note,
         Some(Err(error)) => {
             Some(format!("Its worktree is left as it is, at {}: {error:#}", agent.worktree_path().display()))

@@ -2,9 +2,9 @@
 
 use super::Supervisor;
 use super::connection::line;
-use crate::child::{Command, Subscription};
+use crate::driver::{Command, Subscription};
+use crate::model::AgentId;
 use crate::protocol::Frame;
-use crate::record::AgentId;
 use crate::state::ClientId;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;

@@ -1,23 +1,20 @@
 //! All knowledge of a child Pi. A process of its own, one behind a launcher and a session in the shared worker
 //! are each a `Child`: lines of Pi's RPC in, lines out, and a way to end it.
 
-mod brand;
 mod command;
 mod conversation;
 pub mod events;
 mod in_flight;
-mod process;
 mod run;
-pub mod sweep;
 mod worker;
 
 pub use command::Launch;
 pub use run::{Command, Ending, Subscription, drive};
 pub use worker::Workers;
 
-use crate::framing::{Bounds, Lines};
+use crate::ipc::framing::{Bounds, Lines};
+use crate::os::{process::Process, sweep};
 use anyhow::Result;
-use process::Process;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};

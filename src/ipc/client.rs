@@ -1,14 +1,11 @@
 //! Reaching a supervisor from the command line.
 
-use crate::framing::{Bounds, Line, Lines};
-use crate::launch::home::Home;
+use super::address::{endpoint, socket_name};
+use crate::home::Home;
+use crate::ipc::framing::{Bounds, Line, Lines};
 use crate::protocol::{Frame, Numbered, RESUME_ADVICE, Reply, Request, VERSION};
-use crate::record::{Agent, End, Status};
-use crate::store::lease;
 use anyhow::{Context, Result, bail};
 use interprocess::local_socket::tokio::{Stream, prelude::*};
-use interprocess::local_socket::{GenericFilePath, Name};
-use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
@@ -19,41 +16,6 @@ pub fn supervisor_died() -> String {
     format!("Offshoot's supervisor ended unexpectedly. {RESUME_ADVICE}")
 }
 
-/// A socket in `folder`; on Windows, a named pipe that is called after it.
-pub fn socket_path(folder: &Path, name: &str) -> PathBuf {
-    match cfg!(windows) {
-        true => format!(r"\\.\pipe\{}-{name}", folder.file_name().unwrap_or_default().display()).into(),
-        false => folder.join(name),
-    }
-}
-
-pub fn socket_name(path: &Path) -> std::io::Result<Name<'_>> {
-    path.to_fs_name::<GenericFilePath>()
-}
-
-pub fn supervisor_listens(home: &Home, parent: &str) -> bool {
-    use interprocess::local_socket::{Stream, traits::Stream as _};
-    lease::endpoint(home, parent).is_some_and(|address| socket_name(&address.socket).and_then(Stream::connect).is_ok())
-}
-
-/// For display: a run that is stored as running while no supervisor listens has failed.
-pub fn mark_orphans(home: &Home, agents: &mut [Agent]) {
-    for agent in agents.iter_mut().filter(|agent| agent.run().status() == Status::Running) {
-        if !supervisor_listens(home, &agent.parent) {
-            let run = agent.run_mut();
-            run.end = Some(End {
-                at: run.started_at.unwrap_or(run.queued_at),
-                outcome: Status::Failed,
-                cause: Some(supervisor_died()),
-                wake: false,
-                preview: String::new(),
-                answer_bytes: 0,
-                acknowledged: false,
-            });
-        }
-    }
-}
-
 pub struct Client {
     frames: Lines<ReadHalf<Stream>>,
     writer: WriteHalf<Stream>,
@@ -62,7 +24,7 @@ pub struct Client {
 impl Client {
     /// `None` if no supervisor runs for this parent.
     pub async fn connect(home: &Home, parent: &str) -> Result<Option<Client>> {
-        let Some(endpoint) = lease::endpoint(home, parent) else { return Ok(None) };
+        let Some(endpoint) = endpoint(home, parent) else { return Ok(None) };
         let Ok(stream) = Stream::connect(socket_name(&endpoint.socket)?).await else { return Ok(None) };
         let (reader, writer) = tokio::io::split(stream);
         let mut client = Client { frames: Lines::new(reader, Bounds { keep: 64 << 20, endless: usize::MAX }), writer };

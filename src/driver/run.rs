@@ -2,12 +2,12 @@
 
 use super::conversation::Conversation;
 use super::events::Event;
-use super::process::DRAIN;
 use super::{Child, Host, Launch};
-use crate::framing::Line;
+use crate::ipc::framing::Line;
+use crate::os::process::DRAIN;
 use crate::protocol::{Answer, RESUME_ADVICE};
 use crate::state::Progress;
-use crate::text;
+use crate::wording::text;
 use serde_json::json;
 use serde_json::value::RawValue;
 use std::sync::Arc;

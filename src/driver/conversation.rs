@@ -2,10 +2,10 @@
 
 use super::events::{Event, Field, Message, Text, describe_call};
 use super::in_flight::InFlight;
-use crate::launch::home::expand;
+use crate::home::expand;
 use crate::protocol::Question;
 use crate::state::Progress;
-use crate::text;
+use crate::wording::text;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 

@@ -1,7 +1,7 @@
 //! The command line and environment that start a child. Prompts and keys are never among the arguments.
 
+use crate::model::{Agent, ForkKind, Installation, Spec, Trust};
 use crate::protocol::Env;
-use crate::record::{Agent, ForkKind, Installation, Spec, Trust};
 use serde_json::json;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -131,8 +131,8 @@ impl Launch {
         let spec = &self.spec;
         json!({
             "type": "open",
-            "marker": { super::sweep::MARKER: self.id },
-            "bashPrefix": super::brand::shell_prefix(&self.id),
+            "marker": { crate::os::sweep::MARKER: self.id },
+            "bashPrefix": crate::os::lock_mark::shell_prefix(&self.id),
             "cwd": self.cwd,
             "trusted": spec.trust == Trust::Given,
             "sessionFile": self.session_file,

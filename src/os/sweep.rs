@@ -1,5 +1,5 @@
 //! Ends the processes that an agent started. Each bash call has its own process group and `setsid` leaves even
-//! that, so they are found by a marker in their environment, by their `brand`, and by descent from such a process.
+//! that, so they are found by a marker in their environment, by their `lock_mark`, and by descent from such a process.
 //! No process id is ever stored: each is signalled straight after it was seen to be ours.
 
 use anyhow::Result;
@@ -51,7 +51,7 @@ pub async fn sweep(agents: Vec<String>, root: Option<Identity>) -> Option<String
         };
         drop(turn);
         if waited.is_some_and(|waited| waited > GIVE_UP) {
-            let ids = crate::text::choices(known.iter().map(|identity| identity.0.to_string()));
+            let ids = crate::wording::text::choices(known.iter().map(|identity| identity.0.to_string()));
             return Some(format!("These processes that it started could not be ended: {ids}."));
         }
         first_signal.get_or_insert_with(Instant::now);
@@ -68,7 +68,7 @@ fn signal_ours(agents: &[String], mut known: HashSet<Identity>, signal: Option<S
     let marks: HashSet<OsString> = agents.iter().map(|id| format!("{MARKER}={id}").into()).collect();
     for process in system.processes().values() {
         let is_marked = process.environ().iter().any(|variable| marks.contains(variable));
-        if is_marked || super::brand::is_on(process.pid().as_u32(), agents) {
+        if is_marked || crate::os::lock_mark::is_on(process.pid().as_u32(), agents) {
             known.insert(identity(process));
         }
     }
@@ -99,7 +99,7 @@ mod tests {
     async fn race_a_reused_process_id_is_never_signalled() {
         let sleeper =
             |marker: &str| std::process::Command::new("sleep").arg("600").env(MARKER, marker).spawn().unwrap();
-        let id = crate::store::new_id();
+        let id = crate::model::new_id();
         let (mut ours, mut stranger) = (sleeper(&id), sleeper(&format!("{id}0")));
         let Identity(pid, started) = Identity::of(stranger.id()).unwrap();
         assert_eq!(sweep(vec![id], Some(Identity(pid, started - 60))).await, None);

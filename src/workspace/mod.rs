@@ -1,16 +1,14 @@
 //! An agent's own git worktree and branch. One that holds work is never removed.
 
-use crate::child::sweep::MARKER;
-use crate::record::{Agent, Worktree};
-use crate::store::files;
-use crate::text;
+use crate::model::{Agent, Worktree};
+use crate::os::files;
+use crate::os::sweep::MARKER;
+use crate::store::WORKTREE_BASE;
+use crate::wording::text;
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Stdio};
-
-/// In the agent's folder: the commit from which its branch was made.
-pub const BASE_FILE: &str = "worktree-base";
 
 fn git(folder: &Path, args: &[&str]) -> Result<String> {
     run_git(&mut Command::new("git"), folder, args)
@@ -61,7 +59,7 @@ fn branch_tip(worktree: &Worktree) -> Option<String> {
 
 /// Makes the worktree, unless it is there.
 pub fn open(agent: &Agent, worktree: &Worktree) -> Result<()> {
-    let (path, repository, base_file) = (agent.worktree_path(), &worktree.repository, agent.folder.join(BASE_FILE));
+    let (path, repository, base_file) = (agent.worktree_path(), &worktree.repository, agent.folder.join(WORKTREE_BASE));
     if !path.join(".git").exists() {
         let _turn = take_turn(repository)?;
         if branch_tip(worktree).is_none() {
@@ -86,7 +84,7 @@ pub fn close(agent: &Agent, worktree: &Worktree) -> Result<Option<String>> {
         return Ok(None);
     }
     let _turn = take_turn(repository)?;
-    let base = std::fs::read_to_string(agent.folder.join(BASE_FILE))?;
+    let base = std::fs::read_to_string(agent.folder.join(WORKTREE_BASE))?;
     git(&path, &["add", "--all"])?;
     if !git(&path, &["diff", "--cached", "--name-only"])?.is_empty() {
         let nameless = git(&path, &["config", "user.email"]).is_err();

@@ -1,7 +1,7 @@
 //! One operating-system process: its exit and the end of its stderr.
 
 use super::sweep::{self, MARKER};
-use crate::text;
+use crate::wording::text;
 use anyhow::{Context, Result};
 use std::collections::VecDeque;
 use std::process::Stdio;
@@ -37,7 +37,7 @@ impl Process {
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("The child has no pipes")?;
         let mut pipe = child.stderr.take().context("The child has no stderr")?;
         #[cfg(target_os = "linux")]
-        child.id().into_iter().for_each(|pid| super::brand::apply(pid, marker));
+        child.id().into_iter().for_each(|pid| crate::os::lock_mark::apply(pid, marker));
         let root = child.id().and_then(sweep::Identity::of);
 
         let (tail, stderr) = watch::channel(VecDeque::new());

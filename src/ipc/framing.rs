@@ -86,7 +86,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::text::seeded(300))]
+        #![proptest_config(crate::wording::text::seeded(300))]
 
         #[test]
         fn lines_are_the_same_however_the_bytes_arrive(

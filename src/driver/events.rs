@@ -1,6 +1,6 @@
 //! The few fields of Pi's events and messages that Offshoot reads. The rest is forwarded untouched.
 
-use crate::record::Usage;
+use crate::model::Usage;
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -111,5 +111,5 @@ impl<'a> Message<'a> {
 pub fn describe_call(tool: &str, args: Field) -> String {
     let subject =
         ["command", "pattern", "path", "query", "url"].into_iter().find_map(|key| args.key(key).get::<Text>());
-    crate::text::one_line(&subject.map_or(tool.to_owned(), |subject| format!("{tool}: {}", subject.0)), 200)
+    crate::wording::text::one_line(&subject.map_or(tool.to_owned(), |subject| format!("{tool}: {}", subject.0)), 200)
 }

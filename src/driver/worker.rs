@@ -1,10 +1,9 @@
 //! The shared worker: one child Pi that hosts many sessions, a socket connection each. It lives for as long as
 //! an agent uses it.
 
-use super::process::Process;
 use super::{EXIT_GRACE, Launch};
-use crate::client::{socket_name, socket_path};
-use crate::store;
+use crate::ipc::address::{socket_name, socket_path};
+use crate::os::process::Process;
 use anyhow::Result;
 use interprocess::local_socket::tokio::{Stream, prelude::*};
 use std::path::PathBuf;
@@ -46,8 +45,8 @@ impl Workers {
         if let Some(worker) = running.iter().filter_map(Weak::upgrade).find(fits) {
             return Ok(worker);
         }
-        let id = store::new_id();
-        let socket = socket_path(&self.sockets, crate::record::short_id(&id));
+        let id = crate::model::new_id();
+        let socket = socket_path(&self.sockets, crate::model::short_id(&id));
         let (process, stdout, stdin) = Process::spawn(launch.worker_command(&socket), &id)?;
         let (announce, listening) = watch::channel(false);
         tokio::spawn(async move {

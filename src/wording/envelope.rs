@@ -1,8 +1,8 @@
 //! The text in which results reach the model: one envelope each, all within one cap.
 
+use crate::model::Agent;
 use crate::protocol::{Reply, ResultCard};
-use crate::record::Agent;
-use crate::text::{self, CAP, Size};
+use crate::wording::text::{self, CAP, Size};
 use std::path::Path;
 
 const TAG: &str = "agent_result";
@@ -142,7 +142,7 @@ pub fn file_list(files: &[impl AsRef<Path>], base: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::{End, Run, Status};
+    use crate::model::{End, Run, Status};
     use proptest::prelude::*;
 
     fn wrapped(answers: &[String]) -> Reply {

@@ -1,6 +1,8 @@
 //! Where Offshoot keeps the user's files, inside Pi's agent folder.
 
-use crate::store::files;
+pub mod config;
+
+use crate::os::files;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 

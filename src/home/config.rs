@@ -1,8 +1,8 @@
 //! `config.json`. The doc comments on its keys become `config.schema.json`.
 
-use super::home::{Home, expand, read_text};
+use super::{Home, expand, read_text};
+use crate::model::{LimitOverrides, RunLimits, Slots};
 use crate::protocol::{Activity, Viewer};
-use crate::record::{LimitOverrides, RunLimits};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use serde_json::Value;
@@ -174,12 +174,9 @@ impl Config {
         or(self.retention_days, 7.0)
     }
 
-    pub fn slots(&self) -> crate::state::Slots {
+    pub fn slots(&self) -> Slots {
         let Limits { concurrent_agents, concurrent_forks, .. } = self.limits;
-        crate::state::Slots {
-            agents: concurrent_agents.map_or(16, usize::from),
-            forks: concurrent_forks.map_or(4, usize::from),
-        }
+        Slots { agents: concurrent_agents.map_or(16, usize::from), forks: concurrent_forks.map_or(4, usize::from) }
     }
 
     pub fn run_limits(&self, overrides: LimitOverrides) -> RunLimits {

@@ -1,0 +1,5 @@
+//! The socket between a supervisor and its clients.
+
+pub mod address;
+pub mod client;
+pub mod framing;

@@ -1,0 +1,76 @@
+//! A named child conversation of one parent.
+
+use super::{AgentId, Installation, Run, Spec};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Agent {
+    pub format: u32,
+    pub id: AgentId,
+    pub name: String,
+    /// The id of the parent's Pi session.
+    pub parent: String,
+    pub parent_file: Option<PathBuf>,
+    /// The Pi that last ran it, for a resume from the command line.
+    pub pi: Installation,
+    pub spec: Spec,
+    /// Accepted messages that the child has not taken into its conversation yet.
+    pub unread: Vec<String>,
+    /// Oldest first, never empty. Only the last can be unfinished.
+    pub runs: Vec<Run>,
+    /// Where the record was found. Not stored, so that storage can be moved.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+impl Agent {
+    pub fn run(&self) -> &Run {
+        self.runs.last().expect("an agent has a run")
+    }
+
+    pub fn run_mut(&mut self) -> &mut Run {
+        self.runs.last_mut().expect("an agent has a run")
+    }
+
+    pub fn short_id(&self) -> &str {
+        short_id(&self.id)
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.run().end.is_none()
+    }
+
+    /// Whether it still owes its parent a result.
+    pub fn is_outstanding(&self) -> bool {
+        self.is_active() || self.runs.iter().any(Run::is_undelivered)
+    }
+
+    pub fn session_file(&self) -> PathBuf {
+        self.folder.join("session.jsonl")
+    }
+
+    pub fn answer_file(&self, run_index: usize) -> PathBuf {
+        self.folder.join(format!("answer-{}.md", run_index + 1))
+    }
+
+    pub fn worktree_path(&self) -> PathBuf {
+        self.folder.join("worktree")
+    }
+
+    pub fn working_folder(&self) -> PathBuf {
+        match &self.spec.worktree {
+            Some(worktree) => self.worktree_path().join(&worktree.subfolder).components().collect(),
+            None => self.spec.cwd.clone(),
+        }
+    }
+
+    pub fn cost(&self) -> f64 {
+        self.runs.iter().map(|run| run.usage.cost.total).sum()
+    }
+}
+
+pub fn short_id(id: &str) -> &str {
+    id.get(..6).unwrap_or(id)
+}

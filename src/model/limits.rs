@@ -1,0 +1,27 @@
+//! Bounds on a run, and on how many run at once.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LimitOverrides {
+    pub wall_clock_seconds: Option<f64>,
+    pub inactivity_seconds: Option<f64>,
+    pub cost_usd: Option<f64>,
+}
+
+/// A run's limits; 0 turns one off.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunLimits {
+    pub wall_clock_seconds: f64,
+    pub inactivity_seconds: f64,
+    pub startup_seconds: f64,
+    pub cost_usd: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Slots {
+    pub agents: usize,
+    pub forks: usize,
+}

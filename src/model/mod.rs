@@ -1,0 +1,32 @@
+//! Plain data, as it is stored. Released records must stay readable: a new field needs a default, and any other
+//! change a new `FORMAT`, with a migration in `store/formats.rs` and a fixture.
+
+mod agent;
+mod limits;
+mod run;
+mod spec;
+mod usage;
+mod workspace;
+
+pub use agent::*;
+pub use limits::*;
+pub use run::*;
+pub use spec::*;
+pub use usage::*;
+pub use workspace::*;
+
+pub const FORMAT: u32 = 1;
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = u64;
+pub type AgentId = String;
+pub type RunId = String;
+
+pub fn new_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}
+
+/// The parent's id as a file name. Pi's own ids pass unchanged.
+pub fn parent_key(parent: &str) -> String {
+    parent.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "_")
+}

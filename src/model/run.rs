@@ -1,0 +1,93 @@
+//! One prompt to one outcome.
+
+use super::{Millis, RunId, RunLimits, Usage};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub id: RunId,
+    /// The start of its first message, for display.
+    pub task: String,
+    pub by: Actor,
+    /// Entries of the parent's session. The result belongs on a branch that has one of them; on any, if none.
+    pub anchors: Vec<String>,
+    /// The ids of the steering requests, so that a repeated one is recognised.
+    pub steers: Vec<String>,
+    pub limits: RunLimits,
+    pub queued_at: Millis,
+    pub started_at: Option<Millis>,
+    pub usage: Usage,
+    pub changed_files: Vec<PathBuf>,
+    pub notes: Vec<String>,
+    pub end: Option<End>,
+}
+
+impl Run {
+    pub fn is_undelivered(&self) -> bool {
+        self.end.as_ref().is_some_and(|end| !end.acknowledged)
+    }
+
+    pub fn status(&self) -> Status {
+        match (&self.end, self.started_at) {
+            (Some(end), _) => end.outcome,
+            (None, Some(_)) => Status::Running,
+            (None, None) => Status::Queued,
+        }
+    }
+
+    pub fn duration(&self, now: Millis) -> Millis {
+        let until = self.end.as_ref().map_or(now, |end| end.at);
+        self.started_at.map_or(0, |start| until.saturating_sub(start))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct End {
+    pub at: Millis,
+    pub outcome: Status,
+    pub cause: Option<String>,
+    /// Whether the result starts a turn in an idle parent.
+    pub wake: bool,
+    /// The start of the answer. If its file could not be written, this holds more and `answer_bytes` is 0.
+    pub preview: String,
+    pub answer_bytes: u64,
+    pub acknowledged: bool,
+}
+
+/// The last three are outcomes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum Status {
+    Queued,
+    Running,
+    Completed,
+    Failed,
+    Interrupted,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Status::Queued => "queued",
+            Status::Running => "running",
+            Status::Completed => "completed",
+            Status::Failed => "failed",
+            Status::Interrupted => "interrupted",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum Actor {
+    #[default]
+    Model,
+    User,
+    /// The user, at the `offshoot` command.
+    Terminal,
+}

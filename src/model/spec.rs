@@ -1,0 +1,94 @@
+//! How an agent's child is launched.
+
+use super::{LimitOverrides, Worktree};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+pub const READ_ONLY_TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
+
+/// How to start the parent's own Pi, and where Offshoot's extension is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Installation {
+    pub program: PathBuf,
+    /// Set when `program` is Node.
+    pub script: Option<PathBuf>,
+    pub extension_folder: PathBuf,
+}
+
+/// Whether the project's own extensions and settings may load.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Trust {
+    Given,
+    #[default]
+    Withheld,
+    /// The project had nothing that Pi guards, so nobody was asked. That vouches for nothing that is added later.
+    Unasked,
+}
+
+/// Everything that decides how an agent's child is launched.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Spec {
+    /// The parent's working folder.
+    pub cwd: PathBuf,
+    pub trust: Trust,
+    pub template: Option<String>,
+    pub provider: String,
+    pub model: String,
+    pub thinking: String,
+    /// `None` leaves the choice to Pi's normal activation.
+    pub tools: Option<Vec<String>>,
+    pub denied_tools: Vec<String>,
+    pub skills: Vec<PathBuf>,
+    pub extensions: Vec<String>,
+    pub context_files: bool,
+    pub launcher: Vec<String>,
+    pub shared: bool,
+    /// The template's limits. The configuration supplies the rest at each run.
+    pub limits: LimitOverrides,
+    pub worktree: Option<Worktree>,
+    pub fork: Option<Fork>,
+    /// The likely reason, should the child be unable to use its model.
+    pub model_hint: Option<String>,
+}
+
+impl Spec {
+    pub fn model_name(&self) -> String {
+        format!("{}/{}", self.provider, self.model)
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.tools.as_ref().is_some_and(|tools| tools.iter().all(|tool| READ_ONLY_TOOLS.contains(&tool.as_str())))
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.fork.as_ref().is_some_and(|fork| fork.kind == ForkKind::Private)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Fork {
+    pub kind: ForkKind,
+    /// The flags that load Pi as the parent did.
+    pub pi_args: Vec<String>,
+    /// The parent's template list, which is part of the cached prefix.
+    pub template_list: String,
+    /// How many session entries came from the parent.
+    pub inherited: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum ForkKind {
+    Full,
+    ReadOnly,
+    /// Read-only, and for the user's eyes alone.
+    Private,
+}
