@@ -26,7 +26,7 @@ pub fn stored(home: &Home) -> Result<Vec<Agent>> {
     // A slip in the configuration must not keep anyone from stopping an agent.
     let config = Config::read(home).unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));
-        Config::salvage_storage(home)
+        Config::salvage(home)
     });
     let Stored { agents, warnings } = Stored::of_all(&config.storage(home))?;
     warnings.iter().for_each(|warning| output::complain(warning));

@@ -1,6 +1,7 @@
 use super::output::{self, BOLD, Format};
 use crate::home::{Home, config::Config};
 use crate::launch::catalog::Catalog;
+use crate::launch::template::Source;
 use crate::wording::text;
 use anyhow::Result;
 use serde_json::json;
@@ -14,7 +15,8 @@ pub fn run(home: &Home, format: Format) -> Result<()> {
     for template in &templates {
         let mut notes = template.notes.clone();
         let has_extensions = !template.extensions.as_ref().unwrap_or(&config.defaults.extensions).is_empty();
-        let (tools, _) = template.tools.resolve(&parent, has_extensions, template.in_project, &mut notes);
+        let (tools, _) =
+            template.tools.resolve(&parent, has_extensions, template.source == Source::Project, &mut notes);
         if format.json {
             listed.push(json!({
                 "name": template.name,
@@ -23,12 +25,12 @@ pub fn run(home: &Home, format: Format) -> Result<()> {
                 "model": template.model,
                 "tools": tools,
                 "source": template.file.to_string_lossy(),
-                "project": template.in_project,
+                "project": template.source == Source::Project,
                 "notes": notes,
             }));
             continue;
         }
-        let scope = if template.in_project { " (applies if Pi trusts the project)" } else { "" };
+        let scope = if template.source == Source::Project { " (applies if Pi trusts the project)" } else { "" };
         output::print(format!("{BOLD}{}{BOLD:#}  {}", template.name, text::one_line(&template.description, 200)))?;
         for line in [format!("{}{scope}", template.file.display())].iter().chain(&notes) {
             output::print(format!("  {}", text::plain(line)))?;

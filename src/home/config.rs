@@ -1,16 +1,17 @@
 //! `config.json`. The doc comments on its keys become `config.schema.json`.
 
+use super::salvage::Remains;
 use super::{Home, expand, read_text};
-use crate::model::{LimitOverrides, RunLimits, Slots};
+use crate::model::{LimitOverrides, RunLimits, Slots, WorktreeFrom};
 use crate::protocol::{Activity, Viewer};
 use anyhow::{Context, Result, anyhow, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 /// Offshoot's configuration.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct Config {
@@ -22,7 +23,14 @@ pub struct Config {
     pub defaults: Defaults,
     /// More folders of templates.
     template_dirs: Vec<String>,
+    /// Whether worker, explore and reviewer are offered. Default: true.
+    built_in_templates: Option<bool>,
     limits: Limits,
+    pub worktree: Worktrees,
+    /// A shell command that runs once in each new worktree, such as npm ci.
+    pub setup: Option<String>,
+    /// A shell command that judges the work of each worktree agent, such as npm test.
+    pub check: Option<String>,
     /// What quitting Pi does to runs. Default: interrupt.
     pub on_quit: OnQuit,
     /// How active agents are shown. Default: rail.
@@ -40,7 +48,7 @@ pub struct Config {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct Defaults {
@@ -52,7 +60,7 @@ pub struct Defaults {
     pub context_files: bool,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 struct Limits {
@@ -68,9 +76,21 @@ struct Limits {
     startup_seconds: Option<Amount>,
     /// The cost in dollars past which a run is interrupted; 0 is no limit. Default: 0.
     cost_usd: Option<Amount>,
+    /// The most responses of the model in a run; 0 is no limit. Default: 0.
+    turns: Option<u32>,
+    /// How often a failed check goes back to the agent. Default: 3.
+    check_attempts: Option<u32>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, expecting = "an object")]
+pub struct Worktrees {
+    /// What a new worktree starts from. Default: head.
+    pub from: WorktreeFrom,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, expecting = "an object")]
 pub struct Btw {
@@ -78,7 +98,7 @@ pub struct Btw {
     pub hosts: Option<Vec<PaneHost>>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum PaneHost {
@@ -88,7 +108,7 @@ pub enum PaneHost {
     Zellij,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum OnQuit {
@@ -97,7 +117,7 @@ pub enum OnQuit {
     Keep,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Isolation {
@@ -106,7 +126,7 @@ pub enum Isolation {
     Shared,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline, extend("minimum" = 0)))]
 #[serde(try_from = "f64")]
 struct Amount(f64);
@@ -132,13 +152,22 @@ impl Config {
         Ok(Config { file: Some(file), ..config })
     }
 
-    /// The defaults, with the `storageDir` of a file that `read` refuses, if that much can be read.
-    pub fn salvage_storage(home: &Home) -> Config {
+    /// The defaults, with what stored work depends on, as far as that can be read from a file that `read` refuses.
+    pub fn salvage(home: &Home) -> Config {
         let file = home.existing("config.json");
-        let parse =
-            |file: &PathBuf| jsonc_parser::parse_to_serde_value(&read_text(file).ok()?, &Default::default()).ok();
-        let value: Value = file.as_ref().and_then(parse).unwrap_or_default();
-        Config { storage_dir: value["storageDir"].as_str().map(Into::into), file, ..Config::default() }
+        let bytes = file.as_ref().and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
+        let remains = Remains::of(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'));
+        Config {
+            storage_dir: remains.get("storageDir"),
+            on_quit: remains.get("onQuit").unwrap_or_default(),
+            limits: Limits {
+                concurrent_agents: remains.get("concurrentAgents"),
+                concurrent_forks: remains.get("concurrentForks"),
+                ..Limits::default()
+            },
+            file,
+            ..Config::default()
+        }
     }
 
     /// Leaves the unknown keys in `warnings`.
@@ -170,6 +199,10 @@ impl Config {
         self.template_dirs.iter().map(|dir| expand(dir, self.base()))
     }
 
+    pub fn has_built_in_templates(&self) -> bool {
+        self.built_in_templates.unwrap_or(true)
+    }
+
     pub fn retention_days(&self) -> f64 {
         or(self.retention_days, 7.0)
     }
@@ -185,6 +218,8 @@ impl Config {
             inactivity_seconds: overrides.inactivity_seconds.unwrap_or(or(self.limits.inactivity_seconds, 300.0)),
             startup_seconds: or(self.limits.startup_seconds, 60.0),
             cost_usd: overrides.cost_usd.unwrap_or(or(self.limits.cost_usd, 0.0)),
+            turns: overrides.turns.or(self.limits.turns).unwrap_or(0),
+            check_attempts: self.limits.check_attempts.unwrap_or(3),
         }
     }
 }
@@ -193,6 +228,7 @@ fn in_plain_words(error: &serde_json::Error) -> String {
     let words = [
         ("expected f64", "expected a number"),
         ("expected a nonzero usize", "expected a whole number, 1 or more"),
+        ("expected u32", "expected a whole number, 0 or more"),
         ("expected a sequence", "expected a list"),
         ("unknown variant", "got"),
         ("invalid type:", "got"),
@@ -219,6 +255,33 @@ mod tests {
         let config = Config::parse(text).unwrap();
         assert_eq!((config.retention_days(), config.warnings), (2.0, vec!["limits.speed".to_owned()]));
         assert_eq!(Config::parse("// nothing yet\n").unwrap().retention_days(), 7.0);
+    }
+
+    #[test]
+    fn what_stored_work_needs_is_salvaged_from_a_broken_file() {
+        let kept = r#""storageDir": "/kept", onQuit: "keep", "limits": {"concurrentAgents": 2, "concurrentForks": 0}"#;
+        for fault in [
+            r#""viewer": 7,"#,
+            r#""viewer": "open,"#,
+            "@@ oops",
+            "}}",
+            r#"/* "storageDir": "/old"
+            */ "a": [,"#,
+            r#""other": {"storageDir": "/nested"}, "viewer" 1"#,
+        ] {
+            let folder = tempfile::tempdir().unwrap();
+            let home = Home { agent_dir: folder.path().into() };
+            std::fs::create_dir(home.root()).unwrap();
+            std::fs::write(home.root().join("config.json"), format!("{{\n{fault}\n{kept}\n}}")).unwrap();
+            assert!(Config::read(&home).is_err(), "{fault}");
+            let config = Config::salvage(&home);
+            let Slots { agents, forks } = config.slots();
+            assert_eq!(
+                (config.storage(&home), config.on_quit, agents, forks),
+                ("/kept".into(), OnQuit::Keep, 2, 4),
+                "{fault}"
+            );
+        }
     }
 
     #[test]

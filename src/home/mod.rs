@@ -1,6 +1,7 @@
 //! Where Offshoot keeps the user's files, inside Pi's agent folder.
 
 pub mod config;
+mod salvage;
 
 use crate::os::files;
 use anyhow::{Context, Result};

@@ -1,6 +1,6 @@
 //! All the templates that apply in one folder.
 
-use super::template::Template;
+use super::template::{Source, Template};
 use crate::home::config::Config;
 use crate::home::{Home, read_text};
 use crate::wording::text;
@@ -11,6 +11,9 @@ use std::path::{Path, PathBuf};
 const DESCRIPTION_BYTES: usize = 200;
 const HINT_BYTES: usize = 120;
 const LIST_BYTES: usize = 4000;
+
+const BUILT_IN: [&str; 3] =
+    [include_str!("built_in/worker.md"), include_str!("built_in/explore.md"), include_str!("built_in/reviewer.md")];
 
 #[derive(Default)]
 pub struct Catalog {
@@ -31,6 +34,13 @@ impl Catalog {
         }
         if let Some(project) = project {
             catalog.add_folder(&project.join(".pi/agents"), config, Some(project));
+        }
+        if config.has_built_in_templates() {
+            for text in BUILT_IN {
+                let template =
+                    Template::parse(Path::new(""), text).ok().flatten().expect("built-in templates are valid");
+                catalog.add(Template { source: Source::BuiltIn, ..template });
+            }
         }
         catalog
     }
@@ -64,11 +74,13 @@ impl Catalog {
 
     fn add(&mut self, template: Template) {
         match self.templates.iter().find(|first| first.name.eq_ignore_ascii_case(&template.name)) {
-            Some(first) if template.in_project && !first.in_project => self.warnings.push(format!(
-                "Ignored {}: a project's template cannot replace your own {}.",
-                template.file.display(),
-                first.file.display()
-            )),
+            Some(first) if template.source == Source::Project && first.source == Source::User => {
+                self.warnings.push(format!(
+                    "Ignored {}: a project's template cannot replace your own {}.",
+                    template.file.display(),
+                    first.file.display()
+                ))
+            }
             Some(_) => {}
             None => self.templates.push(template),
         }
@@ -116,6 +128,8 @@ fn narrowed(mut template: Template, config: &Config) -> Template {
     let mut ignored = Vec::new();
     ignored.extend(template.extensions.take().map(|_| "extensions"));
     ignored.extend(template.launcher.take().map(|_| "launcher"));
+    ignored.extend(template.setup.take().map(|_| "setup"));
+    ignored.extend(template.check.take().map(|_| "check"));
     let configured = config.run_limits(Default::default());
     for (key, wish, limit) in [
         ("wallClockSeconds", &mut template.limits.wall_clock_seconds, configured.wall_clock_seconds),
@@ -124,8 +138,11 @@ fn narrowed(mut template: Template, config: &Config) -> Template {
     ] {
         ignored.extend(wish.take_if(|wish| limit > 0.0 && (*wish == 0.0 || *wish > limit)).map(|_| key));
     }
+    if template.limits.turns.take_if(|wish| configured.turns > 0 && !(1..=configured.turns).contains(wish)).is_some() {
+        ignored.push("turns");
+    }
     if !ignored.is_empty() {
         template.notes.push(format!("Ignored {}: a project's template can only narrow.", ignored.join(", ")));
     }
-    Template { in_project: true, ..template }
+    Template { source: Source::Project, ..template }
 }

@@ -89,6 +89,23 @@ impl FrontMatter<'_> {
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
+    /// A shell command as written, since `[`, `#` and quotes are the shell's too. Empty if it is turned off.
+    pub fn command(&self, key: &str) -> Result<Option<String>> {
+        let Some(raw) = self.fields.get(key).filter(|raw| !raw.trim().is_empty()) else { return Ok(None) };
+        if matches!(&*without_comment(raw).to_lowercase(), "false" | "no" | "off" | "none") {
+            return Ok(Some(String::new()));
+        }
+        let written = raw.trim_start();
+        match yaml(raw) {
+            Some(Value::String(text)) if written.starts_with(['"', '\'', '>', '|']) => Ok(Some(text.trim().to_owned())),
+            // `[ -f x ]` is the shell's test.
+            Some(Value::Array(items)) if items.len() > 1 || !written.starts_with("[ ") => {
+                bail!("{key} is a list; write one command, joined with &&")
+            }
+            _ => Ok(Some(raw.trim().to_owned())),
+        }
+    }
+
     /// A string, list or map; `None` if the key is absent or blank.
     pub fn value(&self, key: &str) -> Option<Value> {
         let raw = self.fields.get(key)?;

@@ -1,19 +1,27 @@
 //! A request, its template and the configuration become a launch spec.
 
 pub mod catalog;
+mod commands;
 mod front_matter;
+mod prompt;
 mod resources;
-mod template;
+pub mod template;
 mod tools;
 
 use crate::home::Home;
 use crate::home::config::{Config, Isolation};
-use crate::model::{Fork, ForkKind, READ_ONLY_TOOLS, Spec, Trust};
+use crate::model::{Fork, ForkKind, READ_ONLY_TOOLS, Spec, Trust, WorktreeFrom};
 use crate::protocol::{Caller, SpawnOptions};
 use crate::wording::text;
 use anyhow::{Result, bail, ensure};
 use catalog::Catalog;
-use template::{Template, check_thinking};
+use commands::Commands;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use template::{Source, Template, check_thinking};
+
+pub use prompt::fork_message;
+pub use resources::check_default_extensions;
 
 /// Pi's own extension that supplies the provider of the same name.
 const LLAMA: &str = "llama.cpp";
@@ -23,6 +31,7 @@ pub struct Plan {
     /// A fresh agent's system prompt.
     pub prompt: Option<String>,
     pub wants_worktree: bool,
+    pub worktree_from: WorktreeFrom,
     /// For the receipt.
     pub notes: Vec<String>,
 }
@@ -69,8 +78,10 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
         None => (default.to_vec(), config.base()),
     };
     let (names, base) = listed(&template.extensions, &config.defaults.extensions);
-    spec.extensions =
-        names.iter().map(|name| resources::find_extension(name, base, home, caller)).collect::<Result<_>>()?;
+    spec.extensions = names
+        .iter()
+        .map(|name| resources::find_extension(name, base, home, &caller.cwd, caller.trust))
+        .collect::<Result<_>>()?;
     let (names, base) = listed(&template.skills, &config.defaults.skills);
     let added = options.skills.iter().flatten().map(|name| (name, &*caller.cwd));
     for (name, base) in names.iter().map(|name| (name, base)).chain(added) {
@@ -80,7 +91,7 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
 
     let has_extensions = !spec.extensions.is_empty();
     (spec.tools, spec.denied_tools) =
-        template.tools.resolve(&caller.tools, has_extensions, template.in_project, &mut notes);
+        template.tools.resolve(&caller.tools, has_extensions, template.source == Source::Project, &mut notes);
     spec.model_hint = key_hint(&spec, caller);
     match caller.extension_providers.get(&spec.provider) {
         Some(_) if spec.provider == LLAMA => spec.extensions.push(format!("builtin:{LLAMA}")),
@@ -102,10 +113,35 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
     spec.template = options.template.is_some().then(|| template.name.clone());
     spec.context_files = template.context_files.unwrap_or(config.defaults.context_files);
     spec.limits = template.limits;
-    spec.launcher = template.launcher.unwrap_or(spec.launcher);
+    spec.launcher = template.launcher.clone().unwrap_or(spec.launcher);
     spec.shared = template.isolation.unwrap_or(config.isolation) == Isolation::Shared;
-    let prompt = format!("{}\n\n{}", home.system_prompt()?.trim(), template.body).trim().to_owned();
-    Ok(Plan { spec, prompt: Some(prompt), wants_worktree: options.worktree == Some(true) || template.worktree, notes })
+    spec.ask = template.ask;
+    let wants_worktree = wants_worktree(&template, options, &caller.cwd, &mut notes);
+    let commands = Commands::choose(&template, config, &caller.cwd, caller.trust, wants_worktree)?;
+    (spec.setup, spec.check) = (commands.setup, commands.check);
+    let prompt = prompt::system_prompt(&home.system_prompt()?, &template.body, spec.ask);
+    let worktree_from = template.worktree_from.unwrap_or(config.worktree.from);
+    Ok(Plan { spec, prompt: Some(prompt), wants_worktree, worktree_from, notes })
+}
+
+/// A worktree that the user's template asks for is a restriction, which no call lifts. A built-in's is a default.
+fn wants_worktree(template: &Template, options: &SpawnOptions, cwd: &Path, notes: &mut Vec<String>) -> bool {
+    if template.source != Source::BuiltIn || !template.worktree {
+        return template.worktree || options.worktree == Some(true);
+    }
+    options.worktree.unwrap_or_else(|| {
+        let is_possible = has_commit(cwd);
+        if !is_possible {
+            notes.push("It works in place, on your files: a worktree needs a git repository with a commit.".into());
+        }
+        is_possible
+    })
+}
+
+fn has_commit(folder: &Path) -> bool {
+    let mut git = Command::new("git");
+    git.args(["rev-parse", "--verify", "--quiet", "HEAD"]).current_dir(folder).env_remove("GIT_DIR");
+    git.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
 }
 
 pub fn plan_fork(config: &Config, caller: &Caller, fork: Fork) -> Plan {
@@ -114,7 +150,7 @@ pub fn plan_fork(config: &Config, caller: &Caller, fork: Fork) -> Plan {
     spec.tools = Some(caller.tools.iter().filter(allowed).cloned().collect());
     spec.model_hint = key_hint(&spec, caller);
     spec.fork = Some(fork);
-    Plan { spec, prompt: None, wants_worktree: false, notes: Vec::new() }
+    Plan { spec, prompt: None, wants_worktree: false, worktree_from: WorktreeFrom::Head, notes: Vec::new() }
 }
 
 fn key_hint(spec: &Spec, caller: &Caller) -> Option<String> {
@@ -125,16 +161,6 @@ fn key_hint(spec: &Spec, caller: &Caller) -> Option<String> {
             spec.provider
         )
     })
-}
-
-/// The message that opens a fork's own part of the conversation.
-pub fn fork_message(kind: ForkKind, task: &str) -> String {
-    let tools = if kind == ForkKind::Full { "" } else { " You can only read." };
-    format!(
-        "You are now a side worker: a fork of the conversation above, which goes on without you. Do not carry on \
-         its work, and start no agents.{tools} Do only this one task, then end with a complete, short answer.\n\n\
-         Task:\n{task}"
-    )
 }
 
 /// A readable name from the first words of a task. The colon keeps private forks out of the model's names.

@@ -1,5 +1,6 @@
 //! Finding the skills and extensions that an agent names. Nothing is ever installed.
 
+use crate::home::config::Config;
 use crate::home::{Home, expand};
 use crate::model::Trust;
 use crate::protocol::Caller;
@@ -20,11 +21,11 @@ pub fn find_skill(name: &str, base: &Path, home: &Home, caller: &Caller) -> Resu
     })
 }
 
-pub fn find_extension(name: &str, base: &Path, home: &Home, caller: &Caller) -> Result<String> {
+pub fn find_extension(name: &str, base: &Path, home: &Home, cwd: &Path, trust: Trust) -> Result<String> {
     if name.starts_with("builtin:") {
         return Ok(name.to_owned());
     }
-    let (project, vetted) = (caller.cwd.join(".pi"), caller.trust == Trust::Given);
+    let (project, vetted) = (cwd.join(".pi"), trust == Trust::Given);
     let roots: Vec<_> =
         vetted.then_some(&project).into_iter().chain([&home.agent_dir]).map(|root| root.join("npm")).collect();
 
@@ -32,7 +33,7 @@ pub fn find_extension(name: &str, base: &Path, home: &Home, caller: &Caller) -> 
     let package = spec.rfind('@').filter(|&at| at > 0).map_or(spec, |at| &spec[..at]);
     let is_path = name.starts_with(['.', '~']) || Path::new(name).is_absolute();
     let packages = roots.iter().filter(|_| !is_path).map(|root| root.join("node_modules").join(package));
-    let paths = [Some(expand(name, base)), vetted.then(|| expand(name, &caller.cwd))];
+    let paths = [Some(expand(name, base)), vetted.then(|| expand(name, cwd))];
     match packages.chain(paths.into_iter().flatten()).find(|path| path.exists()) {
         Some(path) => Ok(path.to_string_lossy().into_owned()),
         None if is_path => {
@@ -43,6 +44,12 @@ pub fn find_extension(name: &str, base: &Path, home: &Home, caller: &Caller) -> 
             text::choices(roots.iter().flat_map(|root| installed(root)))
         )),
     }
+}
+
+/// What is wrong with each of `defaults.extensions`, for an agent in the project `cwd` once that is trusted.
+pub fn check_default_extensions(home: &Home, config: &Config, cwd: &Path) -> Vec<String> {
+    let problem = |name: &String| find_extension(name, config.base(), home, cwd, Trust::Given).err();
+    config.defaults.extensions.iter().filter_map(problem).map(|error| format!("{error:#}")).collect()
 }
 
 fn installed(npm_root: &Path) -> Vec<String> {

@@ -3,7 +3,7 @@
 use super::front_matter::{self, FrontMatter, flag, items, normal_key, word};
 use super::tools::ToolWishes;
 use crate::home::config::Isolation;
-use crate::model::LimitOverrides;
+use crate::model::{LimitOverrides, WorktreeFrom};
 use crate::wording::text;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
@@ -12,17 +12,26 @@ use std::path::{Path, PathBuf};
 const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 #[rustfmt::skip]
-const KEYS: [&str; 24] = [
+const KEYS: [&str; 31] = [
     "name", "description", "hint", "provider", "model", "thinking", "skills", "extensions", "contextfiles",
     "tools", "allowedtools", "disallowedtools", "readonly", "permission", "worktree", "isolation", "launcher",
     "limits", "wallclockseconds", "inactivityseconds", "costusd",
     "limits.wallclockseconds", "limits.inactivityseconds", "limits.costusd",
+    "turns", "limits.turns", "maxturns", "ask", "worktreefrom", "setup", "check",
 ];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Source {
+    #[default]
+    User,
+    Project,
+    BuiltIn,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template {
     pub file: PathBuf,
-    pub in_project: bool,
+    pub source: Source,
     pub name: String,
     pub description: String,
     pub hint: String,
@@ -34,6 +43,10 @@ pub struct Template {
     pub extensions: Option<Vec<String>>,
     pub context_files: Option<bool>,
     pub worktree: bool,
+    pub worktree_from: Option<WorktreeFrom>,
+    pub setup: Option<String>,
+    pub check: Option<String>,
+    pub ask: bool,
     pub isolation: Option<Isolation>,
     pub launcher: Option<Vec<String>>,
     pub limits: LimitOverrides,
@@ -84,7 +97,7 @@ impl Template {
         let read_only = switch(&head, "readonly")? == Some(true);
         Ok(Some(Template {
             file: file.to_owned(),
-            in_project: false,
+            source: Source::User,
             name: text::one_line(&text_of("name").unwrap_or_else(stem), 80),
             description: head.prose("description"),
             hint: head.prose("hint"),
@@ -100,12 +113,22 @@ impl Template {
             extensions: list_of("extensions"),
             context_files: switch(&head, "contextfiles")?,
             worktree: switch(&head, "worktree")?.unwrap_or(in_worktree),
+            worktree_from: match text_of("worktreefrom").map(|word| word.to_lowercase()).as_deref() {
+                None => None,
+                Some("head") => Some(WorktreeFrom::Head),
+                Some("working") => Some(WorktreeFrom::Working),
+                Some(other) => bail!("worktreeFrom is \"{other}\"; use head or working"),
+            },
+            setup: head.command("setup")?,
+            check: head.command("check")?,
+            ask: switch(&head, "ask")? == Some(true),
             isolation,
             launcher: launcher.transpose()?,
             limits: LimitOverrides {
                 wall_clock_seconds: limit(&head, "wallClockSeconds")?,
                 inactivity_seconds: limit(&head, "inactivitySeconds")?,
                 cost_usd: limit(&head, "costUsd")?,
+                turns: limit(&head, "turns")?.or(limit(&head, "maxTurns")?).map(|turns| turns.ceil() as u32),
             },
             body: head.body.to_owned(),
             notes,

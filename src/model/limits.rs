@@ -8,6 +8,8 @@ pub struct LimitOverrides {
     pub wall_clock_seconds: Option<f64>,
     pub inactivity_seconds: Option<f64>,
     pub cost_usd: Option<f64>,
+    #[serde(default)]
+    pub turns: Option<u32>,
 }
 
 /// A run's limits; 0 turns one off.
@@ -18,6 +20,12 @@ pub struct RunLimits {
     pub inactivity_seconds: f64,
     pub startup_seconds: f64,
     pub cost_usd: f64,
+    /// Responses of the model.
+    #[serde(default)]
+    pub turns: u32,
+    /// How often a failed check goes back to the agent. With 0 it is only reported.
+    #[serde(default)]
+    pub check_attempts: u32,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -54,6 +54,15 @@ pub struct Spec {
     pub fork: Option<Fork>,
     /// The likely reason, should the child be unable to use its model.
     pub model_hint: Option<String>,
+    /// Whether it may end a run with a question to its parent.
+    #[serde(default)]
+    pub ask: bool,
+    /// The user's shell command that readies a new worktree.
+    #[serde(default)]
+    pub setup: Option<String>,
+    /// The user's shell command that judges the work.
+    #[serde(default)]
+    pub check: Option<String>,
 }
 
 impl Spec {

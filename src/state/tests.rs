@@ -7,7 +7,8 @@ pub const SLOTS: Slots = Slots { agents: 2, forks: 1 };
 const PI: ClientId = 1;
 
 pub fn message(id: &str, at: Millis) -> Message {
-    let limits = RunLimits { wall_clock_seconds: 60.0, inactivity_seconds: 10.0, startup_seconds: 5.0, cost_usd: 0.0 };
+    let limits =
+        RunLimits { wall_clock_seconds: 60.0, inactivity_seconds: 10.0, startup_seconds: 5.0, ..RunLimits::default() };
     Message { id: id.into(), text: format!("<{id}>"), by: Actor::Model, anchor: None, limits, at }
 }
 
