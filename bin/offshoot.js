@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { findBinary } from "../extension/find-binary.js";
+import { findBinary } from "../extension/link/find-binary.js";
 
 try {
   const binary = findBinary(fileURLToPath(new URL("..", import.meta.url)));

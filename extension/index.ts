@@ -1,82 +1,71 @@
-// Offshoot's entry point. Pi's start waits for this file and its imports, so they only declare things.
-import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
-import { registerCommands } from "./commands/index.ts";
-import type { Parent } from "./parent.ts";
-import { registerTools } from "./tools/index.ts";
+// Wires the parts to Pi's events. Pi's start waits for this file and its static imports, so those only declare things.
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type CommandParts, registerCommands } from "./commands/index.ts";
+import { followSessions, hasHostedSession, refuseOldPi } from "./host/start.ts";
+import type { EarlyStart } from "./tools/early-start.ts";
+import { registerInertTools, registerTools, TOOL_NAMES, type ToolParts } from "./tools/index.ts";
 
-const OLDEST_PI = "1.3.0";
-/** A new conversation has nothing of ours to show, so the rest of Offshoot loads just after Pi is up. */
-const AFTER_START_MS = 100;
+type Parts = ToolParts & CommandParts & { earlyStart: EarlyStart; ready: Promise<void> };
 
 export default async function offshoot(pi: ExtensionAPI): Promise<void> {
-  if (String(VERSION).localeCompare(OLDEST_PI, "en", { numeric: true }) < 0) {
-    const message = `Offshoot needs Pi ${OLDEST_PI} or newer, and this is ${VERSION}. Run \`pi update\`.`;
-    pi.on("session_start", (_event, ctx) => (ctx.hasUI ? ctx.ui.notify(message, "error") : console.error(message)));
-    return;
-  }
-
-  if (process.env.OFFSHOOT_CHILD) {
-    // A fork declares the parent's tools, so that its requests share the parent's cached prefix.
-    const { templateList } = JSON.parse(process.env.OFFSHOOT_CHILD) as { templateList?: string };
-    if (templateList === undefined) return;
-    const refusal = new Error("A fork cannot start or control agents. Do your task yourself.");
-    registerTools(
-      pi,
-      () => Promise.reject(refusal),
-      () => undefined,
-      templateList,
-    );
-    return;
-  }
+  if (refuseOldPi(pi)) return;
+  if (process.env.OFFSHOOT_CHILD) return registerInertTools(pi, process.env.OFFSHOOT_CHILD);
 
   let cards: typeof import("./ui/cards.ts") | undefined;
-  const loadCards = async () => {
+  async function loadCards(): Promise<void> {
     cards ??= await import("./ui/cards.ts");
     cards.registerCards(pi);
-  };
+  }
 
-  let parent: Parent | undefined;
-  let starting: Promise<Parent> | undefined;
-  let start = (): Promise<Parent> => Promise.reject(new Error("Offshoot has no session yet. Try again."));
-  const current = () => starting ?? start();
-  let timer: NodeJS.Timeout | undefined;
+  async function openParts(ctx: ExtensionContext, isReload: boolean): Promise<Parts> {
+    await loadCards();
+    const { Session } = await import("./host/session.ts");
+    const { quitOnSignals } = await import("./host/signals.ts");
+    const { Supervisor } = await import("./link/supervisor.ts");
+    const { Delivery } = await import("./delivery/runner.ts");
+    const { Waits } = await import("./delivery/waits.ts");
+    const { askWaitingQuestion, nameSwitchedFork } = await import("./fork/side-question.ts");
+    const { EarlyStart } = await import("./tools/early-start.ts");
+    const { Views } = await import("./ui/views.ts");
 
-  const listTemplates = registerTools(pi, current, () => cards);
-  registerCommands(pi, current);
+    const session = new Session(pi, ctx);
+    const supervisor = new Supervisor(session, TOOL_NAMES, listTemplates);
+    const delivery = new Delivery(session, supervisor, isReload);
+    const views = new Views(session, supervisor, delivery);
+    const waits = new Waits(session, supervisor);
+    supervisor.roster.once("populated", () => quitOnSignals(session));
+    nameSwitchedFork(session);
+    const ready = supervisor.ready.then(() => {
+      delivery.opened();
+      session.ifOpen(() => askWaitingQuestion(session));
+    });
+    return { session, supervisor, delivery, views, waits, earlyStart: new EarlyStart(supervisor), ready };
+  }
+
+  const { parts, partsIfOpen } = followSessions(pi, openParts);
+  const listTemplates = registerTools(pi, parts, (name) => cards?.toolRenderers(name));
+  registerCommands(pi, parts);
   // When it replaces or reloads a session, Pi may draw the conversation before `session_start`.
-  if ("offshootHost" in globalThis) await loadCards();
+  if (hasHostedSession()) await loadCards();
 
-  pi.on("session_start", async (event, ctx) => {
-    start = () => {
-      clearTimeout(timer);
-      starting = (async () => {
-        await loadCards();
-        // A host may start the same instance twice.
-        await parent?.close("reload");
-        parent = new (await import("./parent.ts")).Parent(pi, ctx, event.reason === "reload", listTemplates);
-        return parent;
-      })();
-      return starting;
-    };
-    const isNew = event.reason === "startup" && !ctx.sessionManager.getEntries().some(({ type }) => type === "message");
-    // A failure stays in `starting`, and the first prompt reports it.
-    if (isNew && !starting) timer = setTimeout(() => start().catch(() => {}), AFTER_START_MS).unref();
-    else await start();
+  pi.on("before_agent_start", async () => {
+    const { session, supervisor, delivery, ready } = await parts();
+    session.runStarted();
+    await ready;
+    supervisor.retryAttach();
+    return delivery.atRunStart();
   });
-  pi.on("session_shutdown", async (event) => {
-    const closing = await current();
-    parent = undefined;
-    await closing.close(event.reason);
-  });
-  pi.on("before_agent_start", async () => (await current()).beginRun());
-  pi.on("input", () => parent?.waits.endAll());
-  pi.on("message_start", () => parent?.delivery.review());
-  pi.on("message_update", (event) => parent?.earlyStart.observe(event));
+  pi.on("input", () => partsIfOpen()?.waits.endAll());
+  pi.on("message_start", () => partsIfOpen()?.delivery.review());
+  pi.on("message_update", (event) => partsIfOpen()?.earlyStart.observe(event));
   pi.on("turn_end", (event, ctx) => {
-    parent?.earlyStart.abandon();
-    return parent?.delivery.atTurnEnd(event, ctx.signal?.aborted ?? false);
+    partsIfOpen()?.earlyStart.abandon();
+    return partsIfOpen()?.delivery.atTurnEnd(event, ctx.signal?.aborted ?? false);
   });
-  pi.on("agent_before_settle", (event) => parent?.delivery.beforeSettle(event));
-  pi.on("agent_settled", (event) => parent?.endRun(event.aborted));
-  pi.on("session_tree", () => parent?.changed());
+  pi.on("agent_before_settle", (event) => partsIfOpen()?.delivery.beforeSettle(event));
+  pi.on("agent_settled", (event) => {
+    partsIfOpen()?.session.runEnded();
+    partsIfOpen()?.delivery.atRunEnd(event.aborted);
+  });
+  pi.on("session_tree", () => partsIfOpen()?.delivery.review());
 }

@@ -8,8 +8,8 @@ import {
   type ExtensionAPI,
   ModelRuntime,
 } from "@earendil-works/pi-coding-agent";
-import { messageOf, onLines } from "../binary.ts";
 import { openSession, rehearseSession, type SessionSpec } from "./hosted-session.ts";
+import { onLines } from "./json-lines.ts";
 
 type Command =
   | ({ type: "open" } & SessionSpec)
@@ -28,13 +28,18 @@ function toWire(event: AgentSessionEvent): object {
 
 function serve(socket: Socket, models: ModelRuntime): void {
   let session: AgentSession | undefined;
-  let turn = Promise.resolve();
+  let lastCommand = Promise.resolve();
   const send = (record: object) => socket.writable && socket.write(`${JSON.stringify(record)}\n`);
   const respond = (command: string, data?: object) => send({ type: "response", command, success: true, data });
   const refuse = (command: string) => (error: unknown) =>
-    void send({ type: "response", command, success: false, error: messageOf(error) });
+    void send({
+      type: "response",
+      command,
+      success: false,
+      error: error instanceof Error ? error.message : String(error),
+    });
 
-  async function obey(command: Command): Promise<void> {
+  async function execute(command: Command): Promise<void> {
     switch (command.type) {
       case "open":
         session = await openSession(command, models);
@@ -67,7 +72,7 @@ function serve(socket: Socket, models: ModelRuntime): void {
   }
 
   const enqueue = (command: Command) => {
-    turn = turn.then(() => obey(command)).catch(refuse(command.type));
+    lastCommand = lastCommand.then(() => execute(command)).catch(refuse(command.type));
   };
   onLines(socket, (line) => enqueue(JSON.parse(line) as Command));
   // An error is followed by `close`.

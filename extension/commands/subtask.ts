@@ -1,22 +1,41 @@
-import { startFork } from "../fork.ts";
-import type { Handler } from "./index.ts";
+import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { Delivery } from "../delivery/runner.ts";
+import { startFork } from "../fork/background.ts";
+import type { Session } from "../host/session.ts";
+import { isActive } from "../link/roster.ts";
+import type { Supervisor } from "../link/supervisor.ts";
+import { type Completions, completeAgent } from "./completions.ts";
 
-const isLike = (name: string, word: string): boolean =>
-  name.slice(0, 4).toLowerCase() === word.slice(0, 4).toLowerCase();
+interface Needs {
+  session: Session;
+  supervisor: Supervisor;
+  delivery: Delivery;
+}
 
-export const subtask: Handler = async (parent, args, ctx) => {
+/** "stop worrying" is a task, but a mistyped id or name must not start a fork. */
+async function mayNameAgent(supervisor: Supervisor, word: string): Promise<boolean> {
+  await supervisor.refreshRoster();
+  const startOf = (text: string) => text.slice(0, 4).toLowerCase();
+  if (/^[a-f]{6}$|[\d_/:-]/.test(word)) return true;
+  return supervisor.roster.agents.some(({ name }) => startOf(name) === startOf(word));
+}
+
+export async function run(args: string, needs: Needs, ctx: ExtensionCommandContext): Promise<void> {
+  const { session, supervisor, delivery } = needs;
   const branch = ctx.sessionManager.getBranch();
   if (args === "" || args === "stop") throw new Error("Use /subtask <task>, or /subtask stop <id>.");
 
   const target = /^stop\s+(\S+)$/.exec(args)?.[1];
   if (target === "all") throw new Error("To stop all agents, press S in /subagents.");
-  if (target) {
-    await parent.client.sync();
-    // "stop worrying" is a task, but a mistyped id or name must not start a fork.
-    const namesAgent = /^[a-f]{6}$|[\d_/:-]/.test(target) || parent.agents.some(({ name }) => isLike(name, target));
-    if (namesAgent) return parent.say((await parent.client.request({ op: "stop", target, by: "user" })).text);
-  }
+  if (target && (await mayNameAgent(supervisor, target)))
+    return session.notify((await supervisor.stop(target, "user")).text);
 
-  parent.say((await startFork(parent, branch, { task: args, kind: "full", by: "user" })).text);
-  await parent.delivery.afterCommand(ctx);
-};
+  session.notify((await startFork(session, supervisor, { branch, task: args, kind: "full", by: "user" })).text);
+  await delivery.afterCommand(ctx);
+}
+
+export async function complete(prefix: string, { supervisor }: Pick<Needs, "supervisor">): Promise<Completions> {
+  const start = /^stop +(\S*)$/.exec(prefix)?.[1];
+  if (start === undefined) return null;
+  return completeAgent(supervisor.roster.agents.filter(isActive), start, ({ shortId }) => `stop ${shortId}`);
+}

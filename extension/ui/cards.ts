@@ -1,16 +1,11 @@
 // How results and Offshoot's tool calls look in the conversation.
-import {
-  type ExtensionAPI,
-  formatSize,
-  getMarkdownTheme,
-  keyHint,
-  type Theme,
-  type ToolDefinition,
-} from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, formatSize, getMarkdownTheme, keyHint, type Theme } from "@earendil-works/pi-coding-agent";
 import { Box, type Component, Markdown, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import { cardsIn, RESULT_TYPE } from "../ledger.ts";
+import { cardsIn, RESULT_TYPE } from "../delivery/ledger.ts";
+import { oneLine, plain } from "../host/text.ts";
 import type { ResultCard } from "../protocol.ts";
-import { causeOf, dollars, duration, LOOKS, lines, oneLine, plain } from "./text.ts";
+import type { ToolRenderers } from "../tools/index.ts";
+import { causeOf, dollars, duration, LOOKS, lines } from "./text.ts";
 
 const PREVIEW_LINES = 3;
 
@@ -75,7 +70,7 @@ export function registerCards(pi: ExtensionAPI): void {
   pi.registerEntryRenderer(RESULT_TYPE, ({ data }, _options, theme) => resultBox(data, true, theme));
 }
 
-export function toolRenderers(name: string): Required<Pick<ToolDefinition, "renderCall" | "renderResult">> {
+export function toolRenderers(name: string): ToolRenderers {
   return {
     renderCall(rawArgs, theme, { expanded }) {
       // While the call streams, any argument may be missing or of the wrong type.

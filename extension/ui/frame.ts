@@ -1,11 +1,9 @@
 // What the Control Tower and the transcript share: their surroundings, title line and key hints.
 import type { KeybindingsManager, Theme } from "@earendil-works/pi-coding-agent";
-import { type TUI, visibleWidth } from "@earendil-works/pi-tui";
-import type { Parent } from "../parent.ts";
+import { type TUI, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { fit } from "./text.ts";
 
 export interface Frame {
-  parent: Parent;
   tui: TUI;
   theme: Theme;
   keys: KeybindingsManager;
@@ -18,8 +16,16 @@ export function rule(theme: Theme, width: number, title = ""): string {
   return start + theme.fg("border", "─".repeat(Math.max(0, width - visibleWidth(start))));
 }
 
+/** At most three lines. */
+export function footerText(text: string, width: number): string[] {
+  const lines = wrapTextWithAnsi(text, Math.max(width - 2, 1));
+  return lines.slice(0, 3).map((line) => ` ${line}`);
+}
+
+export type Hint = [key: string, does: string];
+
 /** Hints go on to another line rather than being cut off. */
-export function hints(theme: Theme, width: number, all: [key: string, does: string][]): string[] {
+export function hints(theme: Theme, width: number, all: Hint[]): string[] {
   const lines: string[] = [];
   for (const [key, does] of all) {
     const hint = `${theme.fg("dim", key)} ${theme.fg("muted", does)}`;

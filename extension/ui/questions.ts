@@ -1,9 +1,9 @@
 // Shows the dialogs that children's extensions open, one at a time, and sends the answers back.
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
-import { messageOf } from "../binary.ts";
-import type { Parent } from "../parent.ts";
+import type { Session } from "../host/session.ts";
+import { messageOf, oneLine, plain } from "../host/text.ts";
+import type { Supervisor } from "../link/supervisor.ts";
 import type { AgentView, Answer, Question } from "../protocol.ts";
-import { oneLine, plain } from "./text.ts";
 
 async function ask(ui: ExtensionUIContext, agent: AgentView, question: Question, signal: AbortSignal): Promise<Answer> {
   const title = `${oneLine(agent.name)} asks: ${plain(question.title)}`;
@@ -24,7 +24,12 @@ async function ask(ui: ExtensionUIContext, agent: AgentView, question: Question,
   }
 }
 
-export function forwardQuestions(parent: Parent): void {
+export function forwardQuestions(
+  session: Session,
+  supervisor: Supervisor,
+  hideOverlay: (hidden: boolean) => void,
+): void {
+  const { roster } = supervisor;
   const answered = new Set<string>();
   let open: { id: string; controller: AbortController } | undefined;
 
@@ -32,29 +37,32 @@ export function forwardQuestions(parent: Parent): void {
     const controller = new AbortController();
     open = { id: question.id, controller };
     // A dialog takes the keys, and must not do so from under an overlay.
-    parent.overlay?.setHidden(true);
-    const answer = await ask(parent.ctx.ui, agent, question, controller.signal).catch((error: unknown): Answer => {
-      parent.warn(`The question of ${agent.name} could not be shown, and was declined: ${messageOf(error)}`);
+    hideOverlay(true);
+    const answer = await ask(session.ctx.ui, agent, question, controller.signal).catch((error: unknown): Answer => {
+      session.warnOnce(`The question of ${agent.name} could not be shown, and was declined: ${messageOf(error)}`);
       return { cancelled: true };
     });
     open = undefined;
     // After /reload the question is still open, and the next instance shows it.
-    if (parent.closed) return;
-    parent.overlay?.setHidden(false);
+    if (session.isClosed) return;
+    hideOverlay(false);
     answered.add(question.id);
-    if (!controller.signal.aborted)
-      parent.client.tell({ op: "answer", agent: agent.id, question: question.id, answer });
-    parent.changed();
+    if (!controller.signal.aborted) supervisor.answerQuestion(agent.id, question.id, answer);
+    showNext();
   }
 
-  parent.observers.add(() => {
-    const agents = parent.client.owner && !parent.closed ? parent.agents : [];
+  function showNext(): void {
+    const agents = roster.isOwner && !session.isClosed ? roster.agents : [];
     const waiting = agents.flatMap((agent) => agent.questions.map((question) => ({ agent, question })));
     if (open) {
       if (!waiting.some(({ question }) => question.id === open?.id)) open.controller.abort();
       return;
     }
     const next = waiting.find(({ question }) => !answered.has(question.id));
-    if (next) show(next.agent, next.question).catch((error: unknown) => parent.warn(messageOf(error)));
-  });
+    if (next) show(next.agent, next.question).catch((error: unknown) => session.warnOnce(messageOf(error)));
+  }
+
+  roster.on("change", showNext);
+  session.onClose(showNext);
+  showNext();
 }

@@ -1,16 +1,32 @@
 // Opens the Control Tower or a transcript, in an overlay or in place of the editor.
-import type { Component, Focusable, TUI, TuiMouseEvent, TuiMouseEventResult } from "@earendil-works/pi-tui";
-import { messageOf } from "../binary.ts";
-import type { Parent } from "../parent.ts";
+import type {
+  Component,
+  Focusable,
+  OverlayHandle,
+  TUI,
+  TuiMouseEvent,
+  TuiMouseEventResult,
+} from "@earendil-works/pi-tui";
+import type { Session } from "../host/session.ts";
+import { messageOf } from "../host/text.ts";
+import type { Supervisor } from "../link/supervisor.ts";
 import type { AgentView } from "../protocol.ts";
+import type { AgentList } from "./agent-list.ts";
 import type { Frame } from "./frame.ts";
 import { fit } from "./text.ts";
-import { Tower } from "./tower.ts";
+import { Tower } from "./tower/tower.ts";
+import { ItemPainter } from "./transcript-items.ts";
 import { TranscriptView } from "./transcript-view.ts";
 
 const SMALLEST_OVERLAY = { columns: 40, rows: 12 };
 /** In place of the editor, Pi's footer and the rail need their rows. */
 const ROWS_AROUND_EDITOR = 9;
+
+interface Needs {
+  session: Session;
+  supervisor: Supervisor;
+  agents: AgentList;
+}
 
 class Screen implements Component, Focusable {
   /** Asks fullscreen Pi for the page keys. */
@@ -19,17 +35,19 @@ class Screen implements Component, Focusable {
   private readonly frame: Frame;
   private readonly tower: Tower;
   private transcript: TranscriptView | undefined;
-  private readonly clock: NodeJS.Timeout;
-  private readonly close: () => void;
-  private readonly observer = () => (this.frame.parent.closed ? this.close() : this.frame.tui.requestRender());
+  private readonly needs: Needs;
+  private readonly cleanUps: (() => void)[];
 
-  constructor(frame: Frame, close: () => void, agent: AgentView | undefined) {
+  constructor(frame: Frame, needs: Needs, close: () => void, agent: AgentView | undefined) {
     this.frame = frame;
-    this.close = close;
-    this.tower = new Tower(frame, { close, open: (chosen) => this.open(chosen, () => this.leaveTranscript()) });
+    this.needs = needs;
+    const { session, supervisor, agents } = needs;
+    const openTranscript = (chosen: AgentView) => this.open(chosen, () => this.leaveTranscript());
+    this.tower = new Tower(frame, agents, supervisor, { close, openTranscript });
     if (agent) this.open(agent, close);
-    this.clock = setInterval(this.observer, 1000).unref();
-    frame.parent.observers.add(this.observer);
+    const redraw = () => frame.tui.requestRender();
+    const clock = setInterval(redraw, 1000).unref();
+    this.cleanUps = [() => clearInterval(clock), agents.onChange(redraw), session.onClose(() => close())];
   }
 
   private open(agent: AgentView, leave: () => void): void {
@@ -39,7 +57,9 @@ class Screen implements Component, Focusable {
       const next = this.tower.neighbour(by);
       if (next && next.id !== agent.id) this.open(next, leave);
     };
-    this.transcript = new TranscriptView(this.frame, agent, { leave, step });
+    const { session, supervisor, agents } = this.needs;
+    const painter = new ItemPainter(this.frame, session, agent.cwd);
+    this.transcript = new TranscriptView(this.frame, { agents, supervisor, painter }, agent, { leave, step });
   }
 
   private leaveTranscript(): void {
@@ -56,7 +76,7 @@ class Screen implements Component, Focusable {
     try {
       (this.transcript ?? this.tower).handleInput(data);
     } catch (error) {
-      this.frame.parent.warn(messageOf(error));
+      this.needs.session.warnOnce(messageOf(error));
     }
     this.frame.tui.requestRender();
   }
@@ -73,28 +93,30 @@ class Screen implements Component, Focusable {
   }
 
   dispose(): void {
-    clearInterval(this.clock);
-    this.frame.parent.observers.delete(this.observer);
-    this.frame.parent.overlay = undefined;
+    for (const cleanUp of this.cleanUps) cleanUp();
     this.leaveTranscript();
   }
 }
 
 /** Resolves when the user closes it. */
-export function openScreen(parent: Parent, agent?: AgentView): Promise<void> {
+export async function openScreen(
+  needs: Needs,
+  agent: AgentView | undefined,
+  onOverlay: (overlay: OverlayHandle | undefined) => void,
+): Promise<void> {
   const { columns, rows } = process.stdout;
   const overlay =
-    parent.settings.viewer === "overlay" && columns >= SMALLEST_OVERLAY.columns && rows >= SMALLEST_OVERLAY.rows;
+    needs.supervisor.settings.viewer === "overlay" &&
+    columns >= SMALLEST_OVERLAY.columns &&
+    rows >= SMALLEST_OVERLAY.rows;
   const height = ({ terminal }: TUI) =>
     overlay ? terminal.rows : Math.max(terminal.rows - ROWS_AROUND_EDITOR, Math.min(terminal.rows - 2, 8), 3);
-  return parent.ctx.ui.custom<void>(
-    (tui, theme, keys, done) => new Screen({ parent, tui, theme, keys, height: () => height(tui) }, done, agent),
-    {
-      overlay,
-      overlayOptions: { anchor: "bottom-left", width: "100%", maxHeight: "100%" },
-      onHandle: (handle) => {
-        parent.overlay = handle;
-      },
-    },
-  );
+  try {
+    await needs.session.ctx.ui.custom<void>(
+      (tui, theme, keys, done) => new Screen({ tui, theme, keys, height: () => height(tui) }, needs, done, agent),
+      { overlay, overlayOptions: { anchor: "bottom-left", width: "100%", maxHeight: "100%" }, onHandle: onOverlay },
+    );
+  } finally {
+    onOverlay(undefined);
+  }
 }

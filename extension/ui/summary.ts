@@ -1,27 +1,16 @@
 // An agent in a row or a few facts, the same in the rail, the Control Tower and plain text.
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
-import { isActive, type Parent } from "../parent.ts";
+import { oneLine, plain } from "../host/text.ts";
 import type { AgentView } from "../protocol.ts";
 import { TOOL_NAMES } from "../tools/index.ts";
-import { causeOf, dollars, duration, fit, LOOKS, oneLine, plain, type Standing } from "./text.ts";
-
-export function statusOf(parent: Parent, agent: AgentView): Standing {
-  if (agent.questions.length > 0) return "needs you";
-  return !isActive(agent) && parent.delivery.holds(agent) ? "held" : agent.status;
-}
-
-/** What wants attention first; then active agents as they started, and settled ones from the latest. */
-export function inOrder(parent: Parent, agents: AgentView[]): AgentView[] {
-  const ranks: Standing[] = ["queued", "running", "held", "needs you"];
-  const rank = (agent: AgentView) => ranks.indexOf(statusOf(parent, agent));
-  return agents.toSorted((a, b) => rank(b) - rank(a) || (b.endedAt ?? 0) - (a.endedAt ?? 0) || a.queuedAt - b.queuedAt);
-}
+import type { AgentList } from "./agent-list.ts";
+import { causeOf, dollars, duration, fit, LOOKS, type ShownStatus } from "./text.ts";
 
 export const elapsed = ({ startedAt, endedAt }: AgentView): string =>
   startedAt === null ? "" : duration((endedAt ?? Date.now()) - startedAt);
 
-function doing(agent: AgentView, status: Standing): string {
+function activityOf(agent: AgentView, status: ShownStatus): string {
   if (status === "running") return agent.activity || "running";
   if (status === "needs you") return `needs you: ${agent.questions[0]?.title}`;
   if (status === "held") return "held for another branch";
@@ -30,11 +19,11 @@ function doing(agent: AgentView, status: Standing): string {
 }
 
 /** Aligned rows. As the terminal narrows, the columns that tell least go first. */
-export function rows(parent: Parent, agents: AgentView[], theme: Theme, width: number): string[] {
+export function rows(list: AgentList, agents: AgentView[], theme: Theme, width: number): string[] {
   const longest = Math.max(...agents.map(({ name }) => visibleWidth(name)));
   const nameWidth = Math.min(longest, Math.max(8, Math.floor(width / (width < 50 ? 2.5 : 4))));
   return agents.map((agent) => {
-    const status = statusOf(parent, agent);
+    const status = list.statusOf(agent);
     const { mark, color } = LOOKS[status];
     const facts = [
       agent.shortId,
@@ -44,7 +33,7 @@ export function rows(parent: Parent, agents: AgentView[], theme: Theme, width: n
     ];
     const activity = theme.fg(
       status === "running" || status === "completed" ? "muted" : color,
-      oneLine(doing(agent, status)),
+      oneLine(activityOf(agent, status)),
     );
     const name = fit(oneLine(agent.name), nameWidth, true);
     return fit(`${theme.fg(color, mark)} ${name} ${theme.fg("dim", facts.join(" "))}  ${activity}`, width);

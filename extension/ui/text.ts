@@ -1,16 +1,7 @@
-// Text for the terminal. Everything from a child, a model or a file passes through `plain` first.
-import { stripVTControlCharacters } from "node:util";
+// Lines, figures and marks for the terminal.
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth } from "@earendil-works/pi-tui";
 import { RESUME_ADVICE, type Status } from "../protocol.ts";
-
-export const plain = (text: string): string =>
-  stripVTControlCharacters(text)
-    .replace(/\r\n?|[\u0085\u2028\u2029]/g, "\n")
-    .replace(/[^\P{Cc}\n\t]/gu, "")
-    .toWellFormed();
-
-export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ").trim();
 
 /** A cause without its advice to the model. */
 export const causeOf = ({ cause }: { cause: string | null }): string => cause?.replace(` ${RESUME_ADVICE}`, "") ?? "";
@@ -42,9 +33,9 @@ export function duration(ms: number): string {
 
 export const dollars = (cost: number): string => `$${cost.toFixed(cost > 0 && cost < 0.01 ? 3 : 2)}`;
 
-export type Standing = Status | "needs you" | "held";
+export type ShownStatus = Status | "needs you" | "held";
 
-export const LOOKS: Record<Standing, { mark: string; color: ThemeColor }> = {
+export const LOOKS: Record<ShownStatus, { mark: string; color: ThemeColor }> = {
   running: { mark: "●", color: "accent" },
   queued: { mark: "○", color: "warning" },
   "needs you": { mark: "?", color: "warning" },

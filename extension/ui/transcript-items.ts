@@ -15,12 +15,12 @@ import {
   UserMessageComponent,
 } from "@earendil-works/pi-coding-agent";
 import { type Component, Container, Spacer, Text } from "@earendil-works/pi-tui";
-import { messageOf } from "../binary.ts";
-import { RESULT_TYPE } from "../ledger.ts";
+import { RESULT_TYPE } from "../delivery/ledger.ts";
+import type { Session } from "../host/session.ts";
+import { messageOf, oneLine, plain } from "../host/text.ts";
 import { TOOL_NAMES } from "../tools/index.ts";
 import { resultBox, toolRenderers } from "./cards.ts";
 import type { Frame } from "./frame.ts";
-import { oneLine, plain } from "./text.ts";
 import type { Item, Message } from "./transcript.ts";
 
 type Renderers = ConstructorParameters<typeof ToolExecutionComponent>[4];
@@ -54,11 +54,11 @@ export class ItemPainter {
   private readonly cwd: string;
   private readonly painted = new Map<Item, { version: number; component: Component }>();
 
-  constructor(frame: Frame, cwd: string) {
+  constructor(frame: Frame, { pi, ctx }: Session, cwd: string) {
     this.frame = frame;
     this.cwd = cwd;
-    this.expandsTools = frame.parent.ctx.ui.getToolsExpanded();
-    this.hidesThinking = frame.parent.pi.getSettings().hideThinkingBlock ?? false;
+    this.expandsTools = ctx.ui.getToolsExpanded();
+    this.hidesThinking = pi.getSettings().hideThinkingBlock ?? false;
   }
 
   lines(item: Item, width: number): string[] {

@@ -2,18 +2,26 @@
 // of a frame does not depend on the length of the conversation.
 import { type JsonAgentSessionEvent, keyText } from "@earendil-works/pi-coding-agent";
 import { type KeyId, matchesKey } from "@earendil-works/pi-tui";
-import { messageOf } from "../binary.ts";
-import type { TranscriptFrame } from "../client.ts";
+import { messageOf, oneLine } from "../host/text.ts";
+import type { TranscriptFrame } from "../link/client.ts";
+import type { Supervisor } from "../link/supervisor.ts";
 import type { AgentView } from "../protocol.ts";
-import { type Frame, hints, rule } from "./frame.ts";
-import { elapsed, statusOf } from "./summary.ts";
-import { dollars, LOOKS, oneLine } from "./text.ts";
+import type { AgentList } from "./agent-list.ts";
+import { type Frame, type Hint, hints, rule } from "./frame.ts";
+import { elapsed } from "./summary.ts";
+import { dollars, LOOKS } from "./text.ts";
 import { type Item, Transcript } from "./transcript.ts";
-import { ItemPainter } from "./transcript-items.ts";
+import type { ItemPainter } from "./transcript-items.ts";
 
 interface Position {
   item: number;
   line: number;
+}
+
+interface Needs {
+  agents: AgentList;
+  supervisor: Supervisor;
+  painter: ItemPainter;
 }
 
 interface Exits {
@@ -25,6 +33,8 @@ const note = (text: string): Item => ({ kind: "note", text, version: 0 });
 
 export class TranscriptView {
   private readonly frame: Frame;
+  private readonly agents: AgentList;
+  private readonly supervisor: Supervisor;
   private readonly agent: AgentView;
   private readonly exits: Exits;
   private readonly painter: ItemPainter;
@@ -36,15 +46,17 @@ export class TranscriptView {
   private top: Position | undefined;
   private size = { width: 80, height: 20 };
 
-  constructor(frame: Frame, agent: AgentView, exits: Exits) {
+  constructor(frame: Frame, { agents, supervisor, painter }: Needs, agent: AgentView, exits: Exits) {
     this.frame = frame;
     this.agent = agent;
     this.exits = exits;
-    this.painter = new ItemPainter(frame, agent.cwd);
+    this.agents = agents;
+    this.supervisor = supervisor;
+    this.painter = painter;
     // A settled fork opens at its own task. One that is working is followed, like any agent.
     if (agent.inherited !== null && agent.endedAt) this.top = { item: 0, line: 0 };
-    if (frame.parent.client.agents.has(agent.id)) {
-      frame.parent.client.view({ agent: agent.id, receive: (received) => this.receive(received) });
+    if (agents.get(agent.id)) {
+      supervisor.setViewer({ agent: agent.id, receive: (received) => this.receive(received) });
     } else this.receive({ resync: { agent: agent.id, events: [] } });
   }
 
@@ -124,8 +136,8 @@ export class TranscriptView {
   }
 
   render(width: number): string[] {
-    const { theme, parent } = this.frame;
-    const keys: [string, string][] = [
+    const { theme } = this.frame;
+    const keys: Hint[] = [
       ["↑↓", "scroll"],
       ["←→", "agent"],
       [keyText("app.tools.expand"), "tools"],
@@ -143,8 +155,8 @@ export class TranscriptView {
       body.push(...this.linesOf(items[at]).slice(0, this.size.height - body.length));
     while (body.length < this.size.height) body.push("");
 
-    const agent = parent.client.agents.get(this.agent.id) ?? this.agent;
-    const status = statusOf(parent, agent);
+    const agent = this.agents.get(this.agent.id) ?? this.agent;
+    const status = this.agents.statusOf(agent);
     const facts = [agent.shortId, elapsed(agent), dollars(agent.usage.cost.total), `${agent.provider}/${agent.model}`];
     const title = `${theme.bold(oneLine(agent.name))} ${theme.fg(LOOKS[status].color, status)}`;
     const head = rule(theme, width, title + theme.fg("muted", ` · ${oneLine(facts.filter(Boolean).join(" · "))}`));
@@ -157,6 +169,6 @@ export class TranscriptView {
 
   dispose(): void {
     this.painter.clear();
-    this.frame.parent.client.view(undefined);
+    this.supervisor.setViewer(undefined);
   }
 }

@@ -1,37 +1,15 @@
 // Runs the internal verbs of the Rust program, each of which answers with a line of JSON.
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { dirname } from "node:path";
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import { onLines, toLine } from "../child/json-lines.ts";
+import { EXTENSION_FOLDER } from "../host/paths.ts";
+import { messageOf } from "../host/text.ts";
+import { PROTOCOL_VERSION } from "../protocol.ts";
 import { findBinary } from "./find-binary.js";
-import { PROTOCOL_VERSION } from "./protocol.ts";
-
-export const EXTENSION_FOLDER = dirname(fileURLToPath(import.meta.url));
 
 export class MissingBinary extends Error {}
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
-
-/** The name of a session in Offshoot's home, as `parent_key` in src/store/mod.rs. */
-export const fileKey = (sessionId: string): string => sessionId.replace(/[^\w.-]/gu, "_");
-
-export const homePath = (...parts: string[]): string => join(getAgentDir(), "offshoot", ...parts);
-
-/** Rust strings cannot hold a lone surrogate. */
-export const toLine = (value: unknown): string =>
-  `${JSON.stringify(value, (_key, item: unknown) => (typeof item === "string" ? item.toWellFormed() : item))}\n`;
-
-/** Splits at line feeds only: `readline` also splits at U+2028, which JSON leaves as it is. */
-export function onLines(stream: NodeJS.ReadableStream, handle: (line: string) => void): void {
-  let rest = "";
-  stream.setEncoding("utf8").on("data", (chunk: string) => {
-    const lines = chunk.split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    for (const line of lines) handle(line);
-  });
-}
 
 /** Resolves with the verb's first line. The process goes on by itself; errors after that go to `onLateError`. */
 export function runVerb<T>(args: string[], input?: unknown, onLateError?: (message: string) => void): Promise<T> {

@@ -1,31 +1,28 @@
 // Finding, starting and leaving a session's supervisor.
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { existsSync, type FSWatcher, watch } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createConnection, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileKey, homePath, onLines, runVerb, toLine } from "./binary.ts";
-import type { Endpoint, Frame, Request } from "./protocol.ts";
+import { onLines, toLine } from "../child/json-lines.ts";
+import { fileKey, homePath } from "../host/paths.ts";
+import { piProcess } from "../host/pi-process.ts";
+import type { Endpoint, Frame, Request } from "../protocol.ts";
+import { runVerb } from "./binary.ts";
 
 const QUIT_PATIENCE_MS = 2000;
 
 type ReplyFrame = Extract<Frame, { reply: unknown }>;
 
-interface Host {
-  /** Names this Pi process. */
-  id: string;
-  /** Connections of sessions that this Pi has left. They stay open, so that a supervisor can tell a crash from a switch. */
-  parked: Map<string, Socket>;
-  /** While /btw switches this terminal to a fork: its question, which names the fork. */
-  sideQuestion?: string;
+const endpointName = (sessionId: string): string => `${fileKey(sessionId)}.json`;
+
+/** Calls back whenever the session's address appears or goes. Undefined if there is no folder of addresses. */
+export function watchEndpoint(sessionId: string, onChange: () => void): FSWatcher | undefined {
+  if (!existsSync(homePath("live"))) return undefined;
+  return watch(homePath("live"), { persistent: false }, (_event, file) => {
+    if (file === endpointName(sessionId)) onChange();
+  });
 }
-
-// Only globalThis survives /reload.
-const shared = globalThis as { offshootHost?: Host };
-shared.offshootHost ??= { id: randomUUID(), parked: new Map() };
-export const host: Host = shared.offshootHost;
-
-export const endpointName = (sessionId: string): string => `${fileKey(sessionId)}.json`;
 
 /** Undefined if no supervisor listens: there is no address, or a killed one left it behind. */
 export async function connect(sessionId: string): Promise<Socket | undefined> {
@@ -41,7 +38,7 @@ export async function connect(sessionId: string): Promise<Socket | undefined> {
 }
 
 export async function startSupervisor(sessionId: string): Promise<void> {
-  const started = await runVerb<boolean>(["supervise", "--parent", sessionId, "--starter", host.id]);
+  const started = await runVerb<boolean>(["supervise", "--parent", sessionId, "--starter", piProcess.id]);
   // Another process holds the session's lease, and is about to listen or to leave.
   if (!started) await sleep(25);
 }
@@ -51,13 +48,13 @@ export function park(sessionId: string, socket: Socket, reloading: boolean): voi
   socket.resume().unref();
   socket.write(toLine({ id: 0, op: "park", reloading } satisfies Request & { id: number }));
   unpark(sessionId);
-  host.parked.set(sessionId, socket);
-  socket.on("close", () => host.parked.get(sessionId) === socket && host.parked.delete(sessionId));
+  piProcess.parked.set(sessionId, socket);
+  socket.on("close", () => piProcess.parked.get(sessionId) === socket && piProcess.parked.delete(sessionId));
 }
 
 export function unpark(sessionId: string): void {
-  host.parked.get(sessionId)?.destroy();
-  host.parked.delete(sessionId);
+  piProcess.parked.get(sessionId)?.destroy();
+  piProcess.parked.delete(sessionId);
 }
 
 function farewell(socket: Socket): Promise<string> {
@@ -74,8 +71,8 @@ function farewell(socket: Socket): Promise<string> {
 }
 
 /** Tells the supervisor of every session that this Pi has hosted. Returns what became of their runs. */
-export async function quit(): Promise<string[]> {
-  const sockets = [...host.parked.values()];
+export async function quitAllSessions(): Promise<string[]> {
+  const sockets = [...piProcess.parked.values()];
   const farewells = await Promise.all(sockets.map(farewell));
   for (const socket of sockets) socket.destroy();
   return farewells.filter(Boolean);

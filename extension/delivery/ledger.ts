@@ -1,13 +1,29 @@
 // What the parent's session already holds. The session is the only proof of delivery: Pi confirms nothing.
 import { existsSync, readFileSync } from "node:fs";
 import { type ExtensionContext, type FileEntry, parseSessionEntries } from "@earendil-works/pi-coding-agent";
-import type { ResultCard } from "./protocol.ts";
+import type { ResultCard } from "../protocol.ts";
+import type { Batch } from "./state.ts";
+
+type SessionReader = ExtensionContext["sessionManager"];
 
 // These are stored in users' sessions, and stay as they are.
 export const RESULT_TYPE = "offshoot-result";
 export const USAGE_KIND = "offshoot";
 export interface ResultDetails {
   offshootResults: ResultCard[];
+}
+
+interface ResultMessage {
+  customType: string;
+  content: string;
+  display: true;
+  details: ResultDetails;
+}
+
+export const resultDetails = (results: ResultCard[]): ResultDetails => ({ offshootResults: results });
+
+export function resultMessage({ text, results }: Batch): ResultMessage {
+  return { customType: RESULT_TYPE, content: text, display: true, details: resultDetails(results) };
 }
 
 export const cardsIn = (details: unknown): ResultCard[] => (details as Partial<ResultDetails>)?.offshootResults ?? [];
@@ -27,11 +43,11 @@ function detailsOf(entry: FileEntry): unknown {
 }
 
 export class Ledger {
-  private readonly session: ExtensionContext["sessionManager"];
+  private readonly session: SessionReader;
   /** Entries of the file that another Pi may have written, and that this one then does not have in memory. */
   private foreign: FileEntry[] = [];
 
-  constructor(session: ExtensionContext["sessionManager"]) {
+  constructor(session: SessionReader) {
     this.session = session;
   }
 
@@ -56,10 +72,10 @@ export class Ledger {
     const file = this.session.getSessionFile();
     return !file || existsSync(file);
   }
+}
 
-  /** Tells whether a request with these anchors was made on the active branch. Compaction keeps the branch. */
-  branchTest(): (anchors: string[]) => boolean {
-    const branch = new Set(this.session.getBranch().map(({ id }) => id));
-    return (anchors) => anchors.length === 0 || anchors.some((id) => branch.has(id));
-  }
+/** Tells whether a request with these anchors was made on the active branch. Compaction keeps the branch. */
+export function branchTest(session: SessionReader): (anchors: string[]) => boolean {
+  const branch = new Set(session.getBranch().map(({ id }) => id));
+  return (anchors) => anchors.length === 0 || anchors.some((id) => branch.has(id));
 }

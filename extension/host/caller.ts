@@ -1,14 +1,10 @@
 // What the supervisor needs to know of this Pi in order to start a child like it.
 import { readFileSync, realpathSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
-import {
-  type ExtensionContext,
-  getPackageDir,
-  hasTrustRequiringProjectResources,
-} from "@earendil-works/pi-coding-agent";
-import { EXTENSION_FOLDER } from "./binary.ts";
-import type { Parent } from "./parent.ts";
-import type { Caller, Installation, Means, Trust } from "./protocol.ts";
+import { getPackageDir } from "@earendil-works/pi-coding-agent";
+import type { Caller, Installation, Means } from "../protocol.ts";
+import { EXTENSION_FOLDER } from "./paths.ts";
+import type { Session } from "./session.ts";
 
 const isCompiled = (): boolean => /\$bunfs|~BUN/.test(process.argv[1] ?? "");
 
@@ -43,13 +39,7 @@ export function installation(): Installation {
 
 export const means = (): Means => ({ env: process.env as Record<string, string>, pi: installation() });
 
-/** To be taken as the session starts: Pi calls a project trusted, without asking, if it had nothing to guard then. */
-export function trustOf(ctx: ExtensionContext): Trust {
-  if (!ctx.isProjectTrusted()) return "withheld";
-  return hasTrustRequiringProjectResources(ctx.cwd) ? "given" : "unasked";
-}
-
-export function describeCaller({ pi, ctx, trust }: Parent, tools: string[]): Caller {
+export function describeCaller({ pi, ctx, trust }: Session, tools: string[]): Caller {
   const { model, modelRegistry: registry, sessionManager: session } = ctx;
   if (!model) throw new Error("No model is selected. Choose one with /model.");
   const available = registry.getAvailable();

@@ -1,12 +1,7 @@
-// Starts a background fork, loaded as this Pi was.
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { parseArgs, type SessionEntry } from "@earendil-works/pi-coding-agent";
-import { describeCaller, isPiCommand } from "./caller.ts";
-import type { Parent } from "./parent.ts";
-import type { Actor, ForkKind, Reply } from "./protocol.ts";
-import { answeredPart, newHeader, withSnapshot } from "./snapshot.ts";
+import { parseArgs } from "@earendil-works/pi-coding-agent";
+import { isPiCommand } from "./caller.ts";
 
 /** The flags with which this Pi chose what to load. Its model, session, prompts and --api-key are not among them. */
 export function loadingFlags(withTools: boolean): string[] {
@@ -39,20 +34,4 @@ export function loadingFlags(withTools: boolean): string[] {
     ...on("--no-context-files", args.noContextFiles),
     ...(withTools ? tools : []),
   ];
-}
-
-export async function startFork(
-  parent: Parent,
-  branch: SessionEntry[],
-  { task, kind, by }: { task: string; kind: ForkKind; by: Actor },
-): Promise<Reply> {
-  await parent.ready;
-  const { pi, ctx } = parent;
-  const entries = answeredPart(branch);
-  const caller = describeCaller(parent, pi.getActiveTools());
-  const { templateList } = parent.settings;
-  const fork = { kind, piArgs: loadingFlags(kind === "full"), templateList, inherited: entries.length };
-  return withSnapshot(newHeader(ctx.cwd, ctx.sessionManager.getSessionFile()), entries, (snapshot) =>
-    parent.client.request({ op: "fork", run: randomUUID(), task, by, snapshot, fork, caller }),
-  );
 }

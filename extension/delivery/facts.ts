@@ -1,0 +1,54 @@
+// Reads the facts that the machine goes by, from the roster and the session.
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Session } from "../host/session.ts";
+import type { Roster } from "../link/roster.ts";
+import type { AgentView } from "../protocol.ts";
+import { branchTest, type Ledger, usageNote } from "./ledger.ts";
+import type { Facts, OfferedResult } from "./state.ts";
+
+function offeredResults({ pi, ctx }: Session, agents: AgentView[], ledger: Ledger): OfferedResult[] {
+  // Most events find nothing on offer, and then the session is not read.
+  if (!agents.some(({ offers }) => offers.length > 0)) return [];
+  const recorded = ledger.recorded();
+  const isOnBranch = branchTest(ctx.sessionManager);
+  // Pi has had appendUsage since 1.8.0.
+  const countsCosts = (pi as Partial<ExtensionAPI>).appendUsage !== undefined;
+  return agents.flatMap((agent) =>
+    agent.offers.map(({ run, anchors, wake, usage }): OfferedResult => {
+      const hasCost = countsCosts && (usage.totalTokens > 0 || usage.cost.total > 0);
+      return {
+        run,
+        agentName: agent.name,
+        reader: agent.private ? "user" : "model",
+        deservesTurn: wake,
+        isOnBranch: isOnBranch(anchors),
+        isRecorded: recorded.results.has(run),
+        hasUncountedCost: hasCost && !recorded.usageNotes.has(usageNote(agent.name, run)),
+      };
+    }),
+  );
+}
+
+function whereWorking({ ctx }: Session, agents: AgentView[]): Facts["working"] {
+  const working = agents.filter((agent) => !agent.endedAt && !agent.private);
+  if (working.length === 0) return "nowhere";
+  const isOnBranch = branchTest(ctx.sessionManager);
+  return working.some(({ anchors }) => isOnBranch(anchors)) ? "here" : "elsewhere";
+}
+
+function parentActivity(session: Session): Facts["parent"] {
+  if (session.ctx.isIdle()) return "idle";
+  return session.currentRun ? "running" : "occupied";
+}
+
+export function readFacts(session: Session, { agents, isOwner }: Roster, ledger: Ledger): Facts {
+  const offers = isOwner ? offeredResults(session, agents, ledger) : [];
+  return {
+    isOwner,
+    offers,
+    isSaved: offers.length === 0 || ledger.isSaved(),
+    parent: parentActivity(session),
+    isHeadless: !session.ctx.hasUI,
+    working: whereWorking(session, agents),
+  };
+}

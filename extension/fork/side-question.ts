@@ -1,0 +1,37 @@
+// What a session does as it starts, if it is the fork that /btw made.
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { fileKey, homePath } from "../host/paths.ts";
+import { piProcess } from "../host/pi-process.ts";
+import type { Session } from "../host/session.ts";
+import { oneLine } from "../host/text.ts";
+
+export const questionFile = (sessionId: string): string => homePath("btw", fileKey(sessionId), "question.txt");
+
+/** Unnamed, a fork looks like its original in /resume. */
+function nameAfter({ pi }: Session, question: string): void {
+  pi.setSessionName(`btw: ${oneLine(question).slice(0, 50).toWellFormed()}`);
+}
+
+/** In the terminal that /btw switched to the fork. */
+export function nameSwitchedFork(session: Session): void {
+  if (piProcess.sideQuestion) nameAfter(session, piProcess.sideQuestion);
+}
+
+/** In the pane that /btw opened. */
+export function askWaitingQuestion(session: Session): void {
+  const file = questionFile(session.id);
+  if (session.ctx.mode !== "tui" || !existsSync(file)) return;
+  const question = readFileSync(file, "utf8");
+  rmSync(file);
+  nameAfter(session, question);
+  const { model, modelRegistry, ui } = session.ctx;
+  if (model && modelRegistry.hasConfiguredAuth(model)) {
+    session.pi.sendUserMessage(question, { deliverAs: "followUp" });
+    return;
+  }
+  ui.setEditorText(question);
+  session.notify(
+    "This pane has no credentials for the model. Your question is in the editor; /login, then ask.",
+    "warning",
+  );
+}

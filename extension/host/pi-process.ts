@@ -1,0 +1,16 @@
+// What belongs to this Pi process, and outlasts its sessions.
+import { randomUUID } from "node:crypto";
+import type { Socket } from "node:net";
+
+interface PiProcess {
+  id: string;
+  /** Connections of sessions that this Pi has left. They stay open, so that a supervisor can tell a crash from a switch. */
+  parked: Map<string, Socket>;
+  /** While /btw switches this terminal to a fork: its question, which names the fork. */
+  sideQuestion?: string;
+}
+
+// Only globalThis survives /reload. An earlier release may have made the value, so its keys stay as they are.
+const shared = globalThis as { offshootHost?: PiProcess };
+shared.offshootHost ??= { id: randomUUID(), parked: new Map() };
+export const piProcess: PiProcess = shared.offshootHost;

@@ -1,0 +1,167 @@
+// What a session can ask of its supervisor. Outside this folder nothing writes a request.
+import { randomUUID } from "node:crypto";
+import { describeCaller, means } from "../host/caller.ts";
+import type { CloseReason, Session } from "../host/session.ts";
+import { messageOf, plain } from "../host/text.ts";
+import {
+  type Actor,
+  type Answer,
+  type Caller,
+  type Loaded,
+  PROTOCOL_VERSION,
+  type Reply,
+  type Request,
+  type SpawnOptions,
+} from "../protocol.ts";
+import { MissingBinary, runVerb } from "./binary.ts";
+import { Client, type Viewer } from "./client.ts";
+import { Roster } from "./roster.ts";
+import { quitAllSessions, watchEndpoint } from "./socket.ts";
+
+export type Settings = Pick<Loaded, "activity" | "viewer" | "templateList">;
+/** A request's own fields, without those that are filled in here. */
+type Fields<Op extends Request["op"], Filled extends string = never> = Omit<
+  Extract<Request, { op: Op }>,
+  "op" | Filled
+>;
+
+export class Supervisor {
+  readonly roster = new Roster();
+  /** Resolves once the settings are read and, if the session has work outstanding, the roster is current. */
+  readonly ready: Promise<void>;
+  settings: Settings = { activity: "rail", viewer: "overlay", templateList: "" };
+  private readonly session: Session;
+  private readonly client: Client;
+  private readonly ownTools: string[];
+
+  /** `ownTools`: Offshoot's, which a fresh agent never gets. */
+  constructor(session: Session, ownTools: string[], onTemplateList: (list: string) => void) {
+    this.session = session;
+    this.ownTools = ownTools;
+    this.client = new Client(session, this.roster);
+    const isTerminal = session.ctx.mode === "tui";
+    session.onClose((reason) => this.leave(reason, isTerminal));
+    this.ready = this.open(onTemplateList).catch((error: unknown) => session.warnOnce(messageOf(error)));
+  }
+
+  /** Resolves once the roster is current. */
+  async refreshRoster(): Promise<void> {
+    await this.client.request({ op: "hello", version: PROTOCOL_VERSION });
+  }
+
+  retryAttach(): void {
+    this.client.retryAttach();
+  }
+
+  anticipateSpawn(call: string, options: SpawnOptions): Promise<Reply> {
+    return this.client.request({ op: "anticipate", call, options, caller: this.callerOfFreshAgent() });
+  }
+
+  abandonAnticipated(): Promise<Reply> {
+    return this.client.request({ op: "abandon" });
+  }
+
+  spawn(fields: Fields<"spawn", "run" | "caller">): Promise<Reply> {
+    return this.client.request({ op: "spawn", run: randomUUID(), ...fields, caller: this.callerOfFreshAgent() });
+  }
+
+  fork(fields: Fields<"fork", "run">): Promise<Reply> {
+    return this.client.request({ op: "fork", run: randomUUID(), ...fields });
+  }
+
+  send(target: string, message: string, by: Actor): Promise<Reply> {
+    const { ctx, trust } = this.session;
+    const anchor = ctx.sessionManager.getLeafId();
+    return this.client.request({ op: "send", run: randomUUID(), target, message, by, anchor, means: means(), trust });
+  }
+
+  stop(target: string, by: Actor): Promise<Reply> {
+    return this.client.request({ op: "stop", target, by });
+  }
+
+  stopAll(by: Actor): Promise<Reply> {
+    return this.client.request({ op: "stop", target: null, by });
+  }
+
+  wait(fields: Fields<"wait">, endEarly: AbortSignal): Promise<Reply> {
+    return this.client.request({ op: "wait", ...fields }, endEarly);
+  }
+
+  read(target: string): Promise<Reply> {
+    return this.client.request({ op: "read", target });
+  }
+
+  list(fields: Fields<"list">): Promise<Reply> {
+    return this.client.request({ op: "list", ...fields });
+  }
+
+  listOtherSessions(): Promise<Reply> {
+    return this.client.request({ op: "others" });
+  }
+
+  claim(runs: string[]): Promise<Reply> {
+    return this.client.request({ op: "claim", runs });
+  }
+
+  release(runs: string[]): void {
+    this.client.requestInBackground({ op: "release", runs });
+  }
+
+  acknowledge(runs: string[]): void {
+    this.client.requestInBackground({ op: "acknowledge", runs });
+  }
+
+  answerQuestion(agent: string, question: string, answer: Answer): void {
+    this.client.requestInBackground({ op: "answer", agent, question, answer });
+  }
+
+  /** Follows one agent's events, or none. */
+  setViewer(viewer: Viewer | undefined): void {
+    this.client.setViewer(viewer);
+  }
+
+  private callerOfFreshAgent(): Caller {
+    const tools = this.session.pi.getActiveTools().filter((name) => !this.ownTools.includes(name));
+    return describeCaller(this.session, tools);
+  }
+
+  private async open(onTemplateList: (list: string) => void): Promise<void> {
+    const { session, client } = this;
+    const loaded = await this.load();
+    if (session.isClosed) return;
+    if (loaded) {
+      this.settings = loaded;
+      if (loaded.templateList) onTemplateList(loaded.templateList);
+      session.warnOnce(...loaded.warnings);
+    }
+    if (!loaded) await client.attach("stay detached");
+    else if (loaded.outstanding) await client.attach("start one");
+    if (session.isClosed) return;
+    // Someone else, such as the `offshoot` command, may start this session's supervisor.
+    const watcher = watchEndpoint(session.id, () => void client.attachToNewSupervisor());
+    watcher?.on("error", ({ message }) =>
+      session.warnOnce(`Runs that are started from a terminal may show late: ${message}`),
+    );
+    session.onClose(() => watcher?.close());
+  }
+
+  private async load(): Promise<Loaded | undefined> {
+    const { id, trust, ctx } = this.session;
+    const project = trust === "withheld" ? [] : ["--project", ctx.cwd];
+    const warn = (message: string) => this.session.warnOnce(message);
+    try {
+      return await runVerb<Loaded>(["load", "--parent", id, ...project], undefined, warn);
+    } catch (error) {
+      // That is explained at first use. A supervisor that already runs can be reached either way.
+      if (!(error instanceof MissingBinary)) warn(messageOf(error));
+      return undefined;
+    }
+  }
+
+  private async leave(reason: CloseReason, isTerminal: boolean): Promise<void> {
+    await this.client.close(reason === "reload");
+    if (reason !== "quit") return;
+    // Pi has given the terminal back by now.
+    for (const farewell of await quitAllSessions()) if (isTerminal) console.error(`Offshoot: ${plain(farewell)}`);
+  }
+}

@@ -1,0 +1,21 @@
+// What a tool is. Every word of a declaration is paid for in every request, and Pi's start waits for every tool's
+// file, so a tool imports the parts that it needs as types only.
+import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { Static, TObject } from "typebox";
+import type { Reply } from "../protocol.ts";
+
+export interface Call {
+  id: string;
+  signal: AbortSignal | undefined;
+}
+
+export interface Tool<Needs, Parameters extends TObject = TObject> {
+  name: string;
+  description: string;
+  /** The description ends with the user's templates. */
+  listsTemplates?: true;
+  parameters: Parameters;
+  /** "model-only" for a tool that returns results: one that a script took would leave no proof in the session. */
+  exposure?: ToolDefinition["exposure"];
+  run: (args: Static<Parameters>, needs: Needs, call: Call) => Promise<Reply>;
+}

@@ -1,0 +1,52 @@
+// Questions in the Control Tower's footer. While one is open, it takes every key.
+import type { Theme } from "@earendil-works/pi-coding-agent";
+import { Input, matchesKey } from "@earendil-works/pi-tui";
+import { footerText, hints } from "../frame.ts";
+
+export interface Prompt {
+  /** Calls `close` once it has its answer. */
+  handleInput(data: string, close: () => void): void;
+  render(theme: Theme, width: number, focused: boolean): string[];
+}
+
+export function confirmation(question: () => string, yesDoes: string, onYes: () => void): Prompt {
+  return {
+    handleInput(data, close) {
+      close();
+      if (matchesKey(data, "y") || matchesKey(data, "shift+y")) onYes();
+    },
+    render: (theme, width) => [
+      ...footerText(theme.fg("warning", question()), width),
+      ...hints(theme, width, [
+        ["y", yesDoes],
+        ["any other key", "cancel"],
+      ]),
+    ],
+  };
+}
+
+/** Keeps its text, so that it can be asked again. */
+export function textPrompt(label: () => string, enterDoes: string, onSubmit: (text: string) => void): Prompt {
+  const input = new Input();
+  return {
+    handleInput(data, close) {
+      input.onEscape = close;
+      input.onSubmit = (text) => {
+        close();
+        onSubmit(text);
+      };
+      input.handleInput(data);
+    },
+    render(theme, width, focused) {
+      input.focused = focused;
+      return [
+        ` ${theme.fg("accent", label())}`,
+        ...input.render(width),
+        ...hints(theme, width, [
+          ["enter", enterDoes],
+          ["esc", "cancel"],
+        ]),
+      ];
+    },
+  };
+}
