@@ -46,7 +46,7 @@ enum Verb {
     /// Stop a run; the agent stays resumable
     Stop(stop::Args),
     /// List the templates, with their sources and warnings
-    Templates(output::Format),
+    Templates(templates::Args),
     /// Check the set-up
     Doctor(output::Format),
     /// Print a completion script for your shell
@@ -84,7 +84,7 @@ async fn run() -> Result<()> {
         Verb::Tail(args) => tail::run(&home, args).await,
         Verb::Send(args) => send::run(&home, args).await,
         Verb::Stop(args) => stop::run(&home, args).await,
-        Verb::Templates(format) => templates::run(&home, format),
+        Verb::Templates(args) => templates::run(&home, args),
         Verb::Doctor(format) => doctor::run(&home, format),
         Verb::Completions { shell } => {
             let mut script = Vec::new();

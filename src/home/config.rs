@@ -5,13 +5,13 @@ use super::{Home, expand, read_text};
 use crate::model::{LimitOverrides, RunLimits, Slots, WorktreeFrom};
 use crate::protocol::{Activity, Viewer};
 use anyhow::{Context, Result, anyhow, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 /// Offshoot's configuration.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct Config {
@@ -48,7 +48,7 @@ pub struct Config {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct Defaults {
@@ -58,9 +58,49 @@ pub struct Defaults {
     pub extensions: Vec<String>,
     /// Whether AGENTS.md and CLAUDE.md are loaded.
     pub context_files: bool,
+    /// What an agent gets of the parent's own set-up: true, or some of context, skills, extensions and mcp.
+    pub inherit: Inherit,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "expected true, false, or a list of context, skills, extensions and mcp")]
+pub enum Inherit {
+    All(bool),
+    Parts(Vec<Part>),
+}
+
+impl Default for Inherit {
+    fn default() -> Inherit {
+        Inherit::All(false)
+    }
+}
+
+impl Inherit {
+    pub fn includes(&self, part: Part) -> bool {
+        match self {
+            Inherit::All(all) => *all,
+            Inherit::Parts(parts) => parts.contains(&part),
+        }
+    }
+}
+
+/// A part of the parent's set-up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    Context,
+    Skills,
+    Extensions,
+    Mcp,
+}
+
+impl Part {
+    pub const ALL: [Part; 4] = [Part::Context, Part::Skills, Part::Extensions, Part::Mcp];
+}
+
+#[derive(Debug, Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 struct Limits {
@@ -82,7 +122,7 @@ struct Limits {
     check_attempts: Option<u32>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, expecting = "an object")]
 pub struct Worktrees {
@@ -90,7 +130,7 @@ pub struct Worktrees {
     pub from: WorktreeFrom,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, expecting = "an object")]
 pub struct Btw {
@@ -98,7 +138,7 @@ pub struct Btw {
     pub hosts: Option<Vec<PaneHost>>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum PaneHost {
@@ -108,7 +148,7 @@ pub enum PaneHost {
     Zellij,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum OnQuit {
@@ -117,7 +157,7 @@ pub enum OnQuit {
     Keep,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Isolation {
@@ -126,7 +166,7 @@ pub enum Isolation {
     Shared,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline, extend("minimum" = 0)))]
 #[serde(try_from = "f64")]
 struct Amount(f64);
@@ -297,6 +337,7 @@ mod tests {
                 "limits.costUsd has a wrong value: got string \"2\", expected a number",
             ),
             (r#"{"defaults": {"skills": "a"}}"#, "defaults.skills"),
+            (r#"{"defaults": {"inherit": ["tools"]}}"#, "defaults.inherit has a wrong value: expected true"),
             (r#"{"btw": {"hosts": ["screen"]}}"#, "btw.hosts[0]"),
         ] {
             let error = Config::parse(text).unwrap_err().to_string();

@@ -1,19 +1,24 @@
 //! All the templates that apply in one folder.
 
-use super::template::{Source, Template};
-use crate::home::config::Config;
+use super::search;
+use super::template::{Availability, Source, Template};
+use crate::home::config::{Config, Part};
 use crate::home::{Home, read_text};
 use crate::wording::text;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 
 /// The list is paid for in every request.
 const DESCRIPTION_BYTES: usize = 200;
 const HINT_BYTES: usize = 120;
-const LIST_BYTES: usize = 4000;
+const LIST_BYTES: usize = 1500;
+const SUGGESTIONS: usize = 8;
 
-const BUILT_IN: [&str; 3] =
-    [include_str!("built_in/worker.md"), include_str!("built_in/explore.md"), include_str!("built_in/reviewer.md")];
+const BUILT_IN: [(&str, &str); 3] = [
+    ("worker", include_str!("built_in/worker.md")),
+    ("explore", include_str!("built_in/explore.md")),
+    ("reviewer", include_str!("built_in/reviewer.md")),
+];
 
 #[derive(Default)]
 pub struct Catalog {
@@ -36,7 +41,7 @@ impl Catalog {
             catalog.add_folder(&project.join(".pi/agents"), config, Some(project));
         }
         if config.has_built_in_templates() {
-            for text in BUILT_IN {
+            for (_, text) in BUILT_IN {
                 let template =
                     Template::parse(Path::new(""), text).ok().flatten().expect("built-in templates are valid");
                 catalog.add(Template { source: Source::BuiltIn, ..template });
@@ -82,38 +87,94 @@ impl Catalog {
                 ))
             }
             Some(_) => {}
-            None => self.templates.push(template),
+            None => {
+                let located = |warning| text::one_line(&format!("{}: {warning}", template.file.display()), 600);
+                self.warnings.extend(template.warnings.iter().map(located));
+                self.templates.push(template);
+            }
         }
     }
 
-    pub fn find(&self, name: &str) -> Result<&Template> {
-        self.templates.iter().find(|template| template.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let names = text::choices(self.templates.iter().map(|template| &template.name));
-            let skipped = text::clip(&self.warnings.join("\n"), 2000);
-            anyhow!("There is no template \"{name}\". Omit agent_type, or use one of: {names}.\n{skipped}")
-        })
+    /// Any template, also one that is turned off.
+    pub fn get(&self, name: &str) -> Option<&Template> {
+        // Copilot's files used to be known by their whole stem.
+        let is_named = |name: &str| self.templates.iter().find(|template| template.name.eq_ignore_ascii_case(name));
+        is_named(name).or_else(|| is_named(name.strip_suffix(".agent")?))
     }
 
-    /// For the description of `spawn_agent`.
+    /// The template that a model asks for.
+    pub fn find(&self, name: &str) -> Result<&Template> {
+        if let Some(template) = self.get(name) {
+            if let Availability::Off(line) | Availability::NotForModels(line) = template.availability {
+                let file = template.file.display();
+                bail!(
+                    "The template \"{name}\" cannot be used: {file} says {line}. Omit agent_type, or choose another."
+                );
+            }
+            return Ok(template);
+        }
+        let listed = self.listed();
+        let nearest = search::rank(&listed, name);
+        let offer =
+            |templates: &[&Template]| templates.iter().take(SUGGESTIONS).map(|one| entry(one)).collect::<String>();
+        let advice = if !nearest.is_empty() {
+            format!("Give one of these as agent_type, or omit it:{}", offer(&nearest))
+        } else if listed.len() > SUGGESTIONS {
+            "None has such words. Search again with agent_type \"?other words\", or omit it.".to_owned()
+        } else if !listed.is_empty() {
+            format!("Omit agent_type, or use one of:{}", offer(&listed))
+        } else {
+            "There are none, so omit agent_type.".to_owned()
+        };
+        if name.starts_with('?') {
+            bail!("Searched the templates, and started nothing. {advice}");
+        }
+        let skipped = self.warnings.iter().filter(|warning| warning.starts_with("Skipped"));
+        let skipped = text::clip(&skipped.map(|warning| format!("\n{warning}")).collect::<String>(), 2000);
+        bail!("There is no template \"{}\". {advice}{skipped}", text::one_line(name, 80))
+    }
+
+    fn listed(&self) -> Vec<&Template> {
+        self.templates.iter().filter(|template| template.availability == Availability::Listed).collect()
+    }
+
+    /// For the description of `spawn_agent`. The built-in ones always have their place.
     pub fn list(&self) -> String {
+        let (built_in, own): (Vec<_>, Vec<_>) =
+            self.listed().into_iter().partition(|one| one.source == Source::BuiltIn);
+        let built_in: String = built_in.into_iter().map(entry).collect();
         let mut list = String::new();
-        for (index, template) in self.templates.iter().enumerate() {
-            let mut entry = format!("\n- {}", template.name);
-            if !template.description.is_empty() {
-                entry += &format!(": {}", text::one_line(&template.description, DESCRIPTION_BYTES));
-            }
-            if !template.hint.is_empty() {
-                entry += &format!(" Hint: {}", text::one_line(&template.hint, HINT_BYTES));
-            }
-            if list.len() + entry.len() > LIST_BYTES {
-                let rest = &self.templates[index..];
-                let names = text::clip(&text::choices(rest.iter().map(|template| &template.name)), 600);
-                return format!("{list}\n- {} more: {names}", rest.len());
+        for (index, template) in own.iter().enumerate() {
+            let entry = entry(template);
+            if list.len() + entry.len() + built_in.len() > LIST_BYTES {
+                let more = own.len() - index;
+                return format!(
+                    "{list}{built_in}\n{more} more: agent_type \"?some words\" searches all, and starts nothing."
+                );
             }
             list += &entry;
         }
-        list
+        list + &built_in
     }
+}
+
+/// The template's file, for the user to copy.
+pub fn source_text(template: &Template) -> Result<String> {
+    match BUILT_IN.iter().find(|(name, _)| template.source == Source::BuiltIn && *name == template.name) {
+        Some((_, text)) => Ok((*text).to_owned()),
+        None => read_text(&template.file),
+    }
+}
+
+fn entry(template: &Template) -> String {
+    let mut entry = format!("\n- {}", template.name);
+    if !template.description.is_empty() {
+        entry += &format!(": {}", text::one_line(&template.description, DESCRIPTION_BYTES));
+    }
+    if !template.hint.is_empty() {
+        entry += &format!(" Hint: {}", text::one_line(&template.hint, HINT_BYTES));
+    }
+    entry
 }
 
 fn read_template(file: PathBuf) -> Result<Option<Template>> {
@@ -125,22 +186,25 @@ fn read_template(file: PathBuf) -> Result<Option<Template>> {
 
 /// Pi trusts a clone that holds only `.pi/agents/` without asking, so such a template must not gain anything.
 fn narrowed(mut template: Template, config: &Config) -> Template {
-    let mut ignored = Vec::new();
-    ignored.extend(template.extensions.take().map(|_| "extensions"));
-    ignored.extend(template.launcher.take().map(|_| "launcher"));
-    ignored.extend(template.setup.take().map(|_| "setup"));
-    ignored.extend(template.check.take().map(|_| "check"));
+    let loading = &mut template.loading;
     let configured = config.run_limits(Default::default());
-    for (key, wish, limit) in [
-        ("wallClockSeconds", &mut template.limits.wall_clock_seconds, configured.wall_clock_seconds),
-        ("inactivitySeconds", &mut template.limits.inactivity_seconds, configured.inactivity_seconds),
-        ("costUsd", &mut template.limits.cost_usd, configured.cost_usd),
-    ] {
-        ignored.extend(wish.take_if(|wish| limit > 0.0 && (*wish == 0.0 || *wish > limit)).map(|_| key));
-    }
-    if template.limits.turns.take_if(|wish| configured.turns > 0 && !(1..=configured.turns).contains(wish)).is_some() {
-        ignored.push("turns");
-    }
+    let limits = &mut template.limits;
+    let raises = |wish: f64, limit: f64| limit > 0.0 && (wish == 0.0 || wish > limit);
+    let take_raise = |wish: &mut Option<f64>, limit| wish.take_if(|wish| raises(*wish, limit)).is_some();
+    let has_defaults = !config.defaults.extensions.is_empty() || config.defaults.inherit.includes(Part::Extensions);
+    let ignored = [
+        ("extensions", loading.extensions.take().is_some_and(|names| has_defaults || !names.is_empty())),
+        ("subagentOnlyExtensions", !std::mem::take(&mut loading.added_extensions).is_empty()),
+        ("excludeExtensions", !std::mem::take(&mut loading.excluded_extensions).is_empty()),
+        ("launcher", template.launcher.take().is_some()),
+        ("setup", template.setup.take().is_some()),
+        ("check", template.check.take().is_some()),
+        ("wallClockSeconds", take_raise(&mut limits.wall_clock_seconds, configured.wall_clock_seconds)),
+        ("inactivitySeconds", take_raise(&mut limits.inactivity_seconds, configured.inactivity_seconds)),
+        ("costUsd", take_raise(&mut limits.cost_usd, configured.cost_usd)),
+        ("turns", limits.turns.take_if(|wish| raises((*wish).into(), configured.turns.into())).is_some()),
+    ];
+    let ignored: Vec<_> = ignored.into_iter().filter(|(_, was_set)| *was_set).map(|(key, _)| key).collect();
     if !ignored.is_empty() {
         template.notes.push(format!("Ignored {}: a project's template can only narrow.", ignored.join(", ")));
     }

@@ -2,23 +2,26 @@
 
 pub mod catalog;
 mod commands;
-mod front_matter;
+pub mod loadout;
 mod prompt;
 mod resources;
+pub mod search;
 pub mod template;
+mod tool_names;
 mod tools;
 
 use crate::home::Home;
 use crate::home::config::{Config, Isolation};
-use crate::model::{Fork, ForkKind, READ_ONLY_TOOLS, Spec, Trust, WorktreeFrom};
+use crate::model::{Fork, ForkKind, ParentSetup, READ_ONLY_TOOLS, Spec, Trust, WorktreeFrom};
 use crate::protocol::{Caller, SpawnOptions};
 use crate::wording::text;
 use anyhow::{Result, bail, ensure};
 use catalog::Catalog;
 use commands::Commands;
+use loadout::Loadout;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use template::{Source, Template, check_thinking};
+use template::{Source, Template, WorktreeWish, check_thinking};
 
 pub use prompt::fork_message;
 pub use resources::check_default_extensions;
@@ -54,10 +57,10 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
         Some(name) => Catalog::read(home, config, project).find(name)?.clone(),
         None => Template::default(),
     };
-    let mut notes = template.notes.clone();
+    let mut notes = [&template.warnings[..], &template.notes].concat();
     let mut spec = inherited(config, caller);
 
-    if let Some(model) = options.model.as_ref().or(template.model.as_ref()) {
+    if let Some(model) = options.model.as_ref().or(template.model.as_ref().filter(|name| name.contains('/'))) {
         let Some((provider, id)) = model.split_once('/').filter(|_| caller.models.contains(model)) else {
             let mut models = caller.models.clone();
             let wanted = model.rsplit('/').next().unwrap_or(model);
@@ -73,25 +76,10 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
         spec.thinking = level.clone();
     }
 
-    let listed = |own: &Option<Vec<String>>, default: &[String]| match own {
-        Some(names) => (names.clone(), template.base()),
-        None => (default.to_vec(), config.base()),
-    };
-    let (names, base) = listed(&template.extensions, &config.defaults.extensions);
-    spec.extensions = names
-        .iter()
-        .map(|name| resources::find_extension(name, base, home, &caller.cwd, caller.trust))
-        .collect::<Result<_>>()?;
-    let (names, base) = listed(&template.skills, &config.defaults.skills);
-    let added = options.skills.iter().flatten().map(|name| (name, &*caller.cwd));
-    for (name, base) in names.iter().map(|name| (name, base)).chain(added) {
-        let skill = resources::find_skill(name, base, home, caller)?;
-        spec.skills.extend((!spec.skills.contains(&skill)).then_some(skill));
-    }
-
+    let parent = &ParentSetup { has_context_files: true, ..ParentSetup::default() };
+    let loadout = Loadout { home, config, template: &template, caller, parent };
+    loadout.fill(&mut spec, options.skills.as_deref().unwrap_or_default(), &mut notes)?;
     let has_extensions = !spec.extensions.is_empty();
-    (spec.tools, spec.denied_tools) =
-        template.tools.resolve(&caller.tools, has_extensions, template.source == Source::Project, &mut notes);
     spec.model_hint = key_hint(&spec, caller);
     match caller.extension_providers.get(&spec.provider) {
         Some(_) if spec.provider == LLAMA => spec.extensions.push(format!("builtin:{LLAMA}")),
@@ -106,12 +94,7 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
         }
         None => {}
     }
-    if spec.tools.iter().flatten().any(|tool| tool == "codemode") {
-        spec.extensions.push("builtin:codemode".into());
-    }
-
     spec.template = options.template.is_some().then(|| template.name.clone());
-    spec.context_files = template.context_files.unwrap_or(config.defaults.context_files);
     spec.limits = template.limits;
     spec.launcher = template.launcher.clone().unwrap_or(spec.launcher);
     spec.shared = template.isolation.unwrap_or(config.isolation) == Isolation::Shared;
@@ -126,16 +109,24 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
 
 /// A worktree that the user's template asks for is a restriction, which no call lifts. A built-in's is a default.
 fn wants_worktree(template: &Template, options: &SpawnOptions, cwd: &Path, notes: &mut Vec<String>) -> bool {
-    if template.source != Source::BuiltIn || !template.worktree {
-        return template.worktree || options.worktree == Some(true);
-    }
-    options.worktree.unwrap_or_else(|| {
-        let is_possible = has_commit(cwd);
-        if !is_possible {
-            notes.push("It works in place, on your files: a worktree needs a git repository with a commit.".into());
+    match (template.worktree, options.worktree) {
+        (WorktreeWish::AsCalled, called) => called == Some(true),
+        (WorktreeWish::Never, called) => {
+            if called == Some(true) {
+                notes.push("It works in place, on your files: its template allows no worktree.".into());
+            }
+            false
         }
-        is_possible
-    })
+        (WorktreeWish::Always, _) if template.source != Source::BuiltIn => true,
+        (WorktreeWish::Always, Some(called)) => called,
+        (WorktreeWish::Always, None) => {
+            let is_possible = has_commit(cwd);
+            if !is_possible {
+                notes.push("It works in place, on your files: a worktree needs a git repository with a commit.".into());
+            }
+            is_possible
+        }
+    }
 }
 
 fn has_commit(folder: &Path) -> bool {

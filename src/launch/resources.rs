@@ -52,6 +52,21 @@ pub fn check_default_extensions(home: &Home, config: &Config, cwd: &Path) -> Vec
     config.defaults.extensions.iter().filter_map(problem).map(|error| format!("{error:#}")).collect()
 }
 
+/// Whether `name` is the extension's file, its folder or its package, or its whole path.
+pub fn goes_by(extension: &str, name: &str) -> bool {
+    let name = name.trim_start_matches("npm:");
+    let path = Path::new(extension.trim_start_matches("builtin:"));
+    let mut names = vec![path.file_name(), path.file_stem()];
+    if path.file_stem().is_some_and(|stem| stem == "index") {
+        names.push(path.parent().and_then(Path::file_name));
+    }
+    let in_package = extension.replace('\\', "/").rsplit_once("/node_modules/").is_some_and(|(_, inside)| {
+        let unscoped = inside.strip_prefix('@').and_then(|scoped| scoped.split_once('/')).map_or(inside, |pair| pair.1);
+        [inside, unscoped].iter().any(|path| Path::new(&path.to_lowercase()).starts_with(name.to_lowercase()))
+    });
+    extension == name || in_package || names.into_iter().flatten().any(|own| own.eq_ignore_ascii_case(name))
+}
+
 fn installed(npm_root: &Path) -> Vec<String> {
     let manifest = std::fs::read(npm_root.join("package.json")).unwrap_or_default();
     let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap_or_default();

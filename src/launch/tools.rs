@@ -1,125 +1,196 @@
-//! Which tools a template asks for, and which its agent gets. A restriction is never widened.
+//! Which tools an agent gets. A restriction is never widened.
 
-use super::front_matter::{flag, items, split_outside_brackets};
-use crate::model::READ_ONLY_TOOLS;
+use super::template::ToolWishes;
+use super::tool_names::{BUILT_IN, SHELLS, fits, granted_by, is_mcp, restricted_by};
+use crate::model::{CallRules, GIT_TOOL, ParentSetup, READ_ONLY_TOOLS, Verdict};
 use crate::wording::text;
-use anyhow::{Result, bail, ensure};
-use serde_json::Value;
+use std::collections::BTreeSet;
 
-const BUILT_IN: [&str; 9] = ["read", "bash", "powershell", "edit", "write", "grep", "find", "ls", "codemode"];
+const SEARCH_TOOLS: [&str; 3] = ["grep", "find", "ls"];
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ToolWishes {
-    /// `None` if the template names no tools.
-    allowed: Option<Vec<String>>,
-    denied: Vec<String>,
-    read_only: bool,
+/// What there is to choose from.
+pub struct Supply<'a> {
+    pub parent_tools: &'a [String],
+    pub parent: &'a ParentSetup,
+    /// Extensions that were named for the agent. Nobody knows their tools before they load.
+    pub has_own_extensions: bool,
+    pub inherits_extensions: bool,
+    pub has_mcp: bool,
+    /// For a template that the user did not write.
+    pub only_narrow: bool,
 }
 
-/// Pi's name for a tool, which other agents' templates capitalise or call something else.
-fn pi_name(name: &str) -> String {
-    match name.to_lowercase().as_str() {
-        "glob" => "find".into(),
-        "list" => "ls".into(),
-        "multiedit" => "edit".into(),
-        lower if BUILT_IN.contains(&lower) => lower.into(),
-        _ => name.into(),
+pub struct Tools {
+    /// `None` leaves the choice to Pi's normal activation.
+    pub active: Option<Vec<String>>,
+    pub denied: Vec<String>,
+    pub call_rules: CallRules,
+}
+
+impl Supply<'_> {
+    fn has_extensions(&self) -> bool {
+        self.has_own_extensions || self.inherits_extensions
+    }
+
+    fn may_exist(&self, name: &str) -> bool {
+        if is_mcp(name) || name == "tool_search" {
+            return self.has_mcp || self.has_extensions();
+        }
+        let is_name = !name.starts_with(['+', '-']) && !name.contains([':', '/']);
+        BUILT_IN.contains(&name) || self.has_extensions() && is_name
+    }
+
+    fn parent_has(&self, name: &str) -> bool {
+        self.parent_tools.iter().chain(&self.parent.indirect_tools).any(|tool| fits(tool, name))
+    }
+
+    /// A shell can do all that the search tools do.
+    fn parent_can_give(&self, name: &str) -> bool {
+        let is_implied = match name {
+            GIT_TOOL => self.parent_has("read"),
+            _ => SEARCH_TOOLS.contains(&name) && SHELLS.iter().any(|shell| self.parent_has(shell)),
+        };
+        (is_implied || self.parent_has(name)) && !self.parent.excluded_tools.iter().any(|tool| fits(tool, name))
+    }
+
+    fn inherited(&self) -> Vec<String> {
+        let tools = self.parent_tools.iter().chain(&self.parent.indirect_tools);
+        let is_loaded = |name: &&String| self.may_exist(name) && (self.has_mcp || !name.starts_with("mcp__*"));
+        tools.filter(is_loaded).cloned().collect()
     }
 }
 
-fn names(value: &Value) -> Vec<String> {
-    let words = |item: &String| -> Vec<_> {
-        let item = item.replace(" (", "(");
-        split_outside_brackets(&item, |c| c.is_whitespace() || c == ',')
-            .filter(|w| !w.is_empty())
-            .map(pi_name)
-            .collect()
-    };
-    items(value).iter().flat_map(words).collect()
-}
-
-fn forbids(rule: &Value) -> bool {
-    rule.as_object().map_or(flag(rule) == Some(false), |rules| rules.values().any(forbids))
-}
-
-impl ToolWishes {
-    /// Refuses a restriction that it cannot read.
-    pub fn read(
-        tools: Option<Value>,
-        disallowed: Option<Value>,
-        permission: Option<Value>,
-        read_only: bool,
-    ) -> Result<Self> {
-        let mut denied = disallowed.as_ref().map(names).unwrap_or_default();
-        let is_map = disallowed.is_some_and(|list| list.is_object()) || denied.iter().any(|name| name.ends_with(':'));
-        ensure!(!is_map, "disallowedTools is not a list; write it as [bash, write]");
-        let rules = match permission {
-            Some(Value::Object(rules)) => rules,
-            Some(rule) if flag(&rule).is_some() || rule == "ask" => [("*".to_owned(), rule)].into_iter().collect(),
-            Some(_) => {
-                bail!("permission is not a map; give each tool an indented line, and quote patterns such as \"*\"")
-            }
-            None => Default::default(),
-        };
-        let mut permitted = Vec::new();
-        for (name, rule) in &rules {
-            let list = if forbids(rule) { &mut denied } else { &mut permitted };
-            list.push(pi_name(name));
-            list.extend((name == "edit").then(|| "write".to_owned()));
-        }
-        let mut allowed = match &tools {
-            Some(Value::Object(map)) => {
-                let (on, off): (Vec<_>, Vec<_>) = map.iter().partition(|(_, wanted)| flag(wanted) == Some(true));
-                denied.extend(off.into_iter().map(|(name, _)| pi_name(name)));
-                Some(on.into_iter().map(|(name, _)| pi_name(name)).collect::<Vec<_>>()).filter(|on| !on.is_empty())
-            }
-            Some(list) => match names(list) {
-                names if matches!(&*names.join(" ").to_lowercase(), "*" | "all" | "all tools" | "inherit") => None,
-                names if matches!(&*names.join(" ").to_lowercase(), "none" | "false") => Some(Vec::new()),
-                names => Some(names),
-            },
-            None => None,
-        };
-        if denied.extract_if(.., |name| name == "*").count() > 0 {
-            allowed.get_or_insert(permitted);
-        }
-        // Part of a tool cannot be forbidden, so all of it is.
-        let denied = denied.iter().map(|name| pi_name(name.split('(').next().unwrap_or(name))).collect();
-        Ok(ToolWishes { allowed, denied, read_only })
+fn note(notes: &mut Vec<String>, left_out: &[String], why: &str) {
+    if !left_out.is_empty() {
+        notes.push(format!("Left out {}: {why}.", text::choices(left_out)));
     }
+}
 
-    /// The child's tools (`None`: Pi's normal activation), and those that it must not have.
-    pub fn resolve(
-        &self,
-        parent: &[String],
-        has_extensions: bool,
-        only_narrow: bool,
-        notes: &mut Vec<String>,
-    ) -> (Option<Vec<String>>, Vec<String>) {
-        let exists = |name: &String| has_extensions || BUILT_IN.contains(&name.as_str());
-        let mut tools = match &self.allowed {
-            None if has_extensions && !self.read_only => return (None, self.denied.clone()),
-            None => parent.iter().filter(|name| exists(name)).cloned().collect(),
-            Some(named) => named.clone(),
-        };
-        let mut leave_out = |why: &str, unfit: &dyn Fn(&String) -> bool| {
-            let dropped: Vec<_> = tools.extract_if(.., |name| unfit(name)).collect();
-            notes.extend((!dropped.is_empty()).then(|| format!("Left out {}: {why}.", text::choices(dropped))));
-        };
-        leave_out("a tool cannot be limited to some of its uses", &|name| name.contains('('));
-        leave_out("the agent has no such tool", &|name| !exists(name) || name.starts_with(['+', '-']));
-        leave_out("a project's template cannot add a tool that the parent lacks", &|name| {
-            only_narrow && !parent.contains(name)
-        });
-        let unknown: Vec<_> = self.denied.iter().filter(|name| !exists(name)).collect();
-        if !unknown.is_empty() {
-            notes.push(format!("Forbidding {} does nothing: the agent has no such tool.", text::choices(unknown)));
+pub fn choose(wishes: &ToolWishes, supply: &Supply, notes: &mut Vec<String>) -> Tools {
+    let mut active = wanted(wishes, supply, notes);
+    let mut denied = forbid(wishes, supply, active.as_deref(), notes);
+    if supply.only_narrow || supply.inherits_extensions {
+        denied.extend(supply.parent.excluded_tools.iter().cloned());
+        if active.is_none() {
+            let lacking =
+                ["read", "bash", "powershell", "edit", "write"].into_iter().filter(|name| !supply.parent_has(name));
+            denied.extend(lacking.map(str::to_owned));
         }
-        let mut seen = std::collections::BTreeSet::new();
+    }
+    if let Some(tools) = &mut active {
+        let mut seen = BTreeSet::new();
         tools.retain(|name| {
-            let writes = self.read_only && !READ_ONLY_TOOLS.contains(&name.as_str());
-            !writes && !self.denied.contains(name) && seen.insert(name.clone())
+            let writes = wishes.read_only && !READ_ONLY_TOOLS.contains(&name.as_str());
+            !writes && !denied.iter().any(|pattern| fits(pattern, name)) && seen.insert(name.clone())
         });
-        (Some(tools), self.denied.clone())
     }
+    let call_rules = CallRules { asked: asked(wishes, active.as_deref()), ..wishes.call_rules.clone() };
+    Tools { active, denied, call_rules }
+}
+
+/// The tools that a rule of their own lets through whole.
+fn excepted(wishes: &ToolWishes, strictest: Verdict) -> Vec<String> {
+    let rules = wishes.rules.iter().filter(|rule| rule.verdict <= strictest && !rule.is_partial && rule.tool != "*");
+    rules.flat_map(|rule| granted_by(&rule.tool)).collect()
+}
+
+fn has_general_rule(wishes: &ToolWishes, verdict: Verdict) -> bool {
+    wishes.rules.iter().any(|rule| rule.tool == "*" && rule.verdict == verdict)
+}
+
+fn wanted(wishes: &ToolWishes, supply: &Supply, notes: &mut Vec<String>) -> Option<Vec<String>> {
+    if has_general_rule(wishes, Verdict::Deny) {
+        let permitted = excepted(wishes, Verdict::Ask);
+        let mut tools = translate(wishes.named.as_ref().unwrap_or(&permitted), supply, notes);
+        tools.retain(|name| permitted.iter().any(|pattern| fits(pattern, name)));
+        return Some(tools);
+    }
+    match &wishes.named {
+        Some(named) => Some(translate(named, supply, notes)),
+        None if wishes.read_only => {
+            let readers = ["read"].into_iter().chain(SEARCH_TOOLS);
+            Some(readers.filter(|name| supply.parent_can_give(name)).map(str::to_owned).collect())
+        }
+        None if supply.has_own_extensions => None,
+        None => Some(supply.inherited()),
+    }
+}
+
+fn translate(named: &[String], supply: &Supply, notes: &mut Vec<String>) -> Vec<String> {
+    let (mut tools, mut partial, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+    for written in named {
+        let names = match written.as_str() {
+            "*" => supply.parent_tools.iter().filter(|name| BUILT_IN.contains(&name.as_str())).cloned().collect(),
+            // An extension's tool may have one of the names that are otherwise translated.
+            _ if supply.has_extensions() && supply.parent_tools.contains(written) => vec![written.clone()],
+            _ => granted_by(written),
+        };
+        if written.contains('(') {
+            partial.push(written.clone());
+        } else if !names.iter().all(|name| supply.may_exist(name)) {
+            missing.push(written.clone());
+        } else {
+            let may_be_own =
+                supply.has_own_extensions && supply.may_exist(written) && *written == written.to_lowercase();
+            tools.extend(names);
+            if may_be_own && written != "*" {
+                tools.push(written.clone());
+            }
+        }
+    }
+    note(notes, &partial, "a tool cannot be limited to some of its uses");
+    note(notes, &missing, "the agent has no such tool");
+    let beyond: Vec<_> = tools.extract_if(.., |name| supply.only_narrow && !supply.parent_can_give(name)).collect();
+    note(notes, &beyond, "only your own templates can add a tool that the parent lacks");
+    // Unless a server is set to declare its tools, they have to be searched for.
+    let has = |tool: &str| tools.iter().any(|name| name == tool);
+    if supply.has_mcp && tools.iter().any(|name| is_mcp(name)) && !has("codemode") && !has("tool_search") {
+        tools.push("tool_search".into());
+    }
+    tools
+}
+
+/// A rule that cannot be enforced takes the whole tool away, with a note.
+fn forbid(wishes: &ToolWishes, supply: &Supply, active: Option<&[String]>, notes: &mut Vec<String>) -> Vec<String> {
+    let (mut denied, mut partial, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+    for rule in wishes.rules.iter().filter(|rule| rule.verdict == Verdict::Deny && rule.tool != "*") {
+        let names = restricted_by(&rule.tool);
+        let is_elsewhere = ["skill", "ask_parent"].iter().any(|name| rule.tool.eq_ignore_ascii_case(name));
+        if !is_elsewhere && !names.iter().any(|name| supply.may_exist(name)) && !unknown.contains(&rule.tool) {
+            unknown.push(rule.tool.clone());
+        }
+        if rule.is_partial { &mut partial } else { &mut denied }.extend(names);
+    }
+    if !unknown.is_empty() {
+        notes.push(format!("Forbidding {} does nothing: the agent has no such tool.", text::choices(unknown)));
+    }
+    let guarded = wishes.guarded_by_hooks.iter().flat_map(|tool| restricted_by(tool)).collect();
+    let shells = SHELLS.into_iter().filter(|_| wishes.call_rules.outside == Verdict::Deny).map(str::to_owned).collect();
+    for (names, why) in [
+        (partial, "a rule for some of a tool's uses cannot be enforced"),
+        (guarded, "a hook guards it"),
+        (shells, "a shell cannot be kept inside the working folder"),
+    ] {
+        let had = active.unwrap_or(supply.parent_tools).iter().filter(|tool| !denied.contains(tool));
+        let lost: Vec<_> = had.filter(|tool| names.iter().any(|name| fits(name, tool))).cloned().collect();
+        note(notes, &lost, why);
+        denied.extend(names);
+    }
+    denied
+}
+
+fn asked(wishes: &ToolWishes, active: Option<&[String]>) -> Vec<String> {
+    let rules = wishes.rules.iter().filter(|rule| rule.verdict == Verdict::Ask && rule.tool != "*");
+    let mut asked: BTreeSet<_> = rules.flat_map(|rule| restricted_by(&rule.tool)).collect();
+    if wishes.call_rules.outside == Verdict::Ask {
+        asked.extend(SHELLS.map(str::to_owned));
+    }
+    if has_general_rule(wishes, Verdict::Ask) {
+        let allowed = excepted(wishes, Verdict::Allow);
+        match active {
+            Some(tools) => asked.extend(tools.iter().filter(|tool| !allowed.contains(tool)).cloned()),
+            None => return vec!["*".into()],
+        }
+    }
+    asked.into_iter().collect()
 }

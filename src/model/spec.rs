@@ -4,7 +4,9 @@ use super::{LimitOverrides, Worktree};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-pub const READ_ONLY_TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
+/// Offshoot's own tool for a repository's diff and history.
+pub const GIT_TOOL: &str = "git_read";
+pub const READ_ONLY_TOOLS: [&str; 5] = ["read", "grep", "find", "ls", GIT_TOOL];
 
 /// How to start the parent's own Pi, and where Offshoot's extension is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,6 +65,58 @@ pub struct Spec {
     /// The user's shell command that judges the work.
     #[serde(default)]
     pub check: Option<String>,
+    /// The parent's flags for the extensions that are inherited from it.
+    #[serde(default)]
+    pub extension_flags: Vec<String>,
+    /// Leaves out the context file of Pi's agent folder.
+    #[serde(default)]
+    pub omits_global_context: bool,
+    #[serde(default)]
+    pub call_rules: CallRules,
+}
+
+/// What the child checks before each call of a tool.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase", default)]
+pub struct CallRules {
+    /// Tools whose every call needs the user's yes. `*` matches any characters.
+    pub asked: Vec<String>,
+    /// For a path outside the working folder.
+    pub outside: Verdict,
+    /// For the third call in a row with the same arguments.
+    pub repeated: Verdict,
+    pub max_calls: Option<u32>,
+    /// The longest that a shell command may take.
+    pub command_seconds: Option<f64>,
+}
+
+/// From lenient to strict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    #[default]
+    Allow,
+    Ask,
+    Deny,
+}
+
+/// What the parent has loaded, for an agent to inherit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct ParentSetup {
+    /// Paths, without Offshoot and Pi's built-in ones.
+    pub extensions: Vec<String>,
+    pub extension_flags: Vec<String>,
+    pub has_context_files: bool,
+    pub has_mcp: bool,
+    /// Names and patterns of the tools that it can reach besides its active ones: by search, by script, or once
+    /// their server has connected.
+    pub indirect_tools: Vec<String>,
+    /// From `--exclude-tools`.
+    pub excluded_tools: Vec<String>,
 }
 
 impl Spec {

@@ -1,7 +1,7 @@
 //! Front matter as people write it, which is often not YAML. It is split at its top-level keys, and only
 //! structured or quoted values go to the YAML library.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -13,6 +13,8 @@ const PROSE_LABELS: [&str; 7] = ["context", "user", "assistant", "example", "exa
 pub struct FrontMatter<'a> {
     /// By key, in lower case and without `_` and `-`. Values are still as written.
     fields: BTreeMap<String, String>,
+    /// The other keys, as written.
+    pub unknown: Vec<String>,
     pub body: &'a str,
 }
 
@@ -20,8 +22,8 @@ pub fn normal_key(key: &str) -> String {
     key.trim().trim_matches(['"', '\'']).to_lowercase().replace(['_', '-'], "")
 }
 
-/// `None` if the text has no front matter. Of the keys, only those in `known` are kept.
-pub fn split<'a>(text: &'a str, known: &[&str]) -> Result<Option<FrontMatter<'a>>> {
+/// `None` if the text has no front matter. Of the keys, only the known ones keep their values.
+pub fn split<'a>(text: &'a str, is_known: fn(&str) -> bool) -> Result<Option<FrontMatter<'a>>> {
     let text = text.trim_start();
     let mut lines = text.split_inclusive('\n');
     let is_fence = |line: &str| line.trim_end().len() >= 3 && line.trim_end().chars().all(|c| c == '-');
@@ -36,25 +38,29 @@ pub fn split<'a>(text: &'a str, known: &[&str]) -> Result<Option<FrontMatter<'a>
     let margin = head.iter().find(is_content).map_or(0, |line| indent_of(line));
 
     let mut fields = BTreeMap::<String, String>::new();
+    let mut unknown = Vec::new();
     let mut current = None::<String>;
     for line in head {
         let line = &line[indent_of(line).min(margin)..];
         let prose = current.as_ref().filter(|key| PROSE_KEYS.contains(&key.as_str())).map(|key| &fields[key]);
         let in_example = prose.is_some_and(|text| text.matches("<example").count() > text.matches("</example").count());
         match key_of(line) {
-            Some((key, value)) if known.contains(&key.as_str()) && !(in_example && fields.contains_key(&key)) => {
+            Some((key, value)) if is_known(&key) && !(in_example && fields.contains_key(&key)) => {
                 if fields.insert(key.clone(), value.to_owned()).is_some() {
                     bail!("the key {key} appears twice; keep one");
                 }
                 current = Some(key);
             }
-            Some((key, value)) if !(in_example || prose.is_some() && is_prose(&key, value)) => current = None,
+            Some((key, value)) if !(in_example || prose.is_some() && is_prose(&key, value)) => {
+                unknown.extend(line.split(':').next().map(|written| written.trim().to_owned()));
+                current = None;
+            }
             _ if line.starts_with('#') && !in_example => {}
             _ => current.iter().for_each(|key| fields.entry(key.clone()).or_default().push_str(line)),
         }
     }
     let body = rest.split_once('\n').map_or("", |(_, body)| body).trim();
-    Ok(Some(FrontMatter { fields, body }))
+    Ok(Some(FrontMatter { fields, unknown, body }))
 }
 
 fn is_prose(key: &str, value: &str) -> bool {
@@ -83,7 +89,7 @@ fn yaml(raw: &str) -> Option<Value> {
 impl FrontMatter<'_> {
     /// Prose, on one line.
     pub fn prose(&self, key: &str) -> String {
-        let raw = self.fields.get(key).map_or("", String::as_str);
+        let raw = self.fields.get(&normal_key(key)).map_or("", String::as_str);
         let quoted = raw.trim_start().starts_with(['"', '\'', '>', '|']).then(|| yaml(raw)).flatten();
         let text = quoted.as_ref().and_then(Value::as_str).unwrap_or(raw);
         text.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -91,7 +97,7 @@ impl FrontMatter<'_> {
 
     /// A shell command as written, since `[`, `#` and quotes are the shell's too. Empty if it is turned off.
     pub fn command(&self, key: &str) -> Result<Option<String>> {
-        let Some(raw) = self.fields.get(key).filter(|raw| !raw.trim().is_empty()) else { return Ok(None) };
+        let Some(raw) = self.fields.get(&normal_key(key)).filter(|raw| !raw.trim().is_empty()) else { return Ok(None) };
         if matches!(&*without_comment(raw).to_lowercase(), "false" | "no" | "off" | "none") {
             return Ok(Some(String::new()));
         }
@@ -106,9 +112,36 @@ impl FrontMatter<'_> {
         }
     }
 
+    pub fn has(&self, key: &str) -> bool {
+        self.fields.contains_key(&normal_key(key))
+    }
+
+    /// Whether the value is `""`, which is not the same as none.
+    pub fn is_empty_string(&self, key: &str) -> bool {
+        self.fields.get(&normal_key(key)).is_some_and(|raw| matches!(without_comment(raw), "\"\"" | "''"))
+    }
+
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.value(key).map(|value| word(&value))
+    }
+
+    /// One of a set of words, spelt as keys are.
+    pub fn choice(&self, key: &str) -> Option<String> {
+        self.text(key).map(|text| normal_key(&text))
+    }
+
+    pub fn list(&self, key: &str) -> Vec<String> {
+        self.value(key).map(|value| items(&value)).unwrap_or_default()
+    }
+
+    pub fn switch(&self, key: &str) -> Result<Option<bool>> {
+        let read = |value: Value| flag(&value).with_context(|| format!("{key} is {value}; use true or false"));
+        self.value(key).map(read).transpose()
+    }
+
     /// A string, list or map; `None` if the key is absent or blank.
     pub fn value(&self, key: &str) -> Option<Value> {
-        let raw = self.fields.get(key)?;
+        let raw = self.fields.get(&normal_key(key))?;
         let lines: Vec<_> = raw.split('\n').map(without_comment).collect();
         let structured = lines[0].is_empty() || lines[0].starts_with(['"', '\'', '[', '{', '>', '|']);
         let as_written = || Value::String(lines.join("\n").trim().to_owned());

@@ -1,0 +1,121 @@
+//! What a template says about tools, with their names still as written.
+
+use super::front_matter::{FrontMatter, flag, items, normal_key, split_outside_brackets, word};
+use super::limits::limit;
+use super::permissions::{self, Rule};
+use crate::model::{CallRules, Verdict};
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolWishes {
+    /// `None` if the template names no tools. Among others, `*` stands for Pi's own that the parent has.
+    pub named: Option<Vec<String>>,
+    pub rules: Vec<Rule>,
+    pub guarded_by_hooks: Vec<String>,
+    pub read_only: bool,
+    /// Without `asked`, which follows from `rules`.
+    pub call_rules: CallRules,
+}
+
+impl ToolWishes {
+    /// Refuses a restriction that it cannot read.
+    pub fn read(head: &FrontMatter, is_copilot: bool) -> Result<ToolWishes> {
+        let mut wishes = ToolWishes {
+            guarded_by_hooks: permissions::guarded_by_hooks(head)?,
+            read_only: head.switch("readonly")? == Some(true),
+            ..ToolWishes::default()
+        };
+        for rule in permissions::read(head)? {
+            wishes.add_permission(rule);
+        }
+        for key in ["disallowedTools", "excludeTools"] {
+            let Some(value) = head.value(key) else { continue };
+            let names = names(&value);
+            let is_map = value.is_object() || names.iter().any(|name| name.ends_with(':'));
+            ensure!(!is_map, "{key} is not a list; write it as [bash, write]");
+            wishes.rules.extend(names.iter().map(|name| Rule::new(name, Verdict::Deny)));
+        }
+        match head.value("tools").or(head.value("allowedTools")) {
+            Some(tools) => wishes.read_named(&tools),
+            None if head.is_empty_string("tools") => wishes.named = Some(Vec::new()),
+            None => {}
+        }
+        // Copilot's `edit` also creates files.
+        if let Some(named) = wishes.named.as_mut().filter(|_| is_copilot)
+            && let Some(at) = named.iter().position(|name| name.eq_ignore_ascii_case("edit"))
+        {
+            named.insert(at + 1, "write".into());
+        }
+        match head.choice("permissionMode").as_deref() {
+            Some("plan") => wishes.read_only = true,
+            // It refuses whatever was not allowed beforehand.
+            Some("dontask") => wishes.read_only |= wishes.named.is_none(),
+            Some("manual") => {
+                ["bash", "edit"].into_iter().for_each(|tool| wishes.add_permission(Rule::new(tool, Verdict::Ask)))
+            }
+            None | Some("default" | "acceptedits" | "auto" | "bypasspermissions" | "inherit") => {}
+            Some(other) => bail!("permissionMode is \"{other}\"; use plan, dontAsk or manual, or remove it"),
+        }
+        wishes.call_rules.max_calls = head.value("toolBudget").map(|budget| hard_budget(&budget)).transpose()?;
+        wishes.call_rules.command_seconds = limit(head, "toolTimeoutMs")?.filter(|&ms| ms > 0.0).map(|ms| ms / 1e3);
+        Ok(wishes)
+    }
+
+    /// For what is not one of Pi's tools, such as skills.
+    pub fn forbids(&self, tool: &str) -> bool {
+        self.rules.iter().any(|rule| rule.verdict != Verdict::Allow && rule.tool.eq_ignore_ascii_case(tool))
+    }
+
+    fn add_permission(&mut self, rule: Rule) {
+        let CallRules { outside, repeated, .. } = &mut self.call_rules;
+        match normal_key(&rule.tool).as_str() {
+            "externaldirectory" => *outside = rule.verdict.max(*outside),
+            "doomloop" => *repeated = rule.verdict.max(*repeated),
+            // This permission is for every change to a file.
+            "edit" => self.rules.extend([rule.clone(), Rule { tool: "write".into(), ..rule }]),
+            _ => self.rules.push(rule),
+        }
+    }
+
+    fn read_named(&mut self, tools: &Value) {
+        if let Value::Object(map) = tools {
+            let mut on = Vec::new();
+            for (name, wanted) in map {
+                match flag(wanted) {
+                    Some(true) => on.push(name.clone()),
+                    _ if wanted == "ask" => self.rules.push(Rule::new(name, Verdict::Ask)),
+                    _ => self.rules.push(Rule::new(name, Verdict::Deny)),
+                }
+            }
+            if !on.is_empty() {
+                self.rules
+                    .extend(on.iter().map(|name| Rule::new(name, Verdict::Allow)).filter(|_| map.contains_key("*")));
+                on.extend(map.iter().filter(|(_, wanted)| *wanted == "ask").map(|(name, _)| name.clone()));
+                self.named = Some(on);
+            }
+            return;
+        }
+        let names = names(tools);
+        self.named = match &*names.join(" ").to_lowercase() {
+            "*" | "all" | "all tools" | "inherit" | "true" => None,
+            "none" | "false" => Some(Vec::new()),
+            _ => Some(names),
+        };
+    }
+}
+
+fn names(value: &Value) -> Vec<String> {
+    let words = |item: &String| -> Vec<_> {
+        let item = item.replace(" (", "(");
+        let words = split_outside_brackets(&item, |c| c.is_whitespace() || c == ',');
+        words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    };
+    items(value).iter().flat_map(words).collect()
+}
+
+fn hard_budget(budget: &Value) -> Result<u32> {
+    let parsed = budget.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());
+    let hard = &parsed.as_ref().unwrap_or(budget)["hard"];
+    word(hard).parse().ok().context("toolBudget cannot be read; write it as {hard: 40}")
+}
