@@ -7,6 +7,7 @@ import {
   gatherDelay,
   reconcile,
   releaseUnrecorded,
+  renewClaims,
   runsIn,
   type Step,
   startsTurn,
@@ -56,6 +57,9 @@ function noteEvent(step: Step, event: Event): void {
 function react(step: Step, event: Event): void {
   const { state } = step;
   switch (event.type) {
+    case "ownership gained":
+      renewClaims(step);
+      break;
     case "run starting":
       state.queued = [...state.queued, { kind: "boundary", hook: event.hook, mayContinue: false }];
       break;

@@ -54,6 +54,14 @@ export function releaseUnrecorded(step: Step): void {
   if (runs.length > 0) step.actions.push({ type: "release", runs });
 }
 
+/** Unclaimed, a result that Pi already has could be fetched again by a wait. */
+export function renewClaims({ state, actions }: Step): void {
+  // An acknowledgement may be among the requests that are still to be repeated.
+  const stages = ["given", "postponed", "recorded", "acknowledged"] as const;
+  const runs = stages.flatMap((stage) => runsIn(state, stage));
+  if (runs.length > 0) actions.push({ type: "renew claim", runs });
+}
+
 function nextStage(before: Stage, offer: OfferedResult, belongsHere: boolean, isSaved: boolean): Stage {
   if (offer.isRecorded) {
     const isDone = before.kind === "acknowledged" || (isSaved && !offer.hasUncountedCost);

@@ -59,6 +59,7 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
     const { roster } = supervisor;
     roster.on("ownership", () => {
       if (roster.agents.some(({ offers }) => offers.length > 0)) session.ifOpen(() => this.ledger.readFile());
+      this.dispatch({ type: "ownership gained" });
     });
     roster.on("change", () => this.reviewOnceRead());
     session.onClose(() => {
@@ -172,6 +173,9 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
           ({ text, results }) => this.dispatch({ type: "claimed", batch: { text, results } }),
           (error: unknown) => this.dispatch({ type: "claim failed", reason: messageOf(error) }),
         );
+        break;
+      case "renew claim":
+        supervisor.renewClaim(action.runs);
         break;
       case "release":
         supervisor.release(action.runs);

@@ -87,6 +87,8 @@ export type Occurrence =
   | { type: "changed" }
   /** `endedEarlier`: runs that a dead supervisor took along, whose results are reported a moment later. */
   | { type: "opened"; endedEarlier: string[] }
+  /** Also from a new supervisor, or after a reload. Either way no earlier claim stands. */
+  | { type: "ownership gained" }
   | { type: "run starting"; hook: number }
   | { type: "turn ended"; hook: number; outcome: "completed" | "broken off"; requestFollows: boolean }
   | { type: "run ended"; aborted: boolean }
@@ -101,6 +103,8 @@ export type Occurrence =
 export type Action =
   /** Leads to "claimed" or "claim failed". */
   | { type: "claim"; runs: string[] }
+  /** A claim whose reply is of no interest. */
+  | { type: "renew claim"; runs: string[] }
   | { type: "release"; runs: string[] }
   | { type: "acknowledge"; runs: string[] }
   /** Leads to "costs counted". */

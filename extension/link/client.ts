@@ -137,14 +137,17 @@ export class Client {
 
   private adopt(socket: Socket, greeting: Frame[]): void {
     unpark(this.session.id);
-    for (const { line } of this.unanswered.values()) socket.write(line);
+    const repeated = [...this.unanswered.values()].map(({ line }) => line).join("");
     if (this.state.kind === "closed") {
+      socket.write(repeated);
       park(this.session.id, socket, this.state.reloading);
       return;
     }
     this.state = { kind: "attached", socket };
-    if (this.viewer) this.setViewer(this.viewer);
+    // The greeting goes first: delivery then renews its claims ahead of a repeated wait.
     this.receive(greeting);
+    socket.write(repeated);
+    if (this.viewer) this.setViewer(this.viewer);
   }
 
   private recover(leftOnPurpose: boolean): void {

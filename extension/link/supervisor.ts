@@ -103,6 +103,10 @@ export class Supervisor {
     return this.client.request({ op: "claim", runs });
   }
 
+  renewClaim(runs: string[]): void {
+    this.client.requestInBackground({ op: "claim", runs });
+  }
+
   release(runs: string[]): void {
     this.client.requestInBackground({ op: "release", runs });
   }
