@@ -9,7 +9,7 @@ type Parts = ToolParts & CommandParts & { earlyStart: EarlyStart; ready: Promise
 
 export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   if (refuseOldPi(pi)) return;
-  if (process.env.OFFSHOOT_CHILD) return registerInertTools(pi, process.env.OFFSHOOT_CHILD);
+  if (process.env.OFFSHOOT_CHILD) return registerInertTools(pi, JSON.parse(process.env.OFFSHOOT_CHILD));
 
   let cards: typeof import("./ui/cards.ts") | undefined;
   async function loadCards(): Promise<void> {

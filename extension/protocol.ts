@@ -1,21 +1,56 @@
-// Generated from src/protocol/mod.rs by `UPDATE_GENERATED=1 cargo test`. Internal.
+// Generated from src/protocol/ by `UPDATE_GENERATED=1 cargo test generated`. Internal.
 
-export const PROTOCOL_VERSION = 1;
-export const RESUME_ADVICE = "send_message resumes the agent.";
+export const PROTOCOL_VERSION = 2;
+export const WORKER_LISTENING = "offshoot-worker-listening";
 
-export type Request = { "op": "hello", version: number, } | { "op": "attach", host: string, canAnswer: boolean, means: Means, } | { "op": "park", reloading: boolean, } | { "op": "quit" } | { "op": "anticipate", call: string, options: SpawnOptions, caller: Caller, } | { "op": "abandon" } | { "op": "spawn", run: string, call: string, name: string, message: string, options: SpawnOptions, caller: Caller, } | { "op": "fork", run: string, task: string, by: Actor, snapshot: string, fork: Fork, caller: Caller, } | { "op": "send", run: string, target: string, message: string, by: Actor, anchor: string | null, means: Means, 
+export interface Replies {
+  hello: null;
+  attach: null;
+  park: null;
+  quit: Text;
+  anticipate: null;
+  abandon: null;
+  spawn: Receipt;
+  fork: Receipt;
+  send: Receipt;
+  stop: Results;
+  wait: Results;
+  cancel: null;
+  read: Results;
+  claim: Results;
+  release: null;
+  acknowledge: null;
+  list: Text;
+  others: OtherAgents;
+  answer: null;
+  watch: null;
+}
+
+export type AbandonRequest = Record<symbol, never>;
+
+export type AcknowledgeRequest = { runs: Array<string>, };
+
+export type Activity = "rail" | "line" | "off";
+
+export type Actor = "model" | "user" | "terminal";
+
+export type AgentView = { id: string, shortId: string, name: string, status: Status, run: string, anchors: Array<string>, task: string, template: string | null, provider: string, model: string, tools: Array<string> | null, readOnly: boolean, private: boolean, 
 /**
- * Absent from the command line, which leaves the agent's as it is.
+ * For a fork, how many session entries came from the parent.
  */
-trust: Trust | null, } | { "op": "stop", target: string | null, by: Actor, } | { "op": "wait", targets: Array<string>, all: boolean, elsewhere: Array<string>, } | { "op": "cancel", request: number, } | { "op": "read", target: string, } | { "op": "claim", runs: Array<string>, } | { "op": "release", runs: Array<string>, } | { "op": "acknowledge", runs: Array<string>, } | { "op": "list", prefix: string | null, everywhere: boolean, } | { "op": "others" } | { "op": "answer", agent: string, question: string, answer: Answer, } | { "op": "watch", agent: string | null, };
-
-export type Means = { env: { [key in string]: string }, 
+inherited: number | null, cwd: string, sessionFile: string, queuedAt: number, startedAt: number | null, endedAt: number | null, usage: Usage, cause: string | null, activity: string, 
 /**
- * Absent from the command line, which uses the agent's last Pi.
+ * It had failed before this supervisor started, and is about to be reported.
  */
-pi: Installation | null, };
+recovering: boolean, output: string, dialogs: Array<Dialog>, offers: Array<Offer>, };
 
-export type Caller = { means: Means, cwd: string, trust: Trust, sessionFile: string | null, anchor: string | null, provider: string, model: string, thinking: string, 
+export type AnswerRequest = { agent: string, dialog: string, answer: DialogAnswer, };
+
+export type AnticipateRequest = { call: string, options: SpawnOptions, caller: Caller, };
+
+export type AttachRequest = { host: string, canAnswer: boolean, runtime: Runtime, };
+
+export type Caller = { runtime: Runtime, cwd: string, trust: Trust, sessionFile: string | null, anchor: string | null, provider: string, model: string, thinking: string, 
 /**
  * The active tools; for a fresh agent, without Offshoot's own.
  */
@@ -33,57 +68,27 @@ extensionProviders: { [key in string]: boolean },
  */
 transientKeys: Array<string>, };
 
-export type SpawnOptions = { template?: string, skills?: Array<string>, model?: string, thinking?: string, worktree?: boolean, };
+export type CancelRequest = { request: number, };
 
-export type Frame = { "reply": { id: number, reply: Reply, } } | { "error": { id: number, message: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "owner": boolean } | { "warning": string } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "bye": null };
+export type ChildCommand = { "type": "open" } & SessionSpec | { "type": "get_state" } | { "type": "prompt", id: string, message: string, streamingBehavior: "steer", } | { "type": "extension_ui_response", id: string, } & ({ "value": string } | { "confirmed": boolean } | { "cancelled": boolean }) | { "type": "clear_queue" } | { "type": "abort" } | { "type": "close" };
 
-export type Reply = { 
+export type ChildRole = { "kind": "fresh" } | { "kind": "fork", tools: Array<string>, readOnly: boolean, 
 /**
- * For the model, or for the user where no model is involved.
+ * The parent's session id, under which providers have cached the conversation.
  */
-text: string, 
-/**
- * The results in `text`. The client holds the claim on those that were undelivered.
- */
-results: Array<ResultCard>, agents: Array<AgentView>, };
+cacheKey: string, templateList: string, } | { "kind": "worker", socket: string, };
 
-export type AgentView = { id: string, shortId: string, name: string, status: Status, run: string, anchors: Array<string>, task: string, template: string | null, provider: string, model: string, tools: Array<string> | null, readOnly: boolean, private: boolean, 
-/**
- * For a fork, how many session entries came from the parent.
- */
-inherited: number | null, cwd: string, sessionFile: string, queuedAt: number, startedAt: number | null, endedAt: number | null, usage: Usage, cause: string | null, activity: string, output: string, questions: Array<Question>, offers: Array<Offer>, };
+export type ClaimRequest = { runs: Array<string>, };
 
-export type Offer = { run: string, anchors: Array<string>, wake: boolean, usage: Usage, };
+export type Cost = { input: number, output: number, cacheRead: number, cacheWrite: number, total: number, };
 
-export type ResultCard = { run: string, name: string, outcome: Status, cause: string | null, notes: Array<string>, answer: string, answerBytes: number, durationMs: number, cost: number, fork: boolean, template: string | null, model: string, sessionFile: string, };
+export type Dialog = { id: string, method: string, title: string, message: string, options: Array<string>, placeholder: string, prefill: string, timeout: number | null, };
 
-export type Question = { id: string, method: string, title: string, message: string, options: Array<string>, placeholder: string, prefill: string, timeout: number | null, };
-
-export type Answer = { "value": string } | { "confirmed": boolean } | { "cancelled": boolean };
-
-export type Loaded = { templateList: string, warnings: Array<string>, activity: Activity, viewer: Viewer, 
-/**
- * Whether the session has runs or results that need a supervisor.
- */
-outstanding: boolean, };
-
-export type Activity = "rail" | "line" | "off";
-
-export type Viewer = "overlay" | "inline";
-
-export type PaneRequest = { pi: Installation, piArgs: Array<string>, cwd: string, question: string, sessionId: string, 
-/**
- * The fork's session, which is moved to `session_file` once a host applies.
- */
-snapshot: string, sessionFile: string, };
+export type DialogAnswer = { "value": string } | { "confirmed": boolean } | { "cancelled": boolean };
 
 export type Endpoint = { socket: string, folder: string, };
 
-export type Installation = { program: string, 
-/**
- * Set when `program` is Node.
- */
-script: string | null, extensionFolder: string, };
+export type Env = { [key in string]: string };
 
 export type Fork = { kind: ForkKind, 
 /**
@@ -101,12 +106,108 @@ inherited: number, };
 
 export type ForkKind = "full" | "readOnly" | "private";
 
+export type ForkRequest = { run: string, task: string, by: Actor, snapshot: string, fork: Fork, caller: Caller, };
+
+export type Frame = { "reply": { id: number, 
+/**
+ * The `Call::Reply` of the request with that id.
+ */
+reply: unknown, } } | { "error": { id: number, message: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "owner": boolean } | { "warning": string } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "bye": null };
+
+export type HelloRequest = { version: number, };
+
+export type Installation = { program: string, 
+/**
+ * Set when `program` is Node.
+ */
+script: string | null, extensionFolder: string, };
+
+export type ListRequest = { prefix: string | null, everywhere: boolean, };
+
+export type Loaded = { templateList: string, warnings: Array<string>, activity: Activity, viewer: Viewer, 
+/**
+ * Whether the session has runs or results that need a supervisor.
+ */
+outstanding: boolean, };
+
+export type Offer = { run: string, anchors: Array<string>, wake: boolean, usage: Usage, };
+
+export type OtherAgents = { agents: Array<AgentView>, warnings: Array<string>, };
+
+export type OthersRequest = Record<symbol, never>;
+
+export type PaneRequest = { pi: Installation, piArgs: Array<string>, cwd: string, question: string, sessionId: string, 
+/**
+ * The fork's session, which is moved to `session_file` once a host applies.
+ */
+snapshot: string, sessionFile: string, };
+
+export type ParkRequest = { reloading: boolean, };
+
+export type QuitRequest = Record<symbol, never>;
+
+export type ReadRequest = { target: string, };
+
+export type Receipt = { text: string, 
+/**
+ * The same for a person who looks on.
+ */
+summary: string, agent: AgentView, };
+
+export type ReleaseRequest = { runs: Array<string>, };
+
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "send" } & SendRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest;
+
+export type ResultCard = { run: string, name: string, outcome: Status, cause: string | null, notes: Array<string>, 
+/**
+ * The notes that need the user's attention. Cards of format 1 lack it.
+ */
+warnings?: Array<string>, answer: string, answerBytes: number, durationMs: number, cost: number, fork: boolean, template: string | null, model: string, sessionFile: string, };
+
+export type Results = { text: string, 
+/**
+ * The results in `text`. The client holds the claim on those that were undelivered.
+ */
+results: Array<ResultCard>, };
+
+export type Runtime = { env: Env, 
+/**
+ * Absent from the command line, which uses the agent's last Pi.
+ */
+pi: Installation | null, };
+
+export type SendRequest = { run: string, target: string, message: string, by: Actor, anchor: string | null, runtime: Runtime, 
+/**
+ * Absent from the command line, which leaves the agent's as it is.
+ */
+trust: Trust | null, };
+
+export type SessionSpec = { 
+/**
+ * The variable by which this agent's processes are found and ended.
+ */
+marker: { [key in string]: string }, 
+/**
+ * Marks them in a second way.
+ */
+bashPrefix: string, cwd: string, trusted: boolean, sessionFile: string, promptFile: string, provider: string, model: string, thinking: string, tools: Array<string> | null, deniedTools: Array<string>, skills: Array<string>, contextFiles: boolean, };
+
+export type SpawnOptions = { template?: string, skills?: Array<string>, model?: string, thinking?: string, worktree?: boolean, };
+
+export type SpawnRequest = { run: string, call: string, name: string, message: string, options: SpawnOptions, caller: Caller, };
+
 export type Status = "queued" | "running" | "completed" | "failed" | "interrupted";
+
+export type StopRequest = { target: string | null, by: Actor, };
+
+export type Text = { text: string, };
 
 export type Trust = "given" | "withheld" | "unasked";
 
-export type Actor = "model" | "user" | "terminal";
-
 export type Usage = { input: number, output: number, cacheRead: number, cacheWrite: number, totalTokens: number, cost: Cost, };
 
-export type Cost = { input: number, output: number, cacheRead: number, cacheWrite: number, total: number, };
+export type Viewer = "overlay" | "inline";
+
+export type WaitRequest = { targets: Array<string>, all: boolean, elsewhere: Array<string>, };
+
+export type WatchRequest = { agent: string | null, };

@@ -20,6 +20,7 @@ test("list, show and tail read what is stored, as text", async () => {
     name: "scout",
     status: "completed",
     cause: null,
+    causeCode: null,
     delivered: true,
     task: "[script 0]",
     fork: false,

@@ -37,13 +37,38 @@ asRoot("14: a result that a full disk would not take is kept in memory, and stor
   hold.open();
   await pi.notice("result of a is held");
   await world.noChildren();
-  const quietFrom = Date.now() + 1000;
+  const quietFrom = Date.now() + 200;
   await until(() => lastAttempt > quietFrom).finally(() => watcher.close());
   rmSync(join(disk, "filler"));
   await world.idle();
   await pi.say(`/test-tree ${asking}`);
   expect(await pi.result("a")).toMatchObject({ outcome: "completed", answer: "made it" });
 });
+
+asRoot(
+  "14: a result that was delivered while the disk was full never comes back, or turns into a failure",
+  async () => {
+    const { world, disk, pi } = await onSmallDisk();
+    const hold = gate();
+    await world.request(await pi.spawn("a", [{ text: "made it", hold }]));
+    await until(() => world.records(disk)[0].unread.length === 0);
+    await world.run("dd", ["if=/dev/zero", `of=${disk}/filler`]);
+    hold.open();
+    await pi.result("a");
+    await pi.settled();
+    await pi.quit();
+    await world.idle();
+    const shown = async () => JSON.parse((await world.cli("show", "a", "--json")).stdout);
+    expect(await shown()).toMatchObject({ status: "completed", answer: "made it" });
+
+    rmSync(join(disk, "filler"));
+    const again = await pi.reopen();
+    expect((await again.tool("wait_agent", {})).text).toBe("Nothing to wait for.");
+    await until(() => world.records(disk)[0].runs[0].end?.acknowledged);
+    expect(await shown()).toMatchObject({ status: "completed", answer: "made it", delivered: true, costUsd: 0.02 });
+    expect(again.results("a")).toHaveLength(1);
+  },
+);
 
 describe.each(["process", "shared"])("%s", (isolation) => {
   asRoot.each(["full", "read-only"])("14: a %s disk", async (fault) => {
@@ -170,22 +195,6 @@ test("16: an open dialog survives /reload, and is declined when its Pi dies", as
   await pi.kill();
   await world.ended("a");
   expect((await expectOnce(await pi.reopen(), "a")).notes.join()).toContain("declined");
-});
-
-test("a result that could not be fetched as the session opened is tried again at the next prompt", async () => {
-  const { world, pi } = await start();
-  const hold = gate();
-  await world.request(await pi.spawn("a", [{ text: "the answer", hold }]));
-  await pi.kill();
-  hold.open();
-  await world.idle();
-  world.configure({ retentionDays: "seven" });
-  const again = await pi.reopen();
-  await again.notice("Mend");
-  await until(() => !world.processes().some(({ args }) => ["load", "supervise"].includes(args[1])));
-  world.configure({});
-  await again.run("mended");
-  await expectOnce(again, "a");
 });
 
 test("a program that embeds Pi and disposes of its session mid-run is not crashed", async () => {

@@ -346,7 +346,7 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     await until(() => sleepers(world)[0]);
     kill(world.processes().find(({ agent, args }) => !agent && args[0] === "pi").pid, signal);
     expect((await exited).code).toBe({ SIGINT: 130, SIGTERM: 143, SIGHUP: 129 }[signal]);
-    expect((await world.ended("a")).cause).toContain("Pi was quit");
+    expect((await world.ended("a")).cause).toEqual({ code: "parentQuit" });
     await world.idle();
   });
 

@@ -27,7 +27,9 @@ const buildDir = mkdtempSync(join(tmpdir(), "offshoot-build-"));
 afterAll(() => rmSync(buildDir, { recursive: true, force: true }));
 
 /** Cargo's real homes, and a copy of the dependencies that the checkout has compiled. Offshoot is compiled afresh. */
-function withCargo() {
+function withCargo(world) {
+  // What is tested is the route. Optimising would take most of its time.
+  world.write(join(world.root, ".cargo/config.toml"), "[profile.release.package.offshoot]\nopt-level = 0\n");
   if (!existsSync(join(buildDir, "release"))) execFileSync("cp", ["-a", dirname(BINARY), buildDir]);
   for (const path of globSync(join(buildDir, "release/.fingerprint/offshoot-*"))) rmSync(path, { recursive: true });
   return {
@@ -183,7 +185,7 @@ test("pi install builds from a git URL, and an update that wipes the build harms
   symlinkSync(join(source, ".git"), join(world.root, "served/owner/offshoot.git"));
   const url = `${await serve(world, join(world.root, "served"))}/owner/offshoot.git`;
 
-  expect(await piCommand(world, ["install", url], { env: withCargo() })).toContain("Compiling offshoot");
+  expect(await piCommand(world, ["install", url], { env: withCargo(world) })).toContain("Compiling offshoot");
   const clone = join(world.agentDir, "git/127.0.0.1/owner/offshoot");
   const binary = join(clone, "target/release/offshoot");
   expect(globSync("node_modules/*/package.json", { cwd: clone })).toEqual([]);
@@ -199,7 +201,9 @@ test("pi install builds from a git URL, and an update that wipes the build harms
   const cargo = execFileSync("sh", ["-c", "command -v cargo"], { encoding: "utf8" }).trim();
   const wait = `#!/bin/sh\nuntil [ -e "$HOME/build" ]; do sleep 0.05; done\nexec "${cargo}" "$@"\n`;
   const PATH = `${dirname(world.write(join(world.root, "held/cargo"), wait, 0o755))}:${world.env.PATH}`;
-  const update = piCommand(world, ["update", "--extensions"], { env: { ...withCargo(), PATH, PI_OFFLINE: undefined } });
+  const update = piCommand(world, ["update", "--extensions"], {
+    env: { ...withCargo(world), PATH, PI_OFFLINE: undefined },
+  });
   await Promise.race([update, until(() => !existsSync(binary))]);
   holds.during.open();
   expect(await expectOnce(pi, "during")).toMatchObject({ outcome: "completed" });
@@ -221,7 +225,7 @@ test("pi install . uses the checkout in place, and cargo install gives a command
   await expectMainJob(await startInstalled(world), BINARY);
 
   const [cwd, root] = [copyOfSources(join(world.root, "source")), join(world.root, "cargo")];
-  await succeed(world, "cargo", ["install", "--locked", "--path", ".", "--root", root], { cwd, env: withCargo() });
+  await succeed(world, "cargo", ["install", "--locked", "--path", ".", "--root", root], { cwd, env: withCargo(world) });
   expect(await succeed(world, join(root, "bin/offshoot"), ["--version"])).toBe(`offshoot ${version}\n`);
   expect(await succeed(world, join(root, "bin/offshoot"), ["show", "scout"])).toContain("Found it.");
 });

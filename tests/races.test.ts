@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, test } from "vitest";
 import { PROTOCOL_VERSION } from "../extension/protocol.ts";
+import { PI_SCRIPT } from "../scripts/scratch-home.ts";
 import {
   BINARY,
   bash,
@@ -22,6 +23,9 @@ import {
   until,
 } from "./support/index.ts";
 import { standIn } from "./support/stand-in.ts";
+
+/** An idle supervisor then stays until it is given a reason to leave. */
+const STAYS = { OFFSHOOT_IDLE_MS: "600000" };
 
 async function rawClient(world, parent) {
   const socket = createConnection(JSON.parse(readFileSync(join(world.home, "live", `${parent}.json`), "utf8")).socket);
@@ -39,13 +43,14 @@ async function rawClient(world, parent) {
 
 test("race: two clients start a supervisor", async () => {
   const world = await newWorld();
+  world.env.OFFSHOOT_IDLE_MS = "3000";
   const args = ["supervise", "--protocol", `${PROTOCOL_VERSION}`, "--parent", "p"];
   const starts = await Promise.all(Array.from({ length: 8 }, () => world.run(BINARY, args)));
   expect(starts.map(({ stdout }) => JSON.parse(stdout).Ok).sort()).toEqual([...Array(7).fill(false), true]);
 });
 
 test("race: the supervisor leaves as a request is on its way, and the client starts over", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ env: STAYS });
   await pi.finish("a");
   await world.noChildren();
   await pi.tool("list_agents", {});
@@ -72,7 +77,7 @@ test("race: a reply is lost and the request repeated", async () => {
     message: "only once",
     by: "terminal",
     anchor: null,
-    means: { env: {}, pi: null },
+    runtime: { env: {}, pi: null },
   };
   for (const _attempt of [1, 2])
     expect(await (await rawClient(world, pi.sessionId)).request(steer)).toHaveProperty("reply");
@@ -131,7 +136,7 @@ test("race: a message arrives as the child settles", async () => {
 test("race: a message that Pi refuses mid-run fails nothing, and gets a run of its own", async () => {
   const world = await newWorld();
   const onPrompt = `if (prompts === 1) { begin(); if (command.message === "the steer") answer("got it"); }
-    else { send({ type: "response", command: "prompt", success: false, error: "compacting" }); answer("first"); }`;
+    else { refuse("compacting"); answer("first"); }`;
   const pi = await RpcPi.start(world, { env: standIn(world, { onPrompt }) });
   await pi.spawn("a", []);
   await pi.tool("send_message", { target: "a", message: "the steer" });
@@ -143,20 +148,18 @@ test("race: a message that Pi refuses mid-run fails nothing, and gets a run of i
 });
 
 test("race: an agent that is stopped while the shared worker boots never reaches it", async () => {
-  const { world, pi } = await start({ config: { isolation: "shared" } });
-  const [stopped, other] = [world.script(), world.script()];
-  await pi.run({
-    calls: [
-      { name: "spawn_agent", args: { task_name: "other", message: other } },
-      { name: "spawn_agent", args: { task_name: "stopped", message: stopped } },
-      { name: "interrupt_agent", args: { target: "stopped" } },
-    ],
-  });
+  const world = await newWorld({ config: { isolation: "shared" } });
+  const held = `#!/bin/sh\nuntil [ -e boot ]; do sleep 0.05; done\nexec ${process.execPath} ${PI_SCRIPT} "$@"`;
+  const pi = await RpcPi.start(world, { env: { PI_SUBAGENT_PI_BIN: world.write("held-pi", held, 0o755) } });
+  const [stopped, other] = [await pi.spawn("stopped", []), await pi.spawn("other", [])];
+  expect((await pi.tool("interrupt_agent", { target: "stopped" })).text).toContain("kept for its next run");
+  world.write("boot", "");
   await pi.result("other");
   await world.idle();
+  expect(world.requests.filter(({ isParent }) => !isParent).map(({ script }) => script)).toEqual([other]);
   const { folder, unread } = world.record("stopped");
-  // On a fast machine the worker may have taken the task after all. It must not be both kept and taken.
-  expect(existsSync(join(folder, "session.jsonl"))).toBe(unread.length === 0);
+  expect(unread).toMatchObject([{ text: stopped }]);
+  expect(existsSync(join(folder, "session.jsonl"))).toBe(false);
 });
 
 test("race: a resume waits until the old process has gone", async () => {
@@ -207,7 +210,7 @@ test("race: a viewer that stalls never blocks the child, and others get no token
   const pi = await RpcPi.start(world, { env: standIn(world, { onPrompt }) });
   await pi.spawn("a", []);
   const [viewer, bystander] = [await rawClient(world, pi.sessionId), await rawClient(world, pi.sessionId)];
-  await bystander.request({ op: "attach", host: "other", canAnswer: false, means: { env: world.env, pi: null } });
+  await bystander.request({ op: "attach", host: "other", canAnswer: false, runtime: { env: world.env, pi: null } });
   await viewer.request({ op: "watch", agent: world.record("a").id });
   await until(() => viewer.frames.some((frame) => frame.resync));
   viewer.socket.pause();
@@ -220,7 +223,7 @@ test("race: a viewer that stalls never blocks the child, and others get no token
 });
 
 test("another version's idle supervisor makes way, and a busy one finishes", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ env: STAYS });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "done", hold }]));
   const [{ pid }] = world.supervisors();

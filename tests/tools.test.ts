@@ -1,24 +1,7 @@
-import { existsSync, globSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, envelopes, expectOnce, gate, RpcPi, start, textOf, until } from "./support/index.ts";
-
-test("an agent runs real tools, and its answer starts a turn in the idle parent", async () => {
-  const { world, pi } = await start();
-  const hold = gate();
-  await pi.spawn("/team/scout", [bash("echo made > made.txt"), { text: "Found it.", hold }]);
-  expect(pi.receipt).toMatch(/^Started team\/scout \(id \w{6}, scripted\/main\)/);
-  hold.open();
-  const request = await world.parentSees("Found it.");
-  expect(request.messages.at(-1).text).toMatch(
-    /^<agent_result name="team\/scout" id="\w+" status="completed">\nFound it.\n</,
-  );
-  expect(readFileSync(join(world.project, "made.txt"), "utf8")).toBe("made\n");
-  await expectOnce(pi, "team/scout");
-  await world.idle();
-  expect(globSync("**/*.jsonl", { cwd: join(world.agentDir, "sessions") })).toHaveLength(1);
-  expect(globSync("*", { cwd: join(world.home, "live") })).toEqual([]);
-});
 
 test("a result joins a running parent before its next request", async () => {
   const { world, pi } = await start();

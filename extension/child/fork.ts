@@ -1,16 +1,11 @@
 // Runs inside a background fork.
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-
-/** Written by `Launch::command` in src/child/command.rs. */
-interface Role {
-  tools: string[];
-  readOnly: boolean;
-  /** The parent's session id, under which providers have cached the conversation. */
-  cacheKey: string;
-}
+import { childRole } from "./role.ts";
 
 export default function fork(pi: ExtensionAPI): void {
-  const { tools, readOnly, cacheKey } = JSON.parse(process.env.OFFSHOOT_CHILD ?? "{}") as Role;
+  const role = childRole();
+  if (role?.kind !== "fork") return;
+  const { tools, readOnly, cacheKey } = role;
 
   // The session records the tools of the parent's last request, and the parent may have changed them since.
   pi.on("before_agent_start", () => pi.setActiveTools(tools));

@@ -19,26 +19,8 @@ import {
   SettingsManager,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
+import type { SessionSpec } from "../protocol.ts";
 import { rehearse } from "./rehearse.ts";
-
-/** Written by `Launch::worker_session` in src/child/command.rs. */
-export interface SessionSpec {
-  /** The variable by which this agent's processes are found and ended. */
-  marker: Record<string, string>;
-  /** Marks them in a second way. */
-  bashPrefix: string;
-  cwd: string;
-  trusted: boolean;
-  sessionFile: string;
-  promptFile: string;
-  provider: string;
-  model: string;
-  thinking: CreateAgentSessionOptions["thinkingLevel"];
-  tools: string[];
-  deniedTools: string[];
-  skills: string[];
-  contextFiles: boolean;
-}
 
 /** Discovers nothing, which is also what makes a session cheap to open. */
 function resourcesOf(prompt: string, cwd: string, skillPaths: string[], contextFiles: boolean): ResourceLoader {
@@ -83,8 +65,8 @@ export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime)
     model,
     modelRuntime,
     settingsManager,
-    thinkingLevel: spec.thinking,
-    tools: spec.tools,
+    thinkingLevel: spec.thinking as CreateAgentSessionOptions["thinkingLevel"],
+    tools: spec.tools ?? undefined,
     excludeTools: spec.deniedTools,
     customTools: shells as unknown as ToolDefinition[],
     resourceLoader: resourcesOf(readFileSync(spec.promptFile, "utf8"), cwd, spec.skills, spec.contextFiles),

@@ -8,13 +8,10 @@ import {
   type ExtensionAPI,
   ModelRuntime,
 } from "@earendil-works/pi-coding-agent";
-import { openSession, rehearseSession, type SessionSpec } from "./hosted-session.ts";
+import { type ChildCommand, WORKER_LISTENING } from "../protocol.ts";
+import { openSession, rehearseSession } from "./hosted-session.ts";
 import { onLines } from "./json-lines.ts";
-
-type Command =
-  | ({ type: "open" } & SessionSpec)
-  | { type: "prompt"; message: string }
-  | { type: "get_state" | "clear_queue" | "abort" | "close" };
+import { childRole } from "./role.ts";
 
 /** As Pi's RPC has it: deltas without the message so far. What the supervisor never reads is left out. */
 function toWire(event: AgentSessionEvent): object {
@@ -26,20 +23,25 @@ function toWire(event: AgentSessionEvent): object {
   return { type: event.type, assistantMessageEvent: { ...update, ...names } };
 }
 
+const responseTo = (command: ChildCommand) => ({
+  type: "response",
+  command: command.type,
+  id: "id" in command ? command.id : undefined,
+});
+
 function serve(socket: Socket, models: ModelRuntime): void {
   let session: AgentSession | undefined;
   let lastCommand = Promise.resolve();
   const send = (record: object) => socket.writable && socket.write(`${JSON.stringify(record)}\n`);
-  const respond = (command: string, data?: object) => send({ type: "response", command, success: true, data });
-  const refuse = (command: string) => (error: unknown) =>
+  const respond = (command: ChildCommand, data?: object) => send({ ...responseTo(command), success: true, data });
+  const refuse = (command: ChildCommand) => (error: unknown) =>
     void send({
-      type: "response",
-      command,
+      ...responseTo(command),
       success: false,
       error: error instanceof Error ? error.message : String(error),
     });
 
-  async function execute(command: Command): Promise<void> {
+  async function execute(command: ChildCommand): Promise<void> {
     switch (command.type) {
       case "open":
         session = await openSession(command, models);
@@ -50,19 +52,19 @@ function serve(socket: Socket, models: ModelRuntime): void {
         });
         return;
       case "get_state":
-        return void respond(command.type);
+        return void respond(command);
       case "prompt":
         return void session
           ?.prompt(command.message, {
             streamingBehavior: "steer",
             source: "rpc",
-            preflightResult: (disposition) => respond("prompt", { disposition }),
+            preflightResult: (disposition) => respond(command, { disposition }),
           })
-          .catch(refuse("prompt"));
+          .catch(refuse(command));
       case "clear_queue":
         return void session?.clearQueue();
       case "abort":
-        return void session?.abort().catch(refuse("abort"));
+        return void session?.abort().catch(refuse(command));
       case "close":
         await session?.abort();
         session?.dispose();
@@ -71,21 +73,21 @@ function serve(socket: Socket, models: ModelRuntime): void {
     }
   }
 
-  const enqueue = (command: Command) => {
-    lastCommand = lastCommand.then(() => execute(command)).catch(refuse(command.type));
+  const enqueue = (command: ChildCommand) => {
+    lastCommand = lastCommand.then(() => execute(command)).catch(refuse(command));
   };
-  onLines(socket, (line) => enqueue(JSON.parse(line) as Command));
+  onLines(socket, (line) => enqueue(JSON.parse(line) as ChildCommand));
   // An error is followed by `close`.
   socket.on("error", () => {}).on("close", () => enqueue({ type: "close" }));
 }
 
 export default function worker(pi: ExtensionAPI): void {
   pi.on("session_start", async (_event, ctx) => {
-    const { socket } = JSON.parse(process.env.OFFSHOOT_CHILD ?? "{}") as { socket: string };
+    const role = childRole();
+    if (role?.kind !== "worker") return;
     const models = await ModelRuntime.create();
     await rehearseSession(ctx, models);
-    await once(createServer((connection) => serve(connection, models)).listen(socket), "listening");
-    // `LISTENING` in src/child/worker.rs.
-    ctx.ui.notify("offshoot-worker-listening");
+    await once(createServer((connection) => serve(connection, models)).listen(role.socket), "listening");
+    ctx.ui.notify(WORKER_LISTENING);
   });
 }

@@ -69,7 +69,7 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
   }
 
   opened(): void {
-    const recovering = this.supervisor.roster.agents.filter(({ activity }) => activity === "recovering");
+    const recovering = this.supervisor.roster.agents.filter((agent) => agent.recovering);
     this.dispatch({ type: "opened", endedEarlier: runsOf(recovering) });
   }
 

@@ -1,7 +1,7 @@
 // The model's waits for results. A message from the user ends them.
 import type { Session } from "../host/session.ts";
 import type { Supervisor } from "../link/supervisor.ts";
-import type { Reply } from "../protocol.ts";
+import type { Results } from "../protocol.ts";
 import { branchTest } from "./ledger.ts";
 
 export class Waits {
@@ -15,7 +15,7 @@ export class Waits {
   }
 
   /** No targets means every agent of this branch. */
-  waitFor(which: "next" | "all", targets: string[], signal: AbortSignal | undefined): Promise<Reply> {
+  waitFor(which: "next" | "all", targets: string[], signal: AbortSignal | undefined): Promise<Results> {
     const ends = [this.userSpoke.signal];
     if (signal) ends.push(signal);
     if (this.session.ctx.hasPendingMessages()) ends.push(AbortSignal.abort());

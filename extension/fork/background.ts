@@ -4,7 +4,7 @@ import { describeCaller } from "../host/caller.ts";
 import { loadingFlags } from "../host/loading-flags.ts";
 import type { Session } from "../host/session.ts";
 import type { Supervisor } from "../link/supervisor.ts";
-import type { Actor, ForkKind, Reply } from "../protocol.ts";
+import type { Actor, ForkKind, Receipt } from "../protocol.ts";
 import { answeredPart, newHeader, withSnapshot } from "./snapshot.ts";
 
 interface ForkRequest {
@@ -15,7 +15,7 @@ interface ForkRequest {
   by: Actor;
 }
 
-export async function startFork(session: Session, supervisor: Supervisor, request: ForkRequest): Promise<Reply> {
+export async function startFork(session: Session, supervisor: Supervisor, request: ForkRequest): Promise<Receipt> {
   await supervisor.ready;
   const { pi, ctx } = session;
   const { branch, task, kind, by } = request;

@@ -2,7 +2,7 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import { getPackageDir } from "@earendil-works/pi-coding-agent";
-import type { Caller, Installation, Means } from "../protocol.ts";
+import type { Caller, Installation, Runtime } from "../protocol.ts";
 import { EXTENSION_FOLDER } from "./paths.ts";
 import type { Session } from "./session.ts";
 
@@ -37,7 +37,7 @@ export function installation(): Installation {
   return isCompiled() ? binary(process.execPath) : node(ownScript() ?? packagedScript());
 }
 
-export const means = (): Means => ({ env: process.env as Record<string, string>, pi: installation() });
+export const runtime = (): Runtime => ({ env: process.env as Record<string, string>, pi: installation() });
 
 export function describeCaller({ pi, ctx, trust }: Session, tools: string[]): Caller {
   const { model, modelRegistry: registry, sessionManager: session } = ctx;
@@ -48,7 +48,7 @@ export function describeCaller({ pi, ctx, trust }: Session, tools: string[]): Ca
   const suppliesModels = (id: string) =>
     Boolean(registry.getRegisteredProviderConfig(id)?.models ?? registry.getRegisteredNativeProvider(id));
   return {
-    means: means(),
+    runtime: runtime(),
     cwd: ctx.cwd,
     trust,
     sessionFile: session.getSessionFile() ?? null,

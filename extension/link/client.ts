@@ -2,11 +2,11 @@
 // connection left unanswered is simply sent again.
 import type { Socket } from "node:net";
 import { toLine } from "../child/json-lines.ts";
-import { means } from "../host/caller.ts";
+import { runtime } from "../host/caller.ts";
 import { piProcess } from "../host/pi-process.ts";
 import type { Session } from "../host/session.ts";
 import { messageOf } from "../host/text.ts";
-import type { Frame, Reply, Request } from "../protocol.ts";
+import type { Frame, Replies, Request } from "../protocol.ts";
 import { greet, PATIENCE_MS } from "./greeting.ts";
 import type { Roster, RosterFrame } from "./roster.ts";
 import { connect, park, startSupervisor, unpark } from "./socket.ts";
@@ -33,7 +33,7 @@ type State =
 
 interface Unanswered {
   line: string;
-  resolve(reply: Reply): void;
+  resolve(reply: unknown): void;
   reject(error: Error): void;
 }
 
@@ -52,11 +52,11 @@ export class Client {
   }
 
   /** Starts the supervisor if need be. `signal` ends a wait early, which then still replies. */
-  request(request: Request, signal?: AbortSignal): Promise<Reply> {
+  request<Asked extends Request>(request: Asked, signal?: AbortSignal): Promise<Replies[Asked["op"]]> {
     const id = ++this.lastId;
     const line = toLine({ id, ...request });
     const cancel = () => this.requestInBackground({ op: "cancel", request: id });
-    const reply = new Promise<Reply>((resolve, reject) => {
+    const reply = new Promise<Replies[Asked["op"]]>((resolve, reject) => {
       if (this.state.kind === "closed") throw new Error("The session has closed.");
       this.unanswered.set(id, { line, resolve, reject });
       if (this.state.kind === "attached") this.state.socket.write(line);
@@ -116,7 +116,12 @@ export class Client {
   }
 
   private async establish(): Promise<void> {
-    const attachment: Request = { op: "attach", host: piProcess.id, canAnswer: this.session.ctx.hasUI, means: means() };
+    const attachment: Request = {
+      op: "attach",
+      host: piProcess.id,
+      canAnswer: this.session.ctx.hasUI,
+      runtime: runtime(),
+    };
     for (const until = Date.now() + PATIENCE_MS; Date.now() < until; ) {
       const socket = await connect(this.session.id);
       if (socket && (await this.greet(socket, attachment))) return;

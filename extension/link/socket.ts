@@ -7,12 +7,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { onLines, toLine } from "../child/json-lines.ts";
 import { fileKey, homePath } from "../host/paths.ts";
 import { piProcess } from "../host/pi-process.ts";
-import type { Endpoint, Frame, Request } from "../protocol.ts";
+import type { Endpoint, Replies, Request } from "../protocol.ts";
 import { runVerb } from "./binary.ts";
 
 const QUIT_PATIENCE_MS = 2000;
 
-type ReplyFrame = Extract<Frame, { reply: unknown }>;
+type QuitFrame = { reply: { reply: Replies["quit"] } };
 
 const endpointName = (sessionId: string): string => `${fileKey(sessionId)}.json`;
 
@@ -62,7 +62,7 @@ function farewell(socket: Socket): Promise<string> {
   return new Promise((resolve) => {
     onLines(socket, (line) => {
       // The first line may be the rest of one from before the socket was parked.
-      if (line.startsWith(`{"reply":{"id":${id},`)) resolve((JSON.parse(line) as ReplyFrame).reply.reply.text);
+      if (line.startsWith(`{"reply":{"id":${id},`)) resolve((JSON.parse(line) as QuitFrame).reply.reply.text);
     });
     socket.ref().once("close", () => resolve(""));
     socket.write(toLine({ id, op: "quit" }));

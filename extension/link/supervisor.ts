@@ -1,17 +1,20 @@
 // What a session can ask of its supervisor. Outside this folder nothing writes a request.
 import { randomUUID } from "node:crypto";
-import { describeCaller, means } from "../host/caller.ts";
+import { describeCaller, runtime } from "../host/caller.ts";
 import type { CloseReason, Session } from "../host/session.ts";
 import { messageOf, plain } from "../host/text.ts";
 import {
   type Actor,
-  type Answer,
   type Caller,
+  type DialogAnswer,
   type Loaded,
+  type OtherAgents,
   PROTOCOL_VERSION,
-  type Reply,
+  type Receipt,
   type Request,
+  type Results,
   type SpawnOptions,
+  type Text,
 } from "../protocol.ts";
 import { MissingBinary, runVerb } from "./binary.ts";
 import { Client, type Viewer } from "./client.ts";
@@ -53,53 +56,62 @@ export class Supervisor {
     this.client.retryAttach();
   }
 
-  anticipateSpawn(call: string, options: SpawnOptions): Promise<Reply> {
+  anticipateSpawn(call: string, options: SpawnOptions): Promise<null> {
     return this.client.request({ op: "anticipate", call, options, caller: this.callerOfFreshAgent() });
   }
 
-  abandonAnticipated(): Promise<Reply> {
+  abandonAnticipated(): Promise<null> {
     return this.client.request({ op: "abandon" });
   }
 
-  spawn(fields: Fields<"spawn", "run" | "caller">): Promise<Reply> {
+  spawn(fields: Fields<"spawn", "run" | "caller">): Promise<Receipt> {
     return this.client.request({ op: "spawn", run: randomUUID(), ...fields, caller: this.callerOfFreshAgent() });
   }
 
-  fork(fields: Fields<"fork", "run">): Promise<Reply> {
+  fork(fields: Fields<"fork", "run">): Promise<Receipt> {
     return this.client.request({ op: "fork", run: randomUUID(), ...fields });
   }
 
-  send(target: string, message: string, by: Actor): Promise<Reply> {
+  send(target: string, message: string, by: Actor): Promise<Receipt> {
     const { ctx, trust } = this.session;
     const anchor = ctx.sessionManager.getLeafId();
-    return this.client.request({ op: "send", run: randomUUID(), target, message, by, anchor, means: means(), trust });
+    return this.client.request({
+      op: "send",
+      run: randomUUID(),
+      target,
+      message,
+      by,
+      anchor,
+      runtime: runtime(),
+      trust,
+    });
   }
 
-  stop(target: string, by: Actor): Promise<Reply> {
+  stop(target: string, by: Actor): Promise<Results> {
     return this.client.request({ op: "stop", target, by });
   }
 
-  stopAll(by: Actor): Promise<Reply> {
+  stopAll(by: Actor): Promise<Results> {
     return this.client.request({ op: "stop", target: null, by });
   }
 
-  wait(fields: Fields<"wait">, endEarly: AbortSignal): Promise<Reply> {
+  wait(fields: Fields<"wait">, endEarly: AbortSignal): Promise<Results> {
     return this.client.request({ op: "wait", ...fields }, endEarly);
   }
 
-  read(target: string): Promise<Reply> {
+  read(target: string): Promise<Results> {
     return this.client.request({ op: "read", target });
   }
 
-  list(fields: Fields<"list">): Promise<Reply> {
+  list(fields: Fields<"list">): Promise<Text> {
     return this.client.request({ op: "list", ...fields });
   }
 
-  listOtherSessions(): Promise<Reply> {
+  listOtherSessions(): Promise<OtherAgents> {
     return this.client.request({ op: "others" });
   }
 
-  claim(runs: string[]): Promise<Reply> {
+  claim(runs: string[]): Promise<Results> {
     return this.client.request({ op: "claim", runs });
   }
 
@@ -115,8 +127,8 @@ export class Supervisor {
     this.client.requestInBackground({ op: "acknowledge", runs });
   }
 
-  answerQuestion(agent: string, question: string, answer: Answer): void {
-    this.client.requestInBackground({ op: "answer", agent, question, answer });
+  answerDialog(agent: string, dialog: string, answer: DialogAnswer): void {
+    this.client.requestInBackground({ op: "answer", agent, dialog, answer });
   }
 
   /** Follows one agent's events, or none. */

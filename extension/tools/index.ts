@@ -5,6 +5,7 @@ import type { Delivery } from "../delivery/runner.ts";
 import type { Waits } from "../delivery/waits.ts";
 import type { Session } from "../host/session.ts";
 import type { Supervisor } from "../link/supervisor.ts";
+import type { ChildRole } from "../protocol.ts";
 import { withoutBlanks } from "./arguments.ts";
 import { interruptAgent } from "./interrupt-agent.ts";
 import { listAgents } from "./list-agents.ts";
@@ -69,8 +70,8 @@ export function registerTools(
       async execute(id, args, signal) {
         const parts = await currentParts();
         // Pi has checked the arguments against the tool's own parameters.
-        const { text, results } = await run(args as never, parts, { id, signal });
-        return { content: [{ type: "text", text }], details: parts.delivery.returnFromTool(results) };
+        const { text, results = [], summary } = await run(args as never, parts, { id, signal });
+        return { content: [{ type: "text", text }], details: { ...parts.delivery.returnFromTool(results), summary } };
       },
       renderCall: (...args) => renderers(name).renderCall(...args),
       renderResult: (...args) => renderers(name).renderResult(...args),
@@ -84,10 +85,9 @@ export function registerTools(
 }
 
 /** In a child. A fork declares the parent's tools, so that its requests share the parent's cached prefix. */
-export function registerInertTools(pi: ExtensionAPI, childRole: string): void {
-  const { templateList } = JSON.parse(childRole) as { templateList?: string };
-  if (templateList === undefined) return;
+export function registerInertTools(pi: ExtensionAPI, role: ChildRole): void {
+  if (role.kind !== "fork") return;
   const refuse = () => Promise.reject(new Error("A fork cannot start or control agents. Do your task yourself."));
   const listTemplates = registerTools(pi, refuse, () => undefined);
-  listTemplates(templateList);
+  listTemplates(role.templateList);
 }

@@ -2,11 +2,18 @@
 // file, so a tool imports the parts that it needs as types only.
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Static, TObject } from "typebox";
-import type { Reply } from "../protocol.ts";
+import type { ResultCard } from "../protocol.ts";
 
 export interface Call {
   id: string;
   signal: AbortSignal | undefined;
+}
+
+/** `text` is for the model. A person is shown the results, or else the summary, where there is one. */
+export interface Outcome {
+  text: string;
+  results?: ResultCard[];
+  summary?: string;
 }
 
 export interface Tool<Needs, Parameters extends TObject = TObject> {
@@ -17,5 +24,5 @@ export interface Tool<Needs, Parameters extends TObject = TObject> {
   parameters: Parameters;
   /** "model-only" for a tool that returns results: one that a script took would leave no proof in the session. */
   exposure?: ToolDefinition["exposure"];
-  run: (args: Static<Parameters>, needs: Needs, call: Call) => Promise<Reply>;
+  run: (args: Static<Parameters>, needs: Needs, call: Call) => Promise<Outcome>;
 }

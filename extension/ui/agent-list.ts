@@ -41,7 +41,7 @@ export class AgentList {
   }
 
   statusOf(agent: AgentView): ShownStatus {
-    if (agent.questions.length > 0) return "needs you";
+    if (agent.dialogs.length > 0) return "needs you";
     return !isActive(agent) && this.delivery.isHeld(agent) ? "held" : agent.status;
   }
 

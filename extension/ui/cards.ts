@@ -5,7 +5,7 @@ import { cardsIn, RESULT_TYPE } from "../delivery/ledger.ts";
 import { oneLine, plain } from "../host/text.ts";
 import type { ResultCard } from "../protocol.ts";
 import type { ToolRenderers } from "../tools/index.ts";
-import { causeOf, dollars, duration, LOOKS, lines } from "./text.ts";
+import { dollars, duration, LOOKS, lines } from "./text.ts";
 
 const PREVIEW_LINES = 3;
 
@@ -34,11 +34,11 @@ function cardLines(card: ResultCard, expanded: boolean, theme: Theme, width: num
   const title = `${theme.fg(color, mark)} ${theme.bold(oneLine(card.name))} ${theme.fg(color, card.outcome)}`;
   const facts = theme.fg("muted", ` · ${duration(card.durationMs)} · ${dollars(card.cost)}`);
   const tinted = (tint: Parameters<Theme["fg"]>[0], text: string[]) => text.map((line) => theme.fg(tint, line));
-  const warnings = card.notes.filter((note) => note.startsWith("Warning"));
+  const warnings = card.warnings ?? [];
   if (!expanded) {
     return [
       `${title}${facts}${theme.fg("muted", " · ")}${keyHint("app.tools.expand", "to expand")}`,
-      ...tinted(color, preview(causeOf(card), width, 3)),
+      ...tinted(color, preview(card.cause ?? "", width, 3)),
       ...tinted("warning", preview(warnings.join("\n"), width, 2)),
       ...preview(card.answer, width, PREVIEW_LINES),
     ];
@@ -47,7 +47,7 @@ function cardLines(card: ResultCard, expanded: boolean, theme: Theme, width: num
   const size = `${formatSize(card.answerBytes)} of output${Buffer.byteLength(card.answer) < card.answerBytes ? ", cut here" : ""}`;
   return [
     title + facts,
-    ...tinted(color, wrap(causeOf(card), width)),
+    ...tinted(color, wrap(card.cause ?? "", width)),
     ...markdown(card.answer, width),
     "",
     ...card.notes.flatMap((note) => tinted(warnings.includes(note) ? "warning" : "muted", wrap(note, width))),
@@ -93,7 +93,7 @@ export function toolRenderers(name: string): ToolRenderers {
     renderResult({ content, details }, { expanded }, theme, { isError }) {
       if (cardsIn(details).length > 0) return cards(cardsIn(details), expanded, theme);
       const said = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
-      const text = said.replace(" Its result will arrive by itself.", "");
+      const text = (details as { summary?: string } | undefined)?.summary ?? said;
       return lines((width) =>
         (expanded ? wrap(text, width) : preview(text, width, 6)).map((line) =>
           theme.fg(isError ? "error" : "muted", line),

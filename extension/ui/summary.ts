@@ -5,17 +5,17 @@ import { oneLine, plain } from "../host/text.ts";
 import type { AgentView } from "../protocol.ts";
 import { TOOL_NAMES } from "../tools/index.ts";
 import type { AgentList } from "./agent-list.ts";
-import { causeOf, dollars, duration, fit, LOOKS, type ShownStatus } from "./text.ts";
+import { dollars, duration, fit, LOOKS, type ShownStatus } from "./text.ts";
 
 export const elapsed = ({ startedAt, endedAt }: AgentView): string =>
   startedAt === null ? "" : duration((endedAt ?? Date.now()) - startedAt);
 
 function activityOf(agent: AgentView, status: ShownStatus): string {
   if (status === "running") return agent.activity || "running";
-  if (status === "needs you") return `needs you: ${agent.questions[0]?.title}`;
+  if (status === "needs you") return `needs you: ${agent.dialogs[0]?.title}`;
   if (status === "held") return "held for another branch";
   if (status === "queued") return "queued";
-  return status === "completed" ? agent.output || status : `${status}: ${causeOf(agent)}`;
+  return status === "completed" ? agent.output || status : `${status}: ${agent.cause}`;
 }
 
 /** Aligned rows. As the terminal narrows, the columns that tell least go first. */
@@ -49,7 +49,7 @@ export function details(agent: AgentView): [label: string, fact: string][] {
     ["Model", [`${agent.provider}/${agent.model}`, origin, agent.template].filter(Boolean).join(" · ")],
     ["Tools", ownTools ? ownTools.join(", ") || "none" : "as its extensions activate them"],
     ["Usage", `${usage.input} in · ${usage.output} out · ${usage.cacheRead} cached · ${dollars(usage.cost.total)}`],
-    ["Cause", causeOf(agent)],
+    ["Cause", agent.cause],
     ["Output", agent.output],
   ];
   return facts.flatMap(([label, fact]) => (fact ? [[label, plain(fact)]] : []));

@@ -1,10 +1,7 @@
 // Lines, figures and marks for the terminal.
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth } from "@earendil-works/pi-tui";
-import { RESUME_ADVICE, type Status } from "../protocol.ts";
-
-/** A cause without its advice to the model. */
-export const causeOf = ({ cause }: { cause: string | null }): string => cause?.replace(` ${RESUME_ADVICE}`, "") ?? "";
+import type { Status } from "../protocol.ts";
 
 /** Pi crashes on a line that is wider than the terminal. */
 export const fit = (line: string, width: number, pad = false): string =>

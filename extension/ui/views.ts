@@ -43,10 +43,10 @@ export class Views {
     const { session, supervisor } = this;
     if (!session.ctx.hasUI) return;
     const isTerminal = session.ctx.mode === "tui";
-    const { forwardQuestions } = await import("./questions.ts");
+    const { forwardDialogs } = await import("./dialogs.ts");
     const rail = isTerminal ? await import("./rail.ts") : undefined;
     session.ifOpen(() => {
-      forwardQuestions(session, supervisor, (hidden) => this.overlay?.setHidden(hidden));
+      forwardDialogs(session, supervisor, (hidden) => this.overlay?.setHidden(hidden));
       rail?.showRail(session, this.agents, supervisor.settings.activity);
     });
   }

@@ -2,9 +2,10 @@
 
 use super::output;
 use crate::home::{Home, config::Config};
-use crate::model::{Agent, Millis, Status};
+use crate::model::{Agent, Cause, Millis, Status};
 use crate::store::Stored;
 use crate::store::orphans::mark_orphans;
+use crate::wording::cause;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -81,7 +82,8 @@ pub struct AgentJson<'a> {
     id: &'a str,
     name: &'a str,
     status: Status,
-    cause: Option<&'a str>,
+    cause: Option<String>,
+    cause_code: Option<String>,
     delivered: bool,
     task: &'a str,
     fork: bool,
@@ -102,7 +104,8 @@ pub fn json(agent: &Agent) -> AgentJson<'_> {
         id: agent.short_id(),
         name: &agent.name,
         status: run.status(),
-        cause: run.end.as_ref().and_then(|end| end.cause.as_deref()),
+        cause: run.end.as_ref().and_then(|end| cause::describe(agent, end, None)),
+        cause_code: run.cause().map(Cause::code),
         delivered: !agent.is_outstanding(),
         task: &run.task,
         fork: agent.spec.fork.is_some(),

@@ -1,7 +1,7 @@
 use super::output::{self, Format, GREEN, RED};
 use super::packages::{self, Package};
 use crate::home::{Home, config::Config};
-use crate::launch::catalog::Catalog;
+use crate::launch::{self, catalog::Catalog};
 use crate::panes;
 use crate::store::Stored;
 use crate::wording::text;
@@ -21,10 +21,19 @@ struct Check {
     detail: String,
 }
 
-pub fn run(home: &Home, format: Format) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print what a bug report needs: versions, checks, configuration without secrets, and the end of the log
+    #[arg(long, conflicts_with = "json")]
+    report: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
     let pi = std::env::var_os("PI_SUBAGENT_PI_BIN").filter(|path| !path.is_empty()).unwrap_or("pi".into());
     let config = Config::read(home);
-    let fallback = Config::default();
+    let fallback = Config::salvage(home);
     let settings = config.as_ref().unwrap_or(&fallback);
     let packages = packages::installed(home);
     let known = packages.as_deref().unwrap_or_default();
@@ -32,7 +41,10 @@ pub fn run(home: &Home, format: Format) -> Result<()> {
         ("pi", version(pi, [1, 3], "Install it with `npm install -g @earendil-works/pi-coding-agent`")),
         ("node", version("node".into(), [22, 19], "Install Node 22.19 or newer, unless your Pi is a compiled binary")),
         ("binary", binary(known)),
-        ("configuration", config.as_ref().map_err(|error| anyhow!("{error:#}")).and_then(configuration)),
+        (
+            "configuration",
+            config.as_ref().map_err(|error| anyhow!("{error:#}")).and_then(|config| configuration(home, config)),
+        ),
         ("templates", templates(home, settings)),
         ("storage", storage(home, settings)),
         ("panes", pane_host(settings)),
@@ -44,6 +56,9 @@ pub fn run(home: &Home, format: Format) -> Result<()> {
         detail: found.unwrap_or_else(|error| format!("{error:#}")),
     });
 
+    if report {
+        super::report::print_versions()?;
+    }
     if format.json {
         output::print_json(&checks)?;
     } else {
@@ -54,6 +69,9 @@ pub fn run(home: &Home, format: Format) -> Result<()> {
                 text::plain(detail).replace('\n', &format!("\n{:22}", ""))
             ))?;
         }
+    }
+    if report {
+        super::report::print_configuration_and_log(home)?;
     }
     let problems: Vec<_> = checks.iter().filter(|check| !check.ok).map(|check| check.check).collect();
     ensure!(problems.is_empty(), "to mend: {}", problems.join(", "));
@@ -95,9 +113,10 @@ fn binary(packages: &[Package]) -> Result<String> {
     Ok(own)
 }
 
-fn configuration(config: &Config) -> Result<String> {
+fn configuration(home: &Home, config: &Config) -> Result<String> {
     let mut problems: Vec<_> =
         config.warnings.iter().map(|warning| format!("{warning} Remove or correct it.")).collect();
+    problems.extend(launch::check_default_extensions(home, config, &std::env::current_dir()?));
     let missing = config.launcher.first().filter(|program| which::which(program).is_err());
     problems.extend(
         missing.map(|program| format!("The launcher {program} was not found. Install it, or correct `launcher`.")),

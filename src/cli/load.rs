@@ -1,6 +1,6 @@
 //! `offshoot load`: tells a starting session what it needs, and then tidies storage while Pi goes on.
 
-use super::internal::answer;
+use super::output::answer;
 use crate::home::{Home, config::Config};
 use crate::ipc::address::{endpoint, supervisor_listens};
 use crate::launch::catalog::Catalog;
@@ -9,6 +9,7 @@ use crate::os::sweep;
 use crate::os::wall_clock;
 use crate::protocol::Loaded;
 use crate::store::{Stored, lease::Lease, retention};
+use crate::wording::note;
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -16,7 +17,7 @@ use std::path::Path;
 pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
     let mut warnings: Vec<_> = home.prepare().err().iter().map(|error| format!("{error:#}")).collect();
     let config = Config::read(home).map_err(|error| warnings.push(format!("{error:#}"))).ok();
-    let fallback = Config::default();
+    let fallback = Config::salvage(home);
     let settings = config.as_ref().unwrap_or(&fallback);
     let catalog = Catalog::read(home, settings, project);
     let stored = Stored::of_parent(&settings.storage(home), parent)
@@ -53,8 +54,9 @@ async fn tidy(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
         let Some(lease) = Lease::acquire(home, parent)? else { continue };
         let agents = Stored::of_parent(&storage, parent)?.agents;
         if lease.clear_predecessor(home, parent)? {
-            let complaint = sweep::sweep(agents.iter().map(|agent| agent.id.clone()).collect(), None).await;
-            outcome = outcome.and(complaint.map_or(Ok(()), |complaint| Err(anyhow::anyhow!(complaint))));
+            let leftovers = sweep::sweep(agents.iter().map(|agent| agent.id.clone()).collect(), None).await;
+            outcome =
+                outcome.and(leftovers.map_or(Ok(()), |leftovers| Err(anyhow::anyhow!(note::leftovers(&leftovers)))));
         }
         for agent in agents.iter().filter(is_expired) {
             outcome = outcome.and(retention::remove(agent));

@@ -7,9 +7,11 @@ mod list;
 mod load;
 mod output;
 mod packages;
+mod report;
 mod send;
 mod show;
 mod stop;
+mod supervise;
 mod tail;
 mod templates;
 
@@ -48,7 +50,7 @@ enum Verb {
     /// List the templates, with their sources and warnings
     Templates(templates::Args),
     /// Check the set-up
-    Doctor(output::Format),
+    Doctor(doctor::Args),
     /// Print a completion script for your shell
     Completions { shell: clap_complete::Shell },
 }
@@ -85,7 +87,7 @@ async fn run() -> Result<()> {
         Verb::Send(args) => send::run(&home, args).await,
         Verb::Stop(args) => stop::run(&home, args).await,
         Verb::Templates(args) => templates::run(&home, args),
-        Verb::Doctor(format) => doctor::run(&home, format),
+        Verb::Doctor(args) => doctor::run(&home, args),
         Verb::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "offshoot", &mut script);

@@ -26,6 +26,13 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(value)?)?)
 }
 
+/// The one line with which an internal verb answers.
+pub fn answer<T: serde::Serialize>(outcome: Result<T, &anyhow::Error>) {
+    let line = serde_json::to_string(&outcome.map_err(|error| format!("{error:#}"))).unwrap_or_default();
+    // The Pi that asked may have gone; the work goes on without it.
+    writeln!(std::io::stdout(), "{line}").ok();
+}
+
 pub fn complain(message: &str) {
     writeln!(std::io::stderr(), "offshoot: {}", text::plain(message)).ok();
 }

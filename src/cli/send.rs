@@ -2,8 +2,8 @@ use super::{agents, output};
 use crate::home::Home;
 use crate::ipc::client::Client;
 use crate::model::Actor;
-use crate::protocol::{Means, Request};
-use crate::{state, supervisor};
+use crate::protocol::{Env, Runtime, request};
+use crate::state;
 use anyhow::{Context, Result};
 use std::io::Read;
 
@@ -23,16 +23,16 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
             std::io::read_to_string(std::io::stdin().take(2 << 20)).context("Cannot read the message from stdin")?;
     }
     state::check_message(&message)?;
-    let mut means = Means { env: supervisor::own_env(), pi: None };
+    let mut runtime = Runtime { env: Env::of_this_process(), pi: None };
     // The child's Pi has to use the same folder, also when that came from --agent-dir.
-    means.env.insert("PI_CODING_AGENT_DIR".into(), home.agent_dir.to_string_lossy().into_owned());
-    let request = Request::Send {
+    runtime.env.set("PI_CODING_AGENT_DIR", home.agent_dir.to_string_lossy());
+    let request = request::Send {
         run: crate::model::new_id(),
         target: agent.id,
         message,
         by: Actor::Terminal,
         anchor: None,
-        means,
+        runtime,
         trust: None,
     };
     output::print(Client::call(home, &agent.parent, request).await?.text)

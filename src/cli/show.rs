@@ -3,7 +3,7 @@ use super::output::{self, BOLD, Format};
 use crate::home::Home;
 use crate::os::wall_clock;
 use crate::store;
-use crate::wording::{envelope, text};
+use crate::wording::{Reader, cause, note, text};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -20,7 +20,7 @@ pub struct Args {
 struct ShowJson<'a> {
     #[serde(flatten)]
     agent: AgentJson<'a>,
-    notes: &'a [String],
+    notes: Vec<String>,
     changed_files: &'a [PathBuf],
     answer: &'a str,
 }
@@ -28,8 +28,9 @@ struct ShowJson<'a> {
 pub fn run(home: &Home, args: Args) -> Result<()> {
     let agent = agents::find(agents::current(home)?, &args.agent)?;
     let (run, answer) = (agent.run(), &store::read_answer(&agent, agent.runs.len() - 1, u64::MAX)?);
+    let notes: Vec<_> = run.notes.iter().map(|one| note::describe(one, &agent, Reader::Shell)).collect();
     if args.format.json {
-        let (notes, changed_files) = (&run.notes, &run.changed_files);
+        let changed_files = &run.changed_files;
         return output::print_json(&ShowJson { agent: agents::json(&agent), notes, changed_files, answer });
     }
     output::print(format!(
@@ -46,9 +47,12 @@ pub fn run(home: &Home, args: Args) -> Result<()> {
         ("Template", agent.spec.template.clone().unwrap_or_default()),
         ("Folder", agent.spec.cwd.display().to_string()),
         ("Session", agent.session_file().display().to_string()),
-        ("Cause", run.end.as_ref().and_then(|end| end.cause.clone()).unwrap_or_default()),
-        ("Changed", envelope::file_list(&run.changed_files, &agent.working_folder())),
-        ("Notes", run.notes.join("\n")),
+        (
+            "Cause",
+            run.end.as_ref().and_then(|end| cause::describe(&agent, end, Some(Reader::Shell))).unwrap_or_default(),
+        ),
+        ("Changed", text::file_list(&run.changed_files, &agent.working_folder())),
+        ("Notes", notes.join("\n")),
     ];
     for (label, fact) in facts.iter().filter(|(_, fact)| !fact.is_empty()) {
         output::print(format!("{label:9}{}", text::plain(fact).replace('\n', "\n         ")))?;

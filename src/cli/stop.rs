@@ -2,7 +2,7 @@ use super::{agents, output};
 use crate::home::Home;
 use crate::ipc::client::Client;
 use crate::model::Actor;
-use crate::protocol::Request;
+use crate::protocol::request;
 use anyhow::Result;
 use std::collections::BTreeSet;
 
@@ -28,7 +28,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     // Every session is tried before anything is printed, so that neither a failure nor a closed pipe spares one.
     let mut replies = Vec::new();
     for (parent, target) in stops {
-        replies.push(Client::call(home, &parent, Request::Stop { target, by: Actor::Terminal }).await);
+        replies.push(Client::call(home, &parent, request::Stop { target, by: Actor::Terminal }).await);
     }
     replies.sort_by_key(Result::is_err);
     replies.into_iter().try_for_each(|reply| output::print(reply?.text))

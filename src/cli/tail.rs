@@ -2,10 +2,14 @@ use super::agents;
 use super::output::{self, BOLD, Format};
 use crate::driver::events::{Event, Field, Message};
 use crate::home::Home;
-use crate::ipc::client::{Client, supervisor_died};
+use crate::ipc::client::Client;
+use crate::model::Cause;
 use crate::os::files::absent_is_fine;
-use crate::protocol::{Frame, Numbered, Request};
-use crate::wording::text;
+use crate::protocol::{
+    Frame,
+    request::{Numbered, Watch},
+};
+use crate::wording::{cause, text};
 use anyhow::{Result, bail};
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
@@ -52,14 +56,14 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         return Ok(());
     }
     if let Some(mut client) = Client::connect(home, &agent.parent).await? {
-        client.send(&Numbered { id: 1, request: Request::Watch { agent: Some(agent.id) } }).await?;
+        client.send(&Numbered { id: 1, request: Watch { agent: Some(agent.id) }.into() }).await?;
         loop {
             match client.next().await? {
                 Some(Frame::Agent(view)) if view.ended_at.is_some() => break,
                 Some(Frame::Bye(())) => break,
                 Some(Frame::Event { event, .. }) if Field::parse(event.get()).key("type").text() != "message_end" => {}
                 Some(_) => session.print_new(usize::MAX)?,
-                None => bail!(supervisor_died()),
+                None => bail!(cause::fact(&Cause::SupervisorDied, None)),
             }
         }
     }

@@ -1,14 +1,13 @@
 //! The command line and environment that start a child. Prompts and keys are never among the arguments.
 
 use crate::model::{Agent, ForkKind, Installation, Spec, Trust};
-use crate::protocol::Env;
+use crate::os::{lock_mark, sweep};
+use crate::protocol::{ChildRole, Env, ROLE_VARIABLE, SessionSpec};
 use serde_json::json;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// Tells Offshoot's extension that it is inside a child.
-const ROLE: &str = "OFFSHOOT_CHILD";
 /// These save about 15 MB a child. As arguments, not in NODE_OPTIONS, so that its commands do not inherit them.
 const LEAN_NODE: [&str; 2] = ["--max-semi-space-size=1", "--v8-pool-size=1"];
 const NO_DISCOVERY: [&str; 5] = ["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-themes", "--no-mcp"];
@@ -48,7 +47,7 @@ impl Launch {
         self.spec.shared && self.spec.extensions.is_empty() && self.spec.launcher.is_empty() && self.spec.fork.is_none()
     }
 
-    fn pi(&self, role: serde_json::Value) -> tokio::process::Command {
+    fn pi(&self, role: ChildRole) -> tokio::process::Command {
         let mut words: Vec<OsString> = self.spec.launcher.iter().map(Into::into).collect();
         words.push(self.pi.program.clone().into());
         if let Some(script) = &self.pi.script {
@@ -60,7 +59,8 @@ impl Launch {
             Trust::Withheld => Some("--no-approve"),
             Trust::Unasked => None,
         });
-        command.env_clear().envs(self.env.iter()).env(ROLE, role.to_string());
+        self.env.apply_to(command.as_std_mut());
+        command.env(ROLE_VARIABLE, json!(role).to_string());
         command
     }
 
@@ -71,13 +71,13 @@ impl Launch {
     pub(super) fn command(&self) -> tokio::process::Command {
         let spec = &self.spec;
         let role = match &spec.fork {
-            Some(fork) => json!({
-                "tools": spec.tools,
-                "readOnly": fork.kind != ForkKind::Full,
-                "cacheKey": self.parent,
-                "templateList": fork.template_list,
-            }),
-            None => json!({}),
+            Some(fork) => ChildRole::Fork {
+                tools: spec.tools.clone().unwrap_or_default(),
+                read_only: fork.kind != ForkKind::Full,
+                cache_key: self.parent.clone(),
+                template_list: fork.template_list.clone(),
+            },
+            None => ChildRole::Fresh,
         };
         let mut command = self.pi(role);
         command.current_dir(&self.cwd);
@@ -115,7 +115,7 @@ impl Launch {
     }
 
     pub(super) fn worker_command(&self, socket: &std::path::Path) -> tokio::process::Command {
-        let mut command = self.pi(json!({ "socket": socket }));
+        let mut command = self.pi(ChildRole::Worker { socket: socket.to_owned() });
         command.current_dir(&self.spec.cwd).args(NO_DISCOVERY).args([
             "--no-context-files",
             "--no-session",
@@ -126,24 +126,22 @@ impl Launch {
         command
     }
 
-    /// The first line of a connection to the worker: `SessionSpec` in `extension/child/hosted-session.ts`.
-    pub(super) fn worker_session(&self) -> serde_json::Value {
-        let spec = &self.spec;
-        json!({
-            "type": "open",
-            "marker": { crate::os::sweep::MARKER: self.id },
-            "bashPrefix": crate::os::lock_mark::shell_prefix(&self.id),
-            "cwd": self.cwd,
-            "trusted": spec.trust == Trust::Given,
-            "sessionFile": self.session_file,
-            "promptFile": self.prompt_file,
-            "provider": spec.provider,
-            "model": spec.model,
-            "thinking": spec.thinking,
-            "tools": spec.tools,
-            "deniedTools": spec.denied_tools,
-            "skills": spec.skills,
-            "contextFiles": spec.context_files,
-        })
+    pub(super) fn worker_session(&self) -> SessionSpec {
+        let spec = self.spec.clone();
+        SessionSpec {
+            marker: [(sweep::MARKER.to_owned(), self.id.clone())].into(),
+            bash_prefix: lock_mark::shell_prefix(&self.id),
+            cwd: self.cwd.clone(),
+            trusted: spec.trust == Trust::Given,
+            session_file: self.session_file.clone(),
+            prompt_file: self.prompt_file.clone(),
+            provider: spec.provider,
+            model: spec.model,
+            thinking: spec.thinking,
+            tools: spec.tools,
+            denied_tools: spec.denied_tools,
+            skills: spec.skills,
+            context_files: spec.context_files,
+        }
     }
 }

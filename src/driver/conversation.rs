@@ -2,8 +2,10 @@
 
 use super::events::{Event, Field, Message, Text, describe_call};
 use super::in_flight::InFlight;
+use super::prompts::Prompts;
 use crate::home::expand;
-use crate::protocol::Question;
+use crate::model::{Activity, Cause, Note};
+use crate::protocol::Dialog;
 use crate::state::Progress;
 use crate::wording::text;
 use std::collections::BTreeMap;
@@ -11,32 +13,42 @@ use std::path::PathBuf;
 
 const OUTPUT_BYTES: usize = 600;
 
+#[derive(Default, PartialEq)]
+enum Stage {
+    /// Before the task, and from `agent_settled` on. `agent_end` is no end: a retry or compaction may follow.
+    #[default]
+    Idle,
+    Working,
+    /// In a retry delay or a compaction.
+    Paused,
+    /// A response without tool calls has just ended, so the run's own end is probably a moment away.
+    AboutToSettle,
+}
+
+/// How a response of the model ended.
+enum Response {
+    Whole,
+    Cut,
+    Aborted,
+    Failed { error: String },
+}
+
 #[derive(Default)]
 pub struct Conversation {
     cwd: PathBuf,
     pub in_flight: InFlight,
+    pub prompts: Prompts,
+    /// Whether Pi has started.
     pub ready: bool,
-    /// Prompts that have no response yet, and prompts that are not in the conversation yet.
-    unanswered: usize,
-    untaken: usize,
-    /// From an accepted prompt until `agent_settled`. `agent_end` is no end: a retry or compaction may follow.
-    working: bool,
+    stage: Stage,
     /// By call id, with the file that the call changes.
     tools: BTreeMap<String, Option<PathBuf>>,
-    /// In a retry delay or a compaction.
-    paused: bool,
-    activity: String,
+    activity: Option<Activity>,
     /// The latest text of this run.
     answer: String,
-    /// The stop reason and error of the latest response.
-    last_response: Option<(String, String)>,
-    pub model_worked: bool,
-    /// A response without tool calls has just ended, so the run's own end is probably a moment away.
-    pub is_about_to_settle: bool,
-    rejection: Option<String>,
-    accepted_task: bool,
-    /// Pi refuses messages while an extension compacts. That one and those after it stay unread, in order, for a next run.
-    pub refused_message: bool,
+    last_response: Option<Response>,
+    /// The responses that did not fail.
+    pub turns: u32,
     /// For the caller to take.
     pub progress: Vec<Progress>,
 }
@@ -46,33 +58,47 @@ impl Conversation {
         Conversation { cwd, ..Conversation::default() }
     }
 
-    pub fn prompted(&mut self) {
-        self.unanswered += 1;
-        self.untaken += 1;
-    }
-
     /// Stdin stays open while a prompt is unanswered: it may yet start another turn.
     pub fn is_over(&self) -> bool {
-        self.rejection.is_some() || (self.ready && self.unanswered == 0 && !self.working)
+        self.prompts.rejection().is_some() || (self.ready && self.prompts.all_answered() && self.stage == Stage::Idle)
+    }
+
+    pub fn is_about_to_settle(&self) -> bool {
+        self.stage == Stage::AboutToSettle
+    }
+
+    /// An extension may compact a child that is idle, and no `agent_settled` follows that.
+    fn continue_as(&mut self, stage: Stage) {
+        if self.stage != Stage::Idle {
+            self.stage = stage;
+        }
     }
 
     pub fn observe(&mut self, event: &Event, line: &str) {
         self.in_flight.observe(event, line);
-        self.is_about_to_settle &= matches!(event.kind.as_str(), "turn_end" | "agent_end");
+        if self.is_about_to_settle() && !matches!(event.kind.as_str(), "turn_end" | "agent_end") {
+            self.stage = Stage::Working;
+        }
         match event.kind.as_str() {
             "response" => self.response(event),
-            "agent_start" => self.working = true,
-            "agent_settled" => self.working = false,
+            "agent_start" => self.stage = Stage::Working,
+            "agent_settled" => self.stage = Stage::Idle,
+            "queue_update" => {
+                self.prompts.queue_ends_in(event.steering.or_default::<Vec<Text>>().pop().unwrap_or_default().0)
+            }
             "turn_start" | "turn_end" => {
                 self.tools.clear();
-                self.paused = false;
-                self.doing("thinking".into());
+                if self.stage == Stage::Paused {
+                    self.stage = Stage::Working;
+                }
+                self.doing(Activity::Thinking);
             }
             "message_update" => match event.assistant_message_event.key("type").text().as_str() {
-                "text_start" => self.doing("writing".into()),
-                "toolcall_start" => {
-                    self.doing(text::one_line(&event.assistant_message_event.key("toolName").text(), 80))
-                }
+                "text_start" => self.doing(Activity::Writing),
+                "toolcall_start" => self.doing(Activity::Calling(text::one_line(
+                    &event.assistant_message_event.key("toolName").text(),
+                    80,
+                ))),
                 _ => {}
             },
             "message_end" => self.message(&event.message.get().unwrap_or_default()),
@@ -83,7 +109,7 @@ impl Conversation {
                     event.tool_call_id.text(),
                     path.map(|path| expand(path.trim_start_matches('@'), &self.cwd)),
                 );
-                self.doing(describe_call(&tool, event.args));
+                self.doing(Activity::Calling(describe_call(&tool, event.args)));
             }
             "tool_execution_end" => {
                 let file = self.tools.remove(&event.tool_call_id.text()).flatten();
@@ -92,22 +118,22 @@ impl Conversation {
                 }
             }
             "auto_retry_start" | "compaction_start" => {
-                self.paused = true;
-                self.doing(if event.kind == "auto_retry_start" { "retrying" } else { "compacting" }.into());
+                self.continue_as(Stage::Paused);
+                self.doing(if event.kind == "auto_retry_start" { Activity::Retrying } else { Activity::Compacting });
             }
             "compaction_end" => {
-                self.paused = false;
+                self.continue_as(Stage::Working);
                 self.progress.extend(event.result.key("usage").get().map(Progress::Spent));
             }
             "entry_appended" => self.progress.extend(event.entry.key("usage").get().map(Progress::Spent)),
             "extension_error" => {
                 let error = text::one_line(&event.error.text(), 300);
-                self.progress.push(Progress::Note(format!("One of its extensions failed: {error}")));
+                self.progress.push(Progress::Note(Note::ExtensionFailed { error }));
             }
-            "extension_ui_request" => self.progress.extend(question(Field::parse(line)).map(Progress::Asks)),
+            "extension_ui_request" => self.progress.extend(dialog(Field::parse(line)).map(Progress::Dialog)),
             _ => {}
         }
-        self.progress.push(Progress::Heard { waiting: self.paused || !self.tools.is_empty() });
+        self.progress.push(Progress::Alive { awaits_model: self.stage != Stage::Paused && self.tools.is_empty() });
     }
 
     /// An event that was too large to keep. Only a response among them is a loss.
@@ -115,87 +141,82 @@ impl Conversation {
         if head.starts_with(r#"{"type":"message_end","message":{"role":"assistant""#) {
             self.answer = std::mem::take(&mut self.in_flight).text();
             self.last_response =
-                Some(("error".into(), "its response is over 16 MiB; all of it is in its session".into()));
+                Some(Response::Failed { error: "its response is over 16 MiB; all of it is in its session".into() });
         }
     }
 
-    fn doing(&mut self, activity: String) {
-        if activity != self.activity {
-            self.activity.clone_from(&activity);
+    fn doing(&mut self, activity: Activity) {
+        if self.activity.as_ref() != Some(&activity) {
+            self.activity = Some(activity.clone());
             self.progress.push(Progress::Activity(activity));
         }
     }
 
     fn response(&mut self, event: &Event) {
-        let command = event.command.text();
-        let refused = event.success.get() != Some(true) && matches!(command.as_str(), "prompt" | "open");
-        if refused && self.accepted_task {
-            self.refused_message = true;
-            (self.unanswered, self.untaken) = (self.unanswered.saturating_sub(1), self.untaken.saturating_sub(1));
-        } else if refused {
-            self.rejection = Some(format!("Pi refused the task: {}", text::clip(&event.error.text(), 2000)));
-        } else if command == "get_state" {
-            self.ready = true;
-            self.progress.push(Progress::Ready);
-        } else if command == "prompt" {
-            self.accepted_task = true;
-            self.unanswered = self.unanswered.saturating_sub(1);
-            match event.data.key("disposition").text().as_str() {
-                "started" => self.working = true,
-                "handled" => self.took(),
-                _ => {}
+        let (id, succeeded) = (event.id.text(), event.success.get() == Some(true));
+        match event.command.text().as_str() {
+            "prompt" | "open" if !succeeded => self.prompts.refused(&id, text::clip(&event.error.text(), 2000)),
+            "get_state" => {
+                self.ready = true;
+                self.progress.push(Progress::Ready);
             }
-        }
-    }
-
-    fn took(&mut self) {
-        if self.untaken > 0 {
-            self.untaken -= 1;
-            self.progress.push(Progress::Took);
+            "prompt" => {
+                let disposition = event.data.key("disposition").text();
+                if disposition == "started" {
+                    self.stage = Stage::Working;
+                }
+                self.progress.extend(self.prompts.accepted(&id, &disposition).map(Progress::Took));
+            }
+            _ => {}
         }
     }
 
     fn message(&mut self, message: &Message) {
         self.progress.extend(message.usage().filter(|usage| *usage != Default::default()).map(Progress::Spent));
         match message.role.as_str() {
-            "user" => self.took(),
+            "user" => self.progress.extend(self.prompts.took(&message.text()).map(Progress::Took)),
             "assistant" => {
                 let (reason, text) = (message.stop_reason.text(), message.text());
                 if !text.trim().is_empty() {
                     self.progress.push(Progress::Output(text::clip(text.trim(), OUTPUT_BYTES)));
                     self.answer = text;
                 }
-                self.is_about_to_settle = reason == "stop";
-                self.model_worked |= reason != "error";
-                self.last_response = Some((reason, message.error_message.text()));
+                if reason == "stop" {
+                    self.continue_as(Stage::AboutToSettle);
+                }
+                self.turns += u32::from(reason != "error");
+                self.last_response = Some(match reason.as_str() {
+                    "error" => Response::Failed { error: text::clip(&message.error_message.text(), 2000) },
+                    "aborted" => Response::Aborted,
+                    "length" => Response::Cut,
+                    _ => Response::Whole,
+                });
             }
             _ => {}
         }
     }
 
     /// The answer so far, and why it is not a completed one.
-    pub fn conclude(&mut self) -> (String, Option<String>) {
-        let failure = match self.last_response.take() {
-            _ if self.rejection.is_some() => self.rejection.take(),
-            None => Some("The run ended without a response from the model.".into()),
-            Some((reason, error)) => match reason.as_str() {
-                "error" => Some(format!("The model failed: {}", text::clip(&error, 2000))),
-                "aborted" => Some("The run was aborted from inside the child.".into()),
-                "length" => {
-                    self.progress.push(Progress::Note("The answer stops at the model's output limit.".into()));
-                    None
-                }
-                _ => None,
-            },
+    pub fn conclude(&mut self) -> (String, Option<Cause>) {
+        let cause = match (self.prompts.rejection(), self.last_response.take()) {
+            (Some(error), _) => Some(Cause::TaskRefused { error: error.to_owned() }),
+            (None, None) => Some(Cause::NoResponse),
+            (None, Some(Response::Failed { error })) => Some(Cause::ModelFailed { error }),
+            (None, Some(Response::Aborted)) => Some(Cause::AbortedInChild),
+            (None, Some(Response::Cut)) => {
+                self.progress.push(Progress::Note(Note::OutputLimit));
+                None
+            }
+            (None, Some(Response::Whole)) => None,
         };
         let streaming = self.in_flight.text();
-        (if streaming.trim().is_empty() { std::mem::take(&mut self.answer) } else { streaming }, failure)
+        (if streaming.trim().is_empty() { std::mem::take(&mut self.answer) } else { streaming }, cause)
     }
 }
 
-fn question(request: Field) -> Option<Question> {
+fn dialog(request: Field) -> Option<Dialog> {
     let method = request.key("method").text();
-    matches!(method.as_str(), "select" | "confirm" | "input" | "editor").then(|| Question {
+    matches!(method.as_str(), "select" | "confirm" | "input" | "editor").then(|| Dialog {
         id: request.key("id").text(),
         method,
         title: request.key("title").text(),

@@ -71,6 +71,7 @@ pub struct Event<'a> {
     pub success: Field<'a>,
     pub data: Field<'a>,
     pub error: Field<'a>,
+    pub steering: Field<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,6 +80,7 @@ pub struct Message<'a> {
     pub role: String,
     content: Field<'a>,
     usage: Field<'a>,
+    pub timestamp: Field<'a>,
     pub stop_reason: Field<'a>,
     pub error_message: Field<'a>,
 }

@@ -5,15 +5,19 @@ mod command;
 mod conversation;
 pub mod events;
 mod in_flight;
+mod prompts;
 mod run;
+pub mod session_file;
 mod worker;
 
 pub use command::Launch;
-pub use run::{Command, Ending, Subscription, drive};
+pub use run::{Command, Ending, Reporter, Run, Subscription};
 pub use worker::Workers;
 
 use crate::ipc::framing::{Bounds, Lines};
+use crate::model::Leftovers;
 use crate::os::{process::Process, sweep};
+use crate::protocol::ChildCommand;
 use anyhow::Result;
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,7 +43,7 @@ enum Host {
 pub struct Child {
     /// The agent's id, which all its processes carry in their environment.
     marker: String,
-    input: mpsc::UnboundedSender<String>,
+    input: mpsc::UnboundedSender<ChildCommand>,
     output: Lines<Box<dyn AsyncRead + Send + Unpin>>,
     host: Host,
 }
@@ -53,7 +57,7 @@ impl Child {
             let (pipe, link) = worker.connect();
             let (reader, writer) = tokio::io::split(pipe);
             let child = Child::new(marker, reader, writer, Host::Shared(worker, link));
-            child.send(launch.worker_session());
+            child.send(ChildCommand::Open(Box::new(launch.worker_session())));
             Ok(child)
         } else {
             let (process, stdout, stdin) = Process::spawn(launch.command(), &marker)?;
@@ -67,19 +71,20 @@ impl Child {
         mut writer: impl AsyncWrite + Send + Unpin + 'static,
         host: Host,
     ) -> Child {
-        let (input, mut lines) = mpsc::unbounded_channel::<String>();
+        let (input, mut commands) = mpsc::unbounded_channel::<ChildCommand>();
         // A task of its own, so that a child that does not read blocks nobody. A failed write means that the
         // child has gone, which its reader reports.
         tokio::spawn(async move {
-            while let Some(line) = lines.recv().await
-                && writer.write_all(line.as_bytes()).await.is_ok()
+            while let Some(command) = commands.recv().await
+                && let Ok(line) = serde_json::to_string(&command)
+                && writer.write_all((line + "\n").as_bytes()).await.is_ok()
             {}
         });
         Child { marker, input, output: Lines::new(Box::new(reader), BOUNDS), host }
     }
 
-    fn send(&self, command: serde_json::Value) {
-        self.input.send(format!("{command}\n")).ok();
+    fn send(&self, command: ChildCommand) {
+        self.input.send(command).ok();
     }
 
     fn process(&self) -> &Process {
@@ -90,8 +95,7 @@ impl Child {
     }
 
     /// Ends the child and all that it started. With `gently`, Pi first gets time to do so itself.
-    /// Returns a complaint if something would not end.
-    pub async fn end(self, gently: bool) -> Option<String> {
+    pub async fn end(self, gently: bool) -> Option<Leftovers> {
         let Child { marker, input, mut output, host } = self;
         let drained = async { while let Ok(Some(_)) = output.next().await {} };
         match host {
@@ -108,15 +112,15 @@ impl Child {
                 process.end().await
             }
             Host::Shared(worker, link) => {
-                input.send("{\"type\":\"close\"}\n".into()).ok();
+                input.send(ChildCommand::Close).ok();
                 // A session that does not close could write to its file beside a resumed run.
                 if worker.is_listening() && timeout(SESSION_GRACE, drained).await.is_err() {
                     worker.process.end().await;
                 }
                 // A worker that is still booting must not get the task later.
                 link.abort();
-                let complaint = sweep::sweep(vec![marker], None).await;
-                worker.release().await.or(complaint)
+                let leftovers = sweep::sweep(vec![marker], None).await;
+                worker.release().await.or(leftovers)
             }
         }
     }

@@ -4,11 +4,11 @@ use super::conversation::Conversation;
 use super::events::Event;
 use super::{Child, Host, Launch};
 use crate::ipc::framing::Line;
+use crate::model::{AgentId, Cause, Message};
 use crate::os::process::DRAIN;
-use crate::protocol::{Answer, RESUME_ADVICE};
+use crate::protocol::{ChildCommand, DialogAnswer};
 use crate::state::Progress;
 use crate::wording::text;
-use serde_json::json;
 use serde_json::value::RawValue;
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,8 +23,8 @@ const MAX_STRAY_LINES: usize = 1000;
 const VIEWER_BACKLOG: usize = 256;
 
 pub enum Command {
-    Prompt(String),
-    Answer(String, Answer),
+    Prompt(Message),
+    Answer(String, DialogAnswer),
     Halt,
     Watch(oneshot::Sender<Subscription>),
 }
@@ -35,142 +35,148 @@ pub struct Subscription {
     pub events: broadcast::Receiver<Option<Arc<RawValue>>>,
 }
 
-pub struct Ending {
-    pub answer: String,
-    pub failure: Option<String>,
-    pub stderr: String,
-    /// Whether Pi got far enough to clean up by itself.
-    pub was_ready: bool,
-    pub was_halted: bool,
+/// Where one agent's progress goes.
+#[derive(Clone)]
+pub struct Reporter {
+    pub agent: AgentId,
+    pub supervisor: mpsc::Sender<(AgentId, Progress)>,
 }
 
-struct Run {
+impl Reporter {
+    pub async fn report(&self, progress: Progress) {
+        // The supervisor outlives its runs.
+        self.supervisor.send((self.agent.clone(), progress)).await.ok();
+    }
+}
+
+pub struct Ending {
+    pub answer: String,
+    pub cause: Option<Cause>,
+    pub hint: Option<String>,
+    pub stderr: String,
+    /// Messages that it was sent, and was not seen to take.
+    pub untaken: Vec<Message>,
+    /// Whether Pi got far enough to clean up by itself.
+    pub was_ready: bool,
+}
+
+/// Why a child's events ended before it had settled.
+pub enum Break {
+    Gone,
+    Unreadable(std::io::Error),
+    NotPi,
+}
+
+pub struct Run {
     child: Child,
     conversation: Conversation,
+    reporter: Reporter,
+    model_hint: Option<String>,
     viewers: broadcast::Sender<Option<Arc<RawValue>>>,
     stray_lines: usize,
     last_stray: String,
-    halted: bool,
-    deadline: Option<Instant>,
-}
-
-/// Returns when the outcome is known. The child is then still to be ended.
-pub async fn drive(
-    launch: &Launch,
-    child: Child,
-    first: Vec<Command>,
-    commands: &mut mpsc::UnboundedReceiver<Command>,
-    report: &mpsc::Sender<(String, Progress)>,
-) -> (Ending, Child) {
-    child.send(json!({ "type": "get_state" }));
-    let mut run = Run {
-        child,
-        conversation: Conversation::new(launch.cwd.clone()),
-        viewers: broadcast::channel(VIEWER_BACKLOG).0,
-        stray_lines: 0,
-        last_stray: String::new(),
-        halted: false,
-        deadline: None,
-    };
-    first.into_iter().for_each(|command| run.obey(command));
-    let mut ending = run.finish(&launch.id, commands, report).await;
-    if let (Some(failure), Some(hint)) = (&mut ending.failure, &launch.spec.model_hint)
-        && !run.conversation.model_worked
-    {
-        *failure += &format!("\n{hint}");
-    }
-    (ending, run.child)
+    /// After a halt, how long Pi has left to hand over.
+    halted_until: Option<Instant>,
 }
 
 impl Run {
-    async fn finish(
-        &mut self,
-        id: &str,
-        commands: &mut mpsc::UnboundedReceiver<Command>,
-        report: &mpsc::Sender<(String, Progress)>,
-    ) -> Ending {
+    pub fn new(launch: &Launch, child: Child, reporter: Reporter) -> Run {
+        child.send(ChildCommand::GetState);
+        Run {
+            child,
+            conversation: Conversation::new(launch.cwd.clone()),
+            reporter,
+            model_hint: launch.spec.model_hint.clone(),
+            viewers: broadcast::channel(VIEWER_BACKLOG).0,
+            stray_lines: 0,
+            last_stray: String::new(),
+            halted_until: None,
+        }
+    }
+
+    /// Returns when the child has nothing more to do.
+    pub async fn until_idle(&mut self, commands: &mut mpsc::UnboundedReceiver<Command>) -> Result<(), Break> {
         let mut exit = std::pin::pin!(self.child.process().exit());
-        let mut exited = false;
-        let broken = loop {
+        let mut drained_by = None;
+        loop {
+            let deadline = drained_by.or(self.halted_until);
             tokio::select! {
                 biased;
                 Some(command) = commands.recv() => self.obey(command),
-                () = sleep_until(self.deadline.unwrap_or_else(Instant::now)), if self.deadline.is_some() => break Some(None),
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => return Err(Break::Gone),
                 // The exit can be seen before the last output.
-                _ = &mut exit, if !exited => (exited, self.deadline) = (true, Some(Instant::now() + DRAIN)),
-                line = self.child.output.next() => match line {
-                    Ok(Some(line)) => self.read(line),
-                    Ok(None) => break Some(None),
-                    Err(error) => break Some(Some(format!("The child's output is unreadable: {error}."))),
-                },
-            }
-            // The last reports go with the outcome: alone, they would keep the supervisor and the parent busy just then.
-            if !self.conversation.is_about_to_settle {
-                self.flush(id, report).await;
+                _ = &mut exit, if drained_by.is_none() => drained_by = Some(Instant::now() + DRAIN),
+                line = self.child.output.next() => self.read(line.map_err(Break::Unreadable)?.ok_or(Break::Gone)?),
             }
             if self.stray_lines > MAX_STRAY_LINES {
-                break Some(Some("The child prints text that is not Pi's RPC protocol.".into()));
+                return Err(Break::NotPi);
             } else if self.conversation.is_over() {
-                break None;
+                return Ok(());
             }
-        };
-        self.conversation.progress.push(Progress::Settled);
-        let (answer, mut failure) = self.conversation.conclude();
-        self.flush(id, report).await;
-        if let Some(cause) = broken.filter(|_| !self.halted) {
-            failure = Some(match cause {
-                Some(cause) => cause,
-                None => self.cause_of_death().await,
-            });
+            // The last reports go with the outcome: alone, they would keep the supervisor and the parent busy just then.
+            if !self.conversation.is_about_to_settle() {
+                self.flush().await;
+            }
         }
+    }
+
+    /// Decides the outcome. The child is then still to be ended.
+    pub async fn finish(mut self, idle: Result<(), Break>) -> (Ending, Child) {
+        self.conversation.progress.push(Progress::Settled);
+        let (answer, own_cause) = self.conversation.conclude();
+        self.flush().await;
+        let cause = match idle {
+            // The state knows who stopped it, and why.
+            _ if self.halted_until.is_some() => own_cause,
+            Ok(()) => own_cause,
+            Err(Break::NotPi) => Some(Cause::NotPi),
+            Err(Break::Unreadable(error)) => Some(Cause::UnreadableOutput { error: error.to_string() }),
+            Err(Break::Gone) => Some(Cause::ChildDied {
+                shared: matches!(self.child.host, Host::Shared(..)),
+                how: timeout(DRAIN, self.child.process().exit()).await.ok(),
+            }),
+        };
         let mut stderr = self.child.process().stderr().await;
         if !self.last_stray.is_empty() {
             stderr += &format!("\n(on stdout) {}", self.last_stray);
         }
-        Ending {
+        let ending = Ending {
             answer,
-            failure,
+            cause,
+            hint: self.model_hint.filter(|_| self.conversation.turns == 0),
             stderr: stderr.trim().to_owned(),
+            untaken: self.conversation.prompts.untaken(),
             was_ready: self.conversation.ready,
-            was_halted: self.halted,
-        }
+        };
+        (ending, self.child)
     }
 
-    async fn flush(&mut self, id: &str, report: &mpsc::Sender<(String, Progress)>) {
+    pub fn is_halted(&self) -> bool {
+        self.halted_until.is_some()
+    }
+
+    async fn flush(&mut self) {
         for progress in self.conversation.progress.drain(..) {
-            // It fails only while the supervisor exits.
-            report.send((id.to_owned(), progress)).await.ok();
+            self.reporter.report(progress).await;
         }
     }
 
-    async fn cause_of_death(&mut self) -> String {
-        let who = if matches!(self.child.host, Host::Shared(..)) { "The shared worker" } else { "The child process" };
-        match timeout(DRAIN, self.child.process().exit()).await {
-            Ok(how) => format!("{who} ended unexpectedly ({how}). {RESUME_ADVICE}"),
-            Err(_) => format!("{who} closed its output. {RESUME_ADVICE}"),
-        }
-    }
-
-    fn obey(&mut self, command: Command) {
+    pub fn obey(&mut self, command: Command) {
         match command {
-            Command::Prompt(_) if self.conversation.refused_message => {}
-            Command::Prompt(text) => {
+            Command::Prompt(message) if self.conversation.prompts.admit(&message) => {
+                let Message { id, text, .. } = message;
                 // Pi runs text that starts with a slash as a command; a space in front keeps it text.
                 let message = if text.starts_with('/') { format!(" {text}") } else { text };
                 // A bare `steer` would start nothing in a child that has just settled.
-                self.child.send(json!({ "type": "prompt", "message": message, "streamingBehavior": "steer" }));
-                self.conversation.prompted();
+                self.child.send(ChildCommand::Prompt { id, message, streaming_behavior: "steer" });
             }
-            Command::Answer(id, answer) => {
-                let mut response = json!(answer);
-                (response["type"], response["id"]) = (json!("extension_ui_response"), json!(id));
-                self.child.send(response);
-            }
+            Command::Prompt(_) => {}
+            Command::Answer(id, answer) => self.child.send(ChildCommand::ExtensionUiResponse { id, answer }),
             Command::Halt => {
-                self.child.send(json!({ "type": "clear_queue" }));
-                self.child.send(json!({ "type": "abort" }));
+                self.child.send(ChildCommand::ClearQueue);
+                self.child.send(ChildCommand::Abort);
                 let grace = if self.conversation.ready { ABORT_GRACE } else { Duration::ZERO };
-                (self.halted, self.deadline) = (true, Some(Instant::now() + grace));
+                self.halted_until = Some(Instant::now() + grace);
             }
             Command::Watch(viewer) => {
                 viewer
@@ -197,8 +203,8 @@ impl Run {
             Ok(event) if !event.kind.is_empty() => {
                 self.conversation.observe(&event, &line);
                 // An abort that overtook the prompt found nothing to end.
-                if self.halted && event.kind == "agent_start" {
-                    self.child.send(json!({ "type": "abort" }));
+                if self.is_halted() && event.kind == "agent_start" {
+                    self.child.send(ChildCommand::Abort);
                 }
                 let is_shown = event.kind.starts_with("message_") || event.kind.starts_with("tool_execution_");
                 if self.viewers.receiver_count() > 0 && (is_shown || event.kind == "compaction_end") {

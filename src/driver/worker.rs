@@ -2,8 +2,11 @@
 //! an agent uses it.
 
 use super::{EXIT_GRACE, Launch};
-use crate::ipc::address::{socket_name, socket_path};
+use crate::ipc::address::socket_name;
+use crate::model::Leftovers;
+use crate::os::platform::socket_path;
 use crate::os::process::Process;
+use crate::protocol::WORKER_LISTENING;
 use anyhow::Result;
 use interprocess::local_socket::tokio::{Stream, prelude::*};
 use std::path::PathBuf;
@@ -12,9 +15,6 @@ use tokio::io::{AsyncBufReadExt, BufReader, DuplexStream};
 use tokio::process::ChildStdin;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
-
-/// The line with which `extension/child/worker.ts` says that it listens.
-const LISTENING: &str = "offshoot-worker-listening";
 
 pub struct Worker {
     pub(super) process: Process,
@@ -53,7 +53,7 @@ impl Workers {
             let mut lines = BufReader::new(stdout).split(b'\n');
             while let Ok(Some(line)) = lines.next_segment().await {
                 announce.send_if_modified(|ready| {
-                    *ready |= String::from_utf8_lossy(&line).contains(LISTENING);
+                    *ready |= String::from_utf8_lossy(&line).contains(WORKER_LISTENING);
                     *ready
                 });
             }
@@ -83,7 +83,7 @@ impl Worker {
     }
 
     /// The last user ends the worker.
-    pub(super) async fn release(self: Arc<Worker>) -> Option<String> {
+    pub(super) async fn release(self: Arc<Worker>) -> Option<Leftovers> {
         let Worker { process, stdin, .. } = Arc::into_inner(self)?;
         drop(stdin);
         tokio::time::timeout(EXIT_GRACE, process.exit()).await.ok();

@@ -210,6 +210,11 @@ impl Config {
         }
     }
 
+    /// For all but starting a run, which a slip in the file must not hinder. Whoever starts one reports it.
+    pub fn read_or_salvage(home: &Home) -> Config {
+        Config::read(home).unwrap_or_else(|_| Config::salvage(home))
+    }
+
     /// Leaves the unknown keys in `warnings`.
     fn parse(text: &str) -> Result<Config> {
         let mut value: Value = jsonc_parser::parse_to_serde_value(text, &Default::default())?;

@@ -2,6 +2,8 @@
 
 pub mod config;
 mod salvage;
+#[cfg(test)]
+mod schema;
 
 use crate::os::files;
 use anyhow::{Context, Result};
@@ -44,6 +46,10 @@ impl Home {
     /// What a `/btw` pane picks up as it starts.
     pub fn btw(&self) -> PathBuf {
         self.root().join("btw")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.root().join("supervisor.log")
     }
 
     pub fn crash_log(&self) -> PathBuf {

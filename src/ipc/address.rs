@@ -16,14 +16,6 @@ pub fn endpoint(home: &Home, parent: &str) -> Option<Endpoint> {
     serde_json::from_slice(&fs::read(endpoint_file(home, parent)).ok()?).ok()
 }
 
-/// A socket in `folder`; on Windows, a named pipe that is called after it.
-pub fn socket_path(folder: &Path, name: &str) -> PathBuf {
-    match cfg!(windows) {
-        true => format!(r"\\.\pipe\{}-{name}", folder.file_name().unwrap_or_default().display()).into(),
-        false => folder.join(name),
-    }
-}
-
 pub fn socket_name(path: &Path) -> std::io::Result<Name<'_>> {
     path.to_fs_name::<GenericFilePath>()
 }

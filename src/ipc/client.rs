@@ -1,20 +1,18 @@
 //! Reaching a supervisor from the command line.
 
 use super::address::{endpoint, socket_name};
+use super::framing::{Bounds, Line, Lines};
 use crate::home::Home;
-use crate::ipc::framing::{Bounds, Line, Lines};
-use crate::protocol::{Frame, Numbered, RESUME_ADVICE, Reply, Request, VERSION};
+use crate::protocol::request::{Call, Hello, Numbered};
+use crate::protocol::{Frame, VERSION};
 use anyhow::{Context, Result, bail};
 use interprocess::local_socket::tokio::{Stream, prelude::*};
+use serde_json::value::RawValue;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 
 const PATIENCE: Duration = Duration::from_secs(10);
-
-pub fn supervisor_died() -> String {
-    format!("Offshoot's supervisor ended unexpectedly. {RESUME_ADVICE}")
-}
 
 pub struct Client {
     frames: Lines<ReadHalf<Stream>>,
@@ -28,16 +26,16 @@ impl Client {
         let Ok(stream) = Stream::connect(socket_name(&endpoint.socket)?).await else { return Ok(None) };
         let (reader, writer) = tokio::io::split(stream);
         let mut client = Client { frames: Lines::new(reader, Bounds { keep: 64 << 20, endless: usize::MAX }), writer };
-        Ok(client.request(&Numbered { id: 0, request: Request::Hello { version: VERSION } }).await?.map(|_| client))
+        Ok(client.request(&Numbered { id: 0, request: Hello { version: VERSION }.into() }).await?.map(|_| client))
     }
 
     /// Starts a supervisor if there is none, and starts over if it leaves before it has replied.
-    pub async fn call(home: &Home, parent: &str, request: Request) -> Result<Reply> {
-        let (request, began) = (Numbered { id: 1, request }, Instant::now());
+    pub async fn call<C: Call>(home: &Home, parent: &str, call: C) -> Result<C::Reply> {
+        let (request, began) = (Numbered { id: 1, request: call.into() }, Instant::now());
         while began.elapsed() < PATIENCE {
             match Client::connect(home, parent).await? {
                 Some(mut client) => match client.request(&request).await? {
-                    Some(reply) => return Ok(reply),
+                    Some(reply) => return Ok(serde_json::from_str(reply.get())?),
                     None => continue,
                 },
                 None => start_supervisor(home, parent).await?,
@@ -47,7 +45,7 @@ impl Client {
     }
 
     /// `None` if the connection ended first.
-    async fn request(&mut self, request: &Numbered) -> Result<Option<Reply>> {
+    async fn request(&mut self, request: &Numbered) -> Result<Option<Box<RawValue>>> {
         self.send(request).await?;
         while let Some(frame) = self.next().await? {
             match frame {
@@ -83,8 +81,7 @@ async fn start_supervisor(home: &Home, parent: &str) -> Result<()> {
     command
         .args(["supervise", "--protocol", &VERSION.to_string(), "--parent", parent, "--agent-dir"])
         .arg(&home.agent_dir);
-    #[cfg(unix)]
-    command.process_group(0);
+    crate::os::platform::set_apart(&mut command);
     let mut process = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let line = BufReader::new(process.stdout.take().context("no pipe")?).lines().next_line().await?;
     match serde_json::from_str::<Result<bool, String>>(&line.context("The supervisor ended as it started")?)? {

@@ -1,6 +1,6 @@
 //! A named child conversation of one parent.
 
-use super::{AgentId, Installation, Run, Spec};
+use super::{AgentId, Installation, Message, Run, Spec};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -17,7 +17,7 @@ pub struct Agent {
     pub pi: Installation,
     pub spec: Spec,
     /// Accepted messages that the child has not taken into its conversation yet.
-    pub unread: Vec<String>,
+    pub unread: Vec<Message>,
     /// Oldest first, never empty. Only the last can be unfinished.
     pub runs: Vec<Run>,
     /// Where the record was found. Not stored, so that storage can be moved.

@@ -1,21 +1,29 @@
 //! Plain data, as it is stored. Released records must stay readable: a new field needs a default, and any other
 //! change a new `FORMAT`, with a migration in `store/formats.rs` and a fixture.
 
+mod activity;
 mod agent;
+mod cause;
 mod limits;
+mod note;
+mod remark;
 mod run;
 mod spec;
 mod usage;
 mod workspace;
 
+pub use activity::*;
 pub use agent::*;
+pub use cause::*;
 pub use limits::*;
+pub use note::*;
+pub use remark::*;
 pub use run::*;
 pub use spec::*;
 pub use usage::*;
 pub use workspace::*;
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = u64;

@@ -1,8 +1,10 @@
 //! One prompt to one outcome.
 
-use super::{Millis, RunId, RunLimits, Usage};
+use super::{Cause, Millis, Note, RunId, RunLimits, Usage};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
+
+pub const MAX_NOTES: usize = 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -20,7 +22,7 @@ pub struct Run {
     pub started_at: Option<Millis>,
     pub usage: Usage,
     pub changed_files: Vec<PathBuf>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub end: Option<End>,
 }
 
@@ -37,6 +39,17 @@ impl Run {
         }
     }
 
+    /// For notes that a child can repeat without end.
+    pub fn add_note(&mut self, note: Note) {
+        if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    pub fn cause(&self) -> Option<&Cause> {
+        self.end.as_ref()?.cause.as_ref()
+    }
+
     pub fn duration(&self, now: Millis) -> Millis {
         let until = self.end.as_ref().map_or(now, |end| end.at);
         self.started_at.map_or(0, |start| until.saturating_sub(start))
@@ -48,13 +61,50 @@ impl Run {
 pub struct End {
     pub at: Millis,
     pub outcome: Status,
-    pub cause: Option<String>,
+    pub cause: Option<Cause>,
+    /// The likely reason for a failure, and the end of the child's stderr.
+    #[serde(default)]
+    pub hint: Option<String>,
+    #[serde(default)]
+    pub stderr: String,
     /// Whether the result starts a turn in an idle parent.
     pub wake: bool,
     /// The start of the answer. If its file could not be written, this holds more and `answer_bytes` is 0.
     pub preview: String,
     pub answer_bytes: u64,
     pub acknowledged: bool,
+}
+
+impl End {
+    /// With no answer yet, and not delivered.
+    pub fn new(at: Millis, cause: Option<Cause>) -> End {
+        let outcome = match &cause {
+            None => Status::Completed,
+            Some(cause) if cause.is_requested() || cause.is_limit() => Status::Interrupted,
+            Some(_) => Status::Failed,
+        };
+        End {
+            at,
+            outcome,
+            wake: !cause.as_ref().is_some_and(Cause::is_requested),
+            cause,
+            hint: None,
+            stderr: String::new(),
+            preview: String::new(),
+            answer_bytes: 0,
+            acknowledged: false,
+        }
+    }
+}
+
+/// A task, a steer or a follow-up, on its way into an agent's conversation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    /// Chosen by the client, so that a repeated request is recognised. The child's Pi answers under it.
+    pub id: String,
+    pub text: String,
+    pub by: Actor,
+    pub at: Millis,
 }
 
 /// The last three are outcomes.

@@ -1,15 +1,15 @@
 //! Private, durable files.
 
+use super::platform;
 use anyhow::{Context, Result};
-use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
 pub fn create_folder(folder: &Path) -> Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder).with_context(|| format!("Cannot create {}", folder.display()))
+    platform::private_folder()
+        .recursive(true)
+        .create(folder)
+        .with_context(|| format!("Cannot create {}", folder.display()))
 }
 
 /// Replaces `file` whole or not at all: write, sync, rename.
@@ -29,11 +29,8 @@ pub fn write_from(file: &Path, mut source: impl io::Read) -> Result<()> {
 }
 
 /// For a file that another program creates, and may not have created yet.
-pub fn make_private(file: &Path) -> Result<()> {
-    #[cfg(unix)]
-    absent_is_fine(fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o600)))
-        .with_context(|| format!("Cannot make {} private", file.display()))?;
-    Ok(())
+pub fn make_private(file: &Path) -> io::Result<()> {
+    absent_is_fine(platform::make_private(file)).map(drop)
 }
 
 pub fn absent_is_fine<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -45,8 +42,8 @@ pub fn absent_is_fine<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// A folder in the system's temporary folder that only this user can enter.
 pub fn private_temp_folder() -> Result<tempfile::TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("offshoot-").tempdir().context("Cannot create a temporary folder; check TMPDIR")
+    platform::private_temp_folder()
+        .prefix("offshoot-")
+        .tempdir()
+        .context("Cannot create a temporary folder; check TMPDIR")
 }

@@ -2,6 +2,10 @@
 
 pub mod files;
 pub mod lock_mark;
+pub mod log;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+pub mod platform;
 pub mod process;
 pub mod sweep;
 

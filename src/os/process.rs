@@ -1,6 +1,7 @@
 //! One operating-system process: its exit and the end of its stderr.
 
 use super::sweep::{self, MARKER};
+use crate::model::Leftovers;
 use crate::wording::text;
 use anyhow::{Context, Result};
 use std::collections::VecDeque;
@@ -25,11 +26,7 @@ pub struct Process {
 impl Process {
     pub fn spawn(mut command: Command, marker: &str) -> Result<(Process, ChildStdout, ChildStdin)> {
         command.env(MARKER, marker).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // A child's `kill 0` must not reach the supervisor.
-        #[cfg(unix)]
-        command.process_group(0);
-        #[cfg(windows)]
-        command.creation_flags(0x0800_0000); // CREATE_NO_WINDOW
+        super::platform::set_apart(&mut command);
         let mut child = command.kill_on_drop(true).spawn().with_context(|| {
             let (program, folder) = (command.as_std().get_program(), command.as_std().get_current_dir());
             format!("Cannot start {} in {}", program.display(), folder.unwrap_or(".".as_ref()).display())
@@ -38,6 +35,7 @@ impl Process {
         let mut pipe = child.stderr.take().context("The child has no stderr")?;
         #[cfg(target_os = "linux")]
         child.id().into_iter().for_each(|pid| crate::os::lock_mark::apply(pid, marker));
+        tracing::info!(agent = marker, pid = child.id(), "process started");
         let root = child.id().and_then(sweep::Identity::of);
 
         let (tail, stderr) = watch::channel(VecDeque::new());
@@ -54,9 +52,10 @@ impl Process {
         });
         let (ended, exit) = watch::channel(None);
         tokio::spawn(async move {
-            ended.send_replace(Some(
-                child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string()),
-            ));
+            let pid = child.id();
+            let how = child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
+            tracing::info!(pid, how, "process ended");
+            ended.send_replace(Some(how));
         });
         Ok((Process { marker: marker.to_owned(), root, exit, stderr }, stdout, stdin))
     }
@@ -82,7 +81,7 @@ impl Process {
     }
 
     /// Ends it, if it is still there, and all that it started.
-    pub async fn end(&self) -> Option<String> {
+    pub async fn end(&self) -> Option<Leftovers> {
         sweep::sweep(vec![self.marker.clone()], self.root).await
     }
 }

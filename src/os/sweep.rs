@@ -2,6 +2,7 @@
 //! that, so they are found by a marker in their environment, by their `lock_mark`, and by descent from such a process.
 //! No process id is ever stored: each is signalled straight after it was seen to be ours.
 
+use crate::model::Leftovers;
 use anyhow::Result;
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -29,8 +30,7 @@ impl Identity {
 }
 
 /// SIGTERM, then SIGKILL, until none is left. `root` counts as ours even if a launcher cleared its environment.
-/// Returns a complaint if some would not end.
-pub async fn sweep(agents: Vec<String>, root: Option<Identity>) -> Option<String> {
+pub async fn sweep(agents: Vec<String>, root: Option<Identity>) -> Option<Leftovers> {
     // One scan at a time bounds the threads and memory when many runs end together.
     static SCAN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
     let mut known: HashSet<Identity> = root.into_iter().collect();
@@ -47,12 +47,12 @@ pub async fn sweep(agents: Vec<String>, root: Option<Identity>) -> Option<String
         {
             Ok(left) if left.is_empty() => return None,
             Ok(left) => left,
-            Err(error) => return Some(format!("Its processes could not be looked up: {error}")),
+            Err(error) => return Some(Leftovers::Unknown { error: error.to_string() }),
         };
         drop(turn);
         if waited.is_some_and(|waited| waited > GIVE_UP) {
-            let ids = crate::wording::text::choices(known.iter().map(|identity| identity.0.to_string()));
-            return Some(format!("These processes that it started could not be ended: {ids}."));
+            tracing::warn!(count = known.len(), "processes could not be ended");
+            return Some(Leftovers::Survived { pids: known.iter().map(|identity| identity.0.as_u32()).collect() });
         }
         first_signal.get_or_insert_with(Instant::now);
         // They are not our children, so there is no exit to wait on.
@@ -82,8 +82,9 @@ fn signal_ours(agents: &[String], mut known: HashSet<Identity>, signal: Option<S
         if process.status() != ProcessStatus::Zombie && process.pid().as_u32() != std::process::id() && is_ours(process)
         {
             // Windows has no SIGTERM. Whether a signal worked shows in the next scan.
-            if signal.is_some_and(|signal| process.kill_with(signal).is_none()) {
-                process.kill();
+            if let Some(signal) = signal {
+                let sent = process.kill_with(signal).unwrap_or_else(|| process.kill());
+                tracing::info!(pid = process.pid().as_u32(), ?signal, sent, "signal");
             }
             ours.insert(identity(process));
         }

@@ -1,8 +1,9 @@
 //! Letting work in. A request is first planned into a record without changing anything; the supervisor stores
 //! that record and only then feeds it back as `Input::Accept`. So a full disk refuses the request cleanly.
 
-use super::{ClientId, Effect, Parent, Slots};
-use crate::model::{Actor, Agent, AgentId, Millis, Run, RunId, RunLimits, Status};
+use super::process::{FollowUp, Phase, Process};
+use super::{ClientId, Effect, Parent};
+use crate::model::{Actor, Agent, AgentId, Message, Note, Run, RunLimits, Slots, Status};
 use crate::wording::text;
 use anyhow::{Result, anyhow, bail, ensure};
 
@@ -12,28 +13,38 @@ const MAX_QUEUE: usize = 1000;
 const MAX_UNREAD: usize = 64;
 const TASK_BYTES: usize = 1000;
 
-pub struct Message {
-    /// Chosen by the client, so that a repeated request is recognised.
-    pub id: RunId,
-    pub text: String,
-    pub by: Actor,
+/// A message, with what a run that it starts would need.
+pub struct Submission {
+    pub message: Message,
     pub anchor: Option<String>,
     pub limits: RunLimits,
-    pub at: Millis,
 }
 
-impl Message {
-    fn run(&self) -> Run {
-        Run {
-            id: self.id.clone(),
-            task: text::clip(&self.text, TASK_BYTES),
-            by: self.by,
-            anchors: self.anchor.iter().cloned().collect(),
-            limits: self.limits,
-            queued_at: self.at,
-            ..Run::default()
-        }
+/// The run that this message starts.
+pub(super) fn new_run(message: &Message, anchors: Vec<String>, limits: RunLimits) -> Run {
+    Run {
+        id: message.id.clone(),
+        task: text::clip(&message.text, TASK_BYTES),
+        by: message.by,
+        anchors,
+        limits,
+        queued_at: message.at,
+        ..Run::default()
     }
+}
+
+/// The same for an agent that has run before.
+pub(super) fn next_run(message: &Message, anchors: Vec<String>, limits: RunLimits) -> Run {
+    let mut run = new_run(message, anchors, limits);
+    if message.by != Actor::Model {
+        run.notes.push(Note::UserResumed { message: quote(message) });
+    }
+    run
+}
+
+/// A message's start, for a note.
+pub(super) fn quote(message: &Message) -> String {
+    text::one_line(&message.text, 300)
 }
 
 /// The name without its optional leading slash.
@@ -90,7 +101,7 @@ impl Parent {
         self.agents().any(|agent| agent.name == name)
     }
 
-    pub fn plan_spawn(&self, client: ClientId, mut agent: Agent, message: Message) -> Result<Agent> {
+    pub fn plan_spawn(&self, client: ClientId, mut agent: Agent, submission: Submission) -> Result<Agent> {
         self.check_control(client)?;
         ensure!(
             !self.is_taken(&agent.name),
@@ -98,38 +109,36 @@ impl Parent {
             agent.name
         );
         self.check_queue()?;
-        agent.runs = vec![message.run()];
-        agent.unread = vec![message.text];
+        let Submission { message, anchor, limits } = submission;
+        let mut run = new_run(&message, anchor.into_iter().collect(), limits);
+        if message.by != Actor::Model {
+            run.notes.push(Note::UserStarted { task: quote(&message) });
+        }
+        (agent.runs, agent.unread) = (vec![run], vec![message]);
         Ok(agent)
     }
 
-    pub fn plan_message(&self, client: ClientId, id: &str, message: Message) -> Result<Agent> {
+    pub fn plan_message(&self, client: ClientId, id: &str, submission: Submission) -> Result<Agent> {
         self.check_control(client)?;
+        let Submission { message, anchor, limits } = submission;
         let mut agent = self.agent(id).clone();
         if agent.is_active() {
             if agent.unread.len() >= MAX_UNREAD {
                 bail!("{} has {MAX_UNREAD} unread messages, which is the limit. Wait, or stop it.", agent.name);
             }
             let run = agent.run_mut();
-            run.steers.push(message.id);
+            run.steers.push(message.id.clone());
             if !run.anchors.is_empty() {
-                run.anchors.extend(message.anchor);
-            }
-            if message.by != Actor::Model {
-                super::runs::add_note(run, format!("The user steered it: {}", text::one_line(&message.text, 300)));
+                run.anchors.extend(anchor);
             }
         } else {
             self.check_queue()?;
-            let mut run = message.run();
-            if message.by == Actor::Terminal {
-                run.anchors = agent.run().anchors.clone();
-            }
-            if message.by != Actor::Model {
-                run.notes.push(format!("The user resumed it: {}", text::one_line(&message.text, 300)));
-            }
-            agent.runs.push(run);
+            // A terminal is on no branch, so the result goes where the last one went.
+            let anchors =
+                if message.by == Actor::Terminal { agent.run().anchors.clone() } else { anchor.into_iter().collect() };
+            agent.runs.push(next_run(&message, anchors, limits));
         }
-        agent.unread.push(message.text);
+        agent.unread.push(message);
         Ok(agent)
     }
 
@@ -145,7 +154,7 @@ impl Parent {
         let (index, latest) = (agent.runs.len() - 1, agent.unread.last().cloned().unwrap_or_default());
         let steers = self.agents.insert(id.clone(), agent).is_some_and(|before| before.is_active());
         match self.processes.get_mut(&id).filter(|process| process.run == index) {
-            Some(process) if process.ending => process.follow_up = Some(true),
+            Some(Process { phase: Phase::Ending { follow_up, .. }, .. }) => *follow_up = FollowUp::Always,
             Some(_) => self.effects.push(Effect::Prompt(id.clone(), latest)),
             None if steers => {}
             None => self.queue.push_back(id.clone()),

@@ -1,8 +1,8 @@
 //! Which Pi holds the right to deliver, and what its coming and going means for the runs.
 
+use super::results::Holder;
 use super::{ClientId, Effect, Parent};
-use crate::model::{Agent, Millis};
-use crate::protocol::RESUME_ADVICE;
+use crate::model::{Agent, Cause, Millis};
 use anyhow::{Result, ensure};
 
 /// How long the right to deliver is kept for the Pi that started the supervisor.
@@ -85,7 +85,7 @@ impl Parent {
 
     pub(super) fn quit(&mut self, client: ClientId, keep: bool) {
         if self.is_host(client) {
-            if keep { self.clients.kept = true } else { self.stop_all(&format!("Pi was quit. {RESUME_ADVICE}")) }
+            if keep { self.clients.kept = true } else { self.stop_all(Cause::ParentQuit) }
         }
         self.disconnect(client);
     }
@@ -97,7 +97,7 @@ impl Parent {
     }
 
     pub(super) fn stop_expecting(&mut self) {
-        if self.clients.starter.take_if(|(_, until)| *until <= self.now).is_some() {
+        if self.clients.starter.take_if(|(_, until)| *until <= self.now.steady).is_some() {
             self.elect();
         }
     }
@@ -138,7 +138,7 @@ impl Parent {
     }
 
     fn forget_requests(&mut self, client: ClientId) {
-        self.claims.retain(|_, holder| *holder != client);
+        self.claims.retain(|_, holder| *holder != Holder::Client(client));
         self.waits.retain(|wait| wait.ticket.client != client);
     }
 }

@@ -1,84 +1,56 @@
 //! The limits that time and money put on a run.
 
-use super::{Parent, Process, Verdict};
-use crate::model::{Agent, Millis, Status};
-use crate::protocol::RESUME_ADVICE;
+use super::Parent;
+use super::process::{Phase, Process};
+use crate::model::{Agent, Cause, Millis, RunLimits};
 
-#[derive(Clone, Copy)]
-enum Clock {
-    Startup,
-    Wall,
-    Inactivity,
-}
-
-impl Clock {
-    fn verdict(self, seconds: f64) -> Verdict {
-        let (outcome, what, key) = match self {
-            Clock::Startup => (Status::Failed, "Pi did not start within", "startupSeconds"),
-            Clock::Wall => (Status::Interrupted, "The run passed its time limit of", "wallClockSeconds"),
-            Clock::Inactivity => (Status::Interrupted, "The model was silent for", "inactivitySeconds"),
-        };
-        let cause = format!("{what} {seconds} s (limits.{key}). {RESUME_ADVICE}");
-        Verdict { outcome, cause: Some(cause), wake: true }
+/// The clock that runs out first: when, and the cause that it then gives.
+fn next_alarm(agent: &Agent, process: &Process) -> Option<(Millis, Cause)> {
+    let RunLimits { startup_seconds, wall_clock_seconds, inactivity_seconds, .. } = agent.runs[process.run].limits;
+    let alarm = |since: Millis, seconds: f64, cause| {
+        (seconds > 0.0).then(|| (since.saturating_add((seconds * 1000.0) as Millis), cause))
+    };
+    let is_asking = !process.dialogs.is_empty();
+    match process.phase {
+        Phase::Preparing | Phase::Ending { .. } => None,
+        // A launcher may wait for an allocation for as long as it likes.
+        Phase::Booting { .. } if is_asking || !agent.spec.launcher.is_empty() => None,
+        Phase::Booting { since } => alarm(since, startup_seconds, Cause::StartupLimit { seconds: startup_seconds }),
+        Phase::Working { since, silent_since } => {
+            let length = alarm(since, wall_clock_seconds, Cause::TimeLimit { seconds: wall_clock_seconds });
+            let silence = silent_since.filter(|_| !is_asking).and_then(|since| {
+                alarm(since, inactivity_seconds, Cause::InactivityLimit { seconds: inactivity_seconds })
+            });
+            length.into_iter().chain(silence).min_by_key(|(at, _)| *at)
+        }
     }
 }
 
-/// The clock that runs out first: when, which, and its length.
-fn next_alarm(agent: &Agent, process: &Process) -> Option<(Millis, Clock, f64)> {
-    let limits = agent.runs[process.run].limits;
-    let unasked = process.questions.is_empty();
-    // A launcher may wait for an allocation for as long as it likes.
-    let starting = process.ready_at.is_none() && agent.spec.launcher.is_empty() && unasked;
-    let listening = process.ready_at.is_some() && !process.waiting && unasked;
-    [
-        (
-            process.booting_since.filter(|_| starting).map(|at| at.max(process.heard_at)),
-            Clock::Startup,
-            limits.startup_seconds,
-        ),
-        (process.ready_at, Clock::Wall, limits.wall_clock_seconds),
-        (listening.then_some(process.heard_at), Clock::Inactivity, limits.inactivity_seconds),
-    ]
-    .into_iter()
-    .filter(|&(_, _, seconds)| seconds > 0.0 && !process.ending)
-    .filter_map(|(since, clock, seconds)| Some((since?.saturating_add((seconds * 1000.0) as Millis), clock, seconds)))
-    .min_by_key(|&(at, _, _)| at)
-}
-
 impl Parent {
-    /// When `Input::Tick` is next due.
+    /// The steady time at which `Input::Tick` is next due.
     pub fn deadline(&self) -> Option<Millis> {
         let alarms = self.processes.iter().filter_map(|(id, process)| Some(next_alarm(self.agent(id), process)?.0));
-        let expiries = self.processes.values().flat_map(|process| &process.questions).filter_map(|(_, until)| *until);
+        let expiries = self.processes.values().flat_map(|process| &process.dialogs).filter_map(|open| open.until);
         alarms.chain(expiries).chain(self.clients.deadline()).min()
     }
 
     pub(super) fn tick(&mut self) {
         self.stop_expecting();
-        let mut due = Vec::new();
-        for (id, process) in &mut self.processes {
-            let asked = process.questions.len();
-            process.questions.retain(|(_, until)| until.is_none_or(|until| until > self.now));
-            if process.questions.len() < asked {
-                process.heard_at = self.now;
-                self.changed.insert(id.clone());
-            }
-            if let Some((_, clock, seconds)) = next_alarm(&self.agents[id], process).filter(|alarm| alarm.0 <= self.now)
-            {
-                due.push((id.clone(), clock.verdict(seconds)));
-            }
-        }
-        for (id, verdict) in due {
-            self.stop(&id, verdict);
+        self.expire_dialogs();
+        let due = |(id, process): (&String, &Process)| {
+            let (at, cause) = next_alarm(self.agent(id), process)?;
+            (at <= self.now.steady).then(|| (id.clone(), cause))
+        };
+        for (id, cause) in self.processes.iter().filter_map(due).collect::<Vec<_>>() {
+            self.stop(&id, cause);
         }
     }
 
     pub(super) fn check_cost(&mut self, id: &str) {
         let run = self.agent(id).run();
-        let (spent, limit) = (run.usage.cost.total, run.limits.cost_usd);
-        if limit > 0.0 && spent > limit && !self.processes[id].ending {
-            let cause = format!("The run passed its cost limit of ${limit} (limits.costUsd). {RESUME_ADVICE}");
-            self.stop(id, Verdict { outcome: Status::Interrupted, cause: Some(cause), wake: true });
+        let (spent, dollars) = (run.usage.cost.total, run.limits.cost_usd);
+        if dollars > 0.0 && spent > dollars && !self.processes[id].is_ending() {
+            self.stop(id, Cause::CostLimit { dollars });
         }
     }
 }

@@ -1,9 +1,16 @@
 //! Results on their way to the parent: offered until acknowledged, and claimed by one request at a time.
 
-use super::{Effect, Parent, RunRef, Ticket, runs::past};
-use crate::model::{Actor, Agent, AgentId, Run, RunId};
-use crate::wording::text;
+use super::{ClientId, Effect, Parent, RunRef, Ticket};
+use crate::model::{Actor, Agent, AgentId, Remark, Run, RunId};
 use anyhow::Result;
+
+/// Who has a result that is not acknowledged yet.
+#[derive(PartialEq)]
+pub(super) enum Holder {
+    Client(ClientId),
+    /// It is recorded already, and its Pi has only to say so.
+    Session,
+}
 
 pub(super) struct Wait {
     pub ticket: Ticket,
@@ -38,17 +45,22 @@ impl Parent {
         found
     }
 
-    fn hand(&mut self, ticket: Ticket, results: Vec<RunRef>, text: String) {
+    /// Replies with these results, and gives the client the claim on them.
+    fn give(&mut self, ticket: Ticket, results: Vec<RunRef>, remarks: Vec<Remark>) {
         let undelivered = results.iter().map(|run| self.run_at(run)).filter(|run| run.is_undelivered());
-        let claims: Vec<_> = undelivered.map(|run| (run.id.clone(), ticket.client)).collect();
+        let claims: Vec<_> = undelivered.map(|run| (run.id.clone(), Holder::Client(ticket.client))).collect();
         self.claims.extend(claims);
-        self.effects.push(Effect::Reply { ticket, results, text });
+        self.effects.push(Effect::Reply { ticket, results, remarks });
     }
 
     pub(super) fn claim(&mut self, ticket: Ticket, runs: &[RunId]) {
         let owns = self.clients.is_owner(ticket.client);
         let results = self.unclaimed(|_, run| owns && runs.contains(&run.id));
-        self.hand(ticket, results, String::new());
+        self.give(ticket, results, Vec::new());
+    }
+
+    pub(super) fn release(&mut self, client: ClientId, runs: &[RunId]) {
+        self.claims.retain(|run, holder| *holder != Holder::Client(client) || !runs.contains(run));
     }
 
     pub(super) fn acknowledge(&mut self, runs: &[RunId]) {
@@ -64,15 +76,13 @@ impl Parent {
         self.check_control(ticket.client)?;
         let agent = self.find(target, Actor::Model)?;
         let latest = agent.runs.iter().rposition(|run| run.end.is_some()).map(|at| (agent.id.clone(), at));
-        let (name, status) = (&agent.name, agent.run().status().word());
-        let text = match (agent.is_active(), &latest) {
-            (false, _) => String::new(),
-            (true, Some(_)) => {
-                format!("That was an earlier run. {name} is {status} now; its result will arrive by itself.")
-            }
-            (true, None) => format!("{name} is {status} and has no answer yet. Its result will arrive by itself."),
+        let (name, status) = (agent.name.clone(), agent.run().status());
+        let remarks = match (agent.is_active(), &latest) {
+            (false, _) => vec![],
+            (true, Some(_)) => vec![Remark::EarlierRun { name, status }],
+            (true, None) => vec![Remark::NoAnswerYet { name, status }],
         };
-        self.hand(ticket, latest.into_iter().collect(), text);
+        self.give(ticket, latest.into_iter().collect(), remarks);
         Ok(())
     }
 
@@ -92,32 +102,35 @@ impl Parent {
     pub(super) fn cancel(&mut self, ticket: Ticket) {
         if let Some(at) = self.waits.iter().position(|wait| wait.ticket == ticket) {
             self.waits.remove(at);
-            self.reply(ticket, "The wait was ended early. Results will arrive by themselves.".into());
+            self.reply(ticket, Remark::WaitEndedEarly);
         }
     }
 
     pub(super) fn serve_waits(&mut self) {
         for wait in std::mem::take(&mut self.waits) {
             match self.due(&wait.until) {
-                Some((results, text)) => self.hand(wait.ticket, results, text),
+                Some((results, remarks)) => self.give(wait.ticket, results, remarks),
                 None => self.waits.push(wait),
             }
         }
     }
 
-    fn due(&self, until: &Until) -> Option<(Vec<RunRef>, String)> {
+    fn due(&self, until: &Until) -> Option<(Vec<RunRef>, Vec<Remark>)> {
         match until {
             Until::Stopped { runs, .. } if runs.iter().any(|run| self.run_at(run).end.is_none()) => None,
             // A wait that was made in the same turn may have taken the result first.
             Until::Stopped { runs, hand_over: true }
                 if runs.iter().all(|run| !self.claims.contains_key(&self.run_at(run).id)) =>
             {
-                Some((runs.clone(), String::new()))
+                Some((runs.clone(), Vec::new()))
             }
-            Until::Stopped { runs, .. } if runs.is_empty() => Some((Vec::new(), "No agent is running.".into())),
+            Until::Stopped { runs, .. } if runs.is_empty() => Some((Vec::new(), vec![Remark::NothingRunning])),
             Until::Stopped { runs, .. } => {
-                let line = |run: &RunRef| format!("{} {}.", self.agent(&run.0).name, past(self.run_at(run).status()));
-                Some((Vec::new(), runs.iter().map(line).collect::<Vec<_>>().join(" ")))
+                let stopped = |run: &RunRef| Remark::Stopped {
+                    name: self.agent(&run.0).name.clone(),
+                    outcome: self.run_at(run).status(),
+                };
+                Some((Vec::new(), runs.iter().map(stopped).collect()))
             }
             Until::Results { targets, all, elsewhere } => {
                 let wanted = |agent: &Agent, run: &Run| match targets.is_empty() {
@@ -130,14 +143,16 @@ impl Parent {
                     return None;
                 }
                 results.truncate(if *all { usize::MAX } else { 1 });
-                let earlier: Vec<_> =
-                    targets.iter().filter(|id| !results.iter().any(|(agent, _)| agent == *id)).collect();
-                let mut text = String::from(if results.is_empty() { "Nothing to wait for. " } else { "" });
-                if !earlier.is_empty() && (*all || results.is_empty()) {
-                    let names = text::choices(earlier.iter().map(|id| &self.agent(id).name));
-                    text += &format!("Already delivered: {names}. read_agent_response repeats a result.");
+                let earlier = targets.iter().filter(|id| !results.iter().any(|(agent, _)| agent == *id));
+                let names: Vec<_> = earlier.map(|id| self.agent(id).name.clone()).collect();
+                let mut remarks = Vec::new();
+                if results.is_empty() {
+                    remarks.push(Remark::NothingToWaitFor);
                 }
-                Some((results, text.trim_end().to_owned()))
+                if !names.is_empty() && (*all || results.is_empty()) {
+                    remarks.push(Remark::AlreadyDelivered { names });
+                }
+                Some((results, remarks))
             }
         }
     }

@@ -1,8 +1,9 @@
 //! An agent as clients see it.
 
 use super::Parent;
-use crate::model::{Agent, Run};
+use crate::model::{Activity, Agent, Run};
 use crate::protocol::{AgentView, Offer};
+use crate::wording::{Reader, activity, cause};
 
 /// The view of a record alone, without what its live process is doing.
 pub fn stored_view(agent: &Agent) -> AgentView {
@@ -32,10 +33,11 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         started_at: run.started_at,
         ended_at: run.end.as_ref().map(|end| end.at),
         usage: run.usage,
-        cause: run.end.as_ref().and_then(|end| end.cause.clone()),
+        cause: run.end.as_ref().and_then(|end| cause::describe(agent, end, Some(Reader::Pi))),
         activity: String::new(),
+        recovering: false,
         output: run.end.as_ref().map(|end| end.preview.clone()).unwrap_or_default(),
-        questions: Vec::new(),
+        dialogs: Vec::new(),
         offers: agent.runs.iter().filter_map(offer).collect(),
     }
 }
@@ -45,9 +47,10 @@ impl Parent {
         let agent = self.agent(id);
         let mut view = stored_view(agent);
         if let Some(process) = self.processes.get(id).filter(|process| agent.runs[process.run].end.is_none()) {
-            view.activity = process.activity.clone();
+            view.activity = activity::describe(&process.activity);
+            view.recovering = process.activity == Activity::Recovering;
             view.output = process.output.clone();
-            view.questions = process.questions.iter().map(|(question, _)| question.clone()).collect();
+            view.dialogs = process.dialogs.iter().map(|open| open.dialog.clone()).collect();
         }
         view
     }

@@ -3,10 +3,10 @@
 
 use crate::home::Home;
 use crate::ipc::address::{endpoint, endpoint_file};
-use crate::os::files;
+use crate::os::{files, platform};
 use crate::protocol::Endpoint;
 use anyhow::{Context, Result};
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, TryLockError};
 use std::path::PathBuf;
 
 pub struct Lease {
@@ -23,9 +23,7 @@ impl Lease {
         let lock_file = endpoint_file.with_extension("lock");
         let failure = || format!("Cannot lock {}", lock_file.display());
         loop {
-            let mut options = File::options();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+            let mut options = platform::private_file();
             let file = options.write(true).create(true).truncate(false).open(&lock_file).with_context(failure)?;
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) => return Ok(None),

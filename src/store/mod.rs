@@ -1,12 +1,14 @@
 //! Stored agents: `<storage>/<parent>/<agent>/`, each with a record, Pi's session file and its answers.
 
+mod formats;
 pub mod lease;
+pub mod ledger;
 pub mod orphans;
 pub mod retention;
 
-use crate::model::{Agent, FORMAT, parent_key};
+use crate::model::{Agent, parent_key};
 use crate::os::files;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -34,18 +36,8 @@ fn subfolders(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn read_record(folder: &Path) -> Result<Option<Agent>> {
-    #[derive(serde::Deserialize)]
-    struct Version {
-        format: u32,
-    }
     let Some(bytes) = files::absent_is_fine(std::fs::read(folder.join(RECORD)))? else { return Ok(None) };
-    const DAMAGED: &str = "it is damaged; restore it, or delete its folder";
-    let Version { format } = serde_json::from_slice(&bytes).context(DAMAGED)?;
-    if format > FORMAT {
-        bail!("a newer Offshoot wrote it (format {format}); update Offshoot to open it");
-    }
-    let mut agent: Agent = serde_json::from_slice(&bytes).context(DAMAGED)?;
-    ensure!(agent.runs.split_last().is_some_and(|(_, earlier)| earlier.iter().all(|run| run.end.is_some())), DAMAGED);
+    let mut agent = formats::parse(&bytes)?;
     // The storage folder may have moved since a fork's prompts were put into the agent's.
     for argument in agent.spec.fork.iter_mut().flat_map(|fork| &mut fork.pi_args) {
         let file = Path::new(argument);

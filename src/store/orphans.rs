@@ -1,23 +1,17 @@
 //! Runs whose supervisor has gone.
 
+use super::ledger;
 use crate::home::Home;
-use crate::ipc::{address::supervisor_listens, client::supervisor_died};
-use crate::model::{Agent, End, Status};
+use crate::ipc::address::supervisor_listens;
+use crate::model::{Agent, Cause, End, Status};
 
-/// For display: a run that is stored as running while no supervisor listens has failed.
+/// For display: a run that is stored as running while no supervisor listens has failed, unless its parent was told
+/// otherwise.
 pub fn mark_orphans(home: &Home, agents: &mut [Agent]) {
-    for agent in agents.iter_mut().filter(|agent| agent.run().status() == Status::Running) {
-        if !supervisor_listens(home, &agent.parent) {
-            let run = agent.run_mut();
-            run.end = Some(End {
-                at: run.started_at.unwrap_or(run.queued_at),
-                outcome: Status::Failed,
-                cause: Some(supervisor_died()),
-                wake: false,
-                preview: String::new(),
-                answer_bytes: 0,
-                acknowledged: false,
-            });
-        }
+    let is_orphan = |agent: &&mut Agent| agent.is_active() && !supervisor_listens(home, &agent.parent);
+    let mut orphans: Vec<_> = agents.iter_mut().filter(is_orphan).collect();
+    ledger::catch_up(orphans.iter_mut().map(|agent| &mut **agent));
+    for run in orphans.into_iter().map(Agent::run_mut).filter(|run| run.status() == Status::Running) {
+        run.end = Some(End::new(run.started_at.unwrap_or(run.queued_at), Some(Cause::SupervisorDied)));
     }
 }

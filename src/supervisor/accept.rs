@@ -1,125 +1,55 @@
 //! Requests that bring work: new agents, and messages to existing ones. Each is stored before it is accepted.
 
 use super::Supervisor;
-use super::connection::Work;
-use crate::home::{Home, config::Config};
-use crate::launch::{self, Plan};
-use crate::model::{Actor, Agent, FORMAT, RunId, Trust, short_id};
-use crate::os::files;
-use crate::protocol::{Caller, Env, Means, Reply, Request};
-use crate::state::{ClientId, Input, Message, check_message, check_name};
+use super::prepare::{Order, Planned};
+use crate::home::config::Config;
+use crate::launch;
+use crate::model::{Actor, Agent, FORMAT, Message};
+use crate::os::{files, wall_clock};
+use crate::protocol::{Env, Receipt, request};
+use crate::state::{ClientId, Input, Submission, check_message};
 use crate::store;
-use crate::workspace;
+use crate::wording::Reader;
+use crate::wording::receipt::{self, Accepted};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-pub struct Prepared {
-    pub id: String,
-    pub config: Config,
-    pub plan: Plan,
-    pub caller: Caller,
-    /// The tool call that asks for it.
-    pub call: String,
-    /// `None` while the model is still writing that call.
-    pub order: Option<Order>,
-}
-
-pub struct Order {
-    run: RunId,
-    name: String,
-    message: String,
-    by: Actor,
-    /// A fork's copy of the conversation.
-    snapshot: Option<PathBuf>,
-}
-
-/// Does the slow part of a request for an agent, off the supervisor's task.
-pub async fn prepare(home: &Home, request: Request) -> Result<Work> {
-    if !matches!(request, Request::Anticipate { .. } | Request::Spawn { .. } | Request::Fork { .. }) {
-        return Ok(Work::Plain(Box::new(request)));
-    }
-    let home = home.clone();
-    tokio::task::spawn_blocking(move || {
-        let (id, config) = (crate::model::new_id(), Config::read(&home)?);
-        let (plan, caller, call, order) = match request {
-            Request::Anticipate { call, options, caller } => {
-                (launch::plan_fresh(&home, &config, &caller, &options)?, caller, call, None)
-            }
-            Request::Spawn { run, call, name, message, options, caller } => {
-                let name = check_name(&name)?.to_owned();
-                check_message(&message)?;
-                let mut plan = launch::plan_fresh(&home, &config, &caller, &options)?;
-                if plan.wants_worktree {
-                    let (worktree, dirty) = workspace::plan(&caller.cwd, &name, short_id(&id))?;
-                    plan.notes.push(format!("It works on the branch {}, made from HEAD.", worktree.branch));
-                    plan.notes.extend(
-                        dirty.then(|| "Your uncommitted changes were left behind: it does not see them.".into()),
-                    );
-                    plan.spec.worktree = Some(worktree);
-                }
-                (plan, caller, call, Some(Order { run, name, message, by: Actor::Model, snapshot: None }))
-            }
-            Request::Fork { run, task, by, snapshot, fork, caller } => {
-                check_message(&task)?;
-                let order = Order {
-                    run,
-                    name: launch::fork_name(fork.kind, &task),
-                    message: task,
-                    by,
-                    snapshot: Some(snapshot),
-                };
-                (launch::plan_fork(&config, &caller, fork), caller, String::new(), Some(order))
-            }
-            other => return Ok(Work::Plain(Box::new(other))),
-        };
-        Ok(Work::Prepared(Box::new(Prepared { id, config, plan, caller, call, order })))
-    })
-    .await?
-}
 
 impl Supervisor {
     pub(super) fn folder_for(&self, config: &Config, id: &str) -> PathBuf {
         config.storage(&self.home).join(crate::model::parent_key(&self.parent)).join(id)
     }
 
-    /// The agent that a prepared request describes, without a run.
-    pub(super) fn draft(&self, prepared: &Prepared, id: &str) -> Agent {
+    /// The agent that a planned request describes, without a run.
+    pub(super) fn draft(&self, planned: &Planned, id: &str) -> Agent {
         Agent {
             format: FORMAT,
             id: id.to_owned(),
             parent: self.parent.clone(),
-            parent_file: prepared.caller.session_file.clone(),
-            pi: prepared.caller.means.pi.clone().unwrap_or_default(),
-            spec: prepared.plan.spec.clone(),
-            folder: self.folder_for(&prepared.config, id),
+            parent_file: planned.caller.session_file.clone(),
+            pi: planned.caller.runtime.pi.clone().unwrap_or_default(),
+            spec: planned.plan.spec.clone(),
+            folder: self.folder_for(&planned.config, id),
             ..Agent::default()
         }
     }
 
-    pub(super) fn spawn(&mut self, client: ClientId, mut prepared: Prepared) -> Result<Reply> {
-        self.state.check_control(client)?;
-        self.adopt_env(client, std::mem::take(&mut prepared.caller.means.env));
-        let Some(Order { run, name, message, by, snapshot }) = prepared.order.take() else {
-            return self.anticipate(client, &prepared).map(|()| Reply::default());
-        };
+    pub(super) fn spawn(&mut self, client: ClientId, planned: Planned, order: Order) -> Result<Receipt> {
+        let Order { run, name, message, by, snapshot } = order;
+        self.adopt_env(client, &planned.caller.runtime.env)?;
         if let Some(agent) = self.state.accepted(&run) {
-            return Ok(self.receipt(&agent.id, "Started", &[]));
+            return Ok(self.receipt(&agent.id, Accepted::Started, &[], by));
         }
-        let id = self.matching_early(&prepared).unwrap_or_else(|| prepared.id.clone());
-        let mut agent = self.draft(&prepared, &id);
-        let Prepared { config, plan, caller, call, .. } = prepared;
+        let id = self.matching_early(&planned).unwrap_or_else(|| planned.id.clone());
+        let mut agent = self.draft(&planned, &id);
+        let Planned { config, plan, caller, call, .. } = planned;
         let fork = plan.spec.fork.as_ref().map(|fork| fork.kind);
         agent.name = if fork.is_some() { self.state.free_name(&name) } else { name };
-        let limits = config.run_limits(plan.spec.limits);
-        let message = Message { id: run, text: message, by, anchor: caller.anchor, limits, at: self.now() };
-        let mut agent = self.state.plan_spawn(client, agent, message)?;
+        let message = Message { id: run, text: message, by, at: wall_clock() };
+        let submission = Submission { message, anchor: caller.anchor, limits: config.run_limits(plan.spec.limits) };
+        let mut agent = self.state.plan_spawn(client, agent, submission)?;
         if let Some(kind) = fork {
-            agent.unread[0] = launch::fork_message(kind, &agent.unread[0]);
-        }
-        if by != Actor::Model {
-            let task = crate::wording::text::one_line(&agent.run().task, 300);
-            agent.run_mut().notes.push(format!("The user started it: {task}"));
+            agent.unread[0].text = launch::fork_message(kind, &agent.unread[0].text);
         }
         if let Err(error) = store_new(&mut agent, plan.prompt.as_deref(), snapshot.as_deref()) {
             // The folder is this request's own, and holds no record.
@@ -129,28 +59,24 @@ impl Supervisor {
         self.step(Input::Accept { client, agent: Box::new(agent), slots: config.slots() })?;
         self.abandon_early(|early| early.call == call);
         config.warnings.into_iter().for_each(|warning| self.warn(warning));
-        Ok(self.receipt(&id, "Started", &plan.notes))
+        Ok(self.receipt(&id, Accepted::Started, &plan.notes, by))
     }
 
-    pub(super) fn message(
-        &mut self,
-        client: ClientId,
-        target: &str,
-        mut message: Message,
-        means: Means,
-        trust: Option<Trust>,
-    ) -> Result<Reply> {
-        if let Some(agent) = self.state.accepted(&message.id) {
-            return Ok(self.receipt(&agent.id, "Sent to", &[]));
+    pub(super) fn send_message(&mut self, client: ClientId, call: request::Send) -> Result<Receipt> {
+        let request::Send { run, target, message, by, anchor, runtime, trust } = call;
+        if let Some(agent) = self.state.accepted(&run) {
+            return Ok(self.receipt(&agent.id, Accepted::Steered, &[], by));
         }
-        check_message(&message.text)?;
-        let config = Config::read(&self.home)?;
-        let before = self.state.find(target, message.by)?;
-        let (id, steers, by) = (before.id.clone(), before.is_active(), message.by);
-        message.limits = config.run_limits(before.spec.limits);
-        let mut agent = self.state.plan_message(client, &id, message)?;
+        check_message(&message)?;
+        let before = self.state.find(&target, by)?;
+        let (id, steers) = (before.id.clone(), before.is_active());
+        // A new run needs the user's limits and sandbox. A steer needs neither.
+        let config = if steers { Config::read_or_salvage(&self.home) } else { Config::read(&self.home)? };
+        let message = Message { id: run, text: message, by, at: wall_clock() };
+        let submission = Submission { message, anchor, limits: config.run_limits(before.spec.limits) };
+        let mut agent = self.state.plan_message(client, &id, submission)?;
         if !steers {
-            agent.pi = means.pi.unwrap_or(agent.pi);
+            agent.pi = runtime.pi.unwrap_or(agent.pi);
             agent.spec.trust = trust.unwrap_or(agent.spec.trust);
             // A sandbox that was configured since applies; one that it began in is never dropped.
             if agent.spec.launcher.is_empty() {
@@ -160,27 +86,25 @@ impl Supervisor {
         store::save(&agent).context("The message was not sent. Free some space, then try again")?;
         match by {
             Actor::Terminal if steers => {}
-            Actor::Terminal => drop(self.terminal_envs.insert(id.clone(), Arc::new(means.env))),
-            _ => self.adopt_env(client, means.env),
+            Actor::Terminal => drop(self.terminal_envs.insert(id.clone(), Arc::new(runtime.env))),
+            _ => self.adopt_env(client, &runtime.env)?,
         }
         self.step(Input::Accept { client, agent: Box::new(agent), slots: config.slots() })?;
-        Ok(self.receipt(&id, if steers { "Sent to" } else { "Resumed" }, &[]))
+        Ok(self.receipt(&id, if steers { Accepted::Steered } else { Accepted::Resumed }, &[], by))
     }
 
-    fn adopt_env(&mut self, client: ClientId, env: Env) {
-        self.env = Arc::new(env);
+    /// Runs get this environment from now on. Refused for a Pi that only watches.
+    pub(super) fn adopt_env(&mut self, client: ClientId, env: &Env) -> Result<()> {
+        self.state.check_control(client)?;
+        self.env = Arc::new(env.clone());
         self.connections.entry(client).and_modify(|pi| pi.env = Some(self.env.clone()));
+        Ok(())
     }
 
-    fn receipt(&self, id: &str, verb: &str, notes: &[String]) -> Reply {
-        let agent = self.state.agent(id);
-        let who = format!("{} (id {}, {})", agent.name, agent.short_id(), agent.spec.model_name());
-        let head = match self.state.queued_under(id) {
-            Some(limit) => format!("Queued {who}: at most {limit} run at once, and it starts in its turn."),
-            None => format!("{verb} {who}."),
-        };
-        let lines = [&[format!("{head} Its result will arrive by itself.")], notes].concat();
-        Reply { text: lines.join("\n"), results: Vec::new(), agents: vec![self.state.view(id)] }
+    fn receipt(&self, id: &str, accepted: Accepted, notes: &[String], by: Actor) -> Receipt {
+        let accepted = self.state.queued_under(id).map_or(accepted, Accepted::Queued);
+        let text = |reader| receipt::describe(self.state.agent(id), accepted, notes, reader);
+        Receipt { text: text(by.into()), summary: text(Reader::Pi), agent: self.state.view(id) }
     }
 }
 

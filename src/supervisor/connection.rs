@@ -1,11 +1,12 @@
 //! One client's socket.
 
-use super::accept::{self, Prepared};
+use super::prepare::{Work, prepare};
 use crate::home::Home;
 use crate::ipc::framing::{Bounds, Line, Lines};
 use crate::model::AgentId;
-use crate::protocol::{Env, Frame, Numbered, Request};
+use crate::protocol::{Env, Frame, request::Numbered};
 use crate::state::ClientId;
+use crate::wording::text;
 use anyhow::{Result, anyhow};
 use interprocess::local_socket::tokio::Stream;
 use std::sync::Arc;
@@ -22,12 +23,6 @@ pub enum Incoming {
     Closed,
 }
 
-pub enum Work {
-    Plain(Box<Request>),
-    /// A request for an agent, with the files read and git consulted.
-    Prepared(Box<Prepared>),
-}
-
 pub struct Connection {
     frames: Option<mpsc::Sender<String>>,
     /// A transcript's events go separately: their sender waits for room, which the supervisor never does.
@@ -40,15 +35,22 @@ pub struct Connection {
     pub viewer: JoinSet<()>,
 }
 
+/// Only a path that is not Unicode can fail.
+fn unsendable(error: serde_json::Error) -> String {
+    format!("Offshoot cannot report this: {error}.")
+}
+
 pub fn line(frame: &Frame) -> String {
-    let json = serde_json::to_string(frame).or_else(|error| {
-        let message = format!("Offshoot cannot report this: {error}.");
-        serde_json::to_string(&match frame {
-            Frame::Reply { id, .. } => Frame::Error { id: *id, message },
-            _ => Frame::Warning(message),
-        })
-    });
+    let json = serde_json::to_string(frame).or_else(|error| serde_json::to_string(&Frame::Warning(unsendable(error))));
     json.unwrap_or_default() + "\n"
+}
+
+pub fn reply_frame(id: u64, reply: Result<impl serde::Serialize>) -> Frame {
+    match reply.map(|reply| serde_json::value::to_raw_value(&reply)) {
+        Ok(Ok(reply)) => Frame::Reply { id, reply },
+        Ok(Err(error)) => Frame::Error { id, message: unsendable(error) },
+        Err(error) => Frame::Error { id, message: text::clip(format!("{error:#}").trim(), 8000) },
+    }
 }
 
 impl Connection {
@@ -91,7 +93,10 @@ async fn read(client: ClientId, reader: ReadHalf<Stream>, home: Home, inbox: &mp
     while let Ok(Some(line)) = lines.next().await {
         let (id, work) = match &line {
             Line::Whole(bytes) => match serde_json::from_slice(bytes) {
-                Ok(Numbered { id, request }) => (id, accept::prepare(&home, request).await),
+                Ok(Numbered { id, request }) => {
+                    tracing::info!(client, id, op = request.name(), "request");
+                    (id, prepare(&home, request).await)
+                }
                 Err(error) => (leading_id(bytes), Err(anyhow!("The supervisor cannot read the request: {error}."))),
             },
             Line::Head(bytes) => (

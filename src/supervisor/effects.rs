@@ -1,15 +1,15 @@
 //! Performs what the state asks for.
 
 use super::{Supervisor, runner};
-use crate::driver::{Child, Command, Launch};
-use crate::ipc::client::supervisor_died;
-use crate::model::{Actor, AgentId};
+use crate::driver::{Child, Command, Launch, Reporter};
+use crate::model::{Actor, AgentId, Cause, Remark};
 use crate::os::files;
-use crate::protocol::{Frame, Reply};
-use crate::state::{Effect, RunRef};
+use crate::protocol::{Frame, Results, request};
+use crate::state::{Effect, Input, RunRef, Ticket};
 use crate::store;
 use crate::wording::envelope::{self, Finished};
-use crate::wording::text::CAP;
+use crate::wording::{remark, text::CAP};
+use anyhow::Result;
 use std::collections::{HashMap, HashSet};
 use tokio::sync::mpsc;
 
@@ -27,44 +27,73 @@ impl Supervisor {
         for effect in effects {
             match effect {
                 Effect::Save(id) => {
-                    self.unsaved.remove(&id);
-                    let agent = self.state.agent(&id);
-                    if let Err(error) = store::save(agent).and_then(|()| files::make_private(&agent.session_file())) {
-                        self.warn(format!(
-                            "{error:#}. Free some space: a crash would now lose the state of {}.",
-                            agent.name
-                        ));
-                        self.unsaved.insert(id.clone());
+                    if let Err(error) = self.save(&id) {
                         failures.insert(id, format!("{error:#}"));
                     }
                 }
                 Effect::Show(id) => self.show(&id),
                 // A run that is not on record as started would be run again after a crash.
                 Effect::Launch(id) => match failures.remove(&id) {
-                    Some(error) => self.fail(id, error),
+                    Some(error) => self.fail(id, Cause::StorageFailed { error }),
                     None => self.launch(id),
                 },
-                Effect::Recover(id) => self.fail(id, supervisor_died()),
-                Effect::Prompt(id, text) => self.command(&id, Command::Prompt(text)),
-                Effect::Halt(id) => self.command(&id, Command::Halt),
-                Effect::Answer { agent, question, answer } => self.command(&agent, Command::Answer(question, answer)),
+                Effect::Recover(id) => self.fail(id, Cause::SupervisorDied),
+                Effect::Prompt(id, message) => {
+                    tracing::info!(agent = id, prompt = message.id, by = ?message.by, "message passed on");
+                    self.command(&id, Command::Prompt(message));
+                }
+                Effect::Halt(id) => {
+                    tracing::info!(agent = id, "run is being stopped");
+                    self.command(&id, Command::Halt);
+                }
+                Effect::Concluded((id, index)) => {
+                    let run = &self.state.agent(&id).runs[index];
+                    let (outcome, cause) = (run.status().word(), run.cause().map(Cause::code));
+                    tracing::info!(agent = id, run = run.id, outcome, cause, "run ended");
+                }
+                Effect::Answer { agent, dialog, answer } => self.command(&agent, Command::Answer(dialog, answer)),
                 Effect::Owner { client, owns } => {
+                    tracing::info!(client, owns, "right to deliver");
                     if let Some(env) = self.connections.get(&client).and_then(|pi| pi.env.clone()).filter(|_| owns) {
                         self.env = env;
                     }
                     self.send(client, &Frame::Owner(owns));
                 }
-                Effect::Reply { ticket, results, text } => {
-                    let reply = if results.is_empty() { text.into() } else { self.wrap(&results, &text) };
-                    let left_over = results[reply.results.len()..].iter();
-                    let runs: Vec<_> =
-                        left_over.map(|(id, index)| self.state.agent(id).runs[*index].id.clone()).collect();
-                    self.send(ticket.client, &Frame::Reply { id: ticket.request, reply });
-                    if !runs.is_empty() {
-                        self.feed(crate::state::Input::Release { client: ticket.client, runs });
-                    }
-                }
+                Effect::Reply { ticket, results, remarks } => self.give(ticket, &results, &remarks),
             }
+        }
+    }
+
+    fn save(&mut self, id: &str) -> Result<()> {
+        let agent = self.state.agent(id);
+        if let Err(error) = store::save(agent) {
+            tracing::error!(agent = id, kind = ?error.downcast_ref::<std::io::Error>().map(std::io::Error::kind), "cannot save");
+            self.warn(format!("{error:#}. Free some space: a crash would now lose the state of {}.", agent.name));
+            self.unsaved.insert(id.to_owned());
+            return Err(error);
+        }
+        self.unsaved.remove(id);
+        if let Err(error) = files::make_private(&agent.session_file()) {
+            // The same words for every agent, so that a file system without modes is warned of once.
+            let storage = agent.folder.ancestors().nth(2).unwrap_or(&agent.folder).display();
+            self.warn(format!("Cannot make sessions in {storage} private: {error}. Check who can read that folder."));
+        }
+        Ok(())
+    }
+
+    /// Results that do not fit into the reply are free again.
+    fn give(&mut self, ticket: Ticket, results: &[RunRef], remarks: &[Remark]) {
+        let text = remark::describe(remarks);
+        let reply = if results.is_empty() { Results { text, results: Vec::new() } } else { self.wrap(results, &text) };
+        let mut given: Vec<_> =
+            results.iter().map(|(id, index)| self.state.agent(id).runs[*index].id.clone()).collect();
+        let left_over = given.split_off(reply.results.len());
+        if !given.is_empty() {
+            tracing::info!(client = ticket.client, id = ticket.request, runs = ?given, "results given");
+        }
+        self.reply::<request::Wait>(ticket, Ok(reply));
+        if !left_over.is_empty() {
+            self.feed(Input::Release { client: ticket.client, runs: left_over });
         }
     }
 
@@ -87,20 +116,31 @@ impl Supervisor {
         let own_env = self.terminal_envs.remove(&id).filter(|_| agent.run().by == Actor::Terminal);
         let launch = Launch::of(&agent, own_env.unwrap_or_else(|| self.env.clone()));
         let early = self.early.extract_if(.., |early| early.launch.id == id).next().map(|early| early.child);
+        tracing::info!(
+            agent = id,
+            run = agent.run().id,
+            early = early.is_some(),
+            shared = launch.uses_worker(),
+            "run started"
+        );
         let workers = self.workers.clone();
         let start = move |launch: &Launch| early.map_or_else(|| Child::start(launch, &workers), Ok);
         let (commands, inbox) = mpsc::unbounded_channel();
-        self.tasks.spawn(runner::run(agent, launch, start, inbox, self.progress.clone()));
+        self.tasks.spawn(runner::run(agent, launch, start, inbox, self.reporter(&id)));
         self.children.insert(id.clone(), commands);
         self.rewatch(&id);
     }
 
-    fn fail(&mut self, id: AgentId, cause: String) {
+    fn fail(&mut self, id: AgentId, cause: Cause) {
         self.abandon_early(|early| early.launch.id == id);
-        self.tasks.spawn(runner::fail(self.state.agent(&id).clone(), cause, self.progress.clone()));
+        self.tasks.spawn(runner::fail(self.state.agent(&id).clone(), cause, self.reporter(&id)));
     }
 
-    fn wrap(&self, results: &[RunRef], footnote: &str) -> Reply {
+    fn reporter(&self, id: &str) -> Reporter {
+        Reporter { agent: id.to_owned(), supervisor: self.progress.clone() }
+    }
+
+    fn wrap(&self, results: &[RunRef], footnote: &str) -> Results {
         let finished = |(id, index): &RunRef| {
             let agent = self.state.agent(id);
             // Twice the cap: CRLF line ends shrink on the way.

@@ -1,116 +1,153 @@
-//! Turns requests into inputs of the state.
+//! Turns requests into inputs of the state, and answers them.
 
-use super::connection::{Incoming, Work};
-use super::{IDLE, Supervisor};
+use super::Supervisor;
+use super::connection::{Incoming, reply_frame};
+use super::prepare::Work;
 use crate::home::config::{Config, OnQuit};
-use crate::protocol::{Frame, Reply, Request, VERSION};
-use crate::state::{ClientId, Input, Message, Ticket};
-use crate::wording::text;
-use anyhow::{Result, bail};
+use crate::protocol::request::{self, Call, Request};
+use crate::protocol::{Frame, Results, Text, VERSION};
+use crate::state::{ClientId, Input, Ticket};
+use crate::wording::receipt;
+use anyhow::{Result, anyhow};
 use std::sync::Arc;
-use tokio::time::Instant;
 
 impl Supervisor {
     pub(super) fn receive(&mut self, client: ClientId, incoming: Incoming) {
         let Incoming::Request(id, work) = incoming else {
+            tracing::info!(client, "disconnected");
             self.connections.remove(&client);
             self.abandon_early(|early| early.client == client);
             return self.feed(Input::Disconnect(client));
         };
-        self.idle_at = Instant::now() + IDLE;
-        let outcome = work.and_then(|work| match work {
-            Work::Plain(request) => self.handle(Ticket { client, request: id }, *request),
-            Work::Prepared(prepared) => self.spawn(client, *prepared).map(Some),
-        });
-        match outcome {
-            Ok(Some(reply)) => self.send(client, &Frame::Reply { id, reply }),
-            Ok(None) => {}
-            Err(error) => {
-                self.send(client, &Frame::Error { id, message: text::clip(format!("{error:#}").trim(), 8000) })
+        self.postpone_exit();
+        let ticket = Ticket { client, request: id };
+        match work {
+            Ok(Work::Plain(request)) => self.dispatch(ticket, request),
+            Ok(Work::Anticipate(planned)) => {
+                let reply = self.anticipate(client, &planned);
+                self.reply::<request::Anticipate>(ticket, reply);
             }
+            Ok(Work::Start(planned, order)) => {
+                let reply = self.spawn(client, *planned, order);
+                self.reply::<request::Spawn>(ticket, reply);
+            }
+            Err(error) => self.refuse(ticket, error),
         }
     }
 
-    /// `None` if the state gives the reply, now or later.
-    fn handle(&mut self, ticket: Ticket, request: Request) -> Result<Option<Reply>> {
+    fn dispatch(&mut self, ticket: Ticket, request: Request) {
         let client = ticket.client;
-        let (input, state_replies) = match request {
-            Request::Hello { version: VERSION } => return Ok(Some(Reply::default())),
-            Request::Hello { .. } if self.is_busy() => {
-                bail!(
-                    "Another version of Offshoot is finishing this session's runs. Their results will arrive; try again then."
-                )
+        match request {
+            Request::Hello(call) => self.hello(ticket, call.version),
+            Request::Attach(call) => self.answer(ticket, *call, Self::attach),
+            Request::Park(call) => self.answer(ticket, *call, Self::park),
+            Request::Quit(call) => self.answer(ticket, *call, Self::quit),
+            Request::Abandon(call) => self.answer(ticket, *call, Self::abandon),
+            Request::Send(call) => self.answer(ticket, *call, Self::send_message),
+            Request::List(call) => self.answer(ticket, *call, Self::list),
+            Request::Others(call) => self.answer(ticket, *call, Self::others),
+            Request::Watch(call) => self.answer(ticket, *call, |this, client, call| {
+                this.watch(client, call.agent);
+                Ok(())
+            }),
+            Request::Stop(call) => {
+                self.defer(ticket, *call, |call| Input::Stop { ticket, target: call.target, by: call.by })
             }
-            Request::Hello { .. } => {
-                self.leaving = true;
-                return Ok(None);
+            Request::Wait(call) => self.defer(ticket, *call, |request::Wait { targets, all, elsewhere }| Input::Wait {
+                ticket,
+                targets,
+                all,
+                elsewhere,
+            }),
+            Request::Read(call) => self.defer(ticket, *call, |call| Input::Read { ticket, target: call.target }),
+            Request::Claim(call) => self.defer(ticket, *call, |call| Input::Claim { ticket, runs: call.runs }),
+            Request::Cancel(call) => {
+                self.pass_on(ticket, *call, |call| Input::Cancel(Ticket { client, request: call.request }))
             }
-            Request::Attach { host, can_answer, means } => {
-                self.connections.entry(client).and_modify(|pi| pi.env = Some(Arc::new(means.env)));
-                self.greet(client);
-                (Input::Attach { client, host, can_answer }, false)
-            }
-            Request::Park { reloading } => {
-                self.connections.entry(client).and_modify(|connection| connection.attached = false);
-                self.watch(client, None);
-                self.abandon_early(|early| early.client == client);
-                (Input::Park { client, reloading }, false)
-            }
-            Request::Quit => {
-                // With a configuration that cannot be read, the default holds: nothing is left running.
-                let keep = Config::read(&self.home).is_ok_and(|config| config.on_quit == OnQuit::Keep);
-                let farewell = self.farewell(client, keep);
-                self.step(Input::Quit { client, keep })?;
-                return Ok(Some(farewell.into()));
-            }
-            Request::Abandon => {
-                self.abandon_early(|early| early.client == client);
-                return Ok(Some(Reply::default()));
-            }
-            Request::Send { run, target, message, by, anchor, means, trust } => {
-                let message =
-                    Message { id: run, text: message, by, anchor, limits: Default::default(), at: self.now() };
-                return self.message(client, &target, message, means, trust).map(Some);
-            }
-            Request::Stop { target, by } => (Input::Stop { ticket, target, by }, true),
-            Request::Wait { targets, all, elsewhere } => (Input::Wait { ticket, targets, all, elsewhere }, true),
-            Request::Cancel { request } => (Input::Cancel(Ticket { client, request }), false),
-            Request::Read { target } => (Input::Read { ticket, target }, true),
-            Request::Claim { runs } => (Input::Claim { ticket, runs }, true),
-            Request::Release { runs } => (Input::Release { client, runs }, false),
-            Request::Acknowledge { runs } => (Input::Acknowledge(runs), false),
-            Request::Answer { agent, question, answer } => (Input::Answer { agent, question, answer }, false),
-            Request::List { prefix, everywhere } => return self.list(prefix.as_deref(), everywhere).map(Some),
-            Request::Others => return self.others().map(Some),
-            Request::Watch { agent } => {
-                self.watch(client, agent);
-                return Ok(Some(Reply::default()));
-            }
-            Request::Anticipate { .. } | Request::Spawn { .. } | Request::Fork { .. } => {
-                unreachable!("these come prepared")
-            }
-        };
-        self.step(input)?;
-        Ok((!state_replies).then(Reply::default))
+            Request::Release(call) => self.pass_on(ticket, *call, |call| Input::Release { client, runs: call.runs }),
+            Request::Acknowledge(call) => self.pass_on(ticket, *call, |call| {
+                tracing::info!(client, runs = ?call.runs, "results acknowledged");
+                Input::Acknowledge(call.runs)
+            }),
+            Request::Answer(call) => self.pass_on(ticket, *call, |request::Answer { agent, dialog, answer }| {
+                Input::Answer { agent, dialog, answer }
+            }),
+            Request::Anticipate(_) | Request::Spawn(_) | Request::Fork(_) => unreachable!("these come prepared"),
+        }
     }
 
-    fn farewell(&self, client: ClientId, keep: bool) -> String {
-        let active: Vec<_> = self.state.agents().filter(|agent| agent.is_active()).map(|agent| &agent.name).collect();
-        if active.is_empty() || !self.state.is_host(client) {
-            return String::new();
+    fn answer<C: Call>(&mut self, ticket: Ticket, call: C, handler: fn(&mut Self, ClientId, C) -> Result<C::Reply>) {
+        let reply = handler(self, ticket.client, call);
+        self.reply::<C>(ticket, reply);
+    }
+
+    /// For a request that only the state has to hear of.
+    fn pass_on<C: Call<Reply = ()>>(&mut self, ticket: Ticket, call: C, input: impl FnOnce(C) -> Input) {
+        let reply = self.step(input(call));
+        self.reply::<C>(ticket, reply);
+    }
+
+    /// For a request that the state answers, now or later.
+    fn defer<C: Call<Reply = Results>>(&mut self, ticket: Ticket, call: C, input: impl FnOnce(C) -> Input) {
+        if let Err(error) = self.step(input(call)) {
+            self.refuse(ticket, error);
         }
-        let names = text::choices(active);
-        if keep {
-            format!("Still working: {names}. `offshoot list` shows how far.")
+    }
+
+    pub(super) fn reply<C: Call>(&mut self, ticket: Ticket, reply: Result<C::Reply>) {
+        if reply.is_err() {
+            tracing::info!(client = ticket.client, id = ticket.request, "refused");
+        }
+        self.send(ticket.client, &reply_frame(ticket.request, reply));
+    }
+
+    /// An error has one shape, whatever the request.
+    fn refuse(&mut self, ticket: Ticket, error: anyhow::Error) {
+        self.reply::<request::Hello>(ticket, Err(error));
+    }
+
+    /// To another version, an idle supervisor replies only with the `bye` of its leaving.
+    fn hello(&mut self, ticket: Ticket, version: u32) {
+        if version == VERSION {
+            self.reply::<request::Hello>(ticket, Ok(()));
+        } else if self.is_busy() {
+            let busy = "Another version of Offshoot is finishing this session's runs. Their results will arrive; try again then.";
+            self.refuse(ticket, anyhow!(busy));
         } else {
-            format!("Interrupted: {names}. To resume, reopen the session and use /subagents.")
+            self.leaving = true;
         }
     }
 
-    fn greet(&mut self, client: ClientId) {
-        let Some(connection) = self.connections.get_mut(&client) else { return };
-        connection.attached = true;
-        connection.send(&Frame::Agents(self.state.agents().map(|agent| self.state.view(&agent.id)).collect()));
-        self.warnings.iter().for_each(|warning| connection.send(&Frame::Warning(warning.clone())));
+    fn attach(
+        &mut self,
+        client: ClientId,
+        request::Attach { host, can_answer, runtime }: request::Attach,
+    ) -> Result<()> {
+        if let Some(connection) = self.connections.get_mut(&client) {
+            (connection.attached, connection.env) = (true, Some(Arc::new(runtime.env)));
+            connection.send(&Frame::Agents(self.state.agents().map(|agent| self.state.view(&agent.id)).collect()));
+            self.warnings.iter().for_each(|warning| connection.send(&Frame::Warning(warning.clone())));
+        }
+        self.step(Input::Attach { client, host, can_answer })
+    }
+
+    fn park(&mut self, client: ClientId, request::Park { reloading }: request::Park) -> Result<()> {
+        self.connections.entry(client).and_modify(|connection| connection.attached = false);
+        self.watch(client, None);
+        self.abandon_early(|early| early.client == client);
+        self.step(Input::Park { client, reloading })
+    }
+
+    fn quit(&mut self, client: ClientId, _: request::Quit) -> Result<Text> {
+        let keep = Config::read_or_salvage(&self.home).on_quit == OnQuit::Keep;
+        let affected = self.state.agents().filter(|agent| agent.is_active() && self.state.is_host(client));
+        let text = receipt::farewell(&affected.map(|agent| &agent.name).collect::<Vec<_>>(), keep);
+        self.step(Input::Quit { client, keep })?;
+        Ok(Text { text })
+    }
+
+    fn abandon(&mut self, client: ClientId, _: request::Abandon) -> Result<()> {
+        self.abandon_early(|early| early.client == client);
+        Ok(())
     }
 }

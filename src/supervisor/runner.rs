@@ -1,13 +1,11 @@
 //! One run, from its worktree through its child to its stored answer. It always reports `Ended`, then `Gone`.
 
-use crate::driver::{self, Child, Command, Ending, Launch};
-use crate::model::{Agent, AgentId, Worktree};
-use crate::os::files;
-use crate::os::sweep::sweep;
+use crate::driver::{Child, Command, Ending, Launch, Reporter, Run, session_file};
+use crate::model::{Agent, Cause, Message, Note, Worktree};
+use crate::os::{files, sweep::sweep};
 use crate::state::{Progress, Report};
-use crate::store;
-use crate::wording::text;
-use crate::workspace;
+use crate::wording::{note, text};
+use crate::{store, workspace};
 use anyhow::{Result, bail};
 use std::time::Duration;
 use tokio::sync::mpsc;
@@ -19,8 +17,6 @@ const PREVIEW_BYTES: usize = 600;
 const UNSAVED_BYTES: usize = 40 * 1024;
 const REPORTED_STDERR_BYTES: usize = 2000;
 
-type Reporter = mpsc::Sender<(AgentId, Progress)>;
-
 /// Returns a complaint that came too late for the result.
 pub async fn run(
     agent: Agent,
@@ -31,37 +27,40 @@ pub async fn run(
 ) -> Option<String> {
     let kept = match open_worktree(&agent, &mut commands).await {
         Ok(kept) => kept,
-        Err(error) => return fail(agent, format!("Its worktree could not be made: {error:#}"), reporter).await,
+        Err(error) => return fail(agent, Cause::WorktreeFailed { error: format!("{error:#}") }, reporter).await,
     };
-    let child = match start(&launch) {
-        Ok(child) => child,
-        Err(error) => return fail(agent, format!("{error:#}"), reporter).await,
+    let mut run = match start(&launch) {
+        Ok(child) => Run::new(&launch, child, reporter.clone()),
+        Err(error) => return fail(agent, Cause::CannotStart { error: format!("{error:#}") }, reporter).await,
     };
-    tell(&reporter, &agent, Progress::Booting).await;
-    let (ending, child) = driver::drive(&launch, child, kept, &mut commands, &reporter).await;
+    reporter.report(Progress::Booting).await;
+    kept.into_iter().for_each(|command| run.obey(command));
+    let idle = run.until_idle(&mut commands).await;
     drop(commands);
+    let was_halted = run.is_halted();
+    let (ending, child) = run.finish(idle).await;
     let mut report = store_ending(&agent, &ending);
     let clean_up = child.end(ending.was_ready);
     // A finished answer does not wait for the clean-up. A stop does, and so does a worktree's summary.
-    let complaint = if ending.failure.is_none() && !ending.was_halted && agent.spec.worktree.is_none() {
-        tell(&reporter, &agent, Progress::Ended(report)).await;
+    let leftovers = if ending.cause.is_none() && !was_halted && agent.spec.worktree.is_none() {
+        reporter.report(Progress::Ended(report)).await;
         tokio::time::sleep(HEAD_START).await;
         clean_up.await
     } else {
-        report.notes.extend(clean_up.await);
-        conclude(&agent, report, &reporter).await;
+        report.notes.extend(clean_up.await.map(Note::Leftovers));
+        conclude(&agent, report, ending.untaken, &reporter).await;
         None
     };
-    tell(&reporter, &agent, Progress::Gone).await;
-    complaint.map(|complaint| format!("{}: {complaint}", agent.name))
+    reporter.report(Progress::Gone).await;
+    leftovers.map(|leftovers| format!("{}: {}", agent.name, note::leftovers(&leftovers)))
 }
 
 /// Ends a run that has no child.
-pub async fn fail(agent: Agent, cause: String, reporter: Reporter) -> Option<String> {
+pub async fn fail(agent: Agent, cause: Cause, reporter: Reporter) -> Option<String> {
     // A supervisor may have died after it stored the answer, and before it stored the outcome.
     let answer = std::fs::read_to_string(agent.answer_file(agent.runs.len() - 1)).unwrap_or_default();
-    conclude(&agent, Report { failure: Some(cause), ..report_of(&answer) }, &reporter).await;
-    tell(&reporter, &agent, Progress::Gone).await;
+    conclude(&agent, Report { cause: Some(cause), ..report_of(&answer) }, agent.unread.clone(), &reporter).await;
+    reporter.report(Progress::Gone).await;
     None
 }
 
@@ -87,20 +86,20 @@ async fn open_worktree(agent: &Agent, commands: &mut mpsc::UnboundedReceiver<Com
     }
 }
 
-async fn conclude(agent: &Agent, mut report: Report, reporter: &Reporter) {
+/// For a run whose child has gone. It may have taken a message in its last moment.
+async fn conclude(agent: &Agent, mut report: Report, untaken: Vec<Message>, reporter: &Reporter) {
+    for id in session_file::taken(&agent.session_file(), untaken) {
+        reporter.report(Progress::Took(id)).await;
+    }
     report.notes.extend(match in_worktree(agent, workspace::close).await {
-        Some(Ok(note)) => note,
-        Some(Err(error)) => {
-            Some(format!("Its worktree is left as it is, at {}: {error:#}", agent.worktree_path().display()))
-        }
+        Some(Ok(note)) => note.map(Note::Text),
+        Some(Err(error)) => Some(Note::Text(format!(
+            "Its worktree is left as it is, at {}: {error:#}",
+            agent.worktree_path().display()
+        ))),
         None => None,
     });
-    tell(reporter, agent, Progress::Ended(report)).await;
-}
-
-async fn tell(reporter: &Reporter, agent: &Agent, progress: Progress) {
-    // The supervisor outlives its runners.
-    reporter.send((agent.id.clone(), progress)).await.ok();
+    reporter.report(Progress::Ended(report)).await;
 }
 
 async fn in_worktree<T: Send + 'static>(agent: &Agent, act: fn(&Agent, &Worktree) -> Result<T>) -> Option<Result<T>> {
@@ -112,22 +111,23 @@ fn report_of(answer: &str) -> Report {
     Report { preview: text::clip(answer.trim(), PREVIEW_BYTES), answer_bytes: answer.len() as u64, ..Report::default() }
 }
 
-fn store_ending(agent: &Agent, Ending { answer, failure, stderr, .. }: &Ending) -> Report {
+fn store_ending(agent: &Agent, Ending { answer, cause, hint, stderr, .. }: &Ending) -> Report {
     let mut report = Report {
-        failure: failure.clone(),
+        cause: cause.clone(),
+        hint: hint.clone(),
         stderr: stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(REPORTED_STDERR_BYTES))..].to_owned(),
         ..report_of(answer)
     };
     if !answer.is_empty()
         && let Err(error) = files::write(&agent.answer_file(agent.runs.len() - 1), answer.as_bytes())
     {
-        report.notes.push(format!("{error:#}. At most the first 40 KiB of the answer follow."));
+        report.notes.push(Note::AnswerUnsaved { error: format!("{error:#}") });
         (report.preview, report.answer_bytes) = (text::clip(answer, UNSAVED_BYTES), 0);
     }
     if !stderr.is_empty()
         && let Err(error) = files::write(&agent.folder.join(store::LOG), stderr.as_bytes())
     {
-        report.notes.push(format!("{error:#}."));
+        report.notes.push(Note::StderrUnsaved { error: format!("{error:#}") });
     }
     report
 }

@@ -1,12 +1,11 @@
 //! The text in which results reach the model: one envelope each, all within one cap.
 
+use super::text::{self, CAP, Size};
+use super::{Reader, cause, note};
 use crate::model::Agent;
-use crate::protocol::{Reply, ResultCard};
-use crate::wording::text::{self, CAP, Size};
-use std::path::Path;
+use crate::protocol::{ResultCard, Results};
 
 const TAG: &str = "agent_result";
-const LISTED_FILES: usize = 20;
 
 /// An ended run, with the start of its answer: more than the cap holds, or all of it.
 pub struct Finished<'a> {
@@ -16,7 +15,7 @@ pub struct Finished<'a> {
 }
 
 /// Wraps as many of the results as fit, at least one, and shares the room for answers fairly.
-pub fn wrap(results: &[Finished], footnote: &str) -> Reply {
+pub fn wrap(results: &[Finished], footnote: &str) -> Results {
     const LEFT_OVER: &str = "More results follow by themselves.";
     let mut room = Size { bytes: CAP.bytes - LEFT_OVER.len() - footnote.len() - 2, lines: CAP.lines - 4 };
     let mut envelopes = Vec::new();
@@ -42,7 +41,7 @@ pub fn wrap(results: &[Finished], footnote: &str) -> Reply {
     }
     texts.extend((cards.len() < results.len()).then(|| LEFT_OVER.to_owned()));
     texts.extend((!footnote.is_empty()).then(|| footnote.to_owned()));
-    Reply { text: texts.join("\n"), results: cards, agents: Vec::new() }
+    Results { text: texts.join("\n"), results: cards }
 }
 
 /// Gives each what it wants, up to an equal part of what the more modest ones leave.
@@ -67,16 +66,21 @@ impl Envelope {
     fn new(&Finished { agent, index, ref answer }: &Finished) -> Envelope {
         let run = &agent.runs[index];
         let end = run.end.as_ref().expect("only ended runs have results");
-        let mut notes = run.notes.clone();
-        if !run.changed_files.is_empty() && agent.spec.worktree.is_none() {
-            notes.insert(0, format!("Changed: {}", file_list(&run.changed_files, &agent.spec.cwd)));
-        }
+        let notes_for = |reader| {
+            let mut notes: Vec<_> = run.notes.iter().map(|one| note::describe(one, agent, reader)).collect();
+            if !run.changed_files.is_empty() && agent.spec.worktree.is_none() {
+                notes.insert(0, format!("Changed: {}", text::file_list(&run.changed_files, &agent.spec.cwd)));
+            }
+            notes.iter().map(|note| text::plain(note)).collect::<Vec<_>>()
+        };
+        let warnings = run.notes.iter().filter(|one| note::is_warning(one));
         let card = ResultCard {
             run: run.id.clone(),
             name: agent.name.clone(),
             outcome: end.outcome,
-            cause: end.cause.as_deref().map(text::plain),
-            notes: notes.iter().map(|note| text::plain(note)).collect(),
+            cause: cause::describe(agent, end, Some(Reader::Pi)).as_deref().map(text::plain),
+            notes: notes_for(Reader::Pi),
+            warnings: Some(warnings.map(|one| text::plain(&note::describe(one, agent, Reader::Pi))).collect()),
             answer: String::new(),
             answer_bytes: end.answer_bytes,
             duration_ms: run.duration(end.at),
@@ -86,8 +90,9 @@ impl Envelope {
             model: agent.spec.model_name(),
             session_file: agent.session_file(),
         };
-        let mut facts: Vec<_> = card.cause.iter().map(|cause| format!("Cause: {cause}")).collect();
-        facts.extend(card.notes.iter().cloned());
+        let mut facts: Vec<_> =
+            cause::describe(agent, end, Some(Reader::Model)).iter().map(|cause| format!("Cause: {cause}")).collect();
+        facts.extend(notes_for(Reader::Model));
         facts.extend(card.fork.then(|| format!("Session: {}", card.session_file.display())));
         let mut facts = text::head(&inert(&facts.join("\n")), Size { bytes: 16 * 1024, lines: 200 }).to_owned();
         if !facts.is_empty() {
@@ -132,29 +137,14 @@ fn inert(foreign: &str) -> String {
     safe
 }
 
-pub fn file_list(files: &[impl AsRef<Path>], base: &Path) -> String {
-    let relative = |file: &Path| file.strip_prefix(base).unwrap_or(file).display().to_string();
-    let mut names: Vec<_> = files.iter().take(LISTED_FILES).map(|file| relative(file.as_ref())).collect();
-    names.extend((files.len() > LISTED_FILES).then(|| format!("and {} more", files.len() - LISTED_FILES)));
-    names.join(", ")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{End, Run, Status};
+    use crate::model::{End, Run};
     use proptest::prelude::*;
 
-    fn wrapped(answers: &[String]) -> Reply {
-        let end = End {
-            at: 0,
-            outcome: Status::Completed,
-            cause: None,
-            wake: true,
-            preview: String::new(),
-            answer_bytes: 1,
-            acknowledged: false,
-        };
+    fn wrapped(answers: &[String]) -> Results {
+        let end = End { answer_bytes: 1, ..End::new(0, None) };
         let run = Run { end: Some(end), ..Run::default() };
         let agent = Agent { name: "a".into(), runs: vec![run], ..Agent::default() };
         let results: Vec<_> =

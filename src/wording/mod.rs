@@ -1,4 +1,32 @@
-//! Values to text, for a model or for a person.
+//! Values to text. The facts are the same for every reader, and the next step is in the reader's own terms.
 
+pub mod activity;
+pub mod cause;
 pub mod envelope;
+pub mod listing;
+pub mod note;
+pub mod receipt;
+pub mod remark;
 pub mod text;
+
+use crate::model::Actor;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reader {
+    /// Acts with tools.
+    Model,
+    /// A person in Pi, who acts with commands and keys.
+    Pi,
+    /// A person at a shell.
+    Shell,
+}
+
+impl From<Actor> for Reader {
+    fn from(actor: Actor) -> Reader {
+        match actor {
+            Actor::Model => Reader::Model,
+            Actor::User => Reader::Pi,
+            Actor::Terminal => Reader::Shell,
+        }
+    }
+}

@@ -1,5 +1,8 @@
 //! Making foreign text safe to show, and cutting it to size.
 
+use std::path::Path;
+
+const LISTED_FILES: usize = 20;
 /// The most that one text for the model may hold.
 pub const CAP: Size = Size { bytes: 50 * 1024, lines: 2000 };
 
@@ -54,6 +57,13 @@ pub fn one_line(text: &str, bytes: usize) -> String {
 pub fn choices<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
     if items.is_empty() { "none".into() } else { clip(&items.join(", "), 2000) }
+}
+
+pub fn file_list(files: &[impl AsRef<Path>], base: &Path) -> String {
+    let relative = |file: &Path| file.strip_prefix(base).unwrap_or(file).display().to_string();
+    let mut names: Vec<_> = files.iter().take(LISTED_FILES).map(|file| relative(file.as_ref())).collect();
+    names.extend((files.len() > LISTED_FILES).then(|| format!("and {} more", files.len() - LISTED_FILES)));
+    names.join(", ")
 }
 
 /// A command line that a person can paste into a shell.

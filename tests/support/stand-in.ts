@@ -6,7 +6,8 @@ export function standIn(world, { atStart = "", onPrompt = "answer('fine');" }) {
   const source = `
     import { createInterface } from "node:readline";
     const send = (record) => process.stdout.write(JSON.stringify(record) + "\\n");
-    const respond = (data) => send({ type: "response", command: command.type, success: true, data });
+    const respond = (data) => send({ type: "response", id: command.id, command: command.type, success: true, data });
+    const refuse = (error) => send({ type: "response", id: command.id, command: command.type, success: false, error });
     const begin = () => {
       respond({ disposition: "started" });
       send({ type: "message_end", message: { role: "user", content: command.message } });

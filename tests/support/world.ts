@@ -55,6 +55,8 @@ export class World {
     world.model = await startModel((request) => world.respond(request));
     Object.assign(world, scratchHome(world.model, { retry: { enabled: false }, ...settings }));
     world.home = join(world.agentDir, "offshoot");
+    // Many tests wait for the supervisor to leave.
+    world.env.OFFSHOOT_IDLE_MS = "500";
     if (config) world.configure(config);
     return world;
   }
@@ -117,6 +119,12 @@ export class World {
   /** An extension whose factory has this body. */
   extension(path, body) {
     return this.write(path, `export default function (pi) {\n${body}\n}\n`);
+  }
+
+  /** What the supervisors have logged. */
+  log() {
+    const file = join(this.home, "supervisor.log");
+    return existsSync(file) ? readFileSync(file, "utf8") : "";
   }
 
   records(storage = join(this.home, "runs")) {

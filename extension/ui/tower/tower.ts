@@ -82,9 +82,9 @@ export class Tower implements Controls {
     const scope: Scope = { kind: "all sessions", others: [] };
     this.scope = scope;
     this.supervisor.listOtherSessions().then(
-      ({ agents, text }) => {
+      ({ agents, warnings }) => {
         scope.others = agents;
-        this.report(text, "error");
+        this.report(warnings.join(" "), "error");
       },
       (error: unknown) => this.report(messageOf(error), "error"),
     );

@@ -1,4 +1,3 @@
-
 use super::*;
 use crate::home::config::Part;
 use crate::launch::tools::{Supply, Tools, choose};

@@ -1,0 +1,50 @@
+//! What a result tells besides its answer.
+
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Note {
+    UserStarted {
+        task: String,
+    },
+    UserSteered {
+        message: String,
+    },
+    UserResumed {
+        message: String,
+    },
+    /// A message came too late for this run, and has started the next.
+    FollowedUp,
+    MessageKept,
+    DialogDeclined {
+        title: String,
+    },
+    ExtensionFailed {
+        error: String,
+    },
+    OutputLimit,
+    /// Another agent changed the same files at the same time.
+    Overlap {
+        agent: String,
+        files: Vec<PathBuf>,
+    },
+    AnswerUnsaved {
+        error: String,
+    },
+    StderrUnsaved {
+        error: String,
+    },
+    Leftovers(Leftovers),
+    /// Only its text was kept: by format 1, or by the parent's session.
+    Text(String),
+}
+
+/// Why processes of an agent may still be running.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Leftovers {
+    Unknown { error: String },
+    Survived { pids: Vec<u32> },
+}

@@ -1,0 +1,43 @@
+//! What differs on Linux and macOS. `windows.rs` has the same functions.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use tokio::signal::unix::{SignalKind, signal};
+
+pub fn private_file() -> fs::OpenOptions {
+    fs::File::options().mode(0o600).clone()
+}
+
+pub fn private_folder() -> fs::DirBuilder {
+    let mut builder = fs::DirBuilder::new();
+    builder.mode(0o700);
+    builder
+}
+
+pub fn private_temp_folder() -> tempfile::Builder<'static, 'static> {
+    tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o700)).clone()
+}
+
+pub fn make_private(file: &Path) -> io::Result<()> {
+    fs::set_permissions(file, fs::Permissions::from_mode(0o600))
+}
+
+/// Neither its `kill 0` reaches us, nor our terminal's Ctrl-C it.
+pub fn set_apart(command: &mut tokio::process::Command) {
+    command.process_group(0);
+}
+
+pub fn socket_path(folder: &Path, name: &str) -> PathBuf {
+    folder.join(name)
+}
+
+/// Resolves when this process is asked to end.
+pub async fn terminated() {
+    match signal(SignalKind::terminate()) {
+        Ok(mut terminate) => drop(terminate.recv().await),
+        // The signal then ends the process, which is recovered like any killed supervisor.
+        Err(_) => std::future::pending().await,
+    }
+}

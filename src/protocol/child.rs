@@ -1,0 +1,72 @@
+//! What crosses to a child.
+
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// The variable that holds a `ChildRole`, as JSON.
+pub const ROLE_VARIABLE: &str = "OFFSHOOT_CHILD";
+/// The notice with which the shared worker says that it listens.
+pub const WORKER_LISTENING: &str = "offshoot-worker-listening";
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum ChildRole {
+    Fresh,
+    Fork {
+        tools: Vec<String>,
+        read_only: bool,
+        /// The parent's session id, under which providers have cached the conversation.
+        cache_key: String,
+        template_list: String,
+    },
+    Worker {
+        socket: PathBuf,
+    },
+}
+
+/// One agent's session in the shared worker.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct SessionSpec {
+    /// The variable by which this agent's processes are found and ended.
+    pub marker: BTreeMap<String, String>,
+    /// Marks them in a second way.
+    pub bash_prefix: String,
+    pub cwd: PathBuf,
+    pub trusted: bool,
+    pub session_file: PathBuf,
+    pub prompt_file: PathBuf,
+    pub provider: String,
+    pub model: String,
+    pub thinking: String,
+    pub tools: Option<Vec<String>>,
+    pub denied_tools: Vec<String>,
+    pub skills: Vec<PathBuf>,
+    pub context_files: bool,
+}
+
+/// The part of Pi's RPC that the supervisor speaks. The first and the last are for the shared worker alone.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum ChildCommand {
+    Open(Box<SessionSpec>),
+    GetState,
+    Prompt {
+        id: String,
+        message: String,
+        #[cfg_attr(test, ts(type = "\"steer\""))]
+        streaming_behavior: &'static str,
+    },
+    ExtensionUiResponse {
+        id: String,
+        #[serde(flatten)]
+        answer: super::DialogAnswer,
+    },
+    ClearQueue,
+    Abort,
+    Close,
+}

@@ -1,0 +1,35 @@
+//! What requests are answered with. A `text` is worded for whoever asked.
+
+use super::{AgentView, ResultCard};
+use serde::{Deserialize, Serialize};
+
+/// Work was accepted.
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Receipt {
+    pub text: String,
+    /// The same for a person who looks on.
+    pub summary: String,
+    pub agent: AgentView,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Results {
+    pub text: String,
+    /// The results in `text`. The client holds the claim on those that were undelivered.
+    pub results: Vec<ResultCard>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Text {
+    pub text: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct OtherAgents {
+    pub agents: Vec<AgentView>,
+    pub warnings: Vec<String>,
+}

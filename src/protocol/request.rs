@@ -1,0 +1,101 @@
+//! What a client can ask, each with the type of its reply.
+
+use super::{Caller, DialogAnswer, OtherAgents, Receipt, Results, Runtime, SpawnOptions, Text};
+use crate::model::{self, Actor, AgentId, RunId, Trust};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::path::PathBuf;
+
+#[derive(Serialize, Deserialize)]
+pub struct Numbered {
+    pub id: u64,
+    #[serde(flatten)]
+    pub request: Request,
+}
+
+pub trait Call: Into<Request> {
+    type Reply: Serialize + DeserializeOwned;
+}
+
+/// Makes a struct of each request, and `Request` of them all. None is `Debug`, since they hold prompts.
+macro_rules! requests {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $field:ident: $kind:ty),* $(,)? } -> $reply:ty;)*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Serialize, Deserialize)]
+            #[cfg_attr(test, derive(ts_rs::TS), ts(rename = concat!(stringify!($name), "Request")))]
+            #[serde(rename_all = "camelCase")]
+            pub struct $name { $($(#[$note])* pub $field: $kind),* }
+
+            impl Call for $name {
+                type Reply = $reply;
+            }
+
+            impl From<$name> for Request {
+                fn from(call: $name) -> Request {
+                    Request::$name(Box::new(call))
+                }
+            }
+        )*
+
+        #[derive(Serialize, Deserialize)]
+        #[cfg_attr(test, derive(ts_rs::TS))]
+        #[serde(tag = "op", rename_all = "camelCase")]
+        pub enum Request { $($name(Box<$name>)),* }
+
+        impl Request {
+            pub fn name(&self) -> &'static str {
+                match self { $(Request::$name(_) => stringify!($name)),* }
+            }
+        }
+
+        #[cfg(test)]
+        pub(super) fn each_reply(visitor: &mut impl ts_rs::TypeVisitor, config: &ts_rs::Config) -> Vec<(&'static str, String)> {
+            vec![$({
+                visitor.visit::<$reply>();
+                (stringify!($name), <$reply as ts_rs::TS>::name(config))
+            }),*]
+        }
+    };
+}
+
+requests! {
+    Hello { version: u32 } -> ();
+    /// A Pi shows this session. `host` names its process and survives `/reload`.
+    Attach { host: String, can_answer: bool, runtime: Runtime } -> ();
+    /// The Pi lives on, but is reloading or shows another session.
+    Park { reloading: bool } -> ();
+    /// The reply says what became of the runs.
+    Quit {} -> Text;
+    /// The model has begun to write the spawn call `call`.
+    Anticipate { call: String, options: SpawnOptions, caller: Caller } -> ();
+    /// The spawn calls that were anticipated and not made will not come.
+    Abandon {} -> ();
+    Spawn { run: RunId, call: String, name: String, message: String, options: SpawnOptions, caller: Caller } -> Receipt;
+    Fork { run: RunId, task: String, by: Actor, snapshot: PathBuf, fork: model::Fork, caller: Caller } -> Receipt;
+    Send {
+        run: RunId,
+        target: String,
+        message: String,
+        by: Actor,
+        anchor: Option<String>,
+        runtime: Runtime,
+        /// Absent from the command line, which leaves the agent's as it is.
+        trust: Option<Trust>,
+    } -> Receipt;
+    /// Without a target, stops every run.
+    Stop { target: Option<String>, by: Actor } -> Results;
+    /// `elsewhere` lists the runs that belong to other branches.
+    Wait { targets: Vec<String>, all: bool, elsewhere: Vec<RunId> } -> Results;
+    /// Ends a wait early.
+    Cancel { request: u64 } -> ();
+    Read { target: String } -> Results;
+    Claim { runs: Vec<RunId> } -> Results;
+    Release { runs: Vec<RunId> } -> ();
+    Acknowledge { runs: Vec<RunId> } -> ();
+    List { prefix: Option<String>, everywhere: bool } -> Text;
+    /// The agents of the other parents.
+    Others {} -> OtherAgents;
+    Answer { agent: AgentId, dialog: String, answer: DialogAnswer } -> ();
+    /// Follows one agent's events, or none.
+    Watch { agent: Option<AgentId> } -> ();
+}

@@ -1,0 +1,49 @@
+//! What it takes to start a child, besides its record.
+
+use crate::model::Installation;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Runtime {
+    pub env: Env,
+    /// Absent from the command line, which uses the agent's last Pi.
+    pub pi: Option<Installation>,
+}
+
+/// Environment variables. They hold keys, so they stay in memory, and can be given to a command but not printed.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Env(BTreeMap<String, String>);
+
+impl std::fmt::Debug for Env {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "Env({} variables)", self.0.len())
+    }
+}
+
+impl Env {
+    pub fn of_this_process() -> Env {
+        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        Env(std::env::vars_os().filter_map(text).collect())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.0.insert(name.to_owned(), value.into());
+    }
+
+    /// The command gets these variables, and no others.
+    pub fn apply_to(&self, command: &mut std::process::Command) {
+        command.env_clear().envs(&self.0);
+    }
+}
+
+#[test]
+fn a_runtime_prints_no_variable() {
+    let mut runtime = Runtime::default();
+    runtime.env.set("API_KEY", "sk-secret");
+    assert_eq!(format!("{runtime:?}"), "Runtime { env: Env(1 variables), pi: None }");
+}

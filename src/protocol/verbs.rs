@@ -1,0 +1,60 @@
+//! What the internal verbs read and write.
+
+use crate::model::Installation;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// What `offshoot load` tells a session that starts.
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Loaded {
+    pub template_list: String,
+    pub warnings: Vec<String>,
+    pub activity: Activity,
+    pub viewer: Viewer,
+    /// Whether the session has runs or results that need a supervisor.
+    pub outstanding: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub enum Activity {
+    #[default]
+    Rail,
+    Line,
+    Off,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub enum Viewer {
+    #[default]
+    Overlay,
+    Inline,
+}
+
+/// What `offshoot pane` reads. It answers with the name of the host that it used, or `null` if none applies.
+#[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct PaneRequest {
+    pub pi: Installation,
+    pub pi_args: Vec<String>,
+    pub cwd: PathBuf,
+    pub question: String,
+    pub session_id: String,
+    /// The fork's session, which is moved to `session_file` once a host applies.
+    pub snapshot: PathBuf,
+    pub session_file: PathBuf,
+}
+
+/// The content of `live/<parent>.json`.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Endpoint {
+    pub socket: PathBuf,
+    pub folder: PathBuf,
+}

@@ -1,0 +1,97 @@
+//! Agents and results as clients see them. Their text is worded for a person in Pi.
+
+use crate::model::{AgentId, Millis, RunId, Status, Usage};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct AgentView {
+    pub id: AgentId,
+    pub short_id: String,
+    pub name: String,
+    pub status: Status,
+    pub run: RunId,
+    pub anchors: Vec<String>,
+    pub task: String,
+    pub template: Option<String>,
+    pub provider: String,
+    pub model: String,
+    pub tools: Option<Vec<String>>,
+    pub read_only: bool,
+    pub private: bool,
+    /// For a fork, how many session entries came from the parent.
+    pub inherited: Option<usize>,
+    pub cwd: PathBuf,
+    pub session_file: PathBuf,
+    pub queued_at: Millis,
+    pub started_at: Option<Millis>,
+    pub ended_at: Option<Millis>,
+    pub usage: Usage,
+    pub cause: Option<String>,
+    pub activity: String,
+    /// It had failed before this supervisor started, and is about to be reported.
+    pub recovering: bool,
+    pub output: String,
+    pub dialogs: Vec<Dialog>,
+    pub offers: Vec<Offer>,
+}
+
+/// A result that has not been acknowledged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Offer {
+    pub run: RunId,
+    pub anchors: Vec<String>,
+    pub wake: bool,
+    pub usage: Usage,
+}
+
+/// A delivered result, as the parent's session stores it for display. Released cards must stay readable.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct ResultCard {
+    pub run: RunId,
+    pub name: String,
+    pub outcome: Status,
+    pub cause: Option<String>,
+    pub notes: Vec<String>,
+    /// The notes that need the user's attention. Cards of format 1 lack it.
+    #[serde(default)]
+    #[cfg_attr(test, ts(optional))]
+    pub warnings: Option<Vec<String>>,
+    pub answer: String,
+    pub answer_bytes: u64,
+    pub duration_ms: Millis,
+    pub cost: f64,
+    pub fork: bool,
+    pub template: Option<String>,
+    pub model: String,
+    pub session_file: PathBuf,
+}
+
+/// A dialog that a child's extension opened, in Pi's own shape.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(default)]
+pub struct Dialog {
+    pub id: String,
+    pub method: String,
+    pub title: String,
+    pub message: String,
+    pub options: Vec<String>,
+    pub placeholder: String,
+    pub prefill: String,
+    pub timeout: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum DialogAnswer {
+    Value(String),
+    Confirmed(bool),
+    Cancelled(bool),
+}

@@ -1,0 +1,74 @@
+//! A live child. It outlasts its run's end by the time that cleaning up takes.
+
+use crate::model::{Activity, Cause, Millis};
+use crate::protocol::Dialog;
+
+pub(super) struct Process {
+    /// The index of its run.
+    pub run: usize,
+    pub phase: Phase,
+    pub activity: Activity,
+    pub output: String,
+    pub dialogs: Vec<OpenDialog>,
+}
+
+/// Its times are steady ones.
+pub(super) enum Phase {
+    /// Its worktree is being made.
+    Preparing,
+    Booting {
+        since: Millis,
+    },
+    Working {
+        since: Millis,
+        /// Absent while the model is not expected to speak.
+        silent_since: Option<Millis>,
+    },
+    /// Clocks, stops and messages no longer reach it.
+    Ending {
+        /// Set if the run was ended from outside, before the child settled.
+        stopped: Option<Cause>,
+        follow_up: FollowUp,
+    },
+}
+
+/// Whether messages that the child has not read get a run of their own.
+#[derive(Clone, Copy)]
+pub(super) enum FollowUp {
+    /// Broken-off work is not run again unasked.
+    IfCompleted,
+    /// A message came after the outcome was decided.
+    Always,
+    /// A stop came after the last message.
+    Never,
+}
+
+pub(super) struct OpenDialog {
+    pub dialog: Dialog,
+    /// When the child stops waiting.
+    pub until: Option<Millis>,
+}
+
+impl Process {
+    pub fn new(run: usize, activity: Activity) -> Process {
+        Process { run, phase: Phase::Preparing, activity, output: String::new(), dialogs: Vec::new() }
+    }
+
+    pub fn is_ending(&self) -> bool {
+        matches!(self.phase, Phase::Ending { .. })
+    }
+
+    /// The outcome is the child's own, unless a stop came first.
+    pub fn settle(&mut self) {
+        if !self.is_ending() {
+            self.phase = Phase::Ending { stopped: None, follow_up: FollowUp::IfCompleted };
+        }
+    }
+
+    /// The time that a dialog was open does not count as a slow start, or as silence.
+    pub fn restart_clocks(&mut self, now: Millis) {
+        if let Phase::Booting { since } | Phase::Working { silent_since: Some(since), .. } = &mut self.phase {
+            *since = now;
+        }
+    }
+}

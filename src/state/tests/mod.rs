@@ -1,0 +1,4 @@
+mod limits;
+mod races;
+mod scene;
+mod simulation;

@@ -1,0 +1,140 @@
+//! The part of two Pis that have one session file open, played as the extension plays it.
+
+use super::world::{Bug, Pi, World};
+use crate::model::*;
+use crate::state::tests::scene::{SLOTS, at, draft, message};
+use crate::state::*;
+use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
+
+impl World {
+    pub fn act_as_a_pi(&mut self) -> Result<()> {
+        let pi = usize::from(self.roll(4) == 0);
+        let Some(client) = self.pis[pi].client.filter(|_| !self.pis[pi].is_parked) else { return self.attach(pi) };
+        self.acknowledge(pi)?;
+        match self.roll(40) {
+            0 => self.leave(pi, Input::Disconnect(client)),
+            kind @ 1..3 => self.leave(pi, Input::Quit { client, keep: kind == 1 }),
+            kind @ 3..5 => {
+                self.seen.insert("park");
+                self.pis[pi].in_hand.clear();
+                self.pis[pi].is_parked = true;
+                self.step(Input::Park { client, reloading: kind == 3 })
+            }
+            5..7 => {
+                let runs: Vec<_> = self.pis[pi].in_hand.drain(..).map(|card| card.run).collect();
+                self.seen.extend(runs.first().map(|_| "release"));
+                self.step(Input::Release { client, runs })
+            }
+            7..13 => self.record(pi),
+            13..18 => self.deliver(pi),
+            _ if self.parent.check_control(client).is_err() => {
+                self.seen.insert("refused watcher");
+                ensure!(!self.pis[pi].owns, "the owner is refused");
+                Ok(())
+            }
+            _ => self.request(client),
+        }
+    }
+
+    fn attach(&mut self, pi: usize) -> Result<()> {
+        let client = self.next_serial();
+        let parked = std::mem::replace(&mut self.pis[pi], Pi { client: Some(client), ..Pi::default() }).client;
+        self.step(Input::Attach { client, host: pi.to_string(), can_answer: false })?;
+        parked.map_or(Ok(()), |old| self.step(Input::Disconnect(old)))
+    }
+
+    fn leave(&mut self, pi: usize, how: Input) -> Result<()> {
+        let was_owner = std::mem::take(&mut self.pis[pi]).owns;
+        self.step(how)?;
+        self.seen.extend((was_owner && self.pis[1 - pi].owns).then_some("second owner"));
+        Ok(())
+    }
+
+    /// Returns the one that stays, which then owns the session.
+    pub fn leave_one_pi(&mut self) -> Result<usize> {
+        self.attach(0)?;
+        self.pis[1].client.map_or(Ok(()), |client| self.leave(1, Input::Disconnect(client))).map(|()| 0)
+    }
+
+    pub fn crash_supervisor(&mut self) -> Result<()> {
+        (0..2).try_for_each(|pi| self.record(pi))?;
+        let mut agents: Vec<_> = self.disk.values().cloned().collect();
+        let mut recorded = BTreeSet::new();
+        if self.bug != Some(Bug::IgnoresTheSession) {
+            recorded.extend(agents.iter_mut().flat_map(|agent| catch_up(agent, &self.session)));
+        }
+        self.unsaved =
+            agents.iter().filter(|agent| **agent != self.disk[&agent.id]).map(|agent| agent.id.clone()).collect();
+        self.seen.extend(self.unsaved.first().map(|_| "caught up"));
+        let (parent, effects) = Parent::restore(Inheritance { agents, recorded, starter: None }, SLOTS, at(self.now));
+        (self.parent, self.pis, self.children) = (parent, Default::default(), Default::default());
+        self.perform(effects)
+    }
+
+    fn request(&mut self, client: ClientId) -> Result<()> {
+        let ticket = Ticket { client, request: self.next_serial() };
+        let id = format!("r{}", ticket.request);
+        let target = self.pick(self.disk.keys().cloned().collect());
+        let planned = match (self.roll(10), target) {
+            (0..3, Some(target)) => self.parent.plan_message(client, &target, message(&id, self.now)),
+            (3, Some(target)) => {
+                let by = self.pick(vec![Actor::Model, Actor::User]).unwrap_or_default();
+                return self.step(Input::Stop { ticket, target: Some(target), by });
+            }
+            (4, Some(target)) => {
+                self.may_repeat.insert(ticket.request);
+                return self.step(Input::Read { ticket, target });
+            }
+            (5, _) => {
+                let all = self.roll(2) == 0;
+                return self.step(Input::Wait { ticket, targets: Vec::new(), all, elsewhere: Vec::new() });
+            }
+            (6, _) => return self.step(Input::Cancel(Ticket { client, request: ticket.request - 1 })),
+            (kind, _) => {
+                let mut agent = draft(&id);
+                agent.spec.fork = (kind == 7).then(|| Fork {
+                    kind: ForkKind::Full,
+                    pi_args: Vec::new(),
+                    template_list: String::new(),
+                    inherited: 0,
+                });
+                self.parent.plan_spawn(client, agent, message(&id, self.now))
+            }
+        }?;
+        if self.disk_is_full {
+            return Ok(());
+        }
+        self.save(planned.clone())?;
+        self.accepted_messages.push(format!("<{id}>"));
+        self.step(Input::Accept { client, agent: Box::new(planned), slots: SLOTS })
+    }
+
+    fn offered(&self) -> Vec<RunId> {
+        self.parent.agents().flat_map(|agent| stored_view(agent).offers).map(|offer| offer.run).collect()
+    }
+
+    fn acknowledge(&mut self, pi: usize) -> Result<()> {
+        let recorded = self.offered().into_iter().filter(|run| self.pis[pi].owns && self.session.contains_key(run));
+        self.step(Input::Acknowledge(recorded.collect()))
+    }
+
+    /// It asks for all that is offered, so that only the state keeps it from getting one twice.
+    pub fn deliver(&mut self, pi: usize) -> Result<()> {
+        let Some(client) = self.pis[pi].client else { return Ok(()) };
+        self.acknowledge(pi)?;
+        self.step(Input::Claim { ticket: Ticket { client, request: 0 }, runs: self.offered() })?;
+        if self.bug == Some(Bug::AcknowledgesOnClaim) {
+            self.step(Input::Acknowledge(self.pis[pi].in_hand.iter().map(|card| card.run.clone()).collect()))?;
+        }
+        Ok(())
+    }
+
+    pub fn record(&mut self, pi: usize) -> Result<()> {
+        for card in std::mem::take(&mut self.pis[pi].in_hand) {
+            let run = card.run.clone();
+            ensure!(self.session.insert(run.clone(), card).is_none(), "{run} is recorded twice");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! The slow part of a request: reading files and asking git, off the supervisor's task.
+
+use crate::home::{Home, config::Config};
+use crate::launch::{self, Plan};
+use crate::model::{Actor, RunId, new_id, short_id};
+use crate::protocol::Caller;
+use crate::protocol::request::{Anticipate, Fork, Request, Spawn};
+use crate::state::{check_message, check_name};
+use crate::workspace;
+use anyhow::Result;
+use std::path::PathBuf;
+
+pub enum Work {
+    Plain(Request),
+    /// An agent that the model is still asking for.
+    Anticipate(Box<Planned>),
+    Start(Box<Planned>, Order),
+}
+
+/// How a new agent would be launched.
+pub struct Planned {
+    pub id: String,
+    pub config: Config,
+    pub plan: Plan,
+    pub caller: Caller,
+    /// The tool call that asks for it.
+    pub call: String,
+}
+
+/// What it is to do.
+pub struct Order {
+    pub run: RunId,
+    pub name: String,
+    pub message: String,
+    pub by: Actor,
+    /// A fork's copy of the conversation.
+    pub snapshot: Option<PathBuf>,
+}
+
+pub async fn prepare(home: &Home, request: Request) -> Result<Work> {
+    let home = home.clone();
+    match request {
+        Request::Anticipate(call) => tokio::task::spawn_blocking(move || anticipate(&home, *call)),
+        Request::Spawn(call) => tokio::task::spawn_blocking(move || spawn(&home, *call)),
+        Request::Fork(call) => tokio::task::spawn_blocking(move || fork(&home, *call)),
+        other => return Ok(Work::Plain(other)),
+    }
+    .await?
+}
+
+fn anticipate(home: &Home, Anticipate { call, options, caller }: Anticipate) -> Result<Work> {
+    let config = Config::read(home)?;
+    let plan = launch::plan_fresh(home, &config, &caller, &options)?;
+    Ok(Work::Anticipate(Box::new(Planned { id: new_id(), config, plan, caller, call })))
+}
+
+fn spawn(home: &Home, Spawn { run, call, name, message, options, caller }: Spawn) -> Result<Work> {
+    let (id, config) = (new_id(), Config::read(home)?);
+    let name = check_name(&name)?.to_owned();
+    check_message(&message)?;
+    let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
+    if plan.wants_worktree {
+        let (worktree, dirty) = workspace::plan(&caller.cwd, &name, short_id(&id))?;
+        plan.notes.push(format!("It works on the branch {}, made from HEAD.", worktree.branch));
+        if dirty {
+            plan.notes.push("Your uncommitted changes were left behind: it does not see them.".into());
+        }
+        plan.spec.worktree = Some(worktree);
+    }
+    let order = Order { run, name, message, by: Actor::Model, snapshot: None };
+    Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call }), order))
+}
+
+fn fork(home: &Home, Fork { run, task, by, snapshot, fork, caller }: Fork) -> Result<Work> {
+    let config = Config::read(home)?;
+    check_message(&task)?;
+    let order = Order { run, name: launch::fork_name(fork.kind, &task), message: task, by, snapshot: Some(snapshot) };
+    let plan = launch::plan_fork(&config, &caller, fork);
+    Ok(Work::Start(Box::new(Planned { id: new_id(), config, plan, caller, call: String::new() }), order))
+}

@@ -1,0 +1,158 @@
+//! A supervisor's life: taking over the stored agents, its one loop, and leaving.
+
+use super::Supervisor;
+use super::connection::{Connection, Incoming};
+use crate::driver::Workers;
+use crate::home::{Home, config::Config};
+use crate::ipc::address::socket_name;
+use crate::model::{AgentId, Status};
+use crate::os::platform::{socket_path, terminated};
+use crate::os::{files, log, sweep, wall_clock};
+use crate::protocol::{Endpoint, Env, Frame};
+use crate::state::{ClientId, Inheritance, Input, Now, Parent, Progress};
+use crate::store::{Stored, lease::Lease, ledger};
+use crate::wording::note;
+use anyhow::{Context, Result};
+use interprocess::local_socket::{ListenerOptions, tokio::Listener, tokio::Stream, tokio::prelude::*};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+
+/// With no child and no request for this long, the supervisor ends. Tests shorten it with OFFSHOOT_IDLE_MS.
+const IDLE_MS: u64 = 3000;
+const ACCEPT_AGAIN: Duration = Duration::from_millis(100);
+const PROGRESS_BACKLOG: usize = 256;
+
+pub struct Listening {
+    supervisor: Supervisor,
+    listener: Listener,
+    progress: mpsc::Receiver<(AgentId, Progress)>,
+}
+
+/// `None` if another process holds this parent's lease.
+pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Result<Option<Listening>> {
+    let Some(lease) = Lease::acquire(&home, &parent)? else { return Ok(None) };
+    let logging = log::start(&home.log());
+    let config = Config::read_or_salvage(&home);
+    let Stored { mut agents, mut warnings } = Stored::of_parent(&config.storage(&home), &parent)?;
+    warnings.extend(logging.err().map(|error| format!("Cannot write {}: {error}.", home.log().display())));
+    let predecessor_died = lease.clear_predecessor(&home, &parent)?;
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        parent,
+        agents = agents.len(),
+        predecessor_died,
+        "supervisor started"
+    );
+    if predecessor_died || agents.iter().any(|agent| agent.run().status() == Status::Running) {
+        let leftovers = sweep::sweep(agents.iter().map(|agent| agent.id.clone()).collect(), None).await;
+        warnings.extend(leftovers.as_ref().map(note::leftovers));
+    }
+    let scratch = files::private_temp_folder()?;
+    let socket = socket_path(scratch.path(), "socket");
+    let listener = socket_name(&socket).and_then(|name| ListenerOptions::new().name(name).create_tokio());
+    let listener = listener.with_context(|| format!("Cannot listen on {}; try a shorter TMPDIR", socket.display()))?;
+    lease.publish(&Endpoint { socket, folder: scratch.path().to_owned() })?;
+
+    let found = Inheritance { recorded: ledger::catch_up(&mut agents), agents, starter };
+    let (state, effects) = Parent::restore(found, config.slots(), Now { wall: wall_clock(), steady: 0 });
+    let idle =
+        Duration::from_millis(std::env::var("OFFSHOOT_IDLE_MS").ok().and_then(|ms| ms.parse().ok()).unwrap_or(IDLE_MS));
+    let (sender, progress) = mpsc::channel(PROGRESS_BACKLOG);
+    let mut supervisor = Supervisor {
+        home,
+        parent,
+        state,
+        started: Instant::now(),
+        connections: HashMap::new(),
+        children: HashMap::new(),
+        progress: sender,
+        tasks: JoinSet::new(),
+        early: Vec::new(),
+        workers: Workers::new(scratch.path().to_owned()),
+        env: Arc::new(Env::of_this_process()),
+        terminal_envs: HashMap::new(),
+        unsaved: HashSet::new(),
+        warnings,
+        idle,
+        idle_at: Instant::now() + idle,
+        leaving: false,
+        scratch,
+        lease,
+    };
+    supervisor.perform(effects);
+    Ok(Some(Listening { supervisor, listener, progress }))
+}
+
+/// A failure, such as too many open files, passes. The client waits in the backlog meanwhile.
+async fn accept(listener: &Listener, not_before: Instant) -> std::io::Result<Stream> {
+    if Instant::now() < not_before {
+        sleep_until(not_before).await;
+    }
+    listener.accept().await
+}
+
+impl Listening {
+    pub async fn serve(self) -> Result<()> {
+        let Listening { mut supervisor, listener, mut progress } = self;
+        let (inbox, mut incoming) = mpsc::channel::<(ClientId, Incoming)>(64);
+        let (mut sockets, mut last_client) = (JoinSet::new(), 0);
+        let mut accept_from = Instant::now();
+        let mut terminated = std::pin::pin!(terminated());
+        let (mut was_terminated, mut reports) = (false, Vec::new());
+        loop {
+            let busy = supervisor.is_busy();
+            let alarm = supervisor.state.deadline().and_then(|at| supervisor.instant(at));
+            if supervisor.leaving && !busy {
+                break;
+            }
+            tokio::select! {
+                1.. = progress.recv_many(&mut reports, PROGRESS_BACKLOG) => supervisor.take_reports(reports.drain(..)),
+                Some((client, incoming)) = incoming.recv() => supervisor.receive(client, incoming),
+                accepted = accept(&listener, accept_from) => match accepted {
+                    Ok(stream) => {
+                        last_client += 1;
+                        let (connection, task) = Connection::open(last_client, stream, supervisor.home.clone(), inbox.clone());
+                        supervisor.connections.insert(last_client, connection);
+                        sockets.spawn(task);
+                    }
+                    Err(error) => {
+                        tracing::warn!(%error, "cannot accept a connection");
+                        accept_from = Instant::now() + ACCEPT_AGAIN;
+                    }
+                },
+                Some(finished) = supervisor.tasks.join_next() => {
+                    finished?.into_iter().for_each(|complaint| supervisor.warn(complaint));
+                    supervisor.postpone_exit();
+                }
+                Some(_) = sockets.join_next() => {}
+                () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => supervisor.feed(Input::Tick),
+                () = sleep_until(supervisor.idle_at), if !busy => {
+                    if supervisor.may_leave() {
+                        break;
+                    }
+                    supervisor.postpone_exit();
+                }
+                () = &mut terminated, if !was_terminated => {
+                    tracing::info!("told to end");
+                    (was_terminated, supervisor.leaving) = (true, true);
+                    supervisor.abandon_early(|_| true);
+                    supervisor.feed(Input::Terminate);
+                }
+            }
+        }
+        tracing::info!(unsaved = supervisor.unsaved.len(), "supervisor leaves");
+        // A client that connects from here on finds nobody, or is cut off, and starts over.
+        supervisor.lease.withdraw()?;
+        drop((listener, incoming));
+        for (_, mut connection) in supervisor.connections.drain() {
+            connection.send(&Frame::Bye(()));
+        }
+        drop(supervisor);
+        tokio::time::timeout(Duration::from_secs(1), sockets.join_all()).await.ok();
+        Ok(())
+    }
+}

@@ -1,0 +1,17 @@
+//! What a running agent is doing, in a word or a few.
+
+use crate::model::Activity;
+
+pub fn describe(activity: &Activity) -> String {
+    match activity {
+        Activity::Starting => "starting".into(),
+        Activity::AwaitingLauncher => "waiting for the launcher".into(),
+        Activity::Thinking => "thinking".into(),
+        Activity::Writing => "writing".into(),
+        Activity::Calling(call) => call.clone(),
+        Activity::Retrying => "retrying".into(),
+        Activity::Compacting => "compacting".into(),
+        Activity::Stopping => "stopping".into(),
+        Activity::Recovering => "recovering".into(),
+    }
+}

@@ -1,0 +1,30 @@
+//! The list of agents that the model gets.
+
+use super::text::{self, CAP, Size};
+use super::{Reader, cause};
+use crate::model::Agent;
+
+pub fn own_line(agent: &Agent, activity: &str) -> String {
+    let run = agent.run();
+    let cause = run.end.as_ref().and_then(|end| cause::describe(agent, end, Some(Reader::Model)));
+    let detail = text::one_line(cause.as_deref().unwrap_or(activity), 120);
+    let detail = if detail.is_empty() { detail } else { format!(" ({detail})") };
+    let (status, cost, task) = (run.status().word(), run.usage.cost.total, text::one_line(&run.task, 80));
+    format!("{} (id {}): {status}{detail}, ${cost:.2}. Task: {task}", agent.name, agent.short_id())
+}
+
+pub fn foreign_line(agent: &Agent) -> String {
+    format!("{}: {}, in the session {} (read-only)", agent.name, agent.run().status().word(), agent.parent)
+}
+
+pub fn describe(agents: Vec<String>, warnings: Vec<String>) -> String {
+    let count = agents.len();
+    let lines = [if count == 0 { vec!["No agents.".to_owned()] } else { agents }, warnings].concat();
+    let all = text::plain(&lines.join("\n"));
+    match text::head(&all, Size { bytes: CAP.bytes - 100, lines: CAP.lines - 1 }) {
+        kept if kept.len() < all.len() => {
+            format!("{kept}\n[Cut: there are {count} agents. Narrow the list with path_prefix.]")
+        }
+        _ => all,
+    }
+}

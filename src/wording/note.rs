@@ -1,0 +1,44 @@
+//! What a result tells besides its answer.
+
+use super::{Reader, text};
+use crate::model::{Agent, Leftovers, Note};
+
+pub fn describe(note: &Note, agent: &Agent, _reader: Reader) -> String {
+    match note {
+        Note::UserStarted { task } => format!("The user started it: {task}"),
+        Note::UserSteered { message } => format!("The user steered it: {message}"),
+        Note::UserResumed { message } => format!("The user resumed it: {message}"),
+        Note::FollowedUp => "A message came as this run ended, and has started another.".into(),
+        Note::MessageKept => "It had not read its last message, which is kept for its next run.".into(),
+        Note::DialogDeclined { title } => format!("A dialog was declined because no user could answer: {title}"),
+        Note::ExtensionFailed { error } => format!("One of its extensions failed: {error}"),
+        Note::OutputLimit => "The answer stops at the model's output limit.".into(),
+        Note::Overlap { agent: other, files } => {
+            let files = text::file_list(files, &agent.spec.cwd);
+            format!("Warning: agent {other} changed {files} at the same time; one may have undone the other.")
+        }
+        Note::AnswerUnsaved { error } => format!("{error}. At most the first 40 KiB of the answer follow."),
+        Note::StderrUnsaved { error } => format!("{error}."),
+        Note::Leftovers(processes) => leftovers(processes),
+        Note::Text(text) => text.clone(),
+    }
+}
+
+/// Whether a card shows the note even while it is folded.
+pub fn is_warning(note: &Note) -> bool {
+    match note {
+        Note::Overlap { .. } | Note::Leftovers(_) => true,
+        Note::Text(text) => text.starts_with("Warning"),
+        _ => false,
+    }
+}
+
+pub fn leftovers(leftovers: &Leftovers) -> String {
+    match leftovers {
+        Leftovers::Unknown { error } => format!("Its processes could not be looked up: {error}"),
+        Leftovers::Survived { pids } => {
+            let pids = text::choices(pids.iter().map(u32::to_string));
+            format!("These processes that it started could not be ended: {pids}.")
+        }
+    }
+}
