@@ -1,6 +1,8 @@
 // Generated from src/protocol/ by `UPDATE_GENERATED=1 cargo test generated`. Internal.
 
 export const PROTOCOL_VERSION = 2;
+export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
+export const GIT_TOOL = "git_read";
 export const WORKER_LISTENING = "offshoot-worker-listening";
 
 export interface Replies {
@@ -50,6 +52,24 @@ export type AnticipateRequest = { call: string, options: SpawnOptions, caller: C
 
 export type AttachRequest = { host: string, canAnswer: boolean, runtime: Runtime, };
 
+export type CallRules = { 
+/**
+ * Tools whose every call needs the user's yes. `*` matches any characters.
+ */
+asked: Array<string>, 
+/**
+ * For a path outside the working folder.
+ */
+outside: Verdict, 
+/**
+ * For the third call in a row with the same arguments.
+ */
+repeated: Verdict, maxCalls: number | null, 
+/**
+ * The longest that a shell command may take.
+ */
+commandSeconds: number | null, };
+
 export type Caller = { runtime: Runtime, cwd: string, trust: Trust, sessionFile: string | null, anchor: string | null, provider: string, model: string, thinking: string, 
 /**
  * The active tools; for a fresh agent, without Offshoot's own.
@@ -89,6 +109,12 @@ export type DialogAnswer = { "value": string } | { "confirmed": boolean } | { "c
 export type Endpoint = { socket: string, folder: string, };
 
 export type Env = { [key in string]: string };
+
+export type Equipment = { hasGitTool: boolean, 
+/**
+ * For an agent in a worktree: where the parent finds its context files.
+ */
+parentContextFolder: string | null, omitsGlobalContext: boolean, callRules: CallRules, };
 
 export type Fork = { kind: ForkKind, 
 /**
@@ -190,7 +216,7 @@ marker: { [key in string]: string },
 /**
  * Marks them in a second way.
  */
-bashPrefix: string, cwd: string, trusted: boolean, sessionFile: string, promptFile: string, provider: string, model: string, thinking: string, tools: Array<string> | null, deniedTools: Array<string>, skills: Array<string>, contextFiles: boolean, };
+bashPrefix: string, cwd: string, trusted: boolean, sessionFile: string, promptFile: string, provider: string, model: string, thinking: string, tools: Array<string> | null, deniedTools: Array<string>, skills: Array<string>, contextFiles: boolean, equipment: Equipment | null, };
 
 export type SpawnOptions = { template?: string, skills?: Array<string>, model?: string, thinking?: string, worktree?: boolean, };
 
@@ -205,6 +231,8 @@ export type Text = { text: string, };
 export type Trust = "given" | "withheld" | "unasked";
 
 export type Usage = { input: number, output: number, cacheRead: number, cacheWrite: number, totalTokens: number, cost: Cost, };
+
+export type Verdict = "allow" | "ask" | "deny";
 
 export type Viewer = "overlay" | "inline";
 

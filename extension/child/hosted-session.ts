@@ -9,8 +9,10 @@ import {
   createBashToolDefinition,
   createExtensionRuntime,
   createPowerShellToolDefinition,
+  DefaultResourceLoader,
   type ExtensionContext,
   getAgentDir,
+  type LoadExtensionsResult,
   loadProjectContextFiles,
   loadSkills,
   type ModelRuntime,
@@ -19,13 +21,40 @@ import {
   SettingsManager,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import type { SessionSpec } from "../protocol.ts";
+import type { Equipment, SessionSpec } from "../protocol.ts";
+import { equip } from "./equip.ts";
 import { rehearse } from "./rehearse.ts";
 
+const noExtensions = (): LoadExtensionsResult => ({ extensions: [], errors: [], runtime: createExtensionRuntime() });
+
+/** Only Pi's own loader can make an extension of a function. */
+async function loadEquipment(equipment: Equipment, cwd: string): Promise<LoadExtensionsResult> {
+  const loader = new DefaultResourceLoader({
+    cwd,
+    agentDir: getAgentDir(),
+    settingsManager: SettingsManager.inMemory(),
+    extensionFactories: [(pi) => equip(pi, equipment)],
+    noExtensions: true,
+    noSkills: true,
+    noPromptTemplates: true,
+    noThemes: true,
+    noContextFiles: true,
+  });
+  await loader.reload();
+  const loaded = loader.getExtensions();
+  if (loaded.errors[0]) throw new Error(loaded.errors[0].error);
+  return loaded;
+}
+
 /** Discovers nothing, which is also what makes a session cheap to open. */
-function resourcesOf(prompt: string, cwd: string, skillPaths: string[], contextFiles: boolean): ResourceLoader {
+function resourcesOf(
+  prompt: string,
+  cwd: string,
+  skillPaths: string[],
+  contextFiles: boolean,
+  extensions = noExtensions(),
+): ResourceLoader {
   const agentDir = getAgentDir();
-  const extensions = { extensions: [], errors: [], runtime: createExtensionRuntime() };
   const skills = loadSkills({ cwd, agentDir, skillPaths, includeDefaults: false });
   const agentsFiles = contextFiles ? loadProjectContextFiles({ cwd, agentDir }) : [];
   return {
@@ -60,6 +89,7 @@ export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime)
     createBashToolDefinition(cwd, { ...shell, spawnHook: bashHook }),
     createPowerShellToolDefinition(cwd, { spawnHook }),
   ];
+  const extensions = spec.equipment ? await loadEquipment(spec.equipment, cwd) : undefined;
   const { session } = await createAgentSession({
     cwd,
     model,
@@ -69,7 +99,7 @@ export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime)
     tools: spec.tools ?? undefined,
     excludeTools: spec.deniedTools,
     customTools: shells as unknown as ToolDefinition[],
-    resourceLoader: resourcesOf(readFileSync(spec.promptFile, "utf8"), cwd, spec.skills, spec.contextFiles),
+    resourceLoader: resourcesOf(readFileSync(spec.promptFile, "utf8"), cwd, spec.skills, spec.contextFiles, extensions),
     sessionManager: SessionManager.open(spec.sessionFile, dirname(spec.promptFile), cwd),
   });
   return session;

@@ -9,6 +9,7 @@ import {
   ModelRuntime,
 } from "@earendil-works/pi-coding-agent";
 import { type ChildCommand, WORKER_LISTENING } from "../protocol.ts";
+import { Confirmations } from "./confirmations.ts";
 import { openSession, rehearseSession } from "./hosted-session.ts";
 import { onLines } from "./json-lines.ts";
 import { childRole } from "./role.ts";
@@ -33,6 +34,7 @@ function serve(socket: Socket, models: ModelRuntime): void {
   let session: AgentSession | undefined;
   let lastCommand = Promise.resolve();
   const send = (record: object) => socket.writable && socket.write(`${JSON.stringify(record)}\n`);
+  const confirmations = new Confirmations(send);
   const respond = (command: ChildCommand, data?: object) => send({ ...responseTo(command), success: true, data });
   const refuse = (command: ChildCommand) => (error: unknown) =>
     void send({
@@ -50,7 +52,14 @@ function serve(socket: Socket, models: ModelRuntime): void {
           const line = `${JSON.stringify(toWire(event))}\n`;
           queueMicrotask(() => socket.writable && socket.write(line));
         });
-        return;
+        if (!command.equipment) return;
+        return session.bindExtensions({
+          mode: "rpc",
+          uiContext: { ...session.extensionRunner.getUIContext(), confirm: confirmations.confirm },
+          onError: ({ error }) => send({ type: "extension_error", error }),
+        });
+      case "extension_ui_response":
+        return confirmations.answer(command.id, "confirmed" in command && command.confirmed);
       case "get_state":
         return void respond(command);
       case "prompt":

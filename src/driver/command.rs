@@ -2,7 +2,7 @@
 
 use crate::model::{Agent, ForkKind, Installation, Spec, Trust};
 use crate::os::{lock_mark, sweep};
-use crate::protocol::{ChildRole, Env, ROLE_VARIABLE, SessionSpec};
+use crate::protocol::{ChildRole, EQUIPMENT_VARIABLE, Env, ROLE_VARIABLE, SessionSpec};
 use serde_json::json;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -61,6 +61,8 @@ impl Launch {
         });
         self.env.apply_to(command.as_std_mut());
         command.env(ROLE_VARIABLE, json!(role).to_string());
+        // By this, other subagent packages stand down.
+        command.env("PI_SUBAGENT_CHILD", "1");
         command
     }
 
@@ -84,6 +86,9 @@ impl Launch {
         command.args(["--provider", &spec.provider, "--model", &spec.model, "--thinking", &spec.thinking]);
         // Pi creates its session folder at once, so name one that exists: an unused early start leaves no trace.
         command.arg("--session").arg(&self.session_file).arg("--session-dir").args(self.prompt_file.parent());
+        if let Some(equipment) = self.equipment() {
+            command.args(self.own_extension("equip.ts")).env(EQUIPMENT_VARIABLE, json!(equipment).to_string());
+        }
         match &spec.fork {
             Some(fork) => {
                 command.args(&fork.pi_args).args(self.own_extension("fork.ts"));
@@ -142,6 +147,7 @@ impl Launch {
             denied_tools: spec.denied_tools,
             skills: spec.skills,
             context_files: spec.context_files,
+            equipment: self.equipment(),
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod command;
 mod conversation;
+mod equipment;
 pub mod events;
 mod in_flight;
 mod prompts;

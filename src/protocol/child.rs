@@ -1,11 +1,14 @@
 //! What crosses to a child.
 
+use crate::model::CallRules;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// The variable that holds a `ChildRole`, as JSON.
 pub const ROLE_VARIABLE: &str = "OFFSHOOT_CHILD";
+/// The variable that holds an `Equipment`, as JSON.
+pub const EQUIPMENT_VARIABLE: &str = "OFFSHOOT_EQUIPMENT";
 /// The notice with which the shared worker says that it listens.
 pub const WORKER_LISTENING: &str = "offshoot-worker-listening";
 
@@ -24,6 +27,18 @@ pub enum ChildRole {
     Worker {
         socket: PathBuf,
     },
+}
+
+/// Offshoot's own tools and guards inside an agent.
+#[derive(Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Equipment {
+    pub has_git_tool: bool,
+    /// For an agent in a worktree: where the parent finds its context files.
+    pub parent_context_folder: Option<PathBuf>,
+    pub omits_global_context: bool,
+    pub call_rules: CallRules,
 }
 
 /// One agent's session in the shared worker.
@@ -46,6 +61,7 @@ pub struct SessionSpec {
     pub denied_tools: Vec<String>,
     pub skills: Vec<PathBuf>,
     pub context_files: bool,
+    pub equipment: Option<Equipment>,
 }
 
 /// The part of Pi's RPC that the supervisor speaks. The first and the last are for the shared worker alone.

@@ -37,6 +37,8 @@ fn the_typescript_types_are_current() {
     let parts = [
         "// Generated from src/protocol/ by `UPDATE_GENERATED=1 cargo test generated`. Internal.\n".to_owned(),
         format!("export const PROTOCOL_VERSION = {VERSION};"),
+        format!("export const EQUIPMENT_VARIABLE = {EQUIPMENT_VARIABLE:?};"),
+        format!("export const GIT_TOOL = {:?};", crate::model::GIT_TOOL),
         format!("export const WORKER_LISTENING = {WORKER_LISTENING:?};\n"),
         format!("export interface Replies {{\n{replies}}}\n"),
     ];

@@ -1,0 +1,20 @@
+// Offshoot's own tools and guards inside an agent. A process loads this file as an extension, and the shared worker
+// calls `equip` for a session. An agent that needs none of them loads nothing.
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { EQUIPMENT_VARIABLE, type Equipment } from "../protocol.ts";
+import { enforceCallRules } from "./call-rules.ts";
+import { addParentContext, omitGlobalContext } from "./context-files.ts";
+import { readVariable } from "./environment.ts";
+import { registerGitRead } from "./git-read.ts";
+
+export function equip(pi: ExtensionAPI, equipment: Equipment): void {
+  if (equipment.hasGitTool) registerGitRead(pi);
+  if (equipment.parentContextFolder) addParentContext(pi, equipment.parentContextFolder);
+  if (equipment.omitsGlobalContext) omitGlobalContext(pi);
+  // Last, so that the user is not asked about a call that another guard refuses.
+  enforceCallRules(pi, equipment.callRules);
+}
+
+export default function (pi: ExtensionAPI): void {
+  equip(pi, readVariable(EQUIPMENT_VARIABLE));
+}

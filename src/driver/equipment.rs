@@ -1,0 +1,20 @@
+//! Which of Offshoot's own tools and guards an agent needs. `extension/child/equip.ts` installs them.
+
+use super::Launch;
+use crate::model::GIT_TOOL;
+use crate::protocol::Equipment;
+
+impl Launch {
+    /// `None` if it needs none, and then its child loads nothing for them.
+    pub(super) fn equipment(&self) -> Option<Equipment> {
+        let spec = &self.spec;
+        let is_fresh = spec.fork.is_none();
+        let equipment = Equipment {
+            has_git_tool: is_fresh && spec.tools.iter().flatten().any(|tool| tool == GIT_TOOL),
+            parent_context_folder: (spec.context_files && self.cwd != spec.cwd).then(|| spec.cwd.clone()),
+            omits_global_context: spec.omits_global_context,
+            call_rules: spec.call_rules.clone(),
+        };
+        Some(equipment).filter(|equipment| *equipment != Equipment::default())
+    }
+}

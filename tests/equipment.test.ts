@@ -1,0 +1,38 @@
+// Offshoot's own tools and guards inside an agent, in both isolations.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { bash, call, start, textOf } from "./support/index.ts";
+
+const lastText = (request) => request.messages.at(-1).text;
+
+test.each(["process", "shared"])("%s: ask waits for the user's yes, and a reviewer reads git", async (isolation) => {
+  const { world, pi } = await start({ config: { isolation } });
+  world.template("careful", "permission:\n  bash: ask");
+  const script = await pi.spawn("a", [bash("echo $PI_SUBAGENT_CHILD; touch yes"), bash("touch no"), "done"], {
+    agent_type: "careful",
+  });
+  for (const [file, confirmed] of [
+    ["yes", true],
+    ["no", false],
+  ]) {
+    const { id } = await pi.event(({ method, message }) => method === "confirm" && message.includes(`touch ${file}`));
+    expect(existsSync(join(world.project, file))).toBe(false);
+    pi.write({ type: "extension_ui_response", id, confirmed });
+  }
+  await world.acknowledged("a");
+  expect(lastText(await world.request(script, 1)).trim()).toBe("1");
+  expect(lastText(await world.request(script, 2))).toContain("The user did not allow");
+  expect(["yes", "no"].filter((file) => existsSync(join(world.project, file)))).toEqual(["yes"]);
+
+  world.write("a.txt", "old\n");
+  const commit = "git init -q && git add a.txt && git -c user.name=t -c user.email=t@example.com commit -qm first";
+  await world.run("sh", ["-c", commit]);
+  world.write("a.txt", "new\n");
+  const git = (args) => call("git_read", args);
+  const replies = [git({ command: "diff" }), git({ command: "log" }), git({ command: "diff", revision: "--output=x" })];
+  const first = await pi.finish("r", { agent_type: "reviewer" }, replies);
+  expect(first.tools.toSorted()).toEqual(["find", "git_read", "grep", "ls", "read"]);
+  expect(textOf(await world.request(first.script, 3))).toMatch(/leaves out:\nyes.*-old\n\+new.* first.*not options/s);
+  expect(existsSync(join(world.project, "x"))).toBe(false);
+});
