@@ -44,7 +44,7 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     const plain = await pi.finish("a", { agent_type: "t" });
     expect(plain.body).toMatchObject({ model: "other", reasoning_effort: "low" });
     expect(plain.tools).toEqual(["read", "ls"]);
-    expect(textOf(plain)).toMatch(/^MY OWN PROMPT\n\nTEMPLATE BODY[\s\S]*PROJECT RULES[\s\S]*About by-template/);
+    expect(textOf(plain)).toMatch(/^MY OWN PROMPT\n[\s\S]*\nTEMPLATE BODY[\s\S]*PROJECT RULES[\s\S]*About by-template/);
     const overridden = await pi.finish("b", {
       agent_type: "t",
       model: "scripted/main",
@@ -170,7 +170,7 @@ test("a bad template, skill, model or level is refused with the valid choices", 
   skill(world, join(world.agentDir, "skills"), "known");
   const pi = await RpcPi.start(world);
   for (const [options, choices] of [
-    [{ agent_type: "unreal" }, /no template "unreal".*real/],
+    [{ agent_type: "unreal" }, /no template "unreal".*\n- real/],
     [{ skills: ["unknown"] }, /no skill "unknown".*known/],
     [{ model: "other" }, /no usable model "other". Use one of: scripted\/other, scripted\/main/],
     [{ thinking: "hard" }, /off, minimal/],

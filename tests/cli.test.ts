@@ -144,6 +144,7 @@ test("colour, closed pipes, completions and the agent folder", async () => {
         source: join(world.root, "moved/agents/only.md"),
         notes: [expect.stringContaining("WebFetch")],
       },
+      ...["worker", "explore", "reviewer"].map((name) => ({ name, builtIn: true })),
     ],
     warnings: [expect.stringContaining(broken)],
   });

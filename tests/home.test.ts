@@ -22,7 +22,9 @@ test("templates as people write them", async () => {
   ])
     expect(description).toContain(entry);
   expect(pi.notices).toEqual([
-    expect.stringMatching(/^Offshoot: Skipped the template \S+unclosed.md: .*no closing ---[^\n]*$/),
+    expect.stringMatching(
+      /^Offshoot: \S+misspelt.md: .*Did you mean readonly\?\nSkipped \D+\S+unclosed.md: .*no closing ---.*$/,
+    ),
   ]);
 
   await expect(pi.spawn("x", [], { agent_type: "auditor" })).rejects.toThrow("@acme/pi-lint-tools is not installed");
@@ -88,7 +90,7 @@ test("a project's templates cannot link out of it, or take a name by its case", 
   symlinkSync(join(world.root, "outside"), join(world.project, ".pi/agents/a"));
   symlinkSync(join(world.project, ".claude/agents"), join(world.project, ".pi/agents/b"));
   const pi = await RpcPi.start(world);
-  expect(spawnDescription(await pi.run("hi"))).toMatch(/Templates:\n- mine: the user's\n- linked: inside$/);
+  expect(spawnDescription(await pi.run("hi"))).toMatch(/Templates:\n- mine: the user's\n- linked: inside\n- worker/);
   await pi.notice(/cannot replace your own[\s\S]*agents\/a: it links out of the project/);
 });
 
