@@ -2,7 +2,7 @@
 
 use super::output;
 use crate::home::{Home, config::Config};
-use crate::model::{Agent, Cause, Millis, Status};
+use crate::model::{Agent, Cause, Check, Millis, Status};
 use crate::store::Stored;
 use crate::store::orphans::mark_orphans;
 use crate::wording::cause;
@@ -84,6 +84,8 @@ pub struct AgentJson<'a> {
     status: Status,
     cause: Option<String>,
     cause_code: Option<String>,
+    question: Option<&'a str>,
+    check: Option<&'a Check>,
     delivered: bool,
     task: &'a str,
     fork: bool,
@@ -106,6 +108,8 @@ pub fn json(agent: &Agent) -> AgentJson<'_> {
         status: run.status(),
         cause: run.end.as_ref().and_then(|end| cause::describe(agent, end, None)),
         cause_code: run.cause().map(Cause::code),
+        question: run.question(),
+        check: run.check.as_ref(),
         delivered: !agent.is_outstanding(),
         task: &run.task,
         fork: agent.spec.fork.is_some(),

@@ -3,7 +3,7 @@ use super::output::{self, BOLD, Format};
 use crate::home::Home;
 use crate::os::wall_clock;
 use crate::store;
-use crate::wording::{Reader, cause, note, text};
+use crate::wording::{Reader, cause, check, note, text};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -50,6 +50,13 @@ pub fn run(home: &Home, args: Args) -> Result<()> {
         (
             "Cause",
             run.end.as_ref().and_then(|end| cause::describe(&agent, end, Some(Reader::Shell))).unwrap_or_default(),
+        ),
+        ("Check", run.check.as_ref().map(check::describe).unwrap_or_default()),
+        (
+            "Waits",
+            run.question()
+                .map(|_| format!("for an answer: `offshoot send {} <answer>`", agent.short_id()))
+                .unwrap_or_default(),
         ),
         ("Changed", text::file_list(&run.changed_files, &agent.working_folder())),
         ("Notes", notes.join("\n")),

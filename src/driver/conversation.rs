@@ -1,10 +1,11 @@
 //! Reads a run's progress and outcome from a child's events.
 
+use super::answer::Answer;
 use super::events::{Event, Field, Message, Text, describe_call};
 use super::in_flight::InFlight;
 use super::prompts::Prompts;
 use crate::home::expand;
-use crate::model::{Activity, Cause, Note};
+use crate::model::{ASK_TOOL, Activity, Cause, Note};
 use crate::protocol::Dialog;
 use crate::state::Progress;
 use crate::wording::text;
@@ -33,29 +34,41 @@ enum Response {
     Failed { error: String },
 }
 
+/// What follows from a call, if it succeeds.
+enum Call {
+    Changes(PathBuf),
+    Asks(String),
+    Other,
+}
+
 #[derive(Default)]
 pub struct Conversation {
     cwd: PathBuf,
+    can_ask: bool,
+    /// 0 is none.
+    turn_limit: u32,
     pub in_flight: InFlight,
     pub prompts: Prompts,
     /// Whether Pi has started.
     pub ready: bool,
     stage: Stage,
-    /// By call id, with the file that the call changes.
-    tools: BTreeMap<String, Option<PathBuf>>,
+    /// By call id.
+    tools: BTreeMap<String, Call>,
     activity: Option<Activity>,
-    /// The latest text of this run.
-    answer: String,
+    pub answer: Answer,
+    pub question: Option<String>,
     last_response: Option<Response>,
     /// The responses that did not fail.
     pub turns: u32,
+    /// A turn has begun that the limit does not allow.
+    pub is_out_of_turns: bool,
     /// For the caller to take.
     pub progress: Vec<Progress>,
 }
 
 impl Conversation {
-    pub fn new(cwd: PathBuf) -> Conversation {
-        Conversation { cwd, ..Conversation::default() }
+    pub fn new(cwd: PathBuf, can_ask: bool, turn_limit: u32) -> Conversation {
+        Conversation { cwd, can_ask, turn_limit, ..Conversation::default() }
     }
 
     /// Stdin stays open while a prompt is unanswered: it may yet start another turn.
@@ -88,6 +101,7 @@ impl Conversation {
             }
             "turn_start" | "turn_end" => {
                 self.tools.clear();
+                self.is_out_of_turns |= event.kind == "turn_start" && (1..=self.turns).contains(&self.turn_limit);
                 if self.stage == Stage::Paused {
                     self.stage = Stage::Working;
                 }
@@ -104,17 +118,26 @@ impl Conversation {
             "message_end" => self.message(&event.message.get().unwrap_or_default()),
             "tool_execution_start" => {
                 let tool = event.tool_name.text();
-                let path = matches!(tool.as_str(), "edit" | "write").then(|| event.args.key("path").text());
-                self.tools.insert(
-                    event.tool_call_id.text(),
-                    path.map(|path| expand(path.trim_start_matches('@'), &self.cwd)),
-                );
+                let call = match tool.as_str() {
+                    "edit" | "write" => {
+                        Call::Changes(expand(event.args.key("path").text().trim_start_matches('@'), &self.cwd))
+                    }
+                    ASK_TOOL if self.can_ask => Call::Asks(event.args.key("question").text()),
+                    _ => Call::Other,
+                };
+                self.tools.insert(event.tool_call_id.text(), call);
                 self.doing(Activity::Calling(describe_call(&tool, event.args)));
             }
             "tool_execution_end" => {
-                let file = self.tools.remove(&event.tool_call_id.text()).flatten();
-                if let Some(file) = file.filter(|_| event.is_error.get() != Some(true)) {
-                    self.progress.push(Progress::Changed(dunce::canonicalize(&file).unwrap_or(file)));
+                match self.tools.remove(&event.tool_call_id.text()).filter(|_| event.is_error.get() != Some(true)) {
+                    Some(Call::Changes(file)) => {
+                        self.progress.push(Progress::Changed(dunce::canonicalize(&file).unwrap_or(file)));
+                    }
+                    Some(Call::Asks(question)) => {
+                        let earlier = self.question.take().unwrap_or_default();
+                        self.question = Some(format!("{earlier}\n\n{question}").trim().to_owned());
+                    }
+                    Some(Call::Other) | None => {}
                 }
             }
             "auto_retry_start" | "compaction_start" => {
@@ -139,13 +162,13 @@ impl Conversation {
     /// An event that was too large to keep. Only a response among them is a loss.
     pub fn observe_head(&mut self, head: &str) {
         if head.starts_with(r#"{"type":"message_end","message":{"role":"assistant""#) {
-            self.answer = std::mem::take(&mut self.in_flight).text();
+            self.answer.add(std::mem::take(&mut self.in_flight).text(), false);
             self.last_response =
                 Some(Response::Failed { error: "its response is over 16 MiB; all of it is in its session".into() });
         }
     }
 
-    fn doing(&mut self, activity: Activity) {
+    pub fn doing(&mut self, activity: Activity) {
         if self.activity.as_ref() != Some(&activity) {
             self.activity = Some(activity.clone());
             self.progress.push(Progress::Activity(activity));
@@ -179,12 +202,15 @@ impl Conversation {
                 let (reason, text) = (message.stop_reason.text(), message.text());
                 if !text.trim().is_empty() {
                     self.progress.push(Progress::Output(text::clip(text.trim(), OUTPUT_BYTES)));
-                    self.answer = text;
+                }
+                if self.question.is_none() {
+                    let is_final = matches!(reason.as_str(), "stop" | "length") && message.calls().is_empty();
+                    self.answer.add(text, is_final);
                 }
                 if reason == "stop" {
                     self.continue_as(Stage::AboutToSettle);
                 }
-                self.turns += u32::from(reason != "error");
+                self.turns += u32::from(reason != "error" && reason != "aborted");
                 self.last_response = Some(match reason.as_str() {
                     "error" => Response::Failed { error: text::clip(&message.error_message.text(), 2000) },
                     "aborted" => Response::Aborted,
@@ -196,21 +222,33 @@ impl Conversation {
         }
     }
 
-    /// The answer so far, and why it is not a completed one.
-    pub fn conclude(&mut self) -> (String, Option<Cause>) {
-        let cause = match (self.prompts.rejection(), self.last_response.take()) {
+    /// Why the run is not a completed one, should it end now.
+    pub fn cause(&self) -> Option<Cause> {
+        match (self.prompts.rejection(), &self.last_response) {
             (Some(error), _) => Some(Cause::TaskRefused { error: error.to_owned() }),
+            // The child aborts the turn that would follow a question, or pass the limit.
+            _ if self.question.is_some() => None,
+            _ if self.is_out_of_turns => Some(Cause::TurnLimit { turns: self.turn_limit }),
             (None, None) => Some(Cause::NoResponse),
-            (None, Some(Response::Failed { error })) => Some(Cause::ModelFailed { error }),
+            (None, Some(Response::Failed { error })) => Some(Cause::ModelFailed { error: error.clone() }),
             (None, Some(Response::Aborted)) => Some(Cause::AbortedInChild),
-            (None, Some(Response::Cut)) => {
-                self.progress.push(Progress::Note(Note::OutputLimit));
-                None
-            }
-            (None, Some(Response::Whole)) => None,
-        };
-        let streaming = self.in_flight.text();
-        (if streaming.trim().is_empty() { std::mem::take(&mut self.answer) } else { streaming }, cause)
+            (None, Some(Response::Whole | Response::Cut)) => None,
+        }
+    }
+
+    /// The answer so far. `is_complete` is whether the run has ended by itself, and well.
+    pub fn conclude(&mut self, is_complete: bool) -> String {
+        let mut answer = std::mem::take(&mut self.answer);
+        if let Some(question) = &self.question {
+            answer.add_question(question);
+        } else if matches!(self.last_response, Some(Response::Cut)) {
+            self.progress.push(Progress::Note(Note::OutputLimit));
+        }
+        if is_complete && !answer.has_report() {
+            self.progress.push(Progress::Note(Note::NoFinalAnswer));
+        }
+        answer.add(self.in_flight.text(), false);
+        answer.text()
     }
 }
 

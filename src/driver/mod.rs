@@ -1,6 +1,7 @@
 //! All knowledge of a child Pi. A process of its own, one behind a launcher and a session in the shared worker
 //! are each a `Child`: lines of Pi's RPC in, lines out, and a way to end it.
 
+mod answer;
 mod command;
 mod conversation;
 mod equipment;
@@ -12,7 +13,7 @@ pub mod session_file;
 mod worker;
 
 pub use command::Launch;
-pub use run::{Command, Ending, Reporter, Run, Subscription};
+pub use run::{Break, Command, Ending, Reporter, Run, Subscription};
 pub use worker::Workers;
 
 use crate::ipc::framing::{Bounds, Lines};

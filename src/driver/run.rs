@@ -1,10 +1,11 @@
 //! Drives one child through one run.
 
+use super::answer::Prompted;
 use super::conversation::Conversation;
 use super::events::Event;
 use super::{Child, Host, Launch};
 use crate::ipc::framing::Line;
-use crate::model::{AgentId, Cause, Message};
+use crate::model::{Activity, AgentId, Cause, Message, new_id};
 use crate::os::process::DRAIN;
 use crate::protocol::{ChildCommand, DialogAnswer};
 use crate::state::Progress;
@@ -52,6 +53,7 @@ impl Reporter {
 pub struct Ending {
     pub answer: String,
     pub cause: Option<Cause>,
+    pub question: Option<String>,
     pub hint: Option<String>,
     pub stderr: String,
     /// Messages that it was sent, and was not seen to take.
@@ -80,11 +82,11 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(launch: &Launch, child: Child, reporter: Reporter) -> Run {
+    pub fn new(launch: &Launch, turn_limit: u32, child: Child, reporter: Reporter) -> Run {
         child.send(ChildCommand::GetState);
         Run {
             child,
-            conversation: Conversation::new(launch.cwd.clone()),
+            conversation: Conversation::new(launch.cwd.clone(), launch.spec.ask, turn_limit),
             reporter,
             model_hint: launch.spec.model_hint.clone(),
             viewers: broadcast::channel(VIEWER_BACKLOG).0,
@@ -98,7 +100,7 @@ impl Run {
     pub async fn until_idle(&mut self, commands: &mut mpsc::UnboundedReceiver<Command>) -> Result<(), Break> {
         let mut exit = std::pin::pin!(self.child.process().exit());
         let mut drained_by = None;
-        loop {
+        while !self.conversation.is_over() {
             let deadline = drained_by.or(self.halted_until);
             tokio::select! {
                 biased;
@@ -110,20 +112,38 @@ impl Run {
             }
             if self.stray_lines > MAX_STRAY_LINES {
                 return Err(Break::NotPi);
-            } else if self.conversation.is_over() {
-                return Ok(());
             }
             // The last reports go with the outcome: alone, they would keep the supervisor and the parent busy just then.
-            if !self.conversation.is_about_to_settle() {
+            if !self.conversation.is_about_to_settle() && !self.conversation.is_over() {
                 self.flush().await;
             }
         }
+        Ok(())
+    }
+
+    /// For an idle child: whether it regards its work as done.
+    pub fn has_finished(&self) -> bool {
+        !self.is_halted() && self.conversation.cause().is_none() && self.conversation.question.is_none()
+    }
+
+    /// Reports that the idle child waits for something else, so that its silence is not held against the model.
+    pub async fn stand_by(&mut self, activity: Activity) {
+        self.conversation.doing(activity);
+        self.conversation.progress.push(Progress::Alive { awaits_model: false });
+        self.flush().await;
+    }
+
+    /// Gives the agent a failed check to mend.
+    pub fn send_back(&mut self, text: String) {
+        self.conversation.answer.prompted = Prompted::ByCheck;
+        self.obey(Command::Prompt(Message { id: new_id(), text, ..Message::default() }));
     }
 
     /// Decides the outcome. The child is then still to be ended.
     pub async fn finish(mut self, idle: Result<(), Break>) -> (Ending, Child) {
         self.conversation.progress.push(Progress::Settled);
-        let (answer, own_cause) = self.conversation.conclude();
+        let own_cause = self.conversation.cause();
+        let answer = self.conversation.conclude(idle.is_ok() && self.has_finished());
         self.flush().await;
         let cause = match idle {
             // The state knows who stopped it, and why.
@@ -142,6 +162,7 @@ impl Run {
         }
         let ending = Ending {
             answer,
+            question: self.conversation.question.filter(|_| cause.is_none()),
             cause,
             hint: self.model_hint.filter(|_| self.conversation.turns == 0),
             stderr: stderr.trim().to_owned(),
@@ -204,6 +225,12 @@ impl Run {
                 self.conversation.observe(&event, &line);
                 // An abort that overtook the prompt found nothing to end.
                 if self.is_halted() && event.kind == "agent_start" {
+                    self.child.send(ChildCommand::Abort);
+                }
+                // The child stops there by itself, before the request. This is for one that did not.
+                if event.kind == "turn_start"
+                    && (self.conversation.is_out_of_turns || self.conversation.question.is_some())
+                {
                     self.child.send(ChildCommand::Abort);
                 }
                 let is_shown = event.kind.starts_with("message_") || event.kind.starts_with("tool_execution_");

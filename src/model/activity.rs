@@ -2,6 +2,8 @@
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Activity {
+    /// With the user's command, as is `Checking`.
+    SettingUp(String),
     Starting,
     AwaitingLauncher,
     Thinking,
@@ -10,6 +12,7 @@ pub enum Activity {
     Calling(String),
     Retrying,
     Compacting,
+    Checking(String),
     Stopping,
     /// Its supervisor died, and the next one cleans up.
     Recovering,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The variants' names are public, as `causeCode`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "code", rename_all = "camelCase")]
+#[serde(tag = "code", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Cause {
     StoppedByModel,
     StoppedByUser,
@@ -19,6 +19,9 @@ pub enum Cause {
     CostLimit {
         dollars: f64,
     },
+    TurnLimit {
+        turns: u32,
+    },
     StartupLimit {
         seconds: f64,
     },
@@ -28,6 +31,11 @@ pub enum Cause {
     },
     WorktreeFailed {
         error: String,
+    },
+    SetupFailed {
+        command: String,
+        exit_code: Option<i32>,
+        output: String,
     },
     CannotStart {
         error: String,
@@ -67,6 +75,9 @@ impl Cause {
 
     /// The run was sound, but passed a limit.
     pub fn is_limit(&self) -> bool {
-        matches!(self, Cause::TimeLimit { .. } | Cause::InactivityLimit { .. } | Cause::CostLimit { .. })
+        matches!(
+            self,
+            Cause::TimeLimit { .. } | Cause::InactivityLimit { .. } | Cause::CostLimit { .. } | Cause::TurnLimit { .. }
+        )
     }
 }

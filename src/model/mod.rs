@@ -4,6 +4,7 @@
 mod activity;
 mod agent;
 mod cause;
+mod check;
 mod limits;
 mod note;
 mod remark;
@@ -15,6 +16,7 @@ mod workspace;
 pub use activity::*;
 pub use agent::*;
 pub use cause::*;
+pub use check::Check;
 pub use limits::*;
 pub use note::*;
 pub use remark::*;

@@ -25,6 +25,8 @@ pub enum Note {
         error: String,
     },
     OutputLimit,
+    /// The last response had no text, so what is shown is at most an earlier remark.
+    NoFinalAnswer,
     /// Another agent changed the same files at the same time.
     Overlap {
         agent: String,

@@ -9,6 +9,14 @@ pub enum Remark {
     AlreadyDelivered {
         names: Vec<String>,
     },
+    /// A question has ended a wait for these too.
+    StillRunning {
+        names: Vec<String>,
+    },
+    /// Their questions were delivered earlier.
+    AwaitAnswers {
+        names: Vec<String>,
+    },
     /// The result is from before the run that is now under way.
     EarlierRun {
         name: String,

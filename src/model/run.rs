@@ -1,10 +1,12 @@
 //! One prompt to one outcome.
 
-use super::{Cause, Millis, Note, RunId, RunLimits, Usage};
+use super::{Cause, Check, Millis, Note, RunId, RunLimits, Usage};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 pub const MAX_NOTES: usize = 20;
+/// The child's tool that ends a run with a question.
+pub const ASK_TOOL: &str = "ask_parent";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,6 +25,9 @@ pub struct Run {
     pub usage: Usage,
     pub changed_files: Vec<PathBuf>,
     pub notes: Vec<Note>,
+    /// The latest verdict. A pass is withdrawn when the work goes on.
+    #[serde(default)]
+    pub check: Option<Check>,
     pub end: Option<End>,
 }
 
@@ -50,6 +55,10 @@ impl Run {
         self.end.as_ref()?.cause.as_ref()
     }
 
+    pub fn question(&self) -> Option<&str> {
+        self.end.as_ref()?.question.as_deref()
+    }
+
     pub fn duration(&self, now: Millis) -> Millis {
         let until = self.end.as_ref().map_or(now, |end| end.at);
         self.started_at.map_or(0, |start| until.saturating_sub(start))
@@ -62,6 +71,9 @@ pub struct End {
     pub at: Millis,
     pub outcome: Status,
     pub cause: Option<Cause>,
+    /// Set if the run completed by asking its parent. The answer ends with it too.
+    #[serde(default)]
+    pub question: Option<String>,
     /// The likely reason for a failure, and the end of the child's stderr.
     #[serde(default)]
     pub hint: Option<String>,
@@ -88,6 +100,7 @@ impl End {
             outcome,
             wake: !cause.as_ref().is_some_and(Cause::is_requested),
             cause,
+            question: None,
             hint: None,
             stderr: String::new(),
             preview: String::new(),

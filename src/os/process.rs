@@ -15,11 +15,15 @@ const KEPT_STDERR_BYTES: usize = 16 * 1024;
 /// A descendant may hold a pipe open after the process has gone.
 pub const DRAIN: Duration = Duration::from_millis(500);
 
+struct Exit {
+    how: String,
+    code: Option<i32>,
+}
+
 pub struct Process {
     marker: String,
     root: Option<sweep::Identity>,
-    /// How it ended, once it has.
-    exit: watch::Receiver<Option<String>>,
+    exit: watch::Receiver<Option<Exit>>,
     stderr: watch::Receiver<VecDeque<u8>>,
 }
 
@@ -53,9 +57,12 @@ impl Process {
         let (ended, exit) = watch::channel(None);
         tokio::spawn(async move {
             let pid = child.id();
-            let how = child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
+            let (how, code) = match child.wait().await {
+                Ok(status) => (status.to_string(), status.code()),
+                Err(error) => (error.to_string(), None),
+            };
             tracing::info!(pid, how, "process ended");
-            ended.send_replace(Some(how));
+            ended.send_replace(Some(Exit { how, code }));
         });
         Ok((Process { marker: marker.to_owned(), root, exit, stderr }, stdout, stdin))
     }
@@ -67,7 +74,14 @@ impl Process {
     /// Resolves when the process has gone, with words such as `signal: 9 (SIGKILL)`.
     pub fn exit(&self) -> impl Future<Output = String> + use<> {
         let mut exit = self.exit.clone();
-        async move { exit.wait_for(Option::is_some).await.ok().and_then(|how| how.clone()).unwrap_or_default() }
+        async move {
+            let ended = exit.wait_for(Option::is_some).await;
+            ended.ok().and_then(|exit| Some(exit.as_ref()?.how.clone())).unwrap_or_default()
+        }
+    }
+
+    pub fn exit_code(&self) -> Option<i32> {
+        self.exit.borrow().as_ref()?.code
     }
 
     /// The end of its stderr; if it has exited, with its last words.

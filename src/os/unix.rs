@@ -29,6 +29,15 @@ pub fn set_apart(command: &mut tokio::process::Command) {
     command.process_group(0);
 }
 
+/// Runs a line of the user's in a shell, behind a launcher, with all its output on stderr.
+pub fn shell(launcher: &[String], line: &str) -> tokio::process::Command {
+    let script = format!("exec >&2\n{line}");
+    let words: Vec<&str> = launcher.iter().map(String::as_str).chain(["sh", "-c", &script]).collect();
+    let mut command = tokio::process::Command::new(words[0]);
+    command.args(&words[1..]);
+    command
+}
+
 pub fn socket_path(folder: &Path, name: &str) -> PathBuf {
     folder.join(name)
 }

@@ -1,6 +1,6 @@
 //! Agents and results as clients see them. Their text is worded for a person in Pi.
 
-use crate::model::{AgentId, Millis, RunId, Status, Usage};
+use crate::model::{AgentId, Check, Millis, RunId, Status, Usage};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -30,6 +30,9 @@ pub struct AgentView {
     pub ended_at: Option<Millis>,
     pub usage: Usage,
     pub cause: Option<String>,
+    pub check: Option<Check>,
+    /// Set while it waits for an answer.
+    pub question: Option<String>,
     pub activity: String,
     /// It had failed before this supervisor started, and is about to be reported.
     pub recovering: bool,
@@ -62,6 +65,12 @@ pub struct ResultCard {
     #[serde(default)]
     #[cfg_attr(test, ts(optional))]
     pub warnings: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub check: Option<Check>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub question: Option<String>,
     pub answer: String,
     pub answer_bytes: u64,
     pub duration_ms: Millis,

@@ -10,18 +10,19 @@ fn next_alarm(agent: &Agent, process: &Process) -> Option<(Millis, Cause)> {
     let alarm = |since: Millis, seconds: f64, cause| {
         (seconds > 0.0).then(|| (since.saturating_add((seconds * 1000.0) as Millis), cause))
     };
+    let time_limit = |since| alarm(since, wall_clock_seconds, Cause::TimeLimit { seconds: wall_clock_seconds });
     let is_asking = !process.dialogs.is_empty();
     match process.phase {
         Phase::Preparing | Phase::Ending { .. } => None,
         // A launcher may wait for an allocation for as long as it likes.
-        Phase::Booting { .. } if is_asking || !agent.spec.launcher.is_empty() => None,
+        Phase::SettingUp { .. } | Phase::Booting { .. } if is_asking || !agent.spec.launcher.is_empty() => None,
+        Phase::SettingUp { since } => time_limit(since),
         Phase::Booting { since } => alarm(since, startup_seconds, Cause::StartupLimit { seconds: startup_seconds }),
         Phase::Working { since, silent_since } => {
-            let length = alarm(since, wall_clock_seconds, Cause::TimeLimit { seconds: wall_clock_seconds });
             let silence = silent_since.filter(|_| !is_asking).and_then(|since| {
                 alarm(since, inactivity_seconds, Cause::InactivityLimit { seconds: inactivity_seconds })
             });
-            length.into_iter().chain(silence).min_by_key(|(at, _)| *at)
+            time_limit(since).into_iter().chain(silence).min_by_key(|(at, _)| *at)
         }
     }
 }

@@ -60,10 +60,10 @@ impl Parent {
         process.settle();
         let Phase::Ending { stopped, follow_up } = &mut process.phase else { return };
         if stopped.is_some() {
-            (report.cause, report.hint) = (stopped.take(), None);
+            (report.cause, report.question, report.hint) = (stopped.take(), None, None);
         }
         let may_follow = match follow_up {
-            FollowUp::IfCompleted => report.cause.is_none(),
+            FollowUp::IfCompleted => report.cause.is_none() && report.question.is_none(),
             FollowUp::Always => true,
             FollowUp::Never => false,
         };
@@ -80,8 +80,8 @@ impl Parent {
     }
 
     fn end(&mut self, id: &str, report: Report, is_followed: bool) {
-        let Report { cause, hint, stderr, preview, answer_bytes, mut notes } = report;
-        let mut end = End { preview, answer_bytes, ..End::new(self.now.wall, cause) };
+        let Report { cause, question, hint, stderr, preview, answer_bytes, mut notes } = report;
+        let mut end = End { question, preview, answer_bytes, ..End::new(self.now.wall, cause) };
         if end.outcome == Status::Failed {
             (end.hint, end.stderr) = (hint, stderr);
         }

@@ -16,6 +16,9 @@ pub(super) struct Process {
 pub(super) enum Phase {
     /// Its worktree is being made.
     Preparing,
+    SettingUp {
+        since: Millis,
+    },
     Booting {
         since: Millis,
     },
@@ -35,7 +38,7 @@ pub(super) enum Phase {
 /// Whether messages that the child has not read get a run of their own.
 #[derive(Clone, Copy)]
 pub(super) enum FollowUp {
-    /// Broken-off work is not run again unasked.
+    /// Broken-off work is not run again unasked, and a message from before a question does not answer it.
     IfCompleted,
     /// A message came after the outcome was decided.
     Always,

@@ -132,28 +132,54 @@ impl Parent {
                 };
                 Some((Vec::new(), runs.iter().map(stopped).collect()))
             }
-            Until::Results { targets, all, elsewhere } => {
-                let wanted = |agent: &Agent, run: &Run| match targets.is_empty() {
-                    true => !agent.spec.is_private() && !elsewhere.contains(&run.id),
-                    false => targets.contains(&agent.id),
-                };
-                let working = self.agents().any(|agent| agent.is_active() && wanted(agent, agent.run()));
-                let mut results = self.unclaimed(wanted);
-                if working && (*all || results.is_empty()) {
-                    return None;
-                }
-                results.truncate(if *all { usize::MAX } else { 1 });
-                let earlier = targets.iter().filter(|id| !results.iter().any(|(agent, _)| agent == *id));
-                let names: Vec<_> = earlier.map(|id| self.agent(id).name.clone()).collect();
-                let mut remarks = Vec::new();
-                if results.is_empty() {
-                    remarks.push(Remark::NothingToWaitFor);
-                }
-                if !names.is_empty() && (*all || results.is_empty()) {
-                    remarks.push(Remark::AlreadyDelivered { names });
-                }
-                Some((results, remarks))
+            Until::Results { targets, all, elsewhere } => self.results_due(targets, *all, elsewhere),
+        }
+    }
+
+    fn results_due(&self, targets: &[AgentId], all: bool, elsewhere: &[RunId]) -> Option<(Vec<RunRef>, Vec<Remark>)> {
+        let wanted = |agent: &Agent, run: &Run| match targets.is_empty() {
+            true => !agent.spec.is_private() && !elsewhere.contains(&run.id),
+            false => targets.contains(&agent.id),
+        };
+        let covered = || self.agents().filter(|agent| wanted(agent, agent.run()));
+        let is_working = covered().any(Agent::is_active);
+        let is_question = |run: &RunRef| self.run_at(run).question().is_some();
+        let mut results = self.unclaimed(wanted);
+        if is_working && (results.is_empty() || (all && !results.iter().any(is_question))) {
+            return None;
+        }
+        results.truncate(if all { usize::MAX } else { 1 });
+        // A reply may not hold them all, and an agent stands still until its question is read.
+        results.sort_by_key(|run| !is_question(run));
+        if !all && !results.is_empty() {
+            return Some((results, Vec::new()));
+        }
+        let (mut running, mut asking, mut delivered) = (Vec::new(), Vec::new(), Vec::new());
+        for agent in covered() {
+            let name = agent.name.clone();
+            if agent.is_active() {
+                running.push(name);
+            } else if results.iter().any(|(id, _)| *id == agent.id) {
+                continue;
+            } else if agent.run().question().is_some() {
+                asking.push(name);
+            } else if !targets.is_empty() {
+                delivered.push(name);
             }
         }
+        let mut remarks = Vec::new();
+        if results.is_empty() {
+            remarks.push(Remark::NothingToWaitFor);
+        }
+        if !running.is_empty() {
+            remarks.push(Remark::StillRunning { names: running });
+        }
+        if !asking.is_empty() {
+            remarks.push(Remark::AwaitAnswers { names: asking });
+        }
+        if !delivered.is_empty() {
+            remarks.push(Remark::AlreadyDelivered { names: delivered });
+        }
+        Some((results, remarks))
     }
 }

@@ -55,8 +55,19 @@ impl Parent {
         let Some(process) = self.processes.get_mut(id) else { return };
         let now = self.now.steady;
         match progress {
-            Progress::Booting | Progress::Ready | Progress::Activity(_) if process.is_ending() => {}
-            Progress::Booting => process.phase = Phase::Booting { since: now },
+            Progress::SettingUp(_) | Progress::Booting | Progress::Ready | Progress::Activity(_)
+                if process.is_ending() => {}
+            Progress::SettingUp(command) => {
+                (process.phase, process.activity) = (Phase::SettingUp { since: now }, Activity::SettingUp(command));
+                self.changed.insert(id.to_owned());
+            }
+            Progress::Booting => {
+                if matches!(process.phase, Phase::SettingUp { .. }) {
+                    process.activity = Activity::Starting;
+                    self.changed.insert(id.to_owned());
+                }
+                process.phase = Phase::Booting { since: now };
+            }
             Progress::Ready => process.phase = Phase::Working { since: now, silent_since: Some(now) },
             Progress::Alive { awaits_model } => match &mut process.phase {
                 Phase::Working { silent_since, .. } => *silent_since = awaits_model.then_some(now),
@@ -88,6 +99,7 @@ impl Parent {
                 }
             }
             Progress::Note(note) => self.edit(id).run_mut().add_note(note),
+            Progress::Checked(check) => self.edit(id).run_mut().check = check,
             Progress::Dialog(dialog) => self.open_dialog(id, dialog),
             Progress::Settled => {
                 process.settle();

@@ -1,6 +1,6 @@
 //! What goes into the state, and what comes out.
 
-use crate::model::{Activity, Actor, Agent, AgentId, Cause, Message, Millis, Note, Remark, RunId, Slots, Usage};
+use crate::model::{Activity, Actor, Agent, AgentId, Cause, Check, Message, Millis, Note, Remark, RunId, Slots, Usage};
 use crate::protocol::{Dialog, DialogAnswer};
 use std::path::PathBuf;
 
@@ -83,6 +83,8 @@ pub enum Input {
 
 /// What a child does, in order. Every process ends with `Ended`, then `Gone`.
 pub enum Progress {
+    /// The user's command that readies its worktree has been started.
+    SettingUp(String),
     /// Its worktree, if any, is made, and its process has been started.
     Booting,
     Ready,
@@ -97,6 +99,8 @@ pub enum Progress {
     Spent(Usage),
     Changed(PathBuf),
     Note(Note),
+    /// `None` withdraws a verdict.
+    Checked(Option<Check>),
     Dialog(Dialog),
     /// The outcome is decided, and the child takes no more messages.
     Settled,
@@ -108,6 +112,7 @@ pub enum Progress {
 pub struct Report {
     /// Why the run did not complete, if it did not.
     pub cause: Option<Cause>,
+    pub question: Option<String>,
     pub hint: Option<String>,
     /// The end of the child's stderr.
     pub stderr: String,

@@ -34,6 +34,8 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         ended_at: run.end.as_ref().map(|end| end.at),
         usage: run.usage,
         cause: run.end.as_ref().and_then(|end| cause::describe(agent, end, Some(Reader::Pi))),
+        check: run.check.clone(),
+        question: run.question().map(str::to_owned),
         activity: String::new(),
         recovering: false,
         output: run.end.as_ref().map(|end| end.preview.clone()).unwrap_or_default(),

@@ -148,6 +148,6 @@ impl Supervisor {
                 store::read_answer(agent, *index, 2 * CAP.bytes as u64).unwrap_or_else(|error| format!("[{error:#}]"));
             Finished { agent, index: *index, answer }
         };
-        envelope::wrap(&results.iter().map(finished).collect::<Vec<_>>(), footnote)
+        envelope::wrap(results.iter().map(finished), footnote)
     }
 }

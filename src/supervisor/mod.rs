@@ -9,6 +9,9 @@ mod prepare;
 mod requests;
 mod runner;
 mod serve;
+mod set_up;
+mod user_command;
+mod verify;
 mod viewer;
 
 pub use serve::listen;

@@ -1,5 +1,6 @@
 //! One run, from its worktree through its child to its stored answer. It always reports `Ended`, then `Gone`.
 
+use super::{set_up, verify};
 use crate::driver::{Child, Command, Ending, Launch, Reporter, Run, session_file};
 use crate::model::{Agent, Cause, Message, Note, Worktree};
 use crate::os::{files, sweep::sweep};
@@ -25,17 +26,20 @@ pub async fn run(
     mut commands: mpsc::UnboundedReceiver<Command>,
     reporter: Reporter,
 ) -> Option<String> {
-    let kept = match open_worktree(&agent, &mut commands).await {
+    let mut kept = match open_worktree(&agent, &mut commands).await {
         Ok(kept) => kept,
         Err(error) => return fail(agent, Cause::WorktreeFailed { error: format!("{error:#}") }, reporter).await,
     };
+    if let Err(cause) = set_up::run(&agent, &launch, &mut commands, &mut kept, &reporter).await {
+        return fail(agent, cause, reporter).await;
+    }
     let mut run = match start(&launch) {
-        Ok(child) => Run::new(&launch, child, reporter.clone()),
+        Ok(child) => Run::new(&launch, agent.run().limits.turns, child, reporter.clone()),
         Err(error) => return fail(agent, Cause::CannotStart { error: format!("{error:#}") }, reporter).await,
     };
     reporter.report(Progress::Booting).await;
     kept.into_iter().for_each(|command| run.obey(command));
-    let idle = run.until_idle(&mut commands).await;
+    let idle = verify::until_verified(&mut run, &agent, &launch, &mut commands, &reporter).await;
     drop(commands);
     let was_halted = run.is_halted();
     let (ending, child) = run.finish(idle).await;
@@ -111,11 +115,12 @@ fn report_of(answer: &str) -> Report {
     Report { preview: text::clip(answer.trim(), PREVIEW_BYTES), answer_bytes: answer.len() as u64, ..Report::default() }
 }
 
-fn store_ending(agent: &Agent, Ending { answer, cause, hint, stderr, .. }: &Ending) -> Report {
+fn store_ending(agent: &Agent, Ending { answer, cause, question, hint, stderr, .. }: &Ending) -> Report {
     let mut report = Report {
         cause: cause.clone(),
+        question: question.clone(),
         hint: hint.clone(),
-        stderr: stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(REPORTED_STDERR_BYTES))..].to_owned(),
+        stderr: text::tail(stderr, REPORTED_STDERR_BYTES).to_owned(),
         ..report_of(answer)
     };
     if !answer.is_empty()

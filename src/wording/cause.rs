@@ -1,6 +1,6 @@
 //! Why a run did not complete, and what its reader can do about it.
 
-use super::Reader;
+use super::{Reader, check};
 use crate::model::{Agent, Cause, End};
 
 /// What happened, with its evidence, and for a reader also the next step.
@@ -45,10 +45,12 @@ pub fn fact(cause: &Cause, reader: Option<Reader>) -> String {
             format!("The model was silent for {seconds} s (limits.inactivitySeconds).")
         }
         Cause::CostLimit { dollars } => format!("The run passed its cost limit of ${dollars} (limits.costUsd)."),
+        Cause::TurnLimit { turns } => format!("The run used up its limit of {turns} turns (limits.turns)."),
         Cause::StartupLimit { seconds } => format!("Pi did not start within {seconds} s (limits.startupSeconds)."),
         Cause::SupervisorDied => "Offshoot's supervisor ended unexpectedly.".into(),
         Cause::StorageFailed { error } | Cause::CannotStart { error } => error.clone(),
         Cause::WorktreeFailed { error } => format!("Its worktree could not be made: {error}"),
+        Cause::SetupFailed { command, exit_code, output } => check::failure("set-up", command, *exit_code, output),
         Cause::TaskRefused { error } => format!("Pi refused the task: {error}"),
         Cause::ModelFailed { error } => format!("The model failed: {error}"),
         Cause::NoResponse => "The run ended without a response from the model.".into(),

@@ -1,11 +1,13 @@
 //! The text in which results reach the model: one envelope each, all within one cap.
 
 use super::text::{self, CAP, Size};
-use super::{Reader, cause, note};
-use crate::model::Agent;
+use super::{Reader, cause, check, note};
+use crate::model::{Agent, Note, Run};
 use crate::protocol::{ResultCard, Results};
 
 const TAG: &str = "agent_result";
+/// No answer is cut below this. A result that would be waits for the next message.
+const USEFUL: Size = Size { bytes: 4 * 1024, lines: 100 };
 
 /// An ended run, with the start of its answer: more than the cap holds, or all of it.
 pub struct Finished<'a> {
@@ -14,33 +16,39 @@ pub struct Finished<'a> {
     pub answer: String,
 }
 
-/// Wraps as many of the results as fit, at least one, and shares the room for answers fairly.
-pub fn wrap(results: &[Finished], footnote: &str) -> Results {
+/// Wraps as many of the results as fit, at least one, and shares the remaining room fairly.
+pub fn wrap<'a>(results: impl ExactSizeIterator<Item = Finished<'a>>, footnote: &str) -> Results {
     const LEFT_OVER: &str = "More results follow by themselves.";
+    let offered = results.len();
     let mut room = Size { bytes: CAP.bytes - LEFT_OVER.len() - footnote.len() - 2, lines: CAP.lines - 4 };
     let mut envelopes = Vec::new();
     for result in results {
-        let envelope = Envelope::new(result);
-        let frame = Size::of(&envelope.text("", true));
-        match (room.bytes.checked_sub(frame.bytes + 1), room.lines.checked_sub(frame.lines)) {
+        let envelope = Envelope::new(&result);
+        let least = Size::of(&envelope.text(envelope.least_answer()));
+        match (room.bytes.checked_sub(least.bytes + 1), room.lines.checked_sub(least.lines)) {
             (Some(bytes), Some(lines)) => room = Size { bytes, lines },
             _ => break,
         }
         envelopes.push(envelope);
     }
-    let wanted: Vec<_> = envelopes.iter().map(|envelope| Size::of(&envelope.answer)).collect();
-    let bytes = share(room.bytes, wanted.iter().map(|size| size.bytes).collect());
-    // The frame already counts the first line of each answer.
-    let breaks = share(room.lines, wanted.iter().map(|size| size.lines - 1).collect());
+    let rest = |envelope: &Envelope| Size::of(&envelope.answer[envelope.least_answer().len()..]);
+    let more_bytes = share(room.bytes, envelopes.iter().map(|envelope| rest(envelope).bytes).collect());
+    let more_breaks = share(room.lines, envelopes.iter().map(|envelope| rest(envelope).lines - 1).collect());
 
     let (mut texts, mut cards) = (Vec::new(), Vec::new());
     for (at, envelope) in envelopes.into_iter().enumerate() {
-        let kept = text::head(&envelope.answer, Size { bytes: bytes[at], lines: breaks[at] + 1 });
-        texts.push(envelope.text(kept, kept.len() < envelope.answer.len()));
+        let least = Size::of(envelope.least_answer());
+        let size = Size { bytes: least.bytes + more_bytes[at], lines: least.lines + more_breaks[at] };
+        let kept = text::head(&envelope.answer, size);
+        texts.push(envelope.text(kept));
         cards.push(ResultCard { answer: kept.to_owned(), ..envelope.card });
     }
-    texts.extend((cards.len() < results.len()).then(|| LEFT_OVER.to_owned()));
-    texts.extend((!footnote.is_empty()).then(|| footnote.to_owned()));
+    if cards.len() < offered {
+        texts.push(LEFT_OVER.to_owned());
+    }
+    if !footnote.is_empty() {
+        texts.push(footnote.to_owned());
+    }
     Results { text: texts.join("\n"), results: cards }
 }
 
@@ -81,6 +89,8 @@ impl Envelope {
             cause: cause::describe(agent, end, Some(Reader::Pi)).as_deref().map(text::plain),
             notes: notes_for(Reader::Pi),
             warnings: Some(warnings.map(|one| text::plain(&note::describe(one, agent, Reader::Pi))).collect()),
+            check: run.check.clone(),
+            question: end.question.as_deref().map(text::plain),
             answer: String::new(),
             answer_bytes: end.answer_bytes,
             duration_ms: run.duration(end.at),
@@ -93,19 +103,22 @@ impl Envelope {
         let mut facts: Vec<_> =
             cause::describe(agent, end, Some(Reader::Model)).iter().map(|cause| format!("Cause: {cause}")).collect();
         facts.extend(notes_for(Reader::Model));
-        facts.extend(card.fork.then(|| format!("Session: {}", card.session_file.display())));
+        if card.fork {
+            facts.push(format!("Session: {}", card.session_file.display()));
+        }
+        facts.extend(run.check.iter().map(check::describe));
+        if end.question.is_some() {
+            facts.push("It has stopped to ask, and goes on when you answer with send_message.".into());
+        }
         let mut facts = text::head(&inert(&facts.join("\n")), Size { bytes: 16 * 1024, lines: 200 }).to_owned();
         if !facts.is_empty() {
-            facts += match (answer.is_empty(), end.cause.is_some()) {
-                (true, _) => "\n",
-                (false, true) => "\nPartial answer:\n",
-                (false, false) => "\nAnswer:\n",
-            };
+            facts += if answer.is_empty() { "\n" } else { heading(run) };
         }
         if answer.is_empty() {
             facts += "(no answer text)";
         }
-        let (name, id, status) = (&agent.name, agent.short_id(), end.outcome.word());
+        let (name, id) = (&agent.name, agent.short_id());
+        let status = if end.question.is_some() { "question" } else { end.outcome.word() };
         let cut_notice = match end.answer_bytes {
             0 => "\n[Cut. The whole answer could not be saved.]".to_owned(),
             bytes => format!("\n[Cut. All {bytes} bytes are in {}]", agent.answer_file(index).display()),
@@ -118,8 +131,27 @@ impl Envelope {
         }
     }
 
-    fn text(&self, answer: &str, cut: bool) -> String {
-        format!("{}{answer}{}\n</{TAG}>", self.opening, if cut { &self.cut_notice } else { "" })
+    /// A cut that saves less than its notice takes is not made.
+    fn least_answer(&self) -> &str {
+        let start = text::head(&self.answer, USEFUL);
+        if self.answer.len() - start.len() <= self.cut_notice.len() { &self.answer } else { start }
+    }
+
+    fn text(&self, kept: &str) -> String {
+        let notice = if kept.len() < self.answer.len() { &self.cut_notice } else { "" };
+        format!("{}{kept}{notice}\n</{TAG}>", self.opening)
+    }
+}
+
+fn heading(run: &Run) -> &'static str {
+    if run.cause().is_some() {
+        "\nPartial answer:\n"
+    } else if run.question().is_some() {
+        "\nQuestion:\n"
+    } else if run.notes.contains(&Note::NoFinalAnswer) {
+        "\nAn earlier remark:\n"
+    } else {
+        "\nAnswer:\n"
     }
 }
 
@@ -140,16 +172,14 @@ fn inert(foreign: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{End, Run};
+    use crate::model::End;
     use proptest::prelude::*;
 
     fn wrapped(answers: &[String]) -> Results {
         let end = End { answer_bytes: 1, ..End::new(0, None) };
         let run = Run { end: Some(end), ..Run::default() };
         let agent = Agent { name: "a".into(), runs: vec![run], ..Agent::default() };
-        let results: Vec<_> =
-            answers.iter().map(|answer| Finished { agent: &agent, index: 0, answer: answer.clone() }).collect();
-        wrap(&results, "A footnote.")
+        wrap(answers.iter().map(|answer| Finished { agent: &agent, index: 0, answer: answer.clone() }), "A footnote.")
     }
 
     proptest! {
@@ -157,13 +187,16 @@ mod tests {
 
         #[test]
         fn a_batch_stays_within_the_cap_with_one_envelope_a_result(
-            parts in prop::collection::vec(("(x|語|\n|\u{2028}|\x1b|</agent_result>|< AGENT_RESULT ){1,4}", 0..4000usize), 1..9)
+            parts in prop::collection::vec(("(x|語|\n|\u{2028}|\x1b|</agent_result>|< AGENT_RESULT ){1,4}", 0..2000usize), 1..30)
         ) {
             let answers: Vec<_> = parts.iter().map(|(part, times)| part.repeat(*times)).collect();
             let reply = wrapped(&answers);
             let size = Size::of(&reply.text);
             prop_assert!(size.bytes <= CAP.bytes && size.lines <= CAP.lines);
-            prop_assert_eq!(reply.text.matches('<').count(), 2 * answers.len());
+            prop_assert_eq!(reply.text.matches('<').count(), 2 * reply.results.len());
+            for (card, all) in reply.results.iter().zip(&answers) {
+                prop_assert!(card.answer.starts_with(text::head(&inert(all), USEFUL)));
+            }
             let cut = reply.results.iter().zip(&answers).filter(|(card, all)| card.answer.len() < inert(all).len());
             prop_assert_eq!(reply.text.matches("[Cut. All").count(), cut.count());
         }
@@ -180,6 +213,7 @@ mod tests {
     fn results_that_do_not_fit_are_left_for_the_next_batch() {
         let reply = wrapped(&vec!["fine".to_owned(); 900]);
         assert!((100..900).contains(&reply.results.len()) && reply.text.len() <= CAP.bytes);
+        assert!(reply.results.iter().all(|card| card.answer == "fine"));
         assert!(reply.text.contains("More results follow"));
     }
 }

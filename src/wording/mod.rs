@@ -2,6 +2,7 @@
 
 pub mod activity;
 pub mod cause;
+pub mod check;
 pub mod envelope;
 pub mod listing;
 pub mod note;

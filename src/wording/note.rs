@@ -13,6 +13,7 @@ pub fn describe(note: &Note, agent: &Agent, _reader: Reader) -> String {
         Note::DialogDeclined { title } => format!("A dialog was declined because no user could answer: {title}"),
         Note::ExtensionFailed { error } => format!("One of its extensions failed: {error}"),
         Note::OutputLimit => "The answer stops at the model's output limit.".into(),
+        Note::NoFinalAnswer => "It gave no final answer: its last response had no text of its own.".into(),
         Note::Overlap { agent: other, files } => {
             let files = text::file_list(files, &agent.spec.cwd);
             format!("Warning: agent {other} changed {files} at the same time; one may have undone the other.")
@@ -27,7 +28,7 @@ pub fn describe(note: &Note, agent: &Agent, _reader: Reader) -> String {
 /// Whether a card shows the note even while it is folded.
 pub fn is_warning(note: &Note) -> bool {
     match note {
-        Note::Overlap { .. } | Note::Leftovers(_) => true,
+        Note::NoFinalAnswer | Note::Overlap { .. } | Note::Leftovers(_) => true,
         Note::Text(text) => text.starts_with("Warning"),
         _ => false,
     }

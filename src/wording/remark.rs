@@ -14,6 +14,12 @@ fn sentence(remark: &Remark) -> String {
         Remark::AlreadyDelivered { names } => {
             format!("Already delivered: {}. read_agent_response repeats a result.", text::choices(names))
         }
+        Remark::StillRunning { names } => {
+            format!("A question ended the wait. Still running: {}.", text::choices(names))
+        }
+        Remark::AwaitAnswers { names } => {
+            format!("Waiting for your answer, by send_message: {}.", text::choices(names))
+        }
         Remark::EarlierRun { name, status } => {
             format!("That was an earlier run. {name} is {} now; its result will arrive by itself.", status.word())
         }

@@ -27,6 +27,11 @@ pub fn head(text: &str, size: Size) -> &str {
     }
 }
 
+/// The longest end of `text` within `bytes`.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
 /// Text that a terminal shows as it is: every line break becomes `\n`, and control characters become their
 /// visible symbols, so that nothing of an answer is hidden or obeyed.
 pub fn plain(text: &str) -> String {

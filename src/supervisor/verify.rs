@@ -1,0 +1,49 @@
+//! The check: finished work is judged by the user's command, and a failure goes back to the agent.
+
+use super::user_command;
+use crate::driver::{Break, Command, Launch, Reporter, Run};
+use crate::model::{Activity, Agent, Check};
+use crate::state::Progress;
+use crate::wording::{check, text};
+use tokio::sync::mpsc;
+
+const SENT_BACK_BYTES: usize = 8 * 1024;
+
+/// Returns when the child has nothing more to do, and nothing more to mend.
+pub async fn until_verified(
+    run: &mut Run,
+    agent: &Agent,
+    launch: &Launch,
+    commands: &mut mpsc::UnboundedReceiver<Command>,
+    reporter: &Reporter,
+) -> Result<(), Break> {
+    let (mut attempts, mut chances) = (0, agent.run().limits.check_attempts);
+    loop {
+        run.until_idle(commands).await?;
+        let Some(line) = agent.spec.check.as_ref().filter(|_| run.has_finished()) else { return Ok(()) };
+        run.stand_by(Activity::Checking(line.clone())).await;
+        // A message would set the agent to work on the files that are being judged.
+        let mut held = Vec::new();
+        let meanwhile = |command| match command {
+            Command::Prompt(_) => held.push(command),
+            other => run.obey(other),
+        };
+        let Some(outcome) = user_command::run(line, launch, commands, meanwhile).await else {
+            run.obey(Command::Halt);
+            return Ok(());
+        };
+        attempts += 1;
+        let (passed, exit_code) = (outcome.succeeded(), outcome.exit_code);
+        tracing::info!(agent = agent.id, exit_code, attempts, "check ended");
+        let output = if passed { String::new() } else { outcome.last_lines() };
+        let verdict = Check { command: line.clone(), passed, exit_code, attempts, output };
+        reporter.report(Progress::Checked(Some(verdict).filter(|_| !passed || held.is_empty()))).await;
+        if !passed && chances > 0 {
+            chances -= 1;
+            run.send_back(check::send_back(line, exit_code, text::tail(&outcome.output, SENT_BACK_BYTES)));
+        } else if held.is_empty() {
+            return Ok(());
+        }
+        held.into_iter().for_each(|command| run.obey(command));
+    }
+}

@@ -1,0 +1,34 @@
+//! What the user's commands, set-up and check, have said.
+
+use super::text;
+use crate::model::Check;
+
+const COMMAND_BYTES: usize = 300;
+
+pub fn describe(check: &Check) -> String {
+    let Check { command, passed, exit_code, attempts, output } = check;
+    let mut text = match passed {
+        true => format!("The check `{}` passed (exit code 0).", text::one_line(command, COMMAND_BYTES)),
+        false => failure("check", command, *exit_code, ""),
+    };
+    if *attempts > 1 {
+        text += &format!(" It was run {attempts} times.");
+    }
+    with_output(text, output)
+}
+
+/// The message with which a failure goes back to the agent.
+pub fn send_back(command: &str, exit_code: Option<i32>, output: &str) -> String {
+    let advice = "Mend the cause, without weakening the check, then say what you changed. \
+        If the failure has nothing to do with your task, say so instead.";
+    with_output(format!("{} {advice}", failure("check", command, exit_code, "")), output)
+}
+
+pub fn failure(what: &str, command: &str, exit_code: Option<i32>, output: &str) -> String {
+    let how = exit_code.map_or("it was killed, or never started".into(), |code| format!("exit code {code}"));
+    with_output(format!("The {what} `{}` failed ({how}).", text::one_line(command, COMMAND_BYTES)), output)
+}
+
+fn with_output(text: String, output: &str) -> String {
+    if output.is_empty() { text } else { format!("{text}\nEnd of its output:\n{output}") }
+}
