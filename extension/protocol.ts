@@ -2,6 +2,7 @@
 
 export const PROTOCOL_VERSION = 2;
 export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
+export const ASK_TOOL = "ask_parent";
 export const GIT_TOOL = "git_read";
 export const WORKER_LISTENING = "offshoot-worker-listening";
 
@@ -40,7 +41,11 @@ export type AgentView = { id: string, shortId: string, name: string, status: Sta
 /**
  * For a fork, how many session entries came from the parent.
  */
-inherited: number | null, cwd: string, sessionFile: string, queuedAt: number, startedAt: number | null, endedAt: number | null, usage: Usage, cause: string | null, activity: string, 
+inherited: number | null, cwd: string, sessionFile: string, queuedAt: number, startedAt: number | null, endedAt: number | null, usage: Usage, cause: string | null, check: Check | null, 
+/**
+ * Set while it waits for an answer.
+ */
+question: string | null, activity: string, 
 /**
  * It had failed before this supervisor started, and is about to be reported.
  */
@@ -90,6 +95,20 @@ transientKeys: Array<string>, };
 
 export type CancelRequest = { request: number, };
 
+export type Check = { command: string, passed: boolean, 
+/**
+ * Absent if a signal ended the command, or if it could not be started.
+ */
+exitCode: number | null, 
+/**
+ * How often it has been run.
+ */
+attempts: number, 
+/**
+ * The end of a failure's output.
+ */
+output: string, };
+
 export type ChildCommand = { "type": "open" } & SessionSpec | { "type": "get_state" } | { "type": "prompt", id: string, message: string, streamingBehavior: "steer", } | { "type": "extension_ui_response", id: string, } & ({ "value": string } | { "confirmed": boolean } | { "cancelled": boolean }) | { "type": "clear_queue" } | { "type": "abort" } | { "type": "close" };
 
 export type ChildRole = { "kind": "fresh" } | { "kind": "fork", tools: Array<string>, readOnly: boolean, 
@@ -110,7 +129,11 @@ export type Endpoint = { socket: string, folder: string, };
 
 export type Env = { [key in string]: string };
 
-export type Equipment = { hasGitTool: boolean, 
+export type Equipment = { hasGitTool: boolean, canAsk: boolean, 
+/**
+ * 0 is none.
+ */
+turnLimit: number, 
 /**
  * For an agent in a worktree: where the parent finds its context files.
  */
@@ -188,7 +211,7 @@ export type ResultCard = { run: string, name: string, outcome: Status, cause: st
 /**
  * The notes that need the user's attention. Cards of format 1 lack it.
  */
-warnings?: Array<string>, answer: string, answerBytes: number, durationMs: number, cost: number, fork: boolean, template: string | null, model: string, sessionFile: string, };
+warnings?: Array<string>, check?: Check, question?: string, answer: string, answerBytes: number, durationMs: number, cost: number, fork: boolean, template: string | null, model: string, sessionFile: string, };
 
 export type Results = { text: string, 
 /**

@@ -2,13 +2,17 @@
 // calls `equip` for a session. An agent that needs none of them loads nothing.
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { EQUIPMENT_VARIABLE, type Equipment } from "../protocol.ts";
+import { registerAskParent } from "./ask-parent.ts";
 import { enforceCallRules } from "./call-rules.ts";
 import { addParentContext, omitGlobalContext } from "./context-files.ts";
 import { readVariable } from "./environment.ts";
 import { registerGitRead } from "./git-read.ts";
+import { enforceTurnLimit } from "./turn-limit.ts";
 
 export function equip(pi: ExtensionAPI, equipment: Equipment): void {
   if (equipment.hasGitTool) registerGitRead(pi);
+  if (equipment.canAsk) registerAskParent(pi);
+  if (equipment.turnLimit > 0) enforceTurnLimit(pi, equipment.turnLimit);
   if (equipment.parentContextFolder) addParentContext(pi, equipment.parentContextFolder);
   if (equipment.omitsGlobalContext) omitGlobalContext(pi);
   // Last, so that the user is not asked about a call that another guard refuses.

@@ -1,6 +1,6 @@
 //! The command line and environment that start a child. Prompts and keys are never among the arguments.
 
-use crate::model::{Agent, ForkKind, Installation, Spec, Trust};
+use crate::model::{ASK_TOOL, Agent, ForkKind, Installation, Spec, Trust};
 use crate::os::{lock_mark, sweep};
 use crate::protocol::{ChildRole, EQUIPMENT_VARIABLE, Env, ROLE_VARIABLE, SessionSpec};
 use serde_json::json;
@@ -23,6 +23,8 @@ pub struct Launch {
     pub session_file: PathBuf,
     /// Holds a fresh agent's system prompt.
     pub prompt_file: PathBuf,
+    /// 0 is none.
+    pub turn_limit: u32,
     /// Started before its task is known, and so with time to prepare its first request.
     pub is_early: bool,
 }
@@ -38,6 +40,7 @@ impl Launch {
             cwd: agent.working_folder(),
             session_file: agent.session_file(),
             prompt_file: agent.folder.join(crate::store::PROMPT),
+            turn_limit: agent.runs.last().map_or(0, |run| run.limits.turns),
             is_early: false,
         }
     }
@@ -45,6 +48,14 @@ impl Launch {
     /// Extensions, a launcher and a fork each need a process of their own.
     pub fn uses_worker(&self) -> bool {
         self.spec.shared && self.spec.extensions.is_empty() && self.spec.launcher.is_empty() && self.spec.fork.is_none()
+    }
+
+    fn allowed_tools(&self) -> Option<Vec<String>> {
+        let mut tools = self.spec.tools.clone()?;
+        if self.spec.ask {
+            tools.push(ASK_TOOL.to_owned());
+        }
+        Some(tools)
     }
 
     fn pi(&self, role: ChildRole) -> tokio::process::Command {
@@ -108,7 +119,7 @@ impl Launch {
         if self.is_early {
             command.args(self.own_extension("rehearse.ts"));
         }
-        match spec.tools.as_deref() {
+        match self.allowed_tools().as_deref() {
             Some([]) => command.arg("--no-tools"),
             Some(tools) => command.args(["--tools", &tools.join(",")]),
             None => &mut command,
@@ -143,7 +154,7 @@ impl Launch {
             provider: spec.provider,
             model: spec.model,
             thinking: spec.thinking,
-            tools: spec.tools,
+            tools: self.allowed_tools(),
             denied_tools: spec.denied_tools,
             skills: spec.skills,
             context_files: spec.context_files,

@@ -11,6 +11,8 @@ impl Launch {
         let is_fresh = spec.fork.is_none();
         let equipment = Equipment {
             has_git_tool: is_fresh && spec.tools.iter().flatten().any(|tool| tool == GIT_TOOL),
+            can_ask: spec.ask,
+            turn_limit: self.turn_limit,
             parent_context_folder: (spec.context_files && self.cwd != spec.cwd).then(|| spec.cwd.clone()),
             omits_global_context: spec.omits_global_context,
             call_rules: spec.call_rules.clone(),

@@ -82,11 +82,11 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(launch: &Launch, turn_limit: u32, child: Child, reporter: Reporter) -> Run {
+    pub fn new(launch: &Launch, child: Child, reporter: Reporter) -> Run {
         child.send(ChildCommand::GetState);
         Run {
             child,
-            conversation: Conversation::new(launch.cwd.clone(), launch.spec.ask, turn_limit),
+            conversation: Conversation::new(launch.cwd.clone(), launch.spec.ask, launch.turn_limit),
             reporter,
             model_hint: launch.spec.model_hint.clone(),
             viewers: broadcast::channel(VIEWER_BACKLOG).0,

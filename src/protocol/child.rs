@@ -35,6 +35,9 @@ pub enum ChildRole {
 #[serde(rename_all = "camelCase")]
 pub struct Equipment {
     pub has_git_tool: bool,
+    pub can_ask: bool,
+    /// 0 is none.
+    pub turn_limit: u32,
     /// For an agent in a worktree: where the parent finds its context files.
     pub parent_context_folder: Option<PathBuf>,
     pub omits_global_context: bool,

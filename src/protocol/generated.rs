@@ -38,6 +38,7 @@ fn the_typescript_types_are_current() {
         "// Generated from src/protocol/ by `UPDATE_GENERATED=1 cargo test generated`. Internal.\n".to_owned(),
         format!("export const PROTOCOL_VERSION = {VERSION};"),
         format!("export const EQUIPMENT_VARIABLE = {EQUIPMENT_VARIABLE:?};"),
+        format!("export const ASK_TOOL = {:?};", crate::model::ASK_TOOL),
         format!("export const GIT_TOOL = {:?};", crate::model::GIT_TOOL),
         format!("export const WORKER_LISTENING = {WORKER_LISTENING:?};\n"),
         format!("export interface Replies {{\n{replies}}}\n"),

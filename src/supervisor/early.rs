@@ -27,7 +27,8 @@ impl Supervisor {
 
     fn early_launch(&self, planned: &Planned, id: &str) -> Launch {
         let launch = Launch::of(&self.draft(planned, id), self.env.clone());
-        Launch { prompt_file: self.early_prompt_file(planned), is_early: true, ..launch }
+        let turn_limit = planned.config.run_limits(launch.spec.limits).turns;
+        Launch { turn_limit, prompt_file: self.early_prompt_file(planned), is_early: true, ..launch }
     }
 
     /// The id of the child that is booting for this very request, if there is a slot for it.

@@ -34,7 +34,7 @@ pub async fn run(
         return fail(agent, cause, reporter).await;
     }
     let mut run = match start(&launch) {
-        Ok(child) => Run::new(&launch, agent.run().limits.turns, child, reporter.clone()),
+        Ok(child) => Run::new(&launch, child, reporter.clone()),
         Err(error) => return fail(agent, Cause::CannotStart { error: format!("{error:#}") }, reporter).await,
     };
     reporter.report(Progress::Booting).await;

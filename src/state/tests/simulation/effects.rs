@@ -82,8 +82,9 @@ impl World {
 
     fn give(&mut self, ticket: Ticket, (id, index): RunRef) -> Result<()> {
         self.check_stored(&id)?;
-        let card =
-            wrap([Finished { agent: self.parent.agent(&id), index, answer: String::new() }].into_iter(), "").results.remove(0);
+        let card = wrap([Finished { agent: self.parent.agent(&id), index, answer: String::new() }].into_iter(), "")
+            .results
+            .remove(0);
         let is_in_hand = self.pis.iter().flat_map(|pi| &pi.in_hand).any(|held| held.run == card.run);
         if is_in_hand || self.session.contains_key(&card.run) {
             self.seen.insert("repeat");
