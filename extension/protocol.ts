@@ -37,11 +37,27 @@ export type Activity = "rail" | "line" | "off";
 
 export type Actor = "model" | "user" | "terminal";
 
-export type AgentView = { id: string, shortId: string, name: string, status: Status, run: string, anchors: Array<string>, task: string, template: string | null, provider: string, model: string, tools: Array<string> | null, readOnly: boolean, private: boolean, 
+export type AgentView = { id: string, shortId: string, name: string, status: Status, run: string, anchors: Array<string>, parent: string, 
+/**
+ * The first one.
+ */
+task: string, 
+/**
+ * What it was last resumed with.
+ */
+message: string | null, template: string | null, provider: string, model: string, tools: Array<string> | null, readOnly: boolean, private: boolean, 
 /**
  * For a fork, how many session entries came from the parent.
  */
-inherited: number | null, cwd: string, sessionFile: string, queuedAt: number, startedAt: number | null, endedAt: number | null, usage: Usage, cause: string | null, check: Check | null, 
+inherited: number | null, cwd: string, sessionFile: string, queuedAt: number, startedAt: number | null, endedAt: number | null, 
+/**
+ * Of the latest run.
+ */
+usage: Usage, cacheShare: number | null, 
+/**
+ * Of all runs.
+ */
+cost: number, cause: string | null, check: Check | null, 
 /**
  * Set while it waits for an answer.
  */
@@ -211,7 +227,7 @@ export type ResultCard = { run: string, name: string, outcome: Status, cause: st
 /**
  * The notes that need the user's attention. Cards of format 1 lack it.
  */
-warnings?: Array<string>, check?: Check, question?: string, answer: string, answerBytes: number, durationMs: number, cost: number, fork: boolean, template: string | null, model: string, sessionFile: string, };
+warnings?: Array<string>, check?: Check, question?: string, answer: string, answerBytes: number, durationMs: number, cost: number, cacheShare?: number | null, fork: boolean, template: string | null, model: string, sessionFile: string, };
 
 export type Results = { text: string, 
 /**

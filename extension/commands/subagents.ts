@@ -7,8 +7,8 @@ export async function run(_args: string, { views }: { views: Views }, ctx: Exten
   const { agents } = views;
   await agents.refresh();
   if (ctx.mode === "tui") return views.openScreen();
-  const lines = agents.inOrder(agents.all).map((agent) => {
-    const facts = [agent.name, agent.shortId, agents.statusOf(agent), dollars(agent.usage.cost.total)];
+  const lines = agents.ordered.map((agent) => {
+    const facts = [agent.name, agent.shortId, agents.statusOf(agent), dollars(agent.cost)];
     return [...facts, oneLine(agent.task).slice(0, 80)].join("  ");
   });
   views.print(lines.join("\n") || "No agents in this session.");

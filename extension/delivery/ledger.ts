@@ -42,6 +42,8 @@ function detailsOf(entry: FileEntry): unknown {
   return entry.type === "message" && entry.message.role === "toolResult" ? entry.message.details : undefined;
 }
 
+export const cardsOf = (entry: FileEntry): ResultCard[] => cardsIn(detailsOf(entry));
+
 export class Ledger {
   private readonly session: SessionReader;
   /** Entries of the file that another Pi may have written, and that this one then does not have in memory. */

@@ -3,17 +3,30 @@ import type { Delivery } from "../delivery/runner.ts";
 import { isActive } from "../link/roster.ts";
 import type { Supervisor } from "../link/supervisor.ts";
 import type { AgentView } from "../protocol.ts";
-import type { ShownStatus } from "./text.ts";
+import { type ShownStatus, shownStatus } from "./text.ts";
 
-const LEAST_URGENT_FIRST: ShownStatus[] = ["queued", "running", "held", "needs you"];
+const LEAST_URGENT_FIRST: ShownStatus[] = ["queued", "running", "asks", "held", "needs you"];
 
 export class AgentList {
   private readonly supervisor: Supervisor;
   private readonly delivery: Delivery;
+  /** Sorted when a frame needs it, and not at each of the many changes between two frames. */
+  private sorted: AgentView[] | undefined;
+  /** Runs whose question the user does not mean to answer. */
+  private readonly dismissed = new Set<string>();
 
   constructor(supervisor: Supervisor, delivery: Delivery) {
     this.supervisor = supervisor;
     this.delivery = delivery;
+    this.onChange(() => {
+      this.sorted = undefined;
+    });
+  }
+
+  /** All, as `inOrder` has them. It is the same array until something changes. */
+  get ordered(): AgentView[] {
+    this.sorted ??= this.inOrder(this.all);
+    return this.sorted;
   }
 
   get all(): AgentView[] {
@@ -42,15 +55,31 @@ export class AgentList {
 
   statusOf(agent: AgentView): ShownStatus {
     if (agent.dialogs.length > 0) return "needs you";
-    return !isActive(agent) && this.delivery.isHeld(agent) ? "held" : agent.status;
+    return !isActive(agent) && this.delivery.isHeld(agent) ? "held" : shownStatus(agent.status, agent);
   }
 
   /** What wants attention first; then active agents as they started, and settled ones from the latest. */
   inOrder(agents: AgentView[]): AgentView[] {
-    const urgency = (agent: AgentView) => LEAST_URGENT_FIRST.indexOf(this.statusOf(agent));
-    return agents.toSorted(
-      (a, b) => urgency(b) - urgency(a) || (b.endedAt ?? 0) - (a.endedAt ?? 0) || a.queuedAt - b.queuedAt,
-    );
+    return agents
+      .map((agent) => ({ agent, urgency: this.urgencyOf(agent), endedAt: agent.endedAt ?? 0 }))
+      .sort((a, b) => b.urgency - a.urgency || b.endedAt - a.endedAt || a.agent.queuedAt - b.agent.queuedAt)
+      .map(({ agent }) => agent);
+  }
+
+  /** Whether it is at work, or waits for somebody. */
+  isOutstanding(agent: AgentView): boolean {
+    return this.urgencyOf(agent) >= 0;
+  }
+
+  private urgencyOf(agent: AgentView): number {
+    const status = this.statusOf(agent);
+    return status === "asks" && this.dismissed.has(agent.run) ? -1 : LEAST_URGENT_FIRST.indexOf(status);
+  }
+
+  /** Takes its question off the rail. It can still be answered. */
+  dismissQuestion(agent: AgentView): void {
+    this.dismissed.add(agent.run);
+    this.supervisor.roster.emit("change");
   }
 
   /** False if the agent has no held result. */

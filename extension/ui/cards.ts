@@ -5,9 +5,10 @@ import { cardsIn, RESULT_TYPE } from "../delivery/ledger.ts";
 import { oneLine, plain } from "../host/text.ts";
 import type { ResultCard } from "../protocol.ts";
 import type { ToolRenderers } from "../tools/index.ts";
-import { dollars, duration, LOOKS, lines } from "./text.ts";
+import { checkFact, dollars, duration, gist, LOOKS, lines, percent, shownStatus } from "./text.ts";
 
 const PREVIEW_LINES = 3;
+const PAST = { mark: "↻", color: "muted" } as const;
 
 const wrap = (text: string, width: number): string[] =>
   text ? wrapTextWithAnsi(plain(text).replaceAll("\t", "   "), Math.max(width, 1)) : [];
@@ -29,48 +30,71 @@ function markdown(text: string, width: number): readonly string[] {
   }
 }
 
-function cardLines(card: ResultCard, expanded: boolean, theme: Theme, width: number): string[] {
-  const { mark, color } = LOOKS[card.outcome];
-  const title = `${theme.fg(color, mark)} ${theme.bold(oneLine(card.name))} ${theme.fg(color, card.outcome)}`;
+/** Whether the card's agent has run again since. */
+export type IsOutdated = (card: ResultCard) => boolean;
+
+function cardLines(card: ResultCard, expanded: boolean, isPast: boolean, theme: Theme, width: number): string[] {
+  const status = shownStatus(card.outcome, card);
+  const { mark, color } = isPast ? PAST : LOOKS[status];
+  const [asks, asked] = ["waits for an answer", "asked, and has its answer"];
+  const state = status === "asks" ? (isPast ? asked : asks) : isPast ? "resumed since" : status;
+  const title = `${theme.fg(color, mark)} ${theme.bold(oneLine(card.name))} ${theme.fg(color, state)}`;
   const facts = theme.fg("muted", ` · ${duration(card.durationMs)} · ${dollars(card.cost)}`);
   const tinted = (tint: Parameters<Theme["fg"]>[0], text: string[]) => text.map((line) => theme.fg(tint, line));
   const warnings = card.warnings ?? [];
+  const check = tinted(
+    card.check?.passed ? "success" : color,
+    wrap(card.check ? `Check: ${oneLine(checkFact(card.check))}` : "", width),
+  );
   if (!expanded) {
     return [
       `${title}${facts}${theme.fg("muted", " · ")}${keyHint("app.tools.expand", "to expand")}`,
-      ...tinted(color, preview(card.cause ?? "", width, 3)),
+      ...(isPast ? [] : tinted(color, preview(card.cause ?? "", width, 3))),
+      ...check.slice(0, 2),
       ...tinted("warning", preview(warnings.join("\n"), width, 2)),
-      ...preview(card.answer, width, PREVIEW_LINES),
+      ...preview(card.question ?? gist(card.answer), width, PREVIEW_LINES),
     ];
   }
   const origin = [card.fork ? "fork" : "fresh agent", card.template && `template ${card.template}`, card.model];
+  const cached = card.cacheShare ? `${percent(card.cacheShare)} of input cached` : "";
   const size = `${formatSize(card.answerBytes)} of output${Buffer.byteLength(card.answer) < card.answerBytes ? ", cut here" : ""}`;
   return [
     title + facts,
     ...tinted(color, wrap(card.cause ?? "", width)),
+    ...check,
+    ...tinted("muted", wrap(card.check?.output ?? "", width)),
     ...markdown(card.answer, width),
     "",
     ...card.notes.flatMap((note) => tinted(warnings.includes(note) ? "warning" : "muted", wrap(note, width))),
-    ...tinted("dim", wrap(`${[...origin, size].filter(Boolean).join(" · ")}\n${card.sessionFile}`, width)),
+    ...tinted("dim", wrap(`${[...origin, cached, size].filter(Boolean).join(" · ")}\n${card.sessionFile}`, width)),
   ];
 }
 
-const cards = (all: ResultCard[], expanded: boolean, theme: Theme): Component =>
-  lines((width) => all.flatMap((card, at) => [...(at > 0 ? [""] : []), ...cardLines(card, expanded, theme, width)]));
+function cards(all: ResultCard[], expanded: boolean, theme: Theme, isOutdated?: IsOutdated): Component {
+  // An answer stays true after a resume. A stop, a failure and a question do not.
+  const isPast = (card: ResultCard) => shownStatus(card.outcome, card) !== "completed" && isOutdated?.(card) === true;
+  return lines(
+    (width) =>
+      all.flatMap((card, at) => [...(at > 0 ? [""] : []), ...cardLines(card, expanded, isPast(card), theme, width)]),
+    () => all.filter(isPast).length,
+  );
+}
 
-export function resultBox(details: unknown, expanded: boolean, theme: Theme): Component {
+export function resultBox(details: unknown, expanded: boolean, theme: Theme, isOutdated?: IsOutdated): Box {
   const box = new Box(1, 1, (text) => theme.bg("customMessageBg", text));
-  box.addChild(cards(cardsIn(details), expanded, theme));
+  box.addChild(cards(cardsIn(details), expanded, theme, isOutdated));
   return box;
 }
 
-export function registerCards(pi: ExtensionAPI): void {
-  pi.registerMessageRenderer(RESULT_TYPE, ({ details }, { expanded }, theme) => resultBox(details, expanded, theme));
+export function registerCards(pi: ExtensionAPI, isOutdated?: IsOutdated): void {
+  pi.registerMessageRenderer(RESULT_TYPE, ({ details }, { expanded }, theme) =>
+    resultBox(details, expanded, theme, isOutdated),
+  );
   // A side answer is for the user alone, so it is shown whole.
-  pi.registerEntryRenderer(RESULT_TYPE, ({ data }, _options, theme) => resultBox(data, true, theme));
+  pi.registerEntryRenderer(RESULT_TYPE, ({ data }, _options, theme) => resultBox(data, true, theme, isOutdated));
 }
 
-export function toolRenderers(name: string): ToolRenderers {
+export function toolRenderers(name: string, isOutdated?: IsOutdated): ToolRenderers {
   return {
     renderCall(rawArgs, theme, { expanded }) {
       // While the call streams, any argument may be missing or of the wrong type.
@@ -91,7 +115,7 @@ export function toolRenderers(name: string): ToolRenderers {
       ]);
     },
     renderResult({ content, details }, { expanded }, theme, { isError }) {
-      if (cardsIn(details).length > 0) return cards(cardsIn(details), expanded, theme);
+      if (cardsIn(details).length > 0) return cards(cardsIn(details), expanded, theme, isOutdated);
       const said = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
       const text = (details as { summary?: string } | undefined)?.summary ?? said;
       return lines((width) =>

@@ -7,26 +7,17 @@ import type {
   TuiMouseEvent,
   TuiMouseEventResult,
 } from "@earendil-works/pi-tui";
-import type { Session } from "../host/session.ts";
 import { messageOf } from "../host/text.ts";
-import type { Supervisor } from "../link/supervisor.ts";
 import type { AgentView } from "../protocol.ts";
-import type { AgentList } from "./agent-list.ts";
 import type { Frame } from "./frame.ts";
 import { fit } from "./text.ts";
-import { Tower } from "./tower/tower.ts";
+import { type Needs, Tower } from "./tower/tower.ts";
 import { ItemPainter } from "./transcript-items.ts";
 import { TranscriptView } from "./transcript-view.ts";
 
 const SMALLEST_OVERLAY = { columns: 40, rows: 12 };
 /** In place of the editor, Pi's footer and the rail need their rows. */
 const ROWS_AROUND_EDITOR = 9;
-
-interface Needs {
-  session: Session;
-  supervisor: Supervisor;
-  agents: AgentList;
-}
 
 class Screen implements Component, Focusable {
   /** Asks fullscreen Pi for the page keys. */
@@ -41,9 +32,9 @@ class Screen implements Component, Focusable {
   constructor(frame: Frame, needs: Needs, close: () => void, agent: AgentView | undefined) {
     this.frame = frame;
     this.needs = needs;
-    const { session, supervisor, agents } = needs;
+    const { session, agents } = needs;
     const openTranscript = (chosen: AgentView) => this.open(chosen, () => this.leaveTranscript());
-    this.tower = new Tower(frame, agents, supervisor, { close, openTranscript });
+    this.tower = new Tower(frame, needs, { close, openTranscript });
     if (agent) this.open(agent, close);
     const redraw = () => frame.tui.requestRender();
     const clock = setInterval(redraw, 1000).unref();

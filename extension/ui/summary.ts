@@ -5,7 +5,7 @@ import { oneLine, plain } from "../host/text.ts";
 import type { AgentView } from "../protocol.ts";
 import { TOOL_NAMES } from "../tools/index.ts";
 import type { AgentList } from "./agent-list.ts";
-import { dollars, duration, fit, LOOKS, type ShownStatus } from "./text.ts";
+import { checkFact, dateAndTime, dollars, duration, fit, gist, LOOKS, percent, type ShownStatus } from "./text.ts";
 
 export const elapsed = ({ startedAt, endedAt }: AgentView): string =>
   startedAt === null ? "" : duration((endedAt ?? Date.now()) - startedAt);
@@ -15,22 +15,42 @@ function activityOf(agent: AgentView, status: ShownStatus): string {
   if (status === "needs you") return `needs you: ${agent.dialogs[0]?.title}`;
   if (status === "held") return "held for another branch";
   if (status === "queued") return "queued";
-  return status === "completed" ? agent.output || status : `${status}: ${agent.cause}`;
+  if (status === "asks") return `asks: ${agent.question}`;
+  if (status === "check failed") return `check failed: ${agent.check?.command}`;
+  if (status !== "completed") return `${status}: ${agent.cause}`;
+  return [agent.check && "check passed", gist(agent.output)].filter(Boolean).join(" · ") || status;
 }
 
-/** Aligned rows. As the terminal narrows, the columns that tell least go first. */
-export function rows(list: AgentList, agents: AgentView[], theme: Theme, width: number): string[] {
+/** The dim columns of a row. As the terminal narrows, those that tell least go first. */
+type Columns = (agent: AgentView, width: number) => string[];
+
+const runColumns: Columns = (agent, width) => [
+  agent.shortId,
+  ...(width >= 40 ? [elapsed(agent).padStart(6)] : []),
+  ...(width >= 70 ? [agent.readOnly ? "read-only" : "can write"] : []),
+  ...(width >= 56 ? [dollars(agent.cost)] : []),
+];
+
+/** Among the agents of all sessions: when it ran, and the start of its parent's id. */
+export const originColumns: Columns = (agent, width) => [
+  dateAndTime(agent.queuedAt).slice(0, width >= 56 ? undefined : 10),
+  ...(width >= 40 ? [fit(oneLine(agent.parent).slice(0, 8), 8, true)] : []),
+  ...(width >= 70 ? [dollars(agent.cost)] : []),
+];
+
+export function rows(
+  list: AgentList,
+  agents: AgentView[],
+  theme: Theme,
+  width: number,
+  columns = runColumns,
+): string[] {
   const longest = Math.max(...agents.map(({ name }) => visibleWidth(name)));
   const nameWidth = Math.min(longest, Math.max(8, Math.floor(width / (width < 50 ? 2.5 : 4))));
   return agents.map((agent) => {
     const status = list.statusOf(agent);
     const { mark, color } = LOOKS[status];
-    const facts = [
-      agent.shortId,
-      ...(width >= 40 ? [elapsed(agent).padStart(6)] : []),
-      ...(width >= 70 ? [agent.readOnly ? "read-only" : "can write"] : []),
-      ...(width >= 56 ? [dollars(agent.usage.cost.total)] : []),
-    ];
+    const facts = columns(agent, width);
     const activity = theme.fg(
       status === "running" || status === "completed" ? "muted" : color,
       oneLine(activityOf(agent, status)),
@@ -40,15 +60,25 @@ export function rows(list: AgentList, agents: AgentView[], theme: Theme, width: 
   });
 }
 
+function usageOf({ usage, cacheShare, cost, message }: AgentView): string {
+  const input = usage.input + usage.cacheRead + usage.cacheWrite;
+  const cached = cacheShare === null ? "" : ` (${percent(cacheShare)} cached)`;
+  const run = `${input} in${cached} · ${usage.output} out · ${dollars(usage.cost.total)}`;
+  return message === null ? run : `this run ${run}; all runs ${dollars(cost)}`;
+}
+
 export function details(agent: AgentView): [label: string, fact: string][] {
-  const { usage, tools } = agent;
+  const { tools } = agent;
   const origin = agent.inherited === null ? "fresh" : "fork";
   const ownTools = tools?.filter((name) => !TOOL_NAMES.includes(name));
   const facts: [string, string | null][] = [
     ["Task", agent.task],
+    ["Latest", agent.message],
+    ["Asks", agent.question],
+    ["Check", agent.check && `${checkFact(agent.check)}\n${agent.check.output.slice(-300)}`.trim()],
     ["Model", [`${agent.provider}/${agent.model}`, origin, agent.template].filter(Boolean).join(" · ")],
     ["Tools", ownTools ? ownTools.join(", ") || "none" : "as its extensions activate them"],
-    ["Usage", `${usage.input} in · ${usage.output} out · ${usage.cacheRead} cached · ${dollars(usage.cost.total)}`],
+    ["Usage", usageOf(agent)],
     ["Cause", agent.cause],
     ["Output", agent.output],
   ];

@@ -1,18 +1,20 @@
 // Lines, figures and marks for the terminal.
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth } from "@earendil-works/pi-tui";
-import type { Status } from "../protocol.ts";
+import type { AgentView, Check, Status } from "../protocol.ts";
 
 /** Pi crashes on a line that is wider than the terminal. */
 export const fit = (line: string, width: number, pad = false): string =>
   truncateToWidth(line.replaceAll("\t", "   "), Math.max(width, 0), "…", pad);
 
-/** A component whose lines are made afresh for each width, and cut to it. */
-export function lines(make: (width: number) => readonly string[]): Component {
-  let cache: { width: number; lines: string[] } | undefined;
+/** A component whose lines are made afresh for each width and each `version`, and cut to that width. */
+export function lines(make: (width: number) => readonly string[], version = (): unknown => 0): Component {
+  let cache: { width: number; version: unknown; lines: string[] } | undefined;
   return {
     render(width) {
-      if (cache?.width !== width) cache = { width, lines: make(width).map((line) => fit(line, width)) };
+      const now = version();
+      if (cache?.width !== width || cache.version !== now)
+        cache = { width, version: now, lines: make(width).map((line) => fit(line, width)) };
       return cache.lines;
     },
     invalidate() {
@@ -30,12 +32,46 @@ export function duration(ms: number): string {
 
 export const dollars = (cost: number): string => `$${cost.toFixed(cost > 0 && cost < 0.01 ? 3 : 2)}`;
 
-export type ShownStatus = Status | "needs you" | "held";
+export const percent = (share: number): string => `${Math.floor(share * 100)}%`;
+
+/** In local time, such as `2026-03-09 14:05`. */
+export function dateAndTime(ms: number): string {
+  const local = new Date(ms - new Date(ms).getTimezoneOffset() * 60_000);
+  return local.toISOString().slice(0, 16).replace("T", " ");
+}
+
+/** A heading, a line that is bold and ends no sentence, a rule, or a code fence. */
+const SCAFFOLDING = /^\s*(#{1,6}\s.*|\*\*[^*]{0,40}[^*.!?]\*\*:?|[-=*_]{3,}|```\w*)?\s*$/;
+
+/** An answer without the lines that say nothing in a preview, unless those are all that it has. */
+export function gist(answer: string): string {
+  const telling = answer.split("\n").filter((line) => !SCAFFOLDING.test(line));
+  return telling.join("\n") || answer;
+}
+
+/** Opens a child's dialog that waits. At any other time the key is left to Pi. */
+export const DIALOG_KEY = "alt+a";
+
+export type ShownStatus = Status | "needs you" | "held" | "asks" | "check failed";
+
+/** A run that ended with a question, or with a failed check, is "completed" all the same. */
+export function shownStatus(status: Status, run: Partial<Pick<AgentView, "question" | "check">>): ShownStatus {
+  if (status !== "completed") return status;
+  if (typeof run.question === "string") return "asks";
+  return run.check?.passed === false ? "check failed" : status;
+}
+
+export function checkFact({ command, passed, exitCode, attempts }: Check): string {
+  const verdict = passed ? "passed" : `failed (${exitCode === null ? "no exit code" : `exit code ${exitCode}`})`;
+  return `${command} ${verdict}${attempts > 1 ? ` on attempt ${attempts}` : ""}`;
+}
 
 export const LOOKS: Record<ShownStatus, { mark: string; color: ThemeColor }> = {
   running: { mark: "●", color: "accent" },
   queued: { mark: "○", color: "warning" },
   "needs you": { mark: "?", color: "warning" },
+  asks: { mark: "?", color: "warning" },
+  "check failed": { mark: "✗", color: "error" },
   held: { mark: "◆", color: "warning" },
   completed: { mark: "✓", color: "success" },
   failed: { mark: "✗", color: "error" },

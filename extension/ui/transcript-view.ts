@@ -157,7 +157,7 @@ export class TranscriptView {
 
     const agent = this.agents.get(this.agent.id) ?? this.agent;
     const status = this.agents.statusOf(agent);
-    const facts = [agent.shortId, elapsed(agent), dollars(agent.usage.cost.total), `${agent.provider}/${agent.model}`];
+    const facts = [agent.shortId, elapsed(agent), dollars(agent.cost), `${agent.provider}/${agent.model}`];
     const title = `${theme.bold(oneLine(agent.name))} ${theme.fg(LOOKS[status].color, status)}`;
     const head = rule(theme, width, title + theme.fg("muted", ` · ${oneLine(facts.filter(Boolean).join(" · "))}`));
     return [head, ...body, rule(theme, width, scrolled && theme.fg("muted", "more below · end follows")), ...footer];

@@ -7,20 +7,25 @@ import { messageOf, plain } from "../host/text.ts";
 import type { Supervisor } from "../link/supervisor.ts";
 import type { AgentView } from "../protocol.ts";
 import { AgentList } from "./agent-list.ts";
+import type { Dialogs } from "./dialogs.ts";
+import { LatestRuns } from "./latest-runs.ts";
 
 export class Views {
   readonly agents: AgentList;
+  readonly latestRuns: LatestRuns;
   private readonly session: Session;
   private readonly supervisor: Supervisor;
   /** The open screen, if it is an overlay. It has to make way for a dialog. */
   private overlay: OverlayHandle | undefined;
+  private dialogs: Dialogs | undefined;
 
   constructor(session: Session, supervisor: Supervisor, delivery: Delivery) {
     this.session = session;
     this.supervisor = supervisor;
     this.agents = new AgentList(supervisor, delivery);
+    this.latestRuns = new LatestRuns(session, supervisor.roster);
     supervisor.roster.once("populated", () => {
-      this.showRailAndQuestions().catch((error: unknown) => session.warnOnce(messageOf(error)));
+      this.showRailAndDialogs().catch((error: unknown) => session.warnOnce(messageOf(error)));
     });
   }
 
@@ -28,7 +33,8 @@ export class Views {
   async openScreen(agent?: AgentView): Promise<void> {
     const { session, supervisor, agents } = this;
     const { openScreen } = await import("./screen.ts");
-    await openScreen({ session, supervisor, agents }, agent, (overlay) => {
+    const openDialog = (asking: AgentView) => this.dialogs?.open(asking) ?? false;
+    await openScreen({ session, supervisor, agents, openDialog }, agent, (overlay) => {
       this.overlay = overlay;
     });
   }
@@ -39,14 +45,14 @@ export class Views {
     else this.session.notify(text);
   }
 
-  private async showRailAndQuestions(): Promise<void> {
+  private async showRailAndDialogs(): Promise<void> {
     const { session, supervisor } = this;
     if (!session.ctx.hasUI) return;
     const isTerminal = session.ctx.mode === "tui";
-    const { forwardDialogs } = await import("./dialogs.ts");
+    const { Dialogs } = await import("./dialogs.ts");
     const rail = isTerminal ? await import("./rail.ts") : undefined;
     session.ifOpen(() => {
-      forwardDialogs(session, supervisor, (hidden) => this.overlay?.setHidden(hidden));
+      this.dialogs = new Dialogs(session, supervisor, (hidden) => this.overlay?.setHidden(hidden));
       rail?.showRail(session, this.agents, supervisor.settings.activity);
     });
   }

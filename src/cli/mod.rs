@@ -82,7 +82,7 @@ async fn run() -> Result<()> {
     }
     match cli.verb {
         Verb::List(args) => list::run(&home, args),
-        Verb::Show(args) => show::run(&home, args),
+        Verb::Show(args) => show::run(&home, args).await,
         Verb::Tail(args) => tail::run(&home, args).await,
         Verb::Send(args) => send::run(&home, args).await,
         Verb::Stop(args) => stop::run(&home, args).await,

@@ -1,11 +1,19 @@
 use super::agents::{self, AgentJson};
 use super::output::{self, BOLD, Format};
 use crate::home::Home;
+use crate::ipc::client::Client;
+use crate::model::Agent;
 use crate::os::wall_clock;
+use crate::protocol::Frame;
+use crate::protocol::request::{Numbered, Watch};
 use crate::store;
 use crate::wording::{Reader, cause, check, note, text};
 use anyhow::Result;
 use std::path::PathBuf;
+use std::time::Duration;
+
+/// What is stored can be shown without a supervisor that hangs.
+const LIVE_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,15 +31,37 @@ struct ShowJson<'a> {
     notes: Vec<String>,
     changed_files: &'a [PathBuf],
     answer: &'a str,
+    activity: Option<&'a str>,
 }
 
-pub fn run(home: &Home, args: Args) -> Result<()> {
+/// What a run is doing, and the latest that it has said. Only its supervisor knows.
+async fn live(home: &Home, agent: &Agent) -> Result<Option<(String, String)>> {
+    let Some(mut client) = Client::connect(home, &agent.parent).await? else { return Ok(None) };
+    client.send(&Numbered { id: 1, request: Watch { agent: Some(agent.id.clone()) }.into() }).await?;
+    while let Some(frame) = client.next().await? {
+        if let Frame::Agent(view) = frame {
+            let activity = view.dialogs.first().map_or(view.activity, |dialog| format!("needs you: {}", dialog.title));
+            return Ok(Some((activity, view.output)).filter(|(activity, _)| !activity.is_empty()));
+        }
+    }
+    Ok(None)
+}
+
+pub async fn run(home: &Home, args: Args) -> Result<()> {
     let agent = agents::find(agents::current(home)?, &args.agent)?;
     let (run, answer) = (agent.run(), &store::read_answer(&agent, agent.runs.len() - 1, u64::MAX)?);
     let notes: Vec<_> = run.notes.iter().map(|one| note::describe(one, &agent, Reader::Shell)).collect();
+    let mut now = None;
+    if agent.is_active() {
+        match tokio::time::timeout(LIVE_PATIENCE, live(home, &agent)).await.map_err(Into::into).flatten() {
+            Ok(live) => now = live,
+            Err(error) => output::complain(&format!("Its supervisor did not say what it is doing: {error:#}")),
+        }
+    }
+    let (activity, said) = now.unzip();
     if args.format.json {
-        let changed_files = &run.changed_files;
-        return output::print_json(&ShowJson { agent: agents::json(&agent), notes, changed_files, answer });
+        let (changed_files, activity) = (&run.changed_files, activity.as_deref());
+        return output::print_json(&ShowJson { agent: agents::json(&agent), notes, changed_files, answer, activity });
     }
     output::print(format!(
         "{BOLD}{}{BOLD:#} ({})  {}  {}  ${:.2}",
@@ -41,9 +71,14 @@ pub fn run(home: &Home, args: Args) -> Result<()> {
         output::duration(run.duration(wall_clock())),
         agent.cost()
     ))?;
+    let cached = run.usage.cache_share().map(|share| format!("{}% of this run's input", (share * 100.0).floor()));
     let facts = [
-        ("Task", run.task.clone()),
+        ("Task", agent.task().to_owned()),
+        ("Latest", agent.latest_message().unwrap_or_default().to_owned()),
+        ("Now", activity.unwrap_or_default()),
+        ("Output", said.unwrap_or_default()),
         ("Model", agent.spec.model_name()),
+        ("Cached", cached.unwrap_or_default()),
         ("Template", agent.spec.template.clone().unwrap_or_default()),
         ("Folder", agent.spec.cwd.display().to_string()),
         ("Session", agent.session_file().display().to_string()),

@@ -34,6 +34,16 @@ impl Agent {
         self.runs.last_mut().expect("an agent has a run")
     }
 
+    /// What it was started for. A resume does not change that.
+    pub fn task(&self) -> &str {
+        &self.runs[0].task
+    }
+
+    /// What it was last resumed with.
+    pub fn latest_message(&self) -> Option<&str> {
+        self.runs[1..].last().map(|run| run.task.as_str())
+    }
+
     pub fn short_id(&self) -> &str {
         short_id(&self.id)
     }

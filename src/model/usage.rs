@@ -27,6 +27,14 @@ pub struct Cost {
     pub total: f64,
 }
 
+impl Usage {
+    /// How much of the input the provider read from its cache, from 0 to 1. Pi's `input` is only the rest of it.
+    pub fn cache_share(&self) -> Option<f64> {
+        let all = self.input + self.cache_read + self.cache_write;
+        (all > 0).then(|| self.cache_read as f64 / all as f64)
+    }
+}
+
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Usage) {
         self.input += other.input;

@@ -14,7 +14,11 @@ pub struct AgentView {
     pub status: Status,
     pub run: RunId,
     pub anchors: Vec<String>,
+    pub parent: String,
+    /// The first one.
     pub task: String,
+    /// What it was last resumed with.
+    pub message: Option<String>,
     pub template: Option<String>,
     pub provider: String,
     pub model: String,
@@ -28,7 +32,11 @@ pub struct AgentView {
     pub queued_at: Millis,
     pub started_at: Option<Millis>,
     pub ended_at: Option<Millis>,
+    /// Of the latest run.
     pub usage: Usage,
+    pub cache_share: Option<f64>,
+    /// Of all runs.
+    pub cost: f64,
     pub cause: Option<String>,
     pub check: Option<Check>,
     /// Set while it waits for an answer.
@@ -75,6 +83,9 @@ pub struct ResultCard {
     pub answer_bytes: u64,
     pub duration_ms: Millis,
     pub cost: f64,
+    #[serde(default)]
+    #[cfg_attr(test, ts(optional = nullable))]
+    pub cache_share: Option<f64>,
     pub fork: bool,
     pub template: Option<String>,
     pub model: String,

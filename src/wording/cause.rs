@@ -7,7 +7,9 @@ use crate::model::{Agent, Cause, End};
 pub fn describe(agent: &Agent, end: &End, reader: Option<Reader>) -> Option<String> {
     let cause = end.cause.as_ref()?;
     let mut text = fact(cause, reader);
-    if let Some(reader) = reader.filter(|_| resuming_helps(cause)) {
+    if reader.is_some() && agent.run().end.as_ref() != Some(end) {
+        text += " It has been resumed since.";
+    } else if let Some(reader) = reader.filter(|_| resuming_helps(cause)) {
         text += &match reader {
             Reader::Model => " send_message resumes the agent.".into(),
             Reader::Pi => " To resume it, press m in /subagents.".into(),

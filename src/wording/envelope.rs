@@ -95,6 +95,7 @@ impl Envelope {
             answer_bytes: end.answer_bytes,
             duration_ms: run.duration(end.at),
             cost: run.usage.cost.total,
+            cache_share: run.usage.cache_share(),
             fork: agent.spec.fork.is_some(),
             template: agent.spec.template.clone(),
             model: agent.spec.model_name(),
@@ -107,7 +108,9 @@ impl Envelope {
             facts.push(format!("Session: {}", card.session_file.display()));
         }
         facts.extend(run.check.iter().map(check::describe));
-        if end.question.is_some() {
+        if end.question.is_some() && index + 1 < agent.runs.len() {
+            facts.push("It has been sent a message since, and has gone on.".into());
+        } else if end.question.is_some() {
             facts.push("It has stopped to ask, and goes on when you answer with send_message.".into());
         }
         let mut facts = text::head(&inert(&facts.join("\n")), Size { bytes: 16 * 1024, lines: 200 }).to_owned();

@@ -9,7 +9,7 @@ pub fn own_line(agent: &Agent, activity: &str) -> String {
     let cause = run.end.as_ref().and_then(|end| cause::describe(agent, end, Some(Reader::Model)));
     let detail = text::one_line(cause.as_deref().unwrap_or(activity), 120);
     let detail = if detail.is_empty() { detail } else { format!(" ({detail})") };
-    let (status, cost, task) = (run.status().word(), run.usage.cost.total, text::one_line(&run.task, 80));
+    let (status, cost, task) = (run.status().word(), agent.cost(), text::one_line(agent.task(), 80));
     format!("{} (id {}): {status}{detail}, ${cost:.2}. Task: {task}", agent.name, agent.short_id())
 }
 

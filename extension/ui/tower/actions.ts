@@ -1,22 +1,28 @@
 // The Control Tower's keys. To add one, add a row to `ACTIONS`; its hint then shows in the footer, in this order.
 import type { Keybinding, KeyId } from "@earendil-works/pi-tui";
+import type { Session } from "../../host/session.ts";
 import { oneLine } from "../../host/text.ts";
 import { isActive } from "../../link/roster.ts";
 import type { Supervisor } from "../../link/supervisor.ts";
 import type { AgentView } from "../../protocol.ts";
 import type { AgentList } from "../agent-list.ts";
 import type { Hint } from "../frame.ts";
-import { confirmation, type Prompt, textPrompt } from "./prompts.ts";
+import type { Listing } from "./listing.ts";
+import { confirmation, livePrompt, type Prompt, textPrompt } from "./prompts.ts";
 
 /** What an action can do to the Tower. */
 export interface Controls {
+  readonly session: Session;
   readonly agents: AgentList;
+  readonly listing: Listing;
   readonly supervisor: Supervisor;
   readonly showsAllSessions: boolean;
   move(by: number): void;
   toggleDetails(): void;
   switchScope(): void;
   openTranscript(agent: AgentView): void;
+  /** False if the agent has no dialog that this Pi can answer. */
+  openDialog(agent: AgentView): boolean;
   close(): void;
   /** Unless another prompt is open. */
   ask(prompt: Prompt): void;
@@ -29,17 +35,27 @@ export type Action = {
   /** One of Pi's keybindings, which the user may have changed. */
   binding?: Keybinding;
   keys?: KeyId[];
-  hint?: Hint | ((tower: Controls) => Hint);
+  hint?: Hint | ((tower: Controls, selected: AgentView | undefined) => Hint);
 } & (
   | { on: "list"; run(tower: Controls): void }
   /** "own agent": refused, and not hinted at, while all sessions are shown. */
-  | { on: "any agent" | "own agent"; run(tower: Controls, agent: AgentView): void }
+  | {
+      on: "any agent" | "own agent";
+      /** Whether the key is hinted at. It runs either way, and can then say why it does not apply. */
+      when?(tower: Controls, agent: AgentView): boolean;
+      run(tower: Controls, agent: AgentView): void;
+    }
 );
 
 const PAGE = 10;
 
 function composeMessage(tower: Controls, to: AgentView): void {
-  const label = () => `${isActive(tower.agents.get(to.id) ?? to) ? "Steer" : "Resume"} ${oneLine(to.name)}`;
+  if (tower.openDialog(to)) return;
+  function label(): string {
+    const agent = tower.agents.get(to.id) ?? to;
+    if (agent.question !== null) return `Answer ${oneLine(to.name)}: ${oneLine(agent.question)}`;
+    return `${isActive(agent) ? "Steer" : "Resume"} ${oneLine(to.name)}`;
+  }
   const draft = textPrompt(label, "send", (message) => {
     // A refused message is not lost.
     if (message.trim()) tower.reportReply(tower.supervisor.send(to.id, message, "user"), () => tower.ask(draft));
@@ -48,7 +64,11 @@ function composeMessage(tower: Controls, to: AgentView): void {
 }
 
 function stop(tower: Controls, agent: AgentView): void {
-  tower.reportReply(tower.supervisor.stop(agent.id, "user"));
+  if (agent.question === null) tower.reportReply(tower.supervisor.stop(agent.id, "user"));
+  else {
+    tower.agents.dismissQuestion(agent);
+    tower.report(`The question of ${agent.name} is off the rail. m still answers it.`, "success");
+  }
 }
 
 function confirmStopAll(tower: Controls): void {
@@ -61,6 +81,28 @@ function deliverHere(tower: Controls, agent: AgentView): void {
   else tower.report(`${agent.name} has no held result.`, "error");
 }
 
+function editFilter(tower: Controls): void {
+  const { listing } = tower;
+  tower.ask(
+    livePrompt("Filter:", listing.filter, (text) => {
+      listing.filter = text;
+    }),
+  );
+}
+
+function clearFilterOrClose(tower: Controls): void {
+  if (tower.listing.filter) tower.listing.filter = "";
+  else tower.close();
+}
+
+const escapeHint = (tower: Controls): Hint => ["esc", tower.listing.filter ? "clear filter" : "close"];
+const messageHint = (_: Controls, agent?: AgentView): Hint => [
+  "m",
+  agent?.dialogs.length || agent?.question ? "answer" : "message",
+];
+const stopHint = (_: Controls, agent?: AgentView): Hint => ["s", agent?.question ? "dismiss" : "stop"];
+const canStop = ({ agents }: Controls, agent: AgentView): boolean =>
+  isActive(agent) || (agent.question !== null && agents.isOutstanding(agent));
 const scopeHint = (tower: Controls): Hint => ["tab", tower.showsAllSessions ? "this session" : "all sessions"];
 
 export const ACTIONS: Action[] = [
@@ -76,9 +118,22 @@ export const ACTIONS: Action[] = [
     run: (tower, agent) => tower.openTranscript(agent),
   },
   { keys: ["tab"], hint: scopeHint, on: "list", run: (tower) => tower.switchScope() },
-  { binding: "tui.select.cancel", hint: ["esc", "close"], on: "list", run: (tower) => tower.close() },
-  { keys: ["m"], hint: ["m", "message"], on: "own agent", run: composeMessage },
-  { keys: ["s"], hint: ["s", "stop"], on: "own agent", run: stop },
-  { keys: ["shift+s"], hint: ["S", "stop all"], on: "own agent", run: confirmStopAll },
-  { keys: ["d"], hint: ["d", "deliver here"], on: "own agent", run: deliverHere },
+  { keys: ["/"], hint: ["/", "filter"], on: "list", run: editFilter },
+  { binding: "tui.select.cancel", hint: escapeHint, on: "list", run: clearFilterOrClose },
+  { keys: ["m"], hint: messageHint, on: "own agent", run: composeMessage },
+  { keys: ["s"], hint: stopHint, on: "own agent", when: canStop, run: stop },
+  {
+    keys: ["shift+s"],
+    hint: ["S", "stop all"],
+    on: "own agent",
+    when: (tower) => tower.agents.all.some(isActive),
+    run: confirmStopAll,
+  },
+  {
+    keys: ["d"],
+    hint: ["d", "deliver here"],
+    on: "own agent",
+    when: (tower, agent) => tower.agents.statusOf(agent) === "held",
+    run: deliverHere,
+  },
 ];

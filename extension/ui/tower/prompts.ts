@@ -40,11 +40,38 @@ export function textPrompt(label: () => string, enterDoes: string, onSubmit: (te
     render(theme, width, focused) {
       input.focused = focused;
       return [
-        ` ${theme.fg("accent", label())}`,
+        ...footerText(theme.fg("accent", label()), width),
         ...input.render(width),
         ...hints(theme, width, [
           ["enter", enterDoes],
           ["esc", "cancel"],
+        ]),
+      ];
+    },
+  };
+}
+
+/** Reports its text at every key. Enter keeps that text, and Esc drops it. */
+export function livePrompt(label: string, start: string, onText: (text: string) => void): Prompt {
+  const input = new Input({ prompt: ` ${label} ` });
+  input.handleInput(start);
+  return {
+    handleInput(data, close) {
+      input.onSubmit = close;
+      input.onEscape = () => {
+        input.setValue("");
+        close();
+      };
+      input.handleInput(data);
+      onText(input.getValue());
+    },
+    render(theme, width, focused) {
+      input.focused = focused;
+      return [
+        ...input.render(width),
+        ...hints(theme, width, [
+          ["enter", "keep"],
+          ["esc", "clear"],
         ]),
       ];
     },

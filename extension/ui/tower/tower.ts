@@ -1,23 +1,30 @@
 // The Control Tower: the list of agents. What the user can do to them is in `actions.ts`.
 import { matchesKey, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import type { Session } from "../../host/session.ts";
 import { messageOf, oneLine } from "../../host/text.ts";
 import { isActive } from "../../link/roster.ts";
 import type { Supervisor } from "../../link/supervisor.ts";
 import type { AgentView } from "../../protocol.ts";
 import type { AgentList } from "../agent-list.ts";
 import { type Frame, footerText, hints, rule } from "../frame.ts";
-import { details, rows } from "../summary.ts";
+import { details, originColumns, rows } from "../summary.ts";
+import { dollars } from "../text.ts";
 import { ACTIONS, type Action, type Controls } from "./actions.ts";
+import { Listing } from "./listing.ts";
 import type { Prompt } from "./prompts.ts";
 
 const LABEL_WIDTH = 10;
 const LINES_PER_FACT = 6;
+const NO_AGENTS = "No agents yet. Ask the model to spawn one, or use /subtask <task>.";
 
 type Exits = Pick<Controls, "close" | "openTranscript">;
-type Scope = { kind: "this session" } | { kind: "all sessions"; others: AgentView[] };
+export type Needs = Pick<Controls, "session" | "supervisor" | "agents" | "openDialog">;
 
 export class Tower implements Controls {
+  readonly session: Session;
   readonly agents: AgentList;
+  readonly listing: Listing;
+  readonly openDialog: Needs["openDialog"];
   readonly supervisor: Supervisor;
   readonly close: Exits["close"];
   readonly openTranscript: Exits["openTranscript"];
@@ -25,25 +32,23 @@ export class Tower implements Controls {
   /** By id, so that the selection stays on its agent when the order changes. */
   private selectedId: string | undefined;
   private showsDetails = false;
-  private scope: Scope = { kind: "this session" };
   private prompt: Prompt | undefined;
-  private notice: { text: string; tone: "success" | "error" } | undefined;
+  /** `about`: the agent that was selected, as it was then. */
+  private notice: { text: string; tone: "success" | "error"; about?: AgentView } | undefined;
 
-  constructor(frame: Frame, agents: AgentList, supervisor: Supervisor, exits: Exits) {
+  constructor(frame: Frame, { session, supervisor, agents, openDialog }: Needs, exits: Exits) {
     this.frame = frame;
+    this.session = session;
     this.agents = agents;
+    this.listing = new Listing(agents);
+    this.openDialog = openDialog;
     this.supervisor = supervisor;
     this.close = exits.close;
     this.openTranscript = exits.openTranscript;
   }
 
   get showsAllSessions(): boolean {
-    return this.scope.kind === "all sessions";
-  }
-
-  private list(): AgentView[] {
-    const others = this.scope.kind === "all sessions" ? this.scope.others : [];
-    return this.agents.inOrder([...this.agents.all, ...others]);
+    return this.listing.others !== undefined;
   }
 
   private position(list: AgentView[]): number {
@@ -61,12 +66,12 @@ export class Tower implements Controls {
 
   /** Wraps around. */
   neighbour(by: number): AgentView | undefined {
-    const list = this.list();
+    const { list } = this.listing;
     return list.at((this.position(list) + by) % list.length);
   }
 
   move(by: number): void {
-    const list = this.list();
+    const { list } = this.listing;
     this.selectedId = list[Math.min(Math.max(this.position(list) + by, 0), list.length - 1)]?.id;
   }
 
@@ -75,15 +80,11 @@ export class Tower implements Controls {
   }
 
   switchScope(): void {
-    if (this.showsAllSessions) {
-      this.scope = { kind: "this session" };
-      return;
-    }
-    const scope: Scope = { kind: "all sessions", others: [] };
-    this.scope = scope;
+    this.listing.others = this.showsAllSessions ? undefined : [];
+    if (!this.showsAllSessions) return;
     this.supervisor.listOtherSessions().then(
       ({ agents, warnings }) => {
-        scope.others = agents;
+        if (this.showsAllSessions) this.listing.others = agents;
         this.report(warnings.join(" "), "error");
       },
       (error: unknown) => this.report(messageOf(error), "error"),
@@ -95,7 +96,7 @@ export class Tower implements Controls {
   }
 
   report(text: string, tone: "success" | "error"): void {
-    this.notice = { text: oneLine(text), tone };
+    this.notice = { text: oneLine(text), tone, about: this.agents.get(this.selectedId ?? "") };
     this.frame.tui.requestRender();
   }
 
@@ -135,18 +136,23 @@ export class Tower implements Controls {
     else if (agent) this.report("All sessions are read-only. Tab returns to this one.", "error");
   }
 
-  private footer(width: number, focused: boolean): string[] {
+  private footer(selected: AgentView | undefined, width: number, focused: boolean): string[] {
     const { theme } = this.frame;
+    const about = this.notice?.about;
+    // "It was interrupted" must not stand under an agent that has been resumed.
+    if (about && about.run !== this.agents.get(about.id)?.run) this.notice = undefined;
     const notice = this.notice?.text ? footerText(theme.fg(this.notice.tone, this.notice.text), width) : [];
     if (this.prompt) return [...notice, ...this.prompt.render(theme, width, focused)];
-    const keys = ACTIONS.filter((action) => this.isAllowed(action))
-      .map(({ hint }) => (typeof hint === "function" ? hint(this) : hint))
+    const applies = (action: Action) => action.on === "list" || (selected && (action.when?.(this, selected) ?? true));
+    const keys = ACTIONS.filter((action) => this.isAllowed(action) && applies(action))
+      .map(({ hint }) => (typeof hint === "function" ? hint(this, selected) : hint))
       .filter((hint) => hint !== undefined);
     return [...notice, ...hints(theme, width, keys)];
   }
 
   private facts(agent: AgentView, width: number, room: number): string[] {
-    const all = [...details(agent), ...(this.showsAllSessions ? [["Folder", agent.cwd] as const] : [])];
+    const all = details(agent);
+    if (this.showsAllSessions) all.push(["Id", agent.shortId], ["Parent", agent.parent], ["Folder", agent.cwd]);
     const most = Math.max(1, Math.min(LINES_PER_FACT, Math.floor(room / 4)));
     return all.flatMap(([label, fact]) => {
       const lines = wrapTextWithAnsi(oneLine(fact), Math.max(width - LABEL_WIDTH - 1, 1));
@@ -157,23 +163,34 @@ export class Tower implements Controls {
     });
   }
 
+  private title(list: AgentView[], place: string): string {
+    const { theme } = this.frame;
+    const filter = oneLine(this.listing.filter);
+    const facts = [
+      this.showsAllSessions ? "all sessions, read-only" : `${list.filter(isActive).length} active`,
+      filter && `${list.length} with "${filter}"`,
+      place,
+      `${dollars(list.reduce((sum, { cost }) => sum + cost, 0))} in all`,
+    ];
+    return theme.bold("Agents") + theme.fg("muted", ` · ${facts.filter(Boolean).join(" · ")}`);
+  }
+
   render(width: number, focused: boolean): string[] {
     const { theme } = this.frame;
-    const list = this.list();
+    const { list } = this.listing;
     const at = this.position(list);
-    const footer = this.footer(width, focused);
-    const room = Math.max(1, this.frame.height() - footer.length - 2);
     const selected = list[at];
+    const footer = this.footer(selected, width, focused);
+    const room = Math.max(1, this.frame.height() - footer.length - 2);
     const facts = selected && this.showsDetails ? this.facts(selected, width, room - 3).slice(0, room - 1) : [];
     const count = Math.min(room - facts.length, Math.max(8, Math.floor(this.frame.height() / 2)));
     const first = Math.max(0, Math.min(at - Math.floor(count / 2), list.length - count));
-    const body = rows(this.agents, list.slice(first, first + count), theme, width - 2).flatMap((row, index) =>
+    const columns = this.showsAllSessions ? originColumns : undefined;
+    const body = rows(this.agents, list.slice(first, first + count), theme, width - 2, columns).flatMap((row, index) =>
       first + index === at ? [theme.fg("accent", "→ ") + row, ...facts] : [`  ${row}`],
     );
-    const scope = this.showsAllSessions ? "all sessions, read-only" : `${list.filter(isActive).length} active`;
-    const place = list.length > count ? ` · ${at + 1} of ${list.length}` : "";
-    const title = theme.bold("Agents") + theme.fg("muted", ` · ${scope}${place}`);
-    const empty = theme.fg("muted", "  No agents yet. Ask the model to spawn one, or use /subtask <task>.");
+    const title = this.title(list, list.length > count ? `${at + 1} of ${list.length}` : "");
+    const empty = theme.fg("muted", `  ${this.listing.filter ? "No agent matches." : NO_AGENTS}`);
     return [rule(theme, width, title), ...(body.length > 0 ? body : [empty]), ...footer, rule(theme, width)];
   }
 }
