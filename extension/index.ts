@@ -28,7 +28,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
     const { EarlyStart } = await import("./tools/early-start.ts");
     const { Views } = await import("./ui/views.ts");
 
-    const session = new Session(pi, ctx);
+    const session = await Session.open(pi, ctx);
     const supervisor = new Supervisor(session, TOOL_NAMES, listTemplates);
     const delivery = new Delivery(session, supervisor, isReload);
     const views = new Views(session, supervisor, delivery);

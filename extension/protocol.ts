@@ -4,6 +4,9 @@ export const PROTOCOL_VERSION = 2;
 export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
 export const ASK_TOOL = "ask_parent";
 export const GIT_TOOL = "git_read";
+export const ROUTE_VARIABLE = "OFFSHOOT_ROUTE";
+export const ROUTES_VARIABLE = "OFFSHOOT_ROUTES";
+export const LLAMA = "llama.cpp";
 export const WORKER_LISTENING = "offshoot-worker-listening";
 
 export interface Replies {
@@ -11,6 +14,7 @@ export interface Replies {
   attach: null;
   park: null;
   quit: Text;
+  templateModel: string | null;
   anticipate: null;
   abandon: null;
   spawn: Receipt;
@@ -97,13 +101,13 @@ export type Caller = { runtime: Runtime, cwd: string, trust: Trust, sessionFile:
  */
 tools: Array<string>, 
 /**
- * Every usable model, as `provider/id`.
+ * Every usable model in the user's scope, as `provider/id`.
  */
-models: Array<string>, skills: { [key in string]: string }, 
+models: Array<string>, hasModelScope: boolean, 
 /**
- * Providers that an extension registered, and whether it also supplies their models.
+ * What Pi's resolver makes of each name of a model that the request involves.
  */
-extensionProviders: { [key in string]: boolean }, 
+modelMeanings: { [key in string]: ModelMeaning }, skills: { [key in string]: string }, setup: ParentSetup, 
 /**
  * Providers whose key came from `--api-key`.
  */
@@ -195,6 +199,10 @@ export type Loaded = { templateList: string, warnings: Array<string>, activity: 
  */
 outstanding: boolean, };
 
+export type ModelMeaning = { "kind": "model", provider: string, id: string, thinking: string | null, isListed: boolean, hasKey: boolean, } | { "kind": "ambiguous" } | { "kind": "unknown" };
+
+export type ModelSwitch = { name: string, caller: Caller, };
+
 export type Offer = { run: string, anchors: Array<string>, wake: boolean, usage: Usage, };
 
 export type OtherAgents = { agents: Array<AgentView>, warnings: Array<string>, };
@@ -207,7 +215,36 @@ export type PaneRequest = { pi: Installation, piArgs: Array<string>, cwd: string
  */
 snapshot: string, sessionFile: string, };
 
+export type ParentSetup = { 
+/**
+ * Paths, without Offshoot and Pi's built-in ones.
+ */
+extensions: Array<string>, extensionFlags: Array<string>, hasContextFiles: boolean, hasMcp: boolean, 
+/**
+ * Names and patterns of the tools that it can reach besides its active ones: by search, by script, or once
+ * their server has connected.
+ */
+indirectTools: Array<string>, 
+/**
+ * From `--exclude-tools`.
+ */
+excludedTools: Array<string>, };
+
 export type ParkRequest = { reloading: boolean, };
+
+export type ProviderRoute = { 
+/**
+ * All of the registration's. Those that `data` lacks must come from the extension's code.
+ */
+keys: Array<string>, 
+/**
+ * It may hold a key, so it is never stored or logged.
+ */
+data: Record<string, unknown>, 
+/**
+ * A whole provider as code, in place of a registration with keys.
+ */
+isNative: boolean, };
 
 export type QuitRequest = Record<symbol, never>;
 
@@ -221,7 +258,7 @@ summary: string, agent: AgentView, };
 
 export type ReleaseRequest = { runs: Array<string>, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "send" } & SendRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest;
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "send" } & SendRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest;
 
 export type ResultCard = { run: string, name: string, outcome: Status, cause: string | null, notes: Array<string>, 
 /**
@@ -235,6 +272,18 @@ export type Results = { text: string,
  */
 results: Array<ResultCard>, };
 
+export type Route = { providers: { [key in string]: ProviderRoute }, virtualModel: string | null, 
+/**
+ * Where the code may be.
+ */
+extensions: Array<string>, };
+
+export type Routes = { providers: { [key in string]: ProviderRoute }, 
+/**
+ * As `provider/id`.
+ */
+virtualModels: Array<string>, extensions: Array<string>, };
+
 export type Runtime = { env: Env, 
 /**
  * Absent from the command line, which uses the agent's last Pi.
@@ -245,7 +294,7 @@ export type SendRequest = { run: string, target: string, message: string, by: Ac
 /**
  * Absent from the command line, which leaves the agent's as it is.
  */
-trust: Trust | null, };
+trust: Trust | null, model: ModelSwitch | null, };
 
 export type SessionSpec = { 
 /**
@@ -255,7 +304,7 @@ marker: { [key in string]: string },
 /**
  * Marks them in a second way.
  */
-bashPrefix: string, cwd: string, trusted: boolean, sessionFile: string, promptFile: string, provider: string, model: string, thinking: string, tools: Array<string> | null, deniedTools: Array<string>, skills: Array<string>, contextFiles: boolean, equipment: Equipment | null, };
+bashPrefix: string, cwd: string, trusted: boolean, sessionFile: string, promptFile: string, provider: string, model: string, thinking: string, tools: Array<string> | null, deniedTools: Array<string>, skills: Array<string>, contextFiles: boolean, equipment: Equipment | null, route: Route | null, };
 
 export type SpawnOptions = { template?: string, skills?: Array<string>, model?: string, thinking?: string, worktree?: boolean, };
 
@@ -264,6 +313,8 @@ export type SpawnRequest = { run: string, call: string, name: string, message: s
 export type Status = "queued" | "running" | "completed" | "failed" | "interrupted";
 
 export type StopRequest = { target: string | null, by: Actor, };
+
+export type TemplateModelRequest = { template: string, cwd: string, trust: Trust, };
 
 export type Text = { text: string, };
 

@@ -23,6 +23,7 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import type { Equipment, SessionSpec } from "../protocol.ts";
 import { equip } from "./equip.ts";
+import { modelOf } from "./hosted-models.ts";
 import { rehearse } from "./rehearse.ts";
 
 const noExtensions = (): LoadExtensionsResult => ({ extensions: [], errors: [], runtime: createExtensionRuntime() });
@@ -73,11 +74,8 @@ function resourcesOf(
 }
 
 export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime): Promise<AgentSession> {
-  const { cwd, provider } = spec;
-  // models.json may have changed since the worker started.
-  if (!modelRuntime.getModel(provider, spec.model)) await modelRuntime.refresh({ allowNetwork: false });
-  const model = modelRuntime.getModel(provider, spec.model);
-  if (!model) throw new Error(`Model not found: ${provider}/${spec.model}`);
+  const { cwd } = spec;
+  const model = modelOf(spec, modelRuntime);
   const settingsManager = SettingsManager.create(cwd, getAgentDir(), { projectTrusted: spec.trusted });
   const spawnHook = (spawn: BashSpawnContext): BashSpawnContext => ({
     ...spawn,

@@ -2,14 +2,10 @@
 // supervisor uses, so that the supervisor drives it as it would a process.
 import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
-import {
-  type AgentSession,
-  type AgentSessionEvent,
-  type ExtensionAPI,
-  ModelRuntime,
-} from "@earendil-works/pi-coding-agent";
+import type { AgentSession, AgentSessionEvent, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { type ChildCommand, WORKER_LISTENING } from "../protocol.ts";
 import { Confirmations } from "./confirmations.ts";
+import { HostedModels } from "./hosted-models.ts";
 import { openSession, rehearseSession } from "./hosted-session.ts";
 import { onLines } from "./json-lines.ts";
 import { childRole } from "./role.ts";
@@ -30,7 +26,7 @@ const responseTo = (command: ChildCommand) => ({
   id: "id" in command ? command.id : undefined,
 });
 
-function serve(socket: Socket, models: ModelRuntime): void {
+function serve(socket: Socket, models: HostedModels): void {
   let session: AgentSession | undefined;
   let lastCommand = Promise.resolve();
   const send = (record: object) => socket.writable && socket.write(`${JSON.stringify(record)}\n`);
@@ -46,7 +42,7 @@ function serve(socket: Socket, models: ModelRuntime): void {
   async function execute(command: ChildCommand): Promise<void> {
     switch (command.type) {
       case "open":
-        session = await openSession(command, models);
+        session = await openSession(command, await models.runtime(command.route));
         // Pi writes a message to its file just after announcing it, and viewers count on finding it there.
         session.subscribe((event) => {
           const line = `${JSON.stringify(toWire(event))}\n`;
@@ -94,8 +90,8 @@ export default function worker(pi: ExtensionAPI): void {
   pi.on("session_start", async (_event, ctx) => {
     const role = childRole();
     if (role?.kind !== "worker") return;
-    const models = await ModelRuntime.create();
-    await rehearseSession(ctx, models);
+    const models = new HostedModels();
+    await rehearseSession(ctx, await models.runtime());
     await once(createServer((connection) => serve(connection, models)).listen(role.socket), "listening");
     ctx.ui.notify(WORKER_LISTENING);
   });

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
-import { installation } from "../host/caller.ts";
 import { loadingFlags } from "../host/loading-flags.ts";
+import { installation } from "../host/pi-command.ts";
 import type { Session } from "../host/session.ts";
 import { runVerb } from "../link/binary.ts";
 import type { PaneRequest } from "../protocol.ts";

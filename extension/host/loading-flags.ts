@@ -1,12 +1,17 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { parseArgs } from "@earendil-works/pi-coding-agent";
-import { isPiCommand } from "./caller.ts";
+import type { Args } from "@earendil-works/pi-coding-agent";
+import { piArguments } from "./pi-command.ts";
+
+/** The flags that extensions have added to Pi's own. */
+export function extensionFlags({ unknownFlags }: Args): string[] {
+  const flags = [...unknownFlags].filter(([name]) => name !== "agent-dir");
+  return flags.map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));
+}
 
 /** The flags with which this Pi chose what to load. Its model, session, prompts and --api-key are not among them. */
 export function loadingFlags(withTools: boolean): string[] {
-  if (!isPiCommand()) return [];
-  const args = parseArgs(process.argv.slice(2));
+  const args = piArguments();
   // The fork may run in another folder than the one in which Pi was started.
   const located = (value: string) => (existsSync(value) ? resolve(value) : value);
   const each = (flag: string, values: (string | undefined)[] = []) =>
@@ -19,9 +24,8 @@ export function loadingFlags(withTools: boolean): string[] {
     ...on("--no-tools", args.noTools),
     ...on("--no-builtin-tools", args.noBuiltinTools),
   ];
-  const ofExtensions = [...args.unknownFlags].filter(([name]) => name !== "agent-dir");
   return [
-    ...ofExtensions.map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`)),
+    ...extensionFlags(args),
     ...each("--extension", args.extensions),
     ...each("--skill", args.skills),
     ...each("--prompt-template", args.promptTemplates),

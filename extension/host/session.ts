@@ -7,6 +7,8 @@ import {
   type SessionShutdownEvent,
 } from "@earendil-works/pi-coding-agent";
 import type { Trust } from "../protocol.ts";
+import { findLoadedExtensions } from "./extensions.ts";
+import { piArguments } from "./pi-command.ts";
 import { messageOf, plain } from "./text.ts";
 
 /** "disposed": a program that embeds Pi has dropped the session without `session_shutdown`. */
@@ -29,16 +31,24 @@ export class Session {
   readonly ctx: ExtensionContext;
   readonly id: string;
   readonly trust: Trust;
+  /** Those that Pi has loaded, without Offshoot and its own. */
+  readonly extensions: string[];
   private readonly closeHandlers = new Set<CloseHandler>();
   private readonly warningsGiven = new Set<string>();
   private lastRun: ParentRun | undefined;
   private closing: Promise<unknown> | undefined;
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
+  static async open(pi: ExtensionAPI, ctx: ExtensionContext): Promise<Session> {
+    const trust = trustOf(ctx);
+    return new Session(pi, ctx, trust, await findLoadedExtensions(ctx.cwd, trust === "given", piArguments()));
+  }
+
+  private constructor(pi: ExtensionAPI, ctx: ExtensionContext, trust: Trust, extensions: string[]) {
     this.pi = pi;
     this.ctx = ctx;
     this.id = ctx.sessionManager.getSessionId();
-    this.trust = trustOf(ctx);
+    this.trust = trust;
+    this.extensions = extensions;
   }
 
   get isClosed(): boolean {

@@ -1,6 +1,6 @@
 // A signal to `pi -p` is a quit, but Offshoot would not hear of it: Ctrl+C ends Pi without `session_shutdown`, and
 // after the other two Pi first waits for the run that Offshoot is holding.
-import { isPiCommand } from "./caller.ts";
+import { isPiCommand } from "./pi-command.ts";
 import type { Session } from "./session.ts";
 import { messageOf } from "./text.ts";
 

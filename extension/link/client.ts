@@ -120,7 +120,7 @@ export class Client {
       op: "attach",
       host: piProcess.id,
       canAnswer: this.session.ctx.hasUI,
-      runtime: runtime(),
+      runtime: runtime(this.session),
     };
     for (const until = Date.now() + PATIENCE_MS; Date.now() < until; ) {
       const socket = await connect(this.session.id);

@@ -56,23 +56,24 @@ export class Supervisor {
     this.client.retryAttach();
   }
 
-  anticipateSpawn(call: string, options: SpawnOptions): Promise<null> {
-    return this.client.request({ op: "anticipate", call, options, caller: this.callerOfFreshAgent() });
+  async anticipateSpawn(call: string, options: SpawnOptions): Promise<null> {
+    return this.client.request({ op: "anticipate", call, options, caller: await this.callerOfFreshAgent(options) });
   }
 
   abandonAnticipated(): Promise<null> {
     return this.client.request({ op: "abandon" });
   }
 
-  spawn(fields: Fields<"spawn", "run" | "caller">): Promise<Receipt> {
-    return this.client.request({ op: "spawn", run: randomUUID(), ...fields, caller: this.callerOfFreshAgent() });
+  async spawn(fields: Fields<"spawn", "run" | "caller">): Promise<Receipt> {
+    const caller = await this.callerOfFreshAgent(fields.options);
+    return this.client.request({ op: "spawn", run: randomUUID(), ...fields, caller });
   }
 
   fork(fields: Fields<"fork", "run">): Promise<Receipt> {
     return this.client.request({ op: "fork", run: randomUUID(), ...fields });
   }
 
-  send(target: string, message: string, by: Actor): Promise<Receipt> {
+  send(target: string, message: string, by: Actor, model?: string): Promise<Receipt> {
     const { ctx, trust } = this.session;
     const anchor = ctx.sessionManager.getLeafId();
     return this.client.request({
@@ -82,8 +83,9 @@ export class Supervisor {
       message,
       by,
       anchor,
-      runtime: runtime(),
+      runtime: runtime(this.session),
       trust,
+      model: model ? { name: model, caller: describeCaller(this.session, [], [model]) } : null,
     });
   }
 
@@ -136,9 +138,12 @@ export class Supervisor {
     this.client.setViewer(viewer);
   }
 
-  private callerOfFreshAgent(): Caller {
+  private async callerOfFreshAgent({ model, template }: SpawnOptions): Promise<Caller> {
+    const { ctx, trust } = this.session;
+    const name =
+      model ?? (template && (await this.client.request({ op: "templateModel", template, cwd: ctx.cwd, trust })));
     const tools = this.session.pi.getActiveTools().filter((name) => !this.ownTools.includes(name));
-    return describeCaller(this.session, tools);
+    return describeCaller(this.session, tools, name ? [name] : []);
   }
 
   private async open(onTemplateList: (list: string) => void): Promise<void> {

@@ -7,6 +7,7 @@ export class EarlyStart {
   private readonly supervisor: Supervisor;
   /** By call id: the options that were last announced. */
   private readonly announced = new Map<string, string>();
+  private lastTold: Promise<unknown> = Promise.resolve();
 
   constructor(supervisor: Supervisor) {
     this.supervisor = supervisor;
@@ -21,12 +22,16 @@ export class EarlyStart {
     const options = spawnOptions(Object.fromEntries(written));
     if (this.announced.get(call.id) === JSON.stringify(options)) return;
     this.announced.set(call.id, JSON.stringify(options));
-    // Whatever is wrong here is reported by the call itself.
-    this.supervisor.anticipateSpawn(call.id, options).catch(() => {});
+    this.tell(() => this.supervisor.anticipateSpawn(call.id, options));
+  }
+
+  /** In order, so that nothing starts after it was abandoned. Whatever is wrong is reported by the call itself. */
+  private tell(request: () => Promise<unknown>): void {
+    this.lastTold = this.lastTold.then(request).catch(() => {});
   }
 
   abandon(): void {
-    if (this.announced.size > 0) this.supervisor.abandonAnticipated().catch(() => {});
+    if (this.announced.size > 0) this.tell(() => this.supervisor.abandonAnticipated());
     this.announced.clear();
   }
 }

@@ -34,6 +34,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         anchor: None,
         runtime,
         trust: None,
+        model: None,
     };
     output::print(Client::call(home, &agent.parent, request).await?.text)
 }

@@ -1,6 +1,6 @@
 //! The command line and environment that start a child. Prompts and keys are never among the arguments.
 
-use crate::model::{ASK_TOOL, Agent, ForkKind, Installation, Spec, Trust};
+use crate::model::{ASK_TOOL, Agent, ForkKind, Installation, MCP, Spec, Trust};
 use crate::os::{lock_mark, sweep};
 use crate::protocol::{ChildRole, EQUIPMENT_VARIABLE, Env, ROLE_VARIABLE, SessionSpec};
 use serde_json::json;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 /// These save about 15 MB a child. As arguments, not in NODE_OPTIONS, so that its commands do not inherit them.
 const LEAN_NODE: [&str; 2] = ["--max-semi-space-size=1", "--v8-pool-size=1"];
-const NO_DISCOVERY: [&str; 5] = ["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-themes", "--no-mcp"];
+const NO_DISCOVERY: [&str; 4] = ["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-themes"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
@@ -45,9 +45,10 @@ impl Launch {
         }
     }
 
-    /// Extensions, a launcher and a fork each need a process of their own.
+    /// Extensions, a provider's code, a launcher and a fork each need a process of their own.
     pub fn uses_worker(&self) -> bool {
-        self.spec.shared && self.spec.extensions.is_empty() && self.spec.launcher.is_empty() && self.spec.fork.is_none()
+        let Spec { shared, extensions, launcher, fork, .. } = &self.spec;
+        *shared && extensions.is_empty() && launcher.is_empty() && fork.is_none() && !self.route_needs_code()
     }
 
     fn allowed_tools(&self) -> Option<Vec<String>> {
@@ -71,13 +72,14 @@ impl Launch {
             Trust::Unasked => None,
         });
         self.env.apply_to(command.as_std_mut());
+        self.add_route(&mut command);
         command.env(ROLE_VARIABLE, json!(role).to_string());
         // By this, other subagent packages stand down.
         command.env("PI_SUBAGENT_CHILD", "1");
         command
     }
 
-    fn own_extension(&self, file: &str) -> [OsString; 2] {
+    pub(super) fn own_extension(&self, file: &str) -> [OsString; 2] {
         ["--extension".into(), self.pi.extension_folder.join("child").join(file).into()]
     }
 
@@ -110,6 +112,7 @@ impl Launch {
             }
             None => {
                 command.args(NO_DISCOVERY).args((!spec.context_files).then_some("--no-context-files"));
+                command.args((!spec.loads_extension(MCP)).then_some("--no-mcp")).args(&spec.extension_flags);
                 // The empty addition keeps Pi from discovering APPEND_SYSTEM.md.
                 command.arg("--system-prompt").arg(&self.prompt_file).args(["--append-system-prompt", ""]);
                 command.args(spec.extensions.iter().flat_map(|extension| ["--extension", extension]));
@@ -133,6 +136,7 @@ impl Launch {
     pub(super) fn worker_command(&self, socket: &std::path::Path) -> tokio::process::Command {
         let mut command = self.pi(ChildRole::Worker { socket: socket.to_owned() });
         command.current_dir(&self.spec.cwd).args(NO_DISCOVERY).args([
+            "--no-mcp",
             "--no-context-files",
             "--no-session",
             "--no-tools",
@@ -159,6 +163,7 @@ impl Launch {
             skills: spec.skills,
             context_files: spec.context_files,
             equipment: self.equipment(),
+            route: self.route(),
         }
     }
 }

@@ -8,6 +8,7 @@ mod equipment;
 pub mod events;
 mod in_flight;
 mod prompts;
+mod route;
 mod run;
 pub mod session_file;
 mod worker;

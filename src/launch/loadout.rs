@@ -6,12 +6,10 @@ use super::tool_names::is_mcp;
 use super::tools::{self, Supply};
 use crate::home::Home;
 use crate::home::config::{Config, Part};
-use crate::model::{ParentSetup, Spec};
+use crate::model::{MCP, ParentSetup, Spec};
 use crate::protocol::Caller;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
-
-pub const MCP: &str = "builtin:mcp";
 
 pub struct Loadout<'a> {
     pub home: &'a Home,

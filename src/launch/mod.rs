@@ -3,31 +3,29 @@
 pub mod catalog;
 mod commands;
 pub mod loadout;
+pub mod models;
 mod prompt;
 mod resources;
 pub mod search;
 pub mod template;
 mod tool_names;
 mod tools;
+pub mod unguarded;
 
 use crate::home::Home;
 use crate::home::config::{Config, Isolation};
-use crate::model::{Fork, ForkKind, ParentSetup, READ_ONLY_TOOLS, Spec, Trust, WorktreeFrom};
+use crate::model::{Fork, ForkKind, READ_ONLY_TOOLS, Spec, Trust, WorktreeFrom};
 use crate::protocol::{Caller, SpawnOptions};
-use crate::wording::text;
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use catalog::Catalog;
 use commands::Commands;
 use loadout::Loadout;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use template::{Source, Template, WorktreeWish, check_thinking};
+use template::{Source, Template, WorktreeWish};
 
 pub use prompt::fork_message;
 pub use resources::check_default_extensions;
-
-/// Pi's own extension that supplies the provider of the same name.
-const LLAMA: &str = "llama.cpp";
 
 pub struct Plan {
     pub spec: Spec,
@@ -51,49 +49,20 @@ fn inherited(config: &Config, caller: &Caller) -> Spec {
     }
 }
 
+pub fn find_template(home: &Home, config: &Config, name: &str, cwd: &Path, trust: Trust) -> Result<Template> {
+    Catalog::read(home, config, (trust != Trust::Withheld).then_some(cwd)).find(name).cloned()
+}
+
 pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &SpawnOptions) -> Result<Plan> {
-    let project = (caller.trust != Trust::Withheld).then_some(&*caller.cwd);
     let template = match &options.template {
-        Some(name) => Catalog::read(home, config, project).find(name)?.clone(),
+        Some(name) => find_template(home, config, name, &caller.cwd, caller.trust)?,
         None => Template::default(),
     };
     let mut notes = [&template.warnings[..], &template.notes].concat();
     let mut spec = inherited(config, caller);
-
-    if let Some(model) = options.model.as_ref().or(template.model.as_ref().filter(|name| name.contains('/'))) {
-        let Some((provider, id)) = model.split_once('/').filter(|_| caller.models.contains(model)) else {
-            let mut models = caller.models.clone();
-            let wanted = model.rsplit('/').next().unwrap_or(model);
-            models.sort_by_key(|known| (!known.contains(wanted), !known.starts_with(&caller.provider)));
-            let source = options.model.is_none().then(|| format!(", which {} names", template.file.display()));
-            let source = source.unwrap_or_default();
-            bail!("There is no usable model \"{model}\"{source}. Use one of: {}.", text::choices(models));
-        };
-        (spec.provider, spec.model) = (provider.to_owned(), id.to_owned());
-    }
-    if let Some(level) = options.thinking.as_ref().or(template.thinking.as_ref()) {
-        check_thinking(level)?;
-        spec.thinking = level.clone();
-    }
-
-    let parent = &ParentSetup { has_context_files: true, ..ParentSetup::default() };
-    let loadout = Loadout { home, config, template: &template, caller, parent };
+    models::fill(&mut spec, &template, options, caller, &mut notes)?;
+    let loadout = Loadout { home, config, template: &template, caller, parent: &caller.setup };
     loadout.fill(&mut spec, options.skills.as_deref().unwrap_or_default(), &mut notes)?;
-    let has_extensions = !spec.extensions.is_empty();
-    spec.model_hint = key_hint(&spec, caller);
-    match caller.extension_providers.get(&spec.provider) {
-        Some(_) if spec.provider == LLAMA => spec.extensions.push(format!("builtin:{LLAMA}")),
-        Some(&supplies_models) => {
-            let advice = format!(
-                "The provider {} comes from an extension, and an agent loads only those that it is given. \
-                 Add that extension to `extensions` in its template, or to `defaults.extensions` in config.json.",
-                spec.provider
-            );
-            ensure!(has_extensions || !supplies_models, advice);
-            spec.model_hint = Some(advice);
-        }
-        None => {}
-    }
     spec.template = options.template.is_some().then(|| template.name.clone());
     spec.limits = template.limits;
     spec.launcher = template.launcher.clone().unwrap_or(spec.launcher);
@@ -139,19 +108,9 @@ pub fn plan_fork(config: &Config, caller: &Caller, fork: Fork) -> Plan {
     let mut spec = inherited(config, caller);
     let allowed = |tool: &&String| fork.kind == ForkKind::Full || READ_ONLY_TOOLS.contains(&tool.as_str());
     spec.tools = Some(caller.tools.iter().filter(allowed).cloned().collect());
-    spec.model_hint = key_hint(&spec, caller);
+    models::note_access(&mut spec, caller);
     spec.fork = Some(fork);
     Plan { spec, prompt: None, wants_worktree: false, worktree_from: WorktreeFrom::Head, notes: Vec::new() }
-}
-
-fn key_hint(spec: &Spec, caller: &Caller) -> Option<String> {
-    caller.transient_keys.contains(&spec.provider).then(|| {
-        format!(
-            "The parent's key for {} came from --api-key, which is never passed to a child. \
-             Save the key with /login, or set the provider's environment variable.",
-            spec.provider
-        )
-    })
 }
 
 /// A readable name from the first words of a task. The colon keeps private forks out of the model's names.

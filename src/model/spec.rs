@@ -1,11 +1,13 @@
 //! How an agent's child is launched.
 
-use super::{LimitOverrides, Worktree};
+use super::{LimitOverrides, Route, Worktree};
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Offshoot's own tool for a repository's diff and history.
 pub const GIT_TOOL: &str = "git_read";
+/// Pi's own extension for MCP servers.
+pub const MCP: &str = "builtin:mcp";
 pub const READ_ONLY_TOOLS: [&str; 5] = ["read", "grep", "find", "ls", GIT_TOOL];
 
 /// How to start the parent's own Pi, and where Offshoot's extension is.
@@ -73,6 +75,9 @@ pub struct Spec {
     pub omits_global_context: bool,
     #[serde(default)]
     pub call_rules: CallRules,
+    /// What the parent's extensions did to the way to the model, without the values.
+    #[serde(default)]
+    pub route: Option<Route>,
 }
 
 /// What the child checks before each call of a tool.
@@ -126,6 +131,11 @@ impl Spec {
 
     pub fn is_read_only(&self) -> bool {
         self.tools.as_ref().is_some_and(|tools| tools.iter().all(|tool| READ_ONLY_TOOLS.contains(&tool.as_str())))
+    }
+
+    /// Also as part of a package or folder.
+    pub fn loads_extension(&self, file: &str) -> bool {
+        self.extensions.iter().any(|own| Path::new(file).starts_with(own))
     }
 
     pub fn is_private(&self) -> bool {

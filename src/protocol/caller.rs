@@ -1,7 +1,7 @@
 //! A parent, as it describes itself when it asks for an agent.
 
 use super::Runtime;
-use crate::model::Trust;
+use crate::model::{ParentSetup, Trust};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,13 +21,32 @@ pub struct Caller {
     pub thinking: String,
     /// The active tools; for a fresh agent, without Offshoot's own.
     pub tools: Vec<String>,
-    /// Every usable model, as `provider/id`.
+    /// Every usable model in the user's scope, as `provider/id`.
     pub models: Vec<String>,
+    pub has_model_scope: bool,
+    /// What Pi's resolver makes of each name of a model that the request involves.
+    pub model_meanings: BTreeMap<String, ModelMeaning>,
     pub skills: BTreeMap<String, PathBuf>,
-    /// Providers that an extension registered, and whether it also supplies their models.
-    pub extension_providers: BTreeMap<String, bool>,
+    pub setup: ParentSetup,
     /// Providers whose key came from `--api-key`.
     pub transient_keys: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum ModelMeaning {
+    Model { provider: String, id: String, thinking: Option<String>, is_listed: bool, has_key: bool },
+    Ambiguous,
+    Unknown,
+}
+
+/// Another model for an agent that has ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ModelSwitch {
+    pub name: String,
+    pub caller: Caller,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

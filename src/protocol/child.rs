@@ -9,6 +9,8 @@ use std::path::PathBuf;
 pub const ROLE_VARIABLE: &str = "OFFSHOOT_CHILD";
 /// The variable that holds an `Equipment`, as JSON.
 pub const EQUIPMENT_VARIABLE: &str = "OFFSHOOT_EQUIPMENT";
+/// The variable that holds a `Route`, as JSON.
+pub const ROUTE_VARIABLE: &str = "OFFSHOOT_ROUTE";
 /// The notice with which the shared worker says that it listens.
 pub const WORKER_LISTENING: &str = "offshoot-worker-listening";
 
@@ -65,6 +67,7 @@ pub struct SessionSpec {
     pub skills: Vec<PathBuf>,
     pub context_files: bool,
     pub equipment: Option<Equipment>,
+    pub route: Option<crate::model::Route>,
 }
 
 /// The part of Pi's RPC that the supervisor speaks. The first and the last are for the shared worker alone.

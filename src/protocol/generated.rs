@@ -31,6 +31,7 @@ fn the_typescript_types_are_current() {
     let config = Config::new().with_large_int("number");
     let mut types = Declarations(&config, BTreeMap::new());
     types.visit::<(request::Request, Frame, Loaded, PaneRequest, Endpoint, ChildRole, ChildCommand)>();
+    types.visit::<crate::model::Routes>();
     let entry =
         |(request, reply): (&str, String)| format!("  {}{}: {reply};\n", request[..1].to_lowercase(), &request[1..]);
     let replies: String = request::each_reply(&mut types, &config).into_iter().map(entry).collect();
@@ -40,6 +41,9 @@ fn the_typescript_types_are_current() {
         format!("export const EQUIPMENT_VARIABLE = {EQUIPMENT_VARIABLE:?};"),
         format!("export const ASK_TOOL = {:?};", crate::model::ASK_TOOL),
         format!("export const GIT_TOOL = {:?};", crate::model::GIT_TOOL),
+        format!("export const ROUTE_VARIABLE = {ROUTE_VARIABLE:?};"),
+        format!("export const ROUTES_VARIABLE = {ROUTES_VARIABLE:?};"),
+        format!("export const LLAMA = {:?};", crate::model::LLAMA),
         format!("export const WORKER_LISTENING = {WORKER_LISTENING:?};\n"),
         format!("export interface Replies {{\n{replies}}}\n"),
     ];

@@ -1,6 +1,6 @@
 //! What a client can ask, each with the type of its reply.
 
-use super::{Caller, DialogAnswer, OtherAgents, Receipt, Results, Runtime, SpawnOptions, Text};
+use super::{Caller, DialogAnswer, ModelSwitch, OtherAgents, Receipt, Results, Runtime, SpawnOptions, Text};
 use crate::model::{self, Actor, AgentId, RunId, Trust};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::path::PathBuf;
@@ -66,6 +66,8 @@ requests! {
     Park { reloading: bool } -> ();
     /// The reply says what became of the runs.
     Quit {} -> Text;
+    /// The name of the model that a template asks for, which only a Pi can resolve.
+    TemplateModel { template: String, cwd: PathBuf, trust: Trust } -> Option<String>;
     /// The model has begun to write the spawn call `call`.
     Anticipate { call: String, options: SpawnOptions, caller: Caller } -> ();
     /// The spawn calls that were anticipated and not made will not come.
@@ -81,6 +83,7 @@ requests! {
         runtime: Runtime,
         /// Absent from the command line, which leaves the agent's as it is.
         trust: Option<Trust>,
+        model: Option<ModelSwitch>,
     } -> Receipt;
     /// Without a target, stops every run.
     Stop { target: Option<String>, by: Actor } -> Results;

@@ -1,8 +1,11 @@
 //! What it takes to start a child, besides its record.
 
-use crate::model::Installation;
+use crate::model::{Installation, Route, Routes};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+
+/// A parent adds its `Routes`, as JSON, to the environment that it sends: they hold keys too. No command gets it.
+pub const ROUTES_VARIABLE: &str = "OFFSHOOT_ROUTES";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -35,9 +38,13 @@ impl Env {
         self.0.insert(name.to_owned(), value.into());
     }
 
+    pub fn route_to(&self, provider: &str, model: &str) -> Option<Route> {
+        serde_json::from_str::<Routes>(self.0.get(ROUTES_VARIABLE)?).ok()?.for_model(provider, model)
+    }
+
     /// The command gets these variables, and no others.
     pub fn apply_to(&self, command: &mut std::process::Command) {
-        command.env_clear().envs(&self.0);
+        command.env_clear().envs(&self.0).env_remove(ROUTES_VARIABLE);
     }
 }
 

@@ -3,15 +3,16 @@
 use super::Supervisor;
 use super::prepare::{Order, Planned};
 use crate::home::config::Config;
-use crate::launch;
-use crate::model::{Actor, Agent, FORMAT, Message};
+use crate::launch::models::{self, Chooser};
+use crate::launch::{self, unguarded};
+use crate::model::{Actor, Agent, FORMAT, Message, ParentSetup};
 use crate::os::{files, wall_clock};
-use crate::protocol::{Env, Receipt, request};
+use crate::protocol::{Env, Frame, Receipt, request};
 use crate::state::{ClientId, Input, Submission, check_message};
 use crate::store;
 use crate::wording::Reader;
 use crate::wording::receipt::{self, Accepted};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -59,11 +60,19 @@ impl Supervisor {
         self.step(Input::Accept { client, agent: Box::new(agent), slots: config.slots() })?;
         self.abandon_early(|early| early.call == call);
         config.warnings.into_iter().for_each(|warning| self.warn(warning));
+        self.tell_of_missed_extensions(client, &id, &caller.setup);
         Ok(self.receipt(&id, Accepted::Started, &plan.notes, by))
     }
 
+    /// Not among the stored warnings, which the model sees in its list of agents.
+    fn tell_of_missed_extensions(&mut self, client: ClientId, id: &str, parent: &ParentSetup) {
+        if let Some(notice) = unguarded::take_notice(&self.home, self.state.agent(id), parent) {
+            self.send(client, &Frame::Warning(notice));
+        }
+    }
+
     pub(super) fn send_message(&mut self, client: ClientId, call: request::Send) -> Result<Receipt> {
-        let request::Send { run, target, message, by, anchor, runtime, trust } = call;
+        let request::Send { run, target, message, by, anchor, runtime, trust, model } = call;
         if let Some(agent) = self.state.accepted(&run) {
             return Ok(self.receipt(&agent.id, Accepted::Steered, &[], by));
         }
@@ -75,7 +84,21 @@ impl Supervisor {
         let message = Message { id: run, text: message, by, at: wall_clock() };
         let submission = Submission { message, anchor, limits: config.run_limits(before.spec.limits) };
         let mut agent = self.state.plan_message(client, &id, submission)?;
+        let mut notes = Vec::new();
+        if let Some(switch) = model {
+            let chooser = if by == Actor::Model { Chooser::Other } else { Chooser::User };
+            let was = (agent.spec.model_name(), agent.spec.thinking.clone());
+            models::switch(&mut agent.spec, &switch.name, &switch.caller, chooser, &mut notes)?;
+            ensure!(
+                !steers || was == (agent.spec.model_name(), agent.spec.thinking.clone()),
+                "{} has a run under way, which keeps its model, so nothing was sent. Stop it first, or name no model.",
+                agent.name
+            );
+        }
         if !steers {
+            if runtime.pi.is_some() {
+                models::note_route(&mut agent.spec, &runtime.env);
+            }
             agent.pi = runtime.pi.unwrap_or(agent.pi);
             agent.spec.trust = trust.unwrap_or(agent.spec.trust);
             // A sandbox that was configured since applies; one that it began in is never dropped.
@@ -90,7 +113,7 @@ impl Supervisor {
             _ => self.adopt_env(client, &runtime.env)?,
         }
         self.step(Input::Accept { client, agent: Box::new(agent), slots: config.slots() })?;
-        Ok(self.receipt(&id, if steers { Accepted::Steered } else { Accepted::Resumed }, &[], by))
+        Ok(self.receipt(&id, if steers { Accepted::Steered } else { Accepted::Resumed }, &notes, by))
     }
 
     /// Runs get this environment from now on. Refused for a Pi that only watches.

@@ -4,7 +4,7 @@ use crate::home::{Home, config::Config};
 use crate::launch::{self, Plan};
 use crate::model::{Actor, RunId, new_id, short_id};
 use crate::protocol::Caller;
-use crate::protocol::request::{Anticipate, Fork, Request, Spawn};
+use crate::protocol::request::{Anticipate, Fork, Request, Spawn, TemplateModel};
 use crate::state::{check_message, check_name};
 use crate::workspace;
 use anyhow::Result;
@@ -12,6 +12,7 @@ use std::path::PathBuf;
 
 pub enum Work {
     Plain(Request),
+    TemplateModel(Option<String>),
     /// An agent that the model is still asking for.
     Anticipate(Box<Planned>),
     Start(Box<Planned>, Order),
@@ -40,12 +41,17 @@ pub struct Order {
 pub async fn prepare(home: &Home, request: Request) -> Result<Work> {
     let home = home.clone();
     match request {
+        Request::TemplateModel(call) => tokio::task::spawn_blocking(move || template_model(&home, *call)),
         Request::Anticipate(call) => tokio::task::spawn_blocking(move || anticipate(&home, *call)),
         Request::Spawn(call) => tokio::task::spawn_blocking(move || spawn(&home, *call)),
         Request::Fork(call) => tokio::task::spawn_blocking(move || fork(&home, *call)),
         other => return Ok(Work::Plain(other)),
     }
     .await?
+}
+
+fn template_model(home: &Home, TemplateModel { template, cwd, trust }: TemplateModel) -> Result<Work> {
+    Ok(Work::TemplateModel(launch::find_template(home, &Config::read(home)?, &template, &cwd, trust)?.model))
 }
 
 fn anticipate(home: &Home, Anticipate { call, options, caller }: Anticipate) -> Result<Work> {

@@ -23,6 +23,7 @@ impl Supervisor {
         let ticket = Ticket { client, request: id };
         match work {
             Ok(Work::Plain(request)) => self.dispatch(ticket, request),
+            Ok(Work::TemplateModel(name)) => self.reply::<request::TemplateModel>(ticket, Ok(name)),
             Ok(Work::Anticipate(planned)) => {
                 let reply = self.anticipate(client, &planned);
                 self.reply::<request::Anticipate>(ticket, reply);
@@ -72,7 +73,9 @@ impl Supervisor {
             Request::Answer(call) => self.pass_on(ticket, *call, |request::Answer { agent, dialog, answer }| {
                 Input::Answer { agent, dialog, answer }
             }),
-            Request::Anticipate(_) | Request::Spawn(_) | Request::Fork(_) => unreachable!("these come prepared"),
+            Request::TemplateModel(_) | Request::Anticipate(_) | Request::Spawn(_) | Request::Fork(_) => {
+                unreachable!("these come prepared")
+            }
         }
     }
 

@@ -109,8 +109,10 @@ export class RpcPi {
     return this.world.request(script);
   }
 
+  /** Without the one that says that agents lack the tests' own extension. */
   get notices() {
-    return this.events.filter(({ method }) => method === "notify").map(({ message }) => message);
+    const all = this.events.filter(({ method }) => method === "notify").map(({ message }) => message);
+    return all.filter((message) => !message.includes(`extensions: ${CONTROLS}. `));
   }
 
   notice(pattern) {

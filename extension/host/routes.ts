@@ -1,0 +1,24 @@
+// What this Pi's extensions have done to the way to each provider.
+import { VIRTUAL_API } from "../child/route.ts";
+import { LLAMA, type ProviderRoute, type Routes } from "../protocol.ts";
+import type { Session } from "./session.ts";
+
+const hasFunction = (value: unknown): boolean =>
+  typeof value === "function" ||
+  (typeof value === "object" && value !== null && Object.values(value).some(hasFunction));
+
+/** Undefined if they have done nothing. */
+export function describeRoutes({ ctx: { modelRegistry: registry }, extensions }: Session): Routes | undefined {
+  const providers: Record<string, ProviderRoute> = {};
+  for (const id of registry.getRegisteredProviderIds()) {
+    const isNative = registry.getRegisteredNativeProvider(id) !== undefined;
+    // Every Pi has that one built in.
+    if (isNative && id === LLAMA) continue;
+    const entries = Object.entries(registry.getRegisteredProviderConfig(id) ?? {});
+    const data = Object.fromEntries(entries.filter(([, value]) => !hasFunction(value)));
+    providers[id] = { keys: entries.map(([key]) => key), data, isNative };
+  }
+  const virtualModels = registry.getAll().filter(({ api }) => api === VIRTUAL_API);
+  if (virtualModels.length === 0 && Object.keys(providers).length === 0) return undefined;
+  return { providers, virtualModels: virtualModels.map(({ provider, id }) => `${provider}/${id}`), extensions };
+}
