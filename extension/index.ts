@@ -2,6 +2,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type CommandParts, registerCommands } from "./commands/index.ts";
 import { followSessions, hasHostedSession, refuseOldPi } from "./host/start.ts";
+import type { ResultCard } from "./protocol.ts";
 import type { EarlyStart } from "./tools/early-start.ts";
 import { registerInertTools, registerTools, TOOL_NAMES, type ToolParts } from "./tools/index.ts";
 
@@ -11,10 +12,11 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   if (refuseOldPi(pi)) return;
   if (process.env.OFFSHOOT_CHILD) return registerInertTools(pi, JSON.parse(process.env.OFFSHOOT_CHILD));
 
+  const isOutdated = (card: ResultCard): boolean => partsIfOpen()?.views.latestRuns.isOutdated(card) ?? false;
   let cards: typeof import("./ui/cards.ts") | undefined;
   async function loadCards(): Promise<void> {
     cards ??= await import("./ui/cards.ts");
-    cards.registerCards(pi);
+    cards.registerCards(pi, isOutdated);
   }
 
   async function openParts(ctx: ExtensionContext, isReload: boolean): Promise<Parts> {
@@ -43,7 +45,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   }
 
   const { parts, partsIfOpen } = followSessions(pi, openParts);
-  const listTemplates = registerTools(pi, parts, (name) => cards?.toolRenderers(name));
+  const listTemplates = registerTools(pi, parts, (name) => cards?.toolRenderers(name, isOutdated));
   registerCommands(pi, parts);
   // When it replaces or reloads a session, Pi may draw the conversation before `session_start`.
   if (hasHostedSession()) await loadCards();

@@ -29,6 +29,8 @@ export interface Reply {
   streamMs?: number;
   /** Leaves the reply half-streamed until this resolves; the string it gives is streamed as more text. */
   hold?: Promise<unknown>;
+  /** How many of its input tokens came from the cache, which makes them free. OpenAI wire only. */
+  cached?: number;
   error?: { status: number; message: string };
 }
 
@@ -44,7 +46,7 @@ interface Wire {
   finish(calledTools: boolean): void;
 }
 
-function openAiWire(response: ServerResponse): Wire {
+function openAiWire(response: ServerResponse, cached = 0): Wire {
   const send = (delta: object, end?: object, finish: string | null = null) =>
     response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason: finish }], ...end })}\n\n`);
   let current: Block;
@@ -60,7 +62,11 @@ function openAiWire(response: ServerResponse): Wire {
       else send(current.type === "text" ? { content: piece } : { reasoning_content: piece });
     },
     finish(calledTools) {
-      const usage = { prompt_tokens: TOKENS.input, completion_tokens: TOKENS.output };
+      const usage = {
+        prompt_tokens: TOKENS.input,
+        completion_tokens: TOKENS.output,
+        prompt_tokens_details: { cached_tokens: cached },
+      };
       send({}, { usage }, calledTools ? "tool_calls" : "stop");
       response.end("data: [DONE]\n\n");
     },
@@ -150,7 +156,10 @@ export async function startModel(respond: (request: ModelRequest) => Reply | Pro
       return response.end(JSON.stringify({ error: { message: reply.error.message } }));
     }
     response.writeHead(200, { "content-type": "text/event-stream" });
-    await play(reply, incoming.url?.includes("/messages") ? anthropicWire(response, body.model) : openAiWire(response));
+    await play(
+      reply,
+      incoming.url?.includes("/messages") ? anthropicWire(response, body.model) : openAiWire(response, reply.cached),
+    );
     request.answeredAt = performance.now();
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

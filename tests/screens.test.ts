@@ -2,23 +2,9 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { bash, call, gate, newWorld, RpcPi, readLines, resultsIn, Terminal, textOf, until } from "./support/index.ts";
+import { bash, call, gate, newWorld, RpcPi, readLines, Terminal } from "./support/index.ts";
+import { forever, open } from "./support/screens.ts";
 
-async function open({ config, ...options } = {}) {
-  const world = await newWorld({ config });
-  const terminal = await Terminal.start(world, options);
-  /** `agents` has the replies of each name, and `extra` its other arguments. */
-  const spawn = (agents, extra = {}) =>
-    terminal.run({
-      calls: Object.entries(agents).map(([task_name, replies]) => ({
-        name: "spawn_agent",
-        args: { task_name, ...extra[task_name], message: world.script(...replies) },
-      })),
-    });
-  return { world, terminal, spawn };
-}
-
-const forever = () => [{ hold: gate() }];
 const numbered = (count) => Array.from({ length: count }, (_, at) => `- line ${at + 1}.`).join("\n");
 
 test("the rail shows four rows and a count, and goes when nothing is active", async () => {
@@ -29,7 +15,7 @@ test("the rail shows four rows and a count, and goes when nothing is active", as
     { reviewer: { agent_type: "reader" } },
   );
   await terminal.sees(
-    /─\n● builder +\w{6} +\d+s can write \$0.02 {2}bash: sleep 600 # cargo test\n● reviewer \w{6} +\d+s read-only \$0.00 {2}thinking\n● c .*\n○ d .* queued\n {2}\+2 more \(2 queued\)/,
+    /─\n● builder +\w{6} +\d+s can write \$0.02 {2}bash: sleep 600 # cargo test\n● reviewer \w{6} +\d+s read-only \$0.00 {2}thinking\n● c .*\n○ d .* queued\n {2}\+2 more \(2 queued\) · \/subagents opens the Control Tower/,
   );
   await world.cli("stop", "--all");
   await terminal.when((screen) => /─\n~\/project/.test(screen));
@@ -60,15 +46,18 @@ test("a result is a short card that expands, and never the raw envelope", async 
   const { world, terminal, spawn } = await open({ rows: 50 });
   world.template("t", "description: x");
   const hold = gate();
-  await spawn({ a: [{ text: `**Bold** start\n${numbered(8)}`, hold }] }, { a: { agent_type: "t" } });
+  await spawn(
+    { a: [{ text: `# Report\n\n**Summary**\n\n**Bold** start\n${numbered(8)}`, hold }] },
+    { a: { agent_type: "t" } },
+  );
   hold.open();
   const card = await terminal.sees(/✓ a completed · \d+s · \$0.02 · ctrl\+o to expand/, "spawn_agent a t");
-  expect(card).not.toMatch(/agent_result|line 8|task_name/);
+  expect(card).not.toMatch(/agent_result|line 8|task_name|Report|Summary/);
   terminal.press("C-o");
   const expanded = await terminal.sees(
     " Bold start",
     "line 8.",
-    "fresh agent · template t · scripted/main · 94B of output",
+    "fresh agent · template t · scripted/main · 117B of output",
   );
   expect(expanded.replace(/\s/g, "")).toContain(join(world.record("a").folder, "session.jsonl"));
 });
@@ -90,74 +79,6 @@ test("a reopened session shows its cards, also one whose Markdown nests without 
   terminal.press("C-o");
   await terminal.sees("the bottom", "of output");
   expect(terminal.isRunning()).toBe(true);
-});
-
-test("the Control Tower steers, stops and resumes without a model call in the parent", async () => {
-  const { world, terminal, spawn } = await open();
-  await (await RpcPi.start(world)).finish("stranger");
-  const hold = gate();
-  await spawn({ a: [{ text: "first words", hold }], b: forever(), c: forever() });
-  await until(() => world.requests.filter(({ isParent }) => !isParent).length === 4);
-  const requests = world.parentRequests.length;
-  terminal.enter("/agents");
-  await terminal.sees("Agents · 3 active", "→ ● a", "esc close", "d deliver here");
-  terminal.press("Enter");
-  await terminal.sees(/Task +\[script/, /Model +scripted\/main · fresh/, /Tools +read, bash, edit, write/, "Usage");
-
-  const steer = world.script(...forever());
-  terminal.press("m");
-  await terminal.sees("Steer a");
-  terminal.enter(steer);
-  await terminal.sees("Sent to a");
-  hold.open();
-  await world.request(steer);
-  await terminal.sees(/Output +first words/);
-  terminal.press("s");
-  await terminal.sees("a was interrupted", /Cause +The user stopped it/);
-
-  terminal.press("Tab");
-  await terminal.sees("all sessions, read-only", "stranger");
-  terminal.press("k", "s");
-  await terminal.sees("read-only. Tab returns");
-  terminal.press("Tab", "S");
-  await terminal.sees("Stop all 2 runs?");
-  terminal.press("n");
-  await terminal.sees("2 active", "esc close");
-  terminal.press("S", "y");
-  await terminal.sees("0 active");
-  await world.idle();
-  expect(world.parentRequests).toHaveLength(requests);
-
-  terminal.press("j", "j", "Down", "m");
-  await terminal.sees("Resume a");
-  terminal.enter(world.script("resumed answer"));
-  expect(textOf(await world.parentSees("resumed answer"))).toMatch(
-    /The user stopped it.\nThe user steered it: \[script[\s\S]*The user resumed it/,
-  );
-  terminal.press("Escape");
-  await terminal.loses("Agents ·");
-  terminal.type("typing works");
-  await terminal.sees(/─\ntyping works/);
-});
-
-test("a held result stands out, and d delivers it here", async () => {
-  const { world, terminal, spawn } = await open({ args: ["-e", join(import.meta.dirname, "support/controls.ts")] });
-  await terminal.run();
-  const [file, hold] = [terminal.sessionFiles()[0], gate()];
-  const trunk = readLines(file).at(-1).id;
-  await spawn({ a: [{ text: "held answer", hold }] });
-  terminal.enter(`/test-tree ${trunk}`);
-  await terminal.loses("spawn_agent");
-  hold.open();
-  await terminal.sees(/◆ a .*held for another branch/, "result of a is held");
-  const requests = world.parentRequests.length;
-  terminal.enter("/subtasks");
-  await terminal.sees("→ ◆ a");
-  terminal.press("d");
-  await world.acknowledged("a");
-  terminal.press("Escape");
-  await terminal.sees("✓ a completed", /─\n~\/project/);
-  expect([resultsIn(file).length, world.parentRequests.length]).toEqual([1, requests]);
 });
 
 describe.each([
@@ -267,43 +188,6 @@ test("/subtask stop completes ids", async () => {
   await terminal.sees("was interrupted");
 });
 
-test("children's questions reach the user one at a time, also from under the Control Tower", async () => {
-  const { world, terminal, spawn } = await open();
-  const asks = `pi.on("tool_call", async (_event, { ui }) => {
-    const answers = [await ui.confirm("Proceed?", "\\x1b]0;x\\x07Sure?"), await ui.select("Which?", ["one two", "one\\ntwo"]), await ui.input("Name?"), await ui.editor("Text?", "pre")];
-    return { block: true, reason: JSON.stringify(answers) };
-  });`;
-  world.template("asks", `extensions: ${world.extension("asks.ts", asks)}`);
-  world.template(
-    "hasty",
-    `extensions: ${world.extension("hasty.ts", 'pi.on("tool_call", async (_event, { ui }) => void (await ui.confirm("Other?", "")));')}`,
-  );
-  const [first, second] = [gate(), gate()];
-  await spawn(
-    { a: [{ ...bash("true"), hold: first }, ...forever()], b: [{ ...bash("true"), hold: second }] },
-    { a: { agent_type: "asks" }, b: { agent_type: "hasty" } },
-  );
-  terminal.enter("/subagents");
-  await terminal.sees("Agents · 2 active");
-  first.open();
-  await terminal.sees("a asks: Proceed?", "Sure?", /\? a .*needs you/);
-  second.open();
-  expect(await terminal.sees(/\? b .*needs you: Other/)).not.toContain("b asks");
-  terminal.press("Enter");
-  await terminal.sees("b asks: Other?");
-  await world.cli("stop", "b");
-  await terminal.sees("a asks: Which?");
-  terminal.press("Down", "Enter");
-  await terminal.sees("a asks: Name?");
-  terminal.enter("Ada");
-  await terminal.sees("a asks: Text?");
-  terminal.enter("fixed");
-  await until(() => world.requests.some((request) => textOf(request).includes('[true,"one\\ntwo","Ada","prefixed"]')));
-  await terminal.sees("Agents · 1 active");
-  terminal.press("Escape");
-  await terminal.loses("Agents ·");
-});
-
 test.each(["fullscreen", "regular"])(
   "%s: from 20 to 200 columns no line is too wide, and no escape gets through",
   async (mode) => {
@@ -361,18 +245,3 @@ test.each(["fullscreen", "regular"])(
       expect(readFileSync(log, "utf8").includes(sequence)).toBe(false);
   },
 );
-
-test("npm start without a model runs the labelled tour, and cleans up", async () => {
-  const world = await newWorld();
-  world.write(join(world.agentDir, "models.json"), { providers: {} });
-  const command = [process.execPath, join(import.meta.dirname, "../scripts/start.ts")];
-  const terminal = await Terminal.start(world, { command, env: { TMPDIR: world.project }, ready: "Offline tour" });
-  await terminal.sees("The result of scout came back by itself");
-  terminal.press("C-d");
-  await until(() => !terminal.isRunning());
-  expect((await world.run("find", [".", "-name", "pi-home-*", "-o", "-name", "offshoot-*"])).stdout).toBe("");
-
-  world.write(join(world.agentDir, "models.json"), world.model.modelsJson);
-  const own = await world.run(command[0], [command[1], "-p", world.script("my own model")]);
-  expect([own.stdout, world.requests[0].isParent]).toEqual(["my own model\n", true]);
-});
