@@ -1,13 +1,16 @@
 //! Stored agents as the command line finds and reports them.
 
 use super::output;
+use super::project::Project;
 use crate::home::{Home, config::Config};
-use crate::model::{Agent, Cause, Check, Millis, Status};
+use crate::model::{Agent, Cause, Check, Millis, Status, short_id};
 use crate::store::Stored;
+use crate::store::batch::Batch;
 use crate::store::orphans::mark_orphans;
 use crate::wording::cause;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 #[derive(Debug)]
 pub struct Unfound {
@@ -23,13 +26,19 @@ impl std::fmt::Display for Unfound {
 
 impl std::error::Error for Unfound {}
 
-pub fn stored(home: &Home) -> Result<Vec<Agent>> {
+fn storage(home: &Home) -> PathBuf {
     // A slip in the configuration must not keep anyone from stopping an agent.
+    static COMPLAINT: Once = Once::new();
     let config = Config::read(home).unwrap_or_else(|error| {
-        output::complain(&format!("{error:#}"));
+        COMPLAINT.call_once(|| output::complain(&format!("{error:#}")));
         Config::salvage(home)
     });
-    let Stored { agents, warnings } = Stored::of_all(&config.storage(home))?;
+    config.storage(home)
+}
+
+/// Without the items of batches.
+pub fn stored(home: &Home) -> Result<Vec<Agent>> {
+    let Stored { agents, warnings } = Stored::of_all(&storage(home))?;
     warnings.iter().for_each(|warning| output::complain(warning));
     Ok(agents)
 }
@@ -41,38 +50,118 @@ pub fn current(home: &Home) -> Result<Vec<Agent>> {
     Ok(agents)
 }
 
-pub fn is_here(agent: &Agent) -> bool {
-    same_file::is_same_file(&agent.spec.cwd, Path::new(".")).unwrap_or(false)
+pub fn as_current(home: &Home, mut agent: Agent) -> Agent {
+    mark_orphans(home, std::slice::from_mut(&mut agent));
+    agent
 }
 
-/// By id or name. This folder's agents come first.
-pub fn find(mut agents: Vec<Agent>, target: &str) -> Result<Agent> {
-    let target = target.trim_start_matches('/');
-    agents.retain(|agent| agent.name == target || agent.short_id() == target || agent.id == target);
-    if agents.iter().any(is_here) {
-        agents.retain(is_here);
+pub fn batches(home: &Home) -> Result<Vec<Batch>> {
+    let (batches, warnings) = Batch::all(&storage(home))?;
+    warnings.iter().for_each(|warning| output::complain(warning));
+    Ok(batches)
+}
+
+/// As `current` shows them.
+pub fn each_item(home: &Home, batch: &Batch, mut visit: impl FnMut(Agent) -> Result<()>) -> Result<()> {
+    batch.each_item(|item| visit(as_current(home, item)))?.iter().for_each(|warning| output::complain(warning));
+    Ok(())
+}
+
+pub fn items(home: &Home, batch: &Batch) -> Result<Vec<Agent>> {
+    let mut items = Vec::new();
+    each_item(home, batch, |item| {
+        items.push(item);
+        Ok(())
+    })?;
+    items.sort_by_key(|item| item.runs[0].queued_at);
+    Ok(items)
+}
+
+pub enum Named {
+    Agent(Box<Agent>),
+    Batch(Box<Batch>),
+}
+
+impl Named {
+    fn folder(&self) -> &Path {
+        match self {
+            Named::Agent(agent) => &agent.spec.cwd,
+            Named::Batch(batch) => &batch.definition.cwd,
+        }
     }
-    let candidate = |agent: &Agent| {
-        format!(
-            "\n  {}  {}  {}  session {}",
-            agent.short_id(),
-            agent.run().status().word(),
-            agent.spec.cwd.display(),
-            agent.parent
-        )
-    };
-    let (exit_code, message) = match agents.len() {
-        1 => return Ok(agents.remove(0)),
+
+    fn as_candidate(&self) -> String {
+        let folder = self.folder().display();
+        match self {
+            Named::Agent(agent) => {
+                format!("\n  {}  {}  {folder}  session {}", agent.short_id(), agent.run().status().word(), agent.parent)
+            }
+            Named::Batch(batch) => format!("\n  {}  batch  {folder}", short_id(&batch.id)),
+        }
+    }
+}
+
+/// By id or name. This project's come first.
+pub fn look_up(home: &Home, target: &str) -> Result<Named> {
+    let target = target.trim_start_matches('/');
+    let is_id = target.len() >= 6 && target.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let goes_by = |id: &str, name: &str| name == target || is_id && id.starts_with(target);
+    let mut agents = stored(home)?;
+    agents.retain(|agent| goes_by(&agent.id, &agent.name));
+    let mut found = Vec::new();
+    for batch in batches(home)? {
+        // An item's short id is longer than any other agent's, and its name starts with its batch's.
+        if is_id && target.len() > 6 {
+            agents.extend(batch.items_with_id(target)?);
+        } else if target.strip_prefix(&batch.name).is_some_and(|rest| rest.starts_with('/')) {
+            each_item(home, &batch, |item| {
+                if item.name == target {
+                    agents.push(item);
+                }
+                Ok(())
+            })?;
+        }
+        if goes_by(&batch.id, &batch.name) {
+            found.push(Named::Batch(Box::new(batch)));
+        }
+    }
+    found.extend(agents.into_iter().map(|agent| Named::Agent(Box::new(agent))));
+    if found.len() > 1
+        && let Ok(project) = Project::here()
+        && found.iter().any(|one| project.holds(one.folder()))
+    {
+        found.retain(|one| project.holds(one.folder()));
+    }
+    let candidates: String = found.iter().map(Named::as_candidate).collect();
+    let (exit_code, message) = match found.len() {
+        1 => return Ok(found.remove(0)),
         0 => (3, format!("There is no agent \"{target}\". `offshoot list --all` shows them all.")),
-        _ => (
-            4,
-            format!(
-                "Several agents are called \"{target}\". Use an id:{}",
-                agents.iter().map(candidate).collect::<String>()
-            ),
-        ),
+        _ => (4, format!("Several agents are called \"{target}\". Use an id:{candidates}")),
     };
     Err(Unfound { exit_code, message }.into())
+}
+
+pub fn named(home: &Home, target: &str) -> Result<Agent> {
+    match look_up(home, target)? {
+        Named::Agent(agent) => Ok(*agent),
+        Named::Batch(batch) => {
+            let message = format!(
+                "\"{0}\" is a batch. `offshoot list {0}` shows its agents, and its own command, run again, prints their results.",
+                batch.name
+            );
+            Err(Unfound { exit_code: 3, message }.into())
+        }
+    }
+}
+
+pub fn batch(home: &Home, target: &str) -> Result<Batch> {
+    match look_up(home, target)? {
+        Named::Batch(batch) => Ok(*batch),
+        Named::Agent(agent) => {
+            let message = format!("\"{0}\" is not a batch. `offshoot show {0}` shows that agent.", agent.name);
+            Err(Unfound { exit_code: 3, message }.into())
+        }
+    }
 }
 
 /// Public: keys may be added, and none changed or removed.
@@ -89,6 +178,10 @@ pub struct AgentJson<'a> {
     delivered: bool,
     task: &'a str,
     first_task: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    item: Option<&'a str>,
     fork: bool,
     template: Option<&'a str>,
     model: String,
@@ -115,6 +208,8 @@ pub fn json(agent: &Agent) -> AgentJson<'_> {
         delivered: !agent.is_outstanding(),
         task: &run.task,
         first_task: agent.task(),
+        batch: agent.item.as_ref().map(|item| item.batch.as_str()),
+        item: agent.item.as_ref().map(|item| item.text.as_str()),
         fork: agent.spec.fork.is_some(),
         template: agent.spec.template.as_deref(),
         model: agent.spec.model_name(),

@@ -1,41 +1,149 @@
 use super::agents;
+use super::outcome::Verdict;
 use super::output::{self, BOLD, Format};
+use super::project::Project;
 use crate::home::Home;
+use crate::model::{Agent, Millis, ParentKind, Status, short_id};
 use crate::os::wall_clock;
+use crate::store::batch::Batch;
 use crate::wording::text;
 use anyhow::Result;
+use chrono::{Local, TimeZone};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The agents of every folder
+    /// List this batch's items
+    #[arg(conflicts_with = "all")]
+    batch: Option<String>,
+    /// The agents of every project
     #[arg(long)]
     all: bool,
     #[command(flatten)]
     format: Format,
 }
 
-pub fn run(home: &Home, Args { all, format }: Args) -> Result<()> {
-    let mut agents = agents::current(home)?;
-    agents.retain(|agent| all || agents::is_here(agent));
+struct Row {
+    id: String,
+    name: String,
+    status: Status,
+    started_at: Millis,
+    duration: Millis,
+    cost: f64,
+    parent: String,
+    folder: PathBuf,
+    task: String,
+}
+
+pub fn run(home: &Home, Args { batch, all, format }: Args) -> Result<()> {
+    let project = Project::here()?;
+    let (mut agents, batches) = match &batch {
+        Some(name) => (agents::items(home, &agents::batch(home, name)?)?, Vec::new()),
+        None => {
+            let (mut agents, mut batches) = (agents::current(home)?, agents::batches(home)?);
+            agents.retain(|agent| all || project.holds(&agent.spec.cwd));
+            batches.retain(|batch| all || project.holds(&batch.definition.cwd));
+            (agents, batches)
+        }
+    };
     if format.json {
+        for batch in &batches {
+            agents.extend(agents::items(home, batch)?);
+        }
         return output::print_json(&agents.iter().map(agents::json).collect::<Vec<_>>());
     }
-    let Some(width) = agents.iter().map(|agent| agent.name.chars().count().max(4)).max() else {
-        return output::print(if all { "No agents." } else { "No agents in this folder. --all lists every folder's." });
+    let mut rows: Vec<_> = agents.iter().map(agent_row).collect();
+    for batch in &batches {
+        rows.extend(batch_row(home, batch)?);
+    }
+    if rows.is_empty() {
+        return output::print(if all {
+            "No agents."
+        } else {
+            "No agents in this project. --all lists every project's."
+        });
+    }
+    rows.sort_by_key(|row| row.started_at);
+    print(&rows, all)
+}
+
+fn agent_row(agent: &Agent) -> Row {
+    let run = agent.run();
+    Row {
+        id: agent.short_id().to_owned(),
+        name: agent.name.clone(),
+        status: run.status(),
+        started_at: agent.runs[0].queued_at,
+        duration: run.duration(wall_clock()),
+        cost: agent.cost(),
+        parent: match ParentKind::of(&agent.parent) {
+            ParentKind::Pi => text::one_line(&agent.parent, 40),
+            ParentKind::Shell | ParentKind::Batch => "shell".into(),
+        },
+        folder: agent.spec.cwd.clone(),
+        task: text::one_line(agent.item.as_ref().map_or(agent.task(), |item| &item.text), 40),
+    }
+}
+
+/// `None` for a batch that never got an item.
+fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
+    let (mut count, mut running, mut failed, mut cost, mut last_end) = (0_usize, 0, 0, 0.0, 0);
+    agents::each_item(home, batch, |item| {
+        count += 1;
+        running += usize::from(item.is_active());
+        failed += usize::from(Verdict::of(item.run()) == Verdict::Failed);
+        cost += item.cost();
+        last_end = last_end.max(item.run().end.as_ref().map_or_else(wall_clock, |end| end.at));
+        Ok(())
+    })?;
+    let mut counts = count.to_string();
+    for (number, word) in [(running, "running"), (failed, "failed")].into_iter().filter(|(number, _)| *number > 0) {
+        counts += &format!(", {number} {word}");
+    }
+    Ok((count > 0).then(|| Row {
+        id: short_id(&batch.id).to_owned(),
+        name: batch.name.clone(),
+        status: match (running, failed) {
+            (1.., _) => Status::Running,
+            (0, 1..) => Status::Failed,
+            (0, 0) => Status::Completed,
+        },
+        started_at: batch.created_at,
+        duration: last_end.saturating_sub(batch.created_at),
+        cost,
+        parent: "shell".into(),
+        folder: batch.definition.cwd.clone(),
+        task: format!("[batch of {counts}] {}", text::one_line(&batch.definition.task, 40)),
+    }))
+}
+
+fn print(rows: &[Row], all: bool) -> Result<()> {
+    let widest = |least: usize, cell: fn(&Row) -> &String| {
+        rows.iter().map(|row| cell(row).chars().count()).fold(least, usize::max)
     };
-    let last = if all { "FOLDER" } else { "TASK" };
-    output::print(format!("{BOLD}ID      {:width$}  STATUS          TIME     COST  {last}{BOLD:#}", "NAME"))?;
-    for agent in &agents {
-        let run = agent.run();
+    let (id, name, parent) = (widest(6, |row| &row.id), widest(4, |row| &row.name), widest(6, |row| &row.parent));
+    let last = if all { format!("{:parent$}  FOLDER", "PARENT") } else { "TASK".into() };
+    output::print(format!(
+        "{BOLD}{:id$}  {:name$}  STATUS       STARTED          TIME     COST  {last}{BOLD:#}",
+        "ID", "NAME"
+    ))?;
+    for row in rows {
+        let started = Local.timestamp_millis_opt(row.started_at as i64).single();
+        let folder = text::one_line(&row.folder.to_string_lossy(), 500);
         output::print(format!(
-            "{}  {:width$}  {}  {:>7}  {:>7}  {}",
-            agent.short_id(),
-            agent.name,
-            output::styled_status(run.status(), 11),
-            output::duration(run.duration(wall_clock())),
-            format!("${:.2}", agent.cost()),
-            if all { text::one_line(&agent.spec.cwd.to_string_lossy(), 500) } else { text::one_line(&run.task, 40) },
+            "{:id$}  {:name$}  {}  {:12}  {:>7}  {:>7}  {}",
+            row.id,
+            row.name,
+            output::styled_status(row.status, 11),
+            started.map(|time| time.format("%b %e %H:%M").to_string()).unwrap_or_default(),
+            output::duration(row.duration),
+            format!("${:.2}", row.cost),
+            if all { format!("{:parent$}  {folder}", row.parent) } else { row.task.clone() },
         ))?;
     }
-    Ok(())
+    if rows.len() == 1 {
+        return Ok(());
+    }
+    let (sum, width) = (format!("${:.2}", rows.iter().map(|row| row.cost).sum::<f64>()), id + name + 38);
+    output::print(format!("{BOLD}{:>width$}  {sum:>7}{BOLD:#}", "Total"))
 }

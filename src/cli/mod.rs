@@ -2,18 +2,26 @@
 
 mod agents;
 mod doctor;
+mod follow;
 mod internal;
 mod list;
 mod load;
+mod outcome;
 mod output;
 mod packages;
+mod probe;
+mod project;
 mod report;
+mod run;
 mod send;
 mod show;
+mod status_line;
 mod stop;
 mod supervise;
 mod tail;
 mod templates;
+mod tidy;
+mod wait;
 
 use crate::home::Home;
 use anyhow::Result;
@@ -24,8 +32,8 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(
     version,
-    about = "Watch and steer Offshoot's background agents from any terminal",
-    after_help = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no such agent, 4 ambiguous name."
+    about = "Run, watch and steer Pi agents from any terminal",
+    after_help = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no such agent, 4 ambiguous name, 5 the agent asks a question."
 )]
 struct Cli {
     /// Pi's agent folder [default: ~/.pi/agent]
@@ -37,7 +45,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Verb {
-    /// List this folder's agents
+    /// Give an agent a task and print its answer; with --each, an agent for each line of stdin
+    Run(Box<run::Args>),
+    /// Wait for agents and print their results
+    Wait(wait::Args),
+    /// List this project's agents
     List(list::Args),
     /// Show an agent and its latest answer
     Show(show::Args),
@@ -63,6 +75,9 @@ pub fn main() -> ExitCode {
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
+    if let Some(output::Exit(code)) = error.downcast_ref() {
+        return (*code).into();
+    }
     output::complain(&format!("{error:#}"));
     error.downcast_ref::<agents::Unfound>().map_or(1, |unfound| unfound.exit_code).into()
 }
@@ -81,6 +96,8 @@ async fn run() -> Result<()> {
         ));
     }
     match cli.verb {
+        Verb::Run(args) => run::run(&home, *args).await,
+        Verb::Wait(args) => wait::run(&home, args).await,
         Verb::List(args) => list::run(&home, args),
         Verb::Show(args) => show::run(&home, args).await,
         Verb::Tail(args) => tail::run(&home, args).await,

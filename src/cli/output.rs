@@ -33,8 +33,25 @@ pub fn answer<T: serde::Serialize>(outcome: Result<T, &anyhow::Error>) {
     writeln!(std::io::stdout(), "{line}").ok();
 }
 
+/// Ends the command with this code. The cause has been printed.
+#[derive(Debug)]
+pub struct Exit(pub u8);
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "exit code {}", self.0)
+    }
+}
+
+impl std::error::Error for Exit {}
+
+/// Progress and notes, which stay out of a pipe.
+pub fn tell(message: &str) {
+    writeln!(std::io::stderr(), "{}", text::plain(message)).ok();
+}
+
 pub fn complain(message: &str) {
-    writeln!(std::io::stderr(), "offshoot: {}", text::plain(message)).ok();
+    tell(&format!("offshoot: {}", message.trim_end()));
 }
 
 pub fn styled_status(status: Status, width: usize) -> String {

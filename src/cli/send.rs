@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
-    let agent = agents::find(agents::stored(home)?, &args.agent)?;
+    let agent = agents::named(home, &args.agent)?;
     let mut message = args.message.join(" ");
     if args.message.is_empty() || message == "-" {
         message =

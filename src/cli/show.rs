@@ -48,7 +48,7 @@ async fn live(home: &Home, agent: &Agent) -> Result<Option<(String, String)>> {
 }
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
-    let agent = agents::find(agents::current(home)?, &args.agent)?;
+    let agent = agents::as_current(home, agents::named(home, &args.agent)?);
     let (run, answer) = (agent.run(), &store::read_answer(&agent, agent.runs.len() - 1, u64::MAX)?);
     let notes: Vec<_> = run.notes.iter().map(|one| note::describe(one, &agent, Reader::Shell)).collect();
     let mut now = None;

@@ -1,7 +1,9 @@
-use super::{agents, output};
+use super::agents::{self, Named};
+use super::output;
 use crate::home::Home;
+use crate::ipc::address::endpoint;
 use crate::ipc::client::Client;
-use crate::model::Actor;
+use crate::model::{Actor, Agent};
 use crate::protocol::request;
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -9,18 +11,23 @@ use std::collections::BTreeSet;
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 pub struct Args {
-    /// A name or id
+    /// The name or id of an agent or a batch
     agent: Option<String>,
-    /// Every run, in every folder
+    /// Every run, in every project
     #[arg(long)]
     all: bool,
 }
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
-    let agents = agents::stored(home)?;
-    let stops: BTreeSet<_> = match args.agent {
-        Some(target) => [agents::find(agents, &target).map(|agent| (agent.parent, Some(agent.id)))?].into(),
-        None => agents.into_iter().filter(|agent| agent.is_active()).map(|agent| (agent.parent, None)).collect(),
+    let stops: BTreeSet<_> = match args.agent.map(|target| agents::look_up(home, &target)).transpose()? {
+        Some(Named::Agent(agent)) => [(agent.parent, Some(agent.id))].into(),
+        Some(Named::Batch(batch)) => [(batch.parent, None)].into(),
+        None => {
+            let sessions = agents::stored(home)?.into_iter().filter(Agent::is_active).map(|agent| agent.parent);
+            let batches = agents::batches(home)?.into_iter().map(|batch| batch.parent);
+            let under_way = batches.filter(|parent| endpoint(home, parent).is_some());
+            sessions.chain(under_way).map(|parent| (parent, None)).collect()
+        }
     };
     if stops.is_empty() {
         return output::print("No agent is running.");

@@ -1,14 +1,16 @@
 use super::agents;
+use super::outcome::Verdict;
 use super::output::{self, BOLD, Format};
 use crate::driver::events::{Event, Field, Message};
 use crate::home::Home;
 use crate::ipc::client::Client;
-use crate::model::Cause;
+use crate::model::{Agent, Cause};
 use crate::os::files::absent_is_fine;
 use crate::protocol::{
     Frame,
     request::{Numbered, Watch},
 };
+use crate::store;
 use crate::wording::{cause, text};
 use anyhow::{Result, bail};
 use std::collections::VecDeque;
@@ -22,6 +24,9 @@ pub struct Args {
     /// Keep printing until the run ends
     #[arg(short, long)]
     follow: bool,
+    /// Exit as `run` would: 1 if the run or its check failed, 5 for a question
+    #[arg(long)]
+    exit_status: bool,
     /// How many messages to start with
     #[arg(short = 'n', long, default_value_t = 10, value_name = "COUNT")]
     messages: usize,
@@ -48,15 +53,23 @@ struct Session {
 }
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
-    let agent = agents::find(agents::stored(home)?, &args.agent)?;
+    let agent = agents::named(home, &args.agent)?;
     let lines_to_skip = 1 + agent.spec.fork.as_ref().map_or(0, |fork| fork.inherited);
     let mut session = Session { file: agent.session_file(), offset: 0, lines_to_skip, format: args.format };
     session.print_new(args.messages)?;
-    if !args.follow || !agent.is_active() {
+    if args.follow && agent.is_active() {
+        follow(home, &agent, &mut session).await?;
+    }
+    if !args.exit_status {
         return Ok(());
     }
+    let agent = agents::as_current(home, store::read_record(&agent.folder)?.unwrap_or(agent));
+    Verdict::of(agent.run()).exit()
+}
+
+async fn follow(home: &Home, agent: &Agent, session: &mut Session) -> Result<()> {
     if let Some(mut client) = Client::connect(home, &agent.parent).await? {
-        client.send(&Numbered { id: 1, request: Watch { agent: Some(agent.id) }.into() }).await?;
+        client.send(&Numbered { id: 1, request: Watch { agent: Some(agent.id.clone()) }.into() }).await?;
         loop {
             match client.next().await? {
                 Some(Frame::Agent(view)) if view.ended_at.is_some() => break,

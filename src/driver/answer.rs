@@ -37,6 +37,16 @@ impl Answer {
         self.add(format!("{lead}\n\n{question}").trim().to_owned(), true);
     }
 
+    pub fn last_report(&self) -> &str {
+        self.reports.last().map_or("", |(_, text)| text)
+    }
+
+    /// For an answer that a program reads, to which nothing may be joined.
+    pub fn replace(&mut self, text: String) {
+        *self = Answer::default();
+        self.add(text, true);
+    }
+
     pub fn has_report(&self) -> bool {
         !self.reports.is_empty()
     }

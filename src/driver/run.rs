@@ -1,6 +1,6 @@
 //! Drives one child through one run.
 
-use super::answer::Prompted;
+use super::answer::{Answer, Prompted};
 use super::conversation::Conversation;
 use super::events::Event;
 use super::{Child, Host, Launch};
@@ -79,6 +79,7 @@ pub struct Run {
     last_stray: String,
     /// After a halt, how long Pi has left to hand over.
     halted_until: Option<Instant>,
+    rejection: Option<Cause>,
 }
 
 impl Run {
@@ -93,6 +94,7 @@ impl Run {
             stray_lines: 0,
             last_stray: String::new(),
             halted_until: None,
+            rejection: None,
         }
     }
 
@@ -139,6 +141,15 @@ impl Run {
         self.obey(Command::Prompt(Message { id: new_id(), text, ..Message::default() }));
     }
 
+    pub fn answer(&mut self) -> &mut Answer {
+        &mut self.conversation.answer
+    }
+
+    /// Fails a run that the child regards as done.
+    pub fn reject(&mut self, cause: Cause) {
+        self.rejection = Some(cause);
+    }
+
     /// Decides the outcome. The child is then still to be ended.
     pub async fn finish(mut self, idle: Result<(), Break>) -> (Ending, Child) {
         self.conversation.progress.push(Progress::Settled);
@@ -148,7 +159,7 @@ impl Run {
         let cause = match idle {
             // The state knows who stopped it, and why.
             _ if self.halted_until.is_some() => own_cause,
-            Ok(()) => own_cause,
+            Ok(()) => own_cause.or(self.rejection),
             Err(Break::NotPi) => Some(Cause::NotPi),
             Err(Break::Unreadable(error)) => Some(Cause::UnreadableOutput { error: error.to_string() }),
             Err(Break::Gone) => Some(Cause::ChildDied {

@@ -10,7 +10,7 @@ use crate::protocol::WORKER_LISTENING;
 use anyhow::Result;
 use interprocess::local_socket::tokio::{Stream, prelude::*};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use tokio::io::{AsyncBufReadExt, BufReader, DuplexStream};
 use tokio::process::ChildStdin;
 use tokio::sync::watch;
@@ -29,14 +29,43 @@ pub struct Worker {
 pub struct Workers {
     sockets: PathBuf,
     running: Arc<Mutex<Vec<Weak<Worker>>>>,
+    /// Set while a batch is fed, so that no worker ends in the gap between two items.
+    kept: Arc<Mutex<Option<Vec<Arc<Worker>>>>>,
 }
 
 impl Workers {
     pub fn new(sockets: PathBuf) -> Workers {
-        Workers { sockets, running: Arc::default() }
+        Workers { sockets, running: Arc::default(), kept: Arc::default() }
+    }
+
+    fn kept(&self) -> MutexGuard<'_, Option<Vec<Arc<Worker>>>> {
+        self.kept.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
+    pub fn keep_between_runs(&self) {
+        self.kept().get_or_insert_default();
+    }
+
+    pub fn stop_keeping(&self) -> impl Future<Output = Option<Leftovers>> + use<> {
+        let kept = self.kept().take().unwrap_or_default();
+        async {
+            let mut leftovers = None;
+            for worker in kept {
+                leftovers = worker.release().await.or(leftovers);
+            }
+            leftovers
+        }
     }
 
     pub(super) fn for_launch(&self, launch: &Launch) -> Result<Arc<Worker>> {
+        let worker = self.find_or_start(launch)?;
+        if let Some(kept) = self.kept().as_mut().filter(|kept| !kept.iter().any(|one| Arc::ptr_eq(one, &worker))) {
+            kept.push(worker.clone());
+        }
+        Ok(worker)
+    }
+
+    fn find_or_start(&self, launch: &Launch) -> Result<Arc<Worker>> {
         let mut running = self.running.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         running.retain(|worker| worker.strong_count() > 0);
         let fits = |worker: &Arc<Worker>| {

@@ -1,6 +1,7 @@
 //! Where Offshoot keeps the user's files, inside Pi's agent folder.
 
 pub mod config;
+pub mod embedded;
 mod salvage;
 #[cfg(test)]
 mod schema;

@@ -6,6 +6,7 @@ pub mod loadout;
 pub mod models;
 mod prompt;
 mod resources;
+pub mod schema;
 pub mod search;
 pub mod template;
 mod tool_names;
@@ -15,7 +16,7 @@ pub mod unguarded;
 use crate::home::Home;
 use crate::home::config::{Config, Isolation};
 use crate::model::{Fork, ForkKind, READ_ONLY_TOOLS, Spec, Trust, WorktreeFrom};
-use crate::protocol::{Caller, SpawnOptions};
+use crate::protocol::{Caller, ShellOrder, SpawnOptions};
 use anyhow::Result;
 use catalog::Catalog;
 use commands::Commands;
@@ -35,6 +36,20 @@ pub struct Plan {
     pub worktree_from: WorktreeFrom,
     /// For the receipt.
     pub notes: Vec<String>,
+}
+
+impl Plan {
+    /// Adds what only the user's own command line can say.
+    pub fn obey(&mut self, shell: &ShellOrder) {
+        if let Some(check) = &shell.check {
+            self.spec.check = Some(check.clone()).filter(|check| !check.trim().is_empty());
+        }
+        self.spec.limits.cost_usd = shell.cost_usd.or(self.spec.limits.cost_usd);
+        if let Some((schema, prompt)) = shell.schema.as_ref().zip(self.prompt.as_mut()) {
+            *prompt += &format!("\n\n{}", schema::instruction(schema));
+            self.spec.schema = Some(schema.clone());
+        }
+    }
 }
 
 fn inherited(config: &Config, caller: &Caller) -> Spec {
@@ -113,10 +128,16 @@ pub fn plan_fork(config: &Config, caller: &Caller, fork: Fork) -> Plan {
     Plan { spec, prompt: None, wants_worktree: false, worktree_from: WorktreeFrom::Head, notes: Vec::new() }
 }
 
-/// A readable name from the first words of a task. The colon keeps private forks out of the model's names.
-pub fn fork_name(kind: ForkKind, task: &str) -> String {
+/// A readable name from the first words of a task.
+pub fn name_from(task: &str, fallback: &str) -> String {
     let words: Vec<_> = task.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(4).collect();
-    let slug: String = words.join("-").to_lowercase().chars().take(24).collect();
-    let slug = if slug.is_empty() { "subtask" } else { slug.trim_end_matches('-') };
-    if kind == ForkKind::Private { format!("btw:{slug}") } else { slug.to_owned() }
+    let slug: String =
+        words.join("-").to_lowercase().chars().filter(|&c| c.is_alphanumeric() || c == '-').take(24).collect();
+    if slug.is_empty() { fallback } else { slug.trim_end_matches('-') }.to_owned()
+}
+
+/// The colon keeps private forks out of the model's names.
+pub fn fork_name(kind: ForkKind, task: &str) -> String {
+    let name = name_from(task, "subtask");
+    if kind == ForkKind::Private { format!("btw:{name}") } else { name }
 }

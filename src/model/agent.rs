@@ -1,6 +1,6 @@
 //! A named child conversation of one parent.
 
-use super::{AgentId, Installation, Message, Run, Spec};
+use super::{AgentId, Installation, Item, Message, Run, Spec};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -16,6 +16,8 @@ pub struct Agent {
     /// The Pi that last ran it, for a resume from the command line.
     pub pi: Installation,
     pub spec: Spec,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<Item>,
     /// Accepted messages that the child has not taken into its conversation yet.
     pub unread: Vec<Message>,
     /// Oldest first, never empty. Only the last can be unfinished.
@@ -45,7 +47,8 @@ impl Agent {
     }
 
     pub fn short_id(&self) -> &str {
-        short_id(&self.id)
+        // Among thousands of items, some would share six digits.
+        self.id.get(..10).filter(|_| self.item.is_some()).unwrap_or_else(|| short_id(&self.id))
     }
 
     pub fn is_active(&self) -> bool {

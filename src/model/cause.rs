@@ -46,6 +46,9 @@ pub enum Cause {
     ModelFailed {
         error: String,
     },
+    SchemaMismatch {
+        errors: String,
+    },
     NoResponse,
     AbortedInChild,
     /// `how` is absent if it only closed its output.

@@ -67,6 +67,9 @@ pub struct Spec {
     /// The user's shell command that judges the work.
     #[serde(default)]
     pub check: Option<String>,
+    /// The JSON Schema that its answer must fit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<serde_json::Value>,
     /// The parent's flags for the extensions that are inherited from it.
     #[serde(default)]
     pub extension_flags: Vec<String>,

@@ -12,6 +12,7 @@ pub mod generated;
 mod replies;
 pub mod request;
 mod runtime;
+mod shell;
 mod verbs;
 mod views;
 
@@ -20,6 +21,7 @@ pub use child::*;
 pub use frame::*;
 pub use replies::*;
 pub use runtime::*;
+pub use shell::*;
 pub use verbs::*;
 pub use views::*;
 

@@ -1,6 +1,8 @@
 //! What a client can ask, each with the type of its reply.
 
-use super::{Caller, DialogAnswer, ModelSwitch, OtherAgents, Receipt, Results, Runtime, SpawnOptions, Text};
+use super::{
+    Caller, DialogAnswer, ModelSwitch, OtherAgents, Receipt, Results, Runtime, Settled, ShellOrder, SpawnOptions, Text,
+};
 use crate::model::{self, Actor, AgentId, RunId, Trust};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::path::PathBuf;
@@ -72,7 +74,16 @@ requests! {
     Anticipate { call: String, options: SpawnOptions, caller: Caller } -> ();
     /// The spawn calls that were anticipated and not made will not come.
     Abandon {} -> ();
-    Spawn { run: RunId, call: String, name: String, message: String, options: SpawnOptions, caller: Caller } -> Receipt;
+    Spawn {
+        run: RunId,
+        call: String,
+        name: String,
+        message: String,
+        options: SpawnOptions,
+        caller: Caller,
+        #[cfg_attr(test, ts(skip))]
+        shell: Option<ShellOrder>,
+    } -> Receipt;
     Fork { run: RunId, task: String, by: Actor, snapshot: PathBuf, fork: model::Fork, caller: Caller } -> Receipt;
     Send {
         run: RunId,
@@ -101,4 +112,9 @@ requests! {
     Answer { agent: AgentId, dialog: String, answer: DialogAnswer } -> ();
     /// Follows one agent's events, or none.
     Watch { agent: Option<AgentId> } -> ();
+    /// From a shell: the agent's views until it has no run under way, and then the reply. It claims nothing.
+    Join { agent: AgentId } -> Settled;
+    /// From the command that feeds a batch. While it is connected the supervisor and its worker stay, and `jobs`
+    /// run at once. `bye` tells it that the batch was stopped.
+    Feed { jobs: usize } -> ();
 }

@@ -4,7 +4,7 @@
 use super::process::{FollowUp, Phase, Process};
 use super::{ClientId, Effect, Parent};
 use crate::model::{Actor, Agent, AgentId, Message, Note, Run, RunLimits, Slots, Status};
-use crate::wording::text;
+use crate::wording::{receipt, text};
 use anyhow::{Result, anyhow, bail, ensure};
 
 const MAX_NAME: usize = 100;
@@ -103,11 +103,9 @@ impl Parent {
 
     pub fn plan_spawn(&self, client: ClientId, mut agent: Agent, submission: Submission) -> Result<Agent> {
         self.check_control(client)?;
-        ensure!(
-            !self.is_taken(&agent.name),
-            "This session already has an agent named \"{}\". Pick another task_name, or continue it with send_message.",
-            agent.name
-        );
+        if self.is_taken(&agent.name) {
+            bail!(receipt::name_taken(&agent.name, submission.message.by.into()));
+        }
         self.check_queue()?;
         let Submission { message, anchor, limits } = submission;
         let mut run = new_run(&message, anchor.into_iter().collect(), limits);

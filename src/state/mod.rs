@@ -8,6 +8,7 @@ mod clocks;
 mod dialogs;
 mod outcome;
 mod process;
+mod recall;
 mod results;
 mod runs;
 mod signals;

@@ -35,6 +35,13 @@ impl Parent {
         &self.agent(agent).runs[*index]
     }
 
+    pub(super) fn is_awaited(&self, id: &str) -> bool {
+        self.waits.iter().any(|wait| match &wait.until {
+            Until::Results { targets, .. } => targets.iter().any(|target| target == id),
+            Until::Stopped { runs, .. } => runs.iter().any(|(agent, _)| agent == id),
+        })
+    }
+
     /// The undelivered results that nobody has claimed, oldest first.
     fn unclaimed(&self, wanted: impl Fn(&Agent, &Run) -> bool) -> Vec<RunRef> {
         let runs = self.agents().flat_map(|agent| agent.runs.iter().enumerate().map(move |(at, run)| (agent, at, run)));

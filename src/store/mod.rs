@@ -1,15 +1,16 @@
 //! Stored agents: `<storage>/<parent>/<agent>/`, each with a record, Pi's session file and its answers.
 
+pub mod batch;
 mod formats;
 pub mod lease;
 pub mod ledger;
 pub mod orphans;
 pub mod retention;
 
-use crate::model::{Agent, parent_key};
+use crate::model::{Agent, AgentId, ParentKind, parent_key};
 use crate::os::files;
 use anyhow::{Context, Result};
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 pub const RECORD: &str = "agent.json";
@@ -35,7 +36,7 @@ fn subfolders(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(all.into_iter().flatten().filter(|path| path.is_dir()).collect())
 }
 
-fn read_record(folder: &Path) -> Result<Option<Agent>> {
+pub fn read_record(folder: &Path) -> Result<Option<Agent>> {
     let Some(bytes) = files::absent_is_fine(std::fs::read(folder.join(RECORD)))? else { return Ok(None) };
     let mut agent = formats::parse(&bytes)?;
     // The storage folder may have moved since a fork's prompts were put into the agent's.
@@ -48,31 +49,69 @@ fn read_record(folder: &Path) -> Result<Option<Agent>> {
     Ok(Some(Agent { folder: folder.to_owned(), ..agent }))
 }
 
+fn is_batch(folder: &Path) -> bool {
+    folder.file_name().is_some_and(|name| ParentKind::of(&name.to_string_lossy()) == ParentKind::Batch)
+}
+
+/// The names of the agents' folders in a parent's, read as they are needed.
+fn ids_in(parent: &Path) -> Result<impl Iterator<Item = Result<AgentId>>> {
+    let failure = move || format!("Cannot read {}", parent.display());
+    let entries = files::absent_is_fine(parent.read_dir()).with_context(failure)?.into_iter().flatten();
+    // The storage folder may be shared with other programs, whose folders are not named as ours.
+    let ours = entries
+        .filter(|entry| entry.as_ref().map_or(true, |entry| entry.file_name().len() == 32 && entry.path().is_dir()));
+    Ok(ours.map(move |entry| Ok(entry.with_context(failure)?.file_name().to_string_lossy().into_owned())))
+}
+
+/// For ending what they have left running, which takes no record.
+pub fn ids(storage: &Path, parent: &str) -> Result<Vec<AgentId>> {
+    ids_in(&storage.join(parent_key(parent)))?.collect()
+}
+
+/// Visits the agents whose id has this start. Returns a warning for each record that cannot be read.
+fn each_in(parent: &Path, id_start: &str, mut visit: impl FnMut(Agent) -> Result<()>) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for id in ids_in(parent)?.filter(|id| id.as_ref().map_or(true, |id| id.starts_with(id_start))) {
+        let folder = parent.join(id?);
+        match read_record(&folder) {
+            Ok(agent) => agent.into_iter().try_for_each(&mut visit)?,
+            Err(error) => warnings.push(format!("Skipped {}: {error:#}.", folder.join(RECORD).display())),
+        }
+    }
+    Ok(warnings)
+}
+
+fn remove_if_empty(folder: &Path) -> Result<()> {
+    match files::absent_is_fine(std::fs::remove_dir(folder)) {
+        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
+        other => other.map(drop).with_context(|| format!("Cannot remove {}", folder.display())),
+    }
+}
+
+/// A batch may have more items than memory should hold; `Batch` reads them one at a time.
 impl Stored {
+    /// Of a batch, only the items that are outstanding.
     pub fn of_parent(storage: &Path, parent: &str) -> Result<Stored> {
         Stored::read([storage.join(parent_key(parent))])
     }
 
+    /// Without the items of batches.
     pub fn of_all(storage: &Path) -> Result<Stored> {
-        Stored::read(subfolders(storage)?)
+        Stored::read(subfolders(storage)?.into_iter().filter(|parent| !is_batch(parent)))
     }
 
     fn read(parents: impl IntoIterator<Item = PathBuf>) -> Result<Stored> {
-        let mut stored = Stored::default();
-        // The storage folder may be shared with other programs, whose folders are not named as ours.
-        let is_ours = |folder: &PathBuf| folder.file_name().is_some_and(|name| name.len() == 32);
+        let Stored { mut agents, mut warnings } = Stored::default();
         for parent in parents {
-            for folder in subfolders(&parent)?.into_iter().filter(is_ours) {
-                match read_record(&folder) {
-                    Ok(agent) => stored.agents.extend(agent),
-                    Err(error) => {
-                        stored.warnings.push(format!("Skipped {}: {error:#}.", folder.join(RECORD).display()))
-                    }
+            warnings.extend(each_in(&parent, "", |agent| {
+                if agent.item.is_none() || agent.is_outstanding() {
+                    agents.push(agent);
                 }
-            }
+                Ok(())
+            })?);
         }
-        stored.agents.sort_by_key(|agent| agent.runs[0].queued_at);
-        Ok(stored)
+        agents.sort_by_key(|agent| agent.runs[0].queued_at);
+        Ok(Stored { agents, warnings })
     }
 }
 

@@ -5,12 +5,11 @@ use crate::model::{Agent, Millis};
 use crate::os::files;
 use anyhow::{Context, Result};
 use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
 const DAY: f64 = 24.0 * 60.0 * 60.0 * 1000.0;
 
-fn is_older(at: Millis, days: f64, now: Millis) -> bool {
+pub fn is_older(at: Millis, days: f64, now: Millis) -> bool {
     days > 0.0 && now.saturating_sub(at) as f64 > days * DAY
 }
 
@@ -33,14 +32,7 @@ pub fn remove(agent: &Agent) -> Result<()> {
     for file in written {
         files::absent_is_fine(fs::remove_file(&file)).with_context(|| format!("Cannot remove {}", file.display()))?;
     }
-    agent.folder.ancestors().take(2).try_for_each(remove_if_empty)
-}
-
-fn remove_if_empty(folder: &Path) -> Result<()> {
-    match fs::remove_dir(folder) {
-        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
-        other => other.with_context(|| format!("Cannot remove {}", folder.display())),
-    }
+    agent.folder.ancestors().take(2).try_for_each(super::remove_if_empty)
 }
 
 /// Removes what old `/btw` panes were handed.

@@ -36,16 +36,18 @@ impl Supervisor {
     }
 
     pub(super) fn spawn(&mut self, client: ClientId, planned: Planned, order: Order) -> Result<Receipt> {
-        let Order { run, name, message, by, snapshot } = order;
+        let Order { run, name, message, by, snapshot, shell } = order;
         self.adopt_env(client, &planned.caller.runtime.env)?;
         if let Some(agent) = self.state.accepted(&run) {
             return Ok(self.receipt(&agent.id, Accepted::Started, &[], by));
         }
         let id = self.matching_early(&planned).unwrap_or_else(|| planned.id.clone());
         let mut agent = self.draft(&planned, &id);
-        let Planned { config, plan, caller, call, .. } = planned;
+        let Planned { config, mut plan, caller, call, .. } = planned;
         let fork = plan.spec.fork.as_ref().map(|fork| fork.kind);
-        agent.name = if fork.is_some() { self.state.free_name(&name) } else { name };
+        let may_rename = fork.is_some() || shell.as_ref().is_some_and(|shell| shell.may_rename);
+        agent.name = if may_rename { self.state.free_name(&name) } else { name };
+        agent.item = shell.and_then(|shell| shell.item);
         let message = Message { id: run, text: message, by, at: wall_clock() };
         let submission = Submission { message, anchor: caller.anchor, limits: config.run_limits(plan.spec.limits) };
         let mut agent = self.state.plan_spawn(client, agent, submission)?;
@@ -57,7 +59,11 @@ impl Supervisor {
             std::fs::remove_dir_all(&agent.folder).ok();
             return Err(error.context("The agent was not started. Free some space or mend storageDir, then try again"));
         }
-        self.step(Input::Accept { client, agent: Box::new(agent), slots: config.slots() })?;
+        if by == Actor::Terminal {
+            self.terminal_envs.insert(id.clone(), self.env.clone());
+            plan.notes.extend(unguarded::take_notice(&self.home, &agent, &caller.setup));
+        }
+        self.step(Input::Accept { client, agent: Box::new(agent), slots: self.slots(&config) })?;
         self.abandon_early(|early| early.call == call);
         config.warnings.into_iter().for_each(|warning| self.warn(warning));
         self.tell_of_missed_extensions(client, &id, &caller.setup);
@@ -112,7 +118,7 @@ impl Supervisor {
             Actor::Terminal => drop(self.terminal_envs.insert(id.clone(), Arc::new(runtime.env))),
             _ => self.adopt_env(client, &runtime.env)?,
         }
-        self.step(Input::Accept { client, agent: Box::new(agent), slots: config.slots() })?;
+        self.step(Input::Accept { client, agent: Box::new(agent), slots: self.slots(&config) })?;
         Ok(self.receipt(&id, if steers { Accepted::Steered } else { Accepted::Resumed }, &notes, by))
     }
 

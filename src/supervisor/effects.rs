@@ -104,6 +104,7 @@ impl Supervisor {
                 connection.send(&frame);
             }
         }
+        self.tell_joined(id);
     }
 
     /// A child that no longer listens has settled; the state keeps its unread messages.

@@ -10,6 +10,7 @@ mod requests;
 mod runner;
 mod serve;
 mod set_up;
+mod shell;
 mod user_command;
 mod verify;
 mod viewer;
@@ -45,6 +46,7 @@ pub struct Supervisor {
     tasks: JoinSet<Option<String>>,
     early: Vec<early::Early>,
     workers: Workers,
+    shells: shell::Shells,
     /// The latest environment from the Pi in control, and those of runs that were started from a terminal.
     env: Arc<Env>,
     terminal_envs: HashMap<AgentId, Arc<Env>>,
@@ -68,7 +70,8 @@ impl Supervisor {
     /// A result that exists only in memory is kept for as long as a Pi is there to take it.
     fn may_leave(&mut self) -> bool {
         self.perform(self.unsaved.iter().cloned().map(Effect::Save).collect());
-        self.connections.is_empty() || !self.unsaved.iter().any(|id| self.state.agent(id).is_outstanding())
+        let holds_results = self.unsaved.iter().any(|id| self.state.agent(id).is_outstanding());
+        self.connections.is_empty() || !holds_results && !self.shells.is_anyone_waiting()
     }
 
     fn postpone_exit(&mut self) {
@@ -98,10 +101,11 @@ impl Supervisor {
 
     /// Reports that come together share their writes and their frames.
     fn take_reports(&mut self, reports: impl Iterator<Item = (AgentId, Progress)>) {
-        let mut effects = Vec::new();
+        let (mut effects, mut has_any_gone) = (Vec::new(), false);
         for (agent, progress) in reports {
             if matches!(progress, Progress::Gone) {
                 self.children.remove(&agent);
+                has_any_gone = true;
             }
             match self.state.step(Input::Child(agent, progress), self.now()) {
                 Ok(more) => effects.extend(more),
@@ -109,6 +113,9 @@ impl Supervisor {
             }
         }
         self.perform(effects);
+        if has_any_gone {
+            self.let_go_of_spent_items();
+        }
     }
 
     fn send(&mut self, client: ClientId, frame: &Frame) {
@@ -121,6 +128,7 @@ impl Supervisor {
         if !self.warnings.contains(&warning) {
             let frame = Frame::Warning(warning.clone());
             self.connections.values_mut().filter(|connection| connection.attached).for_each(|pi| pi.send(&frame));
+            self.shells.to_warn().into_iter().for_each(|shell| self.send(shell, &frame));
             self.warnings.push(warning);
         }
     }

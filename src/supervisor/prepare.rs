@@ -1,10 +1,11 @@
 //! The slow part of a request: reading files and asking git, off the supervisor's task.
 
-use crate::home::{Home, config::Config};
+use crate::home::Home;
+use crate::home::config::{Config, Isolation};
 use crate::launch::{self, Plan};
 use crate::model::{Actor, RunId, new_id, short_id};
-use crate::protocol::Caller;
 use crate::protocol::request::{Anticipate, Fork, Request, Spawn, TemplateModel};
+use crate::protocol::{Caller, ShellOrder};
 use crate::state::{check_message, check_name};
 use crate::workspace;
 use anyhow::Result;
@@ -36,6 +37,7 @@ pub struct Order {
     pub by: Actor,
     /// A fork's copy of the conversation.
     pub snapshot: Option<PathBuf>,
+    pub shell: Option<ShellOrder>,
 }
 
 pub async fn prepare(home: &Home, request: Request) -> Result<Work> {
@@ -60,11 +62,15 @@ fn anticipate(home: &Home, Anticipate { call, options, caller }: Anticipate) -> 
     Ok(Work::Anticipate(Box::new(Planned { id: new_id(), config, plan, caller, call })))
 }
 
-fn spawn(home: &Home, Spawn { run, call, name, message, options, caller }: Spawn) -> Result<Work> {
-    let (id, config) = (new_id(), Config::read(home)?);
+fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }: Spawn) -> Result<Work> {
+    let (id, mut config) = (shell.as_ref().map_or_else(new_id, |shell| shell.agent.clone()), Config::read(home)?);
+    if shell.as_ref().is_some_and(|shell| shell.item.is_some()) {
+        config.isolation = Isolation::Shared;
+    }
     let name = check_name(&name)?.to_owned();
     check_message(&message)?;
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
+    shell.iter().for_each(|shell| plan.obey(shell));
     if plan.wants_worktree {
         let (worktree, dirty) = workspace::plan(&caller.cwd, &name, short_id(&id))?;
         plan.notes.push(format!("It works on the branch {}, made from HEAD.", worktree.branch));
@@ -73,14 +79,22 @@ fn spawn(home: &Home, Spawn { run, call, name, message, options, caller }: Spawn
         }
         plan.spec.worktree = Some(worktree);
     }
-    let order = Order { run, name, message, by: Actor::Model, snapshot: None };
+    let by = if shell.is_some() { Actor::Terminal } else { Actor::Model };
+    let order = Order { run, name, message, by, snapshot: None, shell };
     Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call }), order))
 }
 
 fn fork(home: &Home, Fork { run, task, by, snapshot, fork, caller }: Fork) -> Result<Work> {
     let config = Config::read(home)?;
     check_message(&task)?;
-    let order = Order { run, name: launch::fork_name(fork.kind, &task), message: task, by, snapshot: Some(snapshot) };
+    let order = Order {
+        run,
+        name: launch::fork_name(fork.kind, &task),
+        message: task,
+        by,
+        snapshot: Some(snapshot),
+        shell: None,
+    };
     let plan = launch::plan_fork(&config, &caller, fork);
     Ok(Work::Start(Box::new(Planned { id: new_id(), config, plan, caller, call: String::new() }), order))
 }

@@ -17,11 +17,12 @@ impl Supervisor {
             tracing::info!(client, "disconnected");
             self.connections.remove(&client);
             self.abandon_early(|early| early.client == client);
-            return self.feed(Input::Disconnect(client));
+            self.feed(Input::Disconnect(client));
+            return self.shell_left(client);
         };
         self.postpone_exit();
         let ticket = Ticket { client, request: id };
-        match work {
+        match work.and_then(|work| self.recall(client, work)) {
             Ok(Work::Plain(request)) => self.dispatch(ticket, request),
             Ok(Work::TemplateModel(name)) => self.reply::<request::TemplateModel>(ticket, Ok(name)),
             Ok(Work::Anticipate(planned)) => {
@@ -51,7 +52,12 @@ impl Supervisor {
                 this.watch(client, call.agent);
                 Ok(())
             }),
+            Request::Join(call) => self.join(ticket, *call),
+            Request::Feed(call) => self.answer(ticket, *call, Self::admit_feeder),
             Request::Stop(call) => {
+                if call.target.is_none() {
+                    self.dismiss_feeders();
+                }
                 self.defer(ticket, *call, |call| Input::Stop { ticket, target: call.target, by: call.by })
             }
             Request::Wait(call) => self.defer(ticket, *call, |request::Wait { targets, all, elsewhere }| Input::Wait {

@@ -10,7 +10,7 @@ use crate::os::platform::{socket_path, terminated};
 use crate::os::{files, log, sweep, wall_clock};
 use crate::protocol::{Endpoint, Env, Frame};
 use crate::state::{ClientId, Inheritance, Input, Now, Parent, Progress};
-use crate::store::{Stored, lease::Lease, ledger};
+use crate::store::{self, Stored, lease::Lease, ledger};
 use crate::wording::note;
 use anyhow::{Context, Result};
 use interprocess::local_socket::{ListenerOptions, tokio::Listener, tokio::Stream, tokio::prelude::*};
@@ -48,7 +48,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         "supervisor started"
     );
     if predecessor_died || agents.iter().any(|agent| agent.run().status() == Status::Running) {
-        let leftovers = sweep::sweep(agents.iter().map(|agent| agent.id.clone()).collect(), None).await;
+        let leftovers = sweep::sweep(store::ids(&config.storage(&home), &parent)?, None).await;
         warnings.extend(leftovers.as_ref().map(note::leftovers));
     }
     let scratch = files::private_temp_folder()?;
@@ -73,6 +73,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         tasks: JoinSet::new(),
         early: Vec::new(),
         workers: Workers::new(scratch.path().to_owned()),
+        shells: Default::default(),
         env: Arc::new(Env::of_this_process()),
         terminal_envs: HashMap::new(),
         unsaved: HashSet::new(),
@@ -140,6 +141,7 @@ impl Listening {
                     tracing::info!("told to end");
                     (was_terminated, supervisor.leaving) = (true, true);
                     supervisor.abandon_early(|_| true);
+                    supervisor.dismiss_feeders();
                     supervisor.feed(Input::Terminate);
                 }
             }

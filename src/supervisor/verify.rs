@@ -1,8 +1,9 @@
-//! The check: finished work is judged by the user's command, and a failure goes back to the agent.
+//! The check: finished work is judged by the user's schema and command, and a failure goes back to the agent.
 
 use super::user_command;
 use crate::driver::{Break, Command, Launch, Reporter, Run};
-use crate::model::{Activity, Agent, Check};
+use crate::launch::schema;
+use crate::model::{Activity, Agent, Cause, Check};
 use crate::state::Progress;
 use crate::wording::{check, text};
 use tokio::sync::mpsc;
@@ -20,6 +21,15 @@ pub async fn until_verified(
     let (mut attempts, mut chances) = (0, agent.run().limits.check_attempts);
     loop {
         run.until_idle(commands).await?;
+        if let Some(errors) = misfit(run, agent) {
+            if chances == 0 {
+                run.reject(Cause::SchemaMismatch { errors });
+                return Ok(());
+            }
+            chances -= 1;
+            run.send_back(check::send_back_misfit(&errors));
+            continue;
+        }
         let Some(line) = agent.spec.check.as_ref().filter(|_| run.has_finished()) else { return Ok(()) };
         run.stand_by(Activity::Checking(line.clone())).await;
         // A message would set the agent to work on the files that are being judged.
@@ -46,4 +56,13 @@ pub async fn until_verified(
         }
         held.into_iter().for_each(|command| run.obey(command));
     }
+}
+
+/// What keeps finished work from fitting the agent's schema. Its answer becomes the last report alone, as bare JSON.
+fn misfit(run: &mut Run, agent: &Agent) -> Option<String> {
+    let schema = agent.spec.schema.as_ref().filter(|_| run.has_finished())?;
+    let report = run.answer().last_report().to_owned();
+    let fitted = schema::fit(schema, &report);
+    run.answer().replace(fitted.as_deref().unwrap_or(&report).to_owned());
+    fitted.err().map(|errors| errors.to_string())
 }

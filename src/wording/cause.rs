@@ -55,6 +55,7 @@ pub fn fact(cause: &Cause, reader: Option<Reader>) -> String {
         Cause::SetupFailed { command, exit_code, output } => check::failure("set-up", command, *exit_code, output),
         Cause::TaskRefused { error } => format!("Pi refused the task: {error}"),
         Cause::ModelFailed { error } => format!("The model failed: {error}"),
+        Cause::SchemaMismatch { errors } => format!("The answer does not fit the schema:\n{errors}"),
         Cause::NoResponse => "The run ended without a response from the model.".into(),
         Cause::AbortedInChild => "The run was aborted from inside the child.".into(),
         Cause::ChildDied { shared, how } => {

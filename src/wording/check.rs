@@ -24,6 +24,10 @@ pub fn send_back(command: &str, exit_code: Option<i32>, output: &str) -> String 
     with_output(format!("{} {advice}", failure("check", command, exit_code, "")), output)
 }
 
+pub fn send_back_misfit(errors: &str) -> String {
+    format!("Your answer does not fit the JSON Schema:\n{errors}\nAnswer again, with the whole JSON and nothing else.")
+}
+
 pub fn failure(what: &str, command: &str, exit_code: Option<i32>, output: &str) -> String {
     let how = exit_code.map_or("it was killed, or never started".into(), |code| format!("exit code {code}"));
     with_output(format!("The {what} `{}` failed ({how}).", text::one_line(command, COMMAND_BYTES)), output)

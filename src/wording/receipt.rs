@@ -28,6 +28,18 @@ pub fn describe(agent: &Agent, accepted: Accepted, notes: &[String], reader: Rea
     [&[head], notes].concat().join("\n")
 }
 
+pub fn name_taken(name: &str, reader: Reader) -> String {
+    match reader {
+        Reader::Shell => format!(
+            "This project already has an agent named \"{name}\". Pick another --name, continue it with \
+             `offshoot send {name}`, or remove it with `offshoot rm {name}`."
+        ),
+        Reader::Model | Reader::Pi => format!(
+            "This session already has an agent named \"{name}\". Pick another task_name, or continue it with send_message."
+        ),
+    }
+}
+
 pub fn farewell(names: &[&String], work_on: bool) -> String {
     match (text::choices(names), work_on) {
         _ if names.is_empty() => String::new(),

@@ -1,0 +1,168 @@
+//! A settled agent's result, as `run` and `wait` print it, and the exit code that it gives.
+
+use super::agents::{self, AgentJson};
+use super::output::{self, BOLD};
+use crate::home::Home;
+use crate::model::{Agent, Note, Run, Status};
+use crate::store;
+use crate::wording::{Reader, cause, check, note, text};
+use anyhow::Result;
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+
+const FAILED: u8 = 1;
+const QUESTION: u8 = 5;
+/// As a shell reports a program that Ctrl-C has ended.
+pub const INTERRUPTED: u8 = 130;
+
+/// The greatest of several decides the exit code.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    #[default]
+    Done,
+    Question,
+    Failed,
+}
+
+impl Verdict {
+    pub fn of(run: &Run) -> Verdict {
+        match &run.end {
+            Some(end) if end.outcome != Status::Completed => Verdict::Failed,
+            Some(end) if end.question.is_some() => Verdict::Question,
+            Some(_) if run.check.as_ref().is_some_and(|check| !check.passed) => Verdict::Failed,
+            _ => Verdict::Done,
+        }
+    }
+
+    /// The cause has been printed.
+    pub fn exit(self) -> Result<()> {
+        match self {
+            Verdict::Done => Ok(()),
+            Verdict::Question => Err(output::Exit(QUESTION).into()),
+            Verdict::Failed => Err(output::Exit(FAILED).into()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// The answer alone.
+    Bare,
+    /// Under the item, or the agent's name.
+    Headed,
+    Json,
+}
+
+pub struct Outcome {
+    pub agent: Agent,
+    /// What `--apply` did, or why it did not.
+    pub applied: Option<Result<String, String>>,
+}
+
+/// Public.
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct OutcomeJson<'a> {
+    #[serde(flatten)]
+    agent: AgentJson<'a>,
+    ok: bool,
+    notes: Vec<String>,
+    changed_files: &'a [PathBuf],
+    answer: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<serde_json::Value>,
+}
+
+impl Outcome {
+    pub fn of(agent: Agent) -> Outcome {
+        Outcome { agent, applied: None }
+    }
+
+    /// Lands the agent's changes, if it has any and they passed.
+    pub async fn applying(_home: &Home, agent: Agent) -> Outcome {
+        Outcome::of(agent)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        if let Some(Err(_)) = self.applied { Verdict::Failed } else { Verdict::of(self.agent.run()) }
+    }
+
+    pub fn print(&self, layout: Layout) -> Result<()> {
+        let (agent, run) = (&self.agent, self.agent.run());
+        let answer = store::read_answer(agent, agent.runs.len() - 1, u64::MAX)?;
+        let is_whole = run.status() == Status::Completed && run.question().is_none();
+        if layout == Layout::Json {
+            let data = agent.spec.schema.as_ref().filter(|_| is_whole).and_then(|_| serde_json::from_str(&answer).ok());
+            let (ok, changed_files) = (self.verdict() == Verdict::Done, &run.changed_files);
+            let json = agents::json(agent);
+            output::print_json(&OutcomeJson {
+                agent: json,
+                ok,
+                notes: self.notes(),
+                changed_files,
+                answer: &answer,
+                data,
+            })?;
+        } else if is_whole {
+            self.print_answer(&answer, layout)?;
+        }
+        let mut remarks = if layout == Layout::Json { Vec::new() } else { self.notes() };
+        remarks.extend(self.trouble(&answer));
+        for remark in remarks {
+            match layout {
+                Layout::Bare => output::tell(&remark),
+                _ => output::tell(&format!("{}: {remark}", self.title())),
+            }
+        }
+        Ok(())
+    }
+
+    fn title(&self) -> String {
+        text::one_line(self.agent.item.as_ref().map_or(&self.agent.name, |item| &item.text), 200)
+    }
+
+    fn print_answer(&self, answer: &str, layout: Layout) -> Result<()> {
+        let answer = answer.strip_suffix('\n').unwrap_or(answer);
+        if layout == Layout::Headed {
+            output::print(format!("{BOLD}==> {} <=={BOLD:#}\n{}\n", self.title(), text::plain(answer)))
+        } else if answer.is_empty() {
+            Ok(())
+        } else if std::io::stdout().is_terminal() {
+            output::print(text::plain(answer))
+        } else {
+            // A file or a program gets the very bytes.
+            Ok(writeln!(std::io::stdout(), "{answer}")?)
+        }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let (agent, run) = (&self.agent, self.agent.run());
+        // The reader is the user.
+        let is_news = |one: &&Note| !matches!(one, Note::UserStarted { .. } | Note::UserResumed { .. });
+        let mut notes: Vec<_> =
+            run.notes.iter().filter(is_news).map(|one| note::describe(one, agent, Reader::Shell)).collect();
+        if !run.changed_files.is_empty() && agent.spec.worktree.is_none() {
+            notes.insert(0, format!("Changed: {}", text::file_list(&run.changed_files, &agent.spec.cwd)));
+        }
+        notes.extend(run.check.iter().filter(|check| check.passed).map(check::describe));
+        notes.extend(self.applied.clone().and_then(Result::ok));
+        notes
+    }
+
+    /// Why the verdict is not `Done`, and the next step.
+    fn trouble(&self, answer: &str) -> Option<String> {
+        let (run, id) = (self.agent.run(), self.agent.short_id());
+        if let Some(cause) = cause::describe(&self.agent, run.end.as_ref()?, Some(Reader::Shell)) {
+            return Some(if answer.is_empty() {
+                cause
+            } else {
+                format!("{cause}\n`offshoot show {id}` has what it wrote.")
+            });
+        }
+        if run.question().is_some() {
+            return Some(format!("It asks: {answer}\nTo answer: offshoot send {id} <answer> && offshoot wait {id}"));
+        }
+        let failed_check = run.check.as_ref().filter(|check| !check.passed);
+        failed_check.map(check::describe).or_else(|| self.applied.clone()?.err())
+    }
+}

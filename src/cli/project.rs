@@ -1,0 +1,54 @@
+//! The project that the current folder belongs to: a repository with all its worktrees, or else the folder.
+
+use anyhow::{Context, Result};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub struct Project {
+    pub cwd: PathBuf,
+    /// The git folder that its worktrees share.
+    repository: Option<PathBuf>,
+    /// Git is asked once for each folder.
+    known: RefCell<HashMap<PathBuf, bool>>,
+}
+
+impl Project {
+    pub fn here() -> Result<Project> {
+        let cwd = dunce::canonicalize(".").context("The current folder is gone. Change to another")?;
+        Ok(Project { repository: repository_of(&cwd), cwd, known: RefCell::default() })
+    }
+
+    /// The same from anywhere in the project.
+    pub fn identity(&self) -> &Path {
+        self.repository.as_ref().unwrap_or(&self.cwd)
+    }
+
+    /// Whether an agent that was started in `folder` is this project's.
+    pub fn holds(&self, folder: &Path) -> bool {
+        *self.known.borrow_mut().entry(folder.to_owned()).or_insert_with(|| self.finds(folder))
+    }
+
+    fn finds(&self, folder: &Path) -> bool {
+        let folder = dunce::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
+        match &self.repository {
+            _ if folder == self.cwd => true,
+            // A subfolder may have been deleted since.
+            Some(ours) => folder.ancestors().find(|left| left.is_dir()).and_then(repository_of).as_ref() == Some(ours),
+            // The home folder is above every project, and is none of them.
+            None => {
+                self.cwd.starts_with(&folder) && !std::env::home_dir().is_some_and(|home| home.starts_with(&folder))
+            }
+        }
+    }
+}
+
+fn repository_of(folder: &Path) -> Option<PathBuf> {
+    let mut git = Command::new("git");
+    // Inside a git hook these name the hook's repository, whatever the folder.
+    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_COMMON_DIR");
+    let output = git.args(["rev-parse", "--git-common-dir"]).current_dir(folder).stdin(Stdio::null()).output().ok()?;
+    let found = String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?;
+    dunce::canonicalize(folder.join(found.trim_end_matches(['\r', '\n']))).ok()
+}

@@ -1,0 +1,26 @@
+//! `offshoot run`: the shell as a parent, of one agent or of a batch.
+
+mod batch;
+mod brake;
+mod input;
+mod item;
+mod order;
+mod progress;
+mod single;
+
+use super::project::Project;
+use crate::home::Home;
+use crate::os::sweep::MARKER;
+use crate::protocol::ROLE_VARIABLE;
+use anyhow::{Result, ensure};
+pub use order::Args;
+use order::Order;
+
+pub async fn run(home: &Home, args: Args) -> Result<()> {
+    ensure!(
+        [MARKER, ROLE_VARIABLE].iter().all(|name| std::env::var_os(name).is_none()),
+        "This shell belongs to an agent, and an agent cannot start agents. Do the task yourself."
+    );
+    let order = Order::new(home, args, Project::here()?)?;
+    if order.args.each { batch::run(order).await } else { single::run(order).await }
+}

@@ -1,0 +1,56 @@
+//! One task, from its start to its answer.
+
+use super::input;
+use super::order::Order;
+use crate::cli::outcome::{self, Layout, Outcome, Verdict};
+use crate::cli::status_line::StatusLine;
+use crate::cli::{agents, follow, output, tidy};
+use crate::ipc::client::Client;
+use crate::launch::name_from;
+use crate::model::{new_id, shell_parent};
+use crate::os::wall_clock;
+use crate::protocol::AgentView;
+use crate::state::check_message;
+use anyhow::Result;
+use std::cell::Cell;
+
+pub async fn run(order: Order) -> Result<()> {
+    let Order { home, args, .. } = &order;
+    let message = input::message(args.task.as_deref().filter(|task| *task != "-"))?;
+    check_message(&message)?;
+    let (id, parent) = (new_id(), shell_parent(order.project.identity()));
+    let (caller, tidied) = tokio::join!(order.caller(), tidy::run(home, &order.config, ""));
+    tidied.unwrap_or_else(|error| output::complain(&format!("{error:#}")));
+    let name = args.name.clone().unwrap_or_else(|| name_from(&message, "agent"));
+    let spawn = order.spawn(caller?, &id, name, message, None);
+
+    let (ctrl_c, was_interrupted) = (follow::ctrl_c(), Cell::new(false));
+    let receipt = Client::call(home, &parent, spawn).await?;
+    output::tell(&receipt.text);
+    if args.detach {
+        return match args.format.json {
+            true => output::print_json(&agents::json(&agents::named(home, &id)?)),
+            false => output::print(receipt.agent.short_id),
+        };
+    }
+    let interrupt = async {
+        ctrl_c.await;
+        was_interrupted.set(true);
+    };
+    let mut line = StatusLine::new();
+    let agent = follow::settled_or_stopped(home, &parent, &id, interrupt, |view| line.draw(&progress(view))).await?;
+    line.clear();
+    let outcome = if args.apply { Outcome::applying(home, agent).await } else { Outcome::of(agent) };
+    outcome.print(if args.format.json { Layout::Json } else { Layout::Bare })?;
+    follow::acknowledge(home, &outcome.agent).await?;
+    match outcome.verdict() {
+        Verdict::Failed if was_interrupted.get() => Err(output::Exit(outcome::INTERRUPTED).into()),
+        verdict => verdict.exit(),
+    }
+}
+
+fn progress(view: &AgentView) -> String {
+    let Some(start) = view.started_at else { return "queued".into() };
+    let time = output::duration(wall_clock().saturating_sub(start));
+    format!("{time}  ${:.2}  {}", view.usage.cost.total, view.activity)
+}

@@ -1,0 +1,76 @@
+//! Removes expired agents, and ends what dead supervisors left. A starting Pi and `offshoot run` both do it.
+
+use crate::home::{Home, config::Config};
+use crate::ipc::address::{endpoint, supervisor_listens};
+use crate::model::Agent;
+use crate::os::{sweep, wall_clock};
+use crate::store::batch::Batch;
+use crate::store::{self, Stored, lease::Lease, retention};
+use crate::wording::note;
+use anyhow::{Context, Result, bail};
+use std::collections::BTreeSet;
+
+pub async fn run(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
+    let agents = tidy_agents(home, config, own_parent).await;
+    let batches = tidy_batches(home, config, own_parent).await;
+    let handovers = retention::remove_handovers(&home.btw(), config.retention_days(), wall_clock());
+    agents.and(batches).and(handovers).context("Old agents could not be removed")
+}
+
+async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
+    let (storage, days, now) = (config.storage(home), config.retention_days(), wall_clock());
+    let is_expired = |agent: &&Agent| retention::is_expired(agent, days, now);
+    let all = Stored::of_all(&storage)?.agents;
+    let parents: BTreeSet<_> = all.iter().map(|agent| &agent.parent).collect();
+    let with_expired: BTreeSet<_> = all.iter().filter(is_expired).map(|agent| &agent.parent).collect();
+    // This session's own leftovers are for its supervisor.
+    let has_address = |parent: &str| parent != own_parent && endpoint(home, parent).is_some();
+    let mut outcome = Ok(());
+    for parent in parents.into_iter().filter(|parent| with_expired.contains(parent) || has_address(parent)) {
+        let Some(lease) = take_over(home, parent)? else { continue };
+        outcome = outcome.and(end_leftovers(home, config, parent, &lease).await);
+        for agent in Stored::of_parent(&storage, parent)?.agents.iter().filter(is_expired) {
+            outcome = outcome.and(retention::remove(agent));
+        }
+    }
+    outcome
+}
+
+/// A batch expires whole: were only its older items gone, running it again would pay for them twice.
+async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
+    let (days, now) = (config.retention_days(), wall_clock());
+    let mut outcome = Ok(());
+    for batch in Batch::all(&config.storage(home))?.0.iter().filter(|batch| batch.parent != own_parent) {
+        let mut is_expired = retention::is_older(batch.created_at, days, now);
+        if !is_expired && endpoint(home, &batch.parent).is_none() {
+            continue;
+        }
+        let Some(lease) = take_over(home, &batch.parent)? else { continue };
+        outcome = outcome.and(end_leftovers(home, config, &batch.parent, &lease).await);
+        let damaged = batch.each_item(|item| {
+            is_expired &= retention::is_expired(&item, days, now);
+            Ok(())
+        })?;
+        if is_expired && damaged.is_empty() {
+            outcome = outcome.and(batch.each_item(|item| retention::remove(&item)).and_then(|_| batch.remove()));
+        }
+    }
+    outcome
+}
+
+/// Under the lease nothing can be resumed.
+fn take_over(home: &Home, parent: &str) -> Result<Option<Lease>> {
+    // In a copy of an agent folder the lease is free, while the original's supervisor still answers.
+    if supervisor_listens(home, parent) { Ok(None) } else { Lease::acquire(home, parent) }
+}
+
+/// Only an address that was left behind proves a dead supervisor: a record that says "running" may belong to another
+/// agent folder with the same storage.
+async fn end_leftovers(home: &Home, config: &Config, parent: &str, lease: &Lease) -> Result<()> {
+    if lease.clear_predecessor(home, parent)?
+        && let Some(leftovers) = sweep::sweep(store::ids(&config.storage(home), parent)?, None).await
+    {
+        bail!(note::leftovers(&leftovers));
+    }
+    Ok(())
+}
