@@ -26,7 +26,8 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
     const { Supervisor } = await import("./link/supervisor.ts");
     const { Delivery } = await import("./delivery/runner.ts");
     const { Waits } = await import("./delivery/waits.ts");
-    const { askWaitingQuestion, nameSwitchedFork } = await import("./fork/side-question.ts");
+    const { askWaitingQuestion, markSwitchedFork } = await import("./fork/side-question.ts");
+    const { TurnProgress } = await import("./fork/progress.ts");
     const { EarlyStart } = await import("./tools/early-start.ts");
     const { Views } = await import("./ui/views.ts");
 
@@ -36,12 +37,21 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
     const views = new Views(session, supervisor, delivery);
     const waits = new Waits(session, supervisor);
     supervisor.roster.once("populated", () => quitOnSignals(session));
-    nameSwitchedFork(session);
+    markSwitchedFork(session);
     const ready = supervisor.ready.then(() => {
       delivery.opened();
       session.ifOpen(() => askWaitingQuestion(session));
     });
-    return { session, supervisor, delivery, views, waits, earlyStart: new EarlyStart(supervisor), ready };
+    return {
+      session,
+      supervisor,
+      delivery,
+      views,
+      waits,
+      progress: new TurnProgress(),
+      earlyStart: new EarlyStart(supervisor),
+      ready,
+    };
   }
 
   const { parts, partsIfOpen } = followSessions(pi, openParts);
@@ -60,7 +70,9 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   pi.on("input", () => partsIfOpen()?.waits.endAll());
   pi.on("message_start", () => partsIfOpen()?.delivery.review());
   pi.on("message_update", (event) => partsIfOpen()?.earlyStart.observe(event));
+  pi.on("tool_execution_end", (event) => partsIfOpen()?.progress.callEnded(event));
   pi.on("turn_end", (event, ctx) => {
+    partsIfOpen()?.progress.turnEnded();
     partsIfOpen()?.earlyStart.abandon();
     return partsIfOpen()?.delivery.atTurnEnd(event, ctx.signal?.aborted ?? false);
   });

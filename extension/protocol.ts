@@ -19,6 +19,7 @@ export interface Replies {
   abandon: null;
   spawn: Receipt;
   fork: Receipt;
+  keep: Text;
   send: Receipt;
   stop: Results;
   wait: Results;
@@ -31,6 +32,8 @@ export interface Replies {
   others: OtherAgents;
   answer: null;
   watch: null;
+  join: Settled;
+  feed: null;
 }
 
 export type AbandonRequest = Record<symbol, never>;
@@ -159,6 +162,8 @@ turnLimit: number,
  */
 parentContextFolder: string | null, omitsGlobalContext: boolean, callRules: CallRules, };
 
+export type FeedRequest = { jobs: number, };
+
 export type Fork = { kind: ForkKind, 
 /**
  * The flags that load Pi as the parent did.
@@ -190,6 +195,10 @@ export type Installation = { program: string,
  * Set when `program` is Node.
  */
 script: string | null, extensionFolder: string, };
+
+export type JoinRequest = { agent: string, };
+
+export type KeepRequest = { run: string, question: string, answer: string, snapshot: string, fork: Fork, caller: Caller, };
 
 export type ListRequest = { prefix: string | null, everywhere: boolean, };
 
@@ -258,7 +267,7 @@ summary: string, agent: AgentView, };
 
 export type ReleaseRequest = { runs: Array<string>, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "send" } & SendRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest;
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "feed" } & FeedRequest;
 
 export type ResultCard = { run: string, name: string, outcome: Status, cause: string | null, notes: Array<string>, 
 /**
@@ -305,6 +314,8 @@ marker: { [key in string]: string },
  * Marks them in a second way.
  */
 bashPrefix: string, cwd: string, trusted: boolean, sessionFile: string, promptFile: string, provider: string, model: string, thinking: string, tools: Array<string> | null, deniedTools: Array<string>, skills: Array<string>, contextFiles: boolean, equipment: Equipment | null, route: Route | null, };
+
+export type Settled = { record: unknown, folder: string, };
 
 export type SpawnOptions = { template?: string, skills?: Array<string>, model?: string, thinking?: string, worktree?: boolean, };
 

@@ -2,6 +2,7 @@
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import type { Delivery } from "../delivery/runner.ts";
+import type { TurnProgress } from "../fork/progress.ts";
 import type { Session } from "../host/session.ts";
 import type { Supervisor } from "../link/supervisor.ts";
 import type { Views } from "../ui/views.ts";
@@ -12,6 +13,7 @@ export interface CommandParts {
   supervisor: Supervisor;
   delivery: Delivery;
   views: Views;
+  progress: TurnProgress;
 }
 
 /** What a command's file exports. An error that `run` throws is shown to the user. */
@@ -45,7 +47,12 @@ const COMMANDS: Command[] = [
     load: () => import("./subtask.ts"),
     completes: true,
   },
-  { names: ["btw"], description: "Ask a side question in a fork", load: () => import("./btw.ts") },
+  {
+    names: ["btw"],
+    description: "Ask a side question in a fork, or: --now <question>, --keep",
+    load: () => import("./btw.ts"),
+    completes: true,
+  },
 ];
 
 export function registerCommands(pi: ExtensionAPI, currentParts: () => Promise<CommandParts>): void {

@@ -31,6 +31,9 @@ export async function run(args: string, needs: Needs, ctx: ExtensionCommandConte
     return session.notify((await supervisor.stop(target, "user")).text);
 
   session.notify((await startFork(session, supervisor, { branch, task: args, kind: "full", by: "user" })).text);
+  // Pi gives a command only its text, and no sign of what else came. In the terminal an image is a path in that text.
+  if (ctx.mode === "rpc")
+    session.warnOnce("Images that are attached to /subtask do not reach the fork. Name their files in the task.");
   await delivery.afterCommand(ctx);
 }
 

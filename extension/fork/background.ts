@@ -4,7 +4,7 @@ import { describeCaller } from "../host/caller.ts";
 import { loadingFlags } from "../host/loading-flags.ts";
 import type { Session } from "../host/session.ts";
 import type { Supervisor } from "../link/supervisor.ts";
-import type { Actor, ForkKind, Receipt } from "../protocol.ts";
+import type { Actor, Caller, Fork, ForkKind, Receipt } from "../protocol.ts";
 import { answeredPart, newHeader, withSnapshot } from "./snapshot.ts";
 
 interface ForkRequest {
@@ -15,14 +15,23 @@ interface ForkRequest {
   by: Actor;
 }
 
+export function describeFork(
+  session: Session,
+  supervisor: Supervisor,
+  kind: ForkKind,
+  inherited: number,
+): { fork: Fork; caller: Caller } {
+  const caller = describeCaller(session, session.pi.getActiveTools());
+  const { templateList } = supervisor.settings;
+  return { fork: { kind, piArgs: loadingFlags(kind === "full"), templateList, inherited }, caller };
+}
+
 export async function startFork(session: Session, supervisor: Supervisor, request: ForkRequest): Promise<Receipt> {
   await supervisor.ready;
-  const { pi, ctx } = session;
+  const { ctx } = session;
   const { branch, task, kind, by } = request;
   const entries = answeredPart(branch);
-  const caller = describeCaller(session, pi.getActiveTools());
-  const { templateList } = supervisor.settings;
-  const fork = { kind, piArgs: loadingFlags(kind === "full"), templateList, inherited: entries.length };
+  const { fork, caller } = describeFork(session, supervisor, kind, entries.length);
   return withSnapshot(newHeader(ctx.cwd, ctx.sessionManager.getSessionFile()), entries, (snapshot) =>
     supervisor.fork({ task, by, snapshot, fork, caller }),
   );

@@ -7,6 +7,7 @@ import { installation } from "../host/pi-command.ts";
 import type { Session } from "../host/session.ts";
 import { runVerb } from "../link/binary.ts";
 import type { PaneRequest } from "../protocol.ts";
+import { originHere, rememberSide, withOrigin } from "./origin.ts";
 import { questionFile } from "./side-question.ts";
 import { newHeader, withSnapshot } from "./snapshot.ts";
 
@@ -16,6 +17,7 @@ const PANE_PATIENCE_MS = 20_000;
 /** False if this terminal is in no pane host. */
 export async function askInPane(session: Session, entries: SessionEntry[], question: string): Promise<boolean> {
   const { pi, ctx } = session;
+  const origin = originHere(session);
   const header = newHeader(ctx.cwd, ctx.sessionManager.getSessionFile());
   const folder =
     ctx.sessionManager.getSessionDir() ||
@@ -30,10 +32,11 @@ export async function askInPane(session: Session, entries: SessionEntry[], quest
   const request = { pi: installation(), piArgs, cwd: ctx.cwd, question, sessionId: header.id, sessionFile };
   const usesTransientKey =
     ctx.model && ctx.modelRegistry.getProviderAuthStatus(ctx.model.provider).source === "runtime";
-  const paneHost = await withSnapshot(header, entries, (snapshot) =>
+  const paneHost = await withSnapshot(header, withOrigin(entries, origin), (snapshot) =>
     runVerb<string | null>(["pane"], { ...request, snapshot } satisfies PaneRequest),
   );
   if (!paneHost) return false;
+  rememberSide(origin, sessionFile);
   const keyNote = usesTransientKey ? " A key from --api-key is not passed on; use /login there." : "";
   session.notify(`Asked in a new ${paneHost} pane.${keyNote}`);
   setTimeout(() => {

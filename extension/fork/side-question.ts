@@ -4,6 +4,7 @@ import { fileKey, homePath } from "../host/paths.ts";
 import { piProcess } from "../host/pi-process.ts";
 import type { Session } from "../host/session.ts";
 import { oneLine } from "../host/text.ts";
+import { ORIGIN_TYPE, rememberSide } from "./origin.ts";
 
 export const questionFile = (sessionId: string): string => homePath("btw", fileKey(sessionId), "question.txt");
 
@@ -13,8 +14,12 @@ function nameAfter({ pi }: Session, question: string): void {
 }
 
 /** In the terminal that /btw switched to the fork. */
-export function nameSwitchedFork(session: Session): void {
-  if (piProcess.sideQuestion) nameAfter(session, piProcess.sideQuestion);
+export function markSwitchedFork(session: Session): void {
+  const { sideQuestion, sideOrigin } = piProcess;
+  if (!sideQuestion || !sideOrigin) return;
+  session.pi.appendEntry(ORIGIN_TYPE, sideOrigin);
+  nameAfter(session, sideQuestion);
+  rememberSide(sideOrigin, session.ctx.sessionManager.getSessionFile() ?? "");
 }
 
 /** In the pane that /btw opened. */
@@ -26,6 +31,7 @@ export function askWaitingQuestion(session: Session): void {
   nameAfter(session, question);
   const { model, modelRegistry, ui } = session.ctx;
   if (model && modelRegistry.hasConfiguredAuth(model)) {
+    session.notify("This is a fork. /btw --keep brings its latest answer into the main conversation.");
     session.pi.sendUserMessage(question, { deliverAs: "followUp" });
     return;
   }

@@ -91,7 +91,13 @@ export function registerCards(pi: ExtensionAPI, isOutdated?: IsOutdated): void {
     resultBox(details, expanded, theme, isOutdated),
   );
   // A side answer is for the user alone, so it is shown whole.
-  pi.registerEntryRenderer(RESULT_TYPE, ({ data }, _options, theme) => resultBox(data, true, theme, isOutdated));
+  pi.registerEntryRenderer(RESULT_TYPE, ({ data }, _options, theme) => {
+    const box = resultBox(data, true, theme, isOutdated);
+    const hint = "Only you see this. /btw --keep, or b in /subagents, shares it with the model.";
+    if (cardsIn(data).some(({ outcome }) => outcome === "completed"))
+      box.addChild(lines((width) => wrap(hint, width).map((line) => theme.fg("muted", line))));
+    return box;
+  });
 }
 
 export function toolRenderers(name: string, isOutdated?: IsOutdated): ToolRenderers {

@@ -2,8 +2,9 @@
 
 use super::output::answer;
 use crate::home::Home;
+use crate::ipc::client::Client;
 use crate::panes;
-use crate::protocol::VERSION;
+use crate::protocol::{VERSION, request};
 use anyhow::{Result, anyhow};
 use std::path::PathBuf;
 
@@ -32,6 +33,11 @@ enum Verb {
         project: Option<PathBuf>,
     },
     Pane,
+    /// The parent may be another Pi's session, or closed.
+    Keep {
+        #[arg(long)]
+        parent: String,
+    },
 }
 
 impl Cli {
@@ -46,6 +52,10 @@ impl Cli {
         match self.verb {
             Verb::Supervise { parent, starter } => super::supervise::run(home, parent, starter).await,
             Verb::Load { parent, project } => super::load::run(&home, &parent, project.as_deref()).await,
+            Verb::Keep { parent } => {
+                let request: request::Keep = serde_json::from_reader(std::io::stdin().lock())?;
+                answer(Client::call(&home, &parent, request).await.as_ref());
+            }
             Verb::Pane => {
                 let request = serde_json::from_reader(std::io::stdin().lock())?;
                 answer(panes::open(&home, request).as_ref());

@@ -15,6 +15,10 @@ pub enum Note {
     UserResumed {
         message: String,
     },
+    /// The user asked this in a fork, and has kept the answer.
+    SideQuestion {
+        question: String,
+    },
     /// A message came too late for this run, and has started the next.
     FollowedUp,
     MessageKept,

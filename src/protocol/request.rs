@@ -85,6 +85,8 @@ requests! {
         shell: Option<ShellOrder>,
     } -> Receipt;
     Fork { run: RunId, task: String, by: Actor, snapshot: PathBuf, fork: model::Fork, caller: Caller } -> Receipt;
+    /// A side question that has been answered elsewhere becomes a result. `snapshot` is its conversation.
+    Keep { run: RunId, question: String, answer: String, snapshot: PathBuf, fork: model::Fork, caller: Caller } -> Text;
     Send {
         run: RunId,
         target: String,

@@ -154,7 +154,8 @@ impl Parent {
         match self.processes.get_mut(&id).filter(|process| process.run == index) {
             Some(Process { phase: Phase::Ending { follow_up, .. }, .. }) => *follow_up = FollowUp::Always,
             Some(_) => self.effects.push(Effect::Prompt(id.clone(), latest)),
-            None if steers => {}
+            // A kept side answer comes with its run ended.
+            None if steers || !self.agents[&id].is_active() => {}
             None => self.queue.push_back(id.clone()),
         }
         self.changed.insert(id);

@@ -137,7 +137,7 @@ impl Supervisor {
     }
 }
 
-fn store_new(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Path>) -> Result<()> {
+pub(super) fn store_new(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Path>) -> Result<()> {
     files::create_folder(&agent.folder)?;
     if let Some(prompt) = prompt {
         files::write(&agent.folder.join(store::PROMPT), prompt.as_bytes())?;

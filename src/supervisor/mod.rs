@@ -4,6 +4,7 @@ mod accept;
 mod connection;
 mod early;
 mod effects;
+mod keep;
 mod listing;
 mod prepare;
 mod requests;

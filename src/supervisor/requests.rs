@@ -46,6 +46,7 @@ impl Supervisor {
             Request::Quit(call) => self.answer(ticket, *call, Self::quit),
             Request::Abandon(call) => self.answer(ticket, *call, Self::abandon),
             Request::Send(call) => self.answer(ticket, *call, Self::send_message),
+            Request::Keep(call) => self.answer(ticket, *call, Self::keep),
             Request::List(call) => self.answer(ticket, *call, Self::list),
             Request::Others(call) => self.answer(ticket, *call, Self::others),
             Request::Watch(call) => self.answer(ticket, *call, |this, client, call| {

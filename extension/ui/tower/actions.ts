@@ -1,5 +1,6 @@
 // The Control Tower's keys. To add one, add a row to `ACTIONS`; its hint then shows in the footer, in this order.
 import type { Keybinding, KeyId } from "@earendil-works/pi-tui";
+import { keepAnswerOf } from "../../fork/keep.ts";
 import type { Session } from "../../host/session.ts";
 import { oneLine } from "../../host/text.ts";
 import { isActive } from "../../link/roster.ts";
@@ -81,6 +82,11 @@ function deliverHere(tower: Controls, agent: AgentView): void {
   else tower.report(`${agent.name} has no held result.`, "error");
 }
 
+function bringIn(tower: Controls, agent: AgentView): void {
+  if (agent.private) tower.reportReply(keepAnswerOf(tower.session, tower.supervisor, agent));
+  else tower.report(`${agent.name} is no side question: the model gets its results anyway.`, "error");
+}
+
 function editFilter(tower: Controls): void {
   const { listing } = tower;
   tower.ask(
@@ -135,5 +141,12 @@ export const ACTIONS: Action[] = [
     on: "own agent",
     when: (tower, agent) => tower.agents.statusOf(agent) === "held",
     run: deliverHere,
+  },
+  {
+    keys: ["b"],
+    hint: ["b", "bring into the conversation"],
+    on: "own agent",
+    when: (_, agent) => agent.private && agent.status === "completed",
+    run: bringIn,
   },
 ];
