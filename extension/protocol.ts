@@ -269,7 +269,11 @@ export type ReleaseRequest = { runs: Array<string>, };
 
 export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "feed" } & FeedRequest;
 
-export type ResultCard = { run: string, name: string, outcome: Status, cause: string | null, notes: Array<string>, 
+export type ResultCard = { run: string, name: string, 
+/**
+ * Where it was asked for, so that every branch that holds the request can get it. Cards of format 1 lack it.
+ */
+anchors?: Array<string>, outcome: Status, cause: string | null, notes: Array<string>, 
 /**
  * The notes that need the user's attention. Cards of format 1 lack it.
  */

@@ -66,6 +66,7 @@ test.each<[string, Rule, Machine]>([
   ["takes back what Pi has only put off", "once only", misinformed(() => ({ askedForTurn: false }))],
   ["lets a new supervisor hand out what Pi already has", "once only", neverAsking("renew claim")],
   ["keeps a claim that Pi did not record", "nothing lost", neverAsking("release")],
+  ["leaves a result on the branch that got it first", "nothing lost", neverAsking("repeat")],
   ["never looks again", "nothing lost", neverAsking("set timer")],
   ["lets pi -p end while agents work", "nothing lost", believing(() => ({ working: "nowhere" }))],
 ])("the simulation catches a machine that %s", (_bug, rule, machine) => {
@@ -95,6 +96,7 @@ function driver(phase: "opening" | "open" = "open") {
       parent: "idle",
       working: "nowhere",
       offers: [],
+      onlyElsewhere: [],
     };
     const step = advance(state, { ...occurrence, facts: { ...idle, ...facts } } as Event, now);
     state = step.state;

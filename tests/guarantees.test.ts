@@ -358,7 +358,9 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     await pi.say("/test-reload");
     hold.open();
     await expectOnce(pi, "a");
-    for (const other of [watcher, neighbour]) expect(envelopes(await other.run("anything"), "a")).toBe(0);
+    expect(envelopes(await neighbour.run("anything"), "a")).toBe(0);
+    // The watcher goes on from the request on a branch of its own.
+    expect(envelopes(await watcher.run("anything"), "a")).toBe(1);
   });
 
   test("13: a watcher that quits stops nothing, and one that stays takes over from a dead owner", async () => {

@@ -43,11 +43,13 @@ function parentActivity(session: Session): Facts["parent"] {
 
 export function readFacts(session: Session, { agents, isOwner }: Roster, ledger: Ledger): Facts {
   const offers = isOwner ? offeredResults(session, agents, ledger) : [];
+  const parent = parentActivity(session);
   return {
     isOwner,
     offers,
+    onlyElsewhere: parent === "running" ? [] : ledger.onlyElsewhere(),
     isSaved: offers.length === 0 || ledger.isSaved(),
-    parent: parentActivity(session),
+    parent,
     isHeadless: !session.ctx.hasUI,
     working: whereWorking(session, agents),
   };

@@ -1,5 +1,6 @@
 // What the parent's session already holds. The session is the only proof of delivery: Pi confirms nothing.
-import { existsSync, readFileSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
+import { contentText } from "@earendil-works/pi-ai";
 import { type ExtensionContext, type FileEntry, parseSessionEntries } from "@earendil-works/pi-coding-agent";
 import type { ResultCard } from "../protocol.ts";
 import type { Batch } from "./state.ts";
@@ -44,20 +45,79 @@ function detailsOf(entry: FileEntry): unknown {
 
 export const cardsOf = (entry: FileEntry): ResultCard[] => cardsIn(detailsOf(entry));
 
+/** Nothing inside an envelope can open or close one. */
+const ENVELOPE = /<agent_result [^>]*>.*?<\/agent_result>/gs;
+
+/** The results that this entry gave the model, each with its envelope. */
+function toldIn(entry: FileEntry): { card: ResultCard; envelope: string }[] {
+  const cards = cardsIn(detailsOf(entry));
+  const message = entry.type === "message" ? entry.message : entry;
+  if (cards.length === 0 || !("content" in message)) return [];
+  const envelopes = contentText(message.content).match(ENVELOPE) ?? [];
+  // Another extension may have rewritten a tool's result, and then the model never had these.
+  return envelopes.length === cards.length ? cards.map((card, at) => ({ card, envelope: envelopes[at] ?? "" })) : [];
+}
+
 export class Ledger {
   private readonly session: SessionReader;
   /** Entries of the file that another Pi may have written, and that this one then does not have in memory. */
   private foreign: FileEntry[] = [];
+  private bytesRead = 0;
+  /** Most events ask again before anything has changed. */
+  private lacking: { state: string; batches: Batch[] } | undefined;
 
   constructor(session: SessionReader) {
     this.session = session;
   }
 
+  /** Reads what has been added since the last time. */
   readFile(): void {
     const file = this.session.getSessionFile();
     if (!file || !existsSync(file)) return;
-    const lines = readFileSync(file, "utf8").split("\n");
-    this.foreign = parseSessionEntries(lines.filter((line) => line.includes('"offshoot')).join("\n"));
+    const descriptor = openSync(file, "r");
+    try {
+      const { size } = fstatSync(descriptor);
+      if (size < this.bytesRead) [this.foreign, this.bytesRead] = [[], 0];
+      const added = Buffer.alloc(size - this.bytesRead);
+      readSync(descriptor, added, { position: this.bytesRead });
+      const wholeLines = added.subarray(0, added.lastIndexOf("\n") + 1);
+      this.bytesRead += wholeLines.length;
+      const ours = wholeLines
+        .toString()
+        .split("\n")
+        .filter((line) => line.includes('"offshoot'));
+      const isForeign = (entry: FileEntry) => !this.session.getEntry(entry.id);
+      this.foreign.push(...parseSessionEntries(ours.join("\n")).filter(isForeign));
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  /** Results that were asked for on the active branch, and that only other branches hold. In their own messages. */
+  onlyElsewhere(): Batch[] {
+    const state = `${this.session.getLeafId()} ${this.foreign.length}`;
+    if (this.lacking?.state !== state) this.lacking = { state, batches: this.findOnlyElsewhere() };
+    return this.lacking.batches;
+  }
+
+  private findOnlyElsewhere(): Batch[] {
+    const branch = this.session.getBranch();
+    const ids = new Set(branch.map(({ id }) => id));
+    const present = new Set(branch.flatMap((entry) => cardsIn(detailsOf(entry))).map(({ run }) => run));
+    const batches: Batch[] = [];
+    for (const entry of [...this.session.getEntries(), ...this.foreign]) {
+      if (ids.has(entry.id)) continue;
+      const lacking = toldIn(entry).filter(
+        ({ card }) => !present.has(card.run) && card.anchors?.some((id) => ids.has(id)),
+      );
+      if (lacking.length === 0) continue;
+      for (const { card } of lacking) present.add(card.run);
+      batches.push({
+        text: lacking.map(({ envelope }) => envelope).join("\n"),
+        results: lacking.map(({ card }) => card),
+      });
+    }
+    return batches;
   }
 
   recorded(): Recorded {

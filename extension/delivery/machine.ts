@@ -23,6 +23,7 @@ export function advance(before: State, event: Event, now: number): { state: Stat
   const step: Step = { state, actions: [], facts: event.facts, now };
   noteEvent(step, event);
   reconcile(step);
+  repeatOnThisBranch(step);
   react(step, event);
   claimForQueued(step);
   return { state, actions: step.actions };
@@ -52,6 +53,12 @@ function noteEvent(step: Step, event: Event): void {
       if (event.askedForTurn && step.facts.parent === "idle")
         updateResults(step, event.runs, { stage: { kind: "postponed" } });
   }
+}
+
+/** After /tree, or where a second Pi has gone its own way, the model would wait for a result that never comes. */
+function repeatOnThisBranch({ facts, actions }: Step): void {
+  if (facts.parent === "idle") for (const batch of facts.onlyElsewhere) actions.push({ type: "repeat", batch });
+  else if (facts.onlyElsewhere.length > 0) actions.push({ type: "set timer", afterMs: RECHECK_MS });
 }
 
 function react(step: Step, event: Event): void {

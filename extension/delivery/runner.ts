@@ -58,7 +58,7 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
     this.state = initialState(isReload ? "open" : "opening");
     const { roster } = supervisor;
     roster.on("ownership", () => {
-      if (roster.agents.some(({ offers }) => offers.length > 0)) session.ifOpen(() => this.ledger.readFile());
+      if (roster.agents.length > 0) session.ifOpen(() => this.ledger.readFile());
       this.dispatch({ type: "ownership gained" });
     });
     roster.on("change", () => this.reviewOnceRead());
@@ -94,6 +94,8 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
   }
 
   async atRunStart(): Promise<BeforeAgentStartEventResult | undefined> {
+    // Another Pi on this file may have been given a result meanwhile.
+    this.session.ifOpen(() => this.ledger.readFile());
     const answer = await this.ask((hook) => ({ type: "run starting", hook }));
     return answer && { message: resultMessage(answer.batch) };
   }
@@ -190,6 +192,9 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
       case "send to model":
         session.pi.sendMessage(resultMessage(action.batch), { triggerTurn: action.startTurn });
         this.dispatch({ type: "inserted", runs: runsOf(action.batch.results), askedForTurn: action.startTurn });
+        break;
+      case "repeat":
+        session.pi.sendMessage(resultMessage(action.batch), { triggerTurn: false });
         break;
       case "show to user":
         // A custom entry is shown and saved, but never sent to the model.

@@ -20,6 +20,8 @@ export interface Facts {
   isOwner: boolean;
   /** Empty unless this Pi is the owner. */
   offers: OfferedResult[];
+  /** Delivered results that the active branch asked for and lacks. Empty during a run. */
+  onlyElsewhere: Batch[];
   /** What the session holds is on disk too. */
   isSaved: boolean;
   /** "occupied": not idle, and not in a run either, as during a compaction or a branch summary. */
@@ -112,6 +114,8 @@ export type Action =
   /** These two lead to "inserted". */
   | { type: "send to model"; batch: Batch; startTurn: boolean }
   | { type: "show to user"; batch: Batch }
+  /** Copies a message from another branch, with no turn. Pi has written it when this returns. */
+  | { type: "repeat"; batch: Batch }
   | { type: "answer hook"; hook: number; delivery?: { batch: Batch; startTurn: boolean } }
   | { type: "fail hook"; hook: number; reason: string }
   | { type: "announce held"; agentName: string }

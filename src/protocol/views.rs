@@ -66,6 +66,10 @@ pub struct Offer {
 pub struct ResultCard {
     pub run: RunId,
     pub name: String,
+    /// Where it was asked for, so that every branch that holds the request can get it. Cards of format 1 lack it.
+    #[serde(default)]
+    #[cfg_attr(test, ts(optional))]
+    pub anchors: Option<Vec<String>>,
     pub outcome: Status,
     pub cause: Option<String>,
     pub notes: Vec<String>,

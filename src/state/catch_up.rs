@@ -21,7 +21,9 @@ pub fn catch_up(agent: &mut Agent, told: &BTreeMap<RunId, ResultCard>) -> Vec<Ru
 fn end_as_told(run: &mut Run, card: &ResultCard) {
     let at = run.started_at.unwrap_or(run.queued_at) + card.duration_ms;
     let cause = card.cause.clone().map(|text| Cause::Unknown { text });
-    run.end = Some(End { outcome: card.outcome, wake: false, preview: card.answer.clone(), ..End::new(at, cause) });
+    let (preview, question) = (card.answer.clone(), card.question.clone());
+    run.end = Some(End { outcome: card.outcome, wake: false, preview, question, ..End::new(at, cause) });
+    run.check = card.check.clone();
     run.notes = card.notes.iter().cloned().map(Note::Text).collect();
     run.usage.cost.total = card.cost;
 }

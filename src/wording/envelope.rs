@@ -85,6 +85,7 @@ impl Envelope {
         let card = ResultCard {
             run: run.id.clone(),
             name: agent.name.clone(),
+            anchors: Some(run.anchors.clone()),
             outcome: end.outcome,
             cause: cause::describe(agent, end, Some(Reader::Pi)).as_deref().map(text::plain),
             notes: notes_for(Reader::Pi),

@@ -154,10 +154,12 @@ export class SimulatedPi {
     const offered = this.roster.filter(({ status }) => status === "offered");
     const working = this.roster.filter(({ status, reader }) => status === "working" && reader === "model");
     const where = working.some(({ anchor }) => session.isOnBranch(anchor)) ? "here" : "elsewhere";
+    const lacking = this.world.supervisor.runs.filter((run) => this.referee.isOnlyElsewhere(run));
     const busy = this.phase.kind === "compacting" ? "occupied" : "running";
     return {
       isOwner: true,
       isHeadless,
+      onlyElsewhere: lacking.map(({ id }) => ({ text: "", results: [{ run: id } as ResultCard] })),
       isSaved: session.hasFile,
       parent: this.isIdle ? "idle" : busy,
       working: working.length > 0 ? where : "nowhere",
@@ -190,6 +192,11 @@ export class SimulatedPi {
         break;
       case "send to model":
         this.sendMessage(runsOf(action.batch), action.startTurn);
+        break;
+      case "repeat":
+        check("nothing in Pi's queue", this.isIdle, `a result is repeated while Pi is ${this.phase.kind}`);
+        this.referee.repeating(runsOf(action.batch));
+        session.append("results", runsOf(action.batch));
         break;
       case "show to user":
         this.write(runsOf(action.batch), "user");
@@ -241,6 +248,7 @@ export class SimulatedPi {
   }
 
   private requestResponse() {
+    this.referee.requestingResponse();
     this.phase = { kind: "responding" };
     this.dispatch({ type: "changed" });
   }

@@ -47,6 +47,21 @@ export class Referee {
     return status === "offered" && this.session.count("results", id) === 0;
   }
 
+  isOnlyElsewhere({ id, anchor, reader }: Run) {
+    const wasAskedHere = reader === "model" && anchor !== null && this.session.isOnBranch(anchor);
+    return wasAskedHere && this.session.count("results", id) > 0 && !this.session.isResultOnBranch(id);
+  }
+
+  repeating(ids: string[]) {
+    for (const run of this.named(ids))
+      check("once only", this.isOnlyElsewhere(run), `${run.id} is repeated needlessly`);
+  }
+
+  requestingResponse() {
+    for (const run of this.runs)
+      check("nothing lost", !this.isOnlyElsewhere(run), `${run.id} is on another branch only`);
+  }
+
   writing(ids: string[], reader: Run["reader"]) {
     for (const run of this.named(ids)) {
       check("once only", this.session.count("results", run.id) === 0, `${run.id} is written again`);
@@ -85,7 +100,7 @@ export class Referee {
 
   atEnd() {
     for (const { id, status } of this.runs) {
-      check("nothing lost", status === "acknowledged" && this.session.count("results", id) === 1, `${id} is ${status}`);
+      check("nothing lost", status === "acknowledged" && this.session.count("results", id) > 0, `${id} is ${status}`);
       check("cost counted once", this.session.count("cost", id) === 1, `${id} is not counted`);
     }
   }

@@ -19,6 +19,10 @@ export class SimulatedSession {
     return this.entries.filter((entry) => entry.kind === kind && entry.runs.includes(run)).length;
   }
 
+  isResultOnBranch(run: string) {
+    return this.entries.some(({ kind, runs }, at) => kind === "results" && runs.includes(run) && this.isOnBranch(at));
+  }
+
   /** A request with no anchor belongs to every branch. */
   isOnBranch(anchor: number | null) {
     let at = this.leaf;
