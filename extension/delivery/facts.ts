@@ -41,13 +41,18 @@ function parentActivity(session: Session): Facts["parent"] {
   return session.currentRun ? "running" : "occupied";
 }
 
-export function readFacts(session: Session, { agents, isOwner }: Roster, ledger: Ledger): Facts {
+export function readFacts(
+  session: Session,
+  { agents, isOwner }: Roster,
+  ledger: Ledger,
+  isRunStarting: boolean,
+): Facts {
   const offers = isOwner ? offeredResults(session, agents, ledger) : [];
   const parent = parentActivity(session);
   return {
     isOwner,
     offers,
-    onlyElsewhere: parent === "running" ? [] : ledger.onlyElsewhere(),
+    onlyElsewhere: parent === "running" && !isRunStarting ? [] : ledger.onlyElsewhere(),
     isSaved: offers.length === 0 || ledger.isSaved(),
     parent,
     isHeadless: !session.ctx.hasUI,

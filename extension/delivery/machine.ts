@@ -23,7 +23,7 @@ export function advance(before: State, event: Event, now: number): { state: Stat
   const step: Step = { state, actions: [], facts: event.facts, now };
   noteEvent(step, event);
   reconcile(step);
-  repeatOnThisBranch(step);
+  repeatOnThisBranch(step, event);
   react(step, event);
   claimForQueued(step);
   return { state, actions: step.actions };
@@ -56,8 +56,9 @@ function noteEvent(step: Step, event: Event): void {
 }
 
 /** After /tree, or where a second Pi has gone its own way, the model would wait for a result that never comes. */
-function repeatOnThisBranch({ facts, actions }: Step): void {
-  if (facts.parent === "idle") for (const batch of facts.onlyElsewhere) actions.push({ type: "repeat", batch });
+function repeatOnThisBranch({ facts, actions }: Step, event: Event): void {
+  if (facts.parent === "idle" || event.type === "run starting")
+    for (const batch of facts.onlyElsewhere) actions.push({ type: "repeat", batch });
   else if (facts.onlyElsewhere.length > 0) actions.push({ type: "set timer", afterMs: RECHECK_MS });
 }
 

@@ -153,7 +153,7 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
   }
 
   private handle(occurrence: Occurrence): void {
-    const facts = readFacts(this.session, this.supervisor.roster, this.ledger);
+    const facts = readFacts(this.session, this.supervisor.roster, this.ledger, occurrence.type === "run starting");
     const heldBefore = runsIn(this.state, "held").join();
     const { state, actions } = advance(this.state, { ...occurrence, facts }, Date.now());
     this.state = state;

@@ -20,7 +20,7 @@ export interface Facts {
   isOwner: boolean;
   /** Empty unless this Pi is the owner. */
   offers: OfferedResult[];
-  /** Delivered results that the active branch asked for and lacks. Empty during a run. */
+  /** Delivered results that the active branch asked for and lacks. Empty once a run has started. */
   onlyElsewhere: Batch[];
   /** What the session holds is on disk too. */
   isSaved: boolean;
@@ -114,7 +114,7 @@ export type Action =
   /** These two lead to "inserted". */
   | { type: "send to model"; batch: Batch; startTurn: boolean }
   | { type: "show to user"; batch: Batch }
-  /** Copies a message from another branch, with no turn. Pi has written it when this returns. */
+  /** Copies a message from another branch, with no turn. Pi writes it at once, or ahead of a starting run. */
   | { type: "repeat"; batch: Batch }
   | { type: "answer hook"; hook: number; delivery?: { batch: Batch; startTurn: boolean } }
   | { type: "fail hook"; hook: number; reason: string }
