@@ -3,6 +3,7 @@ import type { Contender } from "./contenders.ts";
 
 export const STORED = { few: 100, many: 1000 } as const;
 export const MESSAGES = { few: 500, many: 5000 } as const;
+export const LIVE = { few: 10, many: 1000 } as const;
 export const SILENCE_SECONDS = 5;
 
 export const FIGURES = {
@@ -30,6 +31,11 @@ export const FIGURES = {
   manyMessagesResume: [`Resume, ${MESSAGES.many} messages`, "ms"],
   fewMessagesRss: [`Supervisor's peak RSS, ${MESSAGES.few} messages`, "MB"],
   manyMessagesRss: [`Supervisor's peak RSS, ${MESSAGES.many} messages`, "MB"],
+  fewLiveEditor: [`A key in the editor until it shows, ${LIVE.few} live agents`, "ms"],
+  manyLiveEditor: [`A key in the editor until it shows, ${LIVE.many} live agents`, "ms"],
+  fewLiveTower: [`A key in the Tower until it shows, ${LIVE.few} live agents`, "ms"],
+  manyLiveTower: [`A key in the Tower until it shows, ${LIVE.many} live agents`, "ms"],
+  manyEndingTower: [`The slowest key in the Tower while ${LIVE.many} agents end together`, "ms"],
 } as const satisfies Record<string, readonly [label: string, unit: string]>;
 
 export type Figure = keyof typeof FIGURES;

@@ -7,8 +7,9 @@ import { type Measure, Samples } from "./figures.ts";
 import { FOOTPRINT } from "./footprint.ts";
 import { report } from "./report.ts";
 import { SCALING } from "./scaling.ts";
+import { SCREENS } from "./screens.ts";
 
-const MEASURES = [...COMPARISON, ...FOOTPRINT, ...SCALING];
+const MEASURES = [...COMPARISON, ...FOOTPRINT, ...SCALING, SCREENS];
 
 const namesOf = (items: { name: string }[]): string => items.map(({ name }) => name).join(", ");
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
