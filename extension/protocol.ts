@@ -21,6 +21,8 @@ export interface Replies {
   fork: Receipt;
   keep: Text;
   send: Receipt;
+  diff: Text;
+  land: Landed;
   stop: Results;
   wait: Results;
   cancel: null;
@@ -68,7 +70,7 @@ cost: number, cause: string | null, check: Check | null,
 /**
  * Set while it waits for an answer.
  */
-question: string | null, activity: string, 
+question: string | null, hasWorktree: boolean, changes: ChangesView | null, activity: string, 
 /**
  * It had failed before this supervisor started, and is about to be reported.
  */
@@ -118,6 +120,10 @@ transientKeys: Array<string>, };
 
 export type CancelRequest = { request: number, };
 
+export type ChangesState = "waiting" | "applied" | "discarded";
+
+export type ChangesView = { state: ChangesState, text: string, };
+
 export type Check = { command: string, passed: boolean, 
 /**
  * Absent if a signal ended the command, or if it could not be started.
@@ -148,6 +154,8 @@ export type Dialog = { id: string, method: string, title: string, message: strin
 
 export type DialogAnswer = { "value": string } | { "confirmed": boolean } | { "cancelled": boolean };
 
+export type DiffRequest = { target: string, by: Actor, };
+
 export type Endpoint = { socket: string, folder: string, };
 
 export type Env = { [key in string]: string };
@@ -160,7 +168,7 @@ turnLimit: number,
 /**
  * For an agent in a worktree: where the parent finds its context files.
  */
-parentContextFolder: string | null, omitsGlobalContext: boolean, callRules: CallRules, };
+parentContextFolder: string | null, omitsGlobalContext: boolean, callRules: CallRules, worktreeBounds: WorktreeBounds | null, };
 
 export type FeedRequest = { jobs: number, };
 
@@ -199,6 +207,18 @@ script: string | null, extensionFolder: string, };
 export type JoinRequest = { agent: string, };
 
 export type KeepRequest = { run: string, question: string, answer: string, snapshot: string, fork: Fork, caller: Caller, };
+
+export type LandAction = "apply" | "undo" | "resolve" | "discard";
+
+export type LandOutcome = "done" | "refused" | "needsForce";
+
+export type LandRequest = { target: string, action: LandAction, force: boolean, by: Actor, 
+/**
+ * The model's active tools.
+ */
+tools: Array<string>, run: string, anchor: string | null, runtime: Runtime, trust: Trust | null, };
+
+export type Landed = { text: string, outcome: LandOutcome, };
 
 export type ListRequest = { prefix: string | null, everywhere: boolean, };
 
@@ -267,7 +287,7 @@ summary: string, agent: AgentView, };
 
 export type ReleaseRequest = { runs: Array<string>, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "feed" } & FeedRequest;
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "feed" } & FeedRequest;
 
 export type ResultCard = { run: string, name: string, 
 /**
@@ -277,7 +297,11 @@ anchors?: Array<string>, outcome: Status, cause: string | null, notes: Array<str
 /**
  * The notes that need the user's attention. Cards of format 1 lack it.
  */
-warnings?: Array<string>, check?: Check, question?: string, answer: string, answerBytes: number, durationMs: number, cost: number, cacheShare?: number | null, fork: boolean, template: string | null, model: string, sessionFile: string, };
+warnings?: Array<string>, check?: Check, question?: string, 
+/**
+ * Whether its changes apply, in a line.
+ */
+changes?: string, answer: string, answerBytes: number, durationMs: number, cost: number, cacheShare?: number | null, fork: boolean, template: string | null, model: string, sessionFile: string, };
 
 export type Results = { text: string, 
 /**
@@ -344,3 +368,5 @@ export type Viewer = "overlay" | "inline";
 export type WaitRequest = { targets: Array<string>, all: boolean, elsewhere: Array<string>, };
 
 export type WatchRequest = { agent: string | null, };
+
+export type WorktreeBounds = { checkout: string, worktree: string, };

@@ -7,6 +7,8 @@ import {
   type Actor,
   type Caller,
   type DialogAnswer,
+  type LandAction,
+  type Landed,
   type Loaded,
   type OtherAgents,
   PROTOCOL_VERSION,
@@ -87,6 +89,16 @@ export class Supervisor {
       trust,
       model: model ? { name: model, caller: describeCaller(this.session, [], [model]) } : null,
     });
+  }
+
+  diff(target: string, by: Actor): Promise<Text> {
+    return this.client.request({ op: "diff", target, by });
+  }
+
+  land(target: string, action: LandAction, by: Actor, force = false): Promise<Landed> {
+    const { pi, ctx, trust } = this.session;
+    const resume = { run: randomUUID(), anchor: ctx.sessionManager.getLeafId(), runtime: runtime(this.session), trust };
+    return this.client.request({ op: "land", target, action, force, by, tools: pi.getActiveTools(), ...resume });
   }
 
   stop(target: string, by: Actor): Promise<Results> {

@@ -6,6 +6,7 @@ import type { Waits } from "../delivery/waits.ts";
 import type { Session } from "../host/session.ts";
 import type { Supervisor } from "../link/supervisor.ts";
 import type { ChildRole } from "../protocol.ts";
+import { agentChanges } from "./agent-changes.ts";
 import { withoutBlanks } from "./arguments.ts";
 import { interruptAgent } from "./interrupt-agent.ts";
 import { listAgents } from "./list-agents.ts";
@@ -42,6 +43,7 @@ const TOOLS: AnyTool[] = [
   sendMessage,
   interruptAgent,
   subtask,
+  agentChanges,
 ];
 
 export const TOOL_NAMES = TOOLS.map(({ name }) => name);

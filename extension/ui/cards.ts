@@ -51,6 +51,7 @@ function cardLines(card: ResultCard, expanded: boolean, isPast: boolean, theme: 
       `${title}${facts}${theme.fg("muted", " · ")}${keyHint("app.tools.expand", "to expand")}`,
       ...(isPast ? [] : tinted(color, preview(card.cause ?? "", width, 3))),
       ...check.slice(0, 2),
+      ...tinted("accent", preview(card.changes ?? "", width, 2)),
       ...tinted("warning", preview(warnings.join("\n"), width, 2)),
       ...preview(card.question ?? gist(card.answer), width, PREVIEW_LINES),
     ];
@@ -108,6 +109,7 @@ export function toolRenderers(name: string, isOutdated?: IsOutdated): ToolRender
       const words = (...values: unknown[]) => values.flat().filter((value) => typeof value === "string" && value);
       const subject = oneLine(words(args.task_name, args.target, args.targets, args.path_prefix).join(", "));
       const options = words(
+        args.action,
         args.agent_type,
         args.model,
         args.thinking,

@@ -9,8 +9,10 @@ import type {
 } from "@earendil-works/pi-tui";
 import { messageOf } from "../host/text.ts";
 import type { AgentView } from "../protocol.ts";
+import { DiffView } from "./diff-view.ts";
 import type { Frame } from "./frame.ts";
 import { fit } from "./text.ts";
+import { landingHints } from "./tower/landing.ts";
 import { type Needs, Tower } from "./tower/tower.ts";
 import { ItemPainter } from "./transcript-items.ts";
 import { TranscriptView } from "./transcript-view.ts";
@@ -25,7 +27,8 @@ class Screen implements Component, Focusable {
   focused = false;
   private readonly frame: Frame;
   private readonly tower: Tower;
-  private transcript: TranscriptView | undefined;
+  /** What is shown in place of the Tower. */
+  private view: TranscriptView | DiffView | undefined;
   private readonly needs: Needs;
   private readonly cleanUps: (() => void)[];
 
@@ -33,8 +36,8 @@ class Screen implements Component, Focusable {
     this.frame = frame;
     this.needs = needs;
     const { session, agents } = needs;
-    const openTranscript = (chosen: AgentView) => this.open(chosen, () => this.leaveTranscript());
-    this.tower = new Tower(frame, needs, { close, openTranscript });
+    const openTranscript = (chosen: AgentView) => this.open(chosen, () => this.leaveView());
+    this.tower = new Tower(frame, needs, { close, openTranscript, openDiff: (chosen) => this.openDiff(chosen) });
     if (agent) this.open(agent, close);
     const redraw = () => frame.tui.requestRender();
     const clock = setInterval(redraw, 1000).unref();
@@ -42,7 +45,7 @@ class Screen implements Component, Focusable {
   }
 
   private open(agent: AgentView, leave: () => void): void {
-    this.leaveTranscript();
+    this.leaveView();
     this.tower.select(agent);
     const step = (by: number) => {
       const next = this.tower.neighbour(by);
@@ -50,22 +53,34 @@ class Screen implements Component, Focusable {
     };
     const { session, supervisor, agents } = this.needs;
     const painter = new ItemPainter(this.frame, session, agent.cwd);
-    this.transcript = new TranscriptView(this.frame, { agents, supervisor, painter }, agent, { leave, step });
+    this.view = new TranscriptView(this.frame, { agents, supervisor, painter }, agent, { leave, step });
   }
 
-  private leaveTranscript(): void {
-    this.transcript?.dispose();
-    this.transcript = undefined;
+  private openDiff(agent: AgentView): void {
+    const leave = () => this.leaveView();
+    const act = (key: string) => {
+      leave();
+      this.tower.select(agent);
+      // Under a filter that it no longer matches, the key would go to another agent.
+      if (this.tower.neighbour(0)?.id === agent.id) this.tower.handleInput(key);
+    };
+    const patch = this.needs.supervisor.diff(agent.id, "user");
+    this.view = new DiffView(this.frame, agent, patch, landingHints(agent), { leave, act });
+  }
+
+  private leaveView(): void {
+    this.view?.dispose();
+    this.view = undefined;
   }
 
   render(width: number): string[] {
-    const lines = this.transcript?.render(width) ?? this.tower.render(width, this.focused);
+    const lines = this.view?.render(width) ?? this.tower.render(width, this.focused);
     return lines.slice(0, this.frame.height()).map((line) => fit(line, width, true));
   }
 
   handleInput(data: string): void {
     try {
-      (this.transcript ?? this.tower).handleInput(data);
+      (this.view ?? this.tower).handleInput(data);
     } catch (error) {
       this.needs.session.warnOnce(messageOf(error));
     }
@@ -74,18 +89,18 @@ class Screen implements Component, Focusable {
 
   handleMouse({ type, wheelDelta = 0 }: TuiMouseEvent): TuiMouseEventResult | undefined {
     if (type !== "wheel") return undefined;
-    if (this.transcript) this.transcript.scroll(wheelDelta);
+    if (this.view) this.view.scroll(wheelDelta);
     else this.tower.move(Math.sign(wheelDelta));
     return { handled: true, render: true };
   }
 
   invalidate(): void {
-    this.transcript?.invalidate();
+    this.view?.invalidate();
   }
 
   dispose(): void {
     for (const cleanUp of this.cleanUps) cleanUp();
-    this.leaveTranscript();
+    this.leaveView();
   }
 }
 

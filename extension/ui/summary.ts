@@ -16,9 +16,10 @@ function activityOf(agent: AgentView, status: ShownStatus): string {
   if (status === "held") return "held for another branch";
   if (status === "queued") return "queued";
   if (status === "asks") return `asks: ${agent.question}`;
-  if (status === "check failed") return `check failed: ${agent.check?.command}`;
-  if (status !== "completed") return `${status}: ${agent.cause}`;
-  return [agent.check && "check passed", gist(agent.output)].filter(Boolean).join(" · ") || status;
+  const changes = agent.changes ? `${agent.changes.text} · ` : "";
+  if (status === "check failed") return `${changes}check failed: ${agent.check?.command}`;
+  if (status !== "completed") return `${changes}${status}: ${agent.cause}`;
+  return changes + ([agent.check && "check passed", gist(agent.output)].filter(Boolean).join(" · ") || status);
 }
 
 /** The dim columns of a row. As the terminal narrows, those that tell least go first. */

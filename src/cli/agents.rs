@@ -3,7 +3,7 @@
 use super::output;
 use super::project::Project;
 use crate::home::{Home, config::Config};
-use crate::model::{Agent, Cause, Check, Millis, Status, short_id};
+use crate::model::{Agent, Cause, ChangesBrief, Check, Millis, Status, short_id};
 use crate::store::Stored;
 use crate::store::batch::Batch;
 use crate::store::orphans::mark_orphans;
@@ -175,6 +175,7 @@ pub struct AgentJson<'a> {
     cause_code: Option<String>,
     question: Option<&'a str>,
     check: Option<&'a Check>,
+    changes: Option<ChangesBrief>,
     delivered: bool,
     task: &'a str,
     first_task: &'a str,
@@ -205,6 +206,7 @@ pub fn json(agent: &Agent) -> AgentJson<'_> {
         cause_code: run.cause().map(Cause::code),
         question: run.question(),
         check: run.check.as_ref(),
+        changes: agent.changes,
         delivered: !agent.is_outstanding(),
         task: &run.task,
         first_task: agent.task(),

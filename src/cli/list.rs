@@ -6,7 +6,7 @@ use crate::home::Home;
 use crate::model::{Agent, Millis, ParentKind, Status, short_id};
 use crate::os::wall_clock;
 use crate::store::batch::Batch;
-use crate::wording::text;
+use crate::wording::{text, workspace};
 use anyhow::Result;
 use chrono::{Local, TimeZone};
 use std::path::PathBuf;
@@ -30,6 +30,7 @@ struct Row {
     started_at: Millis,
     duration: Millis,
     cost: f64,
+    changes: String,
     parent: String,
     folder: PathBuf,
     task: String,
@@ -76,6 +77,7 @@ fn agent_row(agent: &Agent) -> Row {
         started_at: agent.runs[0].queued_at,
         duration: run.duration(wall_clock()),
         cost: agent.cost(),
+        changes: agent.changes.as_ref().map(workspace::brief).unwrap_or_default(),
         parent: match ParentKind::of(&agent.parent) {
             ParentKind::Pi => text::one_line(&agent.parent, 40),
             ParentKind::Shell | ParentKind::Batch => "shell".into(),
@@ -88,7 +90,9 @@ fn agent_row(agent: &Agent) -> Row {
 /// `None` for a batch that never got an item.
 fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
     let (mut count, mut running, mut failed, mut cost, mut last_end) = (0_usize, 0, 0, 0.0, 0);
+    let mut waiting = 0;
     agents::each_item(home, batch, |item| {
+        waiting += usize::from(item.has_waiting_changes());
         count += 1;
         running += usize::from(item.is_active());
         failed += usize::from(Verdict::of(item.run()) == Verdict::Failed);
@@ -111,6 +115,7 @@ fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
         started_at: batch.created_at,
         duration: last_end.saturating_sub(batch.created_at),
         cost,
+        changes: if waiting > 0 { format!("{waiting} to apply") } else { String::new() },
         parent: "shell".into(),
         folder: batch.definition.cwd.clone(),
         task: format!("[batch of {counts}] {}", text::one_line(&batch.definition.task, 40)),
@@ -122,22 +127,27 @@ fn print(rows: &[Row], all: bool) -> Result<()> {
         rows.iter().map(|row| cell(row).chars().count()).fold(least, usize::max)
     };
     let (id, name, parent) = (widest(6, |row| &row.id), widest(4, |row| &row.name), widest(6, |row| &row.parent));
+    let changes_width = widest(0, |row| &row.changes);
+    let changes = |cell: &str| if changes_width > 0 { format!("{cell:changes_width$}  ") } else { String::new() };
     let last = if all { format!("{:parent$}  FOLDER", "PARENT") } else { "TASK".into() };
     output::print(format!(
-        "{BOLD}{:id$}  {:name$}  STATUS       STARTED          TIME     COST  {last}{BOLD:#}",
-        "ID", "NAME"
+        "{BOLD}{:id$}  {:name$}  STATUS       STARTED          TIME     COST  {}{last}{BOLD:#}",
+        "ID",
+        "NAME",
+        changes("CHANGES")
     ))?;
     for row in rows {
         let started = Local.timestamp_millis_opt(row.started_at as i64).single();
         let folder = text::one_line(&row.folder.to_string_lossy(), 500);
         output::print(format!(
-            "{:id$}  {:name$}  {}  {:12}  {:>7}  {:>7}  {}",
+            "{:id$}  {:name$}  {}  {:12}  {:>7}  {:>7}  {}{}",
             row.id,
             row.name,
             output::styled_status(row.status, 11),
             started.map(|time| time.format("%b %e %H:%M").to_string()).unwrap_or_default(),
             output::duration(row.duration),
             format!("${:.2}", row.cost),
+            changes(&row.changes),
             if all { format!("{:parent$}  {folder}", row.parent) } else { row.task.clone() },
         ))?;
     }

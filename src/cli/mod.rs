@@ -1,6 +1,8 @@
 //! The `offshoot` command: a file for each verb.
 
 mod agents;
+mod changes;
+mod diff;
 mod doctor;
 mod follow;
 mod internal;
@@ -59,6 +61,14 @@ enum Verb {
     Send(send::Args),
     /// Stop a run; the agent stays resumable
     Stop(stop::Args),
+    /// Print the changes in an agent's worktree
+    Diff(diff::Args),
+    /// Merge an agent's changes into your files, all or nothing
+    Apply(changes::ApplyArgs),
+    /// Have an agent settle the conflicts between its changes and yours
+    Resolve(changes::ResolveArgs),
+    /// Remove an agent's worktree and branch
+    Discard(changes::DiscardArgs),
     /// List the templates, with their sources and warnings
     Templates(templates::Args),
     /// Check the set-up
@@ -103,6 +113,10 @@ async fn run() -> Result<()> {
         Verb::Tail(args) => tail::run(&home, args).await,
         Verb::Send(args) => send::run(&home, args).await,
         Verb::Stop(args) => stop::run(&home, args).await,
+        Verb::Diff(args) => diff::run(&home, args),
+        Verb::Apply(args) => changes::apply(&home, args).await,
+        Verb::Resolve(args) => changes::resolve(&home, args).await,
+        Verb::Discard(args) => changes::discard(&home, args).await,
         Verb::Templates(args) => templates::run(&home, args),
         Verb::Doctor(args) => doctor::run(&home, args),
         Verb::Completions { shell } => {

@@ -1,4 +1,5 @@
-//! Removes expired agents, and ends what dead supervisors left. A starting Pi and `offshoot run` both do it.
+//! Removes expired agents, and ends the processes and half-done applies that dead supervisors left.
+//! A starting Pi and `offshoot run` both do it.
 
 use crate::home::{Home, config::Config};
 use crate::ipc::address::{endpoint, supervisor_listens};
@@ -7,6 +8,7 @@ use crate::os::{sweep, wall_clock};
 use crate::store::batch::Batch;
 use crate::store::{self, Stored, lease::Lease, retention};
 use crate::wording::note;
+use crate::workspace::{self, Place};
 use anyhow::{Context, Result, bail};
 use std::collections::BTreeSet;
 
@@ -14,7 +16,7 @@ pub async fn run(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
     let agents = tidy_agents(home, config, own_parent).await;
     let batches = tidy_batches(home, config, own_parent).await;
     let handovers = retention::remove_handovers(&home.btw(), config.retention_days(), wall_clock());
-    agents.and(batches).and(handovers).context("Old agents could not be removed")
+    agents.and(batches).and(handovers).context("Storage could not be tidied")
 }
 
 async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
@@ -25,12 +27,14 @@ async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<(
     let with_expired: BTreeSet<_> = all.iter().filter(is_expired).map(|agent| &agent.parent).collect();
     // This session's own leftovers are for its supervisor.
     let has_address = |parent: &str| parent != own_parent && endpoint(home, parent).is_some();
-    let mut outcome = Ok(());
+    let with_changes = all.iter().filter(|agent| agent.changes.is_some());
+    let folders: BTreeSet<_> = with_changes.map(|agent| &agent.spec.cwd).collect();
+    let mut outcome = folders.into_iter().map(|folder| workspace::recover(folder)).fold(Ok(()), Result::and);
     for parent in parents.into_iter().filter(|parent| with_expired.contains(parent) || has_address(parent)) {
         let Some(lease) = take_over(home, parent)? else { continue };
         outcome = outcome.and(end_leftovers(home, config, parent, &lease).await);
         for agent in Stored::of_parent(&storage, parent)?.agents.iter().filter(is_expired) {
-            outcome = outcome.and(retention::remove(agent));
+            outcome = outcome.and(remove(agent));
         }
     }
     outcome
@@ -41,6 +45,7 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
     let (days, now) = (config.retention_days(), wall_clock());
     let mut outcome = Ok(());
     for batch in Batch::all(&config.storage(home))?.0.iter().filter(|batch| batch.parent != own_parent) {
+        outcome = outcome.and(workspace::recover(&batch.definition.cwd));
         let mut is_expired = retention::is_older(batch.created_at, days, now);
         if !is_expired && endpoint(home, &batch.parent).is_none() {
             continue;
@@ -52,10 +57,15 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
             Ok(())
         })?;
         if is_expired && damaged.is_empty() {
-            outcome = outcome.and(batch.each_item(|item| retention::remove(&item)).and_then(|_| batch.remove()));
+            outcome = outcome.and(batch.each_item(|item| remove(&item)).and_then(|_| batch.remove()));
         }
     }
     outcome
+}
+
+fn remove(agent: &Agent) -> Result<()> {
+    Place::of(agent).map_or(Ok(()), |place| workspace::forget(&place))?;
+    retention::remove(agent)
 }
 
 /// Under the lease nothing can be resumed.

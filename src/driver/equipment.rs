@@ -2,7 +2,7 @@
 
 use super::Launch;
 use crate::model::GIT_TOOL;
-use crate::protocol::Equipment;
+use crate::protocol::{Equipment, WorktreeBounds};
 
 impl Launch {
     /// `None` if it needs none, and then its child loads nothing for them.
@@ -15,6 +15,10 @@ impl Launch {
             turn_limit: self.turn_limit,
             parent_context_folder: (spec.context_files && self.cwd != spec.cwd).then(|| spec.cwd.clone()),
             omits_global_context: spec.omits_global_context,
+            worktree_bounds: spec.worktree.as_ref().map(|worktree| WorktreeBounds {
+                checkout: worktree.repository.clone(),
+                worktree: self.cwd.ancestors().nth(worktree.subfolder.iter().count()).unwrap_or(&self.cwd).to_owned(),
+            }),
             call_rules: spec.call_rules.clone(),
         };
         Some(equipment).filter(|equipment| *equipment != Equipment::default())

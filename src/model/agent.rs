@@ -1,6 +1,6 @@
 //! A named child conversation of one parent.
 
-use super::{AgentId, Installation, Item, Message, Run, Spec};
+use super::{AgentId, ChangesBrief, ChangesState, Installation, Item, Message, Run, Spec};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -25,6 +25,9 @@ pub struct Agent {
     /// Where the record was found. Not stored, so that storage can be moved.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// Read from the workspace's own file.
+    #[serde(skip)]
+    pub changes: Option<ChangesBrief>,
 }
 
 impl Agent {
@@ -58,6 +61,10 @@ impl Agent {
     /// Whether it still owes its parent a result.
     pub fn is_outstanding(&self) -> bool {
         self.is_active() || self.runs.iter().any(Run::is_undelivered)
+    }
+
+    pub fn has_waiting_changes(&self) -> bool {
+        self.changes.is_some_and(|changes| changes.state == ChangesState::Waiting)
     }
 
     pub fn session_file(&self) -> PathBuf {

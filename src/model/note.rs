@@ -43,6 +43,7 @@ pub enum Note {
         error: String,
     },
     Leftovers(Leftovers),
+    Workspace(super::WorkspaceNote),
     /// Only its text was kept: by format 1, or by the parent's session.
     Text(String),
 }

@@ -44,6 +44,15 @@ pub struct Equipment {
     pub parent_context_folder: Option<PathBuf>,
     pub omits_global_context: bool,
     pub call_rules: CallRules,
+    pub worktree_bounds: Option<WorktreeBounds>,
+}
+
+/// The user's checkout, which `edit` and `write` must leave alone, and the agent's copy of it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct WorktreeBounds {
+    pub checkout: PathBuf,
+    pub worktree: PathBuf,
 }
 
 /// One agent's session in the shared worker.

@@ -33,3 +33,21 @@ pub struct OtherAgents {
     pub agents: Vec<AgentView>,
     pub warnings: Vec<String>,
 }
+
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Landed {
+    pub text: String,
+    pub outcome: LandOutcome,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum LandOutcome {
+    /// Also if there was nothing to do.
+    Done,
+    Refused,
+    /// Refused, until the user confirms it.
+    NeedsForce,
+}

@@ -1,9 +1,10 @@
 //! What a client can ask, each with the type of its reply.
 
 use super::{
-    Caller, DialogAnswer, ModelSwitch, OtherAgents, Receipt, Results, Runtime, Settled, ShellOrder, SpawnOptions, Text,
+    Caller, DialogAnswer, Landed, ModelSwitch, OtherAgents, Receipt, Results, Runtime, Settled, ShellOrder,
+    SpawnOptions, Text,
 };
-use crate::model::{self, Actor, AgentId, RunId, Trust};
+use crate::model::{self, Actor, AgentId, LandAction, RunId, Trust};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::path::PathBuf;
 
@@ -98,6 +99,20 @@ requests! {
         trust: Option<Trust>,
         model: Option<ModelSwitch>,
     } -> Receipt;
+    Diff { target: String, by: Actor } -> Text;
+    /// The fields from `run` on are those of a `Send`, which a resolve makes.
+    Land {
+        target: String,
+        action: LandAction,
+        force: bool,
+        by: Actor,
+        /// The model's active tools.
+        tools: Vec<String>,
+        run: RunId,
+        anchor: Option<String>,
+        runtime: Runtime,
+        trust: Option<Trust>,
+    } -> Landed;
     /// Without a target, stops every run.
     Stop { target: Option<String>, by: Actor } -> Results;
     /// `elsewhere` lists the runs that belong to other branches.

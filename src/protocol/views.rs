@@ -1,6 +1,6 @@
 //! Agents and results as clients see them. Their text is worded for a person in Pi.
 
-use crate::model::{AgentId, Check, Millis, RunId, Status, Usage};
+use crate::model::{AgentId, ChangesState, Check, Millis, RunId, Status, Usage};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -41,12 +41,21 @@ pub struct AgentView {
     pub check: Option<Check>,
     /// Set while it waits for an answer.
     pub question: Option<String>,
+    pub has_worktree: bool,
+    pub changes: Option<ChangesView>,
     pub activity: String,
     /// It had failed before this supervisor started, and is about to be reported.
     pub recovering: bool,
     pub output: String,
     pub dialogs: Vec<Dialog>,
     pub offers: Vec<Offer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ChangesView {
+    pub state: ChangesState,
+    pub text: String,
 }
 
 /// A result that has not been acknowledged.
@@ -83,6 +92,10 @@ pub struct ResultCard {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub question: Option<String>,
+    /// Whether its changes apply, in a line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub changes: Option<String>,
     pub answer: String,
     pub answer_bytes: u64,
     pub duration_ms: Millis,

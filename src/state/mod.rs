@@ -6,6 +6,7 @@ mod catch_up;
 mod clients;
 mod clocks;
 mod dialogs;
+mod landing;
 mod outcome;
 mod process;
 mod recall;
@@ -40,6 +41,8 @@ pub struct Parent {
     agents: BTreeMap<AgentId, Agent>,
     processes: BTreeMap<AgentId, Process>,
     queue: VecDeque<AgentId>,
+    /// Agents whose changes are being landed.
+    landing: BTreeSet<AgentId>,
     slots: Slots,
     clients: clients::Clients,
     claims: BTreeMap<RunId, results::Holder>,
@@ -56,6 +59,7 @@ impl Parent {
             agents: agents.into_iter().map(|agent| (agent.id.clone(), agent)).collect(),
             processes: BTreeMap::new(),
             queue: VecDeque::new(),
+            landing: BTreeSet::new(),
             slots,
             clients: clients::Clients::expecting(starter, now.steady),
             claims: recorded.into_iter().map(|run| (run, results::Holder::Session)).collect(),
@@ -100,6 +104,7 @@ impl Parent {
             Input::Acknowledge(runs) => self.acknowledge(&runs),
             Input::Answer { agent, dialog, answer } => self.answer(&agent, &dialog, answer),
             Input::Child(agent, progress) => self.progress(&agent, progress),
+            Input::Landed { agent, changes } => self.landed(agent, changes),
             Input::Tick => self.tick(),
         }
         // Signs of life come with every token, and can neither free a slot nor end a wait.

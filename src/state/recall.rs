@@ -15,7 +15,10 @@ impl Parent {
 
     /// Whether nothing in the state refers to it but its record.
     pub fn is_at_rest(&self, id: &str) -> bool {
-        !self.agent(id).is_active() && !self.processes.contains_key(id) && !self.is_awaited(id)
+        !self.agent(id).is_active()
+            && !self.processes.contains_key(id)
+            && !self.is_awaited(id)
+            && !self.landing.contains(id)
     }
 
     /// The agents whose results are delivered, and that no running agent has to be compared with for overlaps.

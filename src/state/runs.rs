@@ -26,7 +26,8 @@ impl Parent {
             let fork = is_fork(self, &id);
             let wanted = self.clients.allow_spending() || self.agent(&id).run().by == Actor::Terminal;
             // Pi does not lock session files, so the agent's previous process must be gone.
-            if wanted && used[usize::from(fork)] < self.slots.of(fork) && !self.processes.contains_key(&id) {
+            let is_free = !self.processes.contains_key(&id) && !self.landing.contains(&id);
+            if wanted && used[usize::from(fork)] < self.slots.of(fork) && is_free {
                 used[usize::from(fork)] += 1;
                 self.launch(id);
             } else {
@@ -98,6 +99,7 @@ impl Parent {
                     self.edit(id).run_mut().changed_files.push(file);
                 }
             }
+            Progress::Changes(changes) => self.set_changes(id, changes),
             Progress::Note(note) => self.edit(id).run_mut().add_note(note),
             Progress::Checked(check) => self.edit(id).run_mut().check = check,
             Progress::Dialog(dialog) => self.open_dialog(id, dialog),

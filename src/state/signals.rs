@@ -1,6 +1,8 @@
 //! What goes into the state, and what comes out.
 
-use crate::model::{Activity, Actor, Agent, AgentId, Cause, Check, Message, Millis, Note, Remark, RunId, Slots, Usage};
+use crate::model::{
+    Activity, Actor, Agent, AgentId, Cause, ChangesBrief, Check, Message, Millis, Note, Remark, RunId, Slots, Usage,
+};
 use crate::protocol::{Dialog, DialogAnswer};
 use std::path::PathBuf;
 
@@ -78,6 +80,11 @@ pub enum Input {
         answer: DialogAnswer,
     },
     Child(AgentId, Progress),
+    /// Ends what `begin_landing` began.
+    Landed {
+        agent: AgentId,
+        changes: Option<ChangesBrief>,
+    },
     Tick,
 }
 
@@ -98,6 +105,8 @@ pub enum Progress {
     Took(String),
     Spent(Usage),
     Changed(PathBuf),
+    /// What its worktree has left.
+    Changes(Option<ChangesBrief>),
     Note(Note),
     /// `None` withdraws a verdict.
     Checked(Option<Check>),

@@ -2,8 +2,8 @@
 
 use super::Parent;
 use crate::model::{Activity, Agent, Run};
-use crate::protocol::{AgentView, Offer};
-use crate::wording::{Reader, activity, cause};
+use crate::protocol::{AgentView, ChangesView, Offer};
+use crate::wording::{Reader, activity, cause, workspace};
 
 /// The view of a record alone, without what its live process is doing.
 pub fn stored_view(agent: &Agent) -> AgentView {
@@ -40,6 +40,8 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         cause: run.end.as_ref().and_then(|end| cause::describe(agent, end, Some(Reader::Pi))),
         check: run.check.clone(),
         question: run.question().map(str::to_owned),
+        has_worktree: spec.worktree.is_some(),
+        changes: agent.changes.map(|changes| ChangesView { state: changes.state, text: workspace::brief(&changes) }),
         activity: String::new(),
         recovering: false,
         output: run.end.as_ref().map(|end| end.preview.clone()).unwrap_or_default(),

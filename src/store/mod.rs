@@ -6,6 +6,7 @@ pub mod lease;
 pub mod ledger;
 pub mod orphans;
 pub mod retention;
+pub mod workspace;
 
 use crate::model::{Agent, AgentId, ParentKind, parent_key};
 use crate::os::files;
@@ -46,7 +47,9 @@ pub fn read_record(folder: &Path) -> Result<Option<Agent>> {
             *argument = folder.join(name).to_string_lossy().into_owned();
         }
     }
-    Ok(Some(Agent { folder: folder.to_owned(), ..agent }))
+    // A damaged file is reported by whatever acts on the changes, and hides no result.
+    let changes = agent.spec.worktree.as_ref().and_then(|worktree| workspace::brief(folder, worktree).ok()?);
+    Ok(Some(Agent { folder: folder.to_owned(), changes, ..agent }))
 }
 
 fn is_batch(folder: &Path) -> bool {

@@ -54,6 +54,9 @@ impl Supervisor {
         if let Some(kind) = fork {
             agent.unread[0].text = launch::fork_message(kind, &agent.unread[0].text);
         }
+        if let Some(directions) = crate::wording::workspace::directions(&agent) {
+            agent.unread[0].text += &format!("\n\n{directions}");
+        }
         if let Err(error) = store_new(&mut agent, plan.prompt.as_deref(), snapshot.as_deref()) {
             // The folder is this request's own, and holds no record.
             std::fs::remove_dir_all(&agent.folder).ok();

@@ -1,6 +1,7 @@
 //! One parent's supervisor: a single task that owns the pure state, feeds it, and performs its effects.
 
 mod accept;
+mod changes;
 mod connection;
 mod early;
 mod effects;
@@ -15,6 +16,7 @@ mod shell;
 mod user_command;
 mod verify;
 mod viewer;
+mod worktree;
 
 pub use serve::listen;
 
@@ -45,6 +47,7 @@ pub struct Supervisor {
     progress: mpsc::Sender<(AgentId, Progress)>,
     /// Everything that must finish before the supervisor may end.
     tasks: JoinSet<Option<String>>,
+    git_work: JoinSet<changes::Finished>,
     early: Vec<early::Early>,
     workers: Workers,
     shells: shell::Shells,
@@ -65,7 +68,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     fn is_busy(&self) -> bool {
-        self.state.has_processes() || !self.early.is_empty() || !self.tasks.is_empty()
+        self.state.has_processes() || !self.early.is_empty() || !self.tasks.is_empty() || !self.git_work.is_empty()
     }
 
     /// A result that exists only in memory is kept for as long as a Pi is there to take it.

@@ -72,11 +72,9 @@ fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
     shell.iter().for_each(|shell| plan.obey(shell));
     if plan.wants_worktree {
-        let (worktree, dirty) = workspace::plan(&caller.cwd, &name, short_id(&id))?;
-        plan.notes.push(format!("It works on the branch {}, made from HEAD.", worktree.branch));
-        if dirty {
-            plan.notes.push("Your uncommitted changes were left behind: it does not see them.".into());
-        }
+        let label = format!("{name}-{}", short_id(&id));
+        let (worktree, notes) = workspace::plan(&caller.cwd, &label, plan.worktree_from, plan.spec.setup.is_some())?;
+        plan.notes.extend(notes.iter().map(crate::wording::workspace::plan_note));
         plan.spec.worktree = Some(worktree);
     }
     let by = if shell.is_some() { Actor::Terminal } else { Actor::Model };

@@ -47,6 +47,8 @@ impl Supervisor {
             Request::Abandon(call) => self.answer(ticket, *call, Self::abandon),
             Request::Send(call) => self.answer(ticket, *call, Self::send_message),
             Request::Keep(call) => self.answer(ticket, *call, Self::keep),
+            Request::Diff(call) => self.diff(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
+            Request::Land(call) => self.land(ticket, call).unwrap_or_else(|error| self.refuse(ticket, error)),
             Request::List(call) => self.answer(ticket, *call, Self::list),
             Request::Others(call) => self.answer(ticket, *call, Self::others),
             Request::Watch(call) => self.answer(ticket, *call, |this, client, call| {

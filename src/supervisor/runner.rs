@@ -1,19 +1,20 @@
 //! One run, from its worktree through its child to its stored answer. It always reports `Ended`, then `Gone`.
 
+use super::worktree::Worksite;
 use super::{set_up, verify};
 use crate::driver::{Child, Command, Ending, Launch, Reporter, Run, session_file};
-use crate::model::{Agent, Cause, Message, Note, Worktree};
-use crate::os::{files, sweep::sweep};
+use crate::model::{Agent, Cause, Message, Note};
+use crate::os::files;
 use crate::state::{Progress, Report};
+use crate::store;
 use crate::wording::{note, text};
-use crate::{store, workspace};
-use anyhow::{Result, bail};
+use crate::workspace::Keep;
+use anyhow::Result;
 use std::time::Duration;
 use tokio::sync::mpsc;
 
 /// Pi's exit and the sweep would take the processor from the parent just as it delivers the result.
 const HEAD_START: Duration = Duration::from_millis(50);
-const SWEEP_AGAIN: Duration = Duration::from_millis(250);
 const PREVIEW_BYTES: usize = 600;
 const UNSAVED_BYTES: usize = 40 * 1024;
 const REPORTED_STDERR_BYTES: usize = 2000;
@@ -26,10 +27,7 @@ pub async fn run(
     mut commands: mpsc::UnboundedReceiver<Command>,
     reporter: Reporter,
 ) -> Option<String> {
-    let mut kept = match open_worktree(&agent, &mut commands).await {
-        Ok(kept) => kept,
-        Err(error) => return fail(agent, Cause::WorktreeFailed { error: format!("{error:#}") }, reporter).await,
-    };
+    let mut kept = Vec::new();
     if let Err(cause) = set_up::run(&agent, &launch, &mut commands, &mut kept, &reporter).await {
         return fail(agent, cause, reporter).await;
     }
@@ -56,7 +54,8 @@ pub async fn run(
         None
     };
     reporter.report(Progress::Gone).await;
-    leftovers.map(|leftovers| format!("{}: {}", agent.name, note::leftovers(&leftovers)))
+    let trash = Worksite::of(&agent, &reporter).empty_trash().await;
+    leftovers.map(|leftovers| format!("{}: {}", agent.name, note::leftovers(&leftovers))).or(trash)
 }
 
 /// Ends a run that has no child.
@@ -65,29 +64,7 @@ pub async fn fail(agent: Agent, cause: Cause, reporter: Reporter) -> Option<Stri
     let answer = std::fs::read_to_string(agent.answer_file(agent.runs.len() - 1)).unwrap_or_default();
     conclude(&agent, Report { cause: Some(cause), ..report_of(&answer) }, agent.unread.clone(), &reporter).await;
     reporter.report(Progress::Gone).await;
-    None
-}
-
-/// Returns the commands that came meanwhile. A stop ends the checkout, whose hooks and filters may hang.
-async fn open_worktree(agent: &Agent, commands: &mut mpsc::UnboundedReceiver<Command>) -> Result<Vec<Command>> {
-    let (mut opening, mut kept) = (std::pin::pin!(in_worktree(agent, workspace::open)), Vec::new());
-    loop {
-        tokio::select! {
-            biased;
-            opened = &mut opening => return opened.transpose().map(|_| kept),
-            Some(command) = commands.recv() => match command {
-                Command::Halt => break,
-                other => kept.push(other),
-            },
-        }
-    }
-    // It may still be waiting for its turn at the repository, and start git only later.
-    loop {
-        sweep(vec![agent.id.clone()], None).await;
-        if tokio::time::timeout(SWEEP_AGAIN, &mut opening).await.is_ok() {
-            bail!("the run was stopped");
-        }
-    }
+    Worksite::of(&agent, &reporter).empty_trash().await
 }
 
 /// For a run whose child has gone. It may have taken a message in its last moment.
@@ -95,20 +72,9 @@ async fn conclude(agent: &Agent, mut report: Report, untaken: Vec<Message>, repo
     for id in session_file::taken(&agent.session_file(), untaken) {
         reporter.report(Progress::Took(id)).await;
     }
-    report.notes.extend(match in_worktree(agent, workspace::close).await {
-        Some(Ok(note)) => note.map(Note::Text),
-        Some(Err(error)) => Some(Note::Text(format!(
-            "Its worktree is left as it is, at {}: {error:#}",
-            agent.worktree_path().display()
-        ))),
-        None => None,
-    });
+    let keep = if report.question.is_some() { Keep::Always } else { Keep::IfChanged };
+    report.notes.extend(Worksite::of(agent, reporter).close(keep).await);
     reporter.report(Progress::Ended(report)).await;
-}
-
-async fn in_worktree<T: Send + 'static>(agent: &Agent, act: fn(&Agent, &Worktree) -> Result<T>) -> Option<Result<T>> {
-    let (worktree, agent) = (agent.spec.worktree.clone()?, agent.clone());
-    Some(tokio::task::spawn_blocking(move || act(&agent, &worktree)).await.map_err(Into::into).flatten())
 }
 
 fn report_of(answer: &str) -> Report {

@@ -71,6 +71,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         children: HashMap::new(),
         progress: sender,
         tasks: JoinSet::new(),
+        git_work: JoinSet::new(),
         early: Vec::new(),
         workers: Workers::new(scratch.path().to_owned()),
         shells: Default::default(),
@@ -129,6 +130,7 @@ impl Listening {
                     finished?.into_iter().for_each(|complaint| supervisor.warn(complaint));
                     supervisor.postpone_exit();
                 }
+                Some(finished) = supervisor.git_work.join_next() => supervisor.finish_git_work(finished?),
                 Some(_) = sockets.join_next() => {}
                 () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => supervisor.feed(Input::Tick),
                 () = sleep_until(supervisor.idle_at), if !busy => {

@@ -41,6 +41,7 @@ fn subject(work: &Work) -> Option<&str> {
     match work {
         Work::Start(planned, _) => Some(&planned.id),
         Work::Plain(Request::Send(call)) => Some(&call.target),
+        Work::Plain(Request::Land(call)) => Some(&call.target),
         Work::Plain(Request::Stop(call)) => call.target.as_deref(),
         Work::Plain(Request::Watch(call)) => call.agent.as_deref(),
         Work::Plain(Request::Join(call)) => Some(&call.agent),

@@ -1,6 +1,7 @@
 //! The check: finished work is judged by the user's schema and command, and a failure goes back to the agent.
 
 use super::user_command;
+use super::worktree::Worksite;
 use crate::driver::{Break, Command, Launch, Reporter, Run};
 use crate::launch::schema;
 use crate::model::{Activity, Agent, Cause, Check};
@@ -38,7 +39,11 @@ pub async fn until_verified(
             Command::Prompt(_) => held.push(command),
             other => run.obey(other),
         };
-        let Some(outcome) = user_command::run(line, launch, commands, meanwhile).await else {
+        let site = Worksite::of(agent, reporter);
+        let watch = site.before_check().await;
+        let outcome = user_command::run(line, launch, commands, meanwhile).await;
+        site.after_check(watch, outcome.as_ref().map(|outcome| outcome.succeeded())).await;
+        let Some(outcome) = outcome else {
             run.obey(Command::Halt);
             return Ok(());
         };

@@ -1,7 +1,7 @@
 //! The text in which results reach the model: one envelope each, all within one cap.
 
 use super::text::{self, CAP, Size};
-use super::{Reader, cause, check, note};
+use super::{Reader, cause, check, note, workspace};
 use crate::model::{Agent, Note, Run};
 use crate::protocol::{ResultCard, Results};
 
@@ -76,9 +76,7 @@ impl Envelope {
         let end = run.end.as_ref().expect("only ended runs have results");
         let notes_for = |reader| {
             let mut notes: Vec<_> = run.notes.iter().map(|one| note::describe(one, agent, reader)).collect();
-            if !run.changed_files.is_empty() && agent.spec.worktree.is_none() {
-                notes.insert(0, format!("Changed: {}", text::file_list(&run.changed_files, &agent.spec.cwd)));
-            }
+            notes.splice(..0, workspace::changed_in_place(agent, run));
             notes.iter().map(|note| text::plain(note)).collect::<Vec<_>>()
         };
         let warnings = run.notes.iter().filter(|one| note::is_warning(one));
@@ -92,6 +90,7 @@ impl Envelope {
             warnings: Some(warnings.map(|one| text::plain(&note::describe(one, agent, Reader::Pi))).collect()),
             check: run.check.clone(),
             question: end.question.as_deref().map(text::plain),
+            changes: workspace::card_line(agent, run),
             answer: String::new(),
             answer_bytes: end.answer_bytes,
             duration_ms: run.duration(end.at),
@@ -160,7 +159,7 @@ fn heading(run: &Run) -> &'static str {
 }
 
 /// Plain text in which nothing opens or closes an envelope.
-fn inert(foreign: &str) -> String {
+pub fn inert(foreign: &str) -> String {
     let plain = text::plain(foreign);
     let mut parts = plain.split('<');
     let mut safe = parts.next().unwrap_or_default().to_owned();

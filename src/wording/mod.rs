@@ -4,11 +4,13 @@ pub mod activity;
 pub mod cause;
 pub mod check;
 pub mod envelope;
+pub mod landing;
 pub mod listing;
 pub mod note;
 pub mod receipt;
 pub mod remark;
 pub mod text;
+pub mod workspace;
 
 use crate::model::Actor;
 

@@ -1,9 +1,9 @@
 //! What a result tells besides its answer.
 
-use super::{Reader, text};
+use super::{Reader, text, workspace};
 use crate::model::{Agent, Leftovers, Note};
 
-pub fn describe(note: &Note, agent: &Agent, _reader: Reader) -> String {
+pub fn describe(note: &Note, agent: &Agent, reader: Reader) -> String {
     match note {
         Note::UserStarted { task } => format!("The user started it: {task}"),
         Note::UserSteered { message } => format!("The user steered it: {message}"),
@@ -22,6 +22,7 @@ pub fn describe(note: &Note, agent: &Agent, _reader: Reader) -> String {
         Note::AnswerUnsaved { error } => format!("{error}. At most the first 40 KiB of the answer follow."),
         Note::StderrUnsaved { error } => format!("{error}."),
         Note::Leftovers(processes) => leftovers(processes),
+        Note::Workspace(note) => workspace::note(note, agent, reader),
         Note::Text(text) => text.clone(),
     }
 }
@@ -30,6 +31,7 @@ pub fn describe(note: &Note, agent: &Agent, _reader: Reader) -> String {
 pub fn is_warning(note: &Note) -> bool {
     match note {
         Note::NoFinalAnswer | Note::Overlap { .. } | Note::Leftovers(_) => true,
+        Note::Workspace(note) => workspace::is_warning(note),
         Note::Text(text) => text.starts_with("Warning"),
         _ => false,
     }

@@ -45,6 +45,11 @@ pub fn plain(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(visible).collect()
 }
 
+/// As `plain`, where a line break must not pass for one of the surrounding text's.
+pub fn plain_line(text: &str) -> String {
+    plain(text).replace('\n', "\u{240a}")
+}
+
 /// Plain text of at most `bytes`, plus an ellipsis where it was cut.
 pub fn clip(text: &str, bytes: usize) -> String {
     let start = plain(&text[..text.floor_char_boundary(bytes)]);

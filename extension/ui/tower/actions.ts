@@ -8,6 +8,7 @@ import type { Supervisor } from "../../link/supervisor.ts";
 import type { AgentView } from "../../protocol.ts";
 import type { AgentList } from "../agent-list.ts";
 import type { Hint } from "../frame.ts";
+import { LANDING_ACTIONS } from "./landing.ts";
 import type { Listing } from "./listing.ts";
 import { confirmation, livePrompt, type Prompt, textPrompt } from "./prompts.ts";
 
@@ -22,6 +23,7 @@ export interface Controls {
   toggleDetails(): void;
   switchScope(): void;
   openTranscript(agent: AgentView): void;
+  openDiff(agent: AgentView): void;
   /** False if the agent has no dialog that this Pi can answer. */
   openDialog(agent: AgentView): boolean;
   close(): void;
@@ -126,6 +128,14 @@ export const ACTIONS: Action[] = [
   { keys: ["tab"], hint: scopeHint, on: "list", run: (tower) => tower.switchScope() },
   { keys: ["/"], hint: ["/", "filter"], on: "list", run: editFilter },
   { binding: "tui.select.cancel", hint: escapeHint, on: "list", run: clearFilterOrClose },
+  {
+    keys: ["v"],
+    hint: ["v", "diff"],
+    on: "own agent",
+    when: (_, agent) => agent.changes !== null || (agent.hasWorktree && isActive(agent)),
+    run: (tower, agent) => tower.openDiff(agent),
+  },
+  ...LANDING_ACTIONS,
   { keys: ["m"], hint: messageHint, on: "own agent", run: composeMessage },
   { keys: ["s"], hint: stopHint, on: "own agent", when: canStop, run: stop },
   {

@@ -17,7 +17,7 @@ const LABEL_WIDTH = 10;
 const LINES_PER_FACT = 6;
 const NO_AGENTS = "No agents yet. Ask the model to spawn one, or use /subtask <task>.";
 
-type Exits = Pick<Controls, "close" | "openTranscript">;
+type Exits = Pick<Controls, "close" | "openTranscript" | "openDiff">;
 export type Needs = Pick<Controls, "session" | "supervisor" | "agents" | "openDialog">;
 
 export class Tower implements Controls {
@@ -28,6 +28,7 @@ export class Tower implements Controls {
   readonly supervisor: Supervisor;
   readonly close: Exits["close"];
   readonly openTranscript: Exits["openTranscript"];
+  readonly openDiff: Exits["openDiff"];
   private readonly frame: Frame;
   /** By id, so that the selection stays on its agent when the order changes. */
   private selectedId: string | undefined;
@@ -45,6 +46,7 @@ export class Tower implements Controls {
     this.supervisor = supervisor;
     this.close = exits.close;
     this.openTranscript = exits.openTranscript;
+    this.openDiff = exits.openDiff;
   }
 
   get showsAllSessions(): boolean {

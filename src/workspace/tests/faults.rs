@@ -1,0 +1,117 @@
+use super::*;
+use crate::model::{Preview, Unfinished};
+use WorktreeFrom::{Head, Working};
+
+#[test]
+fn a_link_or_copy_of_the_users_files_is_never_committed() {
+    let project =
+        Project::new("printf 'node_modules/\\ncache/\\n' > .gitignore; mkdir vendor; echo v > vendor/v; echo c > conf");
+    project.user("mkdir node_modules ../store; echo m > node_modules/m; echo key > .env; echo .env >> .gitignore");
+    let links = r#"ln -s "$USERS/node_modules" .; git add -A; git commit -qm link; ln -s "$USERS/../store" cache
+        rm -r vendor conf; ln -s "$USERS/vendor" "$USERS/conf" .; cp "$USERS/.env" .; echo x > own; ln -s own near"#;
+    let before = project.files();
+    let (place, mut summary) = project.finish(Head, links);
+    summary.left_out.sort();
+    assert_eq!(summary.left_out, paths([".env", "cache", "conf", "node_modules", "vendor"]));
+    assert_eq!(changed(&summary), paths(["near", "own"]));
+    assert_eq!(changed(&project.run(&place, ":")), paths(["near", "own"]));
+
+    project.user(&format!("git merge -q {}", summary.mergeable.unwrap()));
+    discard(&place, false).unwrap();
+    empty_trash(&place).unwrap();
+    project.user("rm own near");
+    assert_eq!(project.files(), before);
+}
+
+#[test]
+fn no_merge_is_advised_that_would_overwrite_an_ignored_file() {
+    let project = Project::new("echo .env > .gitignore");
+    project.user("echo key > .env");
+    let (_, summary) = project.finish(Head, "echo other > .env; git add -f .env");
+    assert_eq!((summary.preview, summary.mergeable), (Preview::Blocked(Obstacle::InTheWay(paths([".env"]))), None));
+}
+
+#[test]
+fn an_operation_that_is_left_open_is_neither_committed_nor_applied() {
+    let operation = |name: &str| Unfinished::Operation(name.into());
+    let cases = [
+        ("git merge other", operation("merge")),
+        ("git rebase other", operation("rebase")),
+        ("git cherry-pick other", operation("cherry-pick")),
+        ("git revert other", operation("revert")),
+        ("git format-patch -1 --stdout other | git am -3", operation("am")),
+        ("git diff main other | git apply -3", Unfinished::Conflicts(paths(["a"]))),
+    ];
+    let project = Project::new("echo 1 > a");
+    project.user("git checkout -qb other; echo other > a; git commit -qam other; git checkout -q main");
+    for (script, unfinished) in cases {
+        let (place, summary) = project.finish(Head, &format!("echo agent > a; git commit -qam own; ! {script}"));
+        assert_eq!(summary.mergeable, None);
+        assert_eq!(project.refused(&place), Obstacle::Unfinished(unfinished), "{script}");
+        assert_eq!(project.user(&format!("git show {}:a", summary.branch)), "agent\n");
+        if script == "git merge other" {
+            project.run(&place, "git commit -qam 'with markers'");
+            assert_eq!(project.refused(&place), Obstacle::Unfinished(Unfinished::Conflicts(paths(["a"]))));
+            assert_eq!(project.run(&place, "echo both > a").preview, Preview::Clean);
+        }
+    }
+}
+
+#[test]
+fn a_sparse_checkout_works_inside_and_outside_its_cone() {
+    for index in ["--sparse-index", "--no-sparse-index"] {
+        let project = Project::new("mkdir in out; echo 1 > in/a; echo 1 > out/b; echo 1 > out/c");
+        project.user(&format!("git sparse-checkout set --cone {index} in; echo user > in/u"));
+        let (place, summary) =
+            project.finish(Working, "test ! -e out; echo 2 > in/a; mkdir out; echo n > out/n; echo 2 > out/b");
+        assert_eq!(changed(&summary), paths(["in/a", "out/b", "out/n"]));
+        applied(&place);
+        assert_eq!(project.user("git status --porcelain"), " M in/a\n M out/b\n?? in/u\n?? out/n\n");
+    }
+}
+
+#[test]
+fn a_branch_named_offshoot_is_no_obstacle_even_if_it_comes_later() {
+    let project = Project::new("echo 1 > a");
+    let (earlier, _) = project.plan(Head);
+    project.user("git branch offshoot");
+    for place in [earlier, project.plan(Head).0] {
+        assert!(project.run(&place, "echo $$ > b").branch.starts_with("offshoot-a-"));
+        discard(&place, false).unwrap();
+    }
+    assert_eq!(project.user("git branch"), "* main\n  offshoot\n");
+}
+
+#[test]
+fn a_hook_that_fails_is_a_note_and_one_that_hangs_holds_up_nobody_else() {
+    let project = Project::new("echo 1 > a");
+    project.user(
+        r#"mkdir .git/hooks; cd .git/hooks; mkfifo ~/entered ~/release
+        for hook in reference-transaction post-index-change pre-commit; do printf '#!/bin/sh\nexit 1' > $hook; done
+        printf '#!/bin/sh\nif mkdir ~/first 2>&-; then echo > ~/entered; cat ~/release; exit; fi; cat a; echo $3; exit 7' > post-checkout
+        chmod +x *"#,
+    );
+    let ((hanging, _), (other, _)) = (project.plan(Head), project.plan(Head));
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert_eq!(project.open(&hanging), []));
+        project.user("cat ~/entered");
+        let notes = project.open(&other);
+        project.run(&other, "echo 2 > a");
+        applied(&other);
+        project.user("echo > ~/release");
+        assert_eq!(notes, [WorkspaceNote::HookFailed { output: "1 1 (exit status: 7)".into() }]);
+    });
+}
+
+#[test]
+fn a_worktree_that_has_lost_its_git_file_is_kept() {
+    let project = Project::new("echo 1 > a");
+    let place = project.start(Head);
+    project.agent(&place, "echo work > b; rm .git");
+    for error in [close(&place, Keep::IfChanged).err(), open(&place).err(), discard(&place, false).err()] {
+        assert!(error.unwrap().to_string().contains("lost its .git"));
+    }
+    assert_eq!(project.agent(&place, "cat b"), "work\n");
+    discard(&place, true).unwrap();
+    assert_eq!(project.user("git branch"), "* main\n");
+}
