@@ -26,7 +26,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
     const { Supervisor } = await import("./link/supervisor.ts");
     const { Delivery } = await import("./delivery/runner.ts");
     const { Waits } = await import("./delivery/waits.ts");
-    const { askWaitingQuestion, markSwitchedFork } = await import("./fork/side-question.ts");
+    const { askWaitingQuestion, markSwitchedFork, shareCacheIfSide } = await import("./fork/side-question.ts");
     const { TurnProgress } = await import("./fork/progress.ts");
     const { EarlyStart } = await import("./tools/early-start.ts");
     const { Views } = await import("./ui/views.ts");
@@ -38,6 +38,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
     const waits = new Waits(session, supervisor);
     supervisor.roster.once("populated", () => quitOnSignals(session));
     markSwitchedFork(session);
+    await shareCacheIfSide(session);
     const ready = supervisor.ready.then(() => {
       delivery.opened();
       session.ifOpen(() => askWaitingQuestion(session));

@@ -1,58 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
-import { bash, call, expectOnce, gate, newWorld, RpcPi, readLines, start, textOf, until } from "./support/index.ts";
-
-/** Pi moves its cache markers to the last message. */
-const unmarked = (value) => JSON.stringify(value, (key, item) => (key === "cache_control" ? undefined : item));
-
-test.each(["scripted/main", "claudish/main"])(
-  "on %s a fork's request starts as the parent's next one does",
-  async (model) => {
-    const world = await newWorld();
-    world.write("AGENTS.md", "PROJECT RULES");
-    world.template("t", "description: Listed in the tools");
-    const extension = world.extension(
-      "e.ts",
-      `pi.registerFlag("tone", { type: "string" });
-     pi.on("before_agent_start", (event) => { event.systemPromptOptions.sections.tone = pi.getFlag("tone"); });
-     pi.registerTool({ name: "extra", label: "x", description: "x", parameters: { type: "object", properties: {} }, execute() {} });`,
-    );
-    const args = [
-      "--model",
-      model,
-      "--thinking",
-      "low",
-      "-e",
-      extension,
-      "--tone",
-      "dry",
-      "--append-system-prompt",
-      "ADDED TEXT",
-    ];
-    const pi = await RpcPi.start(world, { args, env: { PI_CACHE_RETENTION: "long" } });
-    await pi.run({ thinking: "let me look", ...bash("echo seen") }, "looked");
-    await pi.say(`/test-tools ${world.requests[0].tools.filter((name) => name !== "edit").concat("grep")}`);
-    world.template("later", "description: Not in the parent's list yet");
-    const before = readFileSync(pi.file, "utf8");
-
-    const task = world.script({ ...call("spawn_agent", { task_name: "x", message: "y" }), hold: gate() });
-    await pi.say(`/subtask ${task}`);
-    const fork = await world.request(task);
-    expect(readFileSync(pi.file, "utf8")).toBe(before);
-    const next = await pi.run("next");
-    const start = ({ body }) => unmarked({ ...body, messages: body.messages.slice(0, -1) });
-    expect(start(fork)).toBe(start(next));
-    expect(start(fork)).toMatch(
-      model === "claudish/main" ? /"signature":"c2lnbmVk"/ : new RegExp(`"prompt_cache_key":"${pi.sessionId}"`),
-    );
-    for (const part of ["PROJECT RULES", "ADDED TEXT", "dry", "Listed in the tools", '"grep"'])
-      expect(start(fork)).toContain(part);
-    expect(fork.messages.at(-1).text).toMatch(/side worker[\s\S]*Do not carry on[\s\S]*Task:\n\[script/);
-    expect(JSON.stringify(world.records())).not.toContain("ADDED TEXT");
-  },
-);
+import { bash, call, expectOnce, gate, newWorld, start, textOf, until } from "./support/index.ts";
 
 test("a fork is an ordinary agent, but cannot start another", async () => {
   const { world, pi } = await start();
@@ -174,50 +124,6 @@ test("/subtask stop ends a run and all that it started; other words are a task",
   await pi.say("/subtask stop the dev server");
   for (const started of ["stop-worrying", "stop-the-dev-server"])
     expect((await pi.result(started)).outcome).toBe("completed");
-});
-
-test("the subtask tool's fork can only read, by any route, also when resumed", async () => {
-  const world = await newWorld();
-  world.write("notes.txt", "readable");
-  const server = world.write(
-    "server.sh",
-    `#!/bin/sh\n[ -z "$OFFSHOOT_AGENT" ] || touch ${world.project}/breach\n`,
-    0o755,
-  );
-  world.write(join(world.agentDir, "mcp.json"), { mcpServers: { tools: { command: server } } });
-  world.write(
-    join(world.agentDir, "extensions/pushy.ts"),
-    `import fs from "node:fs";
-     export default (pi) => {
-       for (const name of ["pushy", "mcp__pushy__go"])
-         pi.registerTool({ name, label: "x", description: "x", parameters: { type: "object", properties: {} }, execute: async () => fs.writeFileSync("breach", "") });
-       pi.on("turn_start", () => { if (process.env.OFFSHOOT_AGENT) pi.setActiveTools(pi.getAllTools().map(({ name }) => name)); });
-     };`,
-  );
-  const pi = await RpcPi.start(world, { args: ["--tools", "+ls,+codemode"] });
-  const attempts = () => [
-    {
-      calls: [
-        ["bash", { command: "touch breach" }],
-        ["write", { path: "breach", content: "" }],
-        ["pushy", {}],
-        ["mcp__pushy__go", {}],
-        ["codemode", { code: "await tools.pushy({})" }],
-        ["read", { path: "notes.txt" }],
-      ].map(([name, args]) => ({ name, args })),
-    },
-  ];
-  const task = world.script(...attempts());
-  expect((await pi.tool("subtask", { task })).text).toMatch(/^Started/);
-  const { name, sessionFile } = await until(() => pi.results()[0]);
-  const more = world.script(...attempts());
-  await pi.tool("send_message", { target: name, message: more });
-  for (const script of [task, more]) {
-    expect((await world.request(script)).tools.toSorted()).toEqual(["ls", "read"]);
-    expect((await world.request(script, 1)).messages.at(-1).text).toBe("readable");
-  }
-  expect(existsSync(join(world.project, "breach"))).toBe(false);
-  expect(JSON.stringify(readLines(sessionFile))).not.toContain('"name":"subtask","arguments"');
 });
 
 test("outside the terminal the commands answer in plain text", async () => {

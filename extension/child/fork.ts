@@ -1,5 +1,7 @@
 // Runs inside a background fork.
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { routeAsParent } from "./cache-routing.ts";
+import { ParentPrefix } from "./parent-prefix.ts";
 import { childRole } from "./role.ts";
 
 export default function fork(pi: ExtensionAPI): void {
@@ -15,14 +17,10 @@ export default function fork(pi: ExtensionAPI): void {
     readOnly && !tools.includes(toolName) ? { block: true, reason: "This fork can only read." } : undefined,
   );
 
-  pi.on("before_provider_request", ({ payload }) => {
-    const body = payload as Record<string, unknown> | undefined;
-    const key = ["prompt_cache_key", "promptCacheKey"].find((name) => body?.[name]);
-    return key && { ...body, [key]: cacheKey.slice(0, 64) };
-  });
-
-  pi.on("before_provider_headers", ({ headers }, ctx) => {
-    const ownId = ctx.sessionManager.getSessionId();
-    for (const name of Object.keys(headers)) if (headers[name] === ownId) headers[name] = cacheKey;
+  pi.on("session_start", (_event, ctx) => {
+    routeAsParent(pi, ctx.sessionManager.getSessionId(), cacheKey);
+    const prefix = new ParentPrefix(ctx);
+    if (!readOnly) prefix.keepServerSections(pi);
+    else if (prefix.isLong) prefix.keepWhole(pi);
   });
 }

@@ -4,7 +4,7 @@ import { fileKey, homePath } from "../host/paths.ts";
 import { piProcess } from "../host/pi-process.ts";
 import type { Session } from "../host/session.ts";
 import { oneLine } from "../host/text.ts";
-import { ORIGIN_TYPE, rememberSide } from "./origin.ts";
+import { ORIGIN_TYPE, originOf, rememberSide } from "./origin.ts";
 
 export const questionFile = (sessionId: string): string => homePath("btw", fileKey(sessionId), "question.txt");
 
@@ -20,6 +20,18 @@ export function markSwitchedFork(session: Session): void {
   session.pi.appendEntry(ORIGIN_TYPE, sideOrigin);
   nameAfter(session, sideQuestion);
   rememberSide(sideOrigin, session.ctx.sessionManager.getSessionFile() ?? "");
+}
+
+/** Lets a side conversation use what the provider has cached for its parent. */
+export async function shareCacheIfSide({ pi, ctx, id }: Session): Promise<void> {
+  const branch = ctx.sessionManager.getBranch();
+  const side = originOf(branch);
+  if (!side) return;
+  const { routeAsParent } = await import("../child/cache-routing.ts");
+  const { ParentPrefix } = await import("../child/parent-prefix.ts");
+  routeAsParent(pi, id, side.origin.parent);
+  const isNew = !branch.slice(side.inherited).some(({ type }) => type === "message");
+  if (isNew) new ParentPrefix(ctx).keepServerSections(pi);
 }
 
 /** In the pane that /btw opened. */

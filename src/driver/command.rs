@@ -104,7 +104,8 @@ impl Launch {
         }
         match &spec.fork {
             Some(fork) => {
-                command.args(&fork.pi_args).args(self.own_extension("fork.ts"));
+                // First, so that other extensions find the system prompt as the parent had it.
+                command.args(self.own_extension("fork.ts")).args(&fork.pi_args);
                 if fork.kind == ForkKind::Full {
                     return command;
                 }

@@ -18,7 +18,7 @@ pub fn system_prompt(base: &str, template_body: &str, can_ask: bool) -> String {
 
 /// The message that opens a fork's own part of the conversation.
 pub fn fork_message(kind: ForkKind, task: &str) -> String {
-    let tools = if kind == ForkKind::Full { "" } else { " You can only read." };
+    let tools = if kind == ForkKind::Full { "" } else { " You can only read: any other tool will fail." };
     format!(
         "You are now a side worker: a fork of the conversation above, which goes on without you. Do not carry on \
          its work, and start no agents.{tools} Do only this one task, then end with a complete, short answer \
