@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs tests/slurm.ts against a throw-away Slurm of one node. See docs/launchers.md.
+# Runs tests/slurm.ts against a throw-away Slurm of two nodes. See docs/launchers.md.
 set -euo pipefail
 
 if [[ ${1:-} != --inside ]]; then
@@ -10,7 +10,7 @@ if [[ ${1:-} != --inside ]]; then
     exit 1
   done
   # srun listens on every interface, so it gets a network that has only loopback.
-  exec unshare --net "$0" --inside
+  exec unshare --net "$0" --inside "$@"
 fi
 
 cd "$(dirname "$0")/.."
@@ -24,6 +24,8 @@ finish() {
   local status=$?
   ((status == 0)) || tail -n 20 "$folder"/*.log >&2 || true
   kill "${daemons[@]}" 2>/dev/null || true
+  # Only a job that is still this shell's own: the test ends it, and its id may have been reused since.
+  for job in $(jobs -rp); do [[ $job != "${NODE2_PID:-}" ]] || kill -KILL "$job"; done
   wait
   rm -rf "$folder"
 }
@@ -37,7 +39,7 @@ await() {
   echo "Never happened: $*" >&2
   return 1
 }
-node_is_idle() { [[ $(sinfo --noheader --format %T) == idle ]]; }
+nodes_are_idle() { [[ $(sinfo --noheader --partition both --format "%D %T") == "2 idle" ]]; }
 
 export SLURM_CONF=$folder/slurm.conf
 cat >"$SLURM_CONF" <<CONF
@@ -47,18 +49,21 @@ CommunicationParameters=NoCtldInAddrAny
 SlurmUser=root
 AuthInfo=socket=$folder/munge.socket
 StateSaveLocation=$folder/state
-SlurmdSpoolDir=$folder/spool
+SlurmdSpoolDir=$folder/spool-%n
 SlurmctldPidFile=$folder/slurmctld.pid
-SlurmdPidFile=$folder/slurmd.pid
+SlurmdPidFile=$folder/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 MailProg=/bin/true
-NodeName=node NodeAddr=127.0.0.1 CPUs=1
-PartitionName=main Nodes=node Default=YES
+SlurmdTimeout=10
+NodeName=node1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=7001 CPUs=1
+NodeName=node2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=7002 CPUs=1
+PartitionName=one Nodes=node1 Default=YES
+PartitionName=both Nodes=node[1-2]
 CONF
 
 # munged wants a socket that all can reach.
 chmod 755 "$folder"
-mkdir "$folder/state" "$folder/spool"
+mkdir "$folder/state" "$folder"/spool-node{1,2}
 mungekey --create --keyfile "$folder/munge.key"
 munged --foreground --key-file "$folder/munge.key" --socket "$folder/munge.socket" \
   --pid-file "$folder/munged.pid" --seed-file "$folder/munge.seed" &>"$folder/munged.log" &
@@ -66,9 +71,12 @@ daemons+=($!)
 await test -S "$folder/munge.socket"
 slurmctld -D &>"$folder/slurmctld.log" &
 daemons+=($!)
-slurmd -D -N node &>"$folder/slurmd.log" &
+slurmd -D -N node1 &>"$folder/node1.log" &
 daemons+=($!)
-await node_is_idle
+# In a process namespace of its own, so that one kill takes the daemon and all its jobs, as a power cut would.
+unshare --pid --fork --kill-child --mount-proc slurmd -D -N node2 &>"$folder/node2.log" &
+export NODE2_PID=$!
+await nodes_are_idle
 
 srun --version
-PATH=$PWD/node_modules/.bin:$PATH node --test-reporter spec tests/slurm.ts
+PATH=$PWD/node_modules/.bin:$PATH node --test-reporter spec "${@:2}" tests/slurm.ts
