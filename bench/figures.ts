@@ -4,6 +4,7 @@ import type { Contender } from "./contenders.ts";
 export const STORED = { few: 100, many: 1000 } as const;
 export const MESSAGES = { few: 500, many: 5000 } as const;
 export const LIVE = { few: 10, many: 1000 } as const;
+export const BATCH = { items: 200, jobs: 16, few: 1000, many: 10_000 } as const;
 export const SILENCE_SECONDS = 5;
 
 export const FIGURES = {
@@ -36,6 +37,14 @@ export const FIGURES = {
   fewLiveTower: [`A key in the Tower until it shows, ${LIVE.few} live agents`, "ms"],
   manyLiveTower: [`A key in the Tower until it shows, ${LIVE.many} live agents`, "ms"],
   manyEndingTower: [`The slowest key in the Tower while ${LIVE.many} agents end together`, "ms"],
+  batch: [`${BATCH.items} items, ${BATCH.jobs} at once: \`xargs pi -p\` or \`offshoot run --each\``, "ms"],
+  batchPss: [`Peak memory (PSS) of those ${BATCH.items} items`, "MB"],
+  fewItemsTime: [`A batch of ${BATCH.few} items`, "ms"],
+  manyItemsTime: [`A batch of ${BATCH.many} items`, "ms"],
+  fewItemsCommandRss: [`The command's peak RSS, ${BATCH.few} items`, "MB"],
+  manyItemsCommandRss: [`The command's peak RSS, ${BATCH.many} items`, "MB"],
+  fewItemsRss: [`Supervisor's peak RSS, ${BATCH.few} items`, "MB"],
+  manyItemsRss: [`Supervisor's peak RSS, ${BATCH.many} items`, "MB"],
 } as const satisfies Record<string, readonly [label: string, unit: string]>;
 
 export type Figure = keyof typeof FIGURES;

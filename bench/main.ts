@@ -1,6 +1,7 @@
 // Measures Offshoot beside bare Pi and its rivals. The report goes to stdout, and progress to stderr.
 import { constants } from "node:os";
 import { parseArgs } from "node:util";
+import { BATCHES } from "./batch.ts";
 import { COMPARISON } from "./comparison.ts";
 import { CONTENDERS, type Contender } from "./contenders.ts";
 import { type Measure, Samples } from "./figures.ts";
@@ -9,7 +10,7 @@ import { report } from "./report.ts";
 import { SCALING } from "./scaling.ts";
 import { SCREENS } from "./screens.ts";
 
-const MEASURES = [...COMPARISON, ...FOOTPRINT, ...SCALING, SCREENS];
+const MEASURES = [...COMPARISON, ...FOOTPRINT, ...SCALING, ...BATCHES, SCREENS];
 
 const namesOf = (items: { name: string }[]): string => items.map(({ name }) => name).join(", ");
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

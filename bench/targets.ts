@@ -11,7 +11,10 @@ export interface Target {
 }
 
 type Goal = Omit<Target, "contender">;
-type Scaled = `Stored${"Spawn" | "List" | "Rss"}` | `Messages${"Tail" | "Resume" | "Rss"}`;
+type Scaled =
+  | `Stored${"Spawn" | "List" | "Rss"}`
+  | `Messages${"Tail" | "Resume" | "Rss"}`
+  | `Items${"Time" | "CommandRss" | "Rss"}`;
 
 /** The supervisor's stated idle time, and an allowance for the processes to end. */
 const LINGER_MS = 3000 + 500;
@@ -23,12 +26,12 @@ function against(rival: Contender["name"], figure: Figure, atMost: number): Goal
   return { figure, atMost, baseline: { figure, contender: rival, title: rival } };
 }
 
+function growthOf(contender: Contender["name"], what: Scaled, atMost: number): Goal {
+  return { figure: `many${what}`, atMost, baseline: { figure: `few${what}`, contender, title: "a tenth the size" } };
+}
+
 function inBothModes(contender: Contender["name"]): Goal[] {
-  const growth = (what: Scaled, atMost: number): Goal => ({
-    figure: `many${what}`,
-    atMost,
-    baseline: { figure: `few${what}`, contender, title: "a tenth the size" },
-  });
+  const growth = (what: Scaled, atMost: number): Goal => growthOf(contender, what, atMost);
   return [
     against("tintinweb", "delivery", 0.12),
     { figure: "bytes", atMost: 3600 },
@@ -54,6 +57,11 @@ export const TARGETS: Target[] = [
     { figure: "spawn", atMost: 0.2, baseline: { figure: "cold", contender: "bare", title: "a cold Pi" } },
     against("tintinweb", "eight", 3),
     against("pi-subagents", "eightPss", 0.5),
+    { figure: "batch", atMost: 0.1, baseline: { figure: "batch", contender: "bare", title: "xargs" } },
+    { figure: "batchPss", atMost: 0.25, baseline: { figure: "batchPss", contender: "bare", title: "xargs" } },
+    growthOf("offshoot", "ItemsTime", LINEAR * FLAT),
+    growthOf("offshoot", "ItemsCommandRss", FLAT),
+    growthOf("offshoot", "ItemsRss", FLAT),
   ]),
   ...targetsOf("offshoot-shared", [
     against("tintinweb", "spawn", 1),

@@ -119,9 +119,22 @@ export class Trial {
   }
 }
 
-export async function inTrial<T>(contender: Contender, run: (trial: Trial) => Promise<T>): Promise<T> {
+export function inTrial<T>(contender: Contender, run: (trial: Trial) => Promise<T>): Promise<T> {
   const dialogue = new Dialogue();
-  const model = await startModel((request) => dialogue.respond(request));
+  return inHome(
+    contender,
+    (request) => dialogue.respond(request),
+    (home) => run(new Trial(contender, home, dialogue)),
+  );
+}
+
+/** For a measure that needs no parent Pi. */
+export async function inHome<T>(
+  contender: Contender,
+  respond: Parameters<typeof startModel>[0],
+  run: (home: ScratchHome) => Promise<T>,
+): Promise<T> {
+  const model = await startModel(respond);
   const home = scratchHome(model);
   openHomes.add(home.root);
   try {
@@ -133,7 +146,7 @@ export async function inTrial<T>(contender: Contender, run: (trial: Trial) => Pr
       mkdirSync(dirname(file), { recursive: true });
       writeFileSync(file, JSON.stringify(content));
     }
-    return await run(new Trial(contender, home, dialogue));
+    return await run(home);
   } finally {
     removeHome(home.root);
     model.close();
