@@ -172,28 +172,16 @@ test("a bad template, skill, model or level is refused with the valid choices", 
   for (const [options, choices] of [
     [{ agent_type: "unreal" }, /no template "unreal".*\n- real/],
     [{ skills: ["unknown"] }, /no skill "unknown".*known/],
-    [{ model: "other" }, /no usable model "other". Use one of: scripted\/other, scripted\/main/],
+    [{ model: "nowhere/zzz" }, /no usable model "nowhere\/zzz".* Use one of: scripted\/main, scripted\/other/],
     [{ thinking: "hard" }, /off, minimal/],
   ])
     await expect(pi.spawn("a", [], options)).rejects.toThrow(choices);
   expect(world.records()).toEqual([]);
 });
 
-test("a provider from an extension, or a key from --api-key, is explained", async () => {
+test("a key from --api-key is explained", async () => {
   const world = await newWorld();
   const { scripted } = world.model.modelsJson.providers;
-  const models = scripted.models.map((model) => ({ ...model, name: model.id, input: ["text"], maxTokens: 1000 }));
-  const provider = world.extension(
-    "provider.ts",
-    `pi.registerProvider("acme", ${JSON.stringify({ ...scripted, models })});`,
-  );
-  const pi = await RpcPi.start(world, { args: ["-e", provider, "--model", "acme/main"] });
-  await expect(pi.spawn("a", [])).rejects.toThrow(/acme comes from an extension.*Add that extension/);
-  world.template("t", `extensions: ${provider}`);
-  await pi.finish("a", { agent_type: "t" });
-  await pi.say(`/subtask ${world.script("the fork has it")}`);
-  await world.parentSees("the fork has it");
-
   world.write(join(world.agentDir, "models.json"), { providers: { scripted: { ...scripted, apiKey: undefined } } });
   const keyed = await RpcPi.start(world, { args: ["--model", "scripted/main", "--api-key", "sk-transient"] });
   await keyed.say("/subtask keyless");

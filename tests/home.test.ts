@@ -35,6 +35,9 @@ test("templates as people write them", async () => {
     ["git-only", ["read"], "main", /Left out Bash\(git \*\)/, "Explain why"],
     ["no-tools", [], "main", /itself.$/, "Answer from"],
     ["notepad", ["read"], "main", /itself.$/, "Be brief."],
+    ["plural", ["read"], "main", /Left out edit/, ""],
+    ["switches", ["read", "bash", "edit", "write"], "other", /itself.$/, ""],
+    ["editor-words", ["read", "grep", "find", "ls", "edit", "write", "bash"], "other", /Left out githubRepo/, ""],
   ]) {
     const request = await pi.finish(name, { agent_type: name });
     expect([request.tools, request.body.model]).toEqual([tools, model]);

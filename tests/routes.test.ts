@@ -1,6 +1,7 @@
 // An agent reaches its model as the parent does, and a model's name means what it means to Pi.
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { PI_SCRIPT } from "../scripts/scratch-home.ts";
 import { startModel } from "../scripts/scripted-model.ts";
 import { bash, gate, newWorld, RpcPi, start, textOf } from "./support/index.ts";
 
@@ -92,6 +93,7 @@ test("the shared worker follows a change to models.json", async () => {
 
 test("names mean what they mean to Pi, within the user's scope, and a resume can change the model", async () => {
   const { world, pi } = await start({ config: { isolation: "shared" } });
+  world.env.PI_SUBAGENT_PI_BIN = PI_SCRIPT;
   world.template("bare", "model: other");
   expect((await pi.finish("a", { agent_type: "bare" })).body.model).toBe("other");
   const low = await pi.finish("b", { model: "scripted/other:low" }, [{ error: { status: 402, message: "No credit" } }]);
@@ -109,6 +111,11 @@ test("names mean what they mean to Pi, within the user's scope, and a resume can
   expect((await pi.tool("send_message", { target: "b", model: "other", message: "x" })).text).toContain(
     "Stop it first",
   );
+
+  expect((await world.cli("send", "a", "--model", "nowhere/zzz", "x")).stderr).toContain("no usable model");
+  const fromShell = world.script();
+  await world.cli("send", "a", "--model", "scripted/main:high", fromShell);
+  expect((await world.request(fromShell)).body).toMatchObject({ model: "main", reasoning_effort: "high" });
 
   const scoped = await RpcPi.start(world, { args: ["--models", "scripted/main,claudish/*"] });
   const outside = /outside the user's model scope. Use one of: scripted\/main, claudish\/main\.$/;

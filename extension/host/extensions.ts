@@ -1,6 +1,6 @@
 // The extensions that this Pi has loaded. Pi does not list them, so they are looked up as it did, with its own code.
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve, sep } from "node:path";
 import { type Args, DefaultPackageManager, getAgentDir, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { EXTENSION_FOLDER } from "./paths.ts";
 
@@ -10,13 +10,10 @@ const REMOTE = /^(npm:|git:|https?:|ssh:)/;
 /** This copy of Offshoot, or another that the user has installed too. */
 function isOffshoot(source: string): boolean {
   if (REMOTE.test(source)) return /[:/]pi-offshoot(@|\.git|$)/.test(source);
-  const manifest = join(dirname(dirname(source)), "package.json");
-  if (dirname(source) === EXTENSION_FOLDER) return true;
-  return (
-    existsSync(manifest) &&
-    /"name":\s*"pi-offshoot"/.test(readFileSync(manifest, "utf8")) &&
-    dirname(source).endsWith("extension")
-  );
+  if (source.startsWith(EXTENSION_FOLDER + sep)) return true;
+  const manifest = join(source, "../../package.json");
+  const isEntry = source.endsWith(join("extension", "index.ts")) && existsSync(manifest);
+  return isEntry && /"name":\s*"pi-offshoot"/.test(readFileSync(manifest, "utf8"));
 }
 
 /** To be called as the session starts: a file that appears later is neither loaded nor trusted. */

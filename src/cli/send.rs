@@ -1,8 +1,8 @@
-use super::{agents, output};
+use super::{agents, output, probe};
 use crate::home::Home;
 use crate::ipc::client::Client;
 use crate::model::Actor;
-use crate::protocol::{Env, Runtime, request};
+use crate::protocol::{Env, ModelSwitch, Runtime, request};
 use crate::state;
 use anyhow::{Context, Result};
 use std::io::Read;
@@ -13,6 +13,9 @@ pub struct Args {
     agent: String,
     /// The message. Without it, or as -, it is read from stdin, which keeps it out of the process list
     message: Vec<String>,
+    /// Go on with another model, named as for `pi --model`. The agent must have ended
+    #[arg(short, long)]
+    model: Option<String>,
 }
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
@@ -26,6 +29,13 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     let mut runtime = Runtime { env: Env::of_this_process(), pi: None };
     // The child's Pi has to use the same folder, also when that came from --agent-dir.
     runtime.env.set("PI_CODING_AGENT_DIR", home.agent_dir.to_string_lossy());
+    let mut model = None;
+    if let Some(name) = args.model {
+        let caller = probe::probe(home, &agent.spec.cwd, std::slice::from_ref(&name)).await?;
+        // It holds the route to the new model.
+        runtime = caller.runtime.clone();
+        model = Some(ModelSwitch { name, caller });
+    }
     let request = request::Send {
         run: crate::model::new_id(),
         target: agent.id,
@@ -34,7 +44,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         anchor: None,
         runtime,
         trust: None,
-        model: None,
+        model,
     };
     output::print(Client::call(home, &agent.parent, request).await?.text)
 }
