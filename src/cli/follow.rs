@@ -7,6 +7,7 @@ use crate::ipc::client::Client;
 use crate::model::{Actor, Agent};
 use crate::protocol::request::{self, Numbered, Request};
 use crate::protocol::{AgentView, Frame, Settled, VERSION};
+use crate::store;
 use anyhow::{Result, bail};
 
 /// More new supervisors than this without a word from any, and the next would die too.
@@ -23,7 +24,7 @@ pub async fn open(home: &Home, parent: &str, request: Request) -> Result<Client>
     }
 }
 
-/// Returns the agent once it has no run under way. Its result stays undelivered.
+/// Returns the agent once it has no run or landing under way. Its result stays undelivered.
 pub async fn settled(home: &Home, parent: &str, id: &str, mut on_progress: impl FnMut(&AgentView)) -> Result<Agent> {
     let mut silent = 0;
     while silent < ATTEMPTS {
@@ -35,7 +36,9 @@ pub async fn settled(home: &Home, parent: &str, id: &str, mut on_progress: impl 
                 Frame::Agent(view) => on_progress(&view),
                 Frame::Reply { reply, .. } => {
                     let Settled { record, folder } = serde_json::from_str(reply.get())?;
-                    return Ok(Agent { folder, ..record });
+                    // A damaged file is reported by whatever acts on the changes, and hides no result.
+                    let brief = |worktree| store::workspace::brief(&folder, worktree).ok()?;
+                    return Ok(Agent { changes: record.spec.worktree.as_ref().and_then(brief), folder, ..record });
                 }
                 Frame::Error { message, .. } => bail!(message),
                 Frame::Warning(warning) => output::complain(&warning),

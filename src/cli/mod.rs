@@ -14,6 +14,7 @@ mod packages;
 mod probe;
 mod project;
 mod report;
+mod rm;
 mod run;
 mod send;
 mod show;
@@ -61,6 +62,8 @@ enum Verb {
     Send(send::Args),
     /// Stop a run; the agent stays resumable
     Stop(stop::Args),
+    /// Remove settled agents, or a batch
+    Rm(rm::Args),
     /// Print the changes in an agent's worktree
     Diff(diff::Args),
     /// Merge an agent's changes into your files, all or nothing
@@ -113,6 +116,7 @@ async fn run() -> Result<()> {
         Verb::Tail(args) => tail::run(&home, args).await,
         Verb::Send(args) => send::run(&home, args).await,
         Verb::Stop(args) => stop::run(&home, args).await,
+        Verb::Rm(args) => rm::run(&home, args).await,
         Verb::Diff(args) => diff::run(&home, args),
         Verb::Apply(args) => changes::apply(&home, args).await,
         Verb::Resolve(args) => changes::resolve(&home, args).await,

@@ -2,13 +2,15 @@
 
 use super::agents::{self, AgentJson};
 use super::output::{self, BOLD};
+use super::{changes, follow};
 use crate::home::Home;
-use crate::model::{Agent, Note, Run, Status};
+use crate::model::{Agent, LandAction, Note, Run, Status, WorkspaceNote};
+use crate::protocol::{LandOutcome, Landed};
 use crate::store;
-use crate::wording::{Reader, cause, check, note, text};
+use crate::wording::{Reader, cause, check, note, text, workspace};
 use anyhow::Result;
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const FAILED: u8 = 1;
 const QUESTION: u8 = 5;
@@ -71,6 +73,8 @@ struct OutcomeJson<'a> {
     answer: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    apply_error: Option<&'a String>,
 }
 
 impl Outcome {
@@ -78,9 +82,26 @@ impl Outcome {
         Outcome { agent, applied: None }
     }
 
-    /// Lands the agent's changes, if it has any and they passed.
-    pub async fn applying(_home: &Home, agent: Agent) -> Outcome {
-        Outcome::of(agent)
+    /// Lands the agent's changes, if it has any and they passed. Those that the user has taken back stay out.
+    pub async fn applying(home: &Home, agent: Agent) -> Result<Outcome> {
+        let is_due = |agent: &Agent| {
+            let was_undone =
+                agent.changes.zip(agent.run().end.as_ref()).is_some_and(|(one, end)| one.landed_at > end.at);
+            agent.has_waiting_changes() && !was_undone && Verdict::of(agent.run()) == Verdict::Done
+        };
+        if !is_due(&agent) {
+            return Ok(Outcome::of(agent));
+        }
+        let landed = changes::land(home, &agent, LandAction::Apply, false).await;
+        let agent = follow::settled(home, &agent.parent, &agent.id, |_| {}).await?;
+        let applied = match landed {
+            Ok(Landed { text, outcome: LandOutcome::Done }) => Some(Ok(text)),
+            Ok(Landed { text, .. }) => Some(Err(text)),
+            // A second copy of this command was applying them.
+            Err(_) if !is_due(&agent) => None,
+            Err(error) => Some(Err(format!("{error:#}"))),
+        };
+        Ok(Outcome { agent, applied })
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -102,6 +123,7 @@ impl Outcome {
                 changed_files,
                 answer: &answer,
                 data,
+                apply_error: self.applied.as_ref().and_then(|applied| applied.as_ref().err()),
             })?;
         } else if is_whole {
             self.print_answer(&answer, layout)?;
@@ -137,13 +159,21 @@ impl Outcome {
 
     fn notes(&self) -> Vec<String> {
         let (agent, run) = (&self.agent, self.agent.run());
-        // The reader is the user.
-        let is_news = |one: &&Note| !matches!(one, Note::UserStarted { .. } | Note::UserResumed { .. });
-        let mut notes: Vec<_> =
-            run.notes.iter().filter(is_news).map(|one| note::describe(one, agent, Reader::Shell)).collect();
-        if !run.changed_files.is_empty() && agent.spec.worktree.is_none() {
-            notes.insert(0, format!("Changed: {}", text::file_list(&run.changed_files, &agent.spec.cwd)));
-        }
+        let describe = |one: &Note| match one {
+            // The reader is the user.
+            Note::UserStarted { .. } | Note::UserResumed { .. } => None,
+            Note::Workspace(WorkspaceNote::Overlap { .. }) if !agent.has_waiting_changes() => None,
+            // Its advice is for changes that wait.
+            Note::Workspace(WorkspaceNote::Changed(summary))
+                if self.applied.is_some() || !agent.has_waiting_changes() =>
+            {
+                let files = text::file_list(&[&summary.left_out[..], &summary.ignored].concat(), Path::new(""));
+                (!files.is_empty()).then(|| format!("Not among its changes, as generated or ignored by git: {files}"))
+            }
+            _ => Some(note::describe(one, agent, Reader::Shell)),
+        };
+        let mut notes: Vec<_> = workspace::changed_in_place(agent, run).into_iter().collect();
+        notes.extend(run.notes.iter().filter_map(describe));
         notes.extend(run.check.iter().filter(|check| check.passed).map(check::describe));
         notes.extend(self.applied.clone().and_then(Result::ok));
         notes

@@ -69,14 +69,14 @@ fn remove(agent: &Agent) -> Result<()> {
 }
 
 /// Under the lease nothing can be resumed.
-fn take_over(home: &Home, parent: &str) -> Result<Option<Lease>> {
+pub fn take_over(home: &Home, parent: &str) -> Result<Option<Lease>> {
     // In a copy of an agent folder the lease is free, while the original's supervisor still answers.
     if supervisor_listens(home, parent) { Ok(None) } else { Lease::acquire(home, parent) }
 }
 
 /// Only an address that was left behind proves a dead supervisor: a record that says "running" may belong to another
 /// agent folder with the same storage.
-async fn end_leftovers(home: &Home, config: &Config, parent: &str, lease: &Lease) -> Result<()> {
+pub async fn end_leftovers(home: &Home, config: &Config, parent: &str, lease: &Lease) -> Result<()> {
     if lease.clear_predecessor(home, parent)?
         && let Some(leftovers) = sweep::sweep(store::ids(&config.storage(home), parent)?, None).await
     {

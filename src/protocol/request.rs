@@ -134,4 +134,8 @@ requests! {
     /// From the command that feeds a batch. While it is connected the supervisor and its worker stay, and `jobs`
     /// run at once. `bye` tells it that the batch was stopped.
     Feed { jobs: usize } -> ();
+    /// From a shell. The reply is false while something else still holds the agent, such as its clean-up.
+    Remove { agent: AgentId, force: bool } -> bool;
+    /// From a shell that needs the lease. The reply is whether the supervisor had nothing to do, and so leaves.
+    Retire {} -> bool;
 }

@@ -1,11 +1,19 @@
 //! A batch has more items than memory should hold, so a settled one is let go, and recalled when it is named.
 
-use super::Parent;
+use super::{ClientId, Parent};
 use crate::model::{Agent, AgentId, Status};
 
 impl Parent {
     pub fn knows(&self, id: &str) -> bool {
         self.agents.contains_key(id)
+    }
+
+    pub fn is_owner(&self, client: ClientId) -> bool {
+        self.clients.is_owner(client)
+    }
+
+    pub fn is_landing(&self, id: &str) -> bool {
+        self.landing.contains(id)
     }
 
     /// For an agent that was let go, and so has no run under way.

@@ -15,6 +15,7 @@ const SCREEN_CAP: Size = Size { bytes: 2 << 20, lines: 50_000 };
 
 pub enum Finished {
     Diff(Ticket, Result<Text>),
+    Remove(Ticket, Result<()>, Box<Agent>),
     Land {
         ticket: Ticket,
         agent: AgentId,
@@ -67,6 +68,7 @@ impl Supervisor {
         self.postpone_exit();
         match finished {
             Finished::Diff(ticket, reply) => self.reply::<request::Diff>(ticket, reply),
+            Finished::Remove(ticket, erased, agent) => self.finish_removal(ticket, erased, *agent),
             Finished::Land { ticket, agent, call, landing, changes } => {
                 let reply = landing.and_then(|landing| self.conclude_landing(ticket, &agent, *call, &landing));
                 tracing::info!(agent, outcome = ?reply.as_ref().ok().map(|landed| landed.outcome), "landed");

@@ -8,6 +8,7 @@ mod effects;
 mod keep;
 mod listing;
 mod prepare;
+pub mod removal;
 mod requests;
 mod runner;
 mod serve;

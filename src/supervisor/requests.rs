@@ -57,6 +57,8 @@ impl Supervisor {
             }),
             Request::Join(call) => self.join(ticket, *call),
             Request::Feed(call) => self.answer(ticket, *call, Self::admit_feeder),
+            Request::Remove(call) => self.remove(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
+            Request::Retire(call) => self.answer(ticket, *call, Self::retire),
             Request::Stop(call) => {
                 if call.target.is_none() {
                     self.dismiss_feeders();

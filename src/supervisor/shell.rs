@@ -20,6 +20,8 @@ pub struct Shells {
     feeders: HashMap<ClientId, usize>,
     /// Items that a connected client has named, and may still have a request under way for.
     in_use: HashSet<(ClientId, AgentId)>,
+    /// Agents that have left the state, and whose files are being deleted.
+    pub removing: HashSet<AgentId>,
 }
 
 impl Shells {
@@ -45,6 +47,7 @@ fn subject(work: &Work) -> Option<&str> {
         Work::Plain(Request::Stop(call)) => call.target.as_deref(),
         Work::Plain(Request::Watch(call)) => call.agent.as_deref(),
         Work::Plain(Request::Join(call)) => Some(&call.agent),
+        Work::Plain(Request::Remove(call)) => Some(&call.agent),
         _ => None,
     }
 }
@@ -63,7 +66,7 @@ impl Supervisor {
     pub(super) fn recall(&mut self, client: ClientId, work: Work) -> Result<Work> {
         let Some(id) = subject(&work).filter(|_| self.is_batch()) else { return Ok(work) };
         self.shells.in_use.insert((client, id.to_owned()));
-        if !self.state.knows(id) {
+        if !self.state.knows(id) && !self.shells.removing.contains(id) {
             let folder = self.folder_for(&Config::read_or_salvage(&self.home), id);
             store::read_record(&folder)?.into_iter().for_each(|agent| self.state.recall(agent));
         }
@@ -92,7 +95,7 @@ impl Supervisor {
     }
 
     pub(super) fn tell_joined(&mut self, id: &str) {
-        let is_settled = !self.state.agent(id).is_active();
+        let is_settled = !self.state.agent(id).is_active() && !self.state.is_landing(id);
         let joined = self.shells.joins.iter().filter(|(agent, _)| agent == id);
         for ticket in joined.map(|(_, ticket)| *ticket).collect::<Vec<_>>() {
             if is_settled {

@@ -1,7 +1,7 @@
 //! What is said when work is accepted, and when a Pi leaves work behind.
 
 use super::{Reader, text};
-use crate::model::Agent;
+use crate::model::{Agent, ParentKind};
 
 #[derive(Clone, Copy)]
 pub enum Accepted {
@@ -37,6 +37,25 @@ pub fn name_taken(name: &str, reader: Reader) -> String {
         Reader::Model | Reader::Pi => format!(
             "This session already has an agent named \"{name}\". Pick another task_name, or continue it with send_message."
         ),
+    }
+}
+
+/// Why `offshoot rm` keeps an agent.
+pub fn not_removable(agent: &Agent) -> String {
+    let (name, id) = (&agent.name, agent.short_id());
+    if agent.is_active() {
+        format!("{name} has a run under way. Stop it first, with `offshoot stop {id}`.")
+    } else if agent.has_waiting_changes() {
+        format!("{name} has changes. `offshoot diff {id}` shows them. Apply or discard them first, or add --force.")
+    } else if agent.worktree_path().exists() {
+        format!(
+            "{name} still has its worktree, {}. Discard that first, or add --force.",
+            agent.worktree_path().display()
+        )
+    } else if ParentKind::of(&agent.parent) == ParentKind::Pi {
+        format!("The result of {name} has not reached its Pi. Open that session, or add --force.")
+    } else {
+        format!("Nobody has read the result of {name}. `offshoot wait {id}` prints it; --force deletes it.")
     }
 }
 

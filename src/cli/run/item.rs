@@ -76,7 +76,7 @@ impl Item {
             agent = Some(self.join(shared, agent.as_ref()).await?);
         }
         let Some(agent) = agent else { return Ok(None) };
-        Ok(Some(if args.apply { Outcome::applying(home, agent).await } else { Outcome::of(agent) }))
+        Ok(Some(if args.apply { Outcome::applying(home, agent).await? } else { Outcome::of(agent) }))
     }
 
     fn task(&self, shared: &Shared) -> String {

@@ -40,7 +40,7 @@ pub async fn run(order: Order) -> Result<()> {
     let mut line = StatusLine::new();
     let agent = follow::settled_or_stopped(home, &parent, &id, interrupt, |view| line.draw(&progress(view))).await?;
     line.clear();
-    let outcome = if args.apply { Outcome::applying(home, agent).await } else { Outcome::of(agent) };
+    let outcome = if args.apply { Outcome::applying(home, agent).await? } else { Outcome::of(agent) };
     outcome.print(if args.format.json { Layout::Json } else { Layout::Bare })?;
     follow::acknowledge(home, &outcome.agent).await?;
     match outcome.verdict() {
