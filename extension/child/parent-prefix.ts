@@ -39,15 +39,16 @@ export class ParentPrefix {
   keepWhole(pi: ExtensionAPI): void {
     const { head } = this;
     if (!head) return;
-    // For extensions that replace the prompt by one that they build on it.
+    // For extensions that replace the prompt by one that they build on it. Pi adds the servers after they have run.
     pi.on("before_agent_start", ({ systemPromptOptions: { sections } }) => {
       for (const [name, text] of Object.entries(head.sections ?? {})) {
-        if (text && name !== "preamble") sections[name] = text.slice(`<${name}>\n`.length, -`\n</${name}>`.length);
+        if (!text || name === "preamble" || SERVER_SECTIONS.includes(name)) continue;
+        sections[name] = text.slice(`<${name}>\n`.length, -`\n</${name}>`.length);
       }
     });
     pi.on("context_with_system", ({ messages }) => {
-      const kept = messages.filter((message) => !this.isOwn(message));
-      // A compaction, or an extension that edits the conversation, folds all system messages into one.
+      const own = this.ownSystemMessages(messages);
+      const kept = messages.filter((message) => !own.includes(message));
       return { messages: kept[0]?.role === "system" ? kept : [head, ...kept] };
     });
   }
@@ -58,18 +59,24 @@ export class ParentPrefix {
     let isActive = SERVER_SECTIONS.some((name) => name in inherited);
     if (!isActive) return;
     const asInParent = (message: Messages[number]): Messages[number] => {
-      if (!this.isOwn(message) || message.role !== "system" || !message.sections) return message;
+      if (message.role !== "system" || !message.sections) return message;
       const sections = { ...message.sections };
       for (const name of SERVER_SECTIONS) if (name in sections) sections[name] = inherited[name] ?? null;
       return { ...message, sections };
     };
-    pi.on("context_with_system", ({ messages }) => (isActive ? { messages: messages.map(asInParent) } : undefined));
+    pi.on("context_with_system", ({ messages }) => {
+      const own = isActive ? this.ownSystemMessages(messages) : [];
+      return { messages: messages.map((message) => (own.includes(message) ? asInParent(message) : message)) };
+    });
     pi.on("agent_settled", () => {
       isActive = false;
     });
   }
 
-  private isOwn(message: Messages[number]): boolean {
-    return message.role === "system" && !this.systemMessages.some((other) => isDeepStrictEqual(other, message));
+  private ownSystemMessages(messages: Messages): Messages {
+    const all = messages.filter(({ role }) => role === "system");
+    // A compaction, or an extension that edits the conversation, folds the fork's and the parent's into one.
+    if (all.length === 1) return all;
+    return all.filter((message) => !this.systemMessages.some((other) => isDeepStrictEqual(other, message)));
   }
 }
