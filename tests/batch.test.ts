@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { BINARY, gate, kill, newWorld, until } from "./support/index.ts";
+import { BINARY, bash, gate, kill, newWorld, until } from "./support/index.ts";
 import { answerBy, jsonLines, offshoot } from "./support/shell.ts";
 
 const each = (...more) => ["run", "--each", "--name", "job", "--json", "Do <{}>", ...more];
@@ -72,6 +72,23 @@ test("after a kill, running items are rejoined; after a crash of all, they go on
   const resumed = world.requests.filter(({ said }) => !said.startsWith("Do"));
   expect(sorted(resumed.map(({ messages }) => messages[1].text))).toEqual(["Do <3>", "Do <5>"]);
   expect(sorted(asked(world))).toEqual(sorted([...numbers(12), "3", "5"]));
+  await world.idle();
+});
+
+test("a batch outlives its worker and its supervisor, and an item cannot start agents", async () => {
+  const world = await newWorld();
+  answerBy(world, (said, { messages }) => {
+    if (itemIn(said) !== "4") return { text: "ok", hold: itemIn(said) !== "2" && said.startsWith("Do") && gate() };
+    return messages.at(-1).role === "user" ? bash(`${BINARY} run more`) : messages.at(-1).text;
+  });
+  const running = offshoot(world, each("-j", "1"), { input: listOf(4) });
+  await until(() => asked(world).includes("1"));
+  for (const { pid } of world.children()) kill(pid);
+  await until(() => asked(world).includes("3"));
+  for (const { pid } of world.supervisors()) kill(pid);
+  const result = await running;
+  expect([result.code, items(result), asked(world).join("")]).toEqual([0, numbers(4), "1123344"]);
+  expect(jsonLines(result)[3].answer).toContain("an agent cannot start agents");
   await world.idle();
 });
 

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { BINARY, bash, gate, kill, newWorld, RpcPi, start, until } from "./support/index.ts";
@@ -172,4 +173,15 @@ test("doctor passes a sound set-up, and gives each problem its remedy", async ()
       packages: expect.stringMatching(/pi remove '?npm:pi-btw@1.0.0/),
     },
   ]);
+});
+
+test("the manual names every verb, every flag of run and every cause's code", async () => {
+  const world = await newWorld();
+  const read = (file) => readFileSync(join(import.meta.dirname, "..", file), "utf8");
+  const manual = read("docs/cli.md") + read("docs/batches.md");
+  const verbs = (await world.cli("--help")).stdout.match(/(?<=^ {2})(?!help)[a-z]+/gm);
+  const flags = (await world.cli("run", "--help")).stdout.match(/(?<=^ +(-., )?)--(?!help)[a-z-]+/gm);
+  const variants = read("src/model/cause.rs").match(/(?<=^ {4})[A-Z]\w+/gm);
+  const codes = variants.map((name) => name[0].toLowerCase() + name.slice(1));
+  expect([...verbs, ...flags, ...codes].filter((word) => !manual.includes(`\`${word}`))).toEqual([]);
 });

@@ -7,9 +7,12 @@ use crate::launch::schema;
 use crate::model::{Activity, Agent, Cause, Check};
 use crate::state::Progress;
 use crate::wording::{check, text};
+use std::sync::Arc;
 use tokio::sync::mpsc;
 
 const SENT_BACK_BYTES: usize = 8 * 1024;
+/// A longer variable keeps a command from starting on Windows.
+const ITEM_VARIABLE_BYTES: usize = 30_000;
 
 /// Returns when the child has nothing more to do, and nothing more to mend.
 pub async fn until_verified(
@@ -41,7 +44,7 @@ pub async fn until_verified(
         };
         let site = Worksite::of(agent, reporter);
         let watch = site.before_check().await;
-        let outcome = user_command::run(line, launch, commands, meanwhile).await;
+        let outcome = user_command::run(line, &with_item(launch, agent), commands, meanwhile).await;
         site.after_check(watch, outcome.as_ref().map(|outcome| outcome.succeeded())).await;
         let Some(outcome) = outcome else {
             run.obey(Command::Halt);
@@ -61,6 +64,15 @@ pub async fn until_verified(
         }
         held.into_iter().for_each(|command| run.obey(command));
     }
+}
+
+/// In a variable, a batch's item stays text, however the check quotes it.
+fn with_item(launch: &Launch, agent: &Agent) -> Launch {
+    let mut launch = launch.clone();
+    if let Some(item) = agent.item.as_ref().filter(|item| item.text.len() <= ITEM_VARIABLE_BYTES) {
+        Arc::make_mut(&mut launch.env).set("OFFSHOOT_ITEM", &item.text);
+    }
+    launch
 }
 
 /// What keeps finished work from fitting the agent's schema. Its answer becomes the last report alone, as bare JSON.

@@ -37,9 +37,14 @@ pub struct Item {
     pub stored: Option<Agent>,
 }
 
+/// Its run ended with a process that it shared with the other items.
+fn was_in_a_crash(agent: &Agent) -> bool {
+    matches!(agent.run().cause(), Some(Cause::SupervisorDied | Cause::ChildDied { shared: true, .. }))
+}
+
 /// Its run was broken off from outside, and did not fail by itself.
 fn was_cut_off(agent: &Agent) -> bool {
-    matches!(agent.run().cause(), Some(Cause::StoppedByUser | Cause::SupervisorDied | Cause::SupervisorTerminated))
+    was_in_a_crash(agent) || matches!(agent.run().cause(), Some(Cause::StoppedByUser | Cause::SupervisorTerminated))
 }
 
 impl Item {
@@ -61,10 +66,11 @@ impl Item {
             Some(agent) if agent.is_active() => Some(self.join(shared, Some(agent)).await?),
             stored => stored.clone(),
         };
-        // A run that is on record as running may have died with its supervisor, before this command began.
-        let had_died =
-            self.is_running() && agent.as_ref().and_then(|agent| agent.run().cause()) == Some(&Cause::SupervisorDied);
-        if had_died || self.has_to_start(args.retry_failed) {
+        // Only once after a crash, since this item may be what causes it.
+        for is_due in [self.has_to_start(args.retry_failed), false] {
+            if !is_due && !agent.as_ref().is_some_and(was_in_a_crash) {
+                break;
+            }
             let caller = shared.caller().await?;
             if *shared.is_stopped.borrow() {
                 return Ok(None);

@@ -35,7 +35,7 @@ pub struct Args {
     /// Work on your files, where a built-in template would use a worktree
     #[arg(long, conflicts_with_all = ["worktree", "apply"])]
     no_worktree: bool,
-    /// A shell command that judges the work; a failure goes back to the agent
+    /// A shell command that judges the work; a failure goes back to the agent. An item is in $OFFSHOOT_ITEM
     #[arg(long, value_name = "COMMAND")]
     pub check: Option<String>,
     /// Work in a worktree, and bring changes that passed into your files
@@ -90,6 +90,9 @@ impl Order {
         let schema = args.schema.as_deref().map(crate::launch::schema::read).transpose()?;
         let config = Config::read(home)?;
         config.warnings.iter().for_each(|warning| output::complain(warning));
+        if args.each && args.check.as_ref().is_some_and(|check| check.contains("{}")) {
+            output::complain("{} is not replaced in --check. The item is in \"$OFFSHOOT_ITEM\".");
+        }
         Ok(Order { home: home.clone(), config, project, args, schema })
     }
 
