@@ -3,6 +3,7 @@ import type { Contender } from "./contenders.ts";
 
 export const STORED = { few: 100, many: 1000 } as const;
 export const MESSAGES = { few: 500, many: 5000 } as const;
+export const CROWD = { few: 100, many: 1000 } as const;
 export const LIVE = { few: 10, many: 1000 } as const;
 export const BATCH = { items: 200, jobs: 16, few: 1000, many: 10_000 } as const;
 export const SILENCE_SECONDS = 5;
@@ -15,7 +16,10 @@ export const FIGURES = {
   eightPss: ["Memory (PSS), parent and eight", "MB"],
   bytes: ["Added to each parent request", "bytes"],
   startup: ["Pi's start to its first RPC reply", "ms"],
-  hundredPss: ["Memory (PSS), parent and 100", "MB"],
+  fewCrowdPss: [`Memory (PSS), parent and ${CROWD.few}`, "MB"],
+  manyCrowdPss: [`Memory (PSS), parent and ${CROWD.many}`, "MB"],
+  fewCrowdTime: [`Starting ${CROWD.few} agents, and delivering their results`, "ms"],
+  manyCrowdTime: [`Starting ${CROWD.many} agents, and delivering their results`, "ms"],
   supervisorRss: ["Supervisor's peak RSS, 16 streaming children", "MB"],
   supervisorPss: ["Supervisor's peak PSS, 16 streaming children", "MB"],
   switches: [`Supervisor's context switches in ${SILENCE_SECONDS} s, 16 silent children`, ""],

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SETTLE_MS } from "./comparison.ts";
 import { isOffshoot } from "./contenders.ts";
 import { type Measure, type Readings, SILENCE_SECONDS } from "./figures.ts";
-import { countContextSwitches, peakRss, processesIn, pss, supervisorIn } from "./processes.ts";
+import { countContextSwitches, peakRss, pss, supervisorIn } from "./processes.ts";
 import { inTrial, jobNames, type Trial } from "./trial.ts";
 
 const STREAMED_TURNS = 10;
@@ -43,16 +43,6 @@ async function supervisorLoad(trial: Trial): Promise<Readings> {
 }
 
 export const FOOTPRINT: Measure[] = [
-  {
-    name: "hundred",
-    appliesTo: ({ name }) => name === "offshoot-shared",
-    take: (contender) =>
-      inTrial(contender, async (trial) => {
-        await trial.spawn(jobNames(100));
-        await sleep(SETTLE_MS);
-        return { hundredPss: pss(...processesIn(trial.home.root)) };
-      }),
-  },
   { name: "supervisor", appliesTo: isOffshoot, take: (contender) => inTrial(contender, supervisorLoad) },
   {
     name: "linger",

@@ -4,13 +4,14 @@ import { parseArgs } from "node:util";
 import { BATCHES } from "./batch.ts";
 import { COMPARISON } from "./comparison.ts";
 import { CONTENDERS, type Contender } from "./contenders.ts";
+import { DENSITY } from "./density.ts";
 import { type Measure, Samples } from "./figures.ts";
 import { FOOTPRINT } from "./footprint.ts";
 import { report } from "./report.ts";
 import { SCALING } from "./scaling.ts";
 import { SCREENS } from "./screens.ts";
 
-const MEASURES = [...COMPARISON, ...FOOTPRINT, ...SCALING, ...BATCHES, SCREENS];
+const MEASURES = [...COMPARISON, ...FOOTPRINT, DENSITY, ...SCALING, ...BATCHES, SCREENS];
 
 const namesOf = (items: { name: string }[]): string => items.map(({ name }) => name).join(", ");
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

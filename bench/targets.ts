@@ -12,6 +12,7 @@ export interface Target {
 
 type Goal = Omit<Target, "contender">;
 type Scaled =
+  | "CrowdTime"
   | `Stored${"Spawn" | "List" | "Rss"}`
   | `Messages${"Tail" | "Resume" | "Rss"}`
   | `Items${"Time" | "CommandRss" | "Rss"}`;
@@ -67,6 +68,8 @@ export const TARGETS: Target[] = [
     against("tintinweb", "spawn", 1),
     against("tintinweb", "eight", 1),
     against("tintinweb", "eightPss", 1.4),
-    { figure: "hundredPss", atMost: 300 },
+    { figure: "fewCrowdPss", atMost: 300 },
+    { figure: "manyCrowdPss", atMost: 700 },
+    growthOf("offshoot-shared", "CrowdTime", 12),
   ]),
 ];

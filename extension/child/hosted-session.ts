@@ -73,10 +73,17 @@ function resourcesOf(
   };
 }
 
+/** Pi's delays are fixed, so agents that met a rate limit together would come back together, and meet it again. */
+function staggerRetries(settings: SettingsManager): void {
+  const baseDelayMs = Math.round(settings.getRetrySettings().baseDelayMs * (1 + Math.random()));
+  settings.applyOverrides({ retry: { baseDelayMs } });
+}
+
 export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime): Promise<AgentSession> {
   const { cwd } = spec;
   const model = modelOf(spec, modelRuntime);
   const settingsManager = SettingsManager.create(cwd, getAgentDir(), { projectTrusted: spec.trusted });
+  staggerRetries(settingsManager);
   const spawnHook = (spawn: BashSpawnContext): BashSpawnContext => ({
     ...spawn,
     env: { ...spawn.env, ...spec.marker },

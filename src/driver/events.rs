@@ -72,6 +72,7 @@ pub struct Event<'a> {
     pub data: Field<'a>,
     pub error: Field<'a>,
     pub steering: Field<'a>,
+    pub delay_ms: Field<'a>,
 }
 
 #[derive(Default, Deserialize)]

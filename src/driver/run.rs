@@ -234,6 +234,10 @@ impl Run {
         match serde_json::from_str::<Event>(&line) {
             Ok(event) if !event.kind.is_empty() => {
                 self.conversation.observe(&event, &line);
+                if event.kind == "auto_retry_start" {
+                    let delay_ms = event.delay_ms.get::<u64>();
+                    tracing::info!(agent = self.reporter.agent, delay_ms, "Pi retries the model");
+                }
                 // An abort that overtook the prompt found nothing to end.
                 if self.is_halted() && event.kind == "agent_start" {
                     self.child.send(ChildCommand::Abort);
