@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { REPOSITORY } from "../scripts/scratch-home.ts";
@@ -6,10 +6,12 @@ import { bash, expectOnce, gate, newWorld, RpcPi, start, textOf, until } from ".
 
 const RECIPE = /```sh\n(#!.*?)```/s.exec(readFileSync(join(REPOSITORY, "docs/launchers.md"), "utf8"))[1];
 
-/** The documented sandbox. It hides /tmp, where the checkout or Node may be. */
+const NEEDED = [REPOSITORY, realpathSync(join(REPOSITORY, "node_modules")), dirname(process.execPath)];
+
+/** The documented sandbox. It hides /tmp, where the checkout, its packages or Node may be. */
 const sandbox = (world) => [
   world.write(join(world.root, "sandbox"), RECIPE, 0o755),
-  ...[REPOSITORY, dirname(process.execPath)].flatMap((folder) => ["--ro-bind", folder, folder]),
+  ...NEEDED.flatMap((folder) => ["--ro-bind", folder, folder]),
 ];
 
 async function startSandboxed(config) {

@@ -4,7 +4,7 @@ use super::agents::{self, AgentJson};
 use super::output::{self, BOLD};
 use super::{changes, follow};
 use crate::home::Home;
-use crate::model::{Agent, LandAction, Note, Run, Status, WorkspaceNote};
+use crate::model::{Agent, Cause, LandAction, Note, Run, Status, WorkspaceNote};
 use crate::protocol::{LandOutcome, Landed};
 use crate::store;
 use crate::wording::{Reader, cause, check, note, text, workspace};
@@ -182,7 +182,10 @@ impl Outcome {
     /// Why the verdict is not `Done`, and the next step.
     fn trouble(&self, answer: &str) -> Option<String> {
         let (run, id) = (self.agent.run(), self.agent.short_id());
-        if let Some(cause) = cause::describe(&self.agent, run.end.as_ref()?, Some(Reader::Shell)) {
+        if let Some(mut cause) = cause::describe(&self.agent, run.end.as_ref()?, Some(Reader::Shell)) {
+            if run.cause() == Some(&Cause::StoppedByUser) {
+                cause = format!("Stopped. `offshoot send {id} <message>` resumes it.");
+            }
             return Some(if answer.is_empty() {
                 cause
             } else {

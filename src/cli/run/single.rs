@@ -16,12 +16,13 @@ use std::cell::Cell;
 
 pub async fn run(order: Order) -> Result<()> {
     let Order { home, args, .. } = &order;
-    let message = input::message(args.task.as_deref().filter(|task| *task != "-"))?;
+    let task = args.task.as_deref().filter(|task| *task != "-");
+    let message = input::message(task)?;
     check_message(&message)?;
     let (id, parent) = (new_id(), shell_parent(order.project.identity()));
     let (caller, tidied) = tokio::join!(order.caller(), tidy::run(home, &order.config, ""));
     tidied.unwrap_or_else(|error| output::complain(&format!("{error:#}")));
-    let name = args.name.clone().unwrap_or_else(|| name_from(&message, "agent"));
+    let name = args.name.clone().unwrap_or_else(|| name_from(task.unwrap_or(&message), "agent"));
     let spawn = order.spawn(caller?, &id, name, message, None);
 
     let (ctrl_c, was_interrupted) = (follow::ctrl_c(), Cell::new(false));
