@@ -50,7 +50,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
       views,
       waits,
       progress: new TurnProgress(),
-      earlyStart: new EarlyStart(supervisor),
+      earlyStart: new EarlyStart(session, supervisor),
       ready,
     };
   }
@@ -71,7 +71,11 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   pi.on("input", () => partsIfOpen()?.waits.endAll());
   pi.on("message_start", () => partsIfOpen()?.delivery.review());
   pi.on("message_update", (event) => partsIfOpen()?.earlyStart.observe(event));
-  pi.on("tool_execution_end", (event) => partsIfOpen()?.progress.callEnded(event));
+  pi.on("tool_execution_start", (event) => partsIfOpen()?.earlyStart.callBegan(event.toolCallId));
+  pi.on("tool_execution_end", (event) => {
+    partsIfOpen()?.progress.callEnded(event);
+    partsIfOpen()?.earlyStart.abandon(event.toolCallId);
+  });
   pi.on("turn_end", (event, ctx) => {
     partsIfOpen()?.progress.turnEnded();
     partsIfOpen()?.earlyStart.abandon();

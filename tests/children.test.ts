@@ -113,21 +113,12 @@ describe.each(["process", "shared"])("%s", (isolation) => {
   });
 });
 
-test("a shared worker hosts many agents; one with an extension gets a process, and no early start", async () => {
+test("a shared worker hosts many agents; one with an extension gets a process", async () => {
   const { world, pi } = await start({ config: { isolation: "shared" } });
   for (const name of ["a", "b", "c"]) await world.request(await pi.spawn(name, [{ hold: gate() }]));
   expect(world.children()).toHaveLength(1);
   world.template("t", `extensions: ${world.extension("e.ts", "")}`);
-  const [written, task] = [gate(), world.script({ hold: gate() })];
-  const from = pi.events.length;
-  await pi.say(
-    world.script({ ...call("spawn_agent", { task_name: "d", agent_type: "t", message: task }), hold: written }),
-  );
-  await pi.event((event) => event.assistantMessageEvent?.type === "toolcall_delta", from);
-  await pi.say("/subagents");
-  expect(world.children()).toHaveLength(1);
-  written.open();
-  await world.request(task);
+  await world.request(await pi.spawn("d", [{ hold: gate() }], { agent_type: "t" }));
   expect(world.children()).toHaveLength(2);
 });
 

@@ -3,7 +3,6 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { streamSimple } from "@earendil-works/pi-ai/compat";
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 
 /** These send to `baseUrl` and nowhere else. With any other API the request is dropped before it is sent. */
 const REDIRECTABLE = ["openai-completions", "openai-responses", "anthropic-messages"];
@@ -32,11 +31,4 @@ export async function rehearse(act: (stream: typeof streamSimple) => Promise<unk
   } finally {
     server.close();
   }
-}
-
-export default function (pi: ExtensionAPI): void {
-  pi.on("session_start", async (_event, { model }) => {
-    const messages = [{ role: "user" as const, content: "-", timestamp: 0 }];
-    if (model) await rehearse((stream) => stream(model, { messages }).result());
-  });
 }

@@ -1,6 +1,6 @@
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { Delivery } from "../delivery/runner.ts";
-import { startFork } from "../fork/background.ts";
+import { startFork, TYPED_CALL } from "../fork/background.ts";
 import type { Session } from "../host/session.ts";
 import { isActive } from "../link/roster.ts";
 import type { Supervisor } from "../link/supervisor.ts";
@@ -30,7 +30,8 @@ export async function run(args: string, needs: Needs, ctx: ExtensionCommandConte
   if (target && (await mayNameAgent(supervisor, target)))
     return session.notify((await supervisor.stop(target, "user")).text);
 
-  session.notify((await startFork(session, supervisor, { branch, task: args, kind: "full", by: "user" })).text);
+  const request = { branch, task: args, kind: "full", by: "user", call: TYPED_CALL } as const;
+  session.notify((await startFork(session, supervisor, request)).text);
   // Pi gives a command only its text, and no sign of what else came. In the terminal an image is a path in that text.
   if (ctx.mode === "rpc")
     session.warnOnce("Images that are attached to /subtask do not reach the fork. Name their files in the task.");

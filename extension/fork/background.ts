@@ -7,12 +7,17 @@ import type { Supervisor } from "../link/supervisor.ts";
 import type { Actor, Caller, Fork, ForkKind, Receipt } from "../protocol.ts";
 import { answeredPart, newHeader, withSnapshot } from "./snapshot.ts";
 
+/** Stands for the `/subtask` command in the editor, where a tool call has its id. */
+export const TYPED_CALL = "typed";
+
 interface ForkRequest {
   /** The conversation as it was when the fork was asked for. */
   branch: SessionEntry[];
   task: string;
   kind: ForkKind;
   by: Actor;
+  /** Under which it may have been anticipated. */
+  call?: string;
 }
 
 export function describeFork(
@@ -26,13 +31,31 @@ export function describeFork(
   return { fork: { kind, piArgs: loadingFlags(kind === "full"), templateList, inherited }, caller };
 }
 
-export async function startFork(session: Session, supervisor: Supervisor, request: ForkRequest): Promise<Receipt> {
+type Described = { snapshot: string; tip: string | null; fork: Fork; caller: Caller };
+
+async function withFork<T>(
+  session: Session,
+  supervisor: Supervisor,
+  { branch, kind }: Pick<ForkRequest, "branch" | "kind">,
+  use: (described: Described) => Promise<T>,
+): Promise<T> {
   await supervisor.ready;
   const { ctx } = session;
-  const { branch, task, kind, by } = request;
   const entries = answeredPart(branch);
-  const { fork, caller } = describeFork(session, supervisor, kind, entries.length);
-  return withSnapshot(newHeader(ctx.cwd, ctx.sessionManager.getSessionFile()), entries, (snapshot) =>
-    supervisor.fork({ task, by, snapshot, fork, caller }),
+  const described = { tip: entries.at(-1)?.id ?? null, ...describeFork(session, supervisor, kind, entries.length) };
+  const header = newHeader(ctx.cwd, ctx.sessionManager.getSessionFile());
+  return withSnapshot(header, entries, (snapshot) => use({ snapshot, ...described }));
+}
+
+export function startFork(session: Session, supervisor: Supervisor, request: ForkRequest): Promise<Receipt> {
+  const { call = "", task, by } = request;
+  return withFork(session, supervisor, request, (described) => supervisor.fork({ call, task, by, ...described }));
+}
+
+/** Boots a fork of the conversation as it is now, for a task that is still being written. */
+export function anticipateFork(session: Session, supervisor: Supervisor, call: string, kind: ForkKind): Promise<null> {
+  const branch = session.ctx.sessionManager.getBranch();
+  return withFork(session, supervisor, { branch, kind }, (described) =>
+    supervisor.anticipateFork({ call, ...described }),
   );
 }

@@ -58,12 +58,21 @@ export class Supervisor {
     this.client.retryAttach();
   }
 
-  async anticipateSpawn(call: string, options: SpawnOptions): Promise<null> {
-    return this.client.request({ op: "anticipate", call, options, caller: await this.callerOfFreshAgent(options) });
+  async anticipateSpawn(fields: Fields<"anticipate", "caller">): Promise<null> {
+    return this.client.request({ op: "anticipate", ...fields, caller: await this.callerOfFreshAgent(fields.options) });
   }
 
-  abandonAnticipated(): Promise<null> {
-    return this.client.request({ op: "abandon" });
+  anticipateFork(fields: Fields<"anticipateFork">): Promise<null> {
+    return this.client.request({ op: "anticipateFork", ...fields });
+  }
+
+  anticipateResume(call: string, target: string): Promise<boolean> {
+    const { session } = this;
+    return this.client.request({ op: "anticipateResume", call, target, runtime: runtime(session), trust: session.trust });
+  }
+
+  abandonAnticipated(calls: string[]): Promise<null> {
+    return this.client.request({ op: "abandon", calls });
   }
 
   async spawn(fields: Fields<"spawn", "run" | "caller">): Promise<Receipt> {

@@ -11,9 +11,9 @@ export const subtask: Tool<{ session: Session; supervisor: Supervisor }, typeof 
     "Start a read-only background fork of this conversation on one task; it knows all that you do. " +
     "Its result arrives by itself, so keep working.",
   parameters,
-  async run({ task }, { session, supervisor }) {
+  async run({ task }, { session, supervisor }, call) {
     const branch = session.ctx.sessionManager.getBranch();
     const { startFork } = await import("../fork/background.ts");
-    return startFork(session, supervisor, { branch, task, kind: "readOnly", by: "model" });
+    return startFork(session, supervisor, { branch, task, kind: "readOnly", by: "model", call: call.id });
   },
 };

@@ -6,7 +6,8 @@ use crate::ipc::address::{endpoint, supervisor_listens};
 use crate::model::Agent;
 use crate::os::{sweep, wall_clock};
 use crate::store::batch::Batch;
-use crate::store::{self, Stored, lease::Lease, retention};
+use crate::store::{self, Stored, drafts, lease::Lease, retention};
+use crate::supervisor::remove_draft;
 use crate::wording::note;
 use crate::workspace::{self, Place};
 use anyhow::{Context, Result, bail};
@@ -23,7 +24,8 @@ async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<(
     let (storage, days, now) = (config.storage(home), config.retention_days(), wall_clock());
     let is_expired = |agent: &&Agent| retention::is_expired(agent, days, now);
     let all = Stored::of_all(&storage)?.agents;
-    let parents: BTreeSet<_> = all.iter().map(|agent| &agent.parent).collect();
+    let drafts = drafts::of_all(&storage)?;
+    let parents: BTreeSet<_> = all.iter().chain(&drafts).map(|agent| &agent.parent).collect();
     let with_expired: BTreeSet<_> = all.iter().filter(is_expired).map(|agent| &agent.parent).collect();
     // This session's own leftovers are for its supervisor.
     let has_address = |parent: &str| parent != own_parent && endpoint(home, parent).is_some();
@@ -77,10 +79,12 @@ pub fn take_over(home: &Home, parent: &str) -> Result<Option<Lease>> {
 /// Only an address that was left behind proves a dead supervisor: a record that says "running" may belong to another
 /// agent folder with the same storage.
 pub async fn end_leftovers(home: &Home, config: &Config, parent: &str, lease: &Lease) -> Result<()> {
-    if lease.clear_predecessor(home, parent)?
-        && let Some(leftovers) = sweep::sweep(store::ids(&config.storage(home), parent)?, None).await
-    {
+    if !lease.clear_predecessor(home, parent)? {
+        return Ok(());
+    }
+    let storage = config.storage(home);
+    if let Some(leftovers) = sweep::sweep(store::ids(&storage, parent)?, None).await {
         bail!(note::leftovers(&leftovers));
     }
-    Ok(())
+    drafts::of_parent(&storage, parent)?.iter().try_for_each(remove_draft)
 }

@@ -25,7 +25,7 @@ pub struct Launch {
     pub prompt_file: PathBuf,
     /// 0 is none.
     pub turn_limit: u32,
-    /// Started before its task is known, and so with time to prepare its first request.
+    /// Started before its task is known, and before the call for it has been allowed.
     pub is_early: bool,
 }
 
@@ -72,6 +72,10 @@ impl Launch {
             Trust::Unasked => None,
         });
         self.env.apply_to(command.as_std_mut());
+        if self.is_early && !self.uses_worker() {
+            // First, since it holds back the extensions that follow.
+            command.args(self.own_extension("stand-by.ts"));
+        }
         self.add_route(&mut command);
         command.env(ROLE_VARIABLE, json!(role).to_string());
         // By this, other subagent packages stand down.
@@ -119,9 +123,6 @@ impl Launch {
                 command.args(spec.extensions.iter().flat_map(|extension| ["--extension", extension]));
                 command.args(spec.skills.iter().flat_map(|skill| ["--skill".as_ref(), skill.as_os_str()]));
             }
-        }
-        if self.is_early {
-            command.args(self.own_extension("rehearse.ts"));
         }
         match self.allowed_tools().as_deref() {
             Some([]) => command.arg("--no-tools"),

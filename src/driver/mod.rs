@@ -99,7 +99,17 @@ impl Child {
 
     /// Ends the child and all that it started. With `gently`, Pi first gets time to do so itself.
     pub async fn end(self, gently: bool) -> Option<Leftovers> {
-        let Child { marker, input, mut output, host } = self;
+        let markers = vec![self.marker.clone()];
+        self.end_with(markers, gently).await
+    }
+
+    /// For a child that was never given a command. It spares whatever else carries the agent's marker.
+    pub async fn end_alone(self) -> Option<Leftovers> {
+        self.end_with(Vec::new(), false).await
+    }
+
+    async fn end_with(self, markers: Vec<String>, gently: bool) -> Option<Leftovers> {
+        let Child { input, mut output, host, .. } = self;
         let drained = async { while let Ok(Some(_)) = output.next().await {} };
         match host {
             Host::Own(process) => {
@@ -112,7 +122,7 @@ impl Child {
                     tokio::select! { _ = process.exit() => {}, () = unblocked => {} }
                 };
                 timeout(if gently { EXIT_GRACE } else { Duration::ZERO }, exited).await.ok();
-                process.end().await
+                sweep::sweep(markers, process.root).await
             }
             Host::Shared(worker, link) => {
                 input.send(ChildCommand::Close).ok();
@@ -122,7 +132,7 @@ impl Child {
                 }
                 // A worker that is still booting must not get the task later.
                 link.abort();
-                let leftovers = sweep::sweep(vec![marker], None).await;
+                let leftovers = sweep::sweep(markers, None).await;
                 worker.release().await.or(leftovers)
             }
         }

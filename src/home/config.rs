@@ -40,8 +40,8 @@ pub struct Config {
     pub btw: Btw,
     /// A command prefix for every child, such as a sandbox.
     pub launcher: Vec<String>,
-    /// A process for each agent, or one worker for all that need none. Default: process.
-    pub isolation: Isolation,
+    /// A process for each agent, or one worker for all that need none. Default: process, but shared for explore.
+    pub isolation: Option<Isolation>,
     #[serde(skip)]
     pub file: Option<PathBuf>,
     #[serde(skip)]
@@ -157,11 +157,10 @@ pub enum OnQuit {
     Keep,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Isolation {
-    #[default]
     Process,
     Shared,
 }

@@ -81,7 +81,11 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
     spec.template = options.template.is_some().then(|| template.name.clone());
     spec.limits = template.limits;
     spec.launcher = template.launcher.clone().unwrap_or(spec.launcher);
-    spec.shared = template.isolation.unwrap_or(config.isolation) == Isolation::Shared;
+    let isolation = match template.source {
+        Source::BuiltIn => config.isolation.or(template.isolation),
+        _ => template.isolation.or(config.isolation),
+    };
+    spec.shared = isolation == Some(Isolation::Shared);
     spec.ask = template.ask;
     let wants_worktree = wants_worktree(&template, options, &caller.cwd, &mut notes);
     let commands = Commands::choose(&template, config, &caller.cwd, caller.trust, wants_worktree)?;

@@ -22,7 +22,7 @@ struct Exit {
 
 pub struct Process {
     marker: String,
-    root: Option<sweep::Identity>,
+    pub root: Option<sweep::Identity>,
     exit: watch::Receiver<Option<Exit>>,
     stderr: watch::Receiver<VecDeque<u8>>,
 }

@@ -71,10 +71,14 @@ requests! {
     Quit {} -> Text;
     /// The name of the model that a template asks for, which only a Pi can resolve.
     TemplateModel { template: String, cwd: PathBuf, trust: Trust } -> Option<String>;
-    /// The model has begun to write the spawn call `call`.
-    Anticipate { call: String, options: SpawnOptions, caller: Caller } -> ();
-    /// The spawn calls that were anticipated and not made will not come.
-    Abandon {} -> ();
+    /// The model has begun to write the spawn call `call`. It has a `name` once only the message is left to write.
+    Anticipate { call: String, name: Option<String>, options: SpawnOptions, caller: Caller } -> ();
+    /// The task for a fork is being written. `tip` is the last entry in `snapshot`.
+    AnticipateFork { call: String, snapshot: PathBuf, tip: Option<String>, fork: model::Fork, caller: Caller } -> ();
+    /// A message to an agent is being written. The reply is false if it is too soon to tell what that will start.
+    AnticipateResume { call: String, target: String, runtime: Runtime, trust: Trust } -> bool;
+    /// These calls were anticipated, and have been made or never will be.
+    Abandon { calls: Vec<String> } -> ();
     Spawn {
         run: RunId,
         call: String,
@@ -85,7 +89,16 @@ requests! {
         #[cfg_attr(test, ts(skip))]
         shell: Option<ShellOrder>,
     } -> Receipt;
-    Fork { run: RunId, task: String, by: Actor, snapshot: PathBuf, fork: model::Fork, caller: Caller } -> Receipt;
+    Fork {
+        run: RunId,
+        call: String,
+        task: String,
+        by: Actor,
+        snapshot: PathBuf,
+        tip: Option<String>,
+        fork: model::Fork,
+        caller: Caller,
+    } -> Receipt;
     /// A side question that has been answered elsewhere becomes a result. `snapshot` is its conversation.
     Keep { run: RunId, question: String, answer: String, snapshot: PathBuf, fork: model::Fork, caller: Caller } -> Text;
     Send {

@@ -161,10 +161,10 @@ impl Parent {
         self.changed.insert(id);
     }
 
-    /// Whether one more fresh agent could start now, beside `reserved` others.
-    pub fn has_room(&self, reserved: usize, slots: Slots) -> bool {
-        let fresh = |id: &&AgentId| self.agent(id).spec.fork.is_none();
-        self.processes.keys().chain(&self.queue).filter(fresh).count() + reserved < slots.agents
+    /// Whether one more fork or fresh agent could start now, beside `reserved` others.
+    pub fn has_room(&self, is_fork: bool, reserved: usize, slots: Slots) -> bool {
+        let alike = |id: &&AgentId| self.agent(id).spec.fork.is_some() == is_fork;
+        self.processes.keys().chain(&self.queue).filter(alike).count() + reserved < slots.of(is_fork)
     }
 
     /// If the agent's run has to wait for other runs to end, the limit that it waits under. A process that is

@@ -1,6 +1,7 @@
 //! Stored agents: `<storage>/<parent>/<agent>/`, each with a record, Pi's session file and its answers.
 
 pub mod batch;
+pub mod drafts;
 mod formats;
 pub mod lease;
 pub mod ledger;

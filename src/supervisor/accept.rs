@@ -5,9 +5,9 @@ use super::prepare::{Order, Planned};
 use crate::home::config::Config;
 use crate::launch::models::{self, Chooser};
 use crate::launch::{self, unguarded};
-use crate::model::{Actor, Agent, FORMAT, Message, ParentSetup};
+use crate::model::{Actor, Agent, FORMAT, Message, ParentSetup, Trust};
 use crate::os::{files, wall_clock};
-use crate::protocol::{Env, Frame, Receipt, request};
+use crate::protocol::{Env, Frame, Receipt, Runtime, request};
 use crate::state::{ClientId, Input, Submission, check_message};
 use crate::store;
 use crate::wording::Reader;
@@ -23,13 +23,17 @@ impl Supervisor {
 
     /// The agent that a planned request describes, without a run.
     pub(super) fn draft(&self, planned: &Planned, id: &str) -> Agent {
+        let mut spec = planned.plan.spec.clone();
+        if let Some(worktree) = &mut spec.worktree {
+            worktree.branch = planned.with_id(&worktree.branch, id);
+        }
         Agent {
             format: FORMAT,
             id: id.to_owned(),
             parent: self.parent.clone(),
             parent_file: planned.caller.session_file.clone(),
             pi: planned.caller.runtime.pi.clone().unwrap_or_default(),
-            spec: planned.plan.spec.clone(),
+            spec,
             folder: self.folder_for(&planned.config, id),
             ..Agent::default()
         }
@@ -41,9 +45,11 @@ impl Supervisor {
         if let Some(agent) = self.state.accepted(&run) {
             return Ok(self.receipt(&agent.id, Accepted::Started, &[], by));
         }
-        let id = self.matching_early(&planned).unwrap_or_else(|| planned.id.clone());
+        let early = self.matching_early(&planned);
+        let id = early.clone().unwrap_or_else(|| planned.id.clone());
+        let mut notes: Vec<_> = planned.plan.notes.iter().map(|note| planned.with_id(note, &id)).collect();
         let mut agent = self.draft(&planned, &id);
-        let Planned { config, mut plan, caller, call, .. } = planned;
+        let Planned { config, plan, caller, call, .. } = planned;
         let fork = plan.spec.fork.as_ref().map(|fork| fork.kind);
         let may_rename = fork.is_some() || shell.as_ref().is_some_and(|shell| shell.may_rename);
         agent.name = if may_rename { self.state.free_name(&name) } else { name };
@@ -57,20 +63,25 @@ impl Supervisor {
         if let Some(directions) = crate::wording::workspace::directions(&agent) {
             agent.unread[0].text += &format!("\n\n{directions}");
         }
+        // A fork that started early has its copy of the conversation open.
+        let snapshot = snapshot.filter(|_| early.is_none());
         if let Err(error) = store_new(&mut agent, plan.prompt.as_deref(), snapshot.as_deref()) {
-            // The folder is this request's own, and holds no record.
-            std::fs::remove_dir_all(&agent.folder).ok();
+            if !store::drafts::is_draft(&agent.folder) {
+                // The folder is this request's own, and holds no record.
+                std::fs::remove_dir_all(&agent.folder).ok();
+            }
             return Err(error.context("The agent was not started. Free some space or mend storageDir, then try again"));
         }
+        store::drafts::supersede(&agent);
         if by == Actor::Terminal {
             self.terminal_envs.insert(id.clone(), self.env.clone());
-            plan.notes.extend(unguarded::take_notice(&self.home, &agent, &caller.setup));
+            notes.extend(unguarded::take_notice(&self.home, &agent, &caller.setup));
         }
         self.step(Input::Accept { client, agent: Box::new(agent), slots: self.slots(&config) })?;
         self.abandon_early(|early| early.call == call);
         config.warnings.into_iter().for_each(|warning| self.warn(warning));
         self.tell_of_missed_extensions(client, &id, &caller.setup);
-        Ok(self.receipt(&id, Accepted::Started, &plan.notes, by))
+        Ok(self.receipt(&id, Accepted::Started, &notes, by))
     }
 
     /// Not among the stored warnings, which the model sees in its list of agents.
@@ -105,15 +116,7 @@ impl Supervisor {
             );
         }
         if !steers {
-            if runtime.pi.is_some() {
-                models::note_route(&mut agent.spec, &runtime.env);
-            }
-            agent.pi = runtime.pi.unwrap_or(agent.pi);
-            agent.spec.trust = trust.unwrap_or(agent.spec.trust);
-            // A sandbox that was configured since applies; one that it began in is never dropped.
-            if agent.spec.launcher.is_empty() {
-                agent.spec.launcher.clone_from(&config.launcher);
-            }
+            refresh_for_resume(&mut agent, &runtime, trust, &config);
         }
         store::save(&agent).context("The message was not sent. Free some space, then try again")?;
         match by {
@@ -141,6 +144,11 @@ impl Supervisor {
 }
 
 pub(super) fn store_new(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Path>) -> Result<()> {
+    store_files(agent, prompt, snapshot)?;
+    store::save(agent)
+}
+
+pub(super) fn store_files(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Path>) -> Result<()> {
     files::create_folder(&agent.folder)?;
     if let Some(prompt) = prompt {
         files::write(&agent.folder.join(store::PROMPT), prompt.as_bytes())?;
@@ -151,5 +159,18 @@ pub(super) fn store_new(agent: &mut Agent, prompt: Option<&str>, snapshot: Optio
     if let Some(fork) = &mut agent.spec.fork {
         store::spill_prompts(&mut fork.pi_args, &agent.folder)?;
     }
-    store::save(agent)
+    Ok(())
+}
+
+/// A new run gets today's Pi, route and trust.
+pub(super) fn refresh_for_resume(agent: &mut Agent, runtime: &Runtime, trust: Option<Trust>, config: &Config) {
+    if let Some(pi) = &runtime.pi {
+        models::note_route(&mut agent.spec, &runtime.env);
+        agent.pi = pi.clone();
+    }
+    agent.spec.trust = trust.unwrap_or(agent.spec.trust);
+    // A sandbox that was configured since applies; one that it began in is never dropped.
+    if agent.spec.launcher.is_empty() {
+        agent.spec.launcher.clone_from(&config.launcher);
+    }
 }

@@ -51,6 +51,7 @@ impl Supervisor {
             "You have no tool that writes, so you cannot apply changes either. Leave that to the user."
         );
         self.state.begin_landing(ticket.client, &id, call.action, call.by)?;
+        self.abandon_early(|early| early.id == id);
         tracing::info!(agent = id, action = ?call.action, force = call.force, by = ?call.by, "landing");
         self.git_work.spawn_blocking(move || {
             let landing = match call.action {

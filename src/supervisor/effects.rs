@@ -1,7 +1,7 @@
 //! Performs what the state asks for.
 
 use super::{Supervisor, runner};
-use crate::driver::{Child, Command, Launch, Reporter};
+use crate::driver::{Command, Launch, Reporter};
 use crate::model::{Actor, AgentId, Cause, Remark};
 use crate::os::files;
 use crate::protocol::{Frame, Results, request};
@@ -116,7 +116,7 @@ impl Supervisor {
         let agent = self.state.agent(&id).clone();
         let own_env = self.terminal_envs.remove(&id).filter(|_| agent.run().by == Actor::Terminal);
         let launch = Launch::of(&agent, own_env.unwrap_or_else(|| self.env.clone()));
-        let early = self.early.extract_if(.., |early| early.launch.id == id).next().map(|early| early.child);
+        let early = self.take_head_start(&launch);
         tracing::info!(
             agent = id,
             run = agent.run().id,
@@ -124,17 +124,22 @@ impl Supervisor {
             shared = launch.uses_worker(),
             "run started"
         );
-        let workers = self.workers.clone();
-        let start = move |launch: &Launch| early.map_or_else(|| Child::start(launch, &workers), Ok);
         let (commands, inbox) = mpsc::unbounded_channel();
-        self.tasks.spawn(runner::run(agent, launch, start, inbox, self.reporter(&id)));
+        self.tasks.spawn(runner::run(agent, launch, early, self.workers.clone(), inbox, self.reporter(&id)));
         self.children.insert(id.clone(), commands);
         self.rewatch(&id);
     }
 
     fn fail(&mut self, id: AgentId, cause: Cause) {
-        self.abandon_early(|early| early.launch.id == id);
-        self.tasks.spawn(runner::fail(self.state.agent(&id).clone(), cause, self.reporter(&id)));
+        let early = self.take_any_head_start(&id);
+        let failing = runner::fail(self.state.agent(&id).clone(), cause, self.reporter(&id));
+        self.tasks.spawn(async {
+            let complaint = match early {
+                Some(early) => early.abandon().await,
+                None => None,
+            };
+            failing.await.or(complaint)
+        });
     }
 
     fn reporter(&self, id: &str) -> Reporter {

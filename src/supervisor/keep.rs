@@ -25,7 +25,7 @@ impl Supervisor {
         let config = Config::read(&self.home)?;
         let (slots, anchors) = (config.slots(), caller.anchor.iter().cloned().collect());
         let plan = launch::plan_fork(&config, &caller, fork);
-        let planned = Planned { id: new_id(), config, plan, caller, call: String::new() };
+        let planned = Planned { id: new_id(), config, plan, caller, call: String::new(), tip: None };
         let mut agent = self.draft(&planned, &planned.id);
         agent.name = self.state.free_name(&format!("btw-{}", launch::fork_name(ForkKind::ReadOnly, &question)));
         let (now, preview) = (wall_clock(), text::clip(answer.trim(), PREVIEW_BYTES));

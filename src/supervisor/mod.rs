@@ -5,6 +5,7 @@ mod changes;
 mod connection;
 mod early;
 mod effects;
+mod head_start;
 mod keep;
 mod listing;
 mod prepare;
@@ -19,6 +20,7 @@ mod verify;
 mod viewer;
 mod worktree;
 
+pub use head_start::remove_draft;
 pub use serve::listen;
 
 use crate::driver::{Command, Workers};

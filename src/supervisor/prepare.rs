@@ -4,7 +4,7 @@ use crate::home::Home;
 use crate::home::config::{Config, Isolation};
 use crate::launch::{self, Plan};
 use crate::model::{Actor, RunId, new_id, short_id};
-use crate::protocol::request::{Anticipate, Fork, Request, Spawn, TemplateModel};
+use crate::protocol::request::{Abandon, Anticipate, AnticipateFork, Fork, Request, Spawn, TemplateModel};
 use crate::protocol::{Caller, ShellOrder};
 use crate::state::{check_message, check_name};
 use crate::workspace;
@@ -14,8 +14,8 @@ use std::path::PathBuf;
 pub enum Work {
     Plain(Request),
     TemplateModel(Option<String>),
-    /// An agent that the model is still asking for.
-    Anticipate(Box<Planned>),
+    /// An agent that is still being asked for, and a fork's copy of the conversation.
+    Anticipate(Box<Planned>, Option<PathBuf>),
     Start(Box<Planned>, Order),
 }
 
@@ -27,6 +27,17 @@ pub struct Planned {
     pub caller: Caller,
     /// The tool call that asks for it.
     pub call: String,
+    /// A fork's last inherited entry.
+    pub tip: Option<String>,
+}
+
+impl Planned {
+    /// A text that may name the agent's branch, for when the agent takes the id of a child that started early.
+    pub fn with_id(&self, text: &str, id: &str) -> String {
+        let Some(worktree) = &self.plan.spec.worktree else { return text.to_owned() };
+        let stem = worktree.branch.strip_suffix(short_id(&self.id));
+        stem.map_or_else(|| text.to_owned(), |stem| text.replace(&worktree.branch, &format!("{stem}{}", short_id(id))))
+    }
 }
 
 /// What it is to do.
@@ -45,6 +56,7 @@ pub async fn prepare(home: &Home, request: Request) -> Result<Work> {
     match request {
         Request::TemplateModel(call) => tokio::task::spawn_blocking(move || template_model(&home, *call)),
         Request::Anticipate(call) => tokio::task::spawn_blocking(move || anticipate(&home, *call)),
+        Request::AnticipateFork(call) => tokio::task::spawn_blocking(move || anticipate_fork(&home, *call)),
         Request::Spawn(call) => tokio::task::spawn_blocking(move || spawn(&home, *call)),
         Request::Fork(call) => tokio::task::spawn_blocking(move || fork(&home, *call)),
         other => return Ok(Work::Plain(other)),
@@ -56,33 +68,52 @@ fn template_model(home: &Home, TemplateModel { template, cwd, trust }: TemplateM
     Ok(Work::TemplateModel(launch::find_template(home, &Config::read(home)?, &template, &cwd, trust)?.model))
 }
 
-fn anticipate(home: &Home, Anticipate { call, options, caller }: Anticipate) -> Result<Work> {
+fn anticipate(home: &Home, Anticipate { call, name, options, caller }: Anticipate) -> Result<Work> {
+    let (id, config) = (new_id(), Config::read(home)?);
+    let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
+    // Only a plain child is cheap enough to start on a guess. A set-up command must precede Pi, and follow the call.
+    let is_plain = !plan.wants_worktree && plan.spec.extensions.is_empty();
+    if name.is_none() && !is_plain || plan.wants_worktree && plan.spec.setup.is_some() {
+        return Ok(Work::Plain(Abandon { calls: vec![call] }.into()));
+    }
+    if let Some(name) = name {
+        plan_worktree(&mut plan, check_name(&name)?, &id)?;
+    }
+    Ok(Work::Anticipate(Box::new(Planned { id, config, plan, caller, call, tip: None }), None))
+}
+
+fn anticipate_fork(home: &Home, AnticipateFork { call, snapshot, tip, fork, caller }: AnticipateFork) -> Result<Work> {
     let config = Config::read(home)?;
-    let plan = launch::plan_fresh(home, &config, &caller, &options)?;
-    Ok(Work::Anticipate(Box::new(Planned { id: new_id(), config, plan, caller, call })))
+    let plan = launch::plan_fork(&config, &caller, fork);
+    Ok(Work::Anticipate(Box::new(Planned { id: new_id(), config, plan, caller, call, tip }), Some(snapshot)))
+}
+
+fn plan_worktree(plan: &mut Plan, name: &str, id: &str) -> Result<()> {
+    if plan.wants_worktree {
+        let label = format!("{name}-{}", short_id(id));
+        let (worktree, notes) = workspace::plan(&plan.spec.cwd, &label, plan.worktree_from, plan.spec.setup.is_some())?;
+        plan.notes.extend(notes.iter().map(crate::wording::workspace::plan_note));
+        plan.spec.worktree = Some(worktree);
+    }
+    Ok(())
 }
 
 fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }: Spawn) -> Result<Work> {
     let (id, mut config) = (shell.as_ref().map_or_else(new_id, |shell| shell.agent.clone()), Config::read(home)?);
     if shell.as_ref().is_some_and(|shell| shell.item.is_some()) {
-        config.isolation = Isolation::Shared;
+        config.isolation = Some(Isolation::Shared);
     }
     let name = check_name(&name)?.to_owned();
     check_message(&message)?;
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
     shell.iter().for_each(|shell| plan.obey(shell));
-    if plan.wants_worktree {
-        let label = format!("{name}-{}", short_id(&id));
-        let (worktree, notes) = workspace::plan(&caller.cwd, &label, plan.worktree_from, plan.spec.setup.is_some())?;
-        plan.notes.extend(notes.iter().map(crate::wording::workspace::plan_note));
-        plan.spec.worktree = Some(worktree);
-    }
+    plan_worktree(&mut plan, &name, &id)?;
     let by = if shell.is_some() { Actor::Terminal } else { Actor::Model };
     let order = Order { run, name, message, by, snapshot: None, shell };
-    Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call }), order))
+    Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip: None }), order))
 }
 
-fn fork(home: &Home, Fork { run, task, by, snapshot, fork, caller }: Fork) -> Result<Work> {
+fn fork(home: &Home, Fork { run, call, task, by, snapshot, tip, fork, caller }: Fork) -> Result<Work> {
     let config = Config::read(home)?;
     check_message(&task)?;
     let order = Order {
@@ -94,5 +125,5 @@ fn fork(home: &Home, Fork { run, task, by, snapshot, fork, caller }: Fork) -> Re
         shell: None,
     };
     let plan = launch::plan_fork(&config, &caller, fork);
-    Ok(Work::Start(Box::new(Planned { id: new_id(), config, plan, caller, call: String::new() }), order))
+    Ok(Work::Start(Box::new(Planned { id: new_id(), config, plan, caller, call, tip }), order))
 }

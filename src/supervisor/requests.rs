@@ -25,8 +25,8 @@ impl Supervisor {
         match work.and_then(|work| self.recall(client, work)) {
             Ok(Work::Plain(request)) => self.dispatch(ticket, request),
             Ok(Work::TemplateModel(name)) => self.reply::<request::TemplateModel>(ticket, Ok(name)),
-            Ok(Work::Anticipate(planned)) => {
-                let reply = self.anticipate(client, &planned);
+            Ok(Work::Anticipate(planned, snapshot)) => {
+                let reply = self.anticipate(client, &planned, snapshot.as_deref());
                 self.reply::<request::Anticipate>(ticket, reply);
             }
             Ok(Work::Start(planned, order)) => {
@@ -44,6 +44,7 @@ impl Supervisor {
             Request::Attach(call) => self.answer(ticket, *call, Self::attach),
             Request::Park(call) => self.answer(ticket, *call, Self::park),
             Request::Quit(call) => self.answer(ticket, *call, Self::quit),
+            Request::AnticipateResume(call) => self.answer(ticket, *call, Self::anticipate_resume),
             Request::Abandon(call) => self.answer(ticket, *call, Self::abandon),
             Request::Send(call) => self.answer(ticket, *call, Self::send_message),
             Request::Keep(call) => self.answer(ticket, *call, Self::keep),
@@ -84,7 +85,7 @@ impl Supervisor {
             Request::Answer(call) => self.pass_on(ticket, *call, |request::Answer { agent, dialog, answer }| {
                 Input::Answer { agent, dialog, answer }
             }),
-            Request::TemplateModel(_) | Request::Anticipate(_) | Request::Spawn(_) | Request::Fork(_) => {
+            Request::TemplateModel(_) | Request::Anticipate(_) | Request::AnticipateFork(_) | Request::Spawn(_) | Request::Fork(_) => {
                 unreachable!("these come prepared")
             }
         }
@@ -160,8 +161,8 @@ impl Supervisor {
         Ok(Text { text })
     }
 
-    fn abandon(&mut self, client: ClientId, _: request::Abandon) -> Result<()> {
-        self.abandon_early(|early| early.client == client);
+    fn abandon(&mut self, client: ClientId, request::Abandon { calls }: request::Abandon) -> Result<()> {
+        self.abandon_early(|early| early.client == client && calls.contains(&early.call));
         Ok(())
     }
 }

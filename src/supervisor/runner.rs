@@ -1,15 +1,15 @@
 //! One run, from its worktree through its child to its stored answer. It always reports `Ended`, then `Gone`.
 
+use super::head_start::HeadStart;
 use super::worktree::Worksite;
 use super::{set_up, verify};
-use crate::driver::{Child, Command, Ending, Launch, Reporter, Run, session_file};
+use crate::driver::{Child, Command, Ending, Launch, Reporter, Run, Workers, session_file};
 use crate::model::{Agent, Cause, Message, Note};
 use crate::os::files;
 use crate::state::{Progress, Report};
 use crate::store;
 use crate::wording::{note, text};
 use crate::workspace::Keep;
-use anyhow::Result;
 use std::time::Duration;
 use tokio::sync::mpsc;
 
@@ -23,15 +23,26 @@ const REPORTED_STDERR_BYTES: usize = 2000;
 pub async fn run(
     agent: Agent,
     launch: Launch,
-    start: impl FnOnce(&Launch) -> Result<Child>,
+    head_start: Option<HeadStart>,
+    workers: Workers,
     mut commands: mpsc::UnboundedReceiver<Command>,
     reporter: Reporter,
 ) -> Option<String> {
     let mut kept = Vec::new();
+    let mut early = None;
+    if let Some(head_start) = head_start {
+        match head_start.adopt(&mut commands, &mut kept, &reporter).await {
+            Ok(child) => early = child,
+            Err(cause) => return fail(agent, cause, reporter).await,
+        }
+    }
     if let Err(cause) = set_up::run(&agent, &launch, &mut commands, &mut kept, &reporter).await {
+        if let Some(child) = early {
+            child.end(false).await;
+        }
         return fail(agent, cause, reporter).await;
     }
-    let mut run = match start(&launch) {
+    let mut run = match early.map_or_else(|| Child::start(&launch, &workers), Ok) {
         Ok(child) => Run::new(&launch, child, reporter.clone()),
         Err(error) => return fail(agent, Cause::CannotStart { error: format!("{error:#}") }, reporter).await,
     };

@@ -50,6 +50,9 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
     if predecessor_died || agents.iter().any(|agent| agent.run().status() == Status::Running) {
         let leftovers = sweep::sweep(store::ids(&config.storage(&home), &parent)?, None).await;
         warnings.extend(leftovers.as_ref().map(note::leftovers));
+        for draft in store::drafts::of_parent(&config.storage(&home), &parent)? {
+            warnings.extend(super::remove_draft(&draft).err().map(|error| format!("{error:#}")));
+        }
     }
     let scratch = files::private_temp_folder()?;
     let socket = socket_path(scratch.path(), "socket");
@@ -149,6 +152,7 @@ impl Listening {
             }
         }
         tracing::info!(unsaved = supervisor.unsaved.len(), "supervisor leaves");
+        supervisor.remove_unused_folder();
         // A client that connects from here on finds nobody, or is cut off, and starts over.
         supervisor.lease.withdraw()?;
         drop((listener, incoming));

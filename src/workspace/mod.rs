@@ -1,6 +1,7 @@
 //! An agent's worktree, from its making to the landing of its changes. Everything here blocks, and only one call
 //! runs for an agent at a time. `docs/worktrees.md` has the rules.
 
+mod advance;
 mod apply;
 mod capture;
 mod checked;
@@ -28,6 +29,7 @@ mod survey;
 mod tests;
 mod trees;
 
+pub use advance::{is_current, open_in_advance, withdraw};
 pub use apply::{apply, undo};
 pub use checked::{Watch, after_check, before_check};
 pub use close::{Keep, close};
