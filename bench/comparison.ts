@@ -55,6 +55,16 @@ export const COMPARISON: Measure[] = [
       }),
   },
   {
+    name: "explore",
+    appliesTo: (contender) => contender.explore !== undefined,
+    take: (contender) =>
+      inTrial(contender, async (trial) => {
+        await trial.spawn(jobNames(8), STREAM_MS, contender.explore);
+        await sleep(SETTLE_MS);
+        return { explorePss: pss(...processesIn(trial.home.root)) };
+      }),
+  },
+  {
     name: "bytes",
     appliesTo: hasAgents,
     take: async (contender) => ({ bytes: (await requestBytes(contender)) - (await requestBytes(BARE)) }),

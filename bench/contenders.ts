@@ -18,6 +18,8 @@ export interface Contender {
   env?(home: ScratchHome): Record<string, string>;
   /** The task comes last, as it does from a real model. */
   spawn?(name: string, task: string): Call;
+  /** The same for its ready-made agent that only reads. */
+  explore?(name: string, task: string): Call;
 }
 
 /** The widest fan-out of any measure, so that nothing queues. */
@@ -57,7 +59,14 @@ export const CONTENDERS: Contender[] = [
       name: "Agent",
       args: { subagent_type: "general-purpose", description, run_in_background: true, prompt },
     }),
+    explore: (description, prompt) => ({
+      name: "Agent",
+      args: { subagent_type: "Explore", description, run_in_background: true, prompt },
+    }),
   },
-  offshoot("offshoot", "Offshoot", {}),
+  {
+    ...offshoot("offshoot", "Offshoot", {}),
+    explore: (task_name, message) => ({ name: "spawn_agent", args: { task_name, agent_type: "explore", message } }),
+  },
   offshoot("offshoot-shared", "Offshoot, shared", { isolation: "shared" }),
 ];

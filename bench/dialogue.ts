@@ -4,6 +4,8 @@ import type { ModelRequest, Reply } from "../scripts/scripted-model.ts";
 
 export const PARENT_PROMPT = "Carry on with the release checklist.";
 
+const FORK_OPENING = "You are now a side worker";
+
 export function taskFor(name: string): string {
   return (
     `Job #${name}: read the modules that parse and validate the configuration file, and list every place where ` +
@@ -47,7 +49,8 @@ export class Dialogue extends EventEmitter<{ request: [] }> {
   respond(request: ModelRequest): Reply {
     const said = request.messages.flatMap(({ role, text }) => (role === "user" ? [text] : [])).join("\n");
     // A result may quote its task to the parent, so the parent's own prompt decides first.
-    const child = said.includes(PARENT_PROMPT) ? undefined : said.match(/Job #(\w+):/)?.[1];
+    const isParent = said.includes(PARENT_PROMPT) && !said.includes(FORK_OPENING);
+    const child = isParent ? undefined : said.match(/Job #(\w+):/)?.[1];
     let reply: Reply;
     if (child) {
       const earlier = this.requestsOf(child);

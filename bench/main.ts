@@ -10,8 +10,9 @@ import { FOOTPRINT } from "./footprint.ts";
 import { report } from "./report.ts";
 import { SCALING } from "./scaling.ts";
 import { SCREENS } from "./screens.ts";
+import { STARTS } from "./starts.ts";
 
-const MEASURES = [...COMPARISON, ...FOOTPRINT, DENSITY, ...SCALING, ...BATCHES, SCREENS];
+const MEASURES = [...COMPARISON, ...STARTS, ...FOOTPRINT, DENSITY, ...SCALING, ...BATCHES, SCREENS];
 
 const namesOf = (items: { name: string }[]): string => items.map(({ name }) => name).join(", ");
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

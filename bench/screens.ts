@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { PI_SCRIPT, REPOSITORY, scratchHome } from "../scripts/scratch-home.ts";
+import { PI_SCRIPT, REPOSITORY, type ScratchHome, scratchHome } from "../scripts/scratch-home.ts";
 import { startModel } from "../scripts/scripted-model.ts";
 import { Dialogue, PARENT_PROMPT, taskFor } from "./dialogue.ts";
 import { LIVE, type Measure } from "./figures.ts";
@@ -17,8 +17,14 @@ const median = (values: number[]): number => values.toSorted((a, b) => a - b)[va
 
 type Tmux = (...args: string[]) => Promise<string>;
 
+/** A server of the home's own. */
+export function tmuxIn({ root, project, env }: ScratchHome): Tmux {
+  return async (...args) =>
+    (await promisify(execFile)("tmux", ["-u", "-S", join(root, "tmux"), ...args], { env, cwd: project })).stdout;
+}
+
 /** The time from the keys until the screen shows this. It includes two starts of tmux's client. */
-async function timeUntil(tmux: Tmux, keys: string[], shown: string): Promise<number> {
+export async function timeUntil(tmux: Tmux, keys: string[], shown: string): Promise<number> {
   const began = performance.now();
   if (keys.length > 0) await tmux("send-keys", ...keys);
   for (let screen = ""; !screen.includes(shown); screen = await tmux("capture-pane", "-p"))
@@ -53,9 +59,9 @@ async function keyTimes(tmux: Tmux, dialogue: Dialogue, count: number): Promise<
 async function withLiveAgents(count: number): Promise<[editor: number, tower: number, slowest: number]> {
   const dialogue = new Dialogue();
   const model = await startModel((request) => dialogue.respond(request));
-  const { root, agentDir, project, env } = scratchHome(model);
-  const tmux: Tmux = async (...args) =>
-    (await promisify(execFile)("tmux", ["-u", "-S", join(root, "tmux"), ...args], { env, cwd: project })).stdout;
+  const home = scratchHome(model);
+  const { root, agentDir } = home;
+  const tmux = tmuxIn(home);
   const cleanUp = () => {
     killAllIn(root);
     rmSync(root, { recursive: true, force: true, maxRetries: 5 });

@@ -27,6 +27,10 @@ function against(rival: Contender["name"], figure: Figure, atMost: number): Goal
   return { figure, atMost, baseline: { figure, contender: rival, title: rival } };
 }
 
+function ofColdStart(figure: Figure, atMost: number): Goal {
+  return { figure, atMost, baseline: { figure: "cold", contender: "bare", title: "a cold Pi" } };
+}
+
 function growthOf(contender: Contender["name"], what: Scaled, atMost: number): Goal {
   return { figure: `many${what}`, atMost, baseline: { figure: `few${what}`, contender, title: "a tenth the size" } };
 }
@@ -55,7 +59,12 @@ function targetsOf(contender: Contender["name"], own: Goal[]): Target[] {
 
 export const TARGETS: Target[] = [
   ...targetsOf("offshoot", [
-    { figure: "spawn", atMost: 0.2, baseline: { figure: "cold", contender: "bare", title: "a cold Pi" } },
+    ofColdStart("spawn", 0.2),
+    ofColdStart("resume", 0.2),
+    ofColdStart("subtask", 0.3),
+    ofColdStart("worker", 0.3),
+    ofColdStart("typed", 0.3),
+    against("tintinweb", "explorePss", 1.4),
     against("tintinweb", "eight", 3),
     against("pi-subagents", "eightPss", 0.5),
     { figure: "batch", atMost: 0.1, baseline: { figure: "batch", contender: "bare", title: "xargs" } },

@@ -87,9 +87,8 @@ export class Trial {
   }
 
   /** Starts agents in one message. Gives the time from its end until all have sent a request. */
-  async spawn(names: string[], streamMs = 0): Promise<number> {
-    const { spawn, title } = this.#contender;
-    if (!spawn) throw new Error(`${title} has no agents`);
+  async spawn(names: string[], streamMs = 0, spawn = this.#contender.spawn): Promise<number> {
+    if (!spawn) throw new Error(`${this.#contender.title} has no agents`);
     await this.ready();
     const calls = names.map((name) => spawn(name, taskFor(name)));
     const asked = await this.ask(calls, streamMs);
@@ -119,12 +118,19 @@ export class Trial {
   }
 }
 
-export function inTrial<T>(contender: Contender, run: (trial: Trial) => Promise<T>): Promise<T> {
+export function inTrial<T>(
+  contender: Contender,
+  run: (trial: Trial) => Promise<T>,
+  prepare?: (home: ScratchHome) => void,
+): Promise<T> {
   const dialogue = new Dialogue();
   return inHome(
     contender,
     (request) => dialogue.respond(request),
-    (home) => run(new Trial(contender, home, dialogue)),
+    (home) => {
+      prepare?.(home);
+      return run(new Trial(contender, home, dialogue));
+    },
   );
 }
 

@@ -16,6 +16,8 @@ export interface Replies {
   quit: Text;
   templateModel: string | null;
   anticipate: null;
+  anticipateFork: null;
+  anticipateResume: boolean;
   abandon: null;
   spawn: Receipt;
   fork: Receipt;
@@ -40,7 +42,7 @@ export interface Replies {
   retire: boolean;
 }
 
-export type AbandonRequest = Record<symbol, never>;
+export type AbandonRequest = { calls: Array<string>, };
 
 export type AcknowledgeRequest = { runs: Array<string>, };
 
@@ -80,7 +82,11 @@ recovering: boolean, output: string, dialogs: Array<Dialog>, offers: Array<Offer
 
 export type AnswerRequest = { agent: string, dialog: string, answer: DialogAnswer, };
 
-export type AnticipateRequest = { call: string, options: SpawnOptions, caller: Caller, };
+export type AnticipateForkRequest = { call: string, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
+
+export type AnticipateRequest = { call: string, name: string | null, options: SpawnOptions, caller: Caller, };
+
+export type AnticipateResumeRequest = { call: string, target: string, runtime: Runtime, trust: Trust, };
 
 export type AttachRequest = { host: string, canAnswer: boolean, runtime: Runtime, };
 
@@ -190,7 +196,7 @@ inherited: number, };
 
 export type ForkKind = "full" | "readOnly" | "private";
 
-export type ForkRequest = { run: string, task: string, by: Actor, snapshot: string, fork: Fork, caller: Caller, };
+export type ForkRequest = { run: string, call: string, task: string, by: Actor, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
 
 export type Frame = { "reply": { id: number, 
 /**
@@ -291,7 +297,7 @@ export type ReleaseRequest = { runs: Array<string>, };
 
 export type RemoveRequest = { agent: string, force: boolean, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "feed" } & FeedRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "anticipateFork" } & AnticipateForkRequest | { "op": "anticipateResume" } & AnticipateResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "feed" } & FeedRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
 
 export type ResultCard = { run: string, name: string, 
 /**

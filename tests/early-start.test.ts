@@ -141,7 +141,7 @@ test.each(["setup", "launcher", "hook"])("a %s does not run before the call is a
   const pi = await RpcPi.start(world);
   const writing = await write(pi, "spawn_agent", { task_name: "a", agent_type: "worker", message: "FORBIDDEN" });
   await until(() => world.log().includes("Anticipate"));
-  await until(() => what === "hook" ? stored(world).length > 0 : world.supervisors().length === 0);
+  await until(() => (what === "hook" ? stored(world).length > 0 : world.supervisors().length === 0));
   writing.finish();
   await pi.settled();
   await world.idle();
@@ -150,26 +150,29 @@ test.each(["setup", "launcher", "hook"])("a %s does not run before the call is a
   expect(read(join(world.root, "ran"))).toBe("ran\n");
 });
 
-test.each(["process", "shared"])("%s: a resume boots early, and writes nothing unless it is made", async (isolation) => {
-  const { world, pi } = await start({ config: { isolation } });
-  await pi.finish("a", {}, ["FIRST ANSWER"]);
-  await world.noChildren();
-  const session = join(world.record("a").folder, "session.jsonl");
-  const before = read(session);
-  await write(pi, "send_message", { target: "a", message: "never" });
-  await booted(world);
-  await (await RpcPi.start(world)).quit();
-  await pi.send("abort");
-  await world.noChildren();
-  expect([read(session), childRequests(world).length]).toEqual([before, 1]);
+test.each(["process", "shared"])(
+  "%s: a resume boots early, and writes nothing unless it is made",
+  async (isolation) => {
+    const { world, pi } = await start({ config: { isolation } });
+    await pi.finish("a", {}, ["FIRST ANSWER"]);
+    await world.noChildren();
+    const session = join(world.record("a").folder, "session.jsonl");
+    const before = read(session);
+    await write(pi, "send_message", { target: "a", message: "never" });
+    await booted(world);
+    await (await RpcPi.start(world)).quit();
+    await pi.send("abort");
+    await world.noChildren();
+    expect([read(session), childRequests(world).length]).toEqual([before, 1]);
 
-  const message = world.script({ hold: gate() });
-  const writing = await write(pi, "send_message", { target: "a", message });
-  const { pid } = await booted(world);
-  writing.finish();
-  expect(textOf(await world.request(message))).toContain("FIRST ANSWER");
-  expect(world.children().map((child) => child.pid)).toEqual([pid]);
-});
+    const message = world.script({ hold: gate() });
+    const writing = await write(pi, "send_message", { target: "a", message });
+    const { pid } = await booted(world);
+    writing.finish();
+    expect(textOf(await world.request(message))).toContain("FIRST ANSWER");
+    expect(world.children().map((child) => child.pid)).toEqual([pid]);
+  },
+);
 
 test("a resume from the shell overtakes one that is being written, and the later has it in its conversation", async () => {
   const { world, pi } = await start();

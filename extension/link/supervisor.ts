@@ -68,7 +68,13 @@ export class Supervisor {
 
   anticipateResume(call: string, target: string): Promise<boolean> {
     const { session } = this;
-    return this.client.request({ op: "anticipateResume", call, target, runtime: runtime(session), trust: session.trust });
+    return this.client.request({
+      op: "anticipateResume",
+      call,
+      target,
+      runtime: runtime(session),
+      trust: session.trust,
+    });
   }
 
   abandonAnticipated(calls: string[]): Promise<null> {

@@ -83,7 +83,8 @@ impl HeadStart {
             return Ok(None);
         }
         tracing::info!(agent = self.agent.id, "early worktree not used");
-        let withdrawn = spawn_blocking(move || workspace::withdraw(&place)).await.map_err(anyhow::Error::from).flatten();
+        let withdrawn =
+            spawn_blocking(move || workspace::withdraw(&place)).await.map_err(anyhow::Error::from).flatten();
         withdrawn.map(|()| None).map_err(|error| Cause::WorktreeFailed { error: format!("{error:#}") })
     }
 
@@ -104,7 +105,8 @@ impl HeadStart {
         };
         let mut complaint = leftovers.as_ref().map(note::leftovers);
         if self.is_new {
-            let removed = spawn_blocking(move || remove_draft(&self.agent)).await.map_err(anyhow::Error::from).flatten();
+            let removed =
+                spawn_blocking(move || remove_draft(&self.agent)).await.map_err(anyhow::Error::from).flatten();
             complaint = complaint.or(removed.err().map(|error| format!("{error:#}")));
         }
         complaint

@@ -85,7 +85,11 @@ impl Supervisor {
             Request::Answer(call) => self.pass_on(ticket, *call, |request::Answer { agent, dialog, answer }| {
                 Input::Answer { agent, dialog, answer }
             }),
-            Request::TemplateModel(_) | Request::Anticipate(_) | Request::AnticipateFork(_) | Request::Spawn(_) | Request::Fork(_) => {
+            Request::TemplateModel(_)
+            | Request::Anticipate(_)
+            | Request::AnticipateFork(_)
+            | Request::Spawn(_)
+            | Request::Fork(_) => {
                 unreachable!("these come prepared")
             }
         }
