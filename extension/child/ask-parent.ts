@@ -22,6 +22,10 @@ export function registerAskParent(pi: ExtensionAPI): void {
       return { content: [{ type: "text", text }], details: undefined, terminate: true };
     },
   });
+  // A user who has taken the agent over answers in the same process.
+  pi.on("input", (_event, ctx) => {
+    if (ctx.mode === "tui") hasAsked = false;
+  });
   // Pi goes on in spite of `terminate` if the response had other calls too, or a message is queued.
   pi.on("turn_start", (_event, ctx) => {
     if (hasAsked) ctx.abort();

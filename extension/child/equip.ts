@@ -8,6 +8,7 @@ import { addParentContext, omitGlobalContext } from "./context-files.ts";
 import { readVariable } from "./environment.ts";
 import { registerGitRead } from "./git-read.ts";
 import { stayInWorktree } from "./stay-in-worktree.ts";
+import { showTakenOver } from "./taken-over.ts";
 import { enforceTurnLimit } from "./turn-limit.ts";
 
 export function equip(pi: ExtensionAPI, equipment: Equipment): void {
@@ -17,6 +18,7 @@ export function equip(pi: ExtensionAPI, equipment: Equipment): void {
   if (equipment.parentContextFolder) addParentContext(pi, equipment.parentContextFolder);
   if (equipment.omitsGlobalContext) omitGlobalContext(pi);
   if (equipment.worktreeBounds) stayInWorktree(pi, equipment.worktreeBounds);
+  if (equipment.takenOver) showTakenOver(pi, equipment.takenOver);
   // Last, so that the user is not asked about a call that another guard refuses.
   enforceCallRules(pi, equipment.callRules);
 }

@@ -1,13 +1,18 @@
-// Runs the internal verbs of the Rust program, each of which answers with a line of JSON.
+// Runs the verbs of the Rust program. Each internal one answers with a line of JSON.
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import type { Socket } from "node:net";
 import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import { onLines, toLine } from "../child/json-lines.ts";
 import { EXTENSION_FOLDER } from "../host/paths.ts";
 import { messageOf } from "../host/text.ts";
 import { PROTOCOL_VERSION } from "../protocol.ts";
 import { findBinary } from "./find-binary.js";
+
+const COMPLAINT_LENGTH = 400;
+const DRAIN_MS = 500;
 
 export class MissingBinary extends Error {}
 
@@ -43,4 +48,24 @@ export function runVerb<T>(args: string[], input?: unknown, onLateError?: (messa
       stdout.unref();
     });
   });
+}
+
+/** Gives a verb this terminal, which the caller has released. Rejects with the verb's last complaint. */
+export async function runInTerminal(args: string[]): Promise<void> {
+  const binary = findBinary(dirname(EXTENSION_FOLDER));
+  const child = spawn(binary, [...args, "--agent-dir", getAgentDir()], { stdio: ["inherit", "inherit", "pipe"] });
+  let complaints = "";
+  child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    process.stderr.write(text);
+    complaints = (complaints + text).slice(-COMPLAINT_LENGTH);
+  });
+  // Ctrl+C goes to every process of the terminal.
+  const ignore = () => {};
+  process.on("SIGINT", ignore);
+  // A process that the user has left running may hold the pipe open.
+  const closed = new Promise((resolve) => child.on("close", resolve));
+  const [code] = await once(child, "exit").finally(() => process.off("SIGINT", ignore));
+  if (code === 0) return;
+  await Promise.race([closed, sleep(DRAIN_MS)]);
+  throw new Error(complaints.replace(/^offshoot: /gm, "").trim() || `${binary} was ended.`);
 }

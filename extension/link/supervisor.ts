@@ -116,6 +116,11 @@ export class Supervisor {
     return this.client.request({ op: "land", target, action, force, by, tools: pi.getActiveTools(), ...resume });
   }
 
+  /** Leaves this Pi's environment and routes for the `offshoot open` that follows. */
+  lend(agent: string): Promise<null> {
+    return this.client.request({ op: "lend", agent, runtime: runtime(this.session), trust: this.session.trust });
+  }
+
   stop(target: string, by: Actor): Promise<Results> {
     return this.client.request({ op: "stop", target, by });
   }

@@ -5,7 +5,7 @@ import type { Supervisor } from "../link/supervisor.ts";
 import type { AgentView } from "../protocol.ts";
 import { type ShownStatus, shownStatus } from "./text.ts";
 
-const LEAST_URGENT_FIRST: ShownStatus[] = ["queued", "running", "asks", "held", "needs you"];
+const LEAST_URGENT_FIRST: ShownStatus[] = ["taken over", "queued", "running", "asks", "held", "needs you"];
 
 export class AgentList {
   private readonly supervisor: Supervisor;
@@ -55,6 +55,7 @@ export class AgentList {
 
   statusOf(agent: AgentView): ShownStatus {
     if (agent.dialogs.length > 0) return "needs you";
+    if (agent.takenOver) return "taken over";
     return !isActive(agent) && this.delivery.isHeld(agent) ? "held" : shownStatus(agent.status, agent);
   }
 

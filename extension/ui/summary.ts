@@ -14,6 +14,7 @@ function activityOf(agent: AgentView, status: ShownStatus): string {
   if (status === "running") return agent.activity || "running";
   if (status === "needs you") return `needs you: ${agent.dialogs[0]?.title}`;
   if (status === "held") return "held for another branch";
+  if (status === "taken over") return "taken over, until its Pi quits";
   if (status === "queued") return "queued";
   if (status === "asks") return `asks: ${agent.question}`;
   const changes = agent.changes ? `${agent.changes.text} · ` : "";

@@ -52,7 +52,7 @@ export function gist(answer: string): string {
 /** Opens a child's dialog that waits. At any other time the key is left to Pi. */
 export const DIALOG_KEY = "alt+a";
 
-export type ShownStatus = Status | "needs you" | "held" | "asks" | "check failed";
+export type ShownStatus = Status | "needs you" | "held" | "asks" | "check failed" | "taken over";
 
 /** A run that ended with a question, or with a failed check, is "completed" all the same. */
 export function shownStatus(status: Status, run: Partial<Pick<AgentView, "question" | "check">>): ShownStatus {
@@ -72,6 +72,7 @@ export const LOOKS: Record<ShownStatus, { mark: string; color: ThemeColor }> = {
   "needs you": { mark: "?", color: "warning" },
   asks: { mark: "?", color: "warning" },
   "check failed": { mark: "✗", color: "error" },
+  "taken over": { mark: "◇", color: "accent" },
   held: { mark: "◆", color: "warning" },
   completed: { mark: "✓", color: "success" },
   failed: { mark: "✗", color: "error" },

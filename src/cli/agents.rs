@@ -177,6 +177,7 @@ pub struct AgentJson<'a> {
     check: Option<&'a Check>,
     changes: Option<ChangesBrief>,
     delivered: bool,
+    taken_over: bool,
     task: &'a str,
     first_task: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -208,6 +209,7 @@ pub fn json(agent: &Agent) -> AgentJson<'_> {
         check: run.check.as_ref(),
         changes: agent.changes,
         delivered: !agent.is_outstanding(),
+        taken_over: agent.taken_over_at.is_some(),
         task: &run.task,
         first_task: agent.task(),
         batch: agent.item.as_ref().map(|item| item.batch.as_str()),

@@ -33,6 +33,9 @@ enum Verb {
         project: Option<PathBuf>,
     },
     Pane,
+    OpenPane {
+        agent: String,
+    },
     /// The parent may be another Pi's session, or closed.
     Keep {
         #[arg(long)]
@@ -55,6 +58,9 @@ impl Cli {
             Verb::Keep { parent } => {
                 let request: request::Keep = serde_json::from_reader(std::io::stdin().lock())?;
                 answer(Client::call(&home, &parent, request).await.as_ref());
+            }
+            Verb::OpenPane { agent } => {
+                answer(super::agents::named(&home, &agent).and_then(|agent| panes::take_over(&home, &agent)).as_ref());
             }
             Verb::Pane => {
                 let request = serde_json::from_reader(std::io::stdin().lock())?;

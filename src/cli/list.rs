@@ -11,6 +11,8 @@ use anyhow::Result;
 use chrono::{Local, TimeZone};
 use std::path::PathBuf;
 
+const STATUS_WIDTH: usize = 12;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// List this batch's items
@@ -26,7 +28,8 @@ pub struct Args {
 struct Row {
     id: String,
     name: String,
-    status: Status,
+    /// Styled and padded.
+    status: String,
     started_at: Millis,
     duration: Millis,
     cost: f64,
@@ -73,7 +76,7 @@ fn agent_row(agent: &Agent) -> Row {
     Row {
         id: agent.short_id().to_owned(),
         name: agent.name.clone(),
-        status: run.status(),
+        status: output::styled_state(agent, STATUS_WIDTH),
         started_at: agent.runs[0].queued_at,
         duration: run.duration(wall_clock()),
         cost: agent.cost(),
@@ -104,14 +107,15 @@ fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
     for (number, word) in [(running, "running"), (failed, "failed")].into_iter().filter(|(number, _)| *number > 0) {
         counts += &format!(", {number} {word}");
     }
+    let status = match (running, failed) {
+        (1.., _) => Status::Running,
+        (0, 1..) => Status::Failed,
+        (0, 0) => Status::Completed,
+    };
     Ok((count > 0).then(|| Row {
         id: short_id(&batch.id).to_owned(),
         name: batch.name.clone(),
-        status: match (running, failed) {
-            (1.., _) => Status::Running,
-            (0, 1..) => Status::Failed,
-            (0, 0) => Status::Completed,
-        },
+        status: output::styled_status(status, STATUS_WIDTH),
         started_at: batch.created_at,
         duration: last_end.saturating_sub(batch.created_at),
         cost,
@@ -131,7 +135,7 @@ fn print(rows: &[Row], all: bool) -> Result<()> {
     let changes = |cell: &str| if changes_width > 0 { format!("{cell:changes_width$}  ") } else { String::new() };
     let last = if all { format!("{:parent$}  FOLDER", "PARENT") } else { "TASK".into() };
     output::print(format!(
-        "{BOLD}{:id$}  {:name$}  STATUS       STARTED          TIME     COST  {}{last}{BOLD:#}",
+        "{BOLD}{:id$}  {:name$}  STATUS        STARTED          TIME     COST  {}{last}{BOLD:#}",
         "ID",
         "NAME",
         changes("CHANGES")
@@ -143,7 +147,7 @@ fn print(rows: &[Row], all: bool) -> Result<()> {
             "{:id$}  {:name$}  {}  {:12}  {:>7}  {:>7}  {}{}",
             row.id,
             row.name,
-            output::styled_status(row.status, 11),
+            row.status,
             started.map(|time| time.format("%b %e %H:%M").to_string()).unwrap_or_default(),
             output::duration(row.duration),
             format!("${:.2}", row.cost),
@@ -154,6 +158,6 @@ fn print(rows: &[Row], all: bool) -> Result<()> {
     if rows.len() == 1 {
         return Ok(());
     }
-    let (sum, width) = (format!("${:.2}", rows.iter().map(|row| row.cost).sum::<f64>()), id + name + 38);
+    let (sum, width) = (format!("${:.2}", rows.iter().map(|row| row.cost).sum::<f64>()), id + name + 39);
     output::print(format!("{BOLD}{:>width$}  {sum:>7}{BOLD:#}", "Total"))
 }

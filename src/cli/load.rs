@@ -17,12 +17,13 @@ pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
     let catalog = Catalog::read(home, settings, project);
     let stored = Stored::of_parent(&settings.storage(home), parent)
         .unwrap_or_else(|error| Stored { agents: Vec::new(), warnings: vec![format!("{error:#}")] });
+    let needs_supervisor = |agent: &Agent| agent.is_outstanding() || agent.taken_over_at.is_some();
     answer(Ok(Loaded {
         template_list: catalog.list(),
         warnings: [warnings, settings.warnings.clone(), catalog.warnings, stored.warnings].concat(),
         activity: settings.activity,
         viewer: settings.viewer,
-        outstanding: stored.agents.iter().any(Agent::is_outstanding) || endpoint(home, parent).is_some(),
+        outstanding: stored.agents.iter().any(needs_supervisor) || endpoint(home, parent).is_some(),
     }));
     // Without the user's own retentionDays, nothing is removed.
     if let Some(config) = config

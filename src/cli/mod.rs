@@ -5,9 +5,11 @@ mod changes;
 mod diff;
 mod doctor;
 mod follow;
+mod foreground;
 mod internal;
 mod list;
 mod load;
+mod open;
 mod outcome;
 mod output;
 mod packages;
@@ -60,6 +62,8 @@ enum Verb {
     Tail(tail::Args),
     /// Steer a running agent, or resume a settled one
     Send(send::Args),
+    /// Take over a settled agent: open its conversation as an interactive Pi
+    Open(open::Args),
     /// Stop a run; the agent stays resumable
     Stop(stop::Args),
     /// Remove settled agents, or a batch
@@ -115,6 +119,7 @@ async fn run() -> Result<()> {
         Verb::Show(args) => show::run(&home, args).await,
         Verb::Tail(args) => tail::run(&home, args).await,
         Verb::Send(args) => send::run(&home, args).await,
+        Verb::Open(args) => open::run(&home, args).await,
         Verb::Stop(args) => stop::run(&home, args).await,
         Verb::Rm(args) => rm::run(&home, args).await,
         Verb::Diff(args) => diff::run(&home, args),

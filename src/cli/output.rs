@@ -1,6 +1,6 @@
 //! Printing. Colour is dropped in a pipe and under NO_COLOR.
 
-use crate::model::{Millis, Status};
+use crate::model::{Agent, Millis, Status};
 use crate::wording::text;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
@@ -52,6 +52,22 @@ pub fn tell(message: &str) {
 
 pub fn complain(message: &str) {
     tell(&format!("offshoot: {}", message.trim_end()));
+}
+
+/// Its status, unless there is more to say of a settled agent.
+pub fn styled_state(agent: &Agent, width: usize) -> String {
+    let run = agent.run();
+    let (word, color) = if agent.taken_over_at.is_some() {
+        ("taken over", AnsiColor::Cyan)
+    } else if run.question().is_some() {
+        ("asks", AnsiColor::Yellow)
+    } else if run.status() == Status::Completed && run.check.as_ref().is_some_and(|check| !check.passed) {
+        ("check failed", AnsiColor::Red)
+    } else {
+        return styled_status(run.status(), width);
+    };
+    let style = color.on_default();
+    format!("{style}{word:width$}{style:#}")
 }
 
 pub fn styled_status(status: Status, width: usize) -> String {

@@ -67,7 +67,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         "{BOLD}{}{BOLD:#} ({})  {}  {}  ${:.2}",
         agent.name,
         agent.short_id(),
-        output::styled_status(run.status(), 0),
+        output::styled_state(&agent, 0),
         output::duration(run.duration(wall_clock())),
         agent.cost()
     ))?;

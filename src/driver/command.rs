@@ -27,6 +27,8 @@ pub struct Launch {
     pub turn_limit: u32,
     /// Started before its task is known, and before the call for it has been allowed.
     pub is_early: bool,
+    /// The agent's name, if this is an interactive Pi for the user.
+    pub taken_over: Option<String>,
 }
 
 impl Launch {
@@ -42,6 +44,7 @@ impl Launch {
             prompt_file: agent.folder.join(crate::store::PROMPT),
             turn_limit: agent.runs.last().map_or(0, |run| run.limits.turns),
             is_early: false,
+            taken_over: None,
         }
     }
 
@@ -66,7 +69,11 @@ impl Launch {
             words.extend(LEAN_NODE.iter().map(Into::into).chain([script.into()]));
         }
         let mut command = tokio::process::Command::new(&words[0]);
-        command.args(&words[1..]).args(["--mode", "rpc"]).args(match self.spec.trust {
+        command.args(&words[1..]);
+        if self.taken_over.is_none() {
+            command.args(["--mode", "rpc"]);
+        }
+        command.args(match self.spec.trust {
             Trust::Given => Some("--approve"),
             Trust::Withheld => Some("--no-approve"),
             Trust::Unasked => None,
@@ -77,6 +84,8 @@ impl Launch {
             command.args(self.own_extension("stand-by.ts"));
         }
         self.add_route(&mut command);
+        // A launcher may have to ask for a terminal.
+        command.envs(self.taken_over.as_ref().map(|_| ("OFFSHOOT_INTERACTIVE", "1")));
         command.env(ROLE_VARIABLE, json!(role).to_string());
         // By this, other subagent packages stand down.
         command.env("PI_SUBAGENT_CHILD", "1");
@@ -87,7 +96,7 @@ impl Launch {
         ["--extension".into(), self.pi.extension_folder.join("child").join(file).into()]
     }
 
-    pub(super) fn command(&self) -> tokio::process::Command {
+    pub fn command(&self) -> tokio::process::Command {
         let spec = &self.spec;
         let role = match &spec.fork {
             Some(fork) => ChildRole::Fork {
@@ -116,7 +125,8 @@ impl Launch {
                 command.arg("--no-mcp");
             }
             None => {
-                command.args(NO_DISCOVERY).args((!spec.context_files).then_some("--no-context-files"));
+                command.args(NO_DISCOVERY.into_iter().filter(|flag| *flag != "--no-themes" || self.taken_over.is_none()));
+                command.args((!spec.context_files).then_some("--no-context-files"));
                 command.args((!spec.loads_extension(MCP)).then_some("--no-mcp")).args(&spec.extension_flags);
                 // The empty addition keeps Pi from discovering APPEND_SYSTEM.md.
                 command.arg("--system-prompt").arg(&self.prompt_file).args(["--append-system-prompt", ""]);

@@ -1,7 +1,7 @@
 //! Which of Offshoot's own tools and guards an agent needs. `extension/child/equip.ts` installs them.
 
 use super::Launch;
-use crate::model::GIT_TOOL;
+use crate::model::{CallRules, GIT_TOOL};
 use crate::protocol::{Equipment, WorktreeBounds};
 
 impl Launch {
@@ -9,17 +9,20 @@ impl Launch {
     pub(super) fn equipment(&self) -> Option<Equipment> {
         let spec = &self.spec;
         let is_fresh = spec.fork.is_none();
+        // Limits are for a run that nobody watches.
+        let (is_limited, rules) = (self.taken_over.is_none(), &spec.call_rules);
         let equipment = Equipment {
             has_git_tool: is_fresh && spec.tools.iter().flatten().any(|tool| tool == GIT_TOOL),
             can_ask: spec.ask,
-            turn_limit: self.turn_limit,
+            turn_limit: if is_limited { self.turn_limit } else { 0 },
             parent_context_folder: (spec.context_files && self.cwd != spec.cwd).then(|| spec.cwd.clone()),
             omits_global_context: spec.omits_global_context,
             worktree_bounds: spec.worktree.as_ref().map(|worktree| WorktreeBounds {
                 checkout: worktree.repository.clone(),
                 worktree: self.cwd.ancestors().nth(worktree.subfolder.iter().count()).unwrap_or(&self.cwd).to_owned(),
             }),
-            call_rules: spec.call_rules.clone(),
+            call_rules: CallRules { max_calls: rules.max_calls.filter(|_| is_limited), ..rules.clone() },
+            taken_over: self.taken_over.clone(),
         };
         Some(equipment).filter(|equipment| *equipment != Equipment::default())
     }

@@ -1,7 +1,9 @@
-//! A child's session file, as the last word on what it has read.
+//! A child's session file, as the last word on what it has read and on what the user has done in it.
 
 use super::events::{self, Event};
-use crate::model::Message;
+use crate::model::{Cause, Message, Millis, Usage};
+use crate::os::files;
+use anyhow::{Context, Result};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
@@ -20,4 +22,44 @@ pub fn taken(session: &Path, mut messages: Vec<Message>) -> Vec<String> {
         }
     }
     ids
+}
+
+/// A stretch of a conversation.
+#[derive(Default)]
+pub struct Exchange {
+    /// By the user.
+    pub said: Vec<String>,
+    /// The last response's text.
+    pub answer: String,
+    /// Set if it does not end with a finished response.
+    pub cause: Option<Cause>,
+    pub usage: Usage,
+    pub last_at: Millis,
+}
+
+pub fn since(session: &Path, start: Millis) -> Result<Exchange> {
+    let failure = || format!("Cannot read {}", session.display());
+    let mut exchange = Exchange::default();
+    let Some(file) = files::absent_is_fine(std::fs::File::open(session)).with_context(failure)? else {
+        return Ok(exchange);
+    };
+    for line in BufReader::new(file).split(b'\n') {
+        let line = line.with_context(failure)?;
+        let message = serde_json::from_slice::<Event>(&line).ok().and_then(|entry| entry.message.get::<events::Message>());
+        let Some(message) = message.filter(|message| message.timestamp.or_default::<Millis>() >= start) else { continue };
+        exchange.last_at = message.timestamp.or_default();
+        exchange.usage += message.usage().unwrap_or_default();
+        if message.role == "user" {
+            exchange.said.push(message.text());
+            (exchange.answer, exchange.cause) = (String::new(), Some(Cause::StoppedByUser));
+        } else if message.role == "assistant" {
+            exchange.answer = message.text();
+            exchange.cause = match message.stop_reason.text().as_str() {
+                "stop" | "length" => None,
+                "error" => Some(Cause::ModelFailed { error: message.error_message.text() }),
+                _ => Some(Cause::StoppedByUser),
+            };
+        }
+    }
+    Ok(exchange)
 }

@@ -1,6 +1,6 @@
 //! A named child conversation of one parent.
 
-use super::{AgentId, ChangesBrief, ChangesState, Installation, Item, Message, Run, Spec};
+use super::{AgentId, ChangesBrief, ChangesState, Installation, Item, Message, Millis, Run, Spec};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -22,6 +22,9 @@ pub struct Agent {
     pub unread: Vec<Message>,
     /// Oldest first, never empty. Only the last can be unfinished.
     pub runs: Vec<Run>,
+    /// Since when the user has its conversation open in a Pi of their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken_over_at: Option<Millis>,
     /// Where the record was found. Not stored, so that storage can be moved.
     #[serde(skip)]
     pub folder: PathBuf,

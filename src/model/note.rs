@@ -15,6 +15,9 @@ pub enum Note {
     UserResumed {
         message: String,
     },
+    UserTookOver {
+        said: String,
+    },
     /// The user asked this in a fork, and has kept the answer.
     SideQuestion {
         question: String,

@@ -1,6 +1,7 @@
-//! Herdr splits off a shell, then types `pi` into it.
+//! Herdr splits off a shell, then types `pi`, or another command, into it.
 
 use super::{Pane, SCOPE, run, variable};
+use crate::wording::text;
 use anyhow::{Context, Result};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -18,9 +19,13 @@ pub fn open(program: &str, pane: &Pane) -> Result<()> {
     let reply = run(Command::new(program)
         .args(["pane", "split", "--current", "--direction", "right", "--cwd", &pane.cwd])
         .args(pane.settings.iter().chain([&scope]).flat_map(|setting| ["--env", setting]))
-        .arg("--no-focus"))?;
+        .args((!pane.takes_focus()).then_some("--no-focus")))?;
     let reply: serde_json::Value = serde_json::from_str(&reply).context("its reply is not JSON")?;
     let id = reply["result"]["pane"]["pane_id"].as_str().context("its reply names no pane")?;
+    let Some(question_file) = &pane.question_file else {
+        let line = text::shell_line(pane.program.iter().chain(&pane.args).map(String::as_str));
+        return run(Command::new(program).args(["pane", "run", id, &line])).map(drop);
+    };
 
     let name = format!("btw-{}", crate::model::short_id(&crate::model::new_id()));
     let began = Instant::now();
@@ -31,7 +36,7 @@ pub fn open(program: &str, pane: &Pane) -> Result<()> {
                 std::thread::sleep(Duration::from_millis(100))
             }
             // A Pi that is already answering may not count as ready, but it has taken the question.
-            Err(error) if pane.question_file.exists() => return Err(error),
+            Err(error) if question_file.exists() => return Err(error),
             _ => return Ok(()),
         }
     }

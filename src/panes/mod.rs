@@ -1,5 +1,5 @@
-//! Opens a `/btw` fork in a pane of the terminal host. The question is in no command: it waits in a private
-//! file, which the extension in the new Pi takes.
+//! Opens a `/btw` fork, or an agent to take over, in a pane of the terminal host. A question is in no command: it
+//! waits in a private file, which the extension in the new Pi takes.
 
 mod herdr;
 mod rex;
@@ -8,12 +8,13 @@ mod zellij;
 
 use crate::home::Home;
 use crate::home::config::{Config, PaneHost};
+use crate::model::Agent;
 use crate::os::files;
 use crate::protocol::PaneRequest;
 use crate::store;
 use crate::wording::text;
 use anyhow::{Context, Result, anyhow};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 const SCOPE: &str = "PI_INTERCOM_SCOPE_ID";
@@ -29,22 +30,31 @@ const SETTINGS: [&str; 6] = [
 
 struct Pane {
     cwd: String,
-    /// The parent's own Pi, and its arguments.
-    pi: Vec<String>,
+    label: String,
+    program: Vec<String>,
     args: Vec<String>,
     /// `NAME=value`.
     settings: Vec<String>,
     scope: Option<String>,
-    question_file: PathBuf,
+    /// Set for a fork. That answers by itself, so the focus stays; in any other pane the user is to type.
+    question_file: Option<PathBuf>,
 }
 
 impl Pane {
+    fn takes_focus(&self) -> bool {
+        self.question_file.is_none()
+    }
+
     /// For hosts that take a command.
     fn command(&self) -> Vec<String> {
         let scope =
             self.scope.as_ref().map_or(vec!["-u".into(), SCOPE.into()], |scope| vec![format!("{SCOPE}={scope}")]);
-        [&["env".to_owned()][..], &scope, &self.settings, &self.pi, &self.args].concat()
+        [&["env".to_owned()][..], &scope, &self.settings, &self.program, &self.args].concat()
     }
+}
+
+fn lossy(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -70,6 +80,15 @@ impl PaneHost {
         }
     }
 
+    fn open(self, program: &str, pane: &Pane) -> Result<()> {
+        match self {
+            PaneHost::Herdr => herdr::open(program, pane),
+            PaneHost::Rex => rex::open(program, pane),
+            PaneHost::Tmux => tmux::open(program, pane),
+            PaneHost::Zellij => zellij::open(program, pane),
+        }
+    }
+
     /// The host's program, if we are inside that host.
     pub fn program(self) -> Option<String> {
         match self {
@@ -91,33 +110,46 @@ pub fn find_host(config: &Config) -> Option<(PaneHost, String)> {
 pub fn open(home: &Home, request: PaneRequest) -> Result<Option<&'static str>> {
     let Some((host, program)) = find_host(&Config::read(home)?) else { return Ok(None) };
     let handover = home.btw().join(crate::model::parent_key(&request.session_id));
-    let lossy = |path: &std::path::Path| path.to_string_lossy().into_owned();
+    let question_file = handover.join("question.txt");
     let mut pane = Pane {
         cwd: lossy(&request.cwd),
-        pi: [Some(request.pi.program), request.pi.script].iter().flatten().map(|path| lossy(path)).collect(),
+        label: "btw".into(),
+        program: [Some(request.pi.program), request.pi.script].iter().flatten().map(|path| lossy(path)).collect(),
         args: [vec!["--session".into(), lossy(&request.session_file)], request.pi_args].concat(),
         settings: SETTINGS.iter().filter_map(|name| Some(format!("{name}={}", variable(name)?))).collect(),
         scope: variable(SCOPE),
-        question_file: handover.join("question.txt"),
+        question_file: Some(question_file.clone()),
     };
     pane.settings.push(format!("PI_CODING_AGENT_DIR={}", home.agent_dir.display()));
     files::create_folder(&handover)?;
     store::spill_prompts(&mut pane.args, &handover)?;
-    files::write(&pane.question_file, request.question.as_bytes())?;
+    files::write(&question_file, request.question.as_bytes())?;
     request.session_file.parent().map(files::create_folder).transpose()?;
     files::write_from(&request.session_file, std::fs::File::open(&request.snapshot)?)?;
 
-    let opened = match host {
-        PaneHost::Herdr => herdr::open(&program, &pane),
-        PaneHost::Rex => rex::open(&program, &pane),
-        PaneHost::Tmux => tmux::open(&program, &pane),
-        PaneHost::Zellij => zellij::open(&program, &pane),
-    };
-    opened.map(|()| Some(host.name())).map_err(|error| {
+    host.open(&program, &pane).map(|()| Some(host.name())).map_err(|error| {
         let by_hand = text::shell_line(["pi"].into_iter().chain(pane.args.iter().map(String::as_str)));
         anyhow!(
             "{} could not start the fork: {error:#}\nOpen it by hand, and it asks your question: {by_hand}",
             host.name()
         )
+    })
+}
+
+/// Runs `offshoot open` in a pane, where it finds the environment that was lent. `None` if no host applies.
+pub fn take_over(home: &Home, agent: &Agent) -> Result<Option<&'static str>> {
+    let Some((host, program)) = find_host(&Config::read(home)?) else { return Ok(None) };
+    let pane = Pane {
+        // Its worktree may not exist yet.
+        cwd: lossy(&agent.folder),
+        label: agent.name.clone(),
+        program: vec![lossy(&std::env::current_exe()?)],
+        args: ["open", "--here", &agent.id, "--agent-dir", &lossy(&home.agent_dir)].map(Into::into).into(),
+        settings: Vec::new(),
+        scope: variable(SCOPE),
+        question_file: None,
+    };
+    host.open(&program, &pane).map(|()| Some(host.name())).map_err(|error| {
+        anyhow!("{} could not open a pane: {error:#}\nRun `offshoot open --here {}`.", host.name(), agent.short_id())
     })
 }

@@ -14,6 +14,7 @@ pub fn program() -> Option<String> {
 
 pub fn open(program: &str, pane: &Pane) -> Result<()> {
     let (session, block) = place().context("REX_SESSION or REX_BLOCK is not set")?;
-    let split = ["split", "-s", &session, "-b", &block, "--split=right", "--focus=false", "--cwd", &pane.cwd];
+    let focus = format!("--focus={}", pane.takes_focus());
+    let split = ["split", "-s", &session, "-b", &block, "--split=right", &focus, "--cwd", &pane.cwd];
     run(Command::new(program).args(split).args(["--keep-open", "--json", "--"]).args(pane.command())).map(drop)
 }

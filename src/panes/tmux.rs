@@ -11,7 +11,8 @@ pub fn open(program: &str, pane: &Pane) -> Result<()> {
     // It would take a final `;` as the end of a command, and `#` in the folder as a format.
     let literal = |word: String| word.strip_suffix(';').map_or(word.clone(), |start| format!("{start}\\;"));
     run(Command::new(program)
-        .args(["split-window", "-h", "-d"])
+        .args(["split-window", "-h"])
+        .args((!pane.takes_focus()).then_some("-d"))
         .args(variable("TMUX_PANE").iter().flat_map(|id| ["-t", id]))
         .args(["-c", &literal(pane.cwd.replace('#', "##")), "--", "sh", "-c", STAY_ON_FAILURE, "sh"])
         .args(pane.command().into_iter().map(literal)))

@@ -44,6 +44,8 @@ pub struct Equipment {
     pub parent_context_folder: Option<PathBuf>,
     pub omits_global_context: bool,
     pub call_rules: CallRules,
+    /// The agent's name, if the user has opened it.
+    pub taken_over: Option<String>,
     pub worktree_bounds: Option<WorktreeBounds>,
 }
 

@@ -1,7 +1,7 @@
 //! What a client can ask, each with the type of its reply.
 
 use super::{
-    Caller, DialogAnswer, Landed, ModelSwitch, OtherAgents, Receipt, Results, Runtime, Settled, ShellOrder,
+    Caller, DialogAnswer, Handover, Landed, ModelSwitch, OtherAgents, Receipt, Results, Runtime, Settled, ShellOrder,
     SpawnOptions, Text,
 };
 use crate::model::{self, Actor, AgentId, LandAction, RunId, Trust};
@@ -126,6 +126,12 @@ requests! {
         runtime: Runtime,
         trust: Option<Trust>,
     } -> Landed;
+    /// Leaves what a run would start with for the `offshoot open` that is about to take this agent over.
+    Lend { agent: AgentId, runtime: Runtime, trust: Option<Trust> } -> ();
+    /// From the holder of the agent's seat. `None` while its last process ends, or its changes are landed.
+    TakeOver { agent: AgentId } -> Option<Handover>;
+    /// After the seat was given up.
+    HandBack { agent: AgentId } -> Text;
     /// Without a target, stops every run.
     Stop { target: Option<String>, by: Actor } -> Results;
     /// `elsewhere` lists the runs that belong to other branches.

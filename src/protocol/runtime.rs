@@ -38,6 +38,15 @@ impl Env {
         self.0.insert(name.to_owned(), value.into());
     }
 
+    /// These variables, but with the other's for those that describe a terminal or a pane.
+    pub fn in_terminal_of(mut self, other: &Env) -> Env {
+        let starts = ["TERM", "COLORTERM", "COLUMNS", "LINES", "TMUX", "ZELLIJ", "HERDR_", "REX_"];
+        let is_local = |name: &str| starts.iter().any(|start| name.starts_with(start));
+        self.0.retain(|name, _| !is_local(name));
+        self.0.extend(other.0.clone().into_iter().filter(|(name, _)| is_local(name)));
+        self
+    }
+
     pub fn route_to(&self, provider: &str, model: &str) -> Option<Route> {
         serde_json::from_str::<Routes>(self.0.get(ROUTES_VARIABLE)?).ok()?.for_model(provider, model)
     }

@@ -25,3 +25,14 @@ pub struct Settled {
     pub record: Agent,
     pub folder: PathBuf,
 }
+
+/// An agent as `offshoot open` is to launch it.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Handover {
+    #[cfg_attr(test, ts(type = "unknown"))]
+    pub record: Agent,
+    pub folder: PathBuf,
+    /// The environment that was lent, if any.
+    pub env: Option<super::Env>,
+}

@@ -41,6 +41,7 @@ pub struct AgentView {
     pub check: Option<Check>,
     /// Set while it waits for an answer.
     pub question: Option<String>,
+    pub taken_over: bool,
     pub has_worktree: bool,
     pub changes: Option<ChangesView>,
     pub activity: String,

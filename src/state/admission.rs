@@ -120,6 +120,7 @@ impl Parent {
         self.check_control(client)?;
         let Submission { message, anchor, limits } = submission;
         let mut agent = self.agent(id).clone();
+        super::take_over::check_not_taken_over(&agent)?;
         if agent.is_active() {
             if agent.unread.len() >= MAX_UNREAD {
                 bail!("{} has {MAX_UNREAD} unread messages, which is the limit. Wait, or stop it.", agent.name);

@@ -7,10 +7,9 @@ use anyhow::{Result, ensure};
 impl Parent {
     /// `Input::Landed` must follow, unless this refuses.
     pub fn begin_landing(&mut self, client: ClientId, id: &str, action: LandAction, by: Actor) -> Result<()> {
-        self.check_control(client)?;
+        self.check_at_disposal(client, id)?;
         let agent = self.agent(id);
         let name = &agent.name;
-        ensure!(!agent.is_active(), "{name} is still working. Wait for its result, or stop it.");
         ensure!(!self.landing.contains(id), "The changes of {name} are being landed right now. Try again in a moment.");
         // The model is not told of a discard by the user, and must not overrule one.
         let is_discarded = agent.changes.is_some_and(|changes| changes.state == ChangesState::Discarded);

@@ -13,6 +13,7 @@ mod recall;
 mod results;
 mod runs;
 mod signals;
+mod take_over;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -105,6 +106,8 @@ impl Parent {
             Input::Answer { agent, dialog, answer } => self.answer(&agent, &dialog, answer),
             Input::Child(agent, progress) => self.progress(&agent, progress),
             Input::Landed { agent, changes } => self.landed(agent, changes),
+            Input::TakenOver(agent) => self.taken_over(&agent),
+            Input::HandedBack { agent, run, changes } => self.handed_back(agent, run.map(|run| *run), changes),
             Input::Tick => self.tick(),
         }
         // Signs of life come with every token, and can neither free a slot nor end a wait.

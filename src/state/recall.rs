@@ -24,9 +24,9 @@ impl Parent {
     /// Whether nothing in the state refers to it but its record.
     pub fn is_at_rest(&self, id: &str) -> bool {
         !self.agent(id).is_active()
-            && !self.processes.contains_key(id)
+            && self.is_unused(id)
             && !self.is_awaited(id)
-            && !self.landing.contains(id)
+            && self.agent(id).taken_over_at.is_none()
     }
 
     /// The agents whose results are delivered, and that no running agent has to be compared with for overlaps.

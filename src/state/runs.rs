@@ -26,8 +26,7 @@ impl Parent {
             let fork = is_fork(self, &id);
             let wanted = self.clients.allow_spending() || self.agent(&id).run().by == Actor::Terminal;
             // Pi does not lock session files, so the agent's previous process must be gone.
-            let is_free = !self.processes.contains_key(&id) && !self.landing.contains(&id);
-            if wanted && used[usize::from(fork)] < self.slots.of(fork) && is_free {
+            if wanted && used[usize::from(fork)] < self.slots.of(fork) && self.is_unused(&id) {
                 used[usize::from(fork)] += 1;
                 self.launch(id);
             } else {

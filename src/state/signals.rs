@@ -85,6 +85,13 @@ pub enum Input {
         agent: AgentId,
         changes: Option<ChangesBrief>,
     },
+    TakenOver(AgentId),
+    /// `run` has ended, and holds what the user did meanwhile.
+    HandedBack {
+        agent: AgentId,
+        run: Option<Box<crate::model::Run>>,
+        changes: Option<ChangesBrief>,
+    },
     Tick,
 }
 

@@ -40,6 +40,7 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         cause: run.end.as_ref().and_then(|end| cause::describe(agent, end, Some(Reader::Pi))),
         check: run.check.clone(),
         question: run.question().map(str::to_owned),
+        taken_over: agent.taken_over_at.is_some(),
         has_worktree: spec.worktree.is_some(),
         changes: agent.changes.map(|changes| ChangesView { state: changes.state, text: workspace::brief(&changes) }),
         activity: String::new(),

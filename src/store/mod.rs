@@ -7,6 +7,7 @@ pub mod lease;
 pub mod ledger;
 pub mod orphans;
 pub mod retention;
+pub mod seat;
 pub mod workspace;
 
 use crate::model::{Agent, AgentId, ParentKind, parent_key};

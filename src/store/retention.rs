@@ -17,14 +17,14 @@ pub fn is_older(at: Millis, days: f64, now: Millis) -> bool {
 pub fn is_expired(agent: &Agent, days: f64, now: Millis) -> bool {
     let landed_at = agent.changes.map_or(0, |changes| changes.landed_at);
     let old = agent.run().end.as_ref().is_some_and(|end| is_older(end.at.max(landed_at), days, now));
-    old && !agent.is_outstanding() && !agent.worktree_path().exists()
+    old && !agent.is_outstanding() && agent.taken_over_at.is_none() && !agent.worktree_path().exists()
 }
 
 /// The caller holds the parent's lease.
 pub fn remove(agent: &Agent) -> Result<()> {
     let spilled = agent.spec.fork.iter().flat_map(|fork| &fork.pi_args).map(Into::into);
     let own =
-        [PROMPT, LOG, WORKTREE_BASE, super::workspace::FILE, super::drafts::FILE].map(|name| agent.folder.join(name));
+        [PROMPT, LOG, WORKTREE_BASE, super::workspace::FILE, super::drafts::FILE, super::seat::FILE].map(|name| agent.folder.join(name));
     let written = (0..agent.runs.len())
         .map(|index| agent.answer_file(index))
         .chain(spilled.filter(|file: &std::path::PathBuf| file.parent() == Some(&agent.folder)))

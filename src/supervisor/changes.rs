@@ -15,6 +15,7 @@ const SCREEN_CAP: Size = Size { bytes: 2 << 20, lines: 50_000 };
 
 pub enum Finished {
     Diff(Ticket, Result<Text>),
+    Visit(Box<super::hand_back::Visit>),
     Remove(Ticket, Result<()>, Box<Agent>),
     Land {
         ticket: Ticket,
@@ -70,6 +71,7 @@ impl Supervisor {
         match finished {
             Finished::Diff(ticket, reply) => self.reply::<request::Diff>(ticket, reply),
             Finished::Remove(ticket, erased, agent) => self.finish_removal(ticket, erased, *agent),
+            Finished::Visit(visit) => self.finish_visit(*visit),
             Finished::Land { ticket, agent, call, landing, changes } => {
                 let reply = landing.and_then(|landing| self.conclude_landing(ticket, &agent, *call, &landing));
                 tracing::info!(agent, outcome = ?reply.as_ref().ok().map(|landed| landed.outcome), "landed");

@@ -6,6 +6,7 @@ mod connection;
 mod early;
 mod effects;
 mod head_start;
+mod hand_back;
 mod keep;
 mod listing;
 mod prepare;
@@ -15,6 +16,7 @@ mod runner;
 mod serve;
 mod set_up;
 mod shell;
+mod take_over;
 mod user_command;
 mod verify;
 mod viewer;
@@ -54,6 +56,7 @@ pub struct Supervisor {
     early: Vec<early::Early>,
     workers: Workers,
     shells: shell::Shells,
+    take_overs: take_over::TakeOvers,
     /// The latest environment from the Pi in control, and those of runs that were started from a terminal.
     env: Arc<Env>,
     terminal_envs: HashMap<AgentId, Arc<Env>>,

@@ -37,7 +37,8 @@ impl Supervisor {
         }
     }
 
-    fn dispatch(&mut self, ticket: Ticket, request: Request) {
+    pub(super) fn dispatch(&mut self, ticket: Ticket, request: Request) {
+        let Some(request) = self.unless_postponed(ticket, request) else { return };
         let client = ticket.client;
         match request {
             Request::Hello(call) => self.hello(ticket, call.version),
@@ -50,6 +51,9 @@ impl Supervisor {
             Request::Keep(call) => self.answer(ticket, *call, Self::keep),
             Request::Diff(call) => self.diff(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
             Request::Land(call) => self.land(ticket, call).unwrap_or_else(|error| self.refuse(ticket, error)),
+            Request::Lend(call) => self.answer(ticket, *call, Self::lend),
+            Request::TakeOver(call) => self.answer(ticket, *call, Self::take_over),
+            Request::HandBack(call) => self.answer(ticket, *call, Self::hand_back),
             Request::List(call) => self.answer(ticket, *call, Self::list),
             Request::Others(call) => self.answer(ticket, *call, Self::others),
             Request::Watch(call) => self.answer(ticket, *call, |this, client, call| {
@@ -128,6 +132,7 @@ impl Supervisor {
     /// To another version, an idle supervisor replies only with the `bye` of its leaving.
     fn hello(&mut self, ticket: Ticket, version: u32) {
         if version == VERSION {
+            self.take_back_vacated();
             self.reply::<request::Hello>(ticket, Ok(()));
         } else if self.is_busy() {
             let busy = "Another version of Offshoot is finishing this session's runs. Their results will arrive; try again then.";

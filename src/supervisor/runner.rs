@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 
 /// Pi's exit and the sweep would take the processor from the parent just as it delivers the result.
 const HEAD_START: Duration = Duration::from_millis(50);
-const PREVIEW_BYTES: usize = 600;
+pub const PREVIEW_BYTES: usize = 600;
 const UNSAVED_BYTES: usize = 40 * 1024;
 const REPORTED_STDERR_BYTES: usize = 2000;
 

@@ -78,6 +78,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         early: Vec::new(),
         workers: Workers::new(scratch.path().to_owned()),
         shells: Default::default(),
+        take_overs: Default::default(),
         env: Arc::new(Env::of_this_process()),
         terminal_envs: HashMap::new(),
         unsaved: HashSet::new(),
@@ -89,6 +90,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         lease,
     };
     supervisor.perform(effects);
+    supervisor.take_back_vacated();
     Ok(Some(Listening { supervisor, listener, progress }))
 }
 
@@ -147,6 +149,7 @@ impl Listening {
                     (was_terminated, supervisor.leaving) = (true, true);
                     supervisor.abandon_early(|_| true);
                     supervisor.dismiss_feeders();
+                    supervisor.take_overs.cancel_loans();
                     supervisor.feed(Input::Terminate);
                 }
             }

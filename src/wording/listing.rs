@@ -7,7 +7,8 @@ use crate::model::Agent;
 pub fn own_line(agent: &Agent, activity: &str) -> String {
     let run = agent.run();
     let cause = run.end.as_ref().and_then(|end| cause::describe(agent, end, Some(Reader::Model)));
-    let detail = text::one_line(cause.as_deref().unwrap_or(activity), 120);
+    let taken_over = agent.taken_over_at.map(|_| "taken over by the user");
+    let detail = text::one_line(taken_over.or(cause.as_deref()).unwrap_or(activity), 120);
     let detail = if detail.is_empty() { detail } else { format!(" ({detail})") };
     let (status, cost, task) = (run.status().word(), agent.cost(), text::one_line(agent.task(), 80));
     format!("{} (id {}): {status}{detail}, ${cost:.2}. Task: {task}", agent.name, agent.short_id())

@@ -8,6 +8,7 @@ pub fn describe(note: &Note, agent: &Agent, reader: Reader) -> String {
         Note::UserStarted { task } => format!("The user started it: {task}"),
         Note::UserSteered { message } => format!("The user steered it: {message}"),
         Note::UserResumed { message } => format!("The user resumed it: {message}"),
+        Note::UserTookOver { said } => format!("The user took it over, and said: {said}"),
         Note::SideQuestion { question } => format!("The user asked on the side, and kept the answer: {question}"),
         Note::FollowedUp => "A message came as this run ended, and has started another.".into(),
         Note::MessageKept => "It had not read its last message, which is kept for its next run.".into(),

@@ -6,6 +6,8 @@ import { PI_SCRIPT, REPOSITORY } from "../../scripts/scratch-home.ts";
 import { until } from "./world.ts";
 
 export class Terminal {
+  id = "%0";
+
   static async start(world, { args = [], env = {}, columns = 80, rows = 24, command, ready = /\(auto\)|main/ } = {}) {
     const terminal = new Terminal();
     terminal.world = world;
@@ -39,7 +41,12 @@ export class Terminal {
     return execFileSync("tmux", ["-u", "-S", socket, ...args], { env: this.world.env, encoding: "utf8" });
   }
 
-  screen(pane = "%0", ...flags) {
+  /** Another pane of the same tmux. */
+  pane(id) {
+    return Object.assign(new Terminal(), this, { id });
+  }
+
+  screen(pane = this.id, ...flags) {
     return this.tmux("capture-pane", "-p", "-t", pane, ...flags);
   }
 
@@ -64,7 +71,7 @@ export class Terminal {
 
   /** By tmux's names for them. */
   press(...keys) {
-    this.tmux("send-keys", "-t", "%0", ...keys);
+    this.tmux("send-keys", "-t", this.id, ...keys);
   }
 
   type(text) {
@@ -74,7 +81,7 @@ export class Terminal {
   /** Pasted, as that opens no completion menu to take the Enter. */
   enter(text) {
     this.tmux("load-buffer", this.world.write(join(this.world.root, "paste.txt"), text));
-    this.tmux("paste-buffer", "-p", "-r", "-d", "-t", "%0");
+    this.tmux("paste-buffer", "-p", "-r", "-d", "-t", this.id);
     this.press("Enter");
   }
 

@@ -24,6 +24,7 @@ export interface Controls {
   switchScope(): void;
   openTranscript(agent: AgentView): void;
   openDiff(agent: AgentView): void;
+  takeOver(agent: AgentView): void;
   /** False if the agent has no dialog that this Pi can answer. */
   openDialog(agent: AgentView): boolean;
   close(): void;
@@ -136,7 +137,14 @@ export const ACTIONS: Action[] = [
     run: (tower, agent) => tower.openDiff(agent),
   },
   ...LANDING_ACTIONS,
-  { keys: ["m"], hint: messageHint, on: "own agent", run: composeMessage },
+  { keys: ["m"], hint: messageHint, on: "own agent", when: (_, agent) => !agent.takenOver, run: composeMessage },
+  {
+    keys: ["t"],
+    hint: ["t", "take over"],
+    on: "own agent",
+    when: (_, agent) => !isActive(agent) && !agent.takenOver,
+    run: (tower, agent) => tower.takeOver(agent),
+  },
   { keys: ["s"], hint: stopHint, on: "own agent", when: canStop, run: stop },
   {
     keys: ["shift+s"],

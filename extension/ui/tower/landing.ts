@@ -21,7 +21,7 @@ const KEYS = [
 ] as const;
 
 function fits(states: readonly ChangesState[], agent: AgentView): boolean {
-  return !isActive(agent) && agent.changes !== null && states.includes(agent.changes.state);
+  return !isActive(agent) && !agent.takenOver && agent.changes !== null && states.includes(agent.changes.state);
 }
 
 async function land(tower: Needs, agent: AgentView, action: LandAction, force = false): Promise<void> {

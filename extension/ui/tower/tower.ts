@@ -12,6 +12,7 @@ import { dollars } from "../text.ts";
 import { ACTIONS, type Action, type Controls } from "./actions.ts";
 import { Listing } from "./listing.ts";
 import type { Prompt } from "./prompts.ts";
+import { takeOver } from "./take-over.ts";
 
 const LABEL_WIDTH = 10;
 const LINES_PER_FACT = 6;
@@ -33,6 +34,7 @@ export class Tower implements Controls {
   /** By id, so that the selection stays on its agent when the order changes. */
   private selectedId: string | undefined;
   private showsDetails = false;
+  private opening: Promise<void> | undefined;
   private prompt: Prompt | undefined;
   /** `about`: the agent that was selected, as it was then. */
   private notice: { text: string; tone: "success" | "error"; about?: AgentView } | undefined;
@@ -91,6 +93,18 @@ export class Tower implements Controls {
       },
       (error: unknown) => this.report(messageOf(error), "error"),
     );
+  }
+
+  takeOver(agent: AgentView): void {
+    // A second press would open a second pane, or give the terminal away twice.
+    this.opening ??= takeOver(this.frame.tui, this.supervisor, agent)
+      .then(
+        ({ text }) => this.report(text, "success"),
+        (error: unknown) => this.report(messageOf(error), "error"),
+      )
+      .finally(() => {
+        this.opening = undefined;
+      });
   }
 
   ask(prompt: Prompt): void {

@@ -1,0 +1,120 @@
+//! `offshoot open`: an agent's conversation in an interactive Pi. This process holds the agent's seat while that runs.
+
+use super::foreground::in_foreground;
+use super::{agents, output};
+use crate::driver::Launch;
+use crate::home::{Home, config::Config};
+use crate::ipc::client::Client;
+use crate::model::Agent;
+use crate::os::{platform, sweep};
+use crate::protocol::{Env, Handover, Runtime, request};
+use crate::store::seat::Seat;
+use crate::wording::{Reader, note, workspace as wording};
+use crate::workspace::{self, Place};
+use crate::panes;
+use anyhow::{Context, Result, bail, ensure};
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const AGAIN: Duration = Duration::from_millis(25);
+/// A supervisor that looks whether the seat is taken holds it for a moment.
+const SEAT_PATIENCE: Duration = Duration::from_millis(300);
+const CLEAN_UP_PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name or id
+    agent: String,
+    /// Use this terminal, also inside tmux or another pane host
+    #[arg(long)]
+    here: bool,
+}
+
+pub async fn run(home: &Home, args: Args) -> Result<()> {
+    let agent = agents::named(home, &args.agent)?;
+    let mut env = Env::of_this_process();
+    env.set("PI_CODING_AGENT_DIR", home.agent_dir.to_string_lossy());
+    if !args.here && panes::find_host(&Config::read(home)?).is_some() {
+        let runtime = Runtime { env, pi: None };
+        Client::call(home, &agent.parent, request::Lend { agent: agent.id.clone(), runtime, trust: None }).await?;
+        let host = panes::take_over(home, &agent)?.unwrap_or_default();
+        return output::print(format!("{} is open in a new {host} pane. Quit that Pi to hand it back.", agent.name));
+    }
+    ensure!(
+        std::io::stdin().is_terminal() && std::io::stdout().is_terminal(),
+        "`offshoot open` needs a terminal. From a script, use `offshoot send`."
+    );
+    let seat = take_seat(&agent).await?;
+    let Handover { record, folder, env: lent } = ask_for(home, &agent).await?;
+    let env = lent.map_or(env.clone(), |lent| lent.in_terminal_of(&env));
+    let visited = visit(&Agent { folder, ..record }, env, &seat).await;
+    drop(seat);
+    let handed_back = Client::call(home, &agent.parent, request::HandBack { agent: agent.id.clone() }).await;
+    visited?;
+    output::print(handed_back?.text)
+}
+
+async fn take_seat(agent: &Agent) -> Result<Seat> {
+    let began = Instant::now();
+    while began.elapsed() < SEAT_PATIENCE {
+        match Seat::take(agent)? {
+            Some(seat) => return Ok(seat),
+            None => tokio::time::sleep(AGAIN).await,
+        }
+    }
+    bail!("{} is open in another Pi. Use that one, or quit it.", agent.name)
+}
+
+async fn ask_for(home: &Home, agent: &Agent) -> Result<Handover> {
+    let began = Instant::now();
+    while began.elapsed() < CLEAN_UP_PATIENCE {
+        match Client::call(home, &agent.parent, request::TakeOver { agent: agent.id.clone() }).await? {
+            Some(handover) => return Ok(handover),
+            None => tokio::time::sleep(AGAIN).await,
+        }
+    }
+    bail!("{} is still being cleaned up, or its changes landed. Try again in a moment.", agent.name)
+}
+
+async fn visit(agent: &Agent, env: Env, seat: &Seat) -> Result<()> {
+    let launch = Launch { taken_over: Some(agent.name.clone()), ..Launch::of(agent, Arc::new(env)) };
+    let outcome = async {
+        if let Some(place) = Place::of(agent) {
+            prepare_worktree(agent, &place, &launch).await?;
+        }
+        let (folder, mut pi) = (launch.cwd.display(), launch.command());
+        ensure!(launch.cwd.is_dir(), "Its folder {folder} is gone. Put it back, or read `offshoot tail {}`.", agent.name);
+        seat.share_with_children()?;
+        let program = pi.as_std().get_program().display().to_string();
+        let status = in_foreground(&mut pi).await.with_context(|| format!("Cannot start {program}"))?;
+        ensure!(status.success(), "Its Pi ended with {status}. The conversation is kept.");
+        Ok(())
+    };
+    let outcome = outcome.await;
+    // Only what the set-up left running has the agent's mark. What the user started in Pi is theirs.
+    if agent.spec.setup.is_some()
+        && let Some(leftovers) = sweep::sweep(vec![agent.id.clone()], None).await
+    {
+        output::complain(&note::leftovers(&leftovers));
+    }
+    outcome
+}
+
+/// A worktree that held nothing, or whose changes were landed, has been removed.
+async fn prepare_worktree(agent: &Agent, place: &Place, launch: &Launch) -> Result<()> {
+    let opened = workspace::open(place)?;
+    opened.notes.iter().for_each(|note| output::tell(&wording::note(note, agent, Reader::Shell)));
+    if !opened.is_new {
+        return Ok(());
+    }
+    if let Some(line) = &agent.spec.setup {
+        output::tell(&format!("Setting up its worktree: {line}"));
+        let mut shell = platform::shell(&agent.spec.launcher, line);
+        launch.env.apply_to(shell.current_dir(&launch.cwd).as_std_mut());
+        let status = in_foreground(shell.env(sweep::MARKER, &agent.id)).await.context("Cannot start the set-up")?;
+        ensure!(status.success(), "The set-up ended with {status}. Mend it, then open the agent again.");
+    }
+    workspace::ready(place, agent.spec.setup.is_some())
+}
+
