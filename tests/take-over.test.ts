@@ -1,10 +1,23 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { REPOSITORY } from "../scripts/scratch-home.ts";
 import { startModel } from "../scripts/scripted-model.ts";
-import { BINARY, bash, call, gate, kill, newWorld, RpcPi, resultsIn, start, Terminal } from "./support/index.ts";
-import { isAlive, textOf, until } from "./support/index.ts";
+import {
+  BINARY,
+  bash,
+  call,
+  gate,
+  isAlive,
+  kill,
+  newWorld,
+  RpcPi,
+  resultsIn,
+  start,
+  Terminal,
+  textOf,
+  until,
+} from "./support/index.ts";
 import { open } from "./support/screens.ts";
 import { commitFiles } from "./support/shell.ts";
 
@@ -54,7 +67,12 @@ test("t opens a pane with the agent's model, tools, route and keys; afterwards i
   expect((await world.run("grep", ["-rl", "sk-in-memory", world.agentDir])).stdout).toBe("");
   await pane.sees("ADDED A LINE");
 
-  for (const args of [["send", "a", "hello"], ["apply", "a"], ["discard", "a"]])
+  for (const args of [
+    ["send", "a", "hello"],
+    ["apply", "a"],
+    ["discard", "a"],
+    ["rm", "-f", "a"],
+  ])
     expect(await world.cli(...args)).toMatchObject({ code: 1, stderr: expect.stringContaining("a is taken over") });
   expect(await statusOf(world)).toContain("taken over");
   terminal.press("t");
@@ -132,7 +150,8 @@ test("a crash of the parent, the supervisor or the command frees nothing; the en
 test("offshoot open uses a pane and the sandbox, and a pane that is closed hands the agent back", async () => {
   const world = await newWorld();
   const recipe = /```sh\n(#!.*?)```/s.exec(readFileSync(join(REPOSITORY, "docs/launchers.md"), "utf8"))[1];
-  const binds = [REPOSITORY, dirname(process.execPath)].flatMap((folder) => ["--ro-bind", folder, folder]);
+  const needed = [REPOSITORY, realpathSync(join(REPOSITORY, "node_modules")), dirname(process.execPath)];
+  const binds = needed.flatMap((folder) => ["--ro-bind", folder, folder]);
   world.configure({ launcher: [world.write(join(world.root, "sandbox"), recipe, 0o755), ...binds] });
   await (await RpcPi.start(world)).finish("a");
   expect(await world.cli("open", "a")).toMatchObject({ code: 1, stderr: expect.stringContaining("needs a terminal") });

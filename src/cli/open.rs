@@ -7,11 +7,11 @@ use crate::home::{Home, config::Config};
 use crate::ipc::client::Client;
 use crate::model::Agent;
 use crate::os::{platform, sweep};
+use crate::panes;
 use crate::protocol::{Env, Handover, Runtime, request};
 use crate::store::seat::Seat;
 use crate::wording::{Reader, note, workspace as wording};
 use crate::workspace::{self, Place};
-use crate::panes;
 use anyhow::{Context, Result, bail, ensure};
 use std::io::IsTerminal;
 use std::sync::Arc;
@@ -84,7 +84,11 @@ async fn visit(agent: &Agent, env: Env, seat: &Seat) -> Result<()> {
             prepare_worktree(agent, &place, &launch).await?;
         }
         let (folder, mut pi) = (launch.cwd.display(), launch.command());
-        ensure!(launch.cwd.is_dir(), "Its folder {folder} is gone. Put it back, or read `offshoot tail {}`.", agent.name);
+        ensure!(
+            launch.cwd.is_dir(),
+            "Its folder {folder} is gone. Put it back, or read `offshoot tail {}`.",
+            agent.name
+        );
         seat.share_with_children()?;
         let program = pi.as_std().get_program().display().to_string();
         let status = in_foreground(&mut pi).await.with_context(|| format!("Cannot start {program}"))?;
@@ -117,4 +121,3 @@ async fn prepare_worktree(agent: &Agent, place: &Place, launch: &Launch) -> Resu
     }
     workspace::ready(place, agent.spec.setup.is_some())
 }
-

@@ -5,6 +5,7 @@ use crate::ipc::address::supervisor_listens;
 use crate::ipc::client::Client;
 use crate::model::Agent;
 use crate::protocol::request;
+use crate::state::check_not_taken_over;
 use crate::store::batch::Batch;
 use crate::store::lease::Lease;
 use crate::supervisor::removal::{check_removable, erase};
@@ -70,7 +71,8 @@ async fn remove_batch(home: &Home, batch: &Batch, force: bool) -> Result<String>
     let damaged = batch.each_item(|item| {
         count += 1;
         // Under the lease no item runs, whatever its record says.
-        if !force && let Err(refusal) = check_removable(&agents::as_current(home, item), false) {
+        let item = agents::as_current(home, item);
+        if let Err(refusal) = if force { check_not_taken_over(&item) } else { check_removable(&item, false) } {
             kept += 1;
             first_refusal.get_or_insert(refusal);
         }

@@ -125,7 +125,8 @@ impl Launch {
                 command.arg("--no-mcp");
             }
             None => {
-                command.args(NO_DISCOVERY.into_iter().filter(|flag| *flag != "--no-themes" || self.taken_over.is_none()));
+                command
+                    .args(NO_DISCOVERY.into_iter().filter(|flag| *flag != "--no-themes" || self.taken_over.is_none()));
                 command.args((!spec.context_files).then_some("--no-context-files"));
                 command.args((!spec.loads_extension(MCP)).then_some("--no-mcp")).args(&spec.extension_flags);
                 // The empty addition keeps Pi from discovering APPEND_SYSTEM.md.

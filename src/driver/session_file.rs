@@ -45,8 +45,11 @@ pub fn since(session: &Path, start: Millis) -> Result<Exchange> {
     };
     for line in BufReader::new(file).split(b'\n') {
         let line = line.with_context(failure)?;
-        let message = serde_json::from_slice::<Event>(&line).ok().and_then(|entry| entry.message.get::<events::Message>());
-        let Some(message) = message.filter(|message| message.timestamp.or_default::<Millis>() >= start) else { continue };
+        let message =
+            serde_json::from_slice::<Event>(&line).ok().and_then(|entry| entry.message.get::<events::Message>());
+        let Some(message) = message.filter(|message| message.timestamp.or_default::<Millis>() >= start) else {
+            continue;
+        };
         exchange.last_at = message.timestamp.or_default();
         exchange.usage += message.usage().unwrap_or_default();
         if message.role == "user" {

@@ -21,6 +21,7 @@ mod view;
 pub use admission::{Submission, check_message, check_name};
 pub use catch_up::catch_up;
 pub use signals::*;
+pub use take_over::check_not_taken_over;
 pub use view::stored_view;
 
 use crate::model::{Activity, Agent, AgentId, Cause, Remark, RunId, Slots};

@@ -4,7 +4,7 @@ use super::{ClientId, Effect, Parent};
 use crate::model::{Agent, AgentId, ChangesBrief, Run};
 use anyhow::{Result, ensure};
 
-pub(super) fn check_not_taken_over(agent: &Agent) -> Result<()> {
+pub fn check_not_taken_over(agent: &Agent) -> Result<()> {
     ensure!(
         agent.taken_over_at.is_none(),
         "{} is taken over: the user has it open in another Pi. It is free again when that Pi quits.",

@@ -4,7 +4,7 @@ use super::Supervisor;
 use super::changes::Finished;
 use crate::model::{Agent, Landing, Remains};
 use crate::protocol::{Frame, request};
-use crate::state::{ClientId, Input, Ticket};
+use crate::state::{ClientId, Input, Ticket, check_not_taken_over};
 use crate::store::retention;
 use crate::wording::receipt;
 use crate::workspace::{self, Place};
@@ -12,6 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 /// Refuses an agent whose removal would lose something.
 pub fn check_removable(agent: &Agent, force: bool) -> Result<()> {
+    check_not_taken_over(agent)?;
     let loses = agent.is_outstanding() || agent.has_waiting_changes() || agent.worktree_path().exists();
     ensure!(!agent.is_active() && (force || !loses), receipt::not_removable(agent));
     Ok(())

@@ -56,8 +56,8 @@ impl Supervisor {
 
     /// Keeps a request that would find an agent half taken back, until that is done.
     pub(super) fn unless_postponed(&mut self, ticket: Ticket, request: Request) -> Option<Request> {
-        use Request::{HandBack, Land, Lend, Send, TakeOver};
-        if matches!(request, Send(_) | Land(_) | Lend(_) | TakeOver(_) | HandBack(_)) {
+        use Request::{HandBack, Land, Lend, Remove, Send, TakeOver};
+        if matches!(request, Send(_) | Land(_) | Lend(_) | TakeOver(_) | HandBack(_) | Remove(_)) {
             self.take_back_vacated();
             if !self.take_overs.returning.is_empty() {
                 self.take_overs.postponed.push((ticket, request));
