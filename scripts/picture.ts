@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PI_SCRIPT, REPOSITORY } from "./scratch-home.ts";
-import { startTour } from "./tour.ts";
+import { startTour } from "./tour/index.ts";
 
 const [COLUMNS, ROWS] = [80, 24];
 const CELL = { width: 8.4, height: 18 };

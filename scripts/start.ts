@@ -2,7 +2,7 @@
 import { type SpawnOptions, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { PI_SCRIPT, REPOSITORY } from "./scratch-home.ts";
-import { startTour } from "./tour.ts";
+import { startTour } from "./tour/index.ts";
 
 async function runPi(args: string[], options: SpawnOptions): Promise<void> {
   const pi = spawn(process.execPath, [PI_SCRIPT, "--extension", REPOSITORY, ...args], { ...options, stdio: "inherit" });
