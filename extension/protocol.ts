@@ -25,6 +25,9 @@ export interface Replies {
   send: Receipt;
   diff: Text;
   land: Landed;
+  lend: null;
+  takeOver: Handover | null;
+  handBack: Text;
   stop: Results;
   wait: Results;
   cancel: null;
@@ -74,7 +77,7 @@ cost: number, cause: string | null, check: Check | null,
 /**
  * Set while it waits for an answer.
  */
-question: string | null, hasWorktree: boolean, changes: ChangesView | null, activity: string, 
+question: string | null, takenOver: boolean, hasWorktree: boolean, changes: ChangesView | null, activity: string, 
 /**
  * It had failed before this supervisor started, and is about to be reported.
  */
@@ -176,7 +179,11 @@ turnLimit: number,
 /**
  * For an agent in a worktree: where the parent finds its context files.
  */
-parentContextFolder: string | null, omitsGlobalContext: boolean, callRules: CallRules, worktreeBounds: WorktreeBounds | null, };
+parentContextFolder: string | null, omitsGlobalContext: boolean, callRules: CallRules, 
+/**
+ * The agent's name, if the user has opened it.
+ */
+takenOver: string | null, worktreeBounds: WorktreeBounds | null, };
 
 export type FeedRequest = { jobs: number, };
 
@@ -204,6 +211,14 @@ export type Frame = { "reply": { id: number,
  */
 reply: unknown, } } | { "error": { id: number, message: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "owner": boolean } | { "warning": string } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "bye": null };
 
+export type HandBackRequest = { agent: string, };
+
+export type Handover = { record: unknown, folder: string, 
+/**
+ * The environment that was lent, if any.
+ */
+env: Env | null, };
+
 export type HelloRequest = { version: number, };
 
 export type Installation = { program: string, 
@@ -227,6 +242,8 @@ export type LandRequest = { target: string, action: LandAction, force: boolean, 
 tools: Array<string>, run: string, anchor: string | null, runtime: Runtime, trust: Trust | null, };
 
 export type Landed = { text: string, outcome: LandOutcome, };
+
+export type LendRequest = { agent: string, runtime: Runtime, trust: Trust | null, };
 
 export type ListRequest = { prefix: string | null, everywhere: boolean, };
 
@@ -297,7 +314,7 @@ export type ReleaseRequest = { runs: Array<string>, };
 
 export type RemoveRequest = { agent: string, force: boolean, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "anticipateFork" } & AnticipateForkRequest | { "op": "anticipateResume" } & AnticipateResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "feed" } & FeedRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "anticipateFork" } & AnticipateForkRequest | { "op": "anticipateResume" } & AnticipateResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "lend" } & LendRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "feed" } & FeedRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
 
 export type ResultCard = { run: string, name: string, 
 /**
@@ -364,6 +381,8 @@ export type SpawnRequest = { run: string, call: string, name: string, message: s
 export type Status = "queued" | "running" | "completed" | "failed" | "interrupted";
 
 export type StopRequest = { target: string | null, by: Actor, };
+
+export type TakeOverRequest = { agent: string, };
 
 export type TemplateModelRequest = { template: string, cwd: string, trust: Trust, };
 

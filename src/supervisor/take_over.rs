@@ -2,10 +2,10 @@
 //! agent's `Seat` whether that Pi is still there.
 
 use super::Supervisor;
+use super::accept::refresh_for_resume;
 use super::changes::Finished;
 use super::hand_back::{self, Visit};
 use crate::home::config::Config;
-use crate::launch::models;
 use crate::model::{Actor, Agent, AgentId, Trust};
 use crate::protocol::request::{self, Request};
 use crate::protocol::{Handover, Runtime, Text};
@@ -100,24 +100,15 @@ impl Supervisor {
             return Ok(None);
         }
         let loan = self.take_overs.loans.remove(&id).filter(|loan| !loan.stay.is_closed());
-        let env = loan.map(|Loan { runtime, trust, .. }| {
-            if let Some(pi) = runtime.pi {
-                models::note_route(&mut record.spec, &runtime.env);
-                record.pi = pi;
-            }
-            record.spec.trust = trust.unwrap_or(record.spec.trust);
-            runtime.env
-        });
-        // As for a resume.
-        if record.spec.launcher.is_empty() {
-            record.spec.launcher = config.launcher;
-        }
+        let (runtime, trust) = loan.map(|loan| (loan.runtime, loan.trust)).unzip();
+        refresh_for_resume(&mut record, &runtime.clone().unwrap_or_default(), trust.flatten(), &config);
+        self.abandon_early(|early| early.id == id);
         self.step(Input::TakenOver(id.clone()))?;
         if self.unsaved.contains(&id) {
             bail!("{} was not opened, since its record cannot be saved. Free some space, then try again.", record.name);
         }
         tracing::info!(agent = id, "taken over");
-        Ok(Some(Handover { folder: record.folder.clone(), record, env }))
+        Ok(Some(Handover { folder: record.folder.clone(), record, env: runtime.map(|runtime| runtime.env) }))
     }
 
     /// By now the agent has been taken back.
