@@ -157,3 +157,20 @@ test("a terminal gets a progress bar, and a slip in the flags does not take the 
   hold.open();
   expect((await shown).code).toBe(1);
 });
+
+test("a closed stdout ends a batch as a failure, and a wide one outgrows a low limit on open files", async () => {
+  const world = await newWorld();
+  const everyone = gate();
+  answerBy(world, (said) => {
+    if (world.requests.length === 41) everyone.open();
+    return { text: "ok", hold: itemIn(said) !== "1" && everyone };
+  });
+  const cut = offshoot(world, each("-j", "1"), { input: listOf(41) });
+  cut.process.stdout.destroy();
+  expect(await cut).toMatchObject({ code: 1, stderr: expect.stringContaining("No more items were started") });
+  expect(asked(world)).toEqual(["1"]);
+  await world.idle();
+  const limited = ["-c", 'ulimit -Sn 40; exec "$@"', "sh", BINARY, ...each("-j", "40")];
+  const wide = await offshoot(world, limited, { program: "sh", input: listOf(41) });
+  expect([wide.code, items(wide).length]).toEqual([0, 41]);
+});

@@ -39,7 +39,10 @@ test("a run follows the user's route, trust and flags, and stdin can be the task
   expect((await world.cli("run", "--name", "one", "x")).stderr).toContain("`offshoot rm one`");
 
   world.write(".pi/settings.json", {});
-  expect(await world.cli("run", "-t", "local", "x")).toMatchObject({ code: 1, stderr: expect.stringMatching(/local/) });
+  expect(await world.cli("run", "-t", "local", "x")).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/"local".*does not trust/),
+  });
   world.write(join(world.agentDir, "trust.json"), { [world.project]: true });
   expect((await world.cli("run", "-t", "local", "-m", "claudish/main", "x")).code).toBe(0);
   expect(world.requests.map(({ body }) => body.model)).toEqual(["other", "other", "main"]);
@@ -62,6 +65,7 @@ test("a failure, a failed check, a cost limit and a question each give their exi
   const asking = world.script(call("ask_parent", { question: "Which port?" }));
   const asked = await world.cli("run", "-t", "asker", "-n", "q", asking);
   expect(asked).toMatchObject({ code: 5, stdout: "", stderr: expect.stringMatching(/Which port\?\n.*offshoot send/) });
+  expect((await world.cli("list")).stdout).toMatch(/ failed .*\n.* check failed .*\n.*\n.* asks /);
   const tails = [["q"], ["q", "--exit-status"], ["bad", "-f"], ["bad", "-f", "--exit-status"]];
   expect(await Promise.all(tails.map(async (args) => (await world.cli("tail", ...args)).code))).toEqual([0, 5, 0, 1]);
   await world.cli("send", "q", world.script("Port 80 it is."));
@@ -132,6 +136,12 @@ test("bad input is refused with its cause, before anything starts", async () => 
     [["run", "x", "--name", "a b"], {}, 1, "not a valid name"],
     [["run", "x", "--schema", "remote.json"], {}, 1, "nothing outside the file"],
     [["run", "x", "--max-cost", "lots"], {}, 2, "dollars"],
+    [["run", "Fix", "the", "bug"], {}, 2, "in quotes"],
+    [["run", "x", "--each", "-j", "0"], {}, 2, "1 to 1000"],
+    [["run", "x", "--each", "-n", "empty"], {}, 0, "no items"],
+    [["list", "empty"], {}, 3, "no agent"],
+    [["run", "x", "-t", "revewer"], {}, 1, "Did you mean reviewer?"],
+    [["run", "x", "--agent-dir", world.root], {}, 1, "/login"],
     [["run", "x", "-j", "2"], {}, 2, "--each"],
     [["run", "-", "--each"], {}, 1, "as an argument"],
     [["run", "x"], { env: { PI_SUBAGENT_PI_BIN: "no-pi" } }, 1, "no-pi was not found"],
@@ -160,7 +170,7 @@ test("list and names cover the whole project, from a subfolder or a worktree", a
     expect((await offshoot(world, ["list"], { cwd })).stdout).toMatch(/^ID.*\n\w{6} {2}twin .*\[script 0\]\n$/);
     expect((await offshoot(world, ["wait", "twin"], { cwd })).stdout).toBe("Ours.\n");
   }
-  const row = String.raw`\w{6}  twin  completed    \w{3} [ \d]\d \d\d:\d\d +\d+s +\$0.02  shell   `;
+  const row = String.raw`\w{6}  twin  completed +\w{3} [ \d]\d \d\d:\d\d +\d+s +\$0.02  shell   `;
   expect((await world.cli("list", "--all")).stdout).toMatch(
     new RegExp(`PARENT  FOLDER\n${row}${sub}\n${row}${other}\n +Total +\\$0.04\n$`),
   );

@@ -3,11 +3,11 @@
 use super::output;
 use super::project::Project;
 use crate::home::{Home, config::Config};
-use crate::model::{Agent, Cause, ChangesBrief, Check, Millis, Status, short_id};
+use crate::model::{Agent, Cause, ChangesBrief, Check, Millis, ParentKind, Status, short_id};
 use crate::store::Stored;
 use crate::store::batch::Batch;
 use crate::store::orphans::mark_orphans;
-use crate::wording::cause;
+use crate::wording::{cause, text};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
@@ -94,7 +94,12 @@ impl Named {
         let folder = self.folder().display();
         match self {
             Named::Agent(agent) => {
-                format!("\n  {}  {}  {folder}  session {}", agent.short_id(), agent.run().status().word(), agent.parent)
+                let parent = match ParentKind::of(&agent.parent) {
+                    ParentKind::Pi => format!("session {}", agent.parent),
+                    ParentKind::Shell => "shell".into(),
+                    ParentKind::Batch => text::one_line(agent.item.as_ref().map_or("", |item| &item.text), 200),
+                };
+                format!("\n  {}  {}  {folder}  {parent}", agent.short_id(), agent.run().status().word())
             }
             Named::Batch(batch) => format!("\n  {}  batch  {folder}", short_id(&batch.id)),
         }
@@ -121,7 +126,7 @@ pub fn look_up(home: &Home, target: &str) -> Result<Named> {
                 Ok(())
             })?;
         }
-        if goes_by(&batch.id, &batch.name) {
+        if goes_by(&batch.id, &batch.name) && batch.has_items()? {
             found.push(Named::Batch(Box::new(batch)));
         }
     }

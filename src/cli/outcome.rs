@@ -8,7 +8,7 @@ use crate::model::{Agent, Cause, LandAction, Note, Run, Status, WorkspaceNote};
 use crate::protocol::{LandOutcome, Landed};
 use crate::store;
 use crate::wording::{Reader, cause, check, note, text, workspace};
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -109,6 +109,13 @@ impl Outcome {
     }
 
     pub fn print(&self, layout: Layout) -> Result<()> {
+        // As text, since a closed pipe would otherwise end the command with the code of success.
+        let id = self.agent.short_id();
+        self.try_print(layout)
+            .map_err(|error| anyhow!("Cannot print the result that `offshoot wait {id}` has: {error:#}"))
+    }
+
+    fn try_print(&self, layout: Layout) -> Result<()> {
         let (agent, run) = (&self.agent, self.agent.run());
         let answer = store::read_answer(agent, agent.runs.len() - 1, u64::MAX)?;
         let is_whole = run.status() == Status::Completed && run.question().is_none();
@@ -153,7 +160,11 @@ impl Outcome {
             output::print(text::plain(answer))
         } else {
             // A file or a program gets the very bytes.
-            Ok(writeln!(std::io::stdout(), "{answer}")?)
+            match writeln!(std::io::stdout(), "{answer}") {
+                // A reader such as `head` has had all that it wants.
+                Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+                written => Ok(written?),
+            }
         }
     }
 

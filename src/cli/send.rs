@@ -5,7 +5,7 @@ use crate::model::Actor;
 use crate::protocol::{Env, ModelSwitch, Runtime, request};
 use crate::state;
 use anyhow::{Context, Result};
-use std::io::Read;
+use std::io::{IsTerminal, Read};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,6 +22,9 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     let agent = agents::named(home, &args.agent)?;
     let mut message = args.message.join(" ");
     if args.message.is_empty() || message == "-" {
+        if std::io::stdin().is_terminal() {
+            output::complain("Reading the message from the terminal. Ctrl-D ends it.");
+        }
         message =
             std::io::read_to_string(std::io::stdin().take(2 << 20)).context("Cannot read the message from stdin")?;
     }

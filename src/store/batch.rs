@@ -107,7 +107,7 @@ impl Batch {
         Ok(found)
     }
 
-    fn has_items(&self) -> Result<bool> {
+    pub fn has_items(&self) -> Result<bool> {
         let mut entries = self.folder.read_dir().with_context(|| format!("Cannot read {}", self.folder.display()))?;
         Ok(entries.any(|entry| entry.is_ok_and(|entry| entry.path().is_dir())))
     }

@@ -14,10 +14,11 @@ use crate::os::wall_clock;
 use crate::protocol::{Frame, request};
 use crate::store::batch::{Batch, Definition};
 use crate::wording::text;
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+use std::io::IsTerminal;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 use tokio::sync::{OnceCell, watch};
@@ -28,6 +29,7 @@ const MAX_NAME: usize = 60;
 const REDRAW: Duration = Duration::from_millis(200);
 
 pub async fn run(order: Order) -> Result<()> {
+    super::open_files::make_room(order.jobs())?;
     let batch = open(&order)?;
     let mut spent = 0.0;
     batch.each_item(|agent| {
@@ -45,7 +47,12 @@ pub async fn run(order: Order) -> Result<()> {
         spent: Cell::new(spent),
         receipt_notes: Default::default(),
     });
-    let line = StatusLine::new();
+    let mut line = StatusLine::new();
+    if std::io::stdin().is_terminal() {
+        output::complain("Reading items from the terminal, one on each line. Ctrl-D ends them.");
+        // It would be drawn over what is typed.
+        line.is_shown = false;
+    }
     let feeder = Feeder {
         items: Items::from_stdin(if shared.order.args.null { 0 } else { b'\n' }, line.is_shown),
         line,
@@ -221,14 +228,17 @@ impl Feeder {
             (_, Verdict::Failed) => self.brake.failed(kind_of_failure(&outcome.agent), origin == Origin::Trial),
             _ => self.brake.succeeded(),
         }
-        outcome.print(if args.format.json { Layout::Json } else { Layout::Headed })?;
+        let printed = outcome.print(if args.format.json { Layout::Json } else { Layout::Headed });
+        printed.context("No more items were started; the same command goes on from here")?;
         follow::acknowledge(home, &outcome.agent).await
     }
 
     fn conclude(mut self) -> Result<()> {
         self.line.clear();
-        if self.tally.ended() > 0 || self.halt.is_none() {
+        if self.tally.ended() > 0 {
             output::tell(&self.tally.summary(&self.shared.batch.name, self.shared.spent.get()));
+        } else if self.halt.is_none() {
+            output::tell("Stdin held no items, so there was nothing to do.");
         }
         match self.halt {
             Some(Halt::Error(error)) => Err(error),

@@ -27,7 +27,7 @@ pub struct Shared {
     pub is_stopped: watch::Sender<bool>,
     /// By the whole batch, in earlier commands too.
     pub spent: Cell<f64>,
-    /// What the first receipt says besides that it started, which holds for every item.
+    /// What the first receipt says besides that it started. The others would say much the same.
     pub receipt_notes: RefCell<Option<Vec<String>>>,
 }
 
@@ -106,7 +106,8 @@ impl Item {
             Some(model::Item { batch: batch.name.clone(), text: self.text.clone() }),
         );
         let receipt = Client::call(&order.home, &batch.parent, spawn).await?;
-        shared.receipt_notes.borrow_mut().get_or_insert_with(|| receipt.text.lines().skip(1).map(Into::into).collect());
+        let notes = receipt.text.lines().skip(1).map(|note| format!("{}: {note}", text::one_line(&self.text, 200)));
+        shared.receipt_notes.borrow_mut().get_or_insert_with(|| notes.collect());
         Ok(())
     }
 

@@ -4,6 +4,7 @@ mod batch;
 mod brake;
 mod input;
 mod item;
+mod open_files;
 mod order;
 mod progress;
 mod single;

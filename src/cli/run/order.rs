@@ -4,19 +4,27 @@ use crate::cli::output::{self, Format};
 use crate::cli::probe::probe;
 use crate::cli::project::Project;
 use crate::home::{Home, config::Config};
-use crate::launch::catalog::Catalog;
-use crate::model::{AgentId, Item, Slots};
+use crate::launch::{catalog::Catalog, search};
+use crate::model::{AgentId, Item, Slots, Trust};
 use crate::protocol::{Caller, ShellOrder, SpawnOptions, request};
 use crate::state::check_name;
-use anyhow::Result;
+use crate::wording::text;
+use anyhow::{Result, bail, ensure};
 use serde_json::Value;
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+/// Every item under way may have to queue, and the queue holds no more.
+const MAX_JOBS: usize = 1000;
+/// What Pi gives as its provider when it has no model.
+const NO_PROVIDER: &str = "unknown";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The task; piped input is attached to it. Without it, or as -, stdin is the task
     pub task: Option<String>,
+    /// Only there to be refused in plain words.
+    #[arg(hide = true, value_parser = stray_word, value_name = "MORE")]
+    _stray: Vec<String>,
     /// A name for the agent or the batch [default: from the task]
     #[arg(short, long)]
     pub name: Option<String>,
@@ -60,8 +68,8 @@ pub struct Args {
     #[arg(short = '0', long, requires = "each", help_heading = "Batches")]
     pub null: bool,
     /// How many run at once [default: limits.concurrentAgents]
-    #[arg(short, long, value_name = "COUNT", requires = "each", help_heading = "Batches")]
-    jobs: Option<NonZeroUsize>,
+    #[arg(short, long, value_name = "COUNT", value_parser = jobs, requires = "each", help_heading = "Batches")]
+    jobs: Option<usize>,
     /// Start no more items once the whole batch has cost this much
     #[arg(long, value_name = "USD", value_parser = dollars, requires = "each", help_heading = "Batches")]
     pub budget: Option<f64>,
@@ -73,6 +81,14 @@ pub struct Args {
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
     amount.ok_or("expected dollars above 0, such as 2.50")
+}
+
+fn jobs(text: &str) -> Result<usize, String> {
+    text.parse().ok().filter(|jobs| (1..=MAX_JOBS).contains(jobs)).ok_or(format!("expected 1 to {MAX_JOBS}"))
+}
+
+fn stray_word(_: &str) -> Result<String, &'static str> {
+    Err("the task is one argument. Put it in quotes, and a flag's value too if that has spaces")
 }
 
 pub struct Order {
@@ -93,7 +109,9 @@ impl Order {
         if args.each && args.check.as_ref().is_some_and(|check| check.contains("{}")) {
             output::complain("{} is not replaced in --check. The item is in \"$OFFSHOOT_ITEM\".");
         }
-        Ok(Order { home: home.clone(), config, project, args, schema })
+        let order = Order { home: home.clone(), config, project, args, schema };
+        order.template_model(Some(&order.project.cwd))?;
+        Ok(order)
     }
 
     pub fn worktree(&self) -> Option<bool> {
@@ -103,18 +121,38 @@ impl Order {
 
     pub fn jobs(&self) -> usize {
         let Slots { agents, .. } = self.config.slots();
-        self.args.jobs.map_or(agents, usize::from)
+        self.args.jobs.unwrap_or(agents)
+    }
+
+    /// Fails if there is no such template among the user's and those of `project`.
+    fn template_model(&self, project: Option<&Path>) -> Result<Option<String>> {
+        let Some(name) = &self.args.template else { return Ok(None) };
+        let catalog = Catalog::read(&self.home, &self.config, project);
+        if let Some(template) = catalog.get(name) {
+            return Ok(template.model.clone());
+        }
+        let nearest = search::rank(&catalog.templates.iter().collect::<Vec<_>>(), name);
+        let guess = nearest.first().map(|template| format!(" Did you mean {}?", template.name)).unwrap_or_default();
+        let name = text::one_line(name, 80);
+        bail!("There is no template \"{name}\".{guess} `offshoot templates` lists them, and files that were skipped.")
     }
 
     pub async fn caller(&self) -> Result<Caller> {
         let cwd = &self.project.cwd;
         // Whether the project's templates apply is known only once Pi has said whether it trusts the project.
-        let template_model = |project| {
-            let name = self.args.template.as_ref()?;
-            Catalog::read(&self.home, &self.config, project).get(name)?.model.clone()
-        };
-        let models = [self.args.model.clone(), template_model(None), template_model(Some(cwd))];
-        let mut caller = probe(&self.home, cwd, &models.into_iter().flatten().collect::<Vec<_>>()).await?;
+        let users_own = self.template_model(None).ok();
+        let models = [self.args.model.clone(), users_own.clone().flatten(), self.template_model(Some(cwd))?];
+        let models: Vec<_> = models.into_iter().flatten().collect();
+        let mut caller = probe(&self.home, cwd, &models).await?;
+        ensure!(
+            users_own.is_some() || caller.trust != Trust::Withheld,
+            "The template \"{}\" is this project's, and Pi does not trust the project. Start `pi` here, and trust it.",
+            self.args.template.as_deref().unwrap_or_default()
+        );
+        ensure!(
+            caller.provider != NO_PROVIDER || !caller.models.is_empty(),
+            "Pi has no model that it can use. Start `pi` and use /login, or put your provider's API key in the environment."
+        );
         // The scope bounds what a model or a project chooses, and not the user.
         caller.has_model_scope &= self.args.model.is_none();
         Ok(caller)
