@@ -1,8 +1,9 @@
 // Changed files and worktrees.
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
+import { inRepository } from "./support/repository.ts";
 
 const write = (path, content = "x\n") => call("write", { path, content });
 
@@ -25,7 +26,7 @@ test("a result lists changed files, and the later of two overlapping runs warns"
   expect(pi.results("afterwards")[0].notes).toEqual(["Changed: shared.txt"]);
 });
 
-async function inRepository(config) {
+async function inSubfolder(config) {
   const world = await newWorld({ config });
   const git = async (...args) =>
     (await world.run("git", ["-c", "user.name=T", "-c", "user.email=t@example.org", ...args])).stdout;
@@ -36,13 +37,13 @@ async function inRepository(config) {
 }
 
 test.each(["process", "shared"])("%s: a worktree holds the work, and one command brings it in", async (isolation) => {
-  const { world, git, pi } = await inRepository({ isolation });
+  const { world, git, pi } = await inSubfolder({ isolation });
   world.write("sub dir/kept.txt", "uncommitted\n");
   const { script } = await pi.finish("team/a", { worktree: true }, [bash("cat kept.txt; echo new > new.txt")]);
   expect(pi.receipt).toMatch(/branch offshoot\/team-a-\w+[\s\S]*uncommitted changes were left behind/);
   expect((await world.request(script, 1)).messages.at(-1).text).toBe("committed\n");
   const [note] = pi.results("team/a")[0].notes;
-  expect(note).toMatch(/^Worktree: .*\nBranch: .*\n sub dir\/new.txt \| 1 \+/);
+  expect(note).toMatch(/^Changes wait: 1 file.*\n sub dir\/new.txt \| \+1 -0\nWorktree: .*\nBranch: offshoot\/team-a-/);
   expect(existsSync(join(world.project, "sub dir/new.txt"))).toBe(false);
 
   const path = note.match(/Worktree: (.*)/)[1];
@@ -62,13 +63,13 @@ test.each(["process", "shared"])("%s: a worktree holds the work, and one command
   await until(() => !world.processes().some(({ args }) => args[1] === "load"));
   expect(existsSync(join(path, "sub dir/new.txt"))).toBe(true);
 
-  await world.run("sh", ["-c", note.match(/Bring it in with: (.*)/)[1]]);
+  await world.run("sh", ["-c", note.match(/Or, as commits: (.*)/)[1]]);
   expect(readFileSync(join(world.project, "sub dir/new.txt"), "utf8")).toBe("new\n");
   expect(await git("status", "--porcelain")).toBe(' M "sub dir/kept.txt"\n');
 });
 
 test("unchanged worktrees go with their branches, also several at once; ignored files keep one", async () => {
-  const { world, git, pi } = await inRepository();
+  const { world, git, pi } = await inSubfolder();
   await git("config", "status.showUntrackedFiles", "no");
   world.template("apart", "worktree: true");
   const names = ["a", "b", "c", "d"];
@@ -93,7 +94,7 @@ test("unchanged worktrees go with their branches, also several at once; ignored 
 });
 
 test("a slow checkout is no failed start, and a stop ends one that hangs; commits run no hook", async () => {
-  const { world, git, pi } = await inRepository();
+  const { world, git, pi } = await inSubfolder();
   const hooks = join(world.root, "hooks");
   await git("config", "core.hooksPath", hooks);
   world.write(join(hooks, "post-checkout"), "#!/bin/sh\nexec sleep 600\n", 0o755);
@@ -107,7 +108,7 @@ test("a slow checkout is no failed start, and a stop ends one that hangs; commit
   world.configure({});
   rmSync(join(hooks, "post-checkout"));
   await pi.tool("send_message", { target: "a", message: "go on" });
-  expect((await pi.result("a", 1)).notes.join()).toMatch(/made.txt[\s\S]*Bring it in/);
+  expect((await pi.result("a", 1)).notes.join()).toMatch(/They apply cleanly[\s\S]*made.txt/);
 });
 
 test("a worktree is refused outside a repository, and with no commit", async () => {
@@ -115,4 +116,95 @@ test("a worktree is refused outside a repository, and with no commit", async () 
   await expect(pi.spawn("a", [], { worktree: true })).rejects.toThrow("needs a git repository");
   await world.run("git", ["init"]);
   await expect(pi.spawn("a", [], { worktree: true })).rejects.toThrow("needs a commit");
+});
+
+test("a worktree has what is included, and the receipt names what it lacks unless there is a set-up", async () => {
+  const files = { ".gitignore": "node_modules/\n.env\n", ".worktreeinclude": ".env\n" };
+  const { world, pi, read, work, changes } = await inRepository(files, { config: { worktree: { from: "working" } } });
+  world.write(".env", "key\n");
+  world.write("node_modules/m.js", "m\n");
+  world.write("draft.txt", "draft\n");
+  await work("a", "cat .env draft.txt > seen.txt; echo agent >> .env");
+  expect(pi.receipt).toMatch(/a copy of your files[\s\S]*lacks what git ignores: node_modules\. .*\.worktreeinclude.*`setup`/);
+  await changes("a", "apply");
+  expect([read("seen.txt"), read(".env")]).toEqual(["key\ndraft\n", "key\n"]);
+
+  world.configure({ setup: "mkdir node_modules; touch node_modules/m.js lock.json" });
+  world.template("fresh", "worktreeFrom: working");
+  expect(await work("b", "ls draft.txt node_modules/m.js > own.txt", { agent_type: "fresh" })).toMatch(/1 file, \+2 -0/);
+  expect(pi.receipt).not.toContain("lacks");
+});
+
+test.each(["process", "shared"])("%s: edit and write stay out of the user's checkout", async (isolation) => {
+  const { world, pi, git, worktreeOf } = await inRepository({ "a.txt": "1\n" }, { config: { isolation } });
+  const [users, outside] = [join(world.project, "a.txt"), join(world.root, "outside.txt")];
+  const replies = [
+    write(users),
+    call("edit", { path: `@${users}`, edits: [{ oldText: "1", newText: "2" }] }),
+    bash(`ln -s '${world.project}' back`),
+    write("back/new.txt"),
+    write(outside),
+  ];
+  const { script } = await pi.finish("a", { worktree: true }, replies);
+  const answer = async (nth) => (await world.request(script, nth)).messages.at(-1).text;
+  expect(textOf(await world.request(script))).toContain(`a git worktree of your own, ${worktreeOf("a")}`);
+  for (const nth of [1, 2]) expect(await answer(nth)).toContain(`Use ${worktreeOf("a")}/a.txt, in your worktree`);
+  expect(await answer(4)).toContain("is in the user's checkout");
+  expect(git("status", "--short")).toBe("");
+  expect(pi.results("a")[0].notes.join("\n")).toMatch(/Changed outside its worktree: .*outside.txt/);
+});
+
+test("a worktree stays for the answer to a question, and no check runs", async () => {
+  const config = { setup: 'echo ran >> "$HOME/set-up"', check: "test -e b.txt" };
+  const { world, pi, read, worktreeOf } = await inRepository({ "a.txt": "1\n" }, { config });
+  await pi.finish("a", { agent_type: "worker" }, [call("ask_parent", { question: "Which file?" })]);
+  expect(pi.results("a")[0].check).toBeFalsy();
+  expect(existsSync(worktreeOf("a"))).toBe(true);
+  await pi.tool("send_message", { target: "a", message: world.script(write("b.txt")) });
+  expect((await pi.result("a", 1)).check.passed).toBe(true);
+  expect(read("../set-up")).toBe("ran\n");
+});
+
+test("changes of a run that was stopped before its check need force", async () => {
+  const { world, pi, read } = await inRepository({ "a.txt": "1\n" }, { config: { check: "true" } });
+  await world.request(await pi.spawn("a", [write("b.txt"), { hold: gate() }], { worktree: true }), 1);
+  expect((await pi.tool("interrupt_agent", { target: "a" })).text).toContain("The check has not run on them");
+  expect((await world.cli("apply", "a")).code).toBe(1);
+  expect((await world.cli("apply", "a", "--force")).code).toBe(0);
+  expect(read("b.txt")).toBe("x\n");
+});
+
+test("work in a submodule lands, a link to node_modules does not, and an open merge is refused", async () => {
+  const { world, git, read, work, changes } = await inRepository({ "a.txt": "1\n", ".gitignore": "node_modules/\n" });
+  git("clone", "--quiet", ".", "../library");
+  git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", join(world.root, "library"), "library");
+  git("commit", "--quiet", "--message", "Library");
+  rmSync(join(world.root, "library"), { recursive: true });
+  world.write("node_modules/m.js", "real\n");
+
+  const notes = await work("a", `echo 2 >> library/a.txt; ln -s '${world.project}/node_modules' .`);
+  expect(notes).toMatch(/ library\/a.txt \| \+1 -0\nLeft out.*: node_modules\n/);
+  await changes("a", "apply");
+  await world.idle();
+  expect([read("library/a.txt"), read("node_modules/m.js")]).toEqual(["1\n2\n", "real\n"]);
+  expect(lstatSync(join(world.project, "node_modules")).isDirectory()).toBe(true);
+
+  const asAgent = "git -c user.name=A -c user.email=a@example.org";
+  const commit = (text) => `echo ${text} > a.txt; ${asAgent} commit -qam ${text}`;
+  const merge = `${commit("one")}; git tag one; git reset -q --hard HEAD~; ${commit("two")}; ${asAgent} merge one`;
+  expect(await work("b", merge)).toContain("left a `git merge` unfinished");
+  expect((await changes("b", "apply")).isError).toBe(true);
+  expect([read("a.txt"), git("show", `${world.record("b").spec.worktree.branch}:a.txt`)]).toEqual(["1\n", "two\n"]);
+});
+
+test("a sparse checkout, a branch named offshoot and a failing hook fail no run", async () => {
+  const { world, pi, git, read, work, changes } = await inRepository({ "in/a": "1\n", "out/b": "1\n" });
+  git("sparse-checkout", "set", "in");
+  git("branch", "offshoot");
+  world.write(".git/hooks/post-checkout", "#!/bin/sh\necho no network; exit 2\n", 0o755);
+  const notes = await work("a", "echo 2 > in/a; mkdir out; echo new > out/c");
+  expect(notes).toMatch(/hook failed.*no network[\s\S]*Branch: offshoot-a-/);
+  expect(pi.results("a")[0].outcome).toBe("completed");
+  await changes("a", "apply");
+  expect([read("in/a"), read("out/c")]).toEqual(["2\n", "new\n"]);
 });

@@ -1,6 +1,6 @@
 //! An agent's worktree, and the changes in it. Paths are relative to the repository, unless they say otherwise.
 
-use super::Millis;
+use super::{Agent, Millis};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -17,6 +17,15 @@ pub struct Worktree {
     pub head: String,
     #[serde(default)]
     pub from: WorktreeFrom,
+}
+
+/// In an agent's folder: the files from its removed worktrees that no commit holds.
+pub const KEPT: &str = "kept";
+
+impl Agent {
+    pub fn kept_path(&self) -> PathBuf {
+        self.folder.join(KEPT)
+    }
 }
 
 /// What a new worktree starts from.
@@ -45,12 +54,12 @@ pub struct Workspace {
     pub stage: Stage,
     /// The commits after which the agent's own work begins.
     pub starts: ByRepository<String>,
-    /// Whether the branch holds uncommitted files of the user's, which rules out `git merge`.
+    /// Whether the branch holds uncommitted files of the user's or of a set-up, which rules out `git merge`.
     pub holds_uncommitted: bool,
     /// Files that were seen with a conflict, and are searched for its markers from then on.
     pub conflicts: Vec<PathBuf>,
     pub changes: Option<Changes>,
-    /// Untracked files as the set-up or the check left them.
+    /// Files as the set-up or the check left them.
     pub generated: Stamps,
     /// When each check in this worktree began and ended.
     pub check_times: Vec<(Millis, Millis)>,
@@ -230,6 +239,8 @@ pub enum Landing {
     },
     Undone {
         files: Vec<PathBuf>,
+        /// What was taken back, if an apply would now bring in the agent's later changes in its place.
+        superseded: Option<Pair>,
         branch_error: Option<String>,
     },
     Discarded {
@@ -253,7 +264,11 @@ pub enum Landing {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Remains {
     Stranded(Vec<PathBuf>),
-    Failed { error: String },
+    /// The agent had left it, and it has commits of its own.
+    Branch(String),
+    Failed {
+        error: String,
+    },
 }
 
 /// What a receipt says about a worktree.

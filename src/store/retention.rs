@@ -17,7 +17,12 @@ pub fn is_older(at: Millis, days: f64, now: Millis) -> bool {
 pub fn is_expired(agent: &Agent, days: f64, now: Millis) -> bool {
     let landed_at = agent.changes.map_or(0, |changes| changes.landed_at);
     let old = agent.run().end.as_ref().is_some_and(|end| is_older(end.at.max(landed_at), days, now));
-    old && !agent.is_outstanding() && agent.taken_over_at.is_none() && !agent.worktree_path().exists()
+    let kept_at = || agent.kept_path().metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok();
+    let has_just_kept = || kept_at().is_some_and(|at| !is_older(at.as_millis() as Millis, days, now));
+    old && !agent.is_outstanding()
+        && agent.taken_over_at.is_none()
+        && !agent.worktree_path().exists()
+        && !has_just_kept()
 }
 
 /// The caller holds the parent's lease.

@@ -22,7 +22,9 @@ pub fn read(folder: &Path, worktree: &Worktree) -> Result<Workspace> {
     }
     let mut workspace = Workspace { branch: worktree.branch.clone(), ..Workspace::default() };
     // Format 1 stored only the commit that the branch was made from.
-    if let Some(base) = read(WORKTREE_BASE)? {
+    // A worktree with neither file is not taken for one that is half made, which would be deleted.
+    if let Some(base) = read(WORKTREE_BASE)?.or_else(|| folder.join("worktree").exists().then(|| worktree.head.clone()))
+    {
         workspace.starts.insert(PathBuf::new(), base.trim().to_owned());
         workspace.stage = Stage::Ready(0);
     }

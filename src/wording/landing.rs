@@ -1,7 +1,7 @@
 //! What came of an apply, an undo, a resolve or a discard, and what stands in the way of one.
 
 use super::{Reader, text};
-use crate::model::{Agent, Doubt, LandAction, Landing, Obstacle, Remains, Unfinished};
+use crate::model::{Agent, Doubt, LandAction, Landing, Obstacle, Pair, Remains, Unfinished};
 use std::path::{Path, PathBuf};
 
 /// A name on one line, whatever is in it.
@@ -15,6 +15,11 @@ pub(super) fn list(paths: &[PathBuf]) -> String {
 
 pub(super) fn count(files: usize) -> String {
     format!("{files} file{}", if files == 1 { "" } else { "s" })
+}
+
+/// Where the files go that git ignores, when their worktree is removed.
+pub(super) fn kept(agent: &Agent) -> String {
+    agent.kept_path().display().to_string()
 }
 
 /// How the reader asks for an action.
@@ -54,13 +59,18 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
             rest(remains.as_ref(), agent),
             step(LandAction::Undo)
         ),
-        Landing::Undone { files, branch_error } => {
+        Landing::Undone { files, superseded, branch_error } => {
             let error = branch_error.as_ref().map(|error| format!(" Its branch could not be made again: {error}."));
-            let (files, again) = (count(files.len()), step(LandAction::Apply));
-            format!("Took the changes of {who} out of {files}.{} {again} brings them back.", error.unwrap_or_default())
+            let again = match superseded {
+                None => format!("{} brings them back.", step(LandAction::Apply)),
+                Some(Pair { base, tip }) => {
+                    format!("It has worked on since, so only `git diff {base:.12} {tip:.12}` still shows them.")
+                }
+            };
+            format!("Took the changes of {who} out of {}.{} {again}", count(files.len()), error.unwrap_or_default())
         }
         Landing::Discarded { is_recoverable: false, remains: None } => {
-            format!("Removed the worktree and branch of {who}.")
+            format!("Removed the worktree and branch of {who}. Any ignored files of its own go to {}.", kept(agent))
         }
         Landing::Discarded { is_recoverable: false, remains } => rest(remains.as_ref(), agent).trim_start().to_owned(),
         Landing::Discarded { is_recoverable: true, remains } => {
@@ -93,7 +103,11 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
         Landing::NoConflict => {
             format!("The changes of {who} have no conflict. {} brings them in.", step(LandAction::Apply))
         }
-        Landing::AlreadyApplied => format!("The changes of {who} have been applied already."),
+        Landing::AlreadyApplied => format!(
+            "The changes of {who} have been applied already. If your files have lost them since, {} lets them be \
+             applied again.",
+            step(LandAction::Undo)
+        ),
         Landing::NothingToUndo => format!("No changes of {who} are applied, so there is nothing to take back."),
     }
 }
@@ -103,6 +117,9 @@ fn rest(remains: Option<&Remains>, agent: &Agent) -> String {
         None => String::new(),
         Some(Remains::Stranded(paths)) => {
             format!(" Its worktree stays, at {}, for the work in {}.", agent.worktree_path().display(), list(paths))
+        }
+        Some(Remains::Branch(branch)) => {
+            format!(" Its branch {branch} stays: it has commits that were not among them.")
         }
         Some(Remains::Failed { error }) => format!(" Its worktree or branch could not be removed: {error}."),
     }

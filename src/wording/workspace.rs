@@ -34,7 +34,8 @@ pub fn directions(agent: &Agent) -> Option<String> {
     Some(format!(
         "You work in a git worktree of your own, {}. Change nothing in the user's checkout, {checkout}, and link to \
          nothing there: where the task names a path in it, use the same path in your worktree. Your changes are \
-         collected when you end, so you need not commit.",
+         collected when you end, so you need not commit. The stash and the other branches are the user's: leave \
+         them alone.",
         worktree.display()
     ))
 }
@@ -108,10 +109,12 @@ fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
     if summary.size.files > summary.files.len() {
         lines.push(format!(" and {} more", summary.size.files - summary.files.len()));
     }
+    let ignored =
+        format!("Ignored by git, so not applied, but moved to {} when the worktree goes", landing::kept(agent));
     let lists = [
         ("Left out, as generated or taken from the user's checkout", &summary.left_out),
         ("Not among the changes, and kept in the worktree, since no commit can hold it", &summary.stranded),
-        ("Also written, but ignored by git, so it goes with the worktree", &summary.ignored),
+        (ignored.as_str(), &summary.ignored),
     ];
     for (label, paths) in lists.iter().filter(|(_, paths)| !paths.is_empty()) {
         lines.push(format!("{label}: {}", landing::list(paths)));

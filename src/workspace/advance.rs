@@ -42,7 +42,7 @@ pub fn is_current(place: &Place) -> Result<bool> {
 /// Takes back all of it. No agent may have been in it.
 pub fn withdraw(place: &Place) -> Result<()> {
     let mut workspace = place.stored()?;
-    remove::worktree(place)?;
+    remove::worktree(place, None)?;
     remove::branch(place, &workspace)?;
     // The making may have been cut short between its first ref and its first note of one.
     workspace.starts.entry(TOP.into()).or_default();

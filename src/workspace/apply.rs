@@ -40,11 +40,11 @@ pub fn preview(place: &Place, changes: &Changes) -> Preview {
 pub fn apply(place: &Place, force: bool) -> Result<Landing> {
     let mut workspace = place.load()?;
     let was_waiting = workspace.waiting().is_some();
-    capture::update(place, &mut workspace)?;
+    let sieve = capture::before_removal(place, &mut workspace)?;
     let Some(changes) = workspace.changes.clone() else {
         // Changes that were waiting, and are gone, have been merged with git.
         if was_waiting {
-            return Ok(Landing::Applied { files: Vec::new(), remains: remove::all(place, &workspace) });
+            return Ok(Landing::Applied { files: Vec::new(), remains: remove::all(place, &workspace, sieve) });
         }
         return Ok(Landing::NoChanges);
     };
@@ -69,7 +69,7 @@ pub fn apply(place: &Place, force: bool) -> Result<Landing> {
     workspace.changes = Some(Changes { state: ChangesState::Applied, landed_at: wall_clock(), ..changes.clone() });
     if changes.is_waiting() {
         // If the worktree stays, only what follows is new.
-        workspace.starts.extend(changes.heads);
+        workspace.starts.extend(changes.heads.clone());
     }
     if let Err(obstacle) = write(place, &turn, &merge, &mut workspace)? {
         return Ok(Landing::Blocked(obstacle));
@@ -77,7 +77,7 @@ pub fn apply(place: &Place, force: bool) -> Result<Landing> {
     drop(turn);
     let remains = match changes.state {
         ChangesState::Waiting if !changes.stranded.is_empty() => Some(Remains::Stranded(changes.stranded)),
-        ChangesState::Waiting => remove::all(place, &workspace),
+        ChangesState::Waiting => remove::all_applied(place, &workspace, &changes, sieve),
         _ => None,
     };
     Ok(Landing::Applied { files: merge.files(), remains })
@@ -87,6 +87,8 @@ pub fn apply(place: &Place, force: bool) -> Result<Landing> {
 pub fn undo(place: &Place) -> Result<Landing> {
     let mut workspace = place.load()?;
     let Some(applied) = workspace.applied.take() else { return Ok(Landing::NothingToUndo) };
+    let is_latest = workspace.changes.as_ref().is_some_and(|changes| changes.state == ChangesState::Applied);
+    let superseded = applied.get(Path::new(TOP)).filter(|_| !is_latest).cloned();
     let backwards = applied.into_iter().map(|(path, pair)| (path, Pair { base: pair.tip, tip: pair.base })).collect();
     let turn = locks::for_files(&place.user)?;
     let merge = match merge_all(place, &backwards, Direction::Undo)? {
@@ -94,7 +96,7 @@ pub fn undo(place: &Place) -> Result<Landing> {
         Err(obstacle) => return Ok(Landing::UndoBlocked(obstacle)),
     };
     let mut head = None;
-    if let Some(changes) = workspace.changes.as_mut().filter(|changes| changes.state == ChangesState::Applied) {
+    if let Some(changes) = workspace.changes.as_mut().filter(|_| is_latest) {
         changes.landed_at = wall_clock();
         changes.state = ChangesState::Discarded;
         // They wait again, unless the agent has a worktree that no longer counts them as its changes.
@@ -113,7 +115,7 @@ pub fn undo(place: &Place) -> Result<Landing> {
         open::set_branch(place, &mut workspace, &head)
     };
     let error = head.map(restore).and_then(Result::err);
-    Ok(Landing::Undone { files: merge.files(), branch_error: error.map(|error| format!("{error:#}")) })
+    Ok(Landing::Undone { files: merge.files(), superseded, branch_error: error.map(|error| format!("{error:#}")) })
 }
 
 fn merge_all(place: &Place, pairs: &ByRepository<Pair>, direction: Direction) -> Result<Result<Merge, Obstacle>> {

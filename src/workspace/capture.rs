@@ -2,8 +2,10 @@
 
 use super::place::{Place, TOP};
 use super::survey::{self, Survey};
+use super::trash::Sieve;
 use super::{submodules, trees};
 use crate::model::{Changes, Stage, Workspace};
+use crate::os::wall_clock;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +31,13 @@ pub fn update(place: &Place, workspace: &mut Workspace) -> Result<Vec<PathBuf>> 
         place.save(workspace)?;
     }
     Ok(ignored)
+}
+
+/// An update after which the worktree may be removed.
+pub fn before_removal(place: &Place, workspace: &mut Workspace) -> Result<Option<Sieve>> {
+    let began = wall_clock();
+    let ignored = update(place, workspace)?;
+    Ok(Sieve::of(workspace, ignored, began))
 }
 
 pub fn store(place: &Place, workspace: &mut Workspace, survey: Survey) -> Result<()> {
@@ -67,6 +76,7 @@ pub fn from_branch(place: &Place, workspace: &Workspace) -> Result<Option<Change
 pub fn absorb(place: &Place, workspace: &mut Workspace, subject: &str) -> Result<()> {
     let survey = survey::survey(place, workspace, subject)?;
     commit(place, workspace, &survey)?;
+    workspace.holds_uncommitted |= !survey.changes.is_empty();
     for (path, head) in survey.changes.heads {
         place.pin(workspace, &path, &[("start", &head)])?;
         workspace.starts.insert(path, head);

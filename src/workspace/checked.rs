@@ -8,19 +8,19 @@ use anyhow::Result;
 
 /// A worktree as it was before a check.
 pub struct Watch {
-    untracked: Stamps,
+    files: Stamps,
     since: Millis,
 }
 
 pub fn before_check(place: &Place) -> Result<Watch> {
-    Ok(Watch { untracked: generated::untracked(place, &place.load()?)?, since: wall_clock() })
+    Ok(Watch { files: generated::candidates(place, &place.load()?)?, since: wall_clock() })
 }
 
 /// A check that was stopped has no verdict.
 pub fn after_check(place: &Place, watch: &Watch, verdict: Option<bool>) -> Result<()> {
     let mut workspace = place.load()?;
     workspace.check_times.push((watch.since, wall_clock()));
-    generated::record(place, &mut workspace, &watch.untracked)?;
+    generated::record(place, &mut workspace, &watch.files)?;
     let Some(has_passed) = verdict else { return place.save(&workspace) };
     let changes = survey::survey(place, &workspace, &capture::subject(place))?.changes;
     let trees = changes

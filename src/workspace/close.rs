@@ -24,7 +24,7 @@ pub fn close(place: &Place, keep: Keep) -> Result<Option<WorkspaceNote>> {
     let mut workspace = place.load()?;
     let Stage::Ready(since) = workspace.stage else {
         // The agent has not been in it.
-        remove::worktree(place)?;
+        remove::worktree(place, None)?;
         if workspace.waiting().is_none() {
             remove::branch(place, &workspace)?;
         }
@@ -52,7 +52,7 @@ pub fn close(place: &Place, keep: Keep) -> Result<Option<WorkspaceNote>> {
     if !ignored.is_empty() {
         return Ok(Some(WorkspaceNote::KeptForIgnored { branch: workspace.branch, files: ignored }));
     }
-    remove::worktree(place)?;
+    remove::worktree(place, None)?;
     remove::branch(place, &workspace)?;
     Ok(Some(WorkspaceNote::Removed))
 }

@@ -3,6 +3,7 @@
 
 mod advance;
 mod apply;
+mod base;
 mod capture;
 mod checked;
 mod close;
@@ -27,6 +28,7 @@ mod submodules;
 mod survey;
 #[cfg(all(test, unix))]
 mod tests;
+mod trash;
 mod trees;
 
 pub use advance::{is_current, open_in_advance, withdraw};
@@ -39,5 +41,6 @@ pub use open::{open, ready};
 pub use overlap::overlaps;
 pub use place::Place;
 pub use plan::plan;
-pub use remove::{discard, empty_trash, forget};
+pub use remove::{discard, forget};
 pub use resolve::resolve;
+pub use trash::empty_trash;

@@ -24,7 +24,7 @@ pub struct Opened {
 pub fn open(place: &Place) -> Result<Opened> {
     let (mut workspace, mut notes) = (place.load()?, Vec::new());
     if workspace.stage == Stage::CheckingOut && place.has_worktree() {
-        remove::worktree(place)?;
+        remove::worktree(place, None)?;
     }
     if !place.has_worktree() {
         let (user, agent) = (place.user.with_marker(&place.id), place.agent.with_marker(&place.id));
@@ -39,16 +39,20 @@ pub fn open(place: &Place) -> Result<Opened> {
 /// Ends the making of a new worktree. Files that a set-up command changed are not the agent's changes.
 pub fn ready(place: &Place, was_set_up: bool) -> Result<()> {
     let mut workspace = place.load()?;
-    workspace.generated.clear();
-    workspace.check_times.clear();
-    if was_set_up && workspace.waiting().is_none() {
-        capture::absorb(place, &mut workspace, "Set-up of the worktree")?;
-    } else if was_set_up {
-        // The agent's start lies behind its waiting changes, and cannot take these in.
-        generated::record(place, &mut workspace, &Stamps::new())?;
+    if was_set_up {
+        disown(place, &mut workspace, "Set-up of the worktree")?;
     }
     workspace.stage = Stage::Ready(wall_clock());
     place.save(&workspace)
+}
+
+/// Keeps what a command has just written in a new worktree out of the agent's changes.
+fn disown(place: &Place, workspace: &mut Workspace, subject: &str) -> Result<()> {
+    match workspace.waiting() {
+        None => capture::absorb(place, workspace, subject),
+        // The agent's start lies behind its waiting changes, and cannot take these in.
+        Some(_) => generated::record(place, workspace, &Stamps::new()),
+    }
 }
 
 fn make(place: &Place, workspace: &mut Workspace) -> Result<Vec<WorkspaceNote>> {
@@ -60,6 +64,8 @@ fn make(place: &Place, workspace: &mut Workspace) -> Result<Vec<WorkspaceNote>> 
     };
     let top = commits.get(Path::new(TOP)).context("No commit is stored for the worktree")?;
     workspace.stage = Stage::CheckingOut;
+    workspace.generated.clear();
+    workspace.check_times.clear();
     place.save(workspace)?;
     register(place, workspace, top)?;
     place.agent.bytes(&["reset", "--quiet", "--hard"])?;
@@ -74,7 +80,11 @@ fn make(place: &Place, workspace: &mut Workspace) -> Result<Vec<WorkspaceNote>> 
         notes.push(WorkspaceNote::NotBrought { path: path.clone(), error: format!("{error:#}") });
     }
     notes.extend(bring_ignored(place, workspace)?);
-    notes.extend(run_hook(&place.user, &place.agent, top)?);
+    let hooks = place.user.path(&["--git-path", "hooks"])?;
+    if hooks.join("post-checkout").is_file() {
+        notes.extend(run_hook(&hooks, &place.agent, top)?);
+        disown(place, workspace, "The post-checkout hook")?;
+    }
     workspace.stage = Stage::SettingUp;
     place.save(workspace)?;
     Ok(notes)
@@ -101,7 +111,7 @@ fn start_afresh(place: &Place, workspace: &mut Workspace) -> Result<(ByRepositor
 /// Only this short step takes a turn. The checkout, with its filters and its hook, follows outside.
 fn register(place: &Place, workspace: &mut Workspace, commit: &str) -> Result<()> {
     // Git may still know one that was deleted by hand.
-    remove::worktree(place)?;
+    remove::worktree(place, None)?;
     let _turn = locks::for_worktrees(&place.user)?;
     set_branch(place, workspace, commit)?;
     let mut add = place.user.command(&["worktree", "add", "--quiet", "--force", "--no-checkout"]);
@@ -139,11 +149,7 @@ fn bring_ignored(place: &Place, workspace: &Workspace) -> Result<Vec<WorkspaceNo
 }
 
 /// Runs `post-checkout` as `git worktree add` would, but goes on if it fails.
-fn run_hook(user: &Git, agent: &Git, commit: &str) -> Result<Option<WorkspaceNote>> {
-    let hooks = user.path(&["--git-path", "hooks"])?;
-    if !hooks.join("post-checkout").is_file() {
-        return Ok(None);
-    }
+fn run_hook(hooks: &Path, agent: &Git, commit: &str) -> Result<Option<WorkspaceNote>> {
     // A file, because something that the hook leaves running would hold a pipe open.
     let mut output = tempfile::tempfile().context("Cannot create a temporary file; check TMPDIR")?;
     let mut command = agent.plain_command();

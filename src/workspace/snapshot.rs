@@ -4,6 +4,7 @@ use super::git::{self, Git};
 use super::{disk, trees};
 use crate::os::files;
 use anyhow::{Context, Result};
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -19,10 +20,9 @@ pub struct Status {
     /// What a snapshot cannot hold: repositories that are no submodule, and new files that cannot be read.
     pub unseen: Vec<PathBuf>,
     /// Where the files differ from the index.
-    pub written: Vec<PathBuf>,
-    /// Those of `written` that git does not know.
-    pub untracked: Vec<PathBuf>,
+    written: Vec<PathBuf>,
     deleted: Vec<PathBuf>,
+    has_staged: bool,
 }
 
 pub fn status(git: &Git) -> Result<Status> {
@@ -42,6 +42,7 @@ pub fn status(git: &Git) -> Result<Status> {
     for field in git::fields(&output) {
         let words = |count| field.splitn(count, |&byte| byte == b' ');
         let last_of = |count| disk::path_of(words(count).last().unwrap_or_default());
+        status.has_staged |= matches!(field, [b'1' | b'u', _, staged, ..] if *staged != b'.');
         match field {
             [b'#', ..] => match git::line(field).split(' ').collect::<Vec<_>>()[..] {
                 [_, "branch.oid", commit] if commit != "(initial)" => status.head = Some(commit.into()),
@@ -69,7 +70,6 @@ impl Status {
             self.unseen.push(path);
         } else {
             self.is_dirty = true;
-            self.untracked.push(path.clone());
             self.written.push(path);
         }
     }
@@ -94,11 +94,23 @@ impl Status {
 
     /// Has the snapshot take those of `paths` that are there, although git ignores them.
     pub fn add_ignored<'a>(&mut self, git: &Git, paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
-        let ignored: std::collections::HashSet<_> = self.ignored.iter().cloned().collect();
+        let ignored: HashSet<_> = self.ignored.iter().cloned().collect();
         for path in paths.filter(|path| path.ancestors().any(|ancestor| ignored.contains(ancestor))) {
             self.add_tracked(git, path.clone(), false)?;
         }
         Ok(())
+    }
+
+    pub fn unstaged(&self) -> impl Iterator<Item = &PathBuf> {
+        self.written.iter().chain(&self.deleted)
+    }
+
+    /// Has the snapshot take these paths as the index has them.
+    pub fn overlook(&mut self, paths: &[PathBuf]) {
+        let paths: HashSet<_> = paths.iter().collect();
+        self.written.retain(|path| !paths.contains(path));
+        self.deleted.retain(|path| !paths.contains(path));
+        self.is_dirty = self.has_staged || self.unstaged().next().is_some();
     }
 
     /// The files as a tree, unless they are those of HEAD.

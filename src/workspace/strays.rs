@@ -81,11 +81,13 @@ pub fn original_name(file: &Path) -> PathBuf {
 
 /// Whether anything at or below `path` may have been written after `since`, and at none of the times `except`.
 pub fn is_written_since(path: &Path, since: Millis, except: &[(Millis, Millis)]) -> bool {
-    let is_older = |entry: walkdir::DirEntry| {
-        let modified = entry.metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
-        let at = modified.as_millis() as Millis;
-        Some(at <= since || except.iter().any(|&(start, end)| (start.saturating_sub(CLOCK_TICK)..=end).contains(&at)))
-    };
     let mut entries = walkdir::WalkDir::new(path).follow_root_links(false).into_iter();
-    !entries.all(|entry| entry.ok().and_then(is_older).unwrap_or(false))
+    entries.any(|entry| entry.map_or(true, |entry| is_newer(&entry, since, except)))
+}
+
+/// The same for one entry.
+pub fn is_newer(entry: &walkdir::DirEntry, since: Millis, except: &[(Millis, Millis)]) -> bool {
+    let modified = || entry.metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok();
+    let Some(at) = modified().map(|time| time.as_millis() as Millis) else { return true };
+    at > since && !except.iter().any(|&(start, end)| (start.saturating_sub(CLOCK_TICK)..=end).contains(&at))
 }

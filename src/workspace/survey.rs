@@ -1,10 +1,11 @@
 //! Works out an agent's changes from its worktree as it is. It moves no ref and touches no file.
 
+use super::base::base_of;
 use super::git::Git;
 use super::place::{Place, TOP};
 use super::snapshot::{self, Status};
 use super::trees::{self, Delta, Entry};
-use super::{disk, generated, merge, strays, submodules};
+use super::{disk, generated, strays, submodules};
 use crate::model::{ByRepository, Changes, Pair, Unfinished, Workspace};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
@@ -26,6 +27,13 @@ pub fn survey(place: &Place, workspace: &Workspace, subject: &str) -> Result<Sur
     let mut surveyor = Surveyor { place, workspace, subject, found: Survey::default() };
     surveyor.visit(Path::new(TOP))?;
     let mut survey = surveyor.found;
+    // Files that have taken a submodule's place stay stranded after the other changes have been applied.
+    for path in workspace.starts.keys().filter(|path| !survey.changes.heads.contains_key(*path)) {
+        let is_known = survey.changes.stranded.iter().any(|known| path.starts_with(known));
+        if !is_known && disk::has_entries(&folder.join(path)) {
+            survey.changes.stranded.push(path.clone());
+        }
+    }
     let marked = workspace.conflicts.iter().filter(|file| strays::shows_conflict(&folder.join(file)));
     let mut conflicts: Vec<_> = survey.unmerged.iter().chain(marked).cloned().collect();
     conflicts.sort();
@@ -69,7 +77,8 @@ impl Surveyor<'_> {
         let (user, git) = (self.place.user.at(path), self.place.agent.at(path));
         ensure!(user.is_checkout() && git.is_checkout(), "{} is not checked out", path.display());
         let start = self.workspace.starts.get(path).context("No start is stored for the worktree")?;
-        let status = snapshot::status(&git)?;
+        let mut status = snapshot::status(&git)?;
+        let generated = generated::leave_out(self.place, self.workspace, path, &mut status);
         let label = |inner: &PathBuf| disk::label(path, inner);
         self.found.ignored.extend(status.ignored.iter().map(|inner| path.join(inner)));
         self.found.unmerged.extend(status.unmerged.iter().map(label));
@@ -89,16 +98,12 @@ impl Surveyor<'_> {
         let mut deltas = trees::deltas(&git, &base, &head)?;
 
         let (checkout, worktree) = (&self.place.user.folder, &self.place.agent.folder);
-        let mut borrowed = strays::borrowed(&user, &git, checkout, worktree, &deltas)?;
-        let is_generated = |inner: &&PathBuf| generated::has(self.place, self.workspace, &label(inner));
-        borrowed.extend(status.untracked.iter().filter(is_generated).cloned());
-        borrowed.sort();
-        borrowed.dedup();
+        let borrowed = strays::borrowed(&user, &git, checkout, worktree, &deltas)?;
         let inner = self.visit_submodules(&git, path, &base, &status, &deltas)?;
-        self.found.changes.left_out.extend(borrowed.iter().map(label));
+        self.found.changes.left_out.extend(borrowed.iter().chain(&generated).map(label));
         self.found.changes.stranded.extend(inner.stranded.iter().map(label));
 
-        // The branch gets nothing that is borrowed or generated, and points at the submodules' commits.
+        // The branch gets nothing that is borrowed, and points at the submodules' commits.
         let restored = under(&deltas, &[&borrowed[..], &inner.unchanged].concat());
         let moved = inner.moved.iter().map(|(path, entry)| (path.as_path(), Some(entry)));
         let entries: Vec<_> = restored.into_iter().chain(moved).collect();
@@ -210,25 +215,4 @@ fn add_pair(
     changes.files.extend(trees::changed_files(git, path, &pair)?);
     changes.pairs.insert(path.into(), pair);
     Ok(())
-}
-
-/// The commit from which `head` differs by the agent's own work alone.
-fn base_of(git: &Git, user: &Git, start: &str, head: &str) -> Result<String> {
-    // An agent that has reset or rebased its start away has not asked for the user's work in it to be undone.
-    let base = trees::common_ancestor(git, start, head)?.unwrap_or_else(|| start.into());
-    // It may have merged the user's later commits, or the user its branch.
-    let Some(users) = user.commit_of("HEAD")?.filter(|users| *users != base) else { return Ok(base) };
-    // A shallow clone of a submodule may not know that commit.
-    let Ok(Some(shared)) = trees::common_ancestor(git, &users, head) else { return Ok(base) };
-    match trees::common_ancestor(git, &base, &shared)? {
-        Some(fork) if fork == base => Ok(shared),
-        Some(fork) if fork != shared => {
-            let both = merge::merge(git, &Pair { base: fork, tip: shared.clone() }, &base)?;
-            if !both.conflicts.is_empty() {
-                return Ok(base);
-            }
-            trees::commit(git, &both.tree, &[&base, &shared], "All that the worktree has of the user's")
-        }
-        _ => Ok(base),
-    }
 }

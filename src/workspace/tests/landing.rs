@@ -168,6 +168,8 @@ fn the_changes_are_the_agents_alone_whatever_it_does_to_its_history() {
     let cases = [
         "git merge -q --no-edit main",
         "git rebase -q main",
+        "echo early > own; git add own; git commit -q --amend --no-edit",
+        "git reset -q HEAD~",
         "git reset -q --hard main",
         "git reset -q --hard HEAD~",
         "git checkout -q other",

@@ -1,6 +1,7 @@
 //! Tests on real git. Shell scripts stand for the user and the agents.
 
 mod faults;
+mod keeping;
 mod landing;
 mod making;
 mod random;

@@ -28,7 +28,7 @@ fn edits_and_commits_in_submodules_land_as_files_with_no_remote() {
     let summary =
         project.run(&place, "echo agent >> lib/f; cd lib/deep; echo n > new; git add new; git commit -qm own");
     assert_eq!((changed(&summary), summary.stranded), (paths(["lib/deep/new", "lib/f"]), vec![]));
-    assert!(patch(&place).contains("+++ b/lib/deep/new\n") && !patch(&place).contains("user"));
+    assert!(patch(&place).contains("+++ b/lib/deep/new\n") && !patch(&place).contains("+user"));
     discard(&place, false).unwrap();
     empty_trash(&place).unwrap();
     project.user("git submodule -q foreach --recursive git gc -q --prune=now; mv lib/.git ~/away");
