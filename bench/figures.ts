@@ -6,6 +6,7 @@ export const MESSAGES = { few: 500, many: 5000 } as const;
 export const CROWD = { few: 100, many: 1000 } as const;
 export const LIVE = { few: 10, many: 1000 } as const;
 export const BATCH = { items: 200, jobs: 16, few: 1000, many: 10_000 } as const;
+export const CHECKOUT = { tracked: 20_000, included: 2000 } as const;
 export const SILENCE_SECONDS = 5;
 
 export const FIGURES = {
@@ -54,6 +55,10 @@ export const FIGURES = {
   manyItemsCommandRss: [`The command's peak RSS, ${BATCH.many} items`, "MB"],
   fewItemsRss: [`Supervisor's peak RSS, ${BATCH.few} items`, "MB"],
   manyItemsRss: [`Supervisor's peak RSS, ${BATCH.many} items`, "MB"],
+  plainWorktree: [`\`git worktree add\` of ${CHECKOUT.tracked} files, and \`cp\` of ${CHECKOUT.included} more`, "ms"],
+  worktree: ["`offshoot run --worktree` until that worktree is ready", "ms"],
+  plainStatus: ["`git status` in that repository", "ms"],
+  apply: ["`offshoot apply` of one file there", "ms"],
 } as const satisfies Record<string, readonly [label: string, unit: string]>;
 
 export type Figure = keyof typeof FIGURES;

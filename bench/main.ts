@@ -11,8 +11,9 @@ import { report } from "./report.ts";
 import { SCALING } from "./scaling.ts";
 import { SCREENS } from "./screens.ts";
 import { STARTS } from "./starts.ts";
+import { WORKTREES } from "./worktrees.ts";
 
-const MEASURES = [...COMPARISON, ...STARTS, ...FOOTPRINT, DENSITY, ...SCALING, ...BATCHES, SCREENS];
+const MEASURES = [...COMPARISON, ...STARTS, ...FOOTPRINT, DENSITY, ...SCALING, ...BATCHES, SCREENS, WORKTREES];
 
 const namesOf = (items: { name: string }[]): string => items.map(({ name }) => name).join(", ");
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -69,6 +69,8 @@ export const TARGETS: Target[] = [
     against("pi-subagents", "eightPss", 0.5),
     { figure: "batch", atMost: 0.1, baseline: { figure: "batch", contender: "bare", title: "xargs" } },
     { figure: "batchPss", atMost: 0.25, baseline: { figure: "batchPss", contender: "bare", title: "xargs" } },
+    { figure: "worktree", atMost: 1.5, baseline: { figure: "plainWorktree", contender: "offshoot", title: "git, cp" } },
+    { figure: "apply", atMost: 5, baseline: { figure: "plainStatus", contender: "offshoot", title: "git status" } },
     growthOf("offshoot", "ItemsTime", LINEAR * FLAT),
     growthOf("offshoot", "ItemsCommandRss", FLAT),
     growthOf("offshoot", "ItemsRss", FLAT),

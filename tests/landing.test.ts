@@ -16,7 +16,9 @@ test("three workers change one project, and the model lands each, one after a re
   world.write("draft.txt", "untracked\n");
   const worker = { agent_type: "worker", worktree: undefined };
   const first = await work("one", "sed -i s/^1/one/ a.txt; cp draft.txt café.txt", worker);
-  expect(first).toMatch(/^Changes wait: 2 files, \+2 -1. They apply cleanly.*\n a.txt \| \+1 -1\n café.txt \| \+1 -0\n/);
+  expect(first).toMatch(
+    /^Changes wait: 2 files, \+2 -1. They apply cleanly.*\n a.txt \| \+1 -1\n café.txt \| \+1 -0\n/,
+  );
   expect(first).toMatch(/Left out, as generated.*: coverage.txt/);
   expect(await work("two", "sed -i s/^5/five/ a.txt", worker)).toContain("agent one also touch a.txt");
   await work("three", "sed -i s/^1/three/ a.txt", worker);
@@ -78,7 +80,9 @@ test("the model cannot apply without a tool that writes, a failed check, a disca
 
   await pi.quit();
   const reader = await pi.reopen({ args: ["--tools", "read,agent_changes"] });
-  expect((await reader.tool("agent_changes", { target: "busy", action: "apply" })).text).toContain("no tool that writes");
+  expect((await reader.tool("agent_changes", { target: "busy", action: "apply" })).text).toContain(
+    "no tool that writes",
+  );
   expect(git("status", "--short")).toBe("");
 });
 
@@ -104,7 +108,10 @@ test("the verbs show, apply, take back, resolve and discard, with no Pi running"
   // The user's own edit in the worktree lands too, but no check has seen it.
   writeFileSync(join(worktreeOf("a"), "by-hand.txt"), "mine\n");
   expect(await world.cli("apply", "a")).toMatchObject({ code: 1, stderr: expect.stringMatching(/not run.*--force/) });
-  expect(await world.cli("apply", "--force", "a")).toMatchObject({ code: 0, stdout: expect.stringContaining("--undo") });
+  expect(await world.cli("apply", "--force", "a")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("--undo"),
+  });
   expect(["a.txt", "née.txt", "binary", "by-hand.txt"].map(read)).toEqual([
     LINES.replace("1", "user\nagent"),
     "renamed\n",
@@ -220,7 +227,10 @@ test("the Control Tower shows a scrolling, coloured diff, and lands with one key
     await terminal.loses("Agents ·");
   };
 
-  const script = await spawn("good", "echo after > a.txt; seq -f 'row %g' 100 > long.txt; printf '\\033[2Jend\\n' > z.txt");
+  const script = await spawn(
+    "good",
+    "echo after > a.txt; seq -f 'row %g' 100 > long.txt; printf '\\033[2Jend\\n' > z.txt",
+  );
   await terminal.sees("Changes wait: 3 files, +102 -1");
   await open("good");
   await terminal.sees("+102 -1 to apply", "v diff", "a apply", "x discard");

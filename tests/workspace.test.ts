@@ -125,13 +125,17 @@ test("a worktree has what is included, and the receipt names what it lacks unles
   world.write("node_modules/m.js", "m\n");
   world.write("draft.txt", "draft\n");
   await work("a", "cat .env draft.txt > seen.txt; echo agent >> .env");
-  expect(pi.receipt).toMatch(/a copy of your files[\s\S]*lacks what git ignores: node_modules\. .*\.worktreeinclude.*`setup`/);
+  expect(pi.receipt).toMatch(
+    /a copy of your files[\s\S]*lacks what git ignores: node_modules\. .*\.worktreeinclude.*`setup`/,
+  );
   await changes("a", "apply");
   expect([read("seen.txt"), read(".env")]).toEqual(["key\ndraft\n", "key\n"]);
 
   world.configure({ setup: "mkdir node_modules; touch node_modules/m.js lock.json" });
   world.template("fresh", "worktreeFrom: working");
-  expect(await work("b", "ls draft.txt node_modules/m.js > own.txt", { agent_type: "fresh" })).toMatch(/1 file, \+2 -0/);
+  expect(await work("b", "ls draft.txt node_modules/m.js > own.txt", { agent_type: "fresh" })).toMatch(
+    /1 file, \+2 -0/,
+  );
   expect(pi.receipt).not.toContain("lacks");
 });
 
