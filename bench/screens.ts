@@ -2,6 +2,7 @@
 import { execFile } from "node:child_process";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { PI_SCRIPT, REPOSITORY, type ScratchHome, scratchHome } from "../scripts/scratch-home.ts";
 import { startModel } from "../scripts/scripted-model.ts";
@@ -12,6 +13,7 @@ import { jobNames } from "./trial.ts";
 
 const LIMIT_MS = 600_000;
 const KEYS = 21;
+const ENTER_AGAIN_MS = 200;
 
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
@@ -24,7 +26,7 @@ export function tmuxIn({ root, project, env }: ScratchHome): Tmux {
 }
 
 /** The time from the keys until the screen shows this. It includes two starts of tmux's client. */
-export async function timeUntil(tmux: Tmux, keys: string[], shown: string): Promise<number> {
+async function timeUntil(tmux: Tmux, keys: string[], shown: string): Promise<number> {
   const began = performance.now();
   if (keys.length > 0) await tmux("send-keys", ...keys);
   for (let screen = ""; !screen.includes(shown); screen = await tmux("capture-pane", "-p"))
@@ -32,12 +34,20 @@ export async function timeUntil(tmux: Tmux, keys: string[], shown: string): Prom
   return performance.now() - began;
 }
 
+/** Pi draws its editor before it takes a prompt. */
+export async function promptParent(tmux: Tmux, dialogue: Dialogue): Promise<void> {
+  await timeUntil(tmux, [], "(auto)");
+  await timeUntil(tmux, [PARENT_PROMPT], PARENT_PROMPT);
+  for (const end = performance.now() + LIMIT_MS; dialogue.parentRequests.length === 0 && performance.now() < end; )
+    await Promise.all([tmux("send-keys", "Enter"), sleep(ENTER_AGAIN_MS)]);
+  await timeUntil(tmux, [], "Noted.");
+}
+
 async function keyTimes(tmux: Tmux, dialogue: Dialogue, count: number): Promise<[number, number, number]> {
   const names = jobNames(count);
   const calls = names.map((name) => ({ name: "spawn_agent", args: { task_name: name, message: taskFor(name) } }));
   dialogue.parentReplies.push({ calls });
-  await timeUntil(tmux, [], "(auto)");
-  await timeUntil(tmux, [PARENT_PROMPT, "Enter"], "Noted.");
+  await promptParent(tmux, dialogue);
   while (!names.every((name) => dialogue.requestsOf(name).length > 0))
     await new Promise<void>((resolve) => dialogue.once("request", resolve));
 

@@ -7,9 +7,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { PI_SCRIPT, REPOSITORY, type ScratchHome } from "../scripts/scratch-home.ts";
 import { SETTLE_MS } from "./comparison.ts";
 import type { Call, Contender } from "./contenders.ts";
-import { Dialogue, gap, PARENT_PROMPT, taskFor } from "./dialogue.ts";
+import { Dialogue, gap, taskFor } from "./dialogue.ts";
 import type { Figure, Measure } from "./figures.ts";
-import { timeUntil, tmuxIn } from "./screens.ts";
+import { promptParent, tmuxIn } from "./screens.ts";
 import { inHome, inTrial, STREAM_MS, type Trial } from "./trial.ts";
 
 const REPOSITORY_FILES = 50;
@@ -60,8 +60,7 @@ function typed(contender: Contender): Promise<number> {
     async (home) => {
       const tmux = tmuxIn(home);
       await tmux("new-session", "-d", "-x", "80", "-y", "24", process.execPath, PI_SCRIPT, "-e", REPOSITORY);
-      await timeUntil(tmux, [], "(auto)");
-      await timeUntil(tmux, [PARENT_PROMPT, "Enter"], "Noted.");
+      await promptParent(tmux, dialogue);
       await sleep(SETTLE_MS);
       for (const key of TYPED) await Promise.all([tmux("send-keys", "-l", key), sleep(KEY_MS)]);
       const requested = once(dialogue, "request", { signal: AbortSignal.timeout(60_000) });

@@ -23,6 +23,8 @@ export class EarlyStart {
   /** By call id: what was last announced. */
   private readonly announced = new Map<string, string>();
   private lastTold: Promise<unknown> = Promise.resolve();
+  /** A guess from the last call, on which a child boots before the options are known. */
+  private expectsPlainAgent = true;
   private typingOver: NodeJS.Timeout | undefined;
 
   constructor(session: Session, supervisor: Supervisor) {
@@ -67,6 +69,8 @@ export class EarlyStart {
   }
 
   private expectSpawn({ id }: ToolCall, written: Record<string, unknown>, isDecided: boolean): void {
+    if (isDecided) this.expectsPlainAgent = written.agent_type === undefined;
+    else if (!this.expectsPlainAgent) return;
     const name = isDecided && typeof written.task_name === "string" ? written.task_name : null;
     const fields = { call: id, name, options: spawnOptions(written) };
     this.announce(id, JSON.stringify(fields), () => this.supervisor.anticipateSpawn(fields));
