@@ -174,6 +174,17 @@ test.each(["process", "shared"])(
   },
 );
 
+test("a child that died while it stood by is replaced", async () => {
+  const { world, pi } = await start();
+  const message = world.script("done");
+  const writing = await write(pi, "spawn_agent", { task_name: "a", message });
+  const { pid } = await booted(world);
+  kill(pid);
+  await until(() => world.log().includes("process ended"));
+  writing.finish();
+  expect(await pi.result("a")).toMatchObject({ outcome: "completed", answer: "done" });
+});
+
 test("a resume from the shell overtakes one that is being written, and the later has it in its conversation", async () => {
   const { world, pi } = await start();
   await pi.finish("a");

@@ -1,8 +1,8 @@
 // What an agent takes over from its parent's setup, and the built-in kinds.
-import { existsSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, call, newWorld, RpcPi, start, textOf } from "./support/index.ts";
+import { bash, call, gate, newWorld, RpcPi, start, textOf } from "./support/index.ts";
 
 const GUARD = `pi.registerFlag("forbid", { type: "string" });
 pi.on("tool_call", ({ input }) => input.command?.includes(pi.getFlag("forbid")) ? { block: true, reason: "GUARDED" } : undefined);`;
@@ -70,6 +70,65 @@ test("the tools and the built-in kinds add at most 3,600 bytes to a request", as
   const { world, pi } = await start();
   const bare = await RpcPi.start(world, { offshoot: [] });
   const [ours, theirs] = [await pi.run("hi"), await bare.run("hi")].map(({ body }) => JSON.stringify(body));
+  expect(world.requests[0].tools).toHaveLength(4 + 9);
   expect(ours).toMatch(/- worker: .*- explore: .*- reviewer: /);
   expect(Buffer.byteLength(ours) - Buffer.byteLength(theirs)).toBeLessThanOrEqual(3600);
+});
+
+test("a built-in kind can be printed, replaced and turned off", async () => {
+  const { world, pi } = await start();
+  expect((await world.cli("templates")).stdout).toMatch(/worker .*explore .*reviewer /s);
+  const { stdout } = await world.cli("templates", "--print", "explore");
+  world.write(join(world.home, "agents/explore.md"), `${stdout}MY ADDITION`);
+  const mine = await pi.finish("a", { agent_type: "explore" });
+  expect([mine.tools, textOf(mine).includes("MY ADDITION")]).toEqual([["read", "grep", "find", "ls"], true]);
+  world.configure({ builtInTemplates: false });
+  await expect(pi.spawn("b", [], { agent_type: "worker" })).rejects.toThrow(/no template "worker".*\n- explore[^\n]*$/);
+});
+
+test.each([
+  [undefined, 1],
+  ["process", 2],
+])("with isolation %s, two that explore take %i processes", async (isolation, count) => {
+  const { world, pi } = await start({ config: { isolation } });
+  for (const name of ["a", "b"]) await world.request(await pi.spawn(name, [{ hold: gate() }], { agent_type: "explore" }));
+  expect(world.children()).toHaveLength(count);
+});
+
+test("among hundreds of templates the list stays short, and words or a near name find the rest", async () => {
+  const world = await newWorld();
+  for (let at = 100; at < 258; at++) world.template(`t${at}`, `description: Does job ${at} ${"well ".repeat(30)}`);
+  world.template("zoologist", "description: Counts the penguins in a photograph");
+  const pi = await RpcPi.start(world);
+  const { description } = (await pi.run("hi")).body.tools.find((tool) => tool.function.name === "spawn_agent").function;
+  expect(description).toMatch(/- reviewer: .*\n\d+ more: agent_type "\?some words"/);
+  expect([description.length < 2000, description.includes("zoologist")]).toEqual([true, false]);
+  for (const agent_type of ["?count penguins", "zoolgist"])
+    await expect(pi.spawn("a", [], { agent_type })).rejects.toThrow(/or omit it:\n- zoologist: Counts/);
+  expect(world.records()).toEqual([]);
+});
+
+test("other tools' switches, permissions and limits take effect", async () => {
+  const world = await newWorld();
+  cpSync(join(import.meta.dirname, "fixtures/templates"), join(world.home, "agents"), { recursive: true });
+  world.write("AGENTS.md", "PROJECT RULES");
+  world.write(join(world.agentDir, "skills/s/SKILL.md"), "---\nname: s\ndescription: A SKILL\n---\nBody");
+  const pi = await RpcPi.start(world, { args: ["-e", world.extension("found.ts", tool("found"))] });
+  const switched = await pi.finish("s", { agent_type: "switches", worktree: true });
+  expect(textOf(switched)).toMatch(/PROJECT RULES[\s\S]*A SKILL/);
+  expect([switched.tools.includes("found"), world.record("s").spec.worktree]).toEqual([false, null]);
+  expect((await pi.finish("e", { agent_type: "editor-words" })).body.reasoning_effort).toBe("low");
+
+  const steps = [1, 2, 3, 4].map((step) => ({ text: `Step ${step}.`, ...bash(`echo ${step} >> steps`) }));
+  const script = await pi.spawn("a", steps, { agent_type: "asks-first" });
+  for (const step of [1, 2, 3]) {
+    const { id } = await pi.event(({ method, message }) => method === "confirm" && message.includes(`echo ${step}`));
+    pi.write({ type: "extension_ui_response", id, confirmed: step !== 2 });
+  }
+  expect(await pi.result("a")).toMatchObject({ answer: "Step 3.", cause: expect.stringContaining("turns") });
+  expect(readFileSync(join(world.project, "steps"), "utf8")).toBe("1\n3\n");
+  expect(world.requests.filter((request) => request.script === script)).toHaveLength(3);
+
+  world.template("reader", "readonly: true");
+  expect((await pi.finish("r", { agent_type: "reader" })).tools).toEqual(["read", "grep", "find", "ls"]);
 });

@@ -174,11 +174,3 @@ test("names are checked, unique in a parent, and private to it", async () => {
     `same: completed, in the session ${pi.sessionId}`,
   );
 });
-
-test("the tools add at most 3,600 bytes to a request", async () => {
-  const { world, pi } = await start();
-  const bare = await RpcPi.start(world, { offshoot: [] });
-  const size = async (one) => JSON.stringify((await one.run("hi")).body).length;
-  expect((await size(pi)) - (await size(bare))).toBeLessThanOrEqual(3600);
-  expect(world.requests[0].tools).toHaveLength(12);
-});

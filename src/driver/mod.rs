@@ -90,6 +90,10 @@ impl Child {
         self.input.send(command).ok();
     }
 
+    pub fn has_exited(&self) -> bool {
+        self.process().has_exited()
+    }
+
     fn process(&self) -> &Process {
         match &self.host {
             Host::Own(process) => process,

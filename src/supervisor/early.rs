@@ -10,7 +10,7 @@ use crate::home::config::Config;
 use crate::model::{Actor, AgentId, Slots, parent_key};
 use crate::os::files;
 use crate::protocol::request;
-use crate::state::ClientId;
+use crate::state::{ClientId, check_not_taken_over};
 use crate::store::drafts;
 use anyhow::Result;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -108,6 +108,7 @@ impl Supervisor {
         if !self.state.is_at_rest(&agent.id) {
             return Ok(false);
         }
+        check_not_taken_over(&agent)?;
         let config = Config::read(&self.home)?;
         refresh_for_resume(&mut agent, &runtime, Some(trust), &config);
         let turn_limit = config.run_limits(agent.spec.limits).turns;

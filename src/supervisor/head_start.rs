@@ -56,7 +56,7 @@ impl HeadStart {
         kept: &mut Vec<Command>,
         reporter: &Reporter,
     ) -> Result<Option<Child>, Cause> {
-        let booted = loop {
+        let mut booted = loop {
             tokio::select! {
                 biased;
                 booted = &mut self.booting => break booted.ok().flatten(),
@@ -69,6 +69,9 @@ impl HeadStart {
                 },
             }
         };
+        if let Some(Booted { child, .. }) = booted.take_if(|booted| booted.child.has_exited()) {
+            child.end(false).await;
+        }
         let Some(place) = self.new_worktree() else { return Ok(booted.map(|booted| booted.child)) };
         if let Some(Booted { child, notes }) = booted {
             let asked = place.clone();

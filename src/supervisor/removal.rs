@@ -54,6 +54,7 @@ impl Supervisor {
             return Ok(());
         }
         tracing::info!(agent = id, force, "removing");
+        self.abandon_early(|early| early.id == id);
         self.state.forget(&id);
         self.unsaved.remove(&id);
         self.terminal_envs.remove(&id);

@@ -56,6 +56,9 @@ pub fn split<'a>(text: &'a str, is_known: fn(&str) -> bool) -> Result<Option<Fro
                 current = None;
             }
             _ if line.starts_with('#') && !in_example => {}
+            None if !in_example && let Some(key) = garbled_key(line).filter(|key| is_known(&normal_key(key))) => {
+                bail!("the line for {key} has a stray or invisible character; type it again, as `{key}: …`")
+            }
             _ => current.iter().for_each(|key| fields.entry(key.clone()).or_default().push_str(line)),
         }
     }
@@ -73,6 +76,15 @@ fn key_of(line: &str) -> Option<(String, &str)> {
     let is_key =
         word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
     is_key.then(|| (normal_key(word), value))
+}
+
+/// The key of a line that would be one but for colour codes, invisible characters or another sign than the colon.
+fn garbled_key(line: &str) -> Option<String> {
+    let line = anstream::adapter::strip_str(line).to_string();
+    let (key, _) = line.split_once([':', '：', '='])?;
+    let is_invisible = |c: &char| matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+    let key: String = key.chars().filter(|c| !is_invisible(c)).collect();
+    key.starts_with(char::is_alphabetic).then(|| key.trim_end().to_owned())
 }
 
 fn without_comment(line: &str) -> &str {

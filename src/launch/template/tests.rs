@@ -99,6 +99,10 @@ fn a_restriction_that_cannot_be_read_is_refused() {
         "inherit: [tools]",
         "runner:\n  type: external-cli",
         "machine: sandbox-1",
+        "description: x\n\u{1b}[32mreadonly: true\u{1b}[0m",
+        "description: x\n\u{200b}readonly: true",
+        "description: x\nreadonly：true",
+        "readonly = true",
     ] {
         assert!(Template::parse(Path::new("t.md"), &format!("---\n{head}\n---\n")).is_err(), "{head}");
     }
