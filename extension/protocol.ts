@@ -209,7 +209,7 @@ export type Frame = { "reply": { id: number,
 /**
  * The `Call::Reply` of the request with that id.
  */
-reply: unknown, } } | { "error": { id: number, message: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "owner": boolean } | { "warning": string } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "bye": null };
+reply: unknown, } } | { "error": { id: number, message: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "owner": boolean } | { "warning": string } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "alive": null } | { "bye": null };
 
 export type HandBackRequest = { agent: string, };
 

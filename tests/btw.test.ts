@@ -159,6 +159,24 @@ test("Herdr (stand-in): splits, waits for the shell, and starts Pi", async () =>
   await terminal.sees("agent_start_failed", "Open it by hand");
 });
 
+test("28: the parent stays usable while Herdr takes its time, and hears of a late failure", async () => {
+  const world = await newWorld();
+  const mayEnd = join(world.root, "may-end");
+  const herdr = standInHost(
+    world,
+    "herdr",
+    `if (args[1] === "split") console.log(JSON.stringify({ result: { pane: { pane_id: "w1:p2" } } }));
+     else setInterval(() => process.getBuiltinModule("node:fs").existsSync("${mayEnd}") && fail("agent_not_ready"), 20);`,
+  );
+  const { terminal } = await afterOneResponse({ env: { HERDR_ENV: "1", HERDR_BIN_PATH: herdr.path }, rows: 60 }, world);
+  terminal.enter("/btw slow");
+  await until(() => herdr.calls().length === 2);
+  terminal.enter(world.script("STILL USABLE"));
+  await terminal.sees("Asked in a new Herdr pane", "STILL USABLE");
+  world.write(mayEnd, "");
+  await terminal.sees("agent_not_ready", "Open it by hand");
+});
+
 test("Rex (stand-in): runs Pi in a block on the right, with no scope", async () => {
   const world = await newWorld();
   const rex = standInHost(

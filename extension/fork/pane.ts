@@ -32,15 +32,20 @@ export async function askInPane(session: Session, entries: SessionEntry[], quest
   const request = { pi: installation(), piArgs, cwd: ctx.cwd, question, sessionId: header.id, sessionFile };
   const usesTransientKey =
     ctx.model && ctx.modelRegistry.getProviderAuthStatus(ctx.model.provider).source === "runtime";
+  let hasFailed = false;
+  const reportFailure = (message: string) => {
+    hasFailed = true;
+    session.notify(message, "error");
+  };
   const paneHost = await withSnapshot(header, withOrigin(entries, origin), (snapshot) =>
-    runVerb<string | null>(["pane"], { ...request, snapshot } satisfies PaneRequest),
+    runVerb<string | null>(["pane"], { ...request, snapshot } satisfies PaneRequest, reportFailure),
   );
   if (!paneHost) return false;
   rememberSide(origin, sessionFile);
   const keyNote = usesTransientKey ? " A key from --api-key is not passed on; use /login there." : "";
   session.notify(`Asked in a new ${paneHost} pane.${keyNote}`);
   setTimeout(() => {
-    if (!existsSync(questionFile(header.id))) return;
+    if (hasFailed || !existsSync(questionFile(header.id))) return;
     session.notify(
       `The fork has not started; its pane shows why. Open it by hand: pi --session "${sessionFile}"`,
       "error",

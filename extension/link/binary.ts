@@ -9,10 +9,13 @@ import { onLines, toLine } from "../child/json-lines.ts";
 import { EXTENSION_FOLDER } from "../host/paths.ts";
 import { messageOf } from "../host/text.ts";
 import { PROTOCOL_VERSION } from "../protocol.ts";
+import { afterSeconds } from "./deadlines.ts";
 import { findBinary } from "./find-binary.js";
 
 const COMPLAINT_LENGTH = 400;
 const DRAIN_MS = 500;
+/** A pane's host, or a new supervisor's clean-up after a dead one, may take a while. */
+const PATIENCE_SECONDS = 60;
 
 export class MissingBinary extends Error {}
 
@@ -27,10 +30,16 @@ export function runVerb<T>(args: string[], input?: unknown, onLateError?: (messa
     }
     const common = ["--protocol", String(PROTOCOL_VERSION), "--agent-dir", getAgentDir()];
     const child = spawn(binary, [...args, ...common], {
+      // A supervisor serves its own parent, even if that Pi was started by an agent's command.
+      env: { ...process.env, OFFSHOOT_AGENT: undefined },
       detached: true,
       windowsHide: true,
       stdio: [input === undefined ? "ignore" : "pipe", "pipe", "ignore"],
     });
+    const stopWaiting = afterSeconds(PATIENCE_SECONDS, () =>
+      reject(new Error(`\`offshoot ${args[0]}\` (process ${child.pid}) does not answer. Kill it, and try again.`)),
+    );
+    child.on("close", stopWaiting).on("error", stopWaiting);
     child.on("error", (error) => reject(new Error(`Cannot run ${binary}: ${error.message}. Reinstall Offshoot.`)));
     child.on("close", (code, signal) => reject(new Error(`${binary} ended (${signal ?? code}). Reinstall Offshoot.`)));
     child.stdin?.on("error", reject).end(toLine(input));
@@ -44,6 +53,7 @@ export function runVerb<T>(args: string[], input?: unknown, onLateError?: (messa
       else if (answered) onLateError?.(answer.Err);
       else reject(new Error(answer.Err));
       answered = true;
+      stopWaiting();
       child.unref();
       stdout.unref();
     });

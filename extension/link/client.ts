@@ -7,6 +7,7 @@ import { piProcess } from "../host/pi-process.ts";
 import type { Session } from "../host/session.ts";
 import { messageOf } from "../host/text.ts";
 import type { Frame, Replies, Request } from "../protocol.ts";
+import { afterSeconds, hangs, REPLY_SECONDS, SILENCE_SECONDS } from "./deadlines.ts";
 import { greet, PATIENCE_MS } from "./greeting.ts";
 import type { Roster, RosterFrame } from "./roster.ts";
 import { connect, park, startSupervisor, unpark } from "./socket.ts";
@@ -29,6 +30,7 @@ type State =
   | { kind: "detached"; owesRetry: boolean }
   | { kind: "attaching"; owesRetry: boolean; ifAbsent: IfAbsent; finished: Promise<void> }
   | { kind: "attached"; socket: Socket }
+  | { kind: "hung"; socket: Socket }
   | { kind: "closed"; reloading: boolean };
 
 interface Unanswered {
@@ -45,6 +47,7 @@ export class Client {
   private viewer: Viewer | undefined;
   private lastId = 0;
   private lossesInARow = 0;
+  private stopWatching = (): void => {};
 
   constructor(session: Session, roster: Roster) {
     this.session = session;
@@ -58,13 +61,19 @@ export class Client {
     const cancel = () => this.requestInBackground({ op: "cancel", request: id });
     const reply = new Promise<Replies[Asked["op"]]>((resolve, reject) => {
       if (this.state.kind === "closed") throw new Error("The session has closed.");
+      if (this.state.kind === "hung") throw hangs(this.session.id);
       this.unanswered.set(id, { line, resolve, reject });
       if (this.state.kind === "attached") this.state.socket.write(line);
       else void this.attach("start one");
     });
     if (signal?.aborted) cancel();
     signal?.addEventListener("abort", cancel);
-    return reply.finally(() => signal?.removeEventListener("abort", cancel));
+    const seconds = request.op === "wait" ? Number.POSITIVE_INFINITY : REPLY_SECONDS;
+    const stopWaiting = afterSeconds(seconds, () => this.takeUnanswered(id)?.reject(hangs(this.session.id)));
+    return reply.finally(() => {
+      stopWaiting();
+      signal?.removeEventListener("abort", cancel);
+    });
   }
 
   /** A failure becomes a warning. */
@@ -110,7 +119,8 @@ export class Client {
   async close(reloading: boolean): Promise<void> {
     const before = this.state;
     this.state = { kind: "closed", reloading };
-    if (before.kind === "attached") park(this.session.id, before.socket, reloading);
+    this.stopWatching();
+    if ("socket" in before) park(this.session.id, before.socket, reloading);
     if (before.kind === "attaching") await before.finished;
     this.rejectUnanswered(new Error("The session has closed."));
   }
@@ -128,14 +138,14 @@ export class Client {
       if (this.state.kind !== "attaching" || this.state.ifAbsent === "stay detached") return;
       await startSupervisor(this.session.id);
     }
-    throw new Error("Offshoot's supervisor does not answer. Try again; `offshoot doctor` checks the set-up.");
+    throw hangs(this.session.id);
   }
 
   private greet(socket: Socket, attachment: Request): Promise<boolean> {
     return greet(socket, attachment, {
       nextRequestId: () => ++this.lastId,
       attached: (greeting) => this.adopt(socket, greeting),
-      received: (frame) => this.receive([frame]),
+      received: (frame) => this.hear(socket, frame),
       lost: (how) => this.recover(how === "on purpose"),
     });
   }
@@ -149,10 +159,33 @@ export class Client {
       return;
     }
     this.state = { kind: "attached", socket };
+    this.watchForSilence(socket);
     // The greeting goes first: delivery then renews its claims ahead of a repeated wait.
     this.receive(greeting);
     socket.write(repeated);
     if (this.viewer) this.setViewer(this.viewer);
+  }
+
+  private watchForSilence(socket: Socket): void {
+    this.stopWatching();
+    this.stopWatching = afterSeconds(SILENCE_SECONDS, () => {
+      if (this.state.kind !== "attached" || this.state.socket !== socket) return;
+      this.state = { kind: "hung", socket };
+      this.giveUp(hangs(this.session.id));
+    });
+  }
+
+  private hear(socket: Socket, frame: Frame): void {
+    if (!("socket" in this.state) || this.state.socket !== socket) return;
+    if (this.state.kind === "attached") {
+      this.watchForSilence(socket);
+      this.receive([frame]);
+      return;
+    }
+    // It has woken. As in a reload, it forgets the requests that were given up on, and tells everything afresh.
+    park(this.session.id, socket, true);
+    this.state = { kind: "detached", owesRetry: true };
+    void this.attach("start one");
   }
 
   private recover(leftOnPurpose: boolean): void {
@@ -198,7 +231,7 @@ export class Client {
       else if ("resync" in frame || "event" in frame) {
         const { agent } = "resync" in frame ? frame.resync : frame.event;
         if (this.viewer?.agent === agent) this.viewer.receive(frame);
-      } else if (!("bye" in frame)) forRoster.push(frame);
+      } else if (!("bye" in frame || "alive" in frame)) forRoster.push(frame);
     }
     if (forRoster.length > 0) this.session.ifOpen(() => this.roster.update(forRoster));
   }

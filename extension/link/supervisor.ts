@@ -18,6 +18,7 @@ import {
   type SpawnOptions,
   type Text,
 } from "../protocol.ts";
+import { unlessAborted } from "./abort.ts";
 import { MissingBinary, runVerb } from "./binary.ts";
 import { Client, type Viewer } from "./client.ts";
 import { Roster } from "./roster.ts";
@@ -146,7 +147,13 @@ export class Supervisor {
   }
 
   claim(runs: string[]): Promise<Results> {
-    return this.client.request({ op: "claim", runs });
+    const claimed = this.client.request({ op: "claim", runs });
+    return unlessAborted(claimed, this.session.ctx.signal, (late) => this.giveBack(late));
+  }
+
+  /** For a reply that came after its caller had given up. */
+  giveBack({ results = [] }: Partial<Results>): void {
+    if (results.length > 0) this.release(results.map(({ run }) => run));
   }
 
   renewClaim(runs: string[]): void {

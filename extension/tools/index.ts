@@ -4,6 +4,7 @@ import type { TObject } from "typebox";
 import type { Delivery } from "../delivery/runner.ts";
 import type { Waits } from "../delivery/waits.ts";
 import type { Session } from "../host/session.ts";
+import { unlessAborted } from "../link/abort.ts";
 import type { Supervisor } from "../link/supervisor.ts";
 import type { ChildRole } from "../protocol.ts";
 import { agentChanges } from "./agent-changes.ts";
@@ -14,7 +15,7 @@ import { readAgentResponse } from "./read-agent-response.ts";
 import { sendMessage } from "./send-message.ts";
 import { spawnAgent } from "./spawn-agent.ts";
 import { subtask } from "./subtask.ts";
-import type { Call, Tool } from "./tool.ts";
+import type { Call, Outcome, Tool } from "./tool.ts";
 import { waitAgent } from "./wait-agent.ts";
 import { waitAllAgents } from "./wait-all-agents.ts";
 
@@ -70,9 +71,11 @@ export function registerTools(
       exposure,
       prepareArguments: (args) => withoutBlanks(args, parameters.required),
       async execute(id, args, signal) {
-        const parts = await currentParts();
+        const parts = await unlessAborted(currentParts(), signal);
         // Pi has checked the arguments against the tool's own parameters.
-        const { text, results = [], summary } = await run(args as never, parts, { id, signal });
+        const running = run(args as never, parts, { id, signal });
+        const giveBack = (late: Outcome) => parts.supervisor.giveBack(late);
+        const { text, results = [], summary } = await unlessAborted(running, signal, giveBack);
         return { content: [{ type: "text", text }], details: { ...parts.delivery.returnFromTool(results), summary } };
       },
       renderCall: (...args) => renderers(name).renderCall(...args),

@@ -47,6 +47,7 @@ pub fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
         ),
         ("templates", templates(home, settings)),
         ("storage", storage(home, settings)),
+        ("socket", socket()),
         ("panes", pane_host(settings)),
         ("packages", packages.as_ref().map_err(|error| anyhow!("{error:#}")).and_then(|all| clashes(home, all))),
     ]
@@ -138,6 +139,11 @@ fn storage(home: &Home, config: &Config) -> Result<String> {
     let log = home.crash_log();
     warnings.extend(log.exists().then(|| format!("A supervisor failed. Report {}, then delete it.", log.display())));
     none_of(warnings, format!("{} agents in {}", agents.len(), folder.display()))
+}
+
+fn socket() -> Result<String> {
+    let (_listener, endpoint, _folder) = crate::ipc::listener::open()?;
+    Ok(format!("in {}", endpoint.folder.parent().unwrap_or(&endpoint.folder).display()))
 }
 
 fn pane_host(config: &Config) -> Result<String> {

@@ -4,9 +4,14 @@ use super::output::answer;
 use crate::home::Home;
 use crate::ipc::client::Client;
 use crate::panes;
-use crate::protocol::{VERSION, request};
+use crate::protocol::{PaneRequest, VERSION, request};
 use anyhow::{Result, anyhow};
 use std::path::PathBuf;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
+
+/// Herdr returns only once the new Pi is ready, and the parent takes no input until it has its answer.
+const PANE_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(clap::Parser)]
 pub struct Cli {
@@ -52,6 +57,7 @@ impl Cli {
             return Ok(());
         }
         let home = Home::locate(self.agent_dir.as_deref())?;
+        home.configure_sweeps();
         match self.verb {
             Verb::Supervise { parent, starter } => super::supervise::run(home, parent, starter).await,
             Verb::Load { parent, project } => super::load::run(&home, &parent, project.as_deref()).await,
@@ -64,9 +70,23 @@ impl Cli {
             }
             Verb::Pane => {
                 let request = serde_json::from_reader(std::io::stdin().lock())?;
-                answer(panes::open(&home, request).as_ref());
+                open_pane(&home, request);
             }
         }
         Ok(())
     }
+}
+
+/// A slow host counts as having opened the pane. If it then fails, that follows in a second line.
+fn open_pane(home: &Home, request: PaneRequest) {
+    let (finished, wait) = std::sync::mpsc::channel::<()>();
+    let outcome = panes::open(home, request, |host| {
+        std::thread::spawn(move || {
+            if wait.recv_timeout(PANE_PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                answer(Ok(host));
+            }
+        });
+    });
+    drop(finished);
+    answer(outcome.as_ref());
 }

@@ -106,6 +106,7 @@ async fn run() -> Result<()> {
     }
     let cli = Cli::parse();
     let home = Home::locate(cli.agent_dir.as_deref())?;
+    home.configure_sweeps();
     if !home.agent_dir.is_dir() && !matches!(cli.verb, Verb::Completions { .. }) {
         output::complain(&format!(
             "Pi's agent folder {} does not exist. --agent-dir names another.",

@@ -1,7 +1,7 @@
 use super::agents::{self, Named};
 use super::{output, tidy};
 use crate::home::{Home, config::Config};
-use crate::ipc::address::supervisor_listens;
+use crate::ipc::address::supervisor_lives;
 use crate::ipc::client::Client;
 use crate::model::Agent;
 use crate::protocol::request;
@@ -91,7 +91,7 @@ async fn remove_batch(home: &Home, batch: &Batch, force: bool) -> Result<String>
 async fn take_over(home: &Home, batch: &Batch) -> Result<Lease> {
     let name = &batch.name;
     let busy = || anyhow!("{name} is still running. Stop it first, with `offshoot stop {name}`.");
-    if supervisor_listens(home, &batch.parent) && !Client::call(home, &batch.parent, request::Retire {}).await? {
+    if supervisor_lives(home, &batch.parent) && !Client::call(home, &batch.parent, request::Retire {}).await? {
         return Err(busy());
     }
     let began = Instant::now();

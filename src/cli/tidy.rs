@@ -2,7 +2,7 @@
 //! A starting Pi and `offshoot run` both do it.
 
 use crate::home::{Home, config::Config};
-use crate::ipc::address::{endpoint, supervisor_listens};
+use crate::ipc::address::{endpoint, supervisor_lives};
 use crate::model::Agent;
 use crate::os::{sweep, wall_clock};
 use crate::store::batch::Batch;
@@ -72,8 +72,7 @@ fn remove(agent: &Agent) -> Result<()> {
 
 /// Under the lease nothing can be resumed.
 pub fn take_over(home: &Home, parent: &str) -> Result<Option<Lease>> {
-    // In a copy of an agent folder the lease is free, while the original's supervisor still answers.
-    if supervisor_listens(home, parent) { Ok(None) } else { Lease::acquire(home, parent) }
+    if supervisor_lives(home, parent) { Ok(None) } else { Lease::acquire(home, parent) }
 }
 
 /// Only an address that was left behind proves a dead supervisor: a record that says "running" may belong to another

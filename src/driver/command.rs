@@ -1,7 +1,7 @@
 //! The command line and environment that start a child. Prompts and keys are never among the arguments.
 
 use crate::model::{ASK_TOOL, Agent, ForkKind, Installation, MCP, Spec, Trust};
-use crate::os::{lock_mark, sweep};
+use crate::os::{marks, sweep};
 use crate::protocol::{ChildRole, EQUIPMENT_VARIABLE, Env, ROLE_VARIABLE, SessionSpec};
 use serde_json::json;
 use std::ffi::OsString;
@@ -163,7 +163,7 @@ impl Launch {
         let spec = self.spec.clone();
         SessionSpec {
             marker: [(sweep::MARKER.to_owned(), self.id.clone())].into(),
-            bash_prefix: lock_mark::shell_prefix(&self.id),
+            bash_prefix: marks::bash_prefix(&self.id),
             cwd: self.cwd.clone(),
             trusted: spec.trust == Trust::Given,
             session_file: self.session_file.clone(),

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 const OUTPUT_BYTES: usize = 600;
+const FILE_TOOLS: [&str; 7] = ["read", "grep", "find", "ls", "edit", "write", ASK_TOOL];
 
 #[derive(Default, PartialEq)]
 enum Stage {
@@ -62,6 +63,8 @@ pub struct Conversation {
     pub turns: u32,
     /// A turn has begun that the limit does not allow.
     pub is_out_of_turns: bool,
+    /// Whether it has called a tool that can start a process.
+    pub has_run_commands: bool,
     /// For the caller to take.
     pub progress: Vec<Progress>,
 }
@@ -118,6 +121,7 @@ impl Conversation {
             "message_end" => self.message(&event.message.get().unwrap_or_default()),
             "tool_execution_start" => {
                 let tool = event.tool_name.text();
+                self.has_run_commands |= !FILE_TOOLS.contains(&tool.as_str());
                 let call = match tool.as_str() {
                     "edit" | "write" => {
                         Call::Changes(expand(event.args.key("path").text().trim_start_matches('@'), &self.cwd))

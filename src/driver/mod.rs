@@ -7,6 +7,7 @@ mod conversation;
 mod equipment;
 pub mod events;
 mod in_flight;
+mod login;
 mod prompts;
 mod route;
 mod run;
@@ -17,11 +18,16 @@ pub use command::Launch;
 pub use run::{Break, Command, Ending, Reporter, Run, Subscription};
 pub use worker::Workers;
 
-use crate::ipc::framing::{Bounds, Lines};
-use crate::model::Leftovers;
-use crate::os::{process::Process, sweep};
+use crate::ipc::framing::{Bounds, Line, Lines};
+use crate::model::{LeftBehind, Leftovers};
+use crate::os::{
+    clock::{BEAT, within},
+    process::Process,
+    sweep,
+};
 use crate::protocol::ChildCommand;
 use anyhow::Result;
+use login::{LONGEST_REFRESH, Login};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
@@ -49,27 +55,27 @@ pub struct Child {
     input: mpsc::UnboundedSender<ChildCommand>,
     output: Lines<Box<dyn AsyncRead + Send + Unpin>>,
     host: Host,
+    login: Login,
 }
 
 impl Child {
     /// Returns at once; the child boots while its first commands wait in the pipe.
     pub fn start(launch: &Launch, workers: &Workers) -> Result<Child> {
-        let marker = launch.id.clone();
         if launch.uses_worker() {
             let worker = workers.for_launch(launch)?;
             let (pipe, link) = worker.connect();
             let (reader, writer) = tokio::io::split(pipe);
-            let child = Child::new(marker, reader, writer, Host::Shared(worker, link));
+            let child = Child::new(launch, reader, writer, Host::Shared(worker, link));
             child.send(ChildCommand::Open(Box::new(launch.worker_session())));
             Ok(child)
         } else {
-            let (process, stdout, stdin) = Process::spawn(launch.command(), &marker)?;
-            Ok(Child::new(marker, stdout, stdin, Host::Own(process)))
+            let (process, stdout, stdin) = Process::spawn(launch.command(), &launch.id)?;
+            Ok(Child::new(launch, stdout, stdin, Host::Own(process)))
         }
     }
 
     fn new(
-        marker: String,
+        launch: &Launch,
         reader: impl AsyncRead + Send + Unpin + 'static,
         mut writer: impl AsyncWrite + Send + Unpin + 'static,
         host: Host,
@@ -83,7 +89,8 @@ impl Child {
                 && writer.write_all((line + "\n").as_bytes()).await.is_ok()
             {}
         });
-        Child { marker, input, output: Lines::new(Box::new(reader), BOUNDS), host }
+        let output = Lines::new(Box::new(reader) as Box<dyn AsyncRead + Send + Unpin>, BOUNDS);
+        Child { marker: launch.id.clone(), input, output, host, login: Login::of(launch) }
     }
 
     fn send(&self, command: ChildCommand) {
@@ -101,6 +108,50 @@ impl Child {
         }
     }
 
+    fn own_process(&self) -> Option<sweep::Identity> {
+        match &self.host {
+            Host::Own(process) => process.root,
+            Host::Shared(..) => None,
+        }
+    }
+
+    /// What its commands have left running.
+    pub fn survey(&self) -> impl Future<Output = LeftBehind> + use<> {
+        let (marker, root) = (self.marker.clone(), self.own_process());
+        async move { sweep::survey(&marker, root).await }
+    }
+
+    /// Ends only that.
+    pub fn end_commands(&self) -> impl Future<Output = Option<Leftovers>> + use<> {
+        let (marker, root) = (self.marker.clone(), self.own_process());
+        async move { sweep::sweep_around(&marker, root).await }
+    }
+
+    /// Whether `end` would have to wait for a refresh of the login. Every Pi also takes that lock for moments.
+    pub async fn is_held_up(&mut self) -> bool {
+        !self.await_login(BEAT).await
+    }
+
+    /// False if the time ran out.
+    async fn await_login(&mut self, limit: Duration) -> bool {
+        if self.process().has_exited() || !self.login.may_be_refreshing() {
+            return true;
+        }
+        let Child { input, output, login, .. } = self;
+        // One that was stopped as it booted has still to find its task.
+        let keep_idle = async {
+            while let Ok(Some(line)) = output.next().await {
+                if matches!(line, Line::Whole(event) if event.starts_with(br#"{"type":"agent_start""#)) {
+                    input.send(ChildCommand::Abort).ok();
+                }
+            }
+        };
+        let waited = async {
+            tokio::select! { () = login.stored() => {}, () = keep_idle => {} }
+        };
+        within(limit, waited).await.is_some()
+    }
+
     /// Ends the child and all that it started. With `gently`, Pi first gets time to do so itself.
     pub async fn end(self, gently: bool) -> Option<Leftovers> {
         let markers = vec![self.marker.clone()];
@@ -112,7 +163,8 @@ impl Child {
         self.end_with(Vec::new(), false).await
     }
 
-    async fn end_with(self, markers: Vec<String>, gently: bool) -> Option<Leftovers> {
+    async fn end_with(mut self, markers: Vec<String>, gently: bool) -> Option<Leftovers> {
+        self.await_login(LONGEST_REFRESH).await;
         let Child { input, mut output, host, .. } = self;
         let drained = async { while let Ok(Some(_)) = output.next().await {} };
         match host {
@@ -131,7 +183,7 @@ impl Child {
             Host::Shared(worker, link) => {
                 input.send(ChildCommand::Close).ok();
                 // A session that does not close could write to its file beside a resumed run.
-                if worker.is_listening() && timeout(SESSION_GRACE, drained).await.is_err() {
+                if worker.is_listening() && within(SESSION_GRACE, drained).await.is_none() {
                     worker.process.end().await;
                 }
                 // A worker that is still booting must not get the task later.

@@ -60,6 +60,7 @@ pub struct Ending {
     pub untaken: Vec<Message>,
     /// Whether Pi got far enough to clean up by itself.
     pub was_ready: bool,
+    pub has_run_commands: bool,
 }
 
 /// Why a child's events ended before it had settled.
@@ -179,6 +180,7 @@ impl Run {
             stderr: stderr.trim().to_owned(),
             untaken: self.conversation.prompts.untaken(),
             was_ready: self.conversation.ready,
+            has_run_commands: self.conversation.has_run_commands,
         };
         (ending, self.child)
     }

@@ -1,15 +1,16 @@
 //! The shared worker: one child Pi that hosts many sessions, a socket connection each. It lives for as long as
 //! an agent uses it.
 
+use super::login::Login;
 use super::{EXIT_GRACE, Launch};
 use crate::ipc::address::socket_name;
 use crate::model::Leftovers;
-use crate::os::platform::socket_path;
+use crate::os::platform::{is_socket_gone, socket_path};
 use crate::os::process::Process;
 use crate::protocol::WORKER_LISTENING;
 use anyhow::Result;
 use interprocess::local_socket::tokio::{Stream, prelude::*};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use tokio::io::{AsyncBufReadExt, BufReader, DuplexStream};
 use tokio::process::ChildStdin;
@@ -27,7 +28,7 @@ pub struct Worker {
 
 #[derive(Clone)]
 pub struct Workers {
-    sockets: PathBuf,
+    sockets: Arc<Mutex<PathBuf>>,
     running: Arc<Mutex<Vec<Weak<Worker>>>>,
     /// Set while a batch is fed, so that no worker ends in the gap between two items.
     kept: Arc<Mutex<Option<Vec<Arc<Worker>>>>>,
@@ -35,7 +36,15 @@ pub struct Workers {
 
 impl Workers {
     pub fn new(sockets: PathBuf) -> Workers {
-        Workers { sockets, running: Arc::default(), kept: Arc::default() }
+        Workers { sockets: Arc::new(Mutex::new(sockets)), running: Arc::default(), kept: Arc::default() }
+    }
+
+    fn sockets(&self) -> MutexGuard<'_, PathBuf> {
+        self.sockets.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
+    pub fn move_sockets(&self, folder: PathBuf) {
+        *self.sockets() = folder;
     }
 
     fn kept(&self) -> MutexGuard<'_, Option<Vec<Arc<Worker>>>> {
@@ -69,13 +78,13 @@ impl Workers {
         let mut running = self.running.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         running.retain(|worker| worker.strong_count() > 0);
         let fits = |worker: &Arc<Worker>| {
-            worker.origin.pi == launch.pi && worker.origin.env == launch.env && !worker.process.has_exited()
+            worker.origin.pi == launch.pi && worker.origin.env == launch.env && worker.can_be_reached(&self.sockets())
         };
         if let Some(worker) = running.iter().filter_map(Weak::upgrade).find(fits) {
             return Ok(worker);
         }
         let id = crate::model::new_id();
-        let socket = socket_path(&self.sockets, crate::model::short_id(&id));
+        let socket = socket_path(&self.sockets(), crate::model::short_id(&id));
         let (process, stdout, stdin) = Process::spawn(launch.worker_command(&socket), &id)?;
         let (announce, listening) = watch::channel(false);
         tokio::spawn(async move {
@@ -98,6 +107,11 @@ impl Worker {
         *self.listening.borrow()
     }
 
+    /// One whose socket was removed still serves the sessions that it has.
+    fn can_be_reached(&self, sockets: &Path) -> bool {
+        !self.process.has_exited() && !(self.is_listening() && is_socket_gone(sockets, &self.socket))
+    }
+
     /// A pipe that is joined to the worker as soon as that listens.
     pub(super) fn connect(&self) -> (DuplexStream, AbortHandle) {
         let (ours, mut theirs) = tokio::io::duplex(16 * 1024);
@@ -113,7 +127,10 @@ impl Worker {
 
     /// The last user ends the worker.
     pub(super) async fn release(self: Arc<Worker>) -> Option<Leftovers> {
-        let Worker { process, stdin, .. } = Arc::into_inner(self)?;
+        let Worker { process, stdin, origin, .. } = Arc::into_inner(self)?;
+        if !process.has_exited() {
+            Login::of(&origin).stored().await;
+        }
         drop(stdin);
         tokio::time::timeout(EXIT_GRACE, process.exit()).await.ok();
         process.end().await

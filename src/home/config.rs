@@ -33,6 +33,8 @@ pub struct Config {
     pub check: Option<String>,
     /// What quitting Pi does to runs. Default: interrupt.
     pub on_quit: OnQuit,
+    /// Programs that stay up when the agent that started them ends, such as vite or npm run dev.
+    pub keep_running: Vec<String>,
     /// How active agents are shown. Default: rail.
     pub activity: Activity,
     /// Where transcripts and the Control Tower open. Default: overlay.
@@ -110,7 +112,7 @@ struct Limits {
     concurrent_forks: Option<NonZeroUsize>,
     /// The longest run; 0 is no limit. Default: 1800.
     wall_clock_seconds: Option<Amount>,
-    /// The longest silence of the model; 0 is no limit. Default: 300.
+    /// The longest silence of the model; 0 is no limit. Default: 30 past Pi's own timeout, so usually 330.
     inactivity_seconds: Option<Amount>,
     /// The longest start of a child without a launcher; 0 is no limit. Default: 60.
     startup_seconds: Option<Amount>,
@@ -199,6 +201,7 @@ impl Config {
         Config {
             storage_dir: remains.get("storageDir"),
             on_quit: remains.get("onQuit").unwrap_or_default(),
+            keep_running: remains.get("keepRunning").unwrap_or_default(),
             limits: Limits {
                 concurrent_agents: remains.get("concurrentAgents"),
                 concurrent_forks: remains.get("concurrentForks"),
@@ -254,6 +257,10 @@ impl Config {
     pub fn slots(&self) -> Slots {
         let Limits { concurrent_agents, concurrent_forks, .. } = self.limits;
         Slots { agents: concurrent_agents.map_or(16, usize::from), forks: concurrent_forks.map_or(4, usize::from) }
+    }
+
+    pub fn sets_inactivity(&self) -> bool {
+        self.limits.inactivity_seconds.is_some()
     }
 
     pub fn run_limits(&self, overrides: LimitOverrides) -> RunLimits {

@@ -6,7 +6,7 @@ mod salvage;
 #[cfg(test)]
 mod schema;
 
-use crate::os::files;
+use crate::os::{files, sweep};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 
@@ -60,6 +60,13 @@ impl Home {
     /// Ours if it exists, else pi-codex-subagents'.
     pub fn existing(&self, name: &str) -> Option<PathBuf> {
         [self.root(), self.legacy_root()].into_iter().map(|root| root.join(name)).find(|path| path.exists())
+    }
+
+    /// Comes before anything that starts or ends an agent's processes.
+    pub fn configure_sweeps(&self) {
+        let home = self.clone();
+        let keep_running = Box::new(move || config::Config::read_or_salvage(&home).keep_running);
+        sweep::configure(sweep::Settings { keep_running, marks_folder: self.root().join("marks") });
     }
 
     pub fn prepare(&self) -> Result<()> {

@@ -5,20 +5,30 @@ use jsonc_parser::tokens::Token;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// Each key that has a string or a number, with how deep it seems to be nested.
+/// Each key that has a string, a number or a list of strings, with how deep it seems to be nested.
 pub struct Remains(Vec<(i32, String, Value)>);
 
 impl Remains {
     pub fn of(text: &str) -> Remains {
         let mut depth = 0;
         let mut found = Vec::new();
-        for tokens in tokens(text).windows(3) {
-            match tokens {
+        let tokens = tokens(text);
+        for at in 0..tokens.len() {
+            match &tokens[at..] {
                 [Token::OpenBrace, ..] => depth += 1,
                 [Token::CloseBrace, ..] => depth -= 1,
-                [key, Token::Colon, Token::String(text)] => found.push((depth, key.as_str().into(), (**text).into())),
-                [key, Token::Colon, Token::Number(digits)] => {
+                [key, Token::Colon, Token::String(text), ..] => {
+                    found.push((depth, key.as_str().into(), (**text).into()))
+                }
+                [key, Token::Colon, Token::Number(digits), ..] => {
                     found.push((depth, key.as_str().into(), digits.parse().unwrap_or_default()));
+                }
+                [key, Token::Colon, Token::OpenBracket, rest @ ..] => {
+                    let items = rest.iter().filter(|token| **token != Token::Comma).map_while(|token| match token {
+                        Token::String(text) => Some(&**text),
+                        _ => None,
+                    });
+                    found.push((depth, key.as_str().into(), items.collect()));
                 }
                 _ => {}
             }

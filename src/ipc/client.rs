@@ -3,6 +3,7 @@
 use super::address::{endpoint, socket_name};
 use super::framing::{Bounds, Line, Lines};
 use crate::home::Home;
+use crate::os::{clock::within, platform, sweep::MARKER};
 use crate::protocol::request::{Call, Hello, Numbered};
 use crate::protocol::{Frame, VERSION};
 use anyhow::{Context, Result, bail};
@@ -13,8 +14,13 @@ use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 
 const PATIENCE: Duration = Duration::from_secs(10);
+/// A supervisor that works is never silent for this long.
+const SILENCE: Duration = Duration::from_secs(15);
+/// It may first have to end what a dead one left.
+const START: Duration = Duration::from_secs(60);
 
 pub struct Client {
+    parent: String,
     frames: Lines<ReadHalf<Stream>>,
     writer: WriteHalf<Stream>,
 }
@@ -25,7 +31,8 @@ impl Client {
         let Some(endpoint) = endpoint(home, parent) else { return Ok(None) };
         let Ok(stream) = Stream::connect(socket_name(&endpoint.socket)?).await else { return Ok(None) };
         let (reader, writer) = tokio::io::split(stream);
-        let mut client = Client { frames: Lines::new(reader, Bounds { keep: 64 << 20, endless: usize::MAX }), writer };
+        let frames = Lines::new(reader, Bounds { keep: 64 << 20, endless: usize::MAX });
+        let mut client = Client { parent: parent.to_owned(), frames, writer };
         Ok(client.request(&Numbered { id: 0, request: Hello { version: VERSION }.into() }).await?.map(|_| client))
     }
 
@@ -41,7 +48,7 @@ impl Client {
                 None => start_supervisor(home, parent).await?,
             }
         }
-        bail!("The session's supervisor does not answer. Try again; `offshoot doctor` checks the set-up.")
+        bail!(hangs(parent))
     }
 
     /// `None` if the connection ended first.
@@ -58,16 +65,19 @@ impl Client {
     }
 
     pub async fn send(&mut self, request: &Numbered) -> Result<()> {
+        let line = serde_json::to_string(request)? + "\n";
         // A connection that has ended shows as such in `next`.
-        self.writer.write_all((serde_json::to_string(request)? + "\n").as_bytes()).await.ok();
-        Ok(())
+        within(SILENCE, self.writer.write_all(line.as_bytes())).await.map(drop).with_context(|| hangs(&self.parent))
     }
 
     pub async fn next(&mut self) -> Result<Option<Frame>> {
         loop {
-            match self.frames.next().await {
+            match within(SILENCE, self.frames.next()).await.with_context(|| hangs(&self.parent))? {
                 Ok(Some(Line::Whole(line))) => {
-                    return serde_json::from_slice(&line).context("The supervisor's reply is unreadable");
+                    match serde_json::from_slice(&line).context("The supervisor's reply is unreadable")? {
+                        Frame::Alive(()) => {}
+                        frame => return Ok(Some(frame)),
+                    }
                 }
                 Ok(Some(Line::Head(_))) => {}
                 Ok(None) | Err(_) => return Ok(None),
@@ -76,14 +86,23 @@ impl Client {
     }
 }
 
+fn hangs(parent: &str) -> String {
+    format!(
+        "Offshoot's supervisor does not answer. What was asked may still take effect. If it stays so, kill the \
+         process `offshoot supervise --parent {parent}`: its runs then fail, and can be resumed."
+    )
+}
+
 async fn start_supervisor(home: &Home, parent: &str) -> Result<()> {
     let mut command = tokio::process::Command::new(std::env::current_exe()?);
     command
-        .args(["supervise", "--protocol", &VERSION.to_string(), "--parent", parent, "--agent-dir"])
+        .args(["supervise", "--parent", parent, "--protocol", &VERSION.to_string(), "--agent-dir"])
         .arg(&home.agent_dir);
-    crate::os::platform::set_apart(&mut command);
-    let mut process = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let line = BufReader::new(process.stdout.take().context("no pipe")?).lines().next_line().await?;
+    // It serves its own parent, even if an agent's command starts it.
+    command.env_remove(MARKER).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut process = platform::spawn_detached(&mut command)?;
+    let mut lines = BufReader::new(process.stdout.take().context("no pipe")?).lines();
+    let line = within(START, lines.next_line()).await.with_context(|| hangs(parent))??;
     match serde_json::from_str::<Result<bool, String>>(&line.context("The supervisor ended as it started")?)? {
         Ok(true) => {}
         // Another process holds the lease, and is about to listen or to leave.

@@ -2,6 +2,7 @@
 
 pub mod catalog;
 mod commands;
+mod limits;
 pub mod loadout;
 pub mod models;
 mod prompt;
@@ -13,16 +14,19 @@ mod tool_names;
 mod tools;
 pub mod unguarded;
 
+pub use limits::run_limits;
+
 use crate::home::Home;
 use crate::home::config::{Config, Isolation};
 use crate::model::{Fork, ForkKind, READ_ONLY_TOOLS, Spec, Trust, WorktreeFrom};
+use crate::os::process::windowless;
 use crate::protocol::{Caller, ShellOrder, SpawnOptions};
 use anyhow::Result;
 use catalog::Catalog;
 use commands::Commands;
 use loadout::Loadout;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use template::{Source, Template, WorktreeWish};
 
 pub use prompt::fork_message;
@@ -118,7 +122,7 @@ fn wants_worktree(template: &Template, options: &SpawnOptions, cwd: &Path, notes
 }
 
 fn has_commit(folder: &Path) -> bool {
-    let mut git = Command::new("git");
+    let mut git = windowless("git");
     git.args(["rev-parse", "--verify", "--quiet", "HEAD"]).current_dir(folder).env_remove("GIT_DIR");
     git.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
 }

@@ -45,10 +45,18 @@ pub enum Note {
     StderrUnsaved {
         error: String,
     },
+    LeftBehind(LeftBehind),
     Leftovers(Leftovers),
     Workspace(super::WorkspaceNote),
     /// Only its text was kept: by format 1, or by the parent's session.
     Text(String),
+}
+
+/// The names of the programs that an agent's commands left running.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LeftBehind {
+    pub ended: Vec<String>,
+    pub spared: Vec<String>,
 }
 
 /// Why processes of an agent may still be running.

@@ -23,7 +23,9 @@ pub fn write_from(file: &Path, mut source: impl io::Read) -> Result<()> {
         io::copy(&mut source, draft.as_file_mut())?;
         draft.flush()?;
         draft.as_file().sync_all()?;
-        draft.persist(file).map(drop).map_err(|error| error.error)
+        // Not `persist`: on Windows only the standard library's rename replaces a file that is being read.
+        let (_, draft) = draft.keep()?;
+        platform::despite_readers(|| std::fs::rename(&draft, file)).inspect_err(|_| drop(std::fs::remove_file(&draft)))
     };
     replace().with_context(|| format!("Cannot write {}", file.display()))
 }
@@ -42,8 +44,9 @@ pub fn absent_is_fine<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// A folder in the system's temporary folder that only this user can enter.
 pub fn private_temp_folder() -> Result<tempfile::TempDir> {
-    platform::private_temp_folder()
-        .prefix("offshoot-")
-        .tempdir()
-        .context("Cannot create a temporary folder; check TMPDIR")
+    private_folder_in(&std::env::temp_dir()).context("Cannot create a temporary folder; check TMPDIR")
+}
+
+pub fn private_folder_in(place: &Path) -> io::Result<tempfile::TempDir> {
+    platform::private_temp_folder().prefix("offshoot-").tempdir_in(place)
 }

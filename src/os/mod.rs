@@ -1,12 +1,18 @@
 //! Processes and files.
 
+mod census;
+pub mod clock;
 pub mod files;
-pub mod lock_mark;
 pub mod log;
+#[cfg_attr(unix, path = "marks/unix.rs")]
+#[cfg_attr(windows, path = "marks/windows.rs")]
+pub mod marks;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 pub mod platform;
 pub mod process;
+mod services;
+mod settings;
 pub mod sweep;
 
 use crate::model::Millis;

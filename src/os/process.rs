@@ -1,10 +1,12 @@
 //! One operating-system process: its exit and the end of its stderr.
 
 use super::sweep::{self, MARKER};
+use super::{marks, platform};
 use crate::model::Leftovers;
 use crate::wording::text;
 use anyhow::{Context, Result};
 use std::collections::VecDeque;
+use std::ffi::OsStr;
 use std::process::Stdio;
 use std::time::Duration;
 use tokio::io::AsyncReadExt;
@@ -20,6 +22,13 @@ struct Exit {
     code: Option<i32>,
 }
 
+/// For a helper such as git, which on Windows would open a console window, since a supervisor has none.
+pub fn windowless(program: impl AsRef<OsStr>) -> std::process::Command {
+    let mut command = std::process::Command::new(program);
+    platform::hide_window(&mut command);
+    command
+}
+
 pub struct Process {
     marker: String,
     pub root: Option<sweep::Identity>,
@@ -30,15 +39,16 @@ pub struct Process {
 impl Process {
     pub fn spawn(mut command: Command, marker: &str) -> Result<(Process, ChildStdout, ChildStdin)> {
         command.env(MARKER, marker).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        super::platform::set_apart(&mut command);
+        let bash_env = command.as_std().get_envs().find(|(name, _)| *name == "BASH_ENV");
+        let variables = marks::variables(bash_env.and_then(|(_, value)| value?.to_str()))?;
+        platform::set_apart(command.envs(variables));
         let mut child = command.kill_on_drop(true).spawn().with_context(|| {
             let (program, folder) = (command.as_std().get_program(), command.as_std().get_current_dir());
             format!("Cannot start {} in {}", program.display(), folder.unwrap_or(".".as_ref()).display())
         })?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("The child has no pipes")?;
         let mut pipe = child.stderr.take().context("The child has no stderr")?;
-        #[cfg(target_os = "linux")]
-        child.id().into_iter().for_each(|pid| crate::os::lock_mark::apply(pid, marker));
+        marks::apply(&child, marker);
         tracing::info!(agent = marker, pid = child.id(), "process started");
         let root = child.id().and_then(sweep::Identity::of);
 

@@ -1,55 +1,62 @@
 //! Ends the processes that an agent started. Each bash call has its own process group and `setsid` leaves even
-//! that, so they are found by a marker in their environment, by their `lock_mark`, and by descent from such a process.
+//! that, so they are found by a marker in their environment, by a second mark, and by descent from such a process.
 //! No process id is ever stored: each is signalled straight after it was seen to be ours.
 
-use crate::model::Leftovers;
+pub use super::census::Identity;
+use super::census::{Census, identity};
+use super::marks;
+pub use super::settings::{MARKER, Settings, configure};
+use crate::model::{LeftBehind, Leftovers};
 use anyhow::Result;
 use std::collections::HashSet;
-use std::ffi::OsString;
 use std::time::{Duration, Instant};
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind};
+use sysinfo::Signal;
 
-pub const MARKER: &str = "OFFSHOOT_AGENT";
 const TERM_GRACE: Duration = Duration::from_secs(1);
 const GIVE_UP: Duration = Duration::from_secs(5);
 
-/// A process id with its start time, which a process that reuses the id does not share.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Identity(Pid, u64);
+async fn with_census<T: Send + 'static>(
+    agents: &[String],
+    known: HashSet<Identity>,
+    look: impl FnOnce(Census) -> T + Send + 'static,
+) -> Result<T> {
+    // One scan at a time bounds the threads and memory when many runs end together.
+    static SCAN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let (_turn, agents) = (SCAN.lock().await, agents.to_vec());
+    tokio::task::spawn_blocking(move || Census::take(&agents, &known).map(look)).await?
+}
 
-impl Identity {
-    pub fn of(pid: u32) -> Option<Identity> {
-        let (pid, mut system) = (Pid::from_u32(pid), System::new().ok()?);
-        system.refresh_processes_specifics(
-            ProcessesToUpdate::Some(&[pid]),
-            true,
-            ProcessRefreshKind::nothing().without_tasks(),
-        );
-        system.process(pid).map(|process| Identity(pid, process.start_time()))
-    }
+/// What a sweep would now end and spare, besides the child Pi `root`. If that cannot be told, the sweep says so.
+pub async fn survey(agent: &str, root: Option<Identity>) -> LeftBehind {
+    let look = move |census: Census| census.left_behind(root);
+    with_census(&[agent.to_owned()], root.into_iter().collect(), look).await.unwrap_or_default()
 }
 
 /// SIGTERM, then SIGKILL, until none is left. `root` counts as ours even if a launcher cleared its environment.
 pub async fn sweep(agents: Vec<String>, root: Option<Identity>) -> Option<Leftovers> {
-    // One scan at a time bounds the threads and memory when many runs end together.
-    static SCAN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let leftovers = end(&agents, root, None).await;
+    if leftovers.is_none() {
+        marks::forget(&agents);
+    }
+    leftovers
+}
+
+/// The same, but the child Pi `root` is left to run.
+pub async fn sweep_around(agent: &str, root: Option<Identity>) -> Option<Leftovers> {
+    end(&[agent.to_owned()], root, root).await
+}
+
+async fn end(agents: &[String], root: Option<Identity>, kept: Option<Identity>) -> Option<Leftovers> {
     let mut known: HashSet<Identity> = root.into_iter().collect();
     let mut first_signal = None::<Instant>;
     loop {
-        let turn = SCAN.lock().await;
         let waited = first_signal.map(|at| at.elapsed());
         let signal = waited.map_or(Some(Signal::Term), |waited| (waited > TERM_GRACE).then_some(Signal::Kill));
-        let agents = agents.clone();
-        known = match tokio::task::spawn_blocking(move || signal_ours(&agents, known, signal))
-            .await
-            .map_err(Into::into)
-            .flatten()
-        {
-            Ok(left) if left.is_empty() => return None,
-            Ok(left) => left,
+        known = match with_census(agents, known, move |census| (send(&census, signal, kept), census.error)).await {
+            Ok((left, error)) if left.is_empty() => return error.map(|error| Leftovers::Unknown { error }),
+            Ok((left, _)) => left,
             Err(error) => return Some(Leftovers::Unknown { error: error.to_string() }),
         };
-        drop(turn);
         if waited.is_some_and(|waited| waited > GIVE_UP) {
             tracing::warn!(count = known.len(), "processes could not be ended");
             return Some(Leftovers::Survived { pids: known.iter().map(|identity| identity.0.as_u32()).collect() });
@@ -60,36 +67,19 @@ pub async fn sweep(agents: Vec<String>, root: Option<Identity>) -> Option<Leftov
     }
 }
 
-fn signal_ours(agents: &[String], mut known: HashSet<Identity>, signal: Option<Signal>) -> Result<HashSet<Identity>> {
-    let mut system = System::new()?;
-    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
-    let identity = |process: &sysinfo::Process| Identity(process.pid(), process.start_time());
-    let marks: HashSet<OsString> = agents.iter().map(|id| format!("{MARKER}={id}").into()).collect();
-    for process in system.processes().values() {
-        let is_marked = process.environ().iter().any(|variable| marks.contains(variable));
-        if is_marked || crate::os::lock_mark::is_on(process.pid().as_u32(), agents) {
-            known.insert(identity(process));
+/// Returns those that are still to go. Whether a signal worked shows in the next scan.
+fn send(census: &Census, signal: Option<Signal>, kept: Option<Identity>) -> HashSet<Identity> {
+    let mut left = HashSet::new();
+    for process in census.to_end().filter(|process| kept.is_none() || !census.is_part_of(kept, process)) {
+        if let Some(signal) = signal {
+            // A wrapper such as npm would pass a SIGTERM on to the service. Windows has none.
+            let signal = if census.has_service_below(process) { Signal::Kill } else { signal };
+            let sent = process.kill_with(signal).unwrap_or_else(|| process.kill());
+            tracing::info!(pid = process.pid().as_u32(), ?signal, sent, "signal");
         }
+        left.insert(identity(process));
     }
-    let is_ours = |process| {
-        let line =
-            std::iter::successors(Some(process), |process: &&sysinfo::Process| system.process(process.parent()?));
-        line.take(256).any(|process| known.contains(&identity(process)))
-    };
-    let mut ours = HashSet::new();
-    for process in system.processes().values() {
-        if process.status() != ProcessStatus::Zombie && process.pid().as_u32() != std::process::id() && is_ours(process)
-        {
-            // Windows has no SIGTERM. Whether a signal worked shows in the next scan.
-            if let Some(signal) = signal {
-                let sent = process.kill_with(signal).unwrap_or_else(|| process.kill());
-                tracing::info!(pid = process.pid().as_u32(), ?signal, sent, "signal");
-            }
-            ours.insert(identity(process));
-        }
-    }
-    Ok(ours)
+    left
 }
 
 #[cfg(all(test, unix))]

@@ -29,13 +29,34 @@ pub fn set_apart(command: &mut tokio::process::Command) {
     command.process_group(0);
 }
 
+pub fn hide_window(_command: &mut std::process::Command) {}
+
+/// Starts a process that outlives this one.
+pub fn spawn_detached(command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
+    command.process_group(0).spawn()
+}
+
+/// For replacing or removing a file that others may have open.
+pub fn despite_readers<T>(mut operation: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    operation()
+}
+
 /// Runs a line of the user's in a shell, behind a launcher, with all its output on stderr.
 pub fn shell(launcher: &[String], line: &str) -> tokio::process::Command {
-    let script = format!("exec >&2\n{line}");
+    let script = format!("exec >&2\n{}{line}", super::marks::shell_prefix());
     let words: Vec<&str> = launcher.iter().map(String::as_str).chain(["sh", "-c", &script]).collect();
     let mut command = tokio::process::Command::new(words[0]);
     command.args(&words[1..]);
     command
+}
+
+/// Where a folder for sockets may go, best first. `TMPDIR` can be missing, or too long for a socket's address.
+pub fn socket_places() -> Vec<PathBuf> {
+    vec![std::env::temp_dir(), "/tmp".into()]
+}
+
+pub fn is_socket_gone(_folder: &Path, socket: &Path) -> bool {
+    !socket.exists()
 }
 
 pub fn socket_path(folder: &Path, name: &str) -> PathBuf {

@@ -64,6 +64,7 @@ fn variable(name: &str) -> Option<String> {
 /// The host's output, or its own words for what went wrong.
 fn run(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
+    crate::os::platform::hide_window(command);
     let output = command.stdin(Stdio::null()).output().with_context(|| format!("Cannot run {program}"))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     anyhow::ensure!(output.status.success(), "{} ({})", text::one_line(&complaint, 1000), output.status);
@@ -107,7 +108,8 @@ pub fn find_host(config: &Config) -> Option<(PaneHost, String)> {
 }
 
 /// The name of the host that was used; `None`, and nothing written, if none applies.
-pub fn open(home: &Home, request: PaneRequest) -> Result<Option<&'static str>> {
+/// `on_asking` gets that name when only the host's part is left.
+pub fn open(home: &Home, request: PaneRequest, on_asking: impl FnOnce(&'static str)) -> Result<Option<&'static str>> {
     let Some((host, program)) = find_host(&Config::read(home)?) else { return Ok(None) };
     let handover = home.btw().join(crate::model::parent_key(&request.session_id));
     let question_file = handover.join("question.txt");
@@ -127,6 +129,7 @@ pub fn open(home: &Home, request: PaneRequest) -> Result<Option<&'static str>> {
     request.session_file.parent().map(files::create_folder).transpose()?;
     files::write_from(&request.session_file, std::fs::File::open(&request.snapshot)?)?;
 
+    on_asking(host.name());
     host.open(&program, &pane).map(|()| Some(host.name())).map_err(|error| {
         let by_hand = text::shell_line(["pi"].into_iter().chain(pane.args.iter().map(String::as_str)));
         anyhow!(

@@ -37,6 +37,8 @@ pub enum Frame {
         #[cfg_attr(test, ts(type = "unknown"))]
         event: Box<RawValue>,
     },
+    /// Comes every few seconds, so that a long wait can be told from a supervisor that hangs.
+    Alive(()),
     /// The supervisor ends on purpose.
     Bye(()),
 }

@@ -47,6 +47,10 @@ impl Env {
         self
     }
 
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
     pub fn route_to(&self, provider: &str, model: &str) -> Option<Route> {
         serde_json::from_str::<Routes>(self.0.get(ROUTES_VARIABLE)?).ok()?.for_model(provider, model)
     }

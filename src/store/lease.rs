@@ -2,7 +2,7 @@
 //! or removes the parent's address.
 
 use crate::home::Home;
-use crate::ipc::address::{endpoint, endpoint_file};
+use crate::ipc::address::{endpoint, endpoint_file, lock_file};
 use crate::os::{files, platform};
 use crate::protocol::Endpoint;
 use anyhow::{Context, Result};
@@ -19,12 +19,12 @@ impl Lease {
     /// `None` while another process holds it.
     pub fn acquire(home: &Home, parent: &str) -> Result<Option<Lease>> {
         files::create_folder(&home.live())?;
-        let endpoint_file = endpoint_file(home, parent);
-        let lock_file = endpoint_file.with_extension("lock");
+        let (endpoint_file, lock_file) = (endpoint_file(home, parent), lock_file(home, parent));
         let failure = || format!("Cannot lock {}", lock_file.display());
         loop {
             let mut options = platform::private_file();
-            let file = options.write(true).create(true).truncate(false).open(&lock_file).with_context(failure)?;
+            options.write(true).create(true).truncate(false);
+            let file = platform::despite_readers(|| options.open(&lock_file)).with_context(failure)?;
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) => return Ok(None),
                 other => other.with_context(failure)?,
@@ -53,7 +53,7 @@ impl Lease {
     }
 
     pub fn withdraw(&self) -> Result<()> {
-        let removed = files::absent_is_fine(fs::remove_file(&self.endpoint_file));
+        let removed = files::absent_is_fine(platform::despite_readers(|| fs::remove_file(&self.endpoint_file)));
         removed.map(drop).with_context(|| format!("Cannot remove {}", self.endpoint_file.display()))
     }
 }

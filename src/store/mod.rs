@@ -5,10 +5,13 @@ pub mod drafts;
 mod formats;
 pub mod lease;
 pub mod ledger;
+mod memory;
 pub mod orphans;
 pub mod retention;
 pub mod seat;
 pub mod workspace;
+
+pub use memory::check_memory;
 
 use crate::model::{Agent, AgentId, ParentKind, parent_key};
 use crate::os::files;

@@ -4,7 +4,7 @@ use super::Supervisor;
 use super::prepare::{Order, Planned};
 use crate::home::config::Config;
 use crate::launch::models::{self, Chooser};
-use crate::launch::{self, unguarded};
+use crate::launch::{self, run_limits, unguarded};
 use crate::model::{Actor, Agent, FORMAT, Message, ParentSetup, Trust};
 use crate::os::{files, wall_clock};
 use crate::protocol::{Env, Frame, Receipt, Runtime, request};
@@ -55,7 +55,8 @@ impl Supervisor {
         agent.name = if may_rename { self.state.free_name(&name) } else { name };
         agent.item = shell.and_then(|shell| shell.item);
         let message = Message { id: run, text: message, by, at: wall_clock() };
-        let submission = Submission { message, anchor: caller.anchor, limits: config.run_limits(plan.spec.limits) };
+        let submission =
+            Submission { message, anchor: caller.anchor, limits: run_limits(&self.home, &config, &plan.spec) };
         let mut agent = self.state.plan_spawn(client, agent, submission)?;
         if let Some(kind) = fork {
             agent.unread[0].text = launch::fork_message(kind, &agent.unread[0].text);
@@ -99,10 +100,13 @@ impl Supervisor {
         check_message(&message)?;
         let before = self.state.find(&target, by)?;
         let (id, steers) = (before.id.clone(), before.is_active());
+        if !steers {
+            store::check_memory(before)?;
+        }
         // A new run needs the user's limits and sandbox. A steer needs neither.
         let config = if steers { Config::read_or_salvage(&self.home) } else { Config::read(&self.home)? };
         let message = Message { id: run, text: message, by, at: wall_clock() };
-        let submission = Submission { message, anchor, limits: config.run_limits(before.spec.limits) };
+        let submission = Submission { message, anchor, limits: run_limits(&self.home, &config, &before.spec) };
         let mut agent = self.state.plan_message(client, &id, submission)?;
         let mut notes = Vec::new();
         if let Some(switch) = model {

@@ -11,7 +11,7 @@ use crate::model::{Actor, AgentId, Slots, parent_key};
 use crate::os::files;
 use crate::protocol::request;
 use crate::state::{ClientId, check_not_taken_over};
-use crate::store::drafts;
+use crate::store::{self, drafts};
 use anyhow::Result;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
@@ -109,6 +109,8 @@ impl Supervisor {
             return Ok(false);
         }
         check_not_taken_over(&agent)?;
+        // Pi would begin a new session in an empty file.
+        store::check_memory(&agent)?;
         let config = Config::read(&self.home)?;
         refresh_for_resume(&mut agent, &runtime, Some(trust), &config);
         let turn_limit = config.run_limits(agent.spec.limits).turns;

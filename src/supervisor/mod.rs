@@ -10,6 +10,7 @@ mod head_start;
 mod keep;
 mod listing;
 mod prepare;
+mod pulse;
 pub mod removal;
 mod requests;
 mod runner;
@@ -27,8 +28,8 @@ pub use serve::listen;
 
 use crate::driver::{Command, Workers};
 use crate::home::Home;
-use crate::model::{AgentId, Millis};
-use crate::os::wall_clock;
+use crate::model::AgentId;
+use crate::os::{clock::WakingClock, wall_clock};
 use crate::protocol::{Env, Frame};
 use crate::state::{ClientId, Effect, Input, Now, Parent, Progress};
 use crate::store::lease::Lease;
@@ -45,8 +46,7 @@ pub struct Supervisor {
     home: Home,
     parent: String,
     state: Parent,
-    /// Where steady time begins.
-    started: Instant,
+    clock: WakingClock,
     connections: HashMap<ClientId, Connection>,
     children: HashMap<AgentId, mpsc::UnboundedSender<Command>>,
     progress: mpsc::Sender<(AgentId, Progress)>,
@@ -89,11 +89,7 @@ impl Supervisor {
     }
 
     fn now(&self) -> Now {
-        Now { wall: wall_clock(), steady: self.started.elapsed().as_millis() as Millis }
-    }
-
-    fn instant(&self, steady: Millis) -> Option<Instant> {
-        self.started.checked_add(Duration::from_millis(steady))
+        Now { wall: wall_clock(), steady: self.clock.now() }
     }
 
     fn step(&mut self, input: Input) -> Result<()> {

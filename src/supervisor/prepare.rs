@@ -4,12 +4,17 @@ use crate::home::Home;
 use crate::home::config::{Config, Isolation};
 use crate::launch::{self, Plan};
 use crate::model::{Actor, RunId, new_id, short_id};
+use crate::os::clock::within;
 use crate::protocol::request::{Abandon, Anticipate, AnticipateFork, Fork, Request, Spawn, TemplateModel};
 use crate::protocol::{Caller, ShellOrder};
 use crate::state::{check_message, check_name};
 use crate::workspace;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::path::PathBuf;
+use std::time::Duration;
+
+/// The client's later requests wait behind this one.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 pub enum Work {
     Plain(Request),
@@ -53,15 +58,18 @@ pub struct Order {
 
 pub async fn prepare(home: &Home, request: Request) -> Result<Work> {
     let home = home.clone();
-    match request {
+    let work = match request {
         Request::TemplateModel(call) => tokio::task::spawn_blocking(move || template_model(&home, *call)),
         Request::Anticipate(call) => tokio::task::spawn_blocking(move || anticipate(&home, *call)),
         Request::AnticipateFork(call) => tokio::task::spawn_blocking(move || anticipate_fork(&home, *call)),
         Request::Spawn(call) => tokio::task::spawn_blocking(move || spawn(&home, *call)),
         Request::Fork(call) => tokio::task::spawn_blocking(move || fork(&home, *call)),
         other => return Ok(Work::Plain(other)),
-    }
-    .await?
+    };
+    within(PATIENCE, work).await.context(
+        "Reading the configuration, the templates and the repository took over two minutes, so nothing was started. \
+         See whether `git status` works here.",
+    )??
 }
 
 fn template_model(home: &Home, TemplateModel { template, cwd, trust }: TemplateModel) -> Result<Work> {

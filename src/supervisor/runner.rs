@@ -4,7 +4,7 @@ use super::head_start::HeadStart;
 use super::worktree::Worksite;
 use super::{set_up, verify};
 use crate::driver::{Child, Command, Ending, Launch, Reporter, Run, Workers, session_file};
-use crate::model::{Agent, Cause, Message, Note};
+use crate::model::{Agent, Cause, LeftBehind, Message, Note};
 use crate::os::files;
 use crate::state::{Progress, Report};
 use crate::store;
@@ -28,6 +28,12 @@ pub async fn run(
     mut commands: mpsc::UnboundedReceiver<Command>,
     reporter: Reporter,
 ) -> Option<String> {
+    if let Err(error) = store::check_memory(&agent) {
+        if let Some(head_start) = head_start {
+            head_start.abandon().await;
+        }
+        return fail(agent, Cause::CannotStart { error: error.to_string() }, reporter).await;
+    }
     let mut kept = Vec::new();
     let mut early = None;
     if let Some(head_start) = head_start {
@@ -51,16 +57,25 @@ pub async fn run(
     let idle = verify::until_verified(&mut run, &agent, &launch, &mut commands, &reporter).await;
     drop(commands);
     let was_halted = run.is_halted();
-    let (ending, child) = run.finish(idle).await;
+    let (ending, mut child) = run.finish(idle).await;
     let mut report = store_ending(&agent, &ending);
-    let clean_up = child.end(ending.was_ready);
+    if ending.has_run_commands || agent.spec.setup.is_some() || agent.spec.check.is_some() {
+        let left = child.survey().await;
+        if left != LeftBehind::default() {
+            report.notes.push(Note::LeftBehind(left));
+        }
+    }
     // A finished answer does not wait for the clean-up. A stop does, and so does a worktree's summary.
     let leftovers = if ending.cause.is_none() && !was_halted && agent.spec.worktree.is_none() {
         reporter.report(Progress::Ended(report)).await;
         tokio::time::sleep(HEAD_START).await;
-        clean_up.await
+        child.end(ending.was_ready).await
+    } else if child.is_held_up().await {
+        report.notes.extend(child.end_commands().await.map(Note::Leftovers));
+        conclude(&agent, report, ending.untaken, &reporter).await;
+        child.end(ending.was_ready).await
     } else {
-        report.notes.extend(clean_up.await.map(Note::Leftovers));
+        report.notes.extend(child.end(ending.was_ready).await.map(Note::Leftovers));
         conclude(&agent, report, ending.untaken, &reporter).await;
         None
     };

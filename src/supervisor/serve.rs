@@ -2,18 +2,19 @@
 
 use super::Supervisor;
 use super::connection::{Connection, Incoming};
+use super::pulse::Pulse;
 use crate::driver::Workers;
 use crate::home::{Home, config::Config};
-use crate::ipc::address::socket_name;
+use crate::ipc::listener;
 use crate::model::{AgentId, Status};
-use crate::os::platform::{socket_path, terminated};
-use crate::os::{files, log, sweep, wall_clock};
-use crate::protocol::{Endpoint, Env, Frame};
+use crate::os::platform::terminated;
+use crate::os::{clock::WakingClock, log, marks, sweep, wall_clock};
+use crate::protocol::{Env, Frame};
 use crate::state::{ClientId, Inheritance, Input, Now, Parent, Progress};
 use crate::store::{self, Stored, lease::Lease, ledger};
 use crate::wording::note;
-use anyhow::{Context, Result};
-use interprocess::local_socket::{ListenerOptions, tokio::Listener, tokio::Stream, tokio::prelude::*};
+use anyhow::Result;
+use interprocess::local_socket::{tokio::Listener, tokio::Stream, tokio::prelude::*};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,12 +30,14 @@ const PROGRESS_BACKLOG: usize = 256;
 pub struct Listening {
     supervisor: Supervisor,
     listener: Listener,
+    pulse: Pulse,
     progress: mpsc::Receiver<(AgentId, Progress)>,
 }
 
 /// `None` if another process holds this parent's lease.
 pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Result<Option<Listening>> {
     let Some(lease) = Lease::acquire(&home, &parent)? else { return Ok(None) };
+    marks::shed();
     let logging = log::start(&home.log());
     let config = Config::read_or_salvage(&home);
     let Stored { mut agents, mut warnings } = Stored::of_parent(&config.storage(&home), &parent)?;
@@ -54,11 +57,8 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
             warnings.extend(super::remove_draft(&draft).err().map(|error| format!("{error:#}")));
         }
     }
-    let scratch = files::private_temp_folder()?;
-    let socket = socket_path(scratch.path(), "socket");
-    let listener = socket_name(&socket).and_then(|name| ListenerOptions::new().name(name).create_tokio());
-    let listener = listener.with_context(|| format!("Cannot listen on {}; try a shorter TMPDIR", socket.display()))?;
-    lease.publish(&Endpoint { socket, folder: scratch.path().to_owned() })?;
+    let (listener, endpoint, scratch) = listener::open()?;
+    lease.publish(&endpoint)?;
 
     let found = Inheritance { recorded: ledger::catch_up(&mut agents), agents, starter };
     let (state, effects) = Parent::restore(found, config.slots(), Now { wall: wall_clock(), steady: 0 });
@@ -69,7 +69,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         home,
         parent,
         state,
-        started: Instant::now(),
+        clock: WakingClock::start(),
         connections: HashMap::new(),
         children: HashMap::new(),
         progress: sender,
@@ -91,7 +91,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
     };
     supervisor.perform(effects);
     supervisor.take_back_vacated();
-    Ok(Some(Listening { supervisor, listener, progress }))
+    Ok(Some(Listening { supervisor, listener, pulse: Pulse::new(endpoint), progress }))
 }
 
 /// A failure, such as too many open files, passes. The client waits in the backlog meanwhile.
@@ -104,7 +104,7 @@ async fn accept(listener: &Listener, not_before: Instant) -> std::io::Result<Str
 
 impl Listening {
     pub async fn serve(self) -> Result<()> {
-        let Listening { mut supervisor, listener, mut progress } = self;
+        let Listening { mut supervisor, mut listener, mut pulse, mut progress } = self;
         let (inbox, mut incoming) = mpsc::channel::<(ClientId, Incoming)>(64);
         let (mut sockets, mut last_client) = (JoinSet::new(), 0);
         let mut accept_from = Instant::now();
@@ -112,7 +112,6 @@ impl Listening {
         let (mut was_terminated, mut reports) = (false, Vec::new());
         loop {
             let busy = supervisor.is_busy();
-            let alarm = supervisor.state.deadline().and_then(|at| supervisor.instant(at));
             if supervisor.leaving && !busy {
                 break;
             }
@@ -137,7 +136,10 @@ impl Listening {
                 }
                 Some(finished) = supervisor.git_work.join_next() => supervisor.finish_git_work(finished?),
                 Some(_) = sockets.join_next() => {}
-                () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => supervisor.feed(Input::Tick),
+                () = sleep_until(pulse.next_beat) => {
+                    supervisor.take_reports(std::iter::from_fn(|| progress.try_recv().ok()));
+                    pulse.beat(&mut supervisor, &mut listener);
+                }
                 () = sleep_until(supervisor.idle_at), if !busy => {
                     if supervisor.may_leave() {
                         break;

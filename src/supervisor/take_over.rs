@@ -95,6 +95,7 @@ impl Supervisor {
         let mut record = self.state.find(&call.agent, Actor::User)?.clone();
         let id = record.id.clone();
         self.state.check_settled(&id)?;
+        crate::store::check_memory(&record)?;
         let config = Config::read(&self.home)?;
         if !self.state.is_unused(&id) {
             return Ok(None);

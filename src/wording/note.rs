@@ -1,7 +1,7 @@
 //! What a result tells besides its answer.
 
 use super::{Reader, text, workspace};
-use crate::model::{Agent, Leftovers, Note};
+use crate::model::{Agent, LeftBehind, Leftovers, Note};
 
 pub fn describe(note: &Note, agent: &Agent, reader: Reader) -> String {
     match note {
@@ -22,6 +22,7 @@ pub fn describe(note: &Note, agent: &Agent, reader: Reader) -> String {
         }
         Note::AnswerUnsaved { error } => format!("{error}. At most the first 40 KiB of the answer follow."),
         Note::StderrUnsaved { error } => format!("{error}."),
+        Note::LeftBehind(programs) => left_behind(programs),
         Note::Leftovers(processes) => leftovers(processes),
         Note::Workspace(note) => workspace::note(note, agent, reader),
         Note::Text(text) => text.clone(),
@@ -31,11 +32,21 @@ pub fn describe(note: &Note, agent: &Agent, reader: Reader) -> String {
 /// Whether a card shows the note even while it is folded.
 pub fn is_warning(note: &Note) -> bool {
     match note {
-        Note::NoFinalAnswer | Note::Overlap { .. } | Note::Leftovers(_) => true,
+        Note::NoFinalAnswer | Note::Overlap { .. } | Note::LeftBehind(_) | Note::Leftovers(_) => true,
         Note::Workspace(note) => workspace::is_warning(note),
         Note::Text(text) => text.starts_with("Warning"),
         _ => false,
     }
+}
+
+fn left_behind(LeftBehind { ended, spared }: &LeftBehind) -> String {
+    let sentences = [
+        ("What it left running was ended with the run, and is not up", ended),
+        ("These services that it started were left running", spared),
+    ];
+    let sentences = sentences.iter().filter(|(_, names)| !names.is_empty());
+    let sentences = sentences.map(|(words, names)| format!("{words}: {}.", text::one_line(&names.join(", "), 1000)));
+    sentences.collect::<Vec<_>>().join(" ")
 }
 
 pub fn leftovers(leftovers: &Leftovers) -> String {

@@ -64,7 +64,7 @@ impl Git {
 
     /// With the user's hooks and settings as they are.
     pub fn plain_command(&self) -> Command {
-        let mut command = Command::new("git");
+        let mut command = crate::os::process::windowless("git");
         #[cfg(all(test, unix))]
         super::tests::isolate(&mut command, &self.folder);
         for name in FOREIGN_VARIABLES {

@@ -4,12 +4,16 @@ import { join } from "node:path";
 /** `onPrompt` is JavaScript, with `send`, `answer` and `command` at hand. `atStart` runs before anything is read. */
 export function standIn(world, { atStart = "", onPrompt = "answer('fine');" }) {
   const source = `
+    import { appendFileSync } from "node:fs";
     import { createInterface } from "node:readline";
     const send = (record) => process.stdout.write(JSON.stringify(record) + "\\n");
     const respond = (data) => send({ type: "response", id: command.id, command: command.type, success: true, data });
     const refuse = (error) => send({ type: "response", id: command.id, command: command.type, success: false, error });
     const begin = () => {
       respond({ disposition: "started" });
+      try {
+        appendFileSync(process.argv[process.argv.indexOf("--session") + 1], "{}\\n");
+      } catch {} // Some tests make it unwritable.
       send({ type: "message_end", message: { role: "user", content: command.message } });
     };
     const answer = (text) => {

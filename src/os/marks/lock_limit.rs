@@ -1,6 +1,6 @@
-//! A second mark on an agent's processes, for those that lose the one in their environment: Redis, nginx and
-//! PostgreSQL write their title over it, and `env -i` drops it. It is a value for the limit on file locks, which
-//! Linux has long ignored, every descendant inherits and anyone can read. Other systems have no such limit.
+//! The mark on Linux. Redis, nginx and PostgreSQL write their title over their environment, and `env -i` drops it.
+//! The mark is a value for the limit on file locks, which Linux has long ignored, every descendant inherits and
+//! anyone can read. Other systems have no such limit.
 
 /// Sixty bits of the id.
 fn value_for(marker: &str) -> Option<u64> {
@@ -8,15 +8,25 @@ fn value_for(marker: &str) -> Option<u64> {
 }
 
 #[cfg(target_os = "linux")]
-pub fn apply(pid: u32, marker: &str) {
+fn set(pid: u32, current: Option<u64>) {
     use rustix::process::{Pid, Resource, Rlimit, prlimit};
-    let limit = Rlimit { current: value_for(marker), maximum: None };
     // Refused for a setuid launcher or under a lowered hard limit. The environment's mark then has to do.
-    Pid::from_raw(pid as i32).map(|pid| prlimit(Some(pid), Resource::Locks, limit));
+    Pid::from_raw(pid as i32).map(|pid| prlimit(Some(pid), Resource::Locks, Rlimit { current, maximum: None }));
 }
 
-/// The same for one bash command, where agents share a process.
-pub fn shell_prefix(marker: &str) -> String {
+#[cfg(not(target_os = "linux"))]
+fn set(_pid: u32, _current: Option<u64>) {}
+
+pub fn apply(pid: u32, marker: &str) {
+    set(pid, value_for(marker));
+}
+
+pub fn shed() {
+    set(std::process::id(), None);
+}
+
+/// For one bash command, where agents share a process.
+pub fn bash_prefix(marker: &str) -> String {
     value_for(marker).map(|value| format!("ulimit -Sx {value} 2>/dev/null; ")).unwrap_or_default()
 }
 

@@ -1,0 +1,156 @@
+//! Services: programs that others come to depend on, whoever happened to start them.
+
+use std::path::Path;
+
+/// The same program is also the service's client, so these count only once they have left their parent.
+#[rustfmt::skip]
+const ONCE_DETACHED: [&str; 18] = [
+    "tmux", "screen", "zellij", "herdr", "wezterm-mux-server", "abduco", "dtach",
+    "ssh-agent", "gpg-agent", "keyboxd", "dirmngr", "gnome-keyring-daemon", "dbus-daemon",
+    "watchman", "sccache", "bazel", "buck2d", "VBCSCompiler",
+];
+const DAEMONS: [&str; 11] = [
+    "ssh [mux]",
+    "git credential-cache--daemon",
+    "git-credential-cache--daemon",
+    "git fsmonitor--daemon",
+    "java org.gradle.launcher.daemon.bootstrap.GradleDaemon",
+    "java org.jetbrains.kotlin.daemon.KotlinCompileDaemon",
+    "java org.mvndaemon.mvnd.common.MavenDaemon",
+    "dotnet VBCSCompiler.dll",
+    "turbo daemon",
+    "adb fork-server",
+    "emacs --daemon",
+];
+const INTERPRETERS: [&str; 11] = ["node", "bun", "deno", "python", "ruby", "perl", "php", "sh", "bash", "dash", "zsh"];
+/// What follows these is code, not a script's name.
+const INLINE_CODE: [&str; 8] = ["-c", "-lc", "-ec", "-e", "-p", "-r", "--eval", "--print"];
+
+/// A process's name and arguments.
+pub struct CommandLine {
+    pub name: String,
+    pub args: Vec<String>,
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+fn is_called(file: &str, name: &str) -> bool {
+    file.eq_ignore_ascii_case(name) || Path::new(file).file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name))
+}
+
+/// Of a title such as `tmux: server` or `bazel(project)`.
+fn first_word(title: &str) -> &str {
+    title.split([' ', ':', '(']).next().unwrap_or(title)
+}
+
+impl CommandLine {
+    fn program(&self) -> &str {
+        // Linux cuts a name after 15 bytes, and some programs name their main thread instead.
+        let first = self.args.first().filter(|first| !first.is_empty()).unwrap_or(&self.name);
+        let program = first_word(if Path::new(first).is_absolute() { file_name(first) } else { first });
+        file_name(program).trim_end_matches(".exe")
+    }
+
+    fn script(&self) -> Option<&str> {
+        let unversioned = self.program().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        if !INTERPRETERS.iter().any(|interpreter| interpreter.eq_ignore_ascii_case(unversioned)) {
+            return None;
+        }
+        let mut args = self.args.iter().skip(1).take_while(|arg| !INLINE_CODE.contains(&arg.as_str()));
+        args.find(|arg| !arg.starts_with('-')).map(|script| file_name(script))
+    }
+
+    /// What a person would call it. Never its arguments, which can hold keys.
+    pub fn label(&self) -> &str {
+        self.script().unwrap_or(self.program())
+    }
+
+    /// `entry` is a program or script, then any words that must be among its arguments.
+    fn matches(&self, entry: &str) -> bool {
+        let mut wanted = entry.split_whitespace().map(file_name);
+        let Some(program) = wanted.next() else { return false };
+        let words = || self.args.iter().flat_map(|arg| arg.split_whitespace()).map(file_name);
+        let has = |wanted: &str| words().any(|word| word == wanted || word.split('=').next() == Some(wanted));
+        [Some(self.program()), self.script()].into_iter().flatten().any(|file| is_called(file, program))
+            && wanted.all(has)
+    }
+
+    pub fn is_service(&self, is_detached: bool, users: &[String]) -> bool {
+        let mut entries = DAEMONS.into_iter().chain(users.iter().map(String::as_str));
+        entries.any(|entry| self.matches(entry)) || is_detached && ONCE_DETACHED.iter().any(|entry| self.matches(entry))
+    }
+
+    pub fn is_supervisor(&self) -> bool {
+        self.program().starts_with("offshoot") && self.args.get(1).is_some_and(|verb| verb == "supervise")
+    }
+
+    /// Windows gives each console one, which ends by itself with the last program in that console.
+    pub fn is_console_host(&self) -> bool {
+        self.name.eq_ignore_ascii_case("conhost.exe")
+    }
+
+    /// Whether this variable, as `NAME=value`, is one that this multiplexer gives to its panes.
+    pub fn gave(&self, pid: u32, variable: &str) -> bool {
+        match variable.split_once('=') {
+            Some(("TMUX", value)) => value.rsplit(',').nth(1) == Some(&pid.to_string()),
+            Some(("STY", value)) => value.split('.').next() == Some(&pid.to_string()),
+            Some(("ZELLIJ_SESSION_NAME", session)) => {
+                self.matches("zellij --server") && self.args.iter().any(|arg| file_name(arg) == session)
+            }
+            _ => false,
+        }
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    fn line(args: &str) -> CommandLine {
+        CommandLine { name: "name".into(), args: args.split('|').map(Into::into).collect() }
+    }
+
+    #[test]
+    fn a_service_is_known_by_its_program_and_not_by_a_mention() {
+        let users = ["vite".to_owned(), "npm run dev".to_owned(), "http.server".to_owned(), " ".to_owned()];
+        for (args, attached, detached) in [
+            ("tmux|new|-d", false, true),
+            ("SCREEN|-dm", false, true),
+            ("bazel(project)|-Xmx1g", false, true),
+            ("ssh: /home/u/.ssh/socket [mux]", true, true),
+            ("ssh|host", false, false),
+            ("/usr/lib/git-core/git|fsmonitor--daemon|run", true, true),
+            ("git|status", false, false),
+            ("/opt/My Java/bin/java|-cp|a.jar|org.gradle.launcher.daemon.bootstrap.GradleDaemon|8.5", true, true),
+            ("emacs|--daemon=work", true, true),
+            ("node|--inspect|/app/node_modules/vite/bin/vite.js", true, true),
+            ("python3.12|-m|http.server", true, true),
+            ("npm run dev", true, true),
+            ("npm run test", false, false),
+            ("bash|-c|cd app; node_modules/.bin/vite", false, false),
+            ("tail|-f|vite.log", false, false),
+            ("node|build.js|vite", false, false),
+            ("man|tmux", false, false),
+        ] {
+            let found = [false, true].map(|is_detached| line(args).is_service(is_detached, &users));
+            assert_eq!(found, [attached, detached], "{args}");
+        }
+    }
+
+    #[test]
+    fn a_pane_belongs_to_its_own_multiplexer_only() {
+        let zellij = line("/bin/zellij|--server|/run/zellij/0.43/calm-otter");
+        for (variable, is_its) in [
+            ("TMUX=/tmp/a,b/default,42,0", true),
+            ("TMUX=/tmp/default,7,42", false),
+            ("STY=42.pts-0.host", true),
+            ("STY=420.pts-0.host", false),
+            ("ZELLIJ_SESSION_NAME=calm-otter", true),
+            ("ZELLIJ_SESSION_NAME=other", false),
+        ] {
+            assert_eq!(zellij.gave(42, variable), is_its, "{variable}");
+        }
+    }
+}
