@@ -12,11 +12,11 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   if (refuseOldPi(pi)) return;
   if (process.env.OFFSHOOT_CHILD) return registerInertTools(pi, JSON.parse(process.env.OFFSHOOT_CHILD));
 
-  const isOutdated = (card: ResultCard): boolean => partsIfOpen()?.views.latestRuns.isOutdated(card) ?? false;
+  const sequelOf = (card: ResultCard) => partsIfOpen()?.views.latestRuns.sequelOf(card);
   let cards: typeof import("./ui/cards.ts") | undefined;
   async function loadCards(): Promise<void> {
     cards ??= await import("./ui/cards.ts");
-    cards.registerCards(pi, isOutdated);
+    cards.registerCards(pi, sequelOf);
   }
 
   async function openParts(ctx: ExtensionContext, isReload: boolean): Promise<Parts> {
@@ -56,7 +56,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   }
 
   const { parts, partsIfOpen } = followSessions(pi, openParts);
-  const listTemplates = registerTools(pi, parts, (name) => cards?.toolRenderers(name, isOutdated));
+  const listTemplates = registerTools(pi, parts, (name) => cards?.toolRenderers(name, sequelOf));
   registerCommands(pi, parts);
   // When it replaces or reloads a session, Pi may draw the conversation before `session_start`.
   if (hasHostedSession()) await loadCards();

@@ -65,9 +65,11 @@ async function screenWith(pattern: RegExp): Promise<string> {
 try {
   const pi = ["env", "PI_TRUE_COLOR=1", process.execPath, PI_SCRIPT, "-e", REPOSITORY, "--use-theme", "dark"];
   tmux("new-session", "-d", "-x", `${COLUMNS}`, "-y", `${ROWS}`, ...pi, ...tour.args);
-  const screens = [await screenWith(/scout came back by itself/)];
-  tmux("send-keys", "\x1b[200~/subagent fixer\x1b[201~", "Enter");
-  screens.push(await screenWith(/sleep 6[\s\S]*Elapsed 2/));
+  const screens = [await screenWith(/for you to answer[\s\S]*\? discount[\s\S]*● commas/)];
+  tmux("send-keys", "\x1b[200~/subagents\x1b[201~", "Enter");
+  await screenWith(/0 active/);
+  tmux("send-keys", "-l", "mdown\r");
+  screens.push(await screenWith(/Tour 3[\s\S]*review: discount|Tour 3[\s\S]*round down[\s\S]*3 to apply/));
   const [width, height] = [COLUMNS * CELL.width + 2 * MARGIN, ROWS * CELL.height + 2 * MARGIN];
   const windows = screens.map(
     (screen, at) =>

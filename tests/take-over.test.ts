@@ -49,7 +49,7 @@ test("t opens a pane with the agent's model, tools, route and keys; afterwards i
   await terminal.sees("t take over");
   terminal.type("tt");
   const pane = terminal.pane("%1");
-  await terminal.sees("a is open in a new tmux pane", /◇ a .*taken over/);
+  await terminal.sees("Opened a in a new tmux pane", /◇ a .*taken over/);
   await pane.sees(YOURS, "Nothing to do.");
   expect(terminal.tmux("list-panes", "-F", "#{pane_id} #{pane_active}")).toBe("%0 0\n%1 1\n");
   expect(readFileSync(join(world.root, "set-up"), "utf8")).toBe("ran\nran\n");
@@ -158,7 +158,7 @@ test("offshoot open uses a pane and the sandbox, and a pane that is closed hands
   const terminal = await Terminal.start(world, {
     command: ["sh", "-c", `${BINARY} open a; sleep 600`],
     columns: 160,
-    ready: "a is open in a new tmux pane",
+    ready: "Opened a in a new tmux pane",
   });
   const pane = terminal.pane("%1");
   await pane.sees(YOURS);

@@ -87,6 +87,13 @@ test("after a resume the views keep the first task, add up the cost, and no long
   expect(await terminal.sees("↻ a resumed since", /● a .*\$0.03 {2}bash: sleep 601/)).not.toMatch(
     /interrupted|stopped it/,
   );
+  await terminal.run(call("read_agent_response", { target: "a" }), call("list_agents"));
+  const [read, listed] = world.parentRequests
+    .at(-1)
+    .messages.filter(({ role }) => role === "tool")
+    .slice(-2);
+  expect(read.text).toContain("It has been resumed since.");
+  expect(listed.text).not.toContain("interrupted");
   const shown = JSON.parse((await world.cli("show", "a", "--json")).stdout);
   expect(shown).toMatchObject({ firstTask: task, task: again, cacheShare: 0.5, activity: "bash: sleep 601" });
 

@@ -30,11 +30,15 @@ function markdown(text: string, width: number): readonly string[] {
   }
 }
 
-/** Whether the card's agent has run again since. */
-export type IsOutdated = (card: ResultCard) => boolean;
+/** What has become of a card's agent, or of its changes. */
+export type Sequel = "resumed" | "applied" | "discarded" | undefined;
+type SequelOf = (card: ResultCard) => Sequel;
 
-function cardLines(card: ResultCard, expanded: boolean, isPast: boolean, theme: Theme, width: number): string[] {
+function cardLines(card: ResultCard, expanded: boolean, sequel: Sequel, theme: Theme, width: number): string[] {
   const status = shownStatus(card.outcome, card);
+  // An answer stays true after a resume. A stop, a failure, a question and waiting changes do not.
+  const isPast = sequel === "resumed" && status !== "completed";
+  const landed = sequel && card.changes && (sequel === "resumed" ? "" : `Its changes were ${sequel}.`);
   const { mark, color } = isPast ? PAST : LOOKS[status];
   const [asks, asked] = ["waits for an answer", "asked, and has its answer"];
   const state = status === "asks" ? (isPast ? asked : asks) : isPast ? "resumed since" : status;
@@ -50,13 +54,14 @@ function cardLines(card: ResultCard, expanded: boolean, isPast: boolean, theme: 
     return [
       `${title}${facts}${theme.fg("muted", " · ")}${keyHint("app.tools.expand", "to expand")}`,
       ...(isPast ? [] : tinted(color, preview(card.cause ?? "", width, 3))),
-      ...check.slice(0, 2),
-      ...tinted("accent", preview(card.changes ?? "", width, 2)),
       ...tinted("warning", preview(warnings.join("\n"), width, 2)),
       ...preview(card.question ?? gist(card.answer), width, PREVIEW_LINES),
+      ...check.slice(0, 2),
+      ...tinted("accent", preview(landed ?? card.changes ?? "", width, 2)),
     ];
   }
   const origin = [card.fork ? "fork" : "fresh agent", card.template && `template ${card.template}`, card.model];
+  const notes = card.notes.map((note) => (card.changes && note.startsWith(card.changes) ? (landed ?? note) : note));
   const cached = card.cacheShare ? `${percent(card.cacheShare)} of input cached` : "";
   const size = `${formatSize(card.answerBytes)} of output${Buffer.byteLength(card.answer) < card.answerBytes ? ", cut here" : ""}`;
   return [
@@ -66,34 +71,35 @@ function cardLines(card: ResultCard, expanded: boolean, isPast: boolean, theme: 
     ...tinted("muted", wrap(card.check?.output ?? "", width)),
     ...markdown(card.answer, width),
     "",
-    ...card.notes.flatMap((note) => tinted(warnings.includes(note) ? "warning" : "muted", wrap(note, width))),
+    ...notes.flatMap((note) => tinted(warnings.includes(note) ? "warning" : "muted", wrap(note, width))),
     ...tinted("dim", wrap(`${[...origin, cached, size].filter(Boolean).join(" · ")}\n${card.sessionFile}`, width)),
   ];
 }
 
-function cards(all: ResultCard[], expanded: boolean, theme: Theme, isOutdated?: IsOutdated): Component {
-  // An answer stays true after a resume. A stop, a failure and a question do not.
-  const isPast = (card: ResultCard) => shownStatus(card.outcome, card) !== "completed" && isOutdated?.(card) === true;
+function cards(all: ResultCard[], expanded: boolean, theme: Theme, sequelOf?: SequelOf): Component {
   return lines(
     (width) =>
-      all.flatMap((card, at) => [...(at > 0 ? [""] : []), ...cardLines(card, expanded, isPast(card), theme, width)]),
-    () => all.filter(isPast).length,
+      all.flatMap((card, at) => [
+        ...(at > 0 ? [""] : []),
+        ...cardLines(card, expanded, sequelOf?.(card), theme, width),
+      ]),
+    () => all.map((card) => sequelOf?.(card)).join(),
   );
 }
 
-export function resultBox(details: unknown, expanded: boolean, theme: Theme, isOutdated?: IsOutdated): Box {
+export function resultBox(details: unknown, expanded: boolean, theme: Theme, sequelOf?: SequelOf): Box {
   const box = new Box(1, 1, (text) => theme.bg("customMessageBg", text));
-  box.addChild(cards(cardsIn(details), expanded, theme, isOutdated));
+  box.addChild(cards(cardsIn(details), expanded, theme, sequelOf));
   return box;
 }
 
-export function registerCards(pi: ExtensionAPI, isOutdated?: IsOutdated): void {
+export function registerCards(pi: ExtensionAPI, sequelOf?: SequelOf): void {
   pi.registerMessageRenderer(RESULT_TYPE, ({ details }, { expanded }, theme) =>
-    resultBox(details, expanded, theme, isOutdated),
+    resultBox(details, expanded, theme, sequelOf),
   );
   // A side answer is for the user alone, so it is shown whole.
   pi.registerEntryRenderer(RESULT_TYPE, ({ data }, _options, theme) => {
-    const box = resultBox(data, true, theme, isOutdated);
+    const box = resultBox(data, true, theme, sequelOf);
     const hint = "Only you see this. /btw --keep, or b in /subagents, shares it with the model.";
     if (cardsIn(data).some(({ outcome }) => outcome === "completed"))
       box.addChild(lines((width) => wrap(hint, width).map((line) => theme.fg("muted", line))));
@@ -101,7 +107,7 @@ export function registerCards(pi: ExtensionAPI, isOutdated?: IsOutdated): void {
   });
 }
 
-export function toolRenderers(name: string, isOutdated?: IsOutdated): ToolRenderers {
+export function toolRenderers(name: string, sequelOf?: SequelOf): ToolRenderers {
   return {
     renderCall(rawArgs, theme, { expanded }) {
       // While the call streams, any argument may be missing or of the wrong type.
@@ -123,7 +129,7 @@ export function toolRenderers(name: string, isOutdated?: IsOutdated): ToolRender
       ]);
     },
     renderResult({ content, details }, { expanded }, theme, { isError }) {
-      if (cardsIn(details).length > 0) return cards(cardsIn(details), expanded, theme, isOutdated);
+      if (cardsIn(details).length > 0) return cards(cardsIn(details), expanded, theme, sequelOf);
       const said = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
       const text = (details as { summary?: string } | undefined)?.summary ?? said;
       return lines((width) =>

@@ -29,7 +29,9 @@ function parse(patch: string): Line[] {
     isInHunk = text.startsWith("@@") || (isInHunk && !startsFile);
     if (isInHunk) return [{ text, color: COLORS[text.charAt(0)] ?? "toolDiffContext" }];
     if (startsFile) return [{ text: text.replace(/^diff --git a\/(.*) b\/\1$/, "$1"), color: "toolTitle", startsFile }];
-    return /^(index|---|\+\+\+) /.test(text) ? [] : [{ text, color: "muted" }];
+    return /^(index|---|\+\+\+) /.test(text)
+      ? []
+      : [{ text: text.replace(/^(\w+ file) mode 100644$/, "$1"), color: "muted" }];
   });
 }
 

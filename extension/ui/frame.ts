@@ -9,6 +9,8 @@ export interface Frame {
   keys: KeybindingsManager;
   /** The rows that a view may fill. */
   height(): number;
+  /** The rows that an overlay has to fill, or the top of the editor would show above it. */
+  leastHeight(): number;
 }
 
 export function rule(theme: Theme, width: number, title = ""): string {

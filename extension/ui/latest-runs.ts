@@ -1,14 +1,15 @@
-// Tells a card that its agent has run again, so that it no longer reads as interrupted or as waiting for an answer.
+// Tells a card what has happened since, so that it no longer reads as interrupted, or as waiting for an answer or a review.
 import { cardsOf } from "../delivery/ledger.ts";
 import type { Session } from "../host/session.ts";
 import type { Roster } from "../link/roster.ts";
-import type { ResultCard } from "../protocol.ts";
+import type { AgentView, ResultCard } from "../protocol.ts";
+import type { Sequel } from "./cards.ts";
 
 export class LatestRuns {
   private readonly session: Session;
   private readonly roster: Roster;
   /** By the agent's session file, which is all that a card has to name it by. */
-  private runs: Map<string, string> | undefined;
+  private runs: Map<string, ResultCard | AgentView> | undefined;
 
   constructor(session: Session, roster: Roster) {
     this.session = session;
@@ -18,15 +19,19 @@ export class LatestRuns {
     });
   }
 
-  isOutdated({ sessionFile, run }: ResultCard): boolean {
-    if (this.session.isClosed) return false;
+  sequelOf({ sessionFile, run }: ResultCard): Sequel {
+    if (this.session.isClosed) return undefined;
     // A reopened session has no roster until it needs a supervisor, but it has the later cards.
     this.runs ??= new Map(
       [...this.session.ctx.sessionManager.getEntries().flatMap(cardsOf), ...this.roster.agents].map((one) => [
         one.sessionFile,
-        one.run,
+        one,
       ]),
     );
-    return (this.runs.get(sessionFile) ?? run) !== run;
+    const latest = this.runs.get(sessionFile);
+    if (!latest) return undefined;
+    if (latest.run !== run) return "resumed";
+    const state = "id" in latest ? latest.changes?.state : undefined;
+    return state === "waiting" ? undefined : state;
   }
 }

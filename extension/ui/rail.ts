@@ -39,6 +39,12 @@ function line(list: AgentList, agents: AgentView[], theme: Theme, width: number)
   return [fit(fit(`${theme.fg(color, mark)} ${subject}`, width - pointer.length) + theme.fg("dim", pointer), width)];
 }
 
+/** How many rows the rail, or the line, takes now. */
+export function railHeight(list: AgentList, activity: Activity): number {
+  const count = list.ordered.slice(0, MAX_ROWS).filter((agent) => list.isOutstanding(agent)).length;
+  return count === 0 ? 0 : { rail: count + 1, line: 1, off: 0 }[activity];
+}
+
 export function showRail(session: Session, list: AgentList, activity: Activity): void {
   // Even with "off", a dialog that waits has to show somewhere.
   const isShown = activity === "off" ? hasDialog : (agent: AgentView) => list.isOutstanding(agent);

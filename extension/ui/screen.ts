@@ -11,6 +11,7 @@ import { messageOf } from "../host/text.ts";
 import type { AgentView } from "../protocol.ts";
 import { DiffView } from "./diff-view.ts";
 import type { Frame } from "./frame.ts";
+import { railHeight } from "./rail.ts";
 import { fit } from "./text.ts";
 import { landingHints } from "./tower/landing.ts";
 import { type Needs, Tower } from "./tower/tower.ts";
@@ -20,6 +21,8 @@ import { TranscriptView } from "./transcript-view.ts";
 const SMALLEST_OVERLAY = { columns: 40, rows: 12 };
 /** In place of the editor, Pi's footer and the rail need their rows. */
 const ROWS_AROUND_EDITOR = 9;
+/** Of an empty editor and Pi's footer. */
+const EDITOR_ROWS = 5;
 
 class Screen implements Component, Focusable {
   /** Asks fullscreen Pi for the page keys. */
@@ -117,9 +120,11 @@ export async function openScreen(
     rows >= SMALLEST_OVERLAY.rows;
   const height = ({ terminal }: TUI) =>
     overlay ? terminal.rows : Math.max(terminal.rows - ROWS_AROUND_EDITOR, Math.min(terminal.rows - 2, 8), 3);
+  const leastHeight = () => (overlay ? EDITOR_ROWS + railHeight(needs.agents, needs.supervisor.settings.activity) : 0);
   try {
     await needs.session.ctx.ui.custom<void>(
-      (tui, theme, keys, done) => new Screen({ tui, theme, keys, height: () => height(tui) }, needs, done, agent),
+      (tui, theme, keys, done) =>
+        new Screen({ tui, theme, keys, height: () => height(tui), leastHeight }, needs, done, agent),
       { overlay, overlayOptions: { anchor: "bottom-left", width: "100%", maxHeight: "100%" }, onHandle: onOverlay },
     );
   } finally {

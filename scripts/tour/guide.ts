@@ -11,8 +11,10 @@ const STEPS = 5;
 interface Listed {
   name: string;
   status: string;
+  task: string;
+  firstTask: string;
   question: string | null;
-  check: { passed: boolean; attempts: number } | null;
+  check: { passed: boolean } | null;
   changes: { state: string } | null;
 }
 
@@ -32,7 +34,9 @@ function nextStep({ workers, isTowerOpen, hasTested }: Seen): [step: number, wha
     return [2, `${asking.name} has a question.`, inTower("Select it with ↑, press m, type down, and press Enter.")];
   if (workers.length < Object.keys(JOBS).length || isAtWork) {
     const mending = workers.find(({ status, check }) => status === "running" && check?.passed === false);
-    if (mending) return [1, `${mending.name} failed its check, and mends that by itself.`, watch];
+    const isAnswered = workers.some(({ task, firstTask }) => task !== firstTask);
+    if (mending) return [isAnswered ? 2 : 1, `${mending.name} failed its check, and mends that by itself.`, watch];
+    if (isAnswered) return [2, "It has your answer, and goes on.", watch];
     return [1, "Each worker has a worktree, and its work is checked.", watch];
   }
   if (waiting.length === workers.length)

@@ -39,7 +39,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         let runtime = Runtime { env, pi: None };
         Client::call(home, &agent.parent, request::Lend { agent: agent.id.clone(), runtime, trust: None }).await?;
         let host = panes::take_over(home, &agent)?.unwrap_or_default();
-        return output::print(format!("{} is open in a new {host} pane. Quit that Pi to hand it back.", agent.name));
+        return output::print(format!("Opened {} in a new {host} pane. Quit that Pi to hand it back.", agent.name));
     }
     ensure!(
         std::io::stdin().is_terminal() && std::io::stdout().is_terminal(),

@@ -2,12 +2,12 @@ use super::agents::{self, AgentJson};
 use super::output::{self, BOLD, Format};
 use crate::home::Home;
 use crate::ipc::client::Client;
-use crate::model::Agent;
+use crate::model::{Agent, Note, WorkspaceNote};
 use crate::os::wall_clock;
 use crate::protocol::Frame;
 use crate::protocol::request::{Numbered, Watch};
 use crate::store;
-use crate::wording::{Reader, cause, check, note, text};
+use crate::wording::{Reader, cause, check, note, text, workspace};
 use anyhow::Result;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -50,7 +50,17 @@ async fn live(home: &Home, agent: &Agent) -> Result<Option<(String, String)>> {
 pub async fn run(home: &Home, args: Args) -> Result<()> {
     let agent = agents::as_current(home, agents::named(home, &args.agent)?);
     let (run, answer) = (agent.run(), &store::read_answer(&agent, agent.runs.len() - 1, u64::MAX)?);
-    let notes: Vec<_> = run.notes.iter().map(|one| note::describe(one, &agent, Reader::Shell)).collect();
+    let is_outdated = |note: &Note| {
+        matches!(note, Note::Workspace(WorkspaceNote::Changed(_) | WorkspaceNote::Overlap { .. }))
+            && agent.changes.is_some()
+            && !agent.has_waiting_changes()
+    };
+    let notes: Vec<_> = run
+        .notes
+        .iter()
+        .filter(|note| !is_outdated(note))
+        .map(|one| note::describe(one, &agent, Reader::Shell))
+        .collect();
     let mut now = None;
     if agent.is_active() {
         match tokio::time::timeout(LIVE_PATIENCE, live(home, &agent)).await.map_err(Into::into).flatten() {
@@ -94,6 +104,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
                 .unwrap_or_default(),
         ),
         ("Changed", text::file_list(&run.changed_files, &agent.working_folder())),
+        ("Changes", agent.changes.as_ref().map(workspace::brief).unwrap_or_default()),
         ("Notes", notes.join("\n")),
     ];
     for (label, fact) in facts.iter().filter(|(_, fact)| !fact.is_empty()) {

@@ -7,7 +7,7 @@ import type { AgentView, Text } from "../../protocol.ts";
 export async function takeOver(tui: TUI, supervisor: Supervisor, { id, name }: AgentView): Promise<Text> {
   await supervisor.lend(id);
   const host = await runVerb<string | null>(["open-pane", id]);
-  if (host) return { text: `${name} is open in a new ${host} pane. Quit that Pi to hand it back.` };
+  if (host) return { text: `Opened ${name} in a new ${host} pane. Quit that Pi to hand it back.` };
   tui.stop();
   try {
     await runInTerminal(["open", "--here", id]);

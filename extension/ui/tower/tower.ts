@@ -155,8 +155,9 @@ export class Tower implements Controls {
   private footer(selected: AgentView | undefined, width: number, focused: boolean): string[] {
     const { theme } = this.frame;
     const about = this.notice?.about;
-    // "It was interrupted" must not stand under an agent that has been resumed.
-    if (about && about.run !== this.agents.get(about.id)?.run) this.notice = undefined;
+    const now = about && this.agents.get(about.id);
+    // "It was interrupted" must not stand under an agent that has been resumed, nor "Resumed" under one that is done.
+    if (about && (!now || about.run !== now.run || (isActive(about) && !isActive(now)))) this.notice = undefined;
     const notice = this.notice?.text ? footerText(theme.fg(this.notice.tone, this.notice.text), width) : [];
     if (this.prompt) return [...notice, ...this.prompt.render(theme, width, focused)];
     const applies = (action: Action) => action.on === "list" || (selected && (action.when?.(this, selected) ?? true));
@@ -182,8 +183,10 @@ export class Tower implements Controls {
   private title(list: AgentView[], place: string): string {
     const { theme } = this.frame;
     const filter = oneLine(this.listing.filter);
+    const waiting = list.filter((agent) => !isActive(agent) && agent.changes?.state === "waiting").length;
     const facts = [
       this.showsAllSessions ? "all sessions, read-only" : `${list.filter(isActive).length} active`,
+      waiting > 0 && `${waiting} to apply`,
       filter && `${list.length} with "${filter}"`,
       place,
       `${dollars(list.reduce((sum, { cost }) => sum + cost, 0))} in all`,
@@ -207,6 +210,8 @@ export class Tower implements Controls {
     );
     const title = this.title(list, list.length > count ? `${at + 1} of ${list.length}` : "");
     const empty = theme.fg("muted", `  ${this.listing.filter ? "No agent matches." : NO_AGENTS}`);
-    return [rule(theme, width, title), ...(body.length > 0 ? body : [empty]), ...footer, rule(theme, width)];
+    if (body.length === 0) body.push(empty);
+    while (body.length + footer.length + 2 < this.frame.leastHeight()) body.push("");
+    return [rule(theme, width, title), ...body, ...footer, rule(theme, width)];
   }
 }
