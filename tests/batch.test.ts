@@ -109,6 +109,7 @@ test("Ctrl-C and stop end a batch whose input never does, and it goes on later",
   interrupted.process.kill("SIGINT");
   expect(await interrupted).toMatchObject({ code: 130, stdout: "" });
   expect(world.records().map(({ runs }) => runs.at(-1).end.outcome)).toEqual(["interrupted", "interrupted"]);
+  expect((await world.cli("list")).stdout).toMatch(/ interrupted .*\[batch of 2, 2 stopped\]/);
   hold = undefined;
   const last = await offshoot(world, each(), { input: "1\n1\n1\n" });
   expect([last.code, items(last), world.requests.length]).toEqual([0, ["1", "1", "1"], 7]);
@@ -169,6 +170,7 @@ test("a closed stdout ends a batch as a failure, and a wide one outgrows a low l
   cut.process.stdout.destroy();
   expect(await cut).toMatchObject({ code: 1, stderr: expect.stringContaining("No more items were started") });
   expect(asked(world)).toEqual(["1"]);
+  expect((await world.cli("list")).stdout).toMatch(/ interrupted .*\[batch of 1\]/);
   await world.idle();
   const limited = ["-c", 'ulimit -Sn 40; exec "$@"', "sh", BINARY, ...each("-j", "40")];
   const wide = await offshoot(world, limited, { program: "sh", input: listOf(41) });

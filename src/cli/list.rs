@@ -3,7 +3,7 @@ use super::outcome::Verdict;
 use super::output::{self, BOLD, Format};
 use super::project::Project;
 use crate::home::Home;
-use crate::model::{Agent, Millis, ParentKind, Status, short_id};
+use crate::model::{Agent, Cause, Millis, ParentKind, Status, short_id};
 use crate::os::wall_clock;
 use crate::store::batch::Batch;
 use crate::wording::{text, workspace};
@@ -93,22 +93,29 @@ fn agent_row(agent: &Agent) -> Row {
 /// `None` for a batch that never got an item.
 fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
     let (mut count, mut running, mut failed, mut cost, mut last_end) = (0_usize, 0, 0, 0.0, 0);
-    let mut waiting = 0;
+    let (mut waiting, mut stopped, mut asking) = (0, 0, 0);
     agents::each_item(home, batch, |item| {
         waiting += usize::from(item.has_waiting_changes());
         count += 1;
         running += usize::from(item.is_active());
-        failed += usize::from(Verdict::of(item.run()) == Verdict::Failed);
+        match Verdict::of(item.run()) {
+            Verdict::Failed if item.run().cause().is_some_and(Cause::is_requested) => stopped += 1,
+            Verdict::Failed => failed += 1,
+            Verdict::Question => asking += 1,
+            Verdict::Done => {}
+        }
         cost += item.cost();
         last_end = last_end.max(item.run().end.as_ref().map_or_else(wall_clock, |end| end.at));
         Ok(())
     })?;
     let mut counts = count.to_string();
-    for (number, word) in [(running, "running"), (failed, "failed")].into_iter().filter(|(number, _)| *number > 0) {
+    let tally = [(running, "running"), (failed, "failed"), (stopped, "stopped"), (asking, "asking")];
+    for (number, word) in tally.into_iter().filter(|(number, _)| *number > 0) {
         counts += &format!(", {number} {word}");
     }
     let status = match (running, failed) {
         (1.., _) => Status::Running,
+        _ if stopped > 0 || batch.is_unfinished() => Status::Interrupted,
         (0, 1..) => Status::Failed,
         (0, 0) => Status::Completed,
     };

@@ -10,6 +10,8 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 const MANIFEST: &str = "batch.json";
+/// There from a command's first start until one has seen the end of its list. The items alone cannot tell that.
+const UNFINISHED: &str = "unfinished";
 
 /// What gives an item's answer its meaning. Answers to one definition never stand in for another's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -112,8 +114,22 @@ impl Batch {
         Ok(entries.any(|entry| entry.is_ok_and(|entry| entry.path().is_dir())))
     }
 
+    pub fn is_unfinished(&self) -> bool {
+        self.folder.join(UNFINISHED).exists()
+    }
+
+    pub fn set_unfinished(&self, is_unfinished: bool) -> Result<()> {
+        let file = self.folder.join(UNFINISHED);
+        if is_unfinished {
+            return files::write(&file, b"");
+        }
+        let removed = files::absent_is_fine(std::fs::remove_file(&file));
+        removed.map(drop).with_context(|| format!("Cannot remove {}", file.display()))
+    }
+
     /// Its items must have been removed.
     pub fn remove(&self) -> Result<()> {
+        self.set_unfinished(false)?;
         let file = self.folder.join(MANIFEST);
         files::absent_is_fine(std::fs::remove_file(&file))
             .with_context(|| format!("Cannot remove {}", file.display()))?;

@@ -205,8 +205,11 @@ impl Feeder {
                 return self.waiting = Some(item);
             }
         }
-        if origin != Origin::Store {
-            self.tally.working_since.get_or_insert_with(Instant::now);
+        if origin != Origin::Store && self.tally.working_since.is_none() {
+            if let Err(error) = self.shared.batch.set_unfinished(true) {
+                return self.halt = Some(Halt::Error(error));
+            }
+            self.tally.working_since = Some(Instant::now());
         }
         let shared = self.shared.clone();
         self.under_way.spawn_local(async move { Ended { outcome: item.finish(&shared).await, origin } });
@@ -247,6 +250,7 @@ impl Feeder {
                 Err(output::Exit(outcome::INTERRUPTED).into())
             }
             None => {
+                self.shared.batch.set_unfinished(false)?;
                 if self.tally.failed > 0 {
                     output::tell("The same command with --retry-failed runs the failed ones again.");
                 }
