@@ -155,7 +155,11 @@ export type ChildRole = { "kind": "fresh" } | { "kind": "fork", tools: Array<str
 /**
  * The parent's session id, under which providers have cached the conversation.
  */
-cacheKey: string, templateList: string, } | { "kind": "worker", socket: string, };
+cacheKey: string, templateList: string, } | { "kind": "worker", socket: string, 
+/**
+ * Variables that are for the worker's own start, and that its agents' commands must not inherit.
+ */
+ownVariables: Array<string>, };
 
 export type ClaimRequest = { runs: Array<string>, };
 

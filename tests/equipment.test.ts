@@ -9,7 +9,7 @@ const lastText = (request) => request.messages.at(-1).text;
 test.each(["process", "shared"])("%s: ask waits for the user's yes, and a reviewer reads git", async (isolation) => {
   const { world, pi } = await start({ config: { isolation } });
   world.template("careful", "permission:\n  bash: ask");
-  const script = await pi.spawn("a", [bash("echo $PI_SUBAGENT_CHILD; touch yes"), bash("touch no"), "done"], {
+  const script = await pi.spawn("a", [bash("echo $PI_SUBAGENT_CHILD$MALLOC_TRIM_THRESHOLD_; touch yes"), bash("touch no"), "done"], {
     agent_type: "careful",
   });
   for (const [file, confirmed] of [

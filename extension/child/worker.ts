@@ -90,6 +90,7 @@ export default function worker(pi: ExtensionAPI): void {
   pi.on("session_start", async (_event, ctx) => {
     const role = childRole();
     if (role?.kind !== "worker") return;
+    for (const name of role.ownVariables) delete process.env[name];
     const models = new HostedModels();
     await rehearseSession(ctx, await models.runtime());
     await once(createServer((connection) => serve(connection, models)).listen(role.socket), "listening");

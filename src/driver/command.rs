@@ -10,6 +10,8 @@ use std::sync::Arc;
 
 /// These save about 15 MB a child. As arguments, not in NODE_OPTIONS, so that its commands do not inherit them.
 const LEAN_NODE: [&str; 2] = ["--max-semi-space-size=1", "--v8-pool-size=1"];
+/// glibc's default, which it no longer raises once it is named. The worker then gives back 10 MB that its start freed.
+const LEAN_MALLOC: (&str, &str) = ("MALLOC_TRIM_THRESHOLD_", "131072");
 const NO_DISCOVERY: [&str; 4] = ["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-themes"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -147,7 +149,10 @@ impl Launch {
     }
 
     pub(super) fn worker_command(&self, socket: &std::path::Path) -> tokio::process::Command {
-        let mut command = self.pi(ChildRole::Worker { socket: socket.to_owned() });
+        let tuning = Some(LEAN_MALLOC).filter(|(name, _)| !self.env.has(name));
+        let own_variables = tuning.iter().map(|(name, _)| (*name).to_owned()).collect();
+        let mut command = self.pi(ChildRole::Worker { socket: socket.to_owned(), own_variables });
+        command.envs(tuning);
         command.current_dir(&self.spec.cwd).args(NO_DISCOVERY).args([
             "--no-mcp",
             "--no-context-files",

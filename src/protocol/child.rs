@@ -28,6 +28,8 @@ pub enum ChildRole {
     },
     Worker {
         socket: PathBuf,
+        /// Variables that are for the worker's own start, and that its agents' commands must not inherit.
+        own_variables: Vec<String>,
     },
 }
 

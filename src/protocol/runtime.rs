@@ -51,6 +51,10 @@ impl Env {
         self.0.get(name).map(String::as_str)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     pub fn route_to(&self, provider: &str, model: &str) -> Option<Route> {
         serde_json::from_str::<Routes>(self.0.get(ROUTES_VARIABLE)?).ok()?.for_model(provider, model)
     }
