@@ -1,5 +1,5 @@
 // What a fresh agent is started with.
-import { existsSync, globSync, readFileSync, statSync } from "node:fs";
+import { existsSync, globSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
@@ -74,7 +74,7 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     world.configure({ launcher: ["sh", "-c", 'echo "$@" > args.txt; exec "$@"', "sh"] });
     await pi.finish("b", { agent_type: "t" });
     const args = readFileSync(join(world.project, "args.txt"), "utf8");
-    expect(args).toContain(PI_SCRIPT);
+    expect(args).toContain(realpathSync(PI_SCRIPT));
     expect(args).not.toMatch(/SECRET|\[script/);
   });
 
