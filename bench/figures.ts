@@ -56,7 +56,7 @@ export const FIGURES = {
   fewItemsRss: [`Supervisor's peak RSS, ${BATCH.few} items`, "MB"],
   manyItemsRss: [`Supervisor's peak RSS, ${BATCH.many} items`, "MB"],
   plainWorktree: [`\`git worktree add\` of ${CHECKOUT.tracked} files, and \`cp\` of ${CHECKOUT.included} more`, "ms"],
-  worktree: ["`offshoot run --worktree` until that worktree is ready", "ms"],
+  worktree: ["End of spawn call until such a worktree is ready", "ms"],
   plainStatus: ["`git status` in that repository", "ms"],
   apply: ["`offshoot apply` of one file there", "ms"],
 } as const satisfies Record<string, readonly [label: string, unit: string]>;

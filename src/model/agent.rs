@@ -1,6 +1,6 @@
 //! A named child conversation of one parent.
 
-use super::{AgentId, ChangesBrief, ChangesState, Installation, Item, Message, Millis, Run, Spec};
+use super::{AgentId, ChangesBrief, ChangesState, Installation, Item, KEPT, Message, Millis, Run, Spec};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -80,6 +80,10 @@ impl Agent {
 
     pub fn worktree_path(&self) -> PathBuf {
         self.folder.join("worktree")
+    }
+
+    pub fn kept_path(&self) -> PathBuf {
+        self.folder.join(KEPT)
     }
 
     pub fn working_folder(&self) -> PathBuf {

@@ -1,6 +1,6 @@
 //! An agent's worktree, and the changes in it. Paths are relative to the repository, unless they say otherwise.
 
-use super::{Agent, Millis};
+use super::Millis;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,12 +21,6 @@ pub struct Worktree {
 
 /// In an agent's folder: the files from its removed worktrees that no commit holds.
 pub const KEPT: &str = "kept";
-
-impl Agent {
-    pub fn kept_path(&self) -> PathBuf {
-        self.folder.join(KEPT)
-    }
-}
 
 /// What a new worktree starts from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -125,7 +125,13 @@ impl Git {
         self.text_if_any(&["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")])
     }
 
-    /// A path that `rev-parse` knows, such as `--git-dir`.
+    /// `question` is `--git-dir` or `--git-common-dir`. For an ordinary checkout, the answer needs no process.
+    pub fn own_folder(&self, question: &str) -> Result<PathBuf> {
+        let usual = self.folder.join(".git");
+        if usual.is_dir() && !usual.join("commondir").exists() { Ok(usual) } else { self.path(&[question]) }
+    }
+
+    /// A path that `rev-parse` knows.
     pub fn path(&self, question: &[&str]) -> Result<PathBuf> {
         let answer = self.run(self.plain_command().arg("rev-parse").args(question))?;
         Ok(self.folder.join(disk::path_of(answer.strip_suffix(b"\n").unwrap_or(&answer))))

@@ -11,7 +11,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// For adding and removing worktrees and branches: git's own locks fail rather than wait.
 pub fn for_worktrees(git: &Git) -> Result<File> {
-    lock(&git.path(&["--git-common-dir"])?.join("offshoot.lock"))
+    lock(&git.own_folder("--git-common-dir")?.join("offshoot.lock"))
 }
 
 /// While this is held, no apply in the user's checkout is half done.
@@ -21,7 +21,7 @@ pub struct FilesTurn {
 }
 
 pub fn for_files(user: &Git) -> Result<FilesTurn> {
-    let git_folder = user.path(&["--git-dir"])?;
+    let git_folder = user.own_folder("--git-dir")?;
     let _lock = lock(&git_folder.join("offshoot-files.lock"))?;
     journal::recover(&user.folder, &git_folder)?;
     Ok(FilesTurn { git_folder, _lock })

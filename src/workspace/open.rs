@@ -68,7 +68,9 @@ fn make(place: &Place, workspace: &mut Workspace) -> Result<Vec<WorkspaceNote>> 
     workspace.check_times.clear();
     place.save(workspace)?;
     register(place, workspace, top)?;
-    place.agent.bytes(&["reset", "--quiet", "--hard"])?;
+    // On all cores, unless the user has chosen a number.
+    let workers = place.agent.text_if_any(&["config", "checkout.workers"])?.unwrap_or("0".into());
+    place.agent.bytes(&["-c", &format!("checkout.workers={workers}"), "reset", "--quiet", "--hard"])?;
     for (path, commit) in commits.iter().skip(1) {
         let Err(error) = submodules::check_out(&place.user, &place.agent, path, commit) else { continue };
         if workspace.waiting().is_some_and(|changes| changes.pairs.contains_key(path)) {

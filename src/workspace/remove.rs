@@ -87,7 +87,7 @@ pub fn registered(place: &Place) -> Result<Vec<(PathBuf, PathBuf)>> {
         let link = own.join(fs::read_to_string(own.join("gitdir")).ok()?.trim_end());
         Some((own, link))
     };
-    let all = files::absent_is_fine(fs::read_dir(place.user.path(&["--git-common-dir"])?.join("worktrees")))?;
+    let all = files::absent_is_fine(fs::read_dir(place.user.own_folder("--git-common-dir")?.join("worktrees")))?;
     Ok(all.into_iter().flatten().flatten().map(|entry| entry.path()).filter_map(with_link).collect())
 }
 

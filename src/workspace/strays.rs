@@ -59,7 +59,7 @@ pub fn open_operation(git: &Git) -> Result<Option<&'static str>> {
         ("CHERRY_PICK_HEAD", "cherry-pick"),
         ("sequencer", "cherry-pick"),
     ];
-    let folder = git.path(&["--git-dir"])?;
+    let folder = git.own_folder("--git-dir")?;
     Ok(SIGNS.iter().find(|(sign, _)| folder.join(sign).exists()).map(|(_, operation)| *operation))
 }
 

@@ -78,7 +78,7 @@ pub fn check_out(user: &Git, agent: &Git, path: &Path, commit: &str) -> Result<(
         clone.bytes(&["config", "--", key, value])?;
     }
     // Large files are read from the user's store, and the agent's outlive the clone there.
-    clone.run(clone.command(&["config", "lfs.storage"]).arg(source.path(&["--git-common-dir"])?.join("lfs")))?;
+    clone.run(clone.command(&["config", "lfs.storage"]).arg(source.own_folder("--git-common-dir")?.join("lfs")))?;
     fetch(&source, &clone, &[commit])?;
     clone.bytes(&["checkout", "--quiet", "--force", "--detach", commit]).map(drop)
 }

@@ -2,7 +2,7 @@
 
 use super::disk;
 use super::git::{self, Git};
-use crate::model::{ChangedFile, Pair};
+use crate::model::{ChangedFile, Pair, new_id};
 use crate::os::files;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
@@ -41,6 +41,8 @@ pub fn deltas(git: &Git, from: &str, to: &str) -> Result<Vec<Delta>> {
     if from == to {
         return Ok(Vec::new());
     }
+    // Git would load the whole index, which two trees do not need. An index that is not there counts as empty.
+    let git = git.with_index(git.folder.join(format!(".no-index-{}", new_id())));
     let output = git.bytes(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])?;
     let entry = |mode: &str, id: &str| (mode != "000000").then(|| Entry { mode: mode.into(), id: id.into() });
     let (mut fields, mut deltas) = (git::fields(&output), Vec::new());
