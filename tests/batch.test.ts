@@ -92,6 +92,22 @@ test("a batch outlives its worker and its supervisor, and an item cannot start a
   await world.idle();
 });
 
+test("what an item leaves running ends with that item, while the batch goes on", async () => {
+  const world = await newWorld();
+  const [leaves, last] = [gate(), gate()];
+  answerBy(world, (said, { messages }) => {
+    if (itemIn(said) === "2") return { text: "ok", hold: last };
+    return messages.at(-1).role === "user" ? bash("setsid sleep 600 >/dev/null 2>&1 &") : { text: "ok", hold: leaves };
+  });
+  const sleeps = () => world.processes().some(({ args }) => args[0] === "sleep");
+  const running = offshoot(world, each("-j", "2"), { input: listOf(2) });
+  await until(sleeps);
+  leaves.open();
+  await until(() => !sleeps());
+  last.open();
+  expect((await running).code).toBe(0);
+});
+
 test("Ctrl-C and stop end a batch whose input never does, and it goes on later", async () => {
   const world = await newWorld();
   let hold = gate();

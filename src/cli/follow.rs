@@ -1,6 +1,5 @@
 //! Staying with a supervisor for longer than one request, also across its death.
 
-use super::outcome::INTERRUPTED;
 use super::output;
 use crate::home::Home;
 use crate::ipc::client::Client;
@@ -10,6 +9,8 @@ use crate::protocol::{AgentView, Frame, Settled, VERSION};
 use crate::store;
 use anyhow::{Result, bail};
 
+/// As a shell reports a program that Ctrl-C has ended.
+pub const INTERRUPTED: u8 = 130;
 /// More new supervisors than this without a word from any, and the next would die too.
 const ATTEMPTS: usize = 5;
 

@@ -14,8 +14,6 @@ use std::path::{Path, PathBuf};
 
 const FAILED: u8 = 1;
 const QUESTION: u8 = 5;
-/// As a shell reports a program that Ctrl-C has ended.
-pub const INTERRUPTED: u8 = 130;
 
 /// The greatest of several decides the exit code.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

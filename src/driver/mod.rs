@@ -158,6 +158,16 @@ impl Child {
         self.end_with(markers, gently).await
     }
 
+    /// For a run that has finished without a command. In the worker nothing else gets its marker, which saves a scan
+    /// of every process: the dearest step of a batch's item.
+    pub async fn end_unmarked(self, gently: bool) -> Option<Leftovers> {
+        if let Host::Own(_) = self.host {
+            return self.end(gently).await;
+        }
+        crate::os::marks::forget(std::slice::from_ref(&self.marker));
+        self.end_with(Vec::new(), gently).await
+    }
+
     /// For a child that was never given a command. It spares whatever else carries the agent's marker.
     pub async fn end_alone(self) -> Option<Leftovers> {
         self.end_with(Vec::new(), false).await
@@ -188,7 +198,7 @@ impl Child {
                 }
                 // A worker that is still booting must not get the task later.
                 link.abort();
-                let leftovers = sweep::sweep(markers, None).await;
+                let leftovers = if markers.is_empty() { None } else { sweep::sweep(markers, None).await };
                 worker.release().await.or(leftovers)
             }
         }

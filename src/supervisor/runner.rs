@@ -59,7 +59,8 @@ pub async fn run(
     let was_halted = run.is_halted();
     let (ending, mut child) = run.finish(idle).await;
     let mut report = store_ending(&agent, &ending);
-    if ending.has_run_commands || agent.spec.setup.is_some() || agent.spec.check.is_some() {
+    let has_run_commands = ending.has_run_commands || agent.spec.setup.is_some() || agent.spec.check.is_some();
+    if has_run_commands {
         let left = child.survey().await;
         if left != LeftBehind::default() {
             report.notes.push(Note::LeftBehind(left));
@@ -69,7 +70,7 @@ pub async fn run(
     let leftovers = if ending.cause.is_none() && !was_halted && agent.spec.worktree.is_none() {
         reporter.report(Progress::Ended(report)).await;
         tokio::time::sleep(HEAD_START).await;
-        child.end(ending.was_ready).await
+        if has_run_commands { child.end(ending.was_ready).await } else { child.end_unmarked(ending.was_ready).await }
     } else if child.is_held_up().await {
         report.notes.extend(child.end_commands().await.map(Note::Leftovers));
         conclude(&agent, report, ending.untaken, &reporter).await;

@@ -5,7 +5,7 @@ use super::input::Items;
 use super::item::{Item, Shared};
 use super::order::Order;
 use super::progress::Tally;
-use crate::cli::outcome::{self, Layout, Outcome, Verdict};
+use crate::cli::outcome::{Layout, Outcome, Verdict};
 use crate::cli::status_line::StatusLine;
 use crate::cli::{follow, output, tidy};
 use crate::launch::name_from;
@@ -247,7 +247,7 @@ impl Feeder {
             Some(Halt::Error(error)) => Err(error),
             Some(Halt::CtrlC) => {
                 output::tell("Stopped. The same command goes on from here.");
-                Err(output::Exit(outcome::INTERRUPTED).into())
+                Err(output::Exit(follow::INTERRUPTED).into())
             }
             None => {
                 self.shared.batch.set_unfinished(false)?;

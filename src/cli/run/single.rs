@@ -2,7 +2,7 @@
 
 use super::input;
 use super::order::Order;
-use crate::cli::outcome::{self, Layout, Outcome, Verdict};
+use crate::cli::outcome::{Layout, Outcome, Verdict};
 use crate::cli::status_line::StatusLine;
 use crate::cli::{agents, follow, output, tidy};
 use crate::ipc::client::Client;
@@ -45,7 +45,7 @@ pub async fn run(order: Order) -> Result<()> {
     outcome.print(if args.format.json { Layout::Json } else { Layout::Bare })?;
     follow::acknowledge(home, &outcome.agent).await?;
     match outcome.verdict() {
-        Verdict::Failed if was_interrupted.get() => Err(output::Exit(outcome::INTERRUPTED).into()),
+        Verdict::Failed if was_interrupted.get() => Err(output::Exit(follow::INTERRUPTED).into()),
         verdict => verdict.exit(),
     }
 }
