@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
-import { bash, call, gate, newWorld, readLines, Terminal, textOf, until } from "./support/index.ts";
+import { BINARY, bash, call, gate, newWorld, RpcPi, readLines, Terminal, textOf, until } from "./support/index.ts";
 
 const AWKWARD = `/compact !rm "it's" $HOME;\nsecond line ${"long ".repeat(5000)};`;
 
@@ -157,6 +157,20 @@ test("Herdr (stand-in): splits, waits for the shell, and starts Pi", async () =>
 
   terminal.enter("/btw again");
   await terminal.sees("agent_start_failed", "Open it by hand");
+});
+
+test("Herdr and Rex (stand-ins): an agent to take over gets a pane with the focus", async () => {
+  const world = await newWorld();
+  await (await RpcPi.start(world)).finish("a");
+  const herdr = standInHost(world, "herdr", `console.log('{"result":{"pane":{"pane_id":"w1:p2"}}}');`);
+  const rex = standInHost(world, "rex", "");
+  const command = `${BINARY} open --here ${world.record("a").id} --agent-dir ${world.agentDir}`;
+  await world.run(BINARY, ["open", "a"], { env: { HERDR_ENV: "1", HERDR_BIN_PATH: herdr.path } });
+  const [split, typed] = herdr.calls();
+  expect([split.includes("--no-focus"), typed]).toEqual([false, ["pane", "run", "w1:p2", command]]);
+  const env = { REX_SESSION: "s1", REX_BLOCK: "b1", PATH: `${world.project}/bin:${world.env.PATH}` };
+  await world.run(BINARY, ["open", "a"], { env });
+  expect(rex.calls()[0].join(" ")).toMatch(new RegExp(`--focus=true .* ${command}$`));
 });
 
 test("28: the parent stays usable while Herdr takes its time, and hears of a late failure", async () => {

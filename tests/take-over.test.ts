@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { REPOSITORY } from "../scripts/scratch-home.ts";
@@ -183,4 +183,8 @@ test("a read-only fork stays read-only, and its inherited messages are not taken
   await terminal.sees("a is handed back.", "exit 0");
   expect(existsSync(join(world.project, "written"))).toBe(false);
   expect(world.record("a").runs[1]).toMatchObject({ task: script, usage: { input: 2000 } });
+
+  rmSync(join(world.record("a").folder, "session.jsonl"));
+  const refused = await world.run("script", ["-qec", `${BINARY} open --here a`, "/dev/null"]);
+  expect([refused.code, refused.stdout]).toEqual([1, expect.stringContaining("session.jsonl")]);
 });

@@ -174,3 +174,15 @@ test("names are checked, unique in a parent, and private to it", async () => {
     `same: completed, in the session ${pi.sessionId}`,
   );
 });
+
+test("calls of one response keep their order, also behind a spawn with a template", async () => {
+  const { world, pi } = await start();
+  world.template("reader", "tools: read");
+  await pi.run({
+    calls: [
+      { name: "spawn_agent", args: { task_name: "a", agent_type: "reader", message: world.script("FROM A") } },
+      { name: "wait_agent", args: { targets: ["a"] } },
+    ],
+  });
+  expect(world.parentRequests[1].messages.at(-1).text).toContain("FROM A");
+});

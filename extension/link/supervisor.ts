@@ -39,6 +39,8 @@ export class Supervisor {
   private readonly session: Session;
   private readonly client: Client;
   private readonly ownTools: string[];
+  /** A spawn may first have to look up its template's model. The calls that follow it must not overtake it. */
+  private spawnsSent: Promise<void> = Promise.resolve();
 
   /** `ownTools`: Offshoot's, which a fresh agent never gets. */
   constructor(session: Session, ownTools: string[], onTemplateList: (list: string) => void) {
@@ -83,15 +85,23 @@ export class Supervisor {
   }
 
   async spawn(fields: Fields<"spawn", "run" | "caller">): Promise<Receipt> {
-    const caller = await this.callerOfFreshAgent(fields.options);
-    return this.client.request({ op: "spawn", run: randomUUID(), ...fields, caller });
+    const [earlier, sent] = [this.spawnsSent, Promise.withResolvers<void>()];
+    this.spawnsSent = sent.promise;
+    try {
+      const caller = await this.callerOfFreshAgent(fields.options);
+      await earlier;
+      return this.client.request({ op: "spawn", run: randomUUID(), ...fields, caller });
+    } finally {
+      sent.resolve(earlier);
+    }
   }
 
   fork(fields: Fields<"fork", "run">): Promise<Receipt> {
     return this.client.request({ op: "fork", run: randomUUID(), ...fields });
   }
 
-  send(target: string, message: string, by: Actor, model?: string): Promise<Receipt> {
+  async send(target: string, message: string, by: Actor, model?: string): Promise<Receipt> {
+    await this.spawnsSent;
     const { ctx, trust } = this.session;
     const anchor = ctx.sessionManager.getLeafId();
     return this.client.request({
@@ -122,7 +132,8 @@ export class Supervisor {
     return this.client.request({ op: "lend", agent, runtime: runtime(this.session), trust: this.session.trust });
   }
 
-  stop(target: string, by: Actor): Promise<Results> {
+  async stop(target: string, by: Actor): Promise<Results> {
+    await this.spawnsSent;
     return this.client.request({ op: "stop", target, by });
   }
 
@@ -130,15 +141,18 @@ export class Supervisor {
     return this.client.request({ op: "stop", target: null, by });
   }
 
-  wait(fields: Fields<"wait">, endEarly: AbortSignal): Promise<Results> {
+  async wait(fields: Fields<"wait">, endEarly: AbortSignal): Promise<Results> {
+    await this.spawnsSent;
     return this.client.request({ op: "wait", ...fields }, endEarly);
   }
 
-  read(target: string): Promise<Results> {
+  async read(target: string): Promise<Results> {
+    await this.spawnsSent;
     return this.client.request({ op: "read", target });
   }
 
-  list(fields: Fields<"list">): Promise<Text> {
+  async list(fields: Fields<"list">): Promise<Text> {
+    await this.spawnsSent;
     return this.client.request({ op: "list", ...fields });
   }
 

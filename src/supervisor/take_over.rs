@@ -10,7 +10,7 @@ use crate::model::{Actor, Agent, AgentId, Trust};
 use crate::protocol::request::{self, Request};
 use crate::protocol::{Handover, Runtime, Text};
 use crate::state::{ClientId, Input, Ticket};
-use crate::store::seat::Seat;
+use crate::store::{self, seat::Seat};
 use crate::wording::workspace;
 use anyhow::{Result, bail};
 use std::collections::{HashMap, HashSet};
@@ -85,6 +85,7 @@ impl Supervisor {
         let request::Lend { agent, runtime, trust } = call;
         let id = self.state.find(&agent, Actor::User)?.id.clone();
         self.state.check_at_disposal(client, &id)?;
+        store::check_memory(self.state.agent(&id))?;
         let (stay, taken) = oneshot::channel();
         self.tasks.spawn(async { tokio::time::timeout(LOAN_TIME, taken).await.ok().and(None) });
         self.take_overs.loans.insert(id, Loan { runtime, trust, stay });
@@ -96,6 +97,7 @@ impl Supervisor {
         let id = record.id.clone();
         self.state.check_settled(&id)?;
         crate::store::check_memory(&record)?;
+        store::check_memory(&record)?;
         let config = Config::read(&self.home)?;
         if !self.state.is_unused(&id) {
             return Ok(None);
