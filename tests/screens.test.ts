@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { bash, call, gate, newWorld, RpcPi, readLines, Terminal } from "./support/index.ts";
+import {start,Terminal,RpcPi,gate,newWorld,call,readLines,BINARY,bash} from "./support/index.ts";
 import { forever, open } from "./support/screens.ts";
 
 const numbered = (count) => Array.from({ length: count }, (_, at) => `- line ${at + 1}.`).join("\n");
@@ -245,3 +245,16 @@ test.each(["fullscreen", "regular"])(
       expect(readFileSync(log, "utf8").includes(sequence)).toBe(false);
   },
 );
+
+test("offshoot list fits 80 columns, with the sum, and for all projects with date and parent", async () => {
+  const { world, pi } = await start();
+  for (const name of ["a-longer-name", "b"])
+    await pi.tool("spawn_agent", { task_name: name, message: "Look at the files, and say what each of them is for." });
+  await Promise.all(["a-longer-name", "b"].map((name) => world.ended(name)));
+  const command = ["sh", "-c", `${BINARY} list; ${BINARY} list --all; echo END; sleep 600`];
+  const screen = (await Terminal.start(world, { command, ready: "END" })).screen();
+  expect(screen.trim().split("\n")).toHaveLength(9);
+  expect(screen).toMatch(/b +completed +\$0.02 {2}Look at the files, and .*…\n +Total +\$0.04\n/);
+  const parent = world.record("b").parent.slice(0, 8);
+  expect(screen).toMatch(new RegExp(`b +completed +\\w{3} +\\d+ \\d\\d:\\d\\d +\\$0.02  ${parent}  …\\S*project\n`));
+});

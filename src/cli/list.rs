@@ -12,6 +12,14 @@ use chrono::{Local, TimeZone};
 use std::path::PathBuf;
 
 const STATUS_WIDTH: usize = 12;
+/// Other columns make way until the task, or the folder, has this much.
+const LEAST_LAST_WIDTH: usize = 20;
+/// The places of some columns.
+const STARTED: usize = 3;
+const TIME: usize = 4;
+const COST: usize = 5;
+const CHANGES: usize = 6;
+const PARENT: usize = 7;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -133,38 +141,54 @@ fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
     }))
 }
 
+/// In a terminal, each row fits on a line. A pipe gets everything.
 fn print(rows: &[Row], all: bool) -> Result<()> {
     let widest = |least: usize, cell: fn(&Row) -> &String| {
         rows.iter().map(|row| cell(row).chars().count()).fold(least, usize::max)
     };
     let (id, name, parent) = (widest(6, |row| &row.id), widest(4, |row| &row.name), widest(6, |row| &row.parent));
-    let changes_width = widest(0, |row| &row.changes);
-    let changes = |cell: &str| if changes_width > 0 { format!("{cell:changes_width$}  ") } else { String::new() };
-    let last = if all { format!("{:parent$}  FOLDER", "PARENT") } else { "TASK".into() };
-    output::print(format!(
-        "{BOLD}{:id$}  {:name$}  STATUS        STARTED          TIME     COST  {}{last}{BOLD:#}",
-        "ID",
-        "NAME",
-        changes("CHANGES")
-    ))?;
+    let changes = widest(0, |row| &row.changes);
+    let mut widths = [id, name, STATUS_WIDTH, 12, 7, 7, if changes > 0 { changes.max(7) } else { 0 }, 0];
+    widths[PARENT] = if all { parent } else { 0 };
+    let columns = terminal_size::terminal_size_of(std::io::stdout()).map_or(usize::MAX, |(width, _)| width.0.into());
+    let room = |widths: &[usize]| columns.saturating_sub(widths.iter().filter(|&&one| one > 0).map(|one| one + 2).sum());
+    let savings = if all { vec![(PARENT, parent.min(8)), (TIME, 0), (CHANGES, 0)] } else { vec![(TIME, 0), (STARTED, 0)] };
+    for (column, width) in savings {
+        if room(&widths) < LEAST_LAST_WIDTH {
+            widths[column] = width;
+        }
+    }
+    let line = |cells: [&str; 8], last: &str| {
+        let cell = |(at, (cell, &width)): (usize, (&&str, &usize))| match at {
+            _ if width == 0 => String::new(),
+            TIME | COST => format!("{cell:>width$}  "),
+            PARENT => format!("{cell:width$.width$}  "),
+            _ => format!("{cell:width$}  "),
+        };
+        let start: String = cells.iter().zip(&widths).enumerate().map(cell).collect();
+        format!("{start}{}", shorten(last, room(&widths).max(8), all)).trim_end().to_owned()
+    };
+    let heads = ["ID", "NAME", "STATUS", "STARTED", "TIME", "COST", "CHANGES", "PARENT"];
+    output::print(format!("{BOLD}{}{BOLD:#}", line(heads, if all { "FOLDER" } else { "TASK" })))?;
     for row in rows {
         let started = Local.timestamp_millis_opt(row.started_at as i64).single();
-        let folder = text::one_line(&row.folder.to_string_lossy(), 500);
-        output::print(format!(
-            "{:id$}  {:name$}  {}  {:12}  {:>7}  {:>7}  {}{}",
-            row.id,
-            row.name,
-            row.status,
-            started.map(|time| time.format("%b %e %H:%M").to_string()).unwrap_or_default(),
-            output::duration(row.duration),
-            format!("${:.2}", row.cost),
-            changes(&row.changes),
-            if all { format!("{:parent$}  {folder}", row.parent) } else { row.task.clone() },
-        ))?;
+        let started = started.map(|time| time.format("%b %e %H:%M").to_string()).unwrap_or_default();
+        let (time, cost) = (output::duration(row.duration), format!("${:.2}", row.cost));
+        let last = if all { text::one_line(&row.folder.to_string_lossy(), 500) } else { row.task.clone() };
+        output::print(line([&row.id, &row.name, &row.status, &started, &time, &cost, &row.changes, &row.parent], &last))?;
     }
     if rows.len() == 1 {
         return Ok(());
     }
-    let (sum, width) = (format!("${:.2}", rows.iter().map(|row| row.cost).sum::<f64>()), id + name + 39);
-    output::print(format!("{BOLD}{:>width$}  {sum:>7}{BOLD:#}", "Total"))
+    let sum = format!("${:.2}", rows.iter().map(|row| row.cost).sum::<f64>());
+    output::print(format!("{BOLD}{}{BOLD:#}", line(["", "", "Total", "", "", &sum, "", ""], "")))
+}
+
+/// A path keeps its end, and other text its start.
+fn shorten(text: &str, width: usize, is_path: bool) -> String {
+    match text.chars().count().saturating_sub(width) {
+        0 => text.to_owned(),
+        excess if is_path => format!("…{}", text.chars().skip(excess + 1).collect::<String>()),
+        _ => format!("{}…", text.chars().take(width - 1).collect::<String>()),
+    }
 }

@@ -64,6 +64,8 @@ export class Terminal {
   when(holds, what = String(holds)) {
     const look = () => {
       const screen = this.screen();
+      // A Pi that is still starting leaves what was entered in its editor.
+      if (screen.includes("Startup is still in progress") && screen.includes(`─\n${this.entered}`)) this.press("Enter");
       return holds(screen) && screen;
     };
     return until(look, () => `${what} on\n${this.screen()}`);
@@ -80,6 +82,7 @@ export class Terminal {
 
   /** Pasted, as that opens no completion menu to take the Enter. */
   enter(text) {
+    this.entered = text.slice(0, 20);
     this.tmux("load-buffer", this.world.write(join(this.world.root, "paste.txt"), text));
     this.tmux("paste-buffer", "-p", "-r", "-d", "-t", this.id);
     this.press("Enter");
