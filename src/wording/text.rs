@@ -83,6 +83,22 @@ pub fn shell_line<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
 }
 
 #[cfg(test)]
+pub fn fuzz<S: proptest::strategy::Strategy>(inputs: S, check: impl Fn(S::Value)) {
+    let seconds = std::env::var("FUZZ_SECONDS").map_or(180, |seconds| seconds.parse().unwrap());
+    let (began, mut cases) = (std::time::Instant::now(), 0);
+    while began.elapsed().as_secs() < seconds {
+        let config = proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Random, ..seeded(20) };
+        let checked = |input| {
+            check(input);
+            Ok(())
+        };
+        proptest::test_runner::TestRunner::new(config).run(&inputs, checked).unwrap();
+        cases += 20;
+    }
+    println!("{cases} cases");
+}
+
+#[cfg(test)]
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }

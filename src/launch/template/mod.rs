@@ -7,6 +7,8 @@ mod limits;
 mod loading;
 mod permissions;
 #[cfg(test)]
+mod fuzz;
+#[cfg(test)]
 mod tests;
 mod tool_wishes;
 
