@@ -9,9 +9,13 @@ const lastText = (request) => request.messages.at(-1).text;
 test.each(["process", "shared"])("%s: ask waits for the user's yes, and a reviewer reads git", async (isolation) => {
   const { world, pi } = await start({ config: { isolation } });
   world.template("careful", "permission:\n  bash: ask");
-  const script = await pi.spawn("a", [bash("echo $PI_SUBAGENT_CHILD$MALLOC_TRIM_THRESHOLD_; touch yes"), bash("touch no"), "done"], {
-    agent_type: "careful",
-  });
+  const script = await pi.spawn(
+    "a",
+    [bash("echo $PI_SUBAGENT_CHILD$MALLOC_TRIM_THRESHOLD_; touch yes"), bash("touch no"), "done"],
+    {
+      agent_type: "careful",
+    },
+  );
   for (const [file, confirmed] of [
     ["yes", true],
     ["no", false],

@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import {start,Terminal,RpcPi,gate,newWorld,call,readLines,BINARY,bash} from "./support/index.ts";
+import { BINARY, bash, call, gate, newWorld, RpcPi, readLines, start, Terminal } from "./support/index.ts";
 import { forever, open } from "./support/screens.ts";
 
 const numbered = (count) => Array.from({ length: count }, (_, at) => `- line ${at + 1}.`).join("\n");

@@ -151,8 +151,10 @@ fn print(rows: &[Row], all: bool) -> Result<()> {
     let mut widths = [id, name, STATUS_WIDTH, 12, 7, 7, if changes > 0 { changes.max(7) } else { 0 }, 0];
     widths[PARENT] = if all { parent } else { 0 };
     let columns = terminal_size::terminal_size_of(std::io::stdout()).map_or(usize::MAX, |(width, _)| width.0.into());
-    let room = |widths: &[usize]| columns.saturating_sub(widths.iter().filter(|&&one| one > 0).map(|one| one + 2).sum());
-    let savings = if all { vec![(PARENT, parent.min(8)), (TIME, 0), (CHANGES, 0)] } else { vec![(TIME, 0), (STARTED, 0)] };
+    let room =
+        |widths: &[usize]| columns.saturating_sub(widths.iter().filter(|&&one| one > 0).map(|one| one + 2).sum());
+    let savings =
+        if all { vec![(PARENT, parent.min(8)), (TIME, 0), (CHANGES, 0)] } else { vec![(TIME, 0), (STARTED, 0)] };
     for (column, width) in savings {
         if room(&widths) < LEAST_LAST_WIDTH {
             widths[column] = width;
@@ -175,7 +177,10 @@ fn print(rows: &[Row], all: bool) -> Result<()> {
         let started = started.map(|time| time.format("%b %e %H:%M").to_string()).unwrap_or_default();
         let (time, cost) = (output::duration(row.duration), format!("${:.2}", row.cost));
         let last = if all { text::one_line(&row.folder.to_string_lossy(), 500) } else { row.task.clone() };
-        output::print(line([&row.id, &row.name, &row.status, &started, &time, &cost, &row.changes, &row.parent], &last))?;
+        output::print(line(
+            [&row.id, &row.name, &row.status, &started, &time, &cost, &row.changes, &row.parent],
+            &last,
+        ))?;
     }
     if rows.len() == 1 {
         return Ok(());

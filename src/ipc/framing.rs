@@ -104,19 +104,25 @@ mod tests {
     #[test]
     #[ignore = "runs for minutes"]
     fn fuzz_framing() {
-        let run = (prop_oneof![Just(b'\n'), Just(b'\r'), any::<u8>()], prop_oneof![20 => 0..4usize, 4 => 0..400usize, 1 => 16_000..17_000usize]);
+        let run = (
+            prop_oneof![Just(b'\n'), Just(b'\r'), any::<u8>()],
+            prop_oneof![20 => 0..4usize, 4 => 0..400usize, 1 => 16_000..17_000usize],
+        );
         let size = || prop_oneof![0..8usize, 0..600usize, 16_000..40_000usize];
-        crate::wording::text::fuzz((prop::collection::vec(run, 0..12), size(), size(), size()), |(runs, chunk, keep, more)| {
-            let bytes: Vec<_> = runs.into_iter().flat_map(|(byte, count)| vec![byte; count]).collect();
-            let bounds = Bounds { keep, endless: keep + more };
-            let whole = |line: &[u8]| match line.strip_suffix(b"\n").unwrap_or(line) {
-                line if line.len() > bounds.endless => None,
-                line if line.len() > keep => Some(Line::Head(line[..keep.min(HEAD_BYTES)].to_vec())),
-                line => Some(Line::Whole(line.to_vec())),
-            };
-            let expected: Option<Vec<_>> = bytes.split_inclusive(|&byte| byte == b'\n').map(whole).collect();
-            assert_eq!(read_all(bytes, chunk + 1, bounds).ok(), expected);
-        });
+        crate::wording::text::fuzz(
+            (prop::collection::vec(run, 0..12), size(), size(), size()),
+            |(runs, chunk, keep, more)| {
+                let bytes: Vec<_> = runs.into_iter().flat_map(|(byte, count)| vec![byte; count]).collect();
+                let bounds = Bounds { keep, endless: keep + more };
+                let whole = |line: &[u8]| match line.strip_suffix(b"\n").unwrap_or(line) {
+                    line if line.len() > bounds.endless => None,
+                    line if line.len() > keep => Some(Line::Head(line[..keep.min(HEAD_BYTES)].to_vec())),
+                    line => Some(Line::Whole(line.to_vec())),
+                };
+                let expected: Option<Vec<_>> = bytes.split_inclusive(|&byte| byte == b'\n').map(whole).collect();
+                assert_eq!(read_all(bytes, chunk + 1, bounds).ok(), expected);
+            },
+        );
     }
 
     #[test]

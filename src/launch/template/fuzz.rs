@@ -34,7 +34,8 @@ fn fuzz_front_matter() {
         if let Ok(Some(template)) = Template::parse(Path::new("t.md"), &text) {
             assert!(!template.name.contains('\n') && !template.description.contains('\n'));
             let limits = template.limits;
-            let mut amounts = [limits.wall_clock_seconds, limits.inactivity_seconds, limits.cost_usd].into_iter().flatten();
+            let mut amounts =
+                [limits.wall_clock_seconds, limits.inactivity_seconds, limits.cost_usd].into_iter().flatten();
             assert!(amounts.all(|amount| amount.is_finite() && amount >= 0.0), "{limits:?}");
         }
         assert!(began.elapsed() < Duration::from_secs(20), "it hangs");

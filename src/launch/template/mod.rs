@@ -2,12 +2,12 @@
 //! narrowed further, with a note.
 
 mod front_matter;
+#[cfg(test)]
+mod fuzz;
 mod keys;
 mod limits;
 mod loading;
 mod permissions;
-#[cfg(test)]
-mod fuzz;
 #[cfg(test)]
 mod tests;
 mod tool_wishes;
