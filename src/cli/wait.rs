@@ -30,8 +30,11 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         awaited.retain(|agent| project.holds(&agent.spec.cwd));
     }
     let awaited: BTreeMap<_, _> = awaited.into_iter().map(|agent| (agent.id.clone(), agent)).collect();
+    if awaited.is_empty() {
+        output::tell("Nothing to wait for.");
+        return Ok(());
+    }
     let layout = match awaited.len() {
-        0 => return Ok(output::tell("Nothing to wait for.")),
         _ if args.format.json => Layout::Json,
         1 => Layout::Bare,
         _ => Layout::Headed,

@@ -109,7 +109,8 @@ impl Worker {
 
     /// One whose socket was removed still serves the sessions that it has.
     fn can_be_reached(&self, sockets: &Path) -> bool {
-        !self.process.has_exited() && !(self.is_listening() && is_socket_gone(sockets, &self.socket))
+        let lost_its_socket = self.is_listening() && is_socket_gone(sockets, &self.socket);
+        !self.process.has_exited() && !lost_its_socket
     }
 
     /// A pipe that is joined to the worker as soon as that listens.

@@ -22,8 +22,10 @@ fn compile(schema: &Value) -> Result<(Schemas, SchemaIndex)> {
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     // With no scheme registered, neither a file nor an address is ever loaded.
     compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-    let compiled =
-        compiler.add_resource(LOCATION, schema.clone()).and_then(|()| compiler.compile(LOCATION, &mut schemas));
+    let compiled = match compiler.add_resource(LOCATION, schema.clone()) {
+        Ok(()) => compiler.compile(LOCATION, &mut schemas),
+        Err(error) => Err(error),
+    };
     match compiled {
         Ok(index) => Ok((schemas, index)),
         Err(boon::CompileError::UnsupportedUrlScheme { url } | boon::CompileError::LoadUrlError { url, .. }) => {

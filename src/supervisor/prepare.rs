@@ -21,7 +21,7 @@ pub enum Work {
     TemplateModel(Option<String>),
     /// An agent that is still being asked for, and a fork's copy of the conversation.
     Anticipate(Box<Planned>, Option<PathBuf>),
-    Start(Box<Planned>, Order),
+    Start(Box<Planned>, Box<Order>),
 }
 
 /// How a new agent would be launched.
@@ -118,7 +118,7 @@ fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }
     plan_worktree(&mut plan, &name, &id)?;
     let by = if shell.is_some() { Actor::Terminal } else { Actor::Model };
     let order = Order { run, name, message, by, snapshot: None, shell };
-    Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip: None }), order))
+    Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip: None }), Box::new(order)))
 }
 
 fn fork(home: &Home, Fork { run, call, task, by, snapshot, tip, fork, caller }: Fork) -> Result<Work> {
@@ -133,5 +133,5 @@ fn fork(home: &Home, Fork { run, call, task, by, snapshot, tip, fork, caller }: 
         shell: None,
     };
     let plan = launch::plan_fork(&config, &caller, fork);
-    Ok(Work::Start(Box::new(Planned { id: new_id(), config, plan, caller, call, tip }), order))
+    Ok(Work::Start(Box::new(Planned { id: new_id(), config, plan, caller, call, tip }), Box::new(order)))
 }

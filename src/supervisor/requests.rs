@@ -30,7 +30,7 @@ impl Supervisor {
                 self.reply::<request::Anticipate>(ticket, reply);
             }
             Ok(Work::Start(planned, order)) => {
-                let reply = self.spawn(client, *planned, order);
+                let reply = self.spawn(client, *planned, *order);
                 self.reply::<request::Spawn>(ticket, reply);
             }
             Err(error) => self.refuse(ticket, error),
