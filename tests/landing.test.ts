@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, gate, kill, newWorld, RpcPi, Terminal, textOf, until } from "./support/index.ts";
 import { inRepository } from "./support/repository.ts";
-import { commitFiles, offshoot } from "./support/shell.ts";
+import { answerBy, commitFiles, offshoot } from "./support/shell.ts";
 
 const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 const listed = async (world) => JSON.parse((await world.cli("list", "--json")).stdout);
@@ -134,6 +134,8 @@ test("the verbs show, apply, take back, resolve and discard, with no Pi running"
 test("retention spares waiting changes, and takes the refs and kept files of landed ones", async () => {
   const { world, pi, git, work } = await inRepository({ ".gitignore": "*.log\n" });
   await work("waits", "echo 1 > one");
+  await work("undone", "echo 3 > three");
+  for (const flags of [[], ["--undo"]]) await world.cli("apply", "undone", ...flags);
   expect(await work("lands", "echo 2 > two; echo found > notes.log")).toMatch(/Ignored by git.*kept.*: notes.log/);
   const { id, folder } = world.record("lands");
   await world.cli("apply", "lands");
@@ -146,7 +148,20 @@ test("retention spares waiting changes, and takes the refs and kept files of lan
   await RpcPi.start(world);
   await until(() => !existsSync(folder));
   expect(git("for-each-ref", `refs/offshoot/${id}`)).toBe("");
-  expect(await world.cli("apply", "waits")).toMatchObject({ code: 0 });
+  for (const name of ["waits", "undone"]) expect(await world.cli("apply", name)).toMatchObject({ code: 0 });
+});
+
+test("a set-up that fails on a conflict's markers does not keep the agent from settling it", async () => {
+  const { world, pi, read, work } = await inRepository({ a: "1\n" }, { config: { setup: "! grep '<<<' a" } });
+  await work("w", "echo agent > a");
+  await world.cli("discard", "w");
+  world.write("a", "user\n");
+  const replies = [bash("echo both > a"), { text: "Settled." }];
+  answerBy(world, (_said, { tools }) => (tools.includes("spawn_agent") ? "ok" : replies.shift()));
+  await world.cli("resolve", "w");
+  expect((await pi.result("w", 1)).notes.join("\n")).toMatch(/set-up .* failed while its worktree had conflicts/);
+  await world.cli("apply", "w");
+  expect(read("a")).toBe("both\n");
 });
 
 test("a worktree that format 1 stored is listed and landed", async () => {

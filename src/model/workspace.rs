@@ -114,7 +114,7 @@ pub struct Changes {
     pub starts: ByRepository<String>,
     pub files: Vec<ChangedFile>,
     pub unfinished: Option<Unfinished>,
-    /// Links into the user's checkout, copies of its ignored files, and generated files.
+    /// Links into the user's checkout, copies of its ignored files, and files that were generated or only untracked.
     pub left_out: Vec<PathBuf>,
     /// Work that no commit here can hold, such as a repository that the agent made. It keeps the worktree.
     pub stranded: Vec<PathBuf>,
@@ -279,6 +279,9 @@ pub enum PlanNote {
 pub enum WorkspaceNote {
     HookFailed {
         output: String,
+    },
+    SetupFailedOnConflicts {
+        command: String,
     },
     /// Something of the user's that the worktree should have, and lacks.
     NotBrought {

@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tokio::signal::unix::{SignalKind, signal};
 
 pub fn private_file() -> fs::OpenOptions {
@@ -22,6 +23,11 @@ pub fn private_temp_folder() -> tempfile::Builder<'static, 'static> {
 
 pub fn make_private(file: &Path) -> io::Result<()> {
     fs::set_permissions(file, fs::Permissions::from_mode(0o600))
+}
+
+/// When a file came to be as and where it is. No program can set this time back.
+pub fn placed_at(file: &fs::Metadata) -> Option<SystemTime> {
+    Some(UNIX_EPOCH + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?))
 }
 
 /// Neither its `kill 0` reaches us, nor our terminal's Ctrl-C it.

@@ -5,7 +5,7 @@ use std::io;
 use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use windows::Win32::Foundation::{
     ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, HANDLE, HANDLE_FLAG_INHERIT, HANDLE_FLAGS, SetHandleInformation,
 };
@@ -27,6 +27,10 @@ pub fn private_temp_folder() -> tempfile::Builder<'static, 'static> {
 
 pub fn make_private(_file: &Path) -> io::Result<()> {
     Ok(())
+}
+
+pub fn placed_at(file: &fs::Metadata) -> Option<SystemTime> {
+    file.created().ok()
 }
 
 pub fn set_apart(command: &mut tokio::process::Command) {

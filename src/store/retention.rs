@@ -13,7 +13,7 @@ pub fn is_older(at: Millis, days: f64, now: Millis) -> bool {
     days > 0.0 && now.saturating_sub(at) as f64 > days * DAY
 }
 
-/// A worktree that is still there holds work, and keeps its agent.
+/// A worktree that is still there holds work, and keeps its agent. So do changes that wait without one.
 pub fn is_expired(agent: &Agent, days: f64, now: Millis) -> bool {
     let landed_at = agent.changes.map_or(0, |changes| changes.landed_at);
     let old = agent.run().end.as_ref().is_some_and(|end| is_older(end.at.max(landed_at), days, now));
@@ -22,6 +22,7 @@ pub fn is_expired(agent: &Agent, days: f64, now: Millis) -> bool {
     old && !agent.is_outstanding()
         && agent.taken_over_at.is_none()
         && !agent.worktree_path().exists()
+        && !agent.has_waiting_changes()
         && !has_just_kept()
 }
 

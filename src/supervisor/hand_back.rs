@@ -36,9 +36,9 @@ pub fn collect(agent: &Agent) -> Visit {
 }
 
 fn close(place: &Place, keep: Keep) -> Result<Vec<WorkspaceNote>> {
-    let Some(note) = workspace::close(place, keep)? else { return Ok(Vec::new()) };
+    let notes = workspace::close_and_compare(place, keep)?;
     workspace::empty_trash(place)?;
-    Ok([vec![note], workspace::overlaps(place)?].concat())
+    Ok(notes)
 }
 
 fn run_of(agent: &Agent) -> Result<Option<Run>> {

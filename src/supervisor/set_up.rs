@@ -3,7 +3,7 @@
 use super::user_command;
 use super::worktree::Worksite;
 use crate::driver::{Command, Launch, Reporter};
-use crate::model::{Agent, Cause};
+use crate::model::{Agent, Cause, Note, WorkspaceNote};
 use crate::os::sweep::sweep;
 use crate::state::Progress;
 use tokio::sync::mpsc;
@@ -29,8 +29,12 @@ pub async fn run(
     tracing::info!(agent = agent.id, exit_code = outcome.exit_code, "set-up ended");
     if !outcome.succeeded() {
         sweep(vec![agent.id.clone()], None).await;
-        let (exit_code, output) = (outcome.exit_code, outcome.last_lines());
-        return Err(Cause::SetupFailed { command: line.clone(), exit_code, output });
+        let (command, exit_code, output) = (line.clone(), outcome.exit_code, outcome.last_lines());
+        // Their markers may be what it failed on, and only the agent can remove those.
+        if !site.has_conflicts().await.map_err(unusable)? {
+            return Err(Cause::SetupFailed { command, exit_code, output });
+        }
+        reporter.report(Progress::Note(Note::Workspace(WorkspaceNote::SetupFailedOnConflicts { command }))).await;
     }
     site.ready(true).await.map_err(unusable)
 }

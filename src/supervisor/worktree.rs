@@ -59,6 +59,10 @@ impl Worksite {
         }
     }
 
+    pub async fn has_conflicts(&self) -> Result<bool> {
+        Ok(self.run(Place::load).await?.is_some_and(|workspace| !workspace.conflicts.is_empty()))
+    }
+
     pub async fn ready(&self, was_set_up: bool) -> Result<()> {
         self.run(move |place| workspace::ready(place, was_set_up)).await.map(drop)
     }
@@ -76,10 +80,7 @@ impl Worksite {
 
     /// Stores the changes, and returns the notes for the result. Every process of the run must be gone.
     pub async fn close(&self, keep: Keep) -> Vec<Note> {
-        let closed = self.run(move |place| {
-            let Some(note) = workspace::close(place, keep)? else { return Ok(Vec::new()) };
-            Ok([vec![note], workspace::overlaps(place)?].concat())
-        });
+        let closed = self.run(move |place| workspace::close_and_compare(place, keep));
         let notes =
             closed.await.unwrap_or_else(|error| Some(vec![WorkspaceNote::LeftAsItIs { error: format!("{error:#}") }]));
         if let Ok(Some(changes)) = self.run(Place::brief).await {

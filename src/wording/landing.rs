@@ -78,7 +78,8 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
                 self::step(LandAction::Apply, agent, if reader == Reader::Model { Reader::Shell } else { reader });
             let rest = rest(remains.as_ref(), agent);
             format!(
-                "Discarded the changes of {who}.{rest} {by_user}{apply} can still bring them in, until the agent expires."
+                "Discarded the changes of {who}.{rest} {by_user}{apply} can still bring them in, until the agent \
+                 makes others or expires."
             )
         }
         Landing::Resolving(obstacle) => format!("{who} is settling this in its worktree: {}", fact(obstacle)),
@@ -173,7 +174,8 @@ pub fn task(obstacle: &Obstacle) -> String {
         Obstacle::Conflicts(files) => format!(
             "Settle the conflicts in {}. The user's files have changed since you began, and are now merged into your \
              worktree. Between conflict markers, the user's lines come first and yours second. Keep what both sides \
-             meant, and remove every marker. A file with no markers is binary, or one side has deleted or moved it: \
+             meant, and remove every marker. A file with no markers is your version of a binary one, or one side has \
+             deleted or moved it: \
              `git show HEAD:<path>` gives the user's. No git command is needed to finish.",
             all(files)
         ),

@@ -45,6 +45,9 @@ pub fn note(note: &WorkspaceNote, agent: &Agent, reader: Reader) -> String {
     let path = path.display();
     match note {
         WorkspaceNote::HookFailed { output } => format!("The post-checkout hook failed in its worktree: {output}"),
+        WorkspaceNote::SetupFailedOnConflicts { command } => {
+            format!("The set-up `{command}` failed while its worktree had conflicts, so it worked without.")
+        }
         WorkspaceNote::NotBrought { path, error } => format!("Its worktree lacks {}: {error}.", path.display()),
         WorkspaceNote::Changed(summary) => changed(summary, agent, reader),
         WorkspaceNote::Overlap { agent: other, files } => {
@@ -80,8 +83,11 @@ pub fn card_line(agent: &Agent, run: &Run) -> Option<String> {
 }
 
 pub fn is_warning(note: &WorkspaceNote) -> bool {
-    use WorkspaceNote::{HookFailed, LeftAsItIs, NotBrought, Overlap};
-    matches!(note, HookFailed { .. } | NotBrought { .. } | Overlap { .. } | LeftAsItIs { .. })
+    use WorkspaceNote::{HookFailed, LeftAsItIs, NotBrought, Overlap, SetupFailedOnConflicts};
+    matches!(
+        note,
+        HookFailed { .. } | SetupFailedOnConflicts { .. } | NotBrought { .. } | Overlap { .. } | LeftAsItIs { .. }
+    )
 }
 
 /// It stands alone on a folded card.
@@ -109,10 +115,12 @@ fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
     if summary.size.files > summary.files.len() {
         lines.push(format!(" and {} more", summary.size.files - summary.files.len()));
     }
-    let ignored =
-        format!("Ignored by git, so not applied, but moved to {} when the worktree goes", landing::kept(agent));
+    let ignored = format!(
+        "Ignored by git, so not applied, but moved to {} when the worktree goes, unless build output",
+        landing::kept(agent)
+    );
     let lists = [
-        ("Left out, as generated or taken from the user's checkout", &summary.left_out),
+        ("Left out, as generated, only untracked, or taken from the user's checkout", &summary.left_out),
         ("Not among the changes, and kept in the worktree, since no commit can hold it", &summary.stranded),
         (ignored.as_str(), &summary.ignored),
     ];

@@ -6,7 +6,7 @@ use super::place::{Place, TOP};
 use super::trees::{self, Delta};
 use super::{capture, checked, disk, merge, open, remove, snapshot, staging, strays};
 use crate::model::{ByRepository, Changes, ChangesState, Landing, Obstacle, Pair, Preview, Remains, Workspace};
-use crate::os::wall_clock;
+use crate::os::{files, wall_clock};
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -29,7 +29,11 @@ pub fn preview(place: &Place, changes: &Changes) -> Preview {
     if let Some(unfinished) = &changes.unfinished {
         return Preview::Blocked(Obstacle::Unfinished(unfinished.clone()));
     }
-    match locks::for_files(&place.user).and_then(|_turn| merge_all(place, &changes.pairs, Direction::Apply)) {
+    let rehearse = |_turn| match merge_all(place, &changes.pairs, Direction::Apply)? {
+        Ok(merge) => staging::stage(&place.user, files::private_temp_folder()?.path(), &merge.deltas),
+        Err(obstacle) => Ok(Err(obstacle)),
+    };
+    match locks::for_files(&place.user).and_then(rehearse) {
         Ok(Ok(_)) => Preview::Clean,
         Ok(Err(obstacle)) => Preview::Blocked(obstacle),
         Err(error) => Preview::Unknown { error: format!("{error:#}") },

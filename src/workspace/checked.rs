@@ -1,5 +1,6 @@
 //! Which state of the changes the check has judged. A later edit, by whomever, leaves them unchecked.
 
+use super::git::Git;
 use super::place::Place;
 use super::{capture, generated, survey, trees};
 use crate::model::{ByRepository, Changes, Checked, Doubt, Millis, Stamps, Workspace};
@@ -23,12 +24,13 @@ pub fn after_check(place: &Place, watch: &Watch, verdict: Option<bool>) -> Resul
     generated::record(place, &mut workspace, &watch.files)?;
     let Some(has_passed) = verdict else { return place.save(&workspace) };
     let changes = survey::survey(place, &workspace, &capture::subject(place))?.changes;
-    let trees = changes
-        .pairs
-        .iter()
-        .map(|(path, pair)| Ok((path.clone(), place.agent.at(path).text(&["rev-parse", &trees::tree_of(&pair.tip)])?)));
-    workspace.checked = Some(Checked { has_passed, trees: trees.collect::<Result<_>>()? });
+    workspace.checked = Some(Checked { has_passed, trees: trees_of(&place.agent, &changes)? });
     place.save(&workspace)
+}
+
+fn trees_of(git: &Git, changes: &Changes) -> Result<ByRepository<String>> {
+    let tree = |path, tip| git.at(path).text(&["rev-parse", &trees::tree_of(tip)]);
+    changes.pairs.iter().map(|(path, pair)| Ok((path.clone(), tree(path, &pair.tip)?))).collect()
 }
 
 /// For changes that are stored.
@@ -36,10 +38,7 @@ pub fn doubt(place: &Place, workspace: &Workspace, changes: &Changes) -> Result<
     if !place.has_check {
         return Ok(None);
     }
-    let mut trees = ByRepository::new();
-    for (path, pair) in &changes.pairs {
-        trees.insert(path.clone(), place.user.at(path).text(&["rev-parse", &trees::tree_of(&pair.tip)])?);
-    }
+    let trees = trees_of(&place.user, changes)?;
     Ok(match workspace.checked.as_ref().filter(|checked| checked.trees == trees) {
         Some(checked) if checked.has_passed => None,
         Some(_) => Some(Doubt::CheckFailed),

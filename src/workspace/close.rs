@@ -1,7 +1,7 @@
 //! Stores what a run left in its worktree, and removes a worktree that holds nothing.
 
 use super::place::{Place, TOP};
-use super::{apply, capture, checked, disk, remove, strays};
+use super::{apply, capture, checked, disk, overlap, remove, strays};
 use crate::model::{Changes, Preview, Stage, Summary, Workspace, WorkspaceNote};
 use crate::os::files;
 use anyhow::Result;
@@ -16,7 +16,13 @@ pub enum Keep {
     Always,
 }
 
-/// Returns the note for the run's result, unless there is no worktree.
+/// Returns the notes for the run's result.
+pub fn close_and_compare(place: &Place, keep: Keep) -> Result<Vec<WorkspaceNote>> {
+    let Some(note) = close(place, keep)? else { return Ok(Vec::new()) };
+    Ok([vec![note], overlap::overlaps(place)?].concat())
+}
+
+/// Returns what became of the worktree, if there was one.
 pub fn close(place: &Place, keep: Keep) -> Result<Option<WorkspaceNote>> {
     if !place.has_worktree() {
         return Ok(None);

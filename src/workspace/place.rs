@@ -47,7 +47,7 @@ impl Place {
         store::workspace::read(&self.folder, &self.plan)
     }
 
-    pub(super) fn load(&self) -> Result<Workspace> {
+    pub fn load(&self) -> Result<Workspace> {
         ensure!(self.user.is_checkout(), "The repository {} is gone. Put it back", self.user.folder.display());
         self.stored()
     }

@@ -1,11 +1,14 @@
 //! Brings the user's present files into the worktree, so that the agent can settle a conflict there. It needs no
 //! git command for that: the conflicts are markers in its files, and no merge is open.
 
+use super::git::{self, Git};
+use super::merge::Merged;
 use super::place::{Place, TOP};
 use super::submodules::{self, Starts};
 use super::{apply, capture, disk, locks, merge, open, survey, trees};
 use crate::model::{Changes, ChangesState, Landing, Obstacle, Pair, Preview, Workspace, WorktreeFrom};
 use anyhow::{Context, Result, bail};
+use std::collections::HashSet;
 use std::path::Path;
 
 pub fn resolve(place: &Place) -> Result<Landing> {
@@ -70,10 +73,25 @@ fn bring_in(place: &Place, workspace: &mut Workspace, changes: &Changes) -> Resu
             git.bytes(&["update-ref", "--no-deref", "HEAD", "HEAD"])?;
         }
         git.bytes(&["read-tree", "--reset", head])?;
-        git.bytes(&["read-tree", "--reset", "-u", &merged.tree]).context("Cannot write the merge to the worktree")?;
+        let files = with_own_unmergeable(&git, &merged, present, head)?;
+        git.bytes(&["read-tree", "--reset", "-u", &files]).context("Cannot write the merge to the worktree")?;
+        // A sparse checkout would hide them. Exit code 1 is for a conflict over a file that is gone.
+        let mut show = git.command(&["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"]);
+        git.answer(show.stdin(git::as_stdin(&git::path_list(&merged.conflicts))?))?;
         git.bytes(&["reset", "--quiet", "--soft", &start])?;
         workspace.starts.insert(path.clone(), start);
         place.save(workspace)?;
     }
     Ok(())
+}
+
+/// Of a file that git cannot merge, such as an image, the merge has only the user's version. This puts the agent's in
+/// its place, which would otherwise be in no commit that the agent can name.
+fn with_own_unmergeable(git: &Git, merged: &Merged, users: &str, agents: &str) -> Result<String> {
+    let has_markers: HashSet<_> =
+        trees::deltas(git, users, &merged.tree)?.into_iter().map(|delta| delta.path).collect();
+    let mut own = trees::deltas(git, users, agents)?;
+    own.retain(|delta| delta.new.is_some() && merged.conflicts.contains(&delta.path));
+    own.retain(|delta| delta.old.is_some() && !delta.is_submodule() && !has_markers.contains(&delta.path));
+    trees::edit(git, &merged.tree, &own.iter().map(|delta| (&*delta.path, delta.new.as_ref())).collect::<Vec<_>>())
 }

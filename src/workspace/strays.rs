@@ -4,6 +4,7 @@ use super::disk;
 use super::git::{self, Git};
 use super::trees::{Delta, LINK};
 use crate::model::Millis;
+use crate::os::platform;
 use anyhow::Result;
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
@@ -48,6 +49,23 @@ pub fn borrowed(user: &Git, agent: &Git, checkout: &Path, worktree: &Path, delta
     Ok(borrowed)
 }
 
+/// Files that were only taken out of git, as by `git rm --cached`. Landing that as a deletion would delete the user's.
+pub fn only_untracked(agent: &Git, ignored: &[PathBuf], deltas: &[Delta]) -> Vec<PathBuf> {
+    let ignored: HashSet<_> = ignored.iter().map(PathBuf::as_path).collect();
+    let is_still_there = |path: &&PathBuf| {
+        path.ancestors().any(|ancestor| ignored.contains(ancestor))
+            && agent.folder.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir())
+    };
+    deltas.iter().filter(|delta| delta.new.is_none()).map(|delta| &delta.path).filter(is_still_there).cloned().collect()
+}
+
+/// Files whose conflict was declared settled, as by `git add`, and that still show it.
+pub fn added_with_markers(git: &Git) -> Result<Vec<PathBuf>> {
+    let once_unmerged = git.bytes(&["ls-files", "-z", "--resolve-undo"])?;
+    let path_in = |entry: &[u8]| entry.splitn(2, |&byte| byte == b'\t').nth(1).map(disk::path_of);
+    Ok(git::fields(&once_unmerged).filter_map(path_in).filter(|path| shows_conflict(&git.folder.join(path))).collect())
+}
+
 /// The git command that was left half-way in a checkout.
 pub fn open_operation(git: &Git) -> Result<Option<&'static str>> {
     const SIGNS: [(&str, &str); 7] = [
@@ -87,7 +105,11 @@ pub fn is_written_since(path: &Path, since: Millis, except: &[(Millis, Millis)])
 
 /// The same for one entry.
 pub fn is_newer(entry: &walkdir::DirEntry, since: Millis, except: &[(Millis, Millis)]) -> bool {
-    let modified = || entry.metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok();
-    let Some(at) = modified().map(|time| time.as_millis() as Millis) else { return true };
+    // `tar`, `cp -p` and `mv` put a file in place with an old time of modification.
+    let written = || {
+        let found = entry.path().symlink_metadata().ok()?;
+        found.modified().ok()?.max(platform::placed_at(&found)?).duration_since(std::time::UNIX_EPOCH).ok()
+    };
+    let Some(at) = written().map(|time| time.as_millis() as Millis) else { return true };
     at > since && !except.iter().any(|&(start, end)| (start.saturating_sub(CLOCK_TICK)..=end).contains(&at))
 }

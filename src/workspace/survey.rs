@@ -81,7 +81,7 @@ impl Surveyor<'_> {
         let generated = generated::leave_out(self.place, self.workspace, path, &mut status);
         let label = |inner: &PathBuf| disk::label(path, inner);
         self.found.ignored.extend(status.ignored.iter().map(|inner| path.join(inner)));
-        self.found.unmerged.extend(status.unmerged.iter().map(label));
+        self.found.unmerged.extend(status.unmerged.iter().chain(&strays::added_with_markers(&git)?).map(label));
         if let Some(operation) = strays::open_operation(&git)? {
             self.found.changes.unfinished = Some(Unfinished::Operation(operation.into()));
         }
@@ -95,10 +95,13 @@ impl Surveyor<'_> {
             head = self.work_on_branch(&git, &user, start, head)?;
         }
         let base = base_of(&git, &user, start, &head)?;
+        // As files, a move to an older or another line of history would land as nothing, or as a mix of both.
+        ensure!(path == Path::new(TOP) || trees::is_ancestor(&git, start, &base)?, "{} was moved back", path.display());
         let mut deltas = trees::deltas(&git, &base, &head)?;
 
         let (checkout, worktree) = (&self.place.user.folder, &self.place.agent.folder);
-        let borrowed = strays::borrowed(&user, &git, checkout, worktree, &deltas)?;
+        let mut borrowed = strays::borrowed(&user, &git, checkout, worktree, &deltas)?;
+        borrowed.extend(strays::only_untracked(&git, &status.ignored, &deltas));
         let inner = self.visit_submodules(&git, path, &base, &status, &deltas)?;
         self.found.changes.left_out.extend(borrowed.iter().chain(&generated).map(label));
         self.found.changes.stranded.extend(inner.stranded.iter().map(label));

@@ -115,3 +115,50 @@ fn a_worktree_that_has_lost_its_git_file_is_kept() {
     discard(&place, true).unwrap();
     assert_eq!(project.user("git branch"), "* main\n");
 }
+
+#[test]
+fn a_file_that_the_agent_only_takes_out_of_git_stays_on_the_users_disk() {
+    let project = Project::new("mkdir data; echo 1 > data/kept; echo 1 > data/deleted");
+    project.user("echo key > .env");
+    let script = "printf '.env\\ndata/\\n' > .gitignore; git rm -rq --cached .env data; rm data/deleted";
+    let (place, summary) = project.finish(Working, script);
+    assert_eq!(summary.left_out, paths([".env", "data/kept"]));
+    assert_eq!(applied(&place), paths([".gitignore", "data/deleted"]));
+    assert_eq!(project.user("cat .env data/kept"), "key\n1\n");
+}
+
+#[test]
+fn markers_that_git_left_never_land_and_those_that_the_agent_wrote_do() {
+    let project = Project::new("echo 1 > a");
+    project.user("git checkout -qb other; echo other > a; git commit -qam other; git checkout -q main");
+    for end in ["git add -A", "git commit -qam all"] {
+        let (place, _) =
+            project.finish(Head, &format!("echo agent > a; git commit -qam own; ! git merge --squash other; {end}"));
+        assert_eq!(project.refused(&place), Obstacle::Unfinished(Unfinished::Conflicts(paths(["a"]))), "{end}");
+        assert_eq!(project.run(&place, "echo both > a").preview, Preview::Clean);
+    }
+    assert_eq!(project.finish(Head, "echo '<<<<<<< example' > manual").1.preview, Preview::Clean);
+}
+
+#[test]
+fn a_resolve_shows_the_agent_its_binary_file_and_a_conflict_outside_the_cone() {
+    let project = Project::new("mkdir in out; printf '1\\0' > in/image; echo 1 > out/text");
+    project.user("git sparse-checkout set --cone in");
+    let write = |who: &str| format!("printf '{who}\\0' > in/image; mkdir -p out; echo {who} > out/text");
+    let (place, _) = project.finish(Head, &write("agent"));
+    project.user(&write("user"));
+    discard(&place, false).unwrap();
+    assert_eq!(resolve(&place).unwrap(), Landing::Resolving(Obstacle::Conflicts(paths(["in/image", "out/text"]))));
+    assert_eq!(project.agent(&place, "cat in/image; git show HEAD:in/image"), "agent\0user\0");
+    project.run(&place, ":");
+    assert_eq!(project.refused(&place), Obstacle::Unfinished(Unfinished::Conflicts(paths(["out/text"]))));
+    assert_eq!(changed(&project.run(&place, "echo both > out/text")), paths(["in/image", "out/text"]));
+}
+
+#[test]
+fn a_result_promises_no_apply_that_would_be_refused() {
+    let project = Project::new("echo 1 > a");
+    project.user("git update-index --assume-unchanged a; echo hidden >> a");
+    let (place, summary) = project.finish(Head, "echo 2 > a");
+    assert_eq!((summary.preview, summary.mergeable), (Preview::Blocked(project.refused(&place)), None));
+}

@@ -25,12 +25,13 @@ fn ignored_files_that_were_written_outlast_the_worktree_and_build_output_does_no
     project.user("echo key > .env; echo same > .env.same");
     let script = format!(
         "mkdir out deps target; echo more >> .env; echo x > own
-        {LATER} .env out/report target/CACHEDIR.TAG target/binary $(seq -f deps/%g 1001)"
+        {LATER} .env out/report target/CACHEDIR.TAG target/binary $(seq -f deps/%g 1001)
+        touch -t 199901010000 out/unpacked"
     );
     let (place, _) = project.finish(Head, &script);
     applied(&place);
     empty_trash(&place).unwrap();
-    assert_eq!(kept(&place), paths(["0/.env", "0/out/report"]));
+    assert_eq!(kept(&place), paths(["0/.env", "0/out/report", "0/out/unpacked"]));
     assert_eq!(project.shell(&place.folder, "cat kept/0/.env; ls"), "key\nmore\nkept\nworkspace.json\n");
 
     // Nor does a second worktree's file replace the first one's.
@@ -40,7 +41,7 @@ fn ignored_files_that_were_written_outlast_the_worktree_and_build_output_does_no
         discard(&place, false).unwrap();
         empty_trash(&place).unwrap();
     }
-    assert_eq!(kept(&place), paths(["0/.env", "0/out/report", "1/.env", "2/.env"]));
+    assert_eq!(kept(&place), paths(["0/.env", "0/out/report", "0/out/unpacked", "1/.env", "2/.env"]));
     forget(&place).unwrap();
     assert_eq!(project.shell(&place.folder, "ls"), "workspace.json\n");
 }

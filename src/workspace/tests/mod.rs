@@ -8,6 +8,7 @@ mod random;
 mod submodules;
 mod swaps;
 
+use super::close::close;
 use super::*;
 use crate::model::{Agent, Landing, Obstacle, PlanNote, Spec, Summary, WorkspaceNote, WorktreeFrom, new_id};
 use std::cell::RefCell;

@@ -72,6 +72,7 @@ fn work_that_no_commit_can_hold_keeps_the_worktree() {
         ("own", "git submodule -q add ~/deep own; echo work > own/w"),
         ("lib", "rm -rf lib/.git; echo work > lib/w"),
         ("lib", "git rm -qf --cached lib; rm -rf lib; mkdir lib; echo work > lib/w"),
+        ("lib", "git -C lib checkout -q HEAD~"),
         ("lib", "cd lib; echo work > w; git stash -qu"),
         ("lib", "cd lib; git checkout -qb side; echo work > w; git add w; git commit -qm w; git checkout -q -"),
     ];
