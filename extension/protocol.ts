@@ -364,7 +364,11 @@ export type SendRequest = { run: string, target: string, message: string, by: Ac
 /**
  * Absent from the command line, which leaves the agent's as it is.
  */
-trust: Trust | null, model: ModelSwitch | null, };
+trust: Trust | null, model: ModelSwitch | null, 
+/**
+ * A new cost limit, from the command line.
+ */
+costUsd?: number, };
 
 export type SessionSpec = { 
 /**

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { BINARY, bash, gate, kill, newWorld, until } from "./support/index.ts";
-import { answerBy, jsonLines, offshoot } from "./support/shell.ts";
+import { answerBy, commitFiles, jsonLines, offshoot } from "./support/shell.ts";
 
 const each = (...more) => ["run", "--each", "--name", "job", "--json", "Do <{}>", ...more];
 const numbers = (count) => Array.from({ length: count }, (_, at) => String(at + 1));
@@ -191,4 +191,27 @@ test("a closed stdout ends a batch as a failure, and a wide one outgrows a low l
   const limited = ["-c", 'ulimit -Sn 40; exec "$@"', "sh", BINARY, ...each("-j", "40")];
   const wide = await offshoot(world, limited, { program: "sh", input: listOf(41) });
   expect([wide.code, items(wide).length]).toEqual([0, 41]);
+});
+
+test("an item that cannot go on fails alone, and a retry takes the new cost limit", async () => {
+  const world = await newWorld();
+  answerBy(world, (_said, { messages }) => (messages.at(-1).role === "user" ? bash("true") : "ok"));
+  const first = await offshoot(world, each("--max-cost", "0.01"), { input: listOf(2) });
+  expect(jsonLines(first).map(({ causeCode }) => causeCode)).toEqual(["costLimit", "costLimit"]);
+  const { id, sessionFile } = jsonLines(first).find(({ item }) => item === "1");
+  world.write(sessionFile, "");
+  const second = await offshoot(world, each("-j", "1", "--retry-failed", "--max-cost", "5"), { input: listOf(3) });
+  expect([second.code, jsonLines(second).map(({ ok }) => ok)]).toEqual([1, [false, true, true]]);
+  expect(second.stderr).toContain(`offshoot rm ${id.slice(0, 10)}`);
+});
+
+test("a batch that loses its name before its first item starts none, and an item's branch has its long id", async () => {
+  const world = await newWorld();
+  commitFiles(world, { a: "1" });
+  const slow = offshoot(world, each(), { input: null });
+  await until(() => world.supervisors().length > 0);
+  const [{ id }] = jsonLines(await offshoot(world, each("-w"), { input: "x" }));
+  slow.process.stdin.end("y");
+  expect(await slow).toMatchObject({ code: 1, stderr: expect.stringContaining("Another command has taken") });
+  expect(world.records().map(({ spec }) => spec.worktree.branch)).toEqual([`offshoot/job-x-${id.slice(0, 10)}`]);
 });

@@ -72,6 +72,17 @@ test("tmux: a pane that lacks this shell's key keeps the question in its editor"
   expect(world.requests.filter((request) => textOf(request).includes("why is that?"))).toEqual([]);
 });
 
+test("tmux: a pane that lacks the parent's gateway sends nothing", async () => {
+  const world = await newWorld();
+  const register = 'if (process.env.GATEWAY) pi.registerProvider("scripted", { baseUrl: process.env.GATEWAY });';
+  world.extension(join(world.agentDir, "extensions/gateway.ts"), register);
+  const { terminal } = await afterOneResponse({ env: { GATEWAY: `${world.model.url}/v1` }, columns: 200 }, world);
+  terminal.enter("/btw why is that?");
+  await terminal.sees("Asked in a new tmux pane");
+  await until(() => /lacks the parent's route[\s\S]*─\nwhy is that\?/.test(terminal.screen("%1")));
+  expect(world.requests.filter((request) => textOf(request).includes("why is that?"))).toEqual([]);
+});
+
 const zellij = process.env.PATH.split(":").some((folder) => existsSync(join(folder, "zellij")));
 
 test.skipIf(!zellij && !process.env.CI)("Zellij: the pane opens on the right, and the focus returns", async () => {

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { BINARY, bash, gate, kill, newWorld, RpcPi, start, until } from "./support/index.ts";
+import { commitFiles } from "./support/shell.ts";
 
 const json = async (world, ...args) => JSON.parse((await world.cli(...args, "--json")).stdout);
 
@@ -190,4 +191,14 @@ test("the manual names every verb, every flag of run and every cause's code", as
   const variants = read("src/model/cause.rs").match(/(?<=^ {4})[A-Z]\w+/gm);
   const codes = variants.map((name) => name[0].toLowerCase() + name.slice(1));
   expect([...verbs, ...flags, ...codes].filter((word) => !manual.includes(`\`${word}`))).toEqual([]);
+});
+
+test("of two agents with one name in a project, this folder's is meant", async () => {
+  const world = await newWorld();
+  commitFiles(world, { "a/file": "", "b/file": "" });
+  const folders = ["a", "b"].map((name) => join(world.project, name));
+  for (const cwd of folders) await (await RpcPi.start(world, { cwd })).finish("twin");
+  for (const cwd of folders)
+    expect(JSON.parse((await world.run(BINARY, ["show", "twin", "--json"], { cwd })).stdout).cwd).toBe(cwd);
+  expect((await world.cli("show", "twin")).code).toBe(4);
 });

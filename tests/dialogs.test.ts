@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { QUIET_MS } from "../extension/ui/keyboard.ts";
+import { isMeantForChoices, QUIET_MS } from "../extension/ui/keyboard.ts";
 import { bash, gate, textOf, until } from "./support/index.ts";
 import { forever, open } from "./support/screens.ts";
 
@@ -87,4 +87,8 @@ test.each(["rail", "off"])('"activity": "%s": a dialog takes no key that is mean
   terminal.press("j", "k", "Enter");
   await terminal.sees(/─\nmy draft/, "✓ a completed");
   expect(existsSync(join(world.project, "allowed"))).toBe(true);
+});
+
+test("an Enter that was on its way when a dialog opened by itself does not answer it", () => {
+  expect([50, 5000].map((shownForMs) => isMeantForChoices("\r", shownForMs))).toEqual([false, true]);
 });

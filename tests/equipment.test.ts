@@ -40,3 +40,25 @@ test.each(["process", "shared"])("%s: ask waits for the user's yes, and a review
   expect(textOf(await world.request(first.script, 3))).toMatch(/leaves out:\nyes.*-old\n\+new.* first.*not options/s);
   expect(existsSync(join(world.project, "x"))).toBe(false);
 });
+
+test.each(["process", "shared"])("%s: other tools' rules on single calls are enforced", async (isolation) => {
+  const { world, pi } = await start({ config: { isolation } });
+  world.write("a.txt", "inside");
+  const read = (path) => call("read", { path });
+  for (const [name, head, replies, refusal] of [
+    [
+      "inside",
+      "permission: {external_directory: deny}",
+      [read("a.txt"), read(world.write("../b", "x"))],
+      /stay inside/,
+    ],
+    ["loop", "permission: {doom_loop: deny}", [read("a.txt"), read("a.txt"), read("a.txt")], /repeating one call/],
+    ["budget", "toolBudget: {hard: 1}", [read("a.txt"), read("./a.txt")], /used all 1 tool calls/],
+    ["timeout", "toolTimeoutMs: 200", [read("a.txt"), bash("sleep 600")], /timed out/],
+  ]) {
+    world.template(name, head);
+    const { script } = await pi.finish(name, { agent_type: name }, replies);
+    const lastTwo = [replies.length - 1, replies.length].map(async (nth) => lastText(await world.request(script, nth)));
+    expect(await Promise.all(lastTwo)).toEqual(["inside", expect.stringMatching(refusal)]);
+  }
+});

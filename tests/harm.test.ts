@@ -22,7 +22,8 @@ const sleeper = (world, seconds) => running(world, seconds).find(({ args }) => a
 
 describe.each(["process", "shared"])("%s", (isolation) => {
   test("17: services are spared with all below them, the rest is ended, and the result names both", async () => {
-    const { world, pi } = await start({ config: { isolation } });
+    // The parent's own multiplexer is no reason to spare anything.
+    const { world, pi } = await start({ config: { isolation }, env: { STY: "1.parents" } });
     const tmux = ["tmux", "-S", join(world.root, "agents.sock")];
     world.write("dev-server.js", "setInterval(() => {}, 1000)");
     // As npm does, it passes a SIGTERM on.
@@ -61,6 +62,15 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     kill(world.supervisors()[0].pid);
     expect((await pi.result("a", 1)).outcome).toBe("failed");
     expect([sleeper(world, "705"), spared.filter(({ pid }) => !isAlive(pid))]).toEqual([undefined, []]);
+
+    // The user's job from a pane outlives that tmux, and the agent's next run.
+    world.configure({ isolation });
+    await world.run(tmux[0], [...tmux.slice(1), "kill-server"]);
+    await until(() => !sleeper(world, "704"));
+    await pi.tool("send_message", { target: "a", message: world.script(bash("true")) });
+    await pi.result("a", 2);
+    await until(() => world.supervisors().length === 0);
+    expect(sleeper(world, "703")).toBeDefined();
   });
 
   test("18: a supervisor that an agent's command starts is not the agent's", async () => {

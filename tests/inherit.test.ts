@@ -3,6 +3,7 @@ import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, gate, newWorld, RpcPi, start, textOf } from "./support/index.ts";
+import { inRepository } from "./support/repository.ts";
 
 const GUARD = `pi.registerFlag("forbid", { type: "string" });
 pi.on("tool_call", ({ input }) => input.command?.includes(pi.getFlag("forbid")) ? { block: true, reason: "GUARDED" } : undefined);`;
@@ -132,4 +133,28 @@ test("other tools' switches, permissions and limits take effect", async () => {
 
   world.template("reader", "readonly: true");
   expect((await pi.finish("r", { agent_type: "reader" })).tools).toEqual(["read", "grep", "find", "ls"]);
+});
+
+test("a template can leave out an extension or the global context, and add an extension of its own", async () => {
+  const world = await newWorld();
+  world.write("AGENTS.md", "PROJECT RULES");
+  world.write(join(world.agentDir, "AGENTS.md"), "GLOBAL RULES");
+  const [kept, dropped, added] = ["kept", "dropped", "added"].map((name) => world.extension(`${name}.ts`, tool(name)));
+  const head = `inherit: true\ninheritGlobalContext: false\nexcludeExtensions: dropped\nsubagentOnlyExtensions: ${added}`;
+  world.template("picky", head);
+  const pi = await RpcPi.start(world, { args: ["-e", kept, "-e", dropped] });
+  const request = await pi.finish("a", { agent_type: "picky" });
+  expect(request.tools).toEqual(["read", "bash", "edit", "write", "kept", "added"]);
+  expect(textOf(request).match(/\w+ RULES/g)).toEqual(["PROJECT RULES"]);
+});
+
+test("no wider template stands in for a broken one, and a project's cannot bar a worktree", async () => {
+  const { world, pi } = await inRepository({ ".pi/agents/here.md": "---\nisolation: off\n---\n" });
+  world.template("worker", "readonly: ture");
+  world.template("mine", "name: audit\nreadonly: ture");
+  world.write(".pi/agents/audit.md", "---\ndescription: All tools\n---\n");
+  for (const agent_type of ["worker", "audit"])
+    await expect(pi.spawn("a", [], { agent_type })).rejects.toThrow(/until its file is mended.*readonly/);
+  await pi.finish("a", { agent_type: "here", worktree: true });
+  expect(pi.receipt).toMatch(/Ignored isolation[\s\S]*It works on the branch/);
 });

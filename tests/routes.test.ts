@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { PI_SCRIPT } from "../scripts/scratch-home.ts";
 import { startModel } from "../scripts/scripted-model.ts";
-import { bash, gate, newWorld, RpcPi, start, textOf } from "./support/index.ts";
+import { BINARY, bash, gate, newWorld, RpcPi, start, textOf } from "./support/index.ts";
 
 /** Another way to the same scripts. Its requests carry `via`. */
 async function gateway(world, via) {
@@ -64,6 +64,17 @@ test.each(["process", "shared"])("%s: a gateway, an extension's provider and a v
     via: "first",
     headers: { authorization: "Bearer sk-of-acme" },
   });
+  // Neither another model of its provider nor another provider leads round what the parent's -e set up.
+  for (const [name, args] of [
+    ["gateway", ["--model", "scripted/other"]],
+    ["gateway", []],
+    ["coded", ["--model", "scripted/main"]],
+  ]) {
+    const message = world.script();
+    await world.run(BINARY, ["send", name, ...args, message], { env: { PI_SUBAGENT_PI_BIN: PI_SCRIPT } });
+    expect((await world.request(message)).via).toBe("first");
+    await world.ended(name);
+  }
   expect(world.requests.filter(({ via }) => !via)).toEqual([]);
   expect((await world.run("grep", ["-r", "sk-of-acme", world.home])).stdout).toBe("");
 });

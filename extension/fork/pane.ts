@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { type SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
 import { loadingFlags } from "../host/loading-flags.ts";
 import { installation } from "../host/pi-command.ts";
+import { routeDigest } from "../host/routes.ts";
 import type { Session } from "../host/session.ts";
 import { runVerb } from "../link/binary.ts";
 import type { PaneRequest } from "../protocol.ts";
@@ -17,7 +18,7 @@ const PANE_PATIENCE_MS = 20_000;
 /** False if this terminal is in no pane host. */
 export async function askInPane(session: Session, entries: SessionEntry[], question: string): Promise<boolean> {
   const { pi, ctx } = session;
-  const origin = originHere(session);
+  const origin = { ...originHere(session), routeDigest: routeDigest(session) };
   const header = newHeader(ctx.cwd, ctx.sessionManager.getSessionFile());
   const folder =
     ctx.sessionManager.getSessionDir() ||

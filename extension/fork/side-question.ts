@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { fileKey, homePath } from "../host/paths.ts";
 import { piProcess } from "../host/pi-process.ts";
+import { routeDigest } from "../host/routes.ts";
 import type { Session } from "../host/session.ts";
 import { oneLine } from "../host/text.ts";
 import { ORIGIN_TYPE, originOf, rememberSide } from "./origin.ts";
@@ -34,6 +35,16 @@ export async function shareCacheIfSide({ pi, ctx, id }: Session): Promise<void> 
   if (isNew) new ParentPrefix(ctx).keepServerSections(pi);
 }
 
+function obstacleToAsking(session: Session): string | undefined {
+  const { model, modelRegistry, sessionManager } = session.ctx;
+  if (!model || !modelRegistry.hasConfiguredAuth(model))
+    return "This pane has no credentials for the model. Your question is in the editor; /login, then ask.";
+  const parentsRoute = originOf(sessionManager.getBranch())?.origin.routeDigest;
+  if (parentsRoute && parentsRoute !== routeDigest(session))
+    return `This pane lacks the parent's route to ${model.provider}, so nothing was sent. Your question is in the editor; set the route up, then ask.`;
+  return undefined;
+}
+
 /** In the pane that /btw opened. */
 export function askWaitingQuestion(session: Session): void {
   const file = questionFile(session.id);
@@ -41,15 +52,12 @@ export function askWaitingQuestion(session: Session): void {
   const question = readFileSync(file, "utf8");
   rmSync(file);
   nameAfter(session, question);
-  const { model, modelRegistry, ui } = session.ctx;
-  if (model && modelRegistry.hasConfiguredAuth(model)) {
-    session.notify("This is a fork. /btw --keep brings its latest answer into the main conversation.");
-    session.pi.sendUserMessage(question, { deliverAs: "followUp" });
+  const obstacle = obstacleToAsking(session);
+  if (obstacle) {
+    session.ctx.ui.setEditorText(question);
+    session.notify(obstacle, "warning");
     return;
   }
-  ui.setEditorText(question);
-  session.notify(
-    "This pane has no credentials for the model. Your question is in the editor; /login, then ask.",
-    "warning",
-  );
+  session.notify("This is a fork. /btw --keep brings its latest answer into the main conversation.");
+  session.pi.sendUserMessage(question, { deliverAs: "followUp" });
 }

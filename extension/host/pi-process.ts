@@ -7,6 +7,8 @@ export interface Origin {
   parent: string;
   sessionFile: string | null;
   anchor: string | null;
+  /** For a fork in a pane, which has to find the parent's way to the provider by itself. */
+  routeDigest?: string;
 }
 
 interface PiProcess {

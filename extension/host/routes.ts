@@ -1,4 +1,5 @@
 // What this Pi's extensions have done to the way to each provider.
+import { createHash } from "node:crypto";
 import { VIRTUAL_API } from "../child/route.ts";
 import { LLAMA, type ProviderRoute, type Routes } from "../protocol.ts";
 import type { Session } from "./session.ts";
@@ -21,4 +22,11 @@ export function describeRoutes({ ctx: { modelRegistry: registry }, extensions }:
   const virtualModels = registry.getAll().filter(({ api }) => api === VIRTUAL_API);
   if (virtualModels.length === 0 && Object.keys(providers).length === 0) return undefined;
   return { providers, virtualModels: virtualModels.map(({ provider, id }) => `${provider}/${id}`), extensions };
+}
+
+/** The same in two Pis that reach this session's provider in the same way. It gives no address or key away. */
+export function routeDigest(session: Session): string | undefined {
+  const route = describeRoutes(session)?.providers[session.ctx.model?.provider ?? ""];
+  const outline = route && JSON.stringify([route.keys.toSorted(), route.isNative, route.data.baseUrl]);
+  return outline && createHash("sha256").update(outline).digest("hex");
 }

@@ -31,7 +31,8 @@ export const isAtEmptyEditor = (ui: ExtensionUIContext): boolean =>
 /** For the first key after a list of choices has opened by itself. */
 export function isMeantForChoices(data: string, shownForMs: number): boolean {
   const keys = getKeybindings();
-  // These do nothing in an empty editor. The other two recall a prompt, and interrupt the model.
-  if (keys.matches(data, "tui.select.confirm") || keys.matches(data, "tui.select.down")) return true;
-  return shownForMs >= REACTION_MS && (keys.matches(data, "tui.select.up") || keys.matches(data, "tui.select.cancel"));
+  // This one answers nothing, and does nothing in an empty editor.
+  if (keys.matches(data, "tui.select.down")) return true;
+  const others = ["tui.select.confirm", "tui.select.up", "tui.select.cancel"] as const;
+  return shownForMs >= REACTION_MS && others.some((key) => keys.matches(data, key));
 }

@@ -106,7 +106,7 @@ impl Named {
     }
 }
 
-/// By id or name. This project's come first.
+/// By id or name. This folder's come first, then this project's.
 pub fn look_up(home: &Home, target: &str) -> Result<Named> {
     let target = target.trim_start_matches('/');
     let is_id = target.len() >= 6 && target.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -133,9 +133,10 @@ pub fn look_up(home: &Home, target: &str) -> Result<Named> {
     found.extend(agents.into_iter().map(|agent| Named::Agent(Box::new(agent))));
     if found.len() > 1
         && let Ok(project) = Project::here()
-        && found.iter().any(|one| project.holds(one.folder()))
     {
-        found.retain(|one| project.holds(one.folder()));
+        let nearness = |one: &Named| (one.folder() == project.cwd, project.holds(one.folder()));
+        let nearest = found.iter().map(nearness).max();
+        found.retain(|one| Some(nearness(one)) == nearest);
     }
     let candidates: String = found.iter().map(Named::as_candidate).collect();
     let (exit_code, message) = match found.len() {

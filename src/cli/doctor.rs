@@ -126,7 +126,7 @@ fn configuration(home: &Home, config: &Config) -> Result<String> {
 }
 
 fn templates(home: &Home, config: &Config) -> Result<String> {
-    let Catalog { templates, warnings } = Catalog::read(home, config, Some(&std::env::current_dir()?));
+    let Catalog { templates, warnings, .. } = Catalog::read(home, config, Some(&std::env::current_dir()?));
     none_of(warnings, format!("{} found", templates.len()))
 }
 

@@ -48,6 +48,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         runtime,
         trust: None,
         model,
+        cost_usd: None,
     };
     output::print(Client::call(home, &agent.parent, request).await?.text)
 }

@@ -63,7 +63,12 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     if !args.exit_status {
         return Ok(());
     }
-    let agent = agents::as_current(home, store::read_record(&agent.folder)?.unwrap_or(agent));
+    let mut agent = agents::as_current(home, store::read_record(&agent.folder)?.unwrap_or(agent));
+    // A queued run whose supervisor has died starts only with the next one.
+    if args.follow && agent.is_active() {
+        agent = super::follow::settled(home, &agent.parent, &agent.id, |_| {}).await?;
+        session.print_new(usize::MAX)?;
+    }
     Verdict::of(agent.run()).exit()
 }
 

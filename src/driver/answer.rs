@@ -51,8 +51,12 @@ impl Answer {
         !self.reports.is_empty()
     }
 
-    pub fn text(mut self) -> String {
+    /// `is_complete` is whether the agent has said all that it meant to.
+    pub fn text(mut self, is_complete: bool) -> String {
         if !self.remark.is_empty() {
+            if is_complete && self.has_report() {
+                self.remark.insert_str(0, "[It gave no final answer, only this remark]\n");
+            }
             self.reports.push((self.prompted, self.remark));
         }
         let mut parts = self.reports.into_iter();

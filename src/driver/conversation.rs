@@ -252,7 +252,7 @@ impl Conversation {
             self.progress.push(Progress::Note(Note::NoFinalAnswer));
         }
         answer.add(self.in_flight.text(), false);
-        answer.text()
+        answer.text(is_complete && !matches!(self.last_response, Some(Response::Cut)))
     }
 }
 

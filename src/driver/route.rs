@@ -11,7 +11,8 @@ const MAX_VARIABLE_BYTES: usize = 24 * 1024;
 impl Launch {
     /// The parent's as it is now. Without a parent, as for a resume from a shell, the one that was stored.
     pub(super) fn route(&self) -> Option<Route> {
-        self.env.route_to(&self.spec.provider, &self.spec.model).or_else(|| self.spec.route.clone())
+        let routes = self.env.routes().or(self.spec.routes.clone());
+        routes.for_model(&self.spec.provider, &self.spec.model, self.taken_over.is_some())
     }
 
     pub(super) fn route_needs_code(&self) -> bool {
@@ -33,10 +34,14 @@ impl Launch {
     /// A gateway may list hundreds of models.
     fn fit_into_variable(&self, mut route: Route) -> Route {
         let fits = |route: &Route| json!(route).to_string().len() <= MAX_VARIABLE_BYTES;
-        if !fits(&route) && route.virtual_model.is_none() {
+        if !fits(&route) && route.virtual_model.is_none() && self.taken_over.is_none() {
             let lists = route.providers.values_mut().filter_map(|one| one.data.get_mut("models")?.as_array_mut());
             lists.for_each(|models| models.retain(|model| model["id"] == self.spec.model));
         }
-        if fits(&route) { route } else { route.without_data() }
+        if !fits(&route) {
+            // The child then takes it from the extensions' code.
+            route.providers.values_mut().for_each(|provider| provider.data.clear());
+        }
+        route
     }
 }

@@ -38,15 +38,18 @@ impl Client {
 
     /// Starts a supervisor if there is none, and starts over if it leaves before it has replied.
     pub async fn call<C: Call>(home: &Home, parent: &str, call: C) -> Result<C::Reply> {
-        let (request, began) = (Numbered { id: 1, request: call.into() }, Instant::now());
-        while began.elapsed() < PATIENCE {
+        // Counted from after the first try, since a start takes as long as reading every record does.
+        let (request, mut tried) = (Numbered { id: 1, request: call.into() }, None::<Instant>);
+        while tried.is_none_or(|at| at.elapsed() < PATIENCE) {
             match Client::connect(home, parent).await? {
-                Some(mut client) => match client.request(&request).await? {
-                    Some(reply) => return Ok(serde_json::from_str(reply.get())?),
-                    None => continue,
-                },
+                Some(mut client) => {
+                    if let Some(reply) = client.request(&request).await? {
+                        return Ok(serde_json::from_str(reply.get())?);
+                    }
+                }
                 None => start_supervisor(home, parent).await?,
             }
+            tried.get_or_insert_with(Instant::now);
         }
         bail!(hangs(parent))
     }

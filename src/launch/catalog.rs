@@ -1,7 +1,7 @@
 //! All the templates that apply in one folder.
 
 use super::search;
-use super::template::{Availability, Source, Template};
+use super::template::{Availability, Source, Template, WorktreeWish};
 use crate::home::config::{Config, Part};
 use crate::home::{Home, read_text};
 use crate::wording::text;
@@ -24,6 +24,8 @@ const BUILT_IN: [(&str, &str); 3] = [
 pub struct Catalog {
     pub templates: Vec<Template>,
     pub warnings: Vec<String>,
+    /// The names of files that were skipped, each with its warning. No other template, which may be wider, gets them.
+    refused: Vec<(String, String)>,
 }
 
 impl Catalog {
@@ -68,11 +70,16 @@ impl Catalog {
                 }
                 Ok(entry.into_path())
             });
+            let path = file.as_ref().ok().cloned();
             match file.and_then(read_template) {
                 Ok(Some(template)) if project.is_some() => self.add(narrowed(template, config)),
                 Ok(Some(template)) => self.add(template),
                 Ok(None) => {}
-                Err(error) => self.warnings.push(text::one_line(&format!("Skipped the template {error:#}."), 600)),
+                Err(error) => {
+                    let warning = text::one_line(&format!("Skipped the template {error:#}."), 600);
+                    self.refused.extend(path.map(|path| (intended_name(&path), warning.clone())));
+                    self.warnings.push(warning);
+                }
             }
         }
     }
@@ -87,12 +94,17 @@ impl Catalog {
                 ))
             }
             Some(_) => {}
+            None if self.refusal(&template.name).is_some() => {}
             None => {
                 let located = |warning| text::one_line(&format!("{}: {warning}", template.file.display()), 600);
                 self.warnings.extend(template.warnings.iter().map(located));
                 self.templates.push(template);
             }
         }
+    }
+
+    fn refusal(&self, name: &str) -> Option<&str> {
+        self.refused.iter().find(|(refused, _)| refused.eq_ignore_ascii_case(name)).map(|(_, warning)| warning.as_str())
     }
 
     /// Any template, also one that is turned off.
@@ -112,6 +124,9 @@ impl Catalog {
                 );
             }
             return Ok(template);
+        }
+        if let Some(warning) = self.refusal(name) {
+            bail!("There is no template \"{name}\" until its file is mended. {warning}");
         }
         let listed = self.listed();
         let nearest = search::rank(&listed, name);
@@ -184,6 +199,15 @@ fn read_template(file: PathBuf) -> Result<Option<Template>> {
     Template::parse(&file, &read_text(&file)?).with_context(|| file.display().to_string())
 }
 
+/// Of a file that cannot be read as a template.
+fn intended_name(file: &Path) -> String {
+    let text = read_text(file).unwrap_or_default();
+    let written =
+        text.lines().find_map(|line| line.strip_prefix("name:")).map(|name| name.trim().trim_matches(['"', '\'']));
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    written.unwrap_or(stem.trim_end_matches(".agent")).to_owned()
+}
+
 /// Pi trusts a clone that holds only `.pi/agents/` without asking, so such a template must not gain anything.
 fn narrowed(mut template: Template, config: &Config) -> Template {
     let loading = &mut template.loading;
@@ -192,7 +216,12 @@ fn narrowed(mut template: Template, config: &Config) -> Template {
     let raises = |wish: f64, limit: f64| limit > 0.0 && (wish == 0.0 || wish > limit);
     let take_raise = |wish: &mut Option<f64>, limit| wish.take_if(|wish| raises(*wish, limit)).is_some();
     let has_defaults = !config.defaults.extensions.is_empty() || config.defaults.inherit.includes(Part::Extensions);
+    let bars_worktree = template.worktree == WorktreeWish::Never;
+    if bars_worktree {
+        template.worktree = WorktreeWish::AsCalled;
+    }
     let ignored = [
+        ("isolation", bars_worktree),
         ("extensions", loading.extensions.take().is_some_and(|names| has_defaults || !names.is_empty())),
         ("subagentOnlyExtensions", !std::mem::take(&mut loading.added_extensions).is_empty()),
         ("excludeExtensions", !std::mem::take(&mut loading.excluded_extensions).is_empty()),

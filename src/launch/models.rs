@@ -1,7 +1,7 @@
 //! Which model a name means, and whether it may be used. Pi's own resolver has read the name, in the parent.
 
 use super::template::{Source, Template, check_thinking};
-use crate::model::{Route, Spec};
+use crate::model::Spec;
 use crate::protocol::{Caller, Env, ModelMeaning, SpawnOptions};
 use crate::wording::text;
 use anyhow::{Result, bail};
@@ -161,5 +161,5 @@ pub fn note_access(spec: &mut Spec, caller: &Caller) {
 }
 
 pub fn note_route(spec: &mut Spec, parents_env: &Env) {
-    spec.route = parents_env.route_to(&spec.provider, &spec.model).map(Route::without_data);
+    spec.routes = parents_env.routes().without_data();
 }

@@ -1,6 +1,6 @@
 //! Which tools an agent gets. A restriction is never widened.
 
-use super::template::ToolWishes;
+use super::template::{Rule, ToolWishes};
 use super::tool_names::{BUILT_IN, SHELLS, fits, granted_by, is_mcp, restricted_by};
 use crate::model::{CallRules, GIT_TOOL, ParentSetup, READ_ONLY_TOOLS, Verdict};
 use crate::wording::text;
@@ -150,11 +150,20 @@ fn translate(named: &[String], supply: &Supply, notes: &mut Vec<String>) -> Vec<
     tools
 }
 
+/// A rule against reading some paths is also for the other tools that print a file.
+fn covered_by(rule: &Rule) -> Vec<String> {
+    let mut names = restricted_by(&rule.tool);
+    if rule.is_partial && names == ["read"] {
+        names.extend(["grep", GIT_TOOL].map(String::from));
+    }
+    names
+}
+
 /// A rule that cannot be enforced takes the whole tool away, with a note.
 fn forbid(wishes: &ToolWishes, supply: &Supply, active: Option<&[String]>, notes: &mut Vec<String>) -> Vec<String> {
     let (mut denied, mut partial, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
     for rule in wishes.rules.iter().filter(|rule| rule.verdict == Verdict::Deny && rule.tool != "*") {
-        let names = restricted_by(&rule.tool);
+        let names = covered_by(rule);
         let is_elsewhere = ["skill", "ask_parent"].iter().any(|name| rule.tool.eq_ignore_ascii_case(name));
         if !is_elsewhere && !names.iter().any(|name| supply.may_exist(name)) && !unknown.contains(&rule.tool) {
             unknown.push(rule.tool.clone());
@@ -181,7 +190,7 @@ fn forbid(wishes: &ToolWishes, supply: &Supply, active: Option<&[String]>, notes
 
 fn asked(wishes: &ToolWishes, active: Option<&[String]>) -> Vec<String> {
     let rules = wishes.rules.iter().filter(|rule| rule.verdict == Verdict::Ask && rule.tool != "*");
-    let mut asked: BTreeSet<_> = rules.flat_map(|rule| restricted_by(&rule.tool)).collect();
+    let mut asked: BTreeSet<_> = rules.flat_map(covered_by).collect();
     if wishes.call_rules.outside == Verdict::Ask {
         asked.extend(SHELLS.map(str::to_owned));
     }

@@ -33,6 +33,11 @@ pub struct Agent {
     pub changes: Option<ChangesBrief>,
 }
 
+/// Among thousands of items, some would share six digits.
+pub fn short_item_id(id: &str) -> &str {
+    id.get(..10).unwrap_or(id)
+}
+
 impl Agent {
     pub fn run(&self) -> &Run {
         self.runs.last().expect("an agent has a run")
@@ -53,8 +58,7 @@ impl Agent {
     }
 
     pub fn short_id(&self) -> &str {
-        // Among thousands of items, some would share six digits.
-        self.id.get(..10).filter(|_| self.item.is_some()).unwrap_or_else(|| short_id(&self.id))
+        if self.item.is_some() { short_item_id(&self.id) } else { short_id(&self.id) }
     }
 
     pub fn is_active(&self) -> bool {

@@ -28,7 +28,7 @@ impl std::fmt::Debug for ProviderRoute {
 }
 
 /// All of a parent's routes.
-#[derive(Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Routes {
@@ -51,14 +51,33 @@ pub struct Route {
 
 impl Routes {
     /// `None` if a Pi without extensions gets there in the same way.
-    pub fn for_model(mut self, provider: &str, model: &str) -> Option<Route> {
+    pub fn for_model(mut self, provider: &str, model: &str, may_change_model: bool) -> Option<Route> {
         let virtual_model = self.virtual_models.into_iter().find(|name| *name == format!("{provider}/{model}"));
         // A virtual model may choose any provider.
-        if virtual_model.is_none() {
+        if virtual_model.is_none() && !may_change_model {
             self.providers.retain(|id, _| id == provider);
         }
         let route = Route { providers: self.providers, virtual_model, extensions: self.extensions };
         Some(route).filter(|route| route.virtual_model.is_some() || !route.providers.is_empty())
+    }
+
+    /// Fit to be stored. A child then takes all of it from the extensions' code.
+    pub fn without_data(mut self) -> Routes {
+        self.providers.values_mut().for_each(|provider| provider.data.clear());
+        self
+    }
+
+    /// With those of `other` that these lack.
+    pub fn or(mut self, mut other: Routes) -> Routes {
+        other.providers.append(&mut self.providers);
+        self.providers = other.providers;
+        for (own, theirs) in
+            [(&mut self.virtual_models, other.virtual_models), (&mut self.extensions, other.extensions)]
+        {
+            let lacking: Vec<_> = theirs.into_iter().filter(|name| !own.contains(name)).collect();
+            own.extend(lacking);
+        }
+        self
     }
 }
 
@@ -66,11 +85,5 @@ impl Route {
     pub fn needs_code(&self) -> bool {
         let is_partial = |provider: &ProviderRoute| provider.is_native || provider.data.len() < provider.keys.len();
         self.virtual_model.is_some() || self.providers.values().any(is_partial)
-    }
-
-    /// Fit to be stored. A child then takes all of it from the extensions' code.
-    pub fn without_data(mut self) -> Route {
-        self.providers.values_mut().for_each(|provider| provider.data.clear());
-        self
     }
 }

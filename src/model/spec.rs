@@ -1,6 +1,6 @@
 //! How an agent's child is launched.
 
-use super::{LimitOverrides, Route, Worktree};
+use super::{LimitOverrides, Routes, Worktree};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -78,9 +78,9 @@ pub struct Spec {
     pub omits_global_context: bool,
     #[serde(default)]
     pub call_rules: CallRules,
-    /// What the parent's extensions did to the way to the model, without the values.
+    /// What the parent's extensions did to the way to each model, without the values.
     #[serde(default)]
-    pub route: Option<Route>,
+    pub routes: Routes,
 }
 
 /// What the child checks before each call of a tool.

@@ -4,6 +4,7 @@ use super::marks;
 use super::services::CommandLine;
 use super::settings::{MARKER, settings};
 use crate::model::LeftBehind;
+use crate::protocol::{OWN_PANE_VARIABLE, PANE_NAMES};
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
@@ -33,8 +34,18 @@ fn command_line(process: &Process) -> CommandLine {
     CommandLine { name: process.name().to_string_lossy().into_owned(), args }
 }
 
-fn marker_of(process: &Process) -> Option<&str> {
-    process.environ().iter().find_map(|variable| variable.to_str()?.strip_prefix(MARKER)?.strip_prefix('='))
+fn variable<'a>(process: &'a Process, name: &str) -> Option<&'a str> {
+    process.environ().iter().find_map(|variable| variable.to_str()?.strip_prefix(name)?.strip_prefix('='))
+}
+
+/// A job in a pane can leave its multiplexer's tree, and outlive it, and still has the variable that names it.
+fn is_from_pane(process: &Process) -> bool {
+    let Some(own) = variable(process, OWN_PANE_VARIABLE) else { return false };
+    let is_other = |name: &&str| {
+        let value = variable(process, name).filter(|value| !value.is_empty());
+        value.is_some_and(|value| !own.lines().any(|line| line == format!("{name}={value}")))
+    };
+    PANE_NAMES.iter().any(is_other)
 }
 
 pub struct Census {
@@ -81,7 +92,7 @@ impl Census {
         let is_marked = |process: &&Process| {
             let is_carrier = carriers.contains(&process.pid().as_u32());
             known.contains(&identity(process))
-                || match marker_of(process) {
+                || match variable(process, MARKER) {
                     Some(marker) if agents.contains(marker) => true,
                     // A supervisor that an agent started cannot leave that agent's job object, nor can its agents.
                     Some(_) if cfg!(windows) => false,
@@ -113,11 +124,6 @@ impl Census {
     }
 
     fn is_spared(&self, process: &Process) -> bool {
-        // A job in a pane can leave the multiplexer's tree, and still has the variable that names it.
-        let is_from_pane = |process: &Process| {
-            let mut variables = process.environ().iter().filter_map(|variable| variable.to_str());
-            variables.any(|variable| self.services.iter().any(|(pid, line)| line.gave(pid.as_u32(), variable)))
-        };
         self.line(process).any(|one| self.services.contains_key(&one.pid()) || is_from_pane(one))
     }
 

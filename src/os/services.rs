@@ -90,18 +90,6 @@ impl CommandLine {
     pub fn is_console_host(&self) -> bool {
         self.name.eq_ignore_ascii_case("conhost.exe")
     }
-
-    /// Whether this variable, as `NAME=value`, is one that this multiplexer gives to its panes.
-    pub fn gave(&self, pid: u32, variable: &str) -> bool {
-        match variable.split_once('=') {
-            Some(("TMUX", value)) => value.rsplit(',').nth(1) == Some(&pid.to_string()),
-            Some(("STY", value)) => value.split('.').next() == Some(&pid.to_string()),
-            Some(("ZELLIJ_SESSION_NAME", session)) => {
-                self.matches("zellij --server") && self.args.iter().any(|arg| file_name(arg) == session)
-            }
-            _ => false,
-        }
-    }
 }
 
 #[cfg(all(test, unix))]
@@ -136,21 +124,6 @@ mod tests {
         ] {
             let found = [false, true].map(|is_detached| line(args).is_service(is_detached, &users));
             assert_eq!(found, [attached, detached], "{args}");
-        }
-    }
-
-    #[test]
-    fn a_pane_belongs_to_its_own_multiplexer_only() {
-        let zellij = line("/bin/zellij|--server|/run/zellij/0.43/calm-otter");
-        for (variable, is_its) in [
-            ("TMUX=/tmp/a,b/default,42,0", true),
-            ("TMUX=/tmp/default,7,42", false),
-            ("STY=42.pts-0.host", true),
-            ("STY=420.pts-0.host", false),
-            ("ZELLIJ_SESSION_NAME=calm-otter", true),
-            ("ZELLIJ_SESSION_NAME=other", false),
-        ] {
-            assert_eq!(zellij.gave(42, variable), is_its, "{variable}");
         }
     }
 }

@@ -111,6 +111,9 @@ requests! {
         /// Absent from the command line, which leaves the agent's as it is.
         trust: Option<Trust>,
         model: Option<ModelSwitch>,
+        /// A new cost limit, from the command line.
+        #[cfg_attr(test, ts(optional))]
+        cost_usd: Option<f64>,
     } -> Receipt;
     Diff { target: String, by: Actor } -> Text;
     /// The fields from `run` on are those of a `Send`, which a resolve makes.

@@ -1,11 +1,15 @@
 //! What it takes to start a child, besides its record.
 
-use crate::model::{Installation, Route, Routes};
+use crate::model::{Installation, Routes};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// A parent adds its `Routes`, as JSON, to the environment that it sends: they hold keys too. No command gets it.
 pub const ROUTES_VARIABLE: &str = "OFFSHOOT_ROUTES";
+/// The variables by which multiplexers name themselves in their panes.
+pub const PANE_NAMES: [&str; 3] = ["TMUX", "STY", "ZELLIJ_SESSION_NAME"];
+/// Those that an agent started with, a line each. A process of its that has others came from another multiplexer.
+pub const OWN_PANE_VARIABLE: &str = "OFFSHOOT_PANE";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -55,13 +59,14 @@ impl Env {
         self.0.contains_key(name)
     }
 
-    pub fn route_to(&self, provider: &str, model: &str) -> Option<Route> {
-        serde_json::from_str::<Routes>(self.0.get(ROUTES_VARIABLE)?).ok()?.for_model(provider, model)
+    pub fn routes(&self) -> Routes {
+        self.0.get(ROUTES_VARIABLE).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 
     /// The command gets these variables, and no others.
     pub fn apply_to(&self, command: &mut std::process::Command) {
-        command.env_clear().envs(&self.0).env_remove(ROUTES_VARIABLE);
+        let panes = PANE_NAMES.iter().filter_map(|name| Some(format!("{name}={}\n", self.get(name)?)));
+        command.env_clear().envs(&self.0).env_remove(ROUTES_VARIABLE).env(OWN_PANE_VARIABLE, String::from_iter(panes));
     }
 }
 

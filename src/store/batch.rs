@@ -3,7 +3,7 @@
 use super::{each_in, is_batch, read_record, subfolders};
 use crate::model::{Agent, Millis, derived_id};
 use crate::os::files;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::io::{ErrorKind, Write};
@@ -23,6 +23,13 @@ pub struct Definition {
     pub worktree: Option<bool>,
     pub check: Option<String>,
     pub schema: Option<Value>,
+}
+
+impl Definition {
+    /// Part of a batch's default name, so it must stay the same in every release.
+    pub fn fingerprint(&self) -> Result<String> {
+        Ok(derived_id(&[&serde_json::to_string(self)?])[..6].to_owned())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,6 +68,13 @@ impl Batch {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => self.open(),
             Err(error) => Err(error).with_context(|| format!("Cannot write {}", self.folder.join(MANIFEST).display())),
         }
+    }
+
+    /// One that has no item yet can lose its name to another command.
+    pub fn check_is_stored(&self) -> Result<()> {
+        let is_stored = Batch::read(&self.folder)?.is_some_and(|stored| stored.id == self.id);
+        ensure!(is_stored, "Another command has taken or removed the batch \"{}\". Pick another --name.", self.name);
+        Ok(())
     }
 
     fn read(folder: &Path) -> Result<Option<Batch>> {
@@ -135,4 +149,11 @@ impl Batch {
             .with_context(|| format!("Cannot remove {}", file.display()))?;
         super::remove_if_empty(&self.folder)
     }
+}
+
+#[test]
+fn a_stored_batch_is_found_by_the_same_command_in_every_release() {
+    let definition = Definition { task: "Do {}".into(), cwd: "/project".into(), ..Definition::default() };
+    assert_eq!(definition.fingerprint().unwrap(), "dc5179");
+    assert_eq!(crate::model::batch_parent(&definition.cwd, "job"), "offshoot-batch-99c9415688df5b91");
 }

@@ -5,7 +5,7 @@ use super::prepare::{Order, Planned};
 use crate::home::config::Config;
 use crate::launch::models::{self, Chooser};
 use crate::launch::{self, run_limits, unguarded};
-use crate::model::{Actor, Agent, FORMAT, Message, ParentSetup, Trust};
+use crate::model::{Actor, Agent, FORMAT, Message, ParentKind, ParentSetup, Trust};
 use crate::os::{files, wall_clock};
 use crate::protocol::{Env, Frame, Receipt, Runtime, request};
 use crate::state::{ClientId, Input, Submission, check_message};
@@ -93,7 +93,7 @@ impl Supervisor {
     }
 
     pub(super) fn send_message(&mut self, client: ClientId, call: request::Send) -> Result<Receipt> {
-        let request::Send { run, target, message, by, anchor, runtime, trust, model } = call;
+        let request::Send { run, target, message, by, anchor, runtime, trust, model, cost_usd } = call;
         if let Some(agent) = self.state.accepted(&run) {
             return Ok(self.receipt(&agent.id, Accepted::Steered, &[], by));
         }
@@ -106,9 +106,11 @@ impl Supervisor {
         // A new run needs the user's limits and sandbox. A steer needs neither.
         let config = if steers { Config::read_or_salvage(&self.home) } else { Config::read(&self.home)? };
         let message = Message { id: run, text: message, by, at: wall_clock() };
-        let submission = Submission { message, anchor, limits: run_limits(&self.home, &config, &before.spec) };
-        let mut agent = self.state.plan_message(client, &id, submission)?;
-        let mut notes = Vec::new();
+        let mut spec = before.spec.clone();
+        spec.limits.cost_usd = cost_usd.or(spec.limits.cost_usd);
+        let submission = Submission { message, anchor, limits: run_limits(&self.home, &config, &spec) };
+        let mut agent = Agent { spec, ..self.state.plan_message(client, &id, submission)? };
+        let (mut notes, stored_routes) = (Vec::new(), agent.spec.routes.clone());
         if let Some(switch) = model {
             let chooser = if by == Actor::Model { Chooser::Other } else { Chooser::User };
             let was = (agent.spec.model_name(), agent.spec.thinking.clone());
@@ -121,6 +123,10 @@ impl Supervisor {
         }
         if !steers {
             refresh_for_resume(&mut agent, &runtime, trust, &config);
+        }
+        if by == Actor::Terminal && ParentKind::of(&agent.parent) == ParentKind::Pi {
+            // The Pi that a shell asks lacks the extensions that the parent was given with -e.
+            agent.spec.routes = agent.spec.routes.or(stored_routes);
         }
         store::save(&agent).context("The message was not sent. Free some space, then try again")?;
         match by {

@@ -92,7 +92,8 @@ impl Supervisor {
             Landing::Resolving(obstacle) => {
                 ensure!(!self.leaving, "The supervisor is ending, so the agent was not resumed. Try again");
                 let (target, message) = (id.to_owned(), landing::task(obstacle));
-                let send = request::Send { run, target, message, by, anchor, runtime, trust, model: None };
+                let send =
+                    request::Send { run, target, message, by, anchor, runtime, trust, model: None, cost_usd: None };
                 text = format!("{text}\n{}", self.send_message(ticket.client, send)?.text);
                 LandOutcome::Done
             }

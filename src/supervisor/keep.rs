@@ -4,6 +4,7 @@
 use super::Supervisor;
 use super::accept::store_new;
 use super::prepare::Planned;
+use super::runner::PREVIEW_BYTES;
 use crate::home::config::Config;
 use crate::launch;
 use crate::model::{Actor, End, ForkKind, Note, Run, new_id};
@@ -14,7 +15,6 @@ use crate::wording::text;
 use anyhow::Result;
 
 const QUESTION_BYTES: usize = 8000;
-const PREVIEW_BYTES: usize = 600;
 
 impl Supervisor {
     pub(super) fn keep(&mut self, client: ClientId, call: request::Keep) -> Result<Text> {

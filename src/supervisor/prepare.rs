@@ -3,7 +3,7 @@
 use crate::home::Home;
 use crate::home::config::{Config, Isolation};
 use crate::launch::{self, Plan};
-use crate::model::{Actor, RunId, new_id, short_id};
+use crate::model::{Actor, RunId, new_id, short_id, short_item_id};
 use crate::os::clock::within;
 use crate::protocol::request::{Abandon, Anticipate, AnticipateFork, Fork, Request, Spawn, TemplateModel};
 use crate::protocol::{Caller, ShellOrder};
@@ -85,7 +85,7 @@ fn anticipate(home: &Home, Anticipate { call, name, options, caller }: Anticipat
         return Ok(Work::Plain(Abandon { calls: vec![call] }.into()));
     }
     if let Some(name) = name {
-        plan_worktree(&mut plan, check_name(&name)?, &id)?;
+        plan_worktree(&mut plan, check_name(&name)?, short_id(&id))?;
     }
     Ok(Work::Anticipate(Box::new(Planned { id, config, plan, caller, call, tip: None }), None))
 }
@@ -96,9 +96,9 @@ fn anticipate_fork(home: &Home, AnticipateFork { call, snapshot, tip, fork, call
     Ok(Work::Anticipate(Box::new(Planned { id: new_id(), config, plan, caller, call, tip }), Some(snapshot)))
 }
 
-fn plan_worktree(plan: &mut Plan, name: &str, id: &str) -> Result<()> {
+fn plan_worktree(plan: &mut Plan, name: &str, short_id: &str) -> Result<()> {
     if plan.wants_worktree {
-        let label = format!("{name}-{}", short_id(id));
+        let label = format!("{name}-{short_id}");
         let (worktree, notes) = workspace::plan(&plan.spec.cwd, &label, plan.worktree_from, plan.spec.setup.is_some())?;
         plan.notes.extend(notes.iter().map(crate::wording::workspace::plan_note));
         plan.spec.worktree = Some(worktree);
@@ -108,14 +108,15 @@ fn plan_worktree(plan: &mut Plan, name: &str, id: &str) -> Result<()> {
 
 fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }: Spawn) -> Result<Work> {
     let (id, mut config) = (shell.as_ref().map_or_else(new_id, |shell| shell.agent.clone()), Config::read(home)?);
-    if shell.as_ref().is_some_and(|shell| shell.item.is_some()) {
+    let is_item = shell.as_ref().is_some_and(|shell| shell.item.is_some());
+    if is_item {
         config.isolation = Some(Isolation::Shared);
     }
     let name = check_name(&name)?.to_owned();
     check_message(&message)?;
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
     shell.iter().for_each(|shell| plan.obey(shell));
-    plan_worktree(&mut plan, &name, &id)?;
+    plan_worktree(&mut plan, &name, if is_item { short_item_id(&id) } else { short_id(&id) })?;
     let by = if shell.is_some() { Actor::Terminal } else { Actor::Model };
     let order = Order { run, name, message, by, snapshot: None, shell };
     Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip: None }), Box::new(order)))

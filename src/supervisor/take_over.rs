@@ -96,7 +96,6 @@ impl Supervisor {
         let mut record = self.state.find(&call.agent, Actor::User)?.clone();
         let id = record.id.clone();
         self.state.check_settled(&id)?;
-        crate::store::check_memory(&record)?;
         store::check_memory(&record)?;
         let config = Config::read(&self.home)?;
         if !self.state.is_unused(&id) {

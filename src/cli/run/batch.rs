@@ -9,7 +9,7 @@ use crate::cli::outcome::{Layout, Outcome, Verdict};
 use crate::cli::status_line::StatusLine;
 use crate::cli::{follow, output, tidy};
 use crate::launch::name_from;
-use crate::model::{Agent, Cause, batch_parent, derived_id, new_id};
+use crate::model::{Agent, Cause, batch_parent, new_id};
 use crate::os::wall_clock;
 use crate::protocol::{Frame, request};
 use crate::store::batch::{Batch, Definition};
@@ -79,8 +79,8 @@ fn open(order: &Order) -> Result<Batch> {
         check: args.check.clone(),
         schema: order.schema.clone(),
     };
-    let fingerprint = derived_id(&[&serde_json::to_string(&definition)?]);
-    let name = args.name.clone().unwrap_or(format!("{}-{}", name_from(&definition.task, "batch"), &fingerprint[..6]));
+    let fingerprint = definition.fingerprint()?;
+    let name = args.name.clone().unwrap_or(format!("{}-{fingerprint}", name_from(&definition.task, "batch")));
     ensure!(name.chars().count() <= MAX_NAME, "A batch's name has at most {MAX_NAME} characters.");
     let parent = batch_parent(order.project.identity(), &name);
     let folder = order.config.storage(&order.home).join(&parent);

@@ -2,14 +2,14 @@
 //! command after a crash or by a second one at the same time, since the ids of its agent and runs are derived.
 
 use super::order::Order;
-use crate::cli::follow;
 use crate::cli::outcome::{Outcome, Verdict};
+use crate::cli::{follow, output};
 use crate::ipc::client::Client;
 use crate::launch::name_from;
 use crate::model::{self, Actor, Agent, AgentId, Cause, derived_id};
 use crate::protocol::{Caller, ModelSwitch, request};
 use crate::state::check_message;
-use crate::store::batch::Batch;
+use crate::store::{self, batch::Batch};
 use crate::wording::text;
 use anyhow::{Context, Result, anyhow};
 use std::cell::{Cell, RefCell};
@@ -47,12 +47,23 @@ fn was_cut_off(agent: &Agent) -> bool {
     was_in_a_crash(agent) || matches!(agent.run().cause(), Some(Cause::StoppedByUser | Cause::SupervisorTerminated))
 }
 
+fn is_to_go_on(agent: &Agent, retry_failed: bool) -> bool {
+    was_cut_off(agent) || retry_failed && Verdict::of(agent.run()) == Verdict::Failed
+}
+
+/// Why a resume would be refused. That fails this item, and must not hold up the others.
+fn hindrance(agent: &Agent) -> Option<String> {
+    if agent.taken_over_at.is_some() {
+        return Some(format!("{} is taken over. Close its Pi, and run this command again.", agent.name));
+    }
+    let error = store::check_memory(agent).err()?;
+    Some(format!("{error:#} After `offshoot rm {}`, this command starts it anew.", agent.short_id()))
+}
+
 impl Item {
     /// Whether it needs a new run, and so money.
     pub fn has_to_start(&self, retry_failed: bool) -> bool {
-        self.stored
-            .as_ref()
-            .is_none_or(|agent| was_cut_off(agent) || retry_failed && Verdict::of(agent.run()) == Verdict::Failed)
+        self.stored.as_ref().is_none_or(|agent| is_to_go_on(agent, retry_failed) && hindrance(agent).is_none())
     }
 
     pub fn is_running(&self) -> bool {
@@ -67,8 +78,12 @@ impl Item {
             stored => stored.clone(),
         };
         // Only once after a crash, since this item may be what causes it.
-        for is_due in [self.has_to_start(args.retry_failed), false] {
+        for is_due in [self.stored.as_ref().is_none_or(|agent| is_to_go_on(agent, args.retry_failed)), false] {
             if !is_due && !agent.as_ref().is_some_and(was_in_a_crash) {
+                break;
+            }
+            if let Some(hindrance) = agent.as_ref().and_then(hindrance) {
+                output::complain(&hindrance);
                 break;
             }
             let caller = shared.caller().await?;
@@ -94,6 +109,7 @@ impl Item {
 
     async fn start(&self, shared: &Shared, caller: Caller) -> Result<()> {
         let Shared { order, batch, .. } = shared;
+        batch.check_is_stored()?;
         let message = self.task(shared);
         check_message(&message).with_context(|| format!("Cannot start {}", text::one_line(&self.text, 80)))?;
         let file_name = self.text.rsplit(['/', '\\']).next().unwrap_or_default();
@@ -128,6 +144,7 @@ impl Item {
             trust: Some(caller.trust),
             runtime: caller.runtime.clone(),
             model: shared.order.args.model.clone().map(|name| ModelSwitch { name, caller }),
+            cost_usd: shared.order.args.max_cost,
         };
         Client::call(&shared.order.home, &shared.batch.parent, send).await.map(drop)
     }

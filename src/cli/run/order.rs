@@ -54,7 +54,7 @@ pub struct Args {
     schema: Option<PathBuf>,
     /// Interrupt a run that has cost more than this
     #[arg(long, value_name = "USD", value_parser = dollars)]
-    max_cost: Option<f64>,
+    pub max_cost: Option<f64>,
     /// Print the agent's id and return; `offshoot wait` gets the result
     #[arg(short, long, conflicts_with_all = ["each", "apply"])]
     pub detach: bool,

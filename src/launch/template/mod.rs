@@ -13,6 +13,7 @@ mod tests;
 mod tool_wishes;
 
 pub use loading::Loading;
+pub use permissions::Rule;
 pub use tool_wishes::ToolWishes;
 
 use crate::home::config::Isolation;
@@ -89,6 +90,10 @@ impl Template {
         let name = head.text("name").unwrap_or_else(|| copilot_name.unwrap_or(&stem).to_owned());
         let mut notes = check_foreign_features(&head)?;
         let tools = ToolWishes::read(&head, copilot_name.is_some())?;
+        if head.has("tools") && head.value("tools").is_none() && tools.named.is_none() {
+            // Other tools differ on whether that means none or all.
+            notes.push("Its `tools` has no value, which counts as absent. Write `tools: []` for none.".into());
+        }
         let (isolation, worktree) = isolation(&head)?;
         head.unknown.extend(limits::unknown_keys(&head));
         Ok(Some(Template {

@@ -69,6 +69,8 @@ fn every_way_to_restrict_is_honoured() {
         ("permission:\n  edit: deny\n  bash:\n    \"rm *\": deny", "read"),
         ("tools: Read Grep Bash(git add, git log)", "read grep"),
         ("tools: none", ""),
+        ("tools: { edit: false }", "read bash"),
+        ("tools: Read, Grep, Glob, git_read\ndisallowedTools: Read(./.env)", "find"),
         ("allowed-tools: Read, Grep", "read grep"),
         ("permission: deny", ""),
         ("permission: ask", "read bash edit write"),
@@ -111,6 +113,7 @@ fn a_restriction_that_cannot_be_read_is_refused() {
 #[test]
 fn what_is_narrowed_further_or_has_no_effect_is_noted() {
     for (head, expected) in [
+        ("tools:", "Its `tools` has no value, which counts as absent. Write `tools: []` for none."),
         ("disallowedTools: bsh, write", "Forbidding bsh does nothing: the agent has no such tool."),
         ("disallowedTools: Bash(rm *)", "Left out bash: a rule for some of a tool's uses cannot be enforced."),
         ("permission:\n  bash:\n    \"*\": deny\n    \"rm *\": deny", ""),

@@ -88,6 +88,10 @@ impl ToolWishes {
                     _ => self.rules.push(Rule::new(name, Verdict::Deny)),
                 }
             }
+            // In OpenCode that switch is for every change to a file.
+            if map.get("edit").is_some_and(|wanted| flag(wanted) == Some(false)) && !map.contains_key("write") {
+                self.rules.push(Rule::new("write", Verdict::Deny));
+            }
             if !on.is_empty() {
                 self.rules
                     .extend(on.iter().map(|name| Rule::new(name, Verdict::Allow)).filter(|_| map.contains_key("*")));
