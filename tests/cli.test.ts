@@ -24,6 +24,7 @@ test("list, show and tail read what is stored, as text", async () => {
     cause: null,
     causeCode: null,
     question: null,
+    takenOver: false,
     check: null,
     changes: null,
     activity: null,

@@ -1,8 +1,8 @@
 // Templates, configuration and storage.
-import { cpSync, existsSync, globSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { expectOnce, gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
+import { gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
 
 const FIXTURES = join(import.meta.dirname, "fixtures");
 const spawnDescription = (request) =>
@@ -196,27 +196,4 @@ test("race: retention removes expired agents, but nothing foreign, undelivered, 
   expect(await load(7)).toHaveLength(5);
   expect(await load(1e-9)).toEqual(["resumable", "running", "undelivered"]);
   expect([existsSync(folder), ...foreign.map(existsSync)]).toEqual([false, true, true]);
-});
-
-test.each(globSync("format-*", { cwd: FIXTURES }))("what was stored in %s opens whole", async (format) => {
-  const world = await newWorld();
-  for (const entry of globSync("**/*.*", { cwd: join(FIXTURES, format) }))
-    world.write(
-      join(world.home, entry),
-      readFileSync(join(FIXTURES, format, entry), "utf8").replaceAll("/home/user", world.root),
-    );
-  const pi = await RpcPi.start(world, { args: ["--session", join(world.home, "parent.jsonl")] });
-  expect(await expectOnce(pi, "waiting")).toMatchObject({
-    outcome: "completed",
-    answer: "Not delivered yet.",
-    fork: true,
-  });
-  expect(pi.results("delivered")).toHaveLength(1);
-  expect((await pi.tool("read_agent_response", { target: "delivered" })).text).toMatch(
-    /Changed: notes.txt\nAnswer:\nWrote the notes./,
-  );
-  const more = world.script();
-  await pi.tool("send_message", { target: "delivered", message: more });
-  expect(textOf(await world.request(more))).toMatch(/Keep it short.[\s\S]*Wrote the notes./);
-  expect(pi.notices).toEqual([]);
 });

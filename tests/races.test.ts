@@ -130,7 +130,7 @@ test("race: a message arrives as the child settles", async () => {
   const pi = await RpcPi.start(world, { env: standIn(world, { onPrompt }) });
   await pi.spawn("a", []);
   await pi.tool("send_message", { target: "a", message: "the steer" });
-  expect((await expectOnce(pi, "a")).answer).toBe("got the steer");
+  expect((await expectOnce(pi, "a")).answer).toBe("too early\n\n[After a further message]\ngot the steer");
 });
 
 test("race: a message that Pi refuses mid-run fails nothing, and gets a run of its own", async () => {

@@ -19,7 +19,10 @@ test("a connection that cannot be accepted does not end the supervisor", async (
   await limitFiles(1000);
   expect((await sent).stdout).toMatch(/^Sent to a/);
   hold.open();
-  expect(await expectOnce(pi, "a")).toMatchObject({ outcome: "completed", answer: "steered" });
+  expect(await expectOnce(pi, "a")).toMatchObject({
+    outcome: "completed",
+    answer: "unharmed\n\n[After a further message]\nsteered",
+  });
 });
 
 test("a session file whose mode cannot be set is no failed save", async () => {
@@ -61,7 +64,7 @@ test("after the machine has slept, times are right and no limit has run out", as
   await world.request(await pi.spawn("before", [{ text: "done", hold }]));
   world.write(slept, "");
   await world.request(await pi.spawn("after", [{ hold: gate() }]));
-  expect((await world.cli("list")).stdout).toMatch(/before +running +2h00m[\s\S]*after +running +\d+s/);
+  expect((await world.cli("list")).stdout).toMatch(/before +running .* 2h00m[\s\S]*after +running .* \d+s /);
   hold.open();
   const { outcome, durationMs } = await pi.result("before");
   expect([outcome, Math.floor(durationMs / 3_600_000)]).toEqual(["completed", 2]);
@@ -128,7 +131,7 @@ test.each([
   await world.idle();
   const again = await pi.reopen();
   await again.notice("Mend");
-  expect((await again.result("a")).answer).toBe("the answer");
+  expect((await again.result("a")).answer).toBe("first\n\n[After a further message]\nthe answer");
   expect((await again.tool("list_agents", { include_all: true })).text).toMatch(/^a .*completed/);
   await expect(again.spawn("b", [])).rejects.toThrow("Mend");
   expect((await again.tool("send_message", { target: "a", message: "more" })).text).toContain("Mend");

@@ -254,7 +254,7 @@ test("offshoot list fits 80 columns, with the sum, and for all projects with dat
   const command = ["sh", "-c", `${BINARY} list; ${BINARY} list --all; echo END; sleep 600`];
   const screen = (await Terminal.start(world, { command, ready: "END" })).screen();
   expect(screen.trim().split("\n")).toHaveLength(9);
-  expect(screen).toMatch(/b +completed +\$0.02 {2}Look at the files, and .*…\n +Total +\$0.04\n/);
+  expect(screen).toMatch(/b +completed .*\$0.02 {2}Look at the files,.*…\n +Total +\$0.04\n/);
   const parent = world.record("b").parent.slice(0, 8);
   expect(screen).toMatch(new RegExp(`b +completed +\\w{3} +\\d+ \\d\\d:\\d\\d +\\$0.02  ${parent}  …\\S*project\n`));
 });

@@ -89,7 +89,7 @@ test("send_message steers a running agent, and resumes a settled one after a res
   const steer = world.script("steered answer");
   expect((await pi.tool("send_message", { target: "a", message: `/${steer}` })).text).toMatch(/^Sent to a/);
   hold.open();
-  expect((await expectOnce(pi, "a")).answer).toBe("steered answer");
+  expect((await expectOnce(pi, "a")).answer).toBe("first thought\n\n[After a further message]\nsteered answer");
   await pi.quit();
 
   const again = await pi.reopen();
