@@ -139,8 +139,7 @@ test("a crash of the parent, the supervisor or the command frees nothing; the en
   expect(isAlive(own)).toBe(true);
 
   kill(own);
-  await until(() => !isAlive(own));
-  expect(await statusOf(world)).toContain("completed");
+  await until(async () => (await statusOf(world)).includes("completed"));
   const next = world.script();
   expect((await world.cli("send", "a", next)).stdout).toContain("Resumed a");
   expect(textOf(await world.request(next))).toMatch(/MY WORDS[\s\S]*ITS REPLY/);

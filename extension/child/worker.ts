@@ -93,7 +93,12 @@ export default function worker(pi: ExtensionAPI): void {
     for (const name of role.ownVariables) delete process.env[name];
     const models = new HostedModels();
     await rehearseSession(ctx, await models.runtime());
-    await once(createServer((connection) => serve(connection, models)).listen(role.socket), "listening");
+    const server = createServer((connection) => serve(connection, models)).listen(role.socket);
+    await once(server, "listening").catch((error: unknown) => {
+      // Pi would report an exception and go on, and the agents would wait for their limit.
+      console.error(`The shared worker cannot listen: ${String(error)}`);
+      process.exit(1);
+    });
     ctx.ui.notify(WORKER_LISTENING);
   });
 }

@@ -43,6 +43,10 @@ impl Pulse {
             self.last_sign_of_life = now;
             supervisor.connections.values_mut().for_each(|connection| connection.send(&Frame::Alive(())));
         }
+        self.stay_reachable(supervisor, listener);
+    }
+
+    pub fn stay_reachable(&mut self, supervisor: &mut Supervisor, listener: &mut Listener) {
         if platform::is_socket_gone(&self.endpoint.folder, &self.endpoint.socket) {
             match self.listen_again(supervisor) {
                 Ok(new) => *listener = new,

@@ -117,7 +117,11 @@ impl Listening {
             }
             tokio::select! {
                 1.. = progress.recv_many(&mut reports, PROGRESS_BACKLOG) => supervisor.take_reports(reports.drain(..)),
-                Some((client, incoming)) = incoming.recv() => supervisor.receive(client, incoming),
+                Some((client, incoming)) = incoming.recv() => {
+                    // A request may start a worker, whose socket goes into the same folder.
+                    pulse.stay_reachable(&mut supervisor, &mut listener);
+                    supervisor.receive(client, incoming);
+                }
                 accepted = accept(&listener, accept_from) => match accepted {
                     Ok(stream) => {
                         last_client += 1;
