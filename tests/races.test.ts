@@ -247,3 +247,16 @@ test("a supervisor that is told to end stops its runs and leaves nothing", async
   await world.idle();
   expect(existsSync(folder)).toBe(false);
 });
+
+test("race: more agents start than a busy worker's backlog holds", async () => {
+  const count = 600;
+  const { world, pi } = await start({ config: { isolation: "shared", limits: { concurrentAgents: count + 1 } } });
+  await world.request(await pi.spawn("keeps-it-up", [{ hold: gate() }]));
+  const [{ pid }] = world.children();
+  kill(pid, "SIGSTOP");
+  const spawn = (_, at) => ({ name: "spawn_agent", args: { task_name: `a${at}`, message: "go" } });
+  await pi.run({ calls: Array.from({ length: count }, spawn) });
+  kill(pid, "SIGCONT");
+  await until(() => pi.results().length === count);
+  expect(pi.results().filter(({ outcome }) => outcome !== "completed")).toEqual([]);
+});

@@ -10,12 +10,18 @@ use crate::os::process::Process;
 use crate::protocol::WORKER_LISTENING;
 use anyhow::Result;
 use interprocess::local_socket::tokio::{Stream, prelude::*};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, BufReader, DuplexStream};
 use tokio::process::ChildStdin;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
+
+/// As Linux and macOS report it.
+const BACKLOG_FULL: [ErrorKind; 2] = [ErrorKind::WouldBlock, ErrorKind::ConnectionRefused];
+const CONNECT_AGAIN: Duration = Duration::from_millis(50);
 
 pub struct Worker {
     pub(super) process: Process,
@@ -120,7 +126,15 @@ impl Worker {
         // Any failure closes the pipe, which the run reports with the worker's exit and stderr.
         let link = tokio::spawn(async move {
             listening.wait_for(|ready| *ready).await.ok()?;
-            let mut stream = Stream::connect(socket_name(&socket).ok()?).await.ok()?;
+            let mut stream = loop {
+                match Stream::connect(socket_name(&socket).ok()?).await {
+                    // A busy worker's backlog is full, and its stdout still open.
+                    Err(error) if BACKLOG_FULL.contains(&error.kind()) && listening.has_changed().is_ok() => {
+                        tokio::time::sleep(CONNECT_AGAIN).await
+                    }
+                    outcome => break outcome.ok()?,
+                }
+            };
             tokio::io::copy_bidirectional(&mut theirs, &mut stream).await.ok()
         });
         (ours, link.abort_handle())
