@@ -14,13 +14,13 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
-use tokio::io::{AsyncBufReadExt, BufReader, DuplexStream};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::process::ChildStdin;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
 /// As Linux and macOS report it.
-const BACKLOG_FULL: [ErrorKind; 2] = [ErrorKind::WouldBlock, ErrorKind::ConnectionRefused];
+const BACKLOG_FULL: [ErrorKind; 2] = [ErrorKind::NotConnected, ErrorKind::ConnectionRefused];
 const CONNECT_AGAIN: Duration = Duration::from_millis(50);
 
 pub struct Worker {
@@ -127,7 +127,7 @@ impl Worker {
         let link = tokio::spawn(async move {
             listening.wait_for(|ready| *ready).await.ok()?;
             let mut stream = loop {
-                match Stream::connect(socket_name(&socket).ok()?).await {
+                match connect_to(&socket).await {
                     // A busy worker's backlog is full, and its stdout still open.
                     Err(error) if BACKLOG_FULL.contains(&error.kind()) && listening.has_changed().is_ok() => {
                         tokio::time::sleep(CONNECT_AGAIN).await
@@ -150,4 +150,13 @@ impl Worker {
         tokio::time::timeout(EXIT_GRACE, process.exit()).await.ok();
         process.end().await
     }
+}
+
+async fn connect_to(socket: &Path) -> std::io::Result<Stream> {
+    let mut stream = Stream::connect(socket_name(socket)?).await?;
+    // On Linux a full backlog gives a stream that is not connected, which only a write shows.
+    if cfg!(target_os = "linux") {
+        let _nothing = stream.write(&[]).await?;
+    }
+    Ok(stream)
 }
