@@ -1,6 +1,6 @@
 // An agent's whole life on a real Pi, with nothing that needs Linux. It is what macOS, Windows and Wine run.
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { RpcPi } from "./support/rpc-pi.ts";
 import { bash, call, gate, isAlive, kill, textOf, until, World } from "./support/world.ts";
@@ -27,28 +27,32 @@ const cli = (...args) =>
 
 // Windows need not have a bash, so a tool starts the grandchild, through a parent that ends at once.
 const idler = world.write("idler.cjs", "setInterval(() => {}, 1000);");
-const service = world.write("service.cjs", "setInterval(() => {}, 1000);");
+// Known by its program, since Wine does not show another process's arguments.
+const service = join(world.root, isWindows ? "service.exe" : "service");
+copyFileSync(process.execPath, service);
 const starter = world.write(
   "starter.cjs",
-  `const [script, mark] = process.argv.slice(2);
+  `const [program, mark] = process.argv.slice(2);
   const env = { ...process.env, OFFSHOOT_AGENT: mark === "marked" ? process.env.OFFSHOOT_AGENT : undefined };
-  const child = require("node:child_process").spawn(process.execPath, [script], { env, detached: true, stdio: "ignore" });
+  const child = require("node:child_process").spawn(program, [${JSON.stringify(idler)}], { env, detached: true, stdio: "ignore" });
   child.unref();
   console.log(String(child.pid));`,
 );
 const tool = world.extension(
   "leave.ts",
   `pi.registerTool({ name: "leave", label: "leave", description: "Leaves a process", parameters: { type: "object", properties: {} },
-    async execute(_id, { script, mark }) {
-      const { stdout } = await pi.exec(process.execPath, [${JSON.stringify(starter)}, script, mark]);
+    async execute(_id, { program, mark }) {
+      const { stdout } = await pi.exec(process.execPath, [${JSON.stringify(starter)}, program, mark]);
       return { content: [{ type: "text", text: stdout }] };
     } });`,
 );
-world.configure({ defaults: { extensions: [tool] }, keepRunning: ["service.cjs"] });
+world.configure({ defaults: { extensions: [tool] }, keepRunning: ["service"] });
 
 /** Only a job object finds an unmarked one on Windows. On macOS, /bin/sleep hides its mark. */
 function leaveOrphan(mark) {
-  return isWindows ? call("leave", { script: idler, mark }) : bash("/bin/sleep 600 >/dev/null 2>&1 & echo $!");
+  return isWindows
+    ? call("leave", { program: process.execPath, mark })
+    : bash("/bin/sleep 600 >/dev/null 2>&1 & echo $!");
 }
 
 async function orphanOf(task, nth = 1) {
@@ -89,11 +93,11 @@ try {
   });
 
   await step("a stop ends a grandchild, and spares a service", async () => {
-    const replies = [leaveOrphan("unmarked"), call("leave", { script: service, mark: "marked" }), { hold: gate() }];
+    const replies = [leaveOrphan("unmarked"), call("leave", { program: service, mark: "marked" }), { hold: gate() }];
     const task = await pi.spawn("b", replies);
     const [orphan, spared, child] = [await orphanOf(task), await orphanOf(task, 2), childPid()];
     const { text } = await pi.tool("interrupt_agent", { target: "b" });
-    assert.match(text, /is not up: (idler|sleep).*left running: service/s);
+    assert.match(text, /is not up: (idler|node|sleep).*left running: service/s);
     assert.deepEqual([orphan, child, spared].map(lives), [false, false, true]);
   });
 

@@ -9,13 +9,27 @@ use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::process::Stdio;
 use std::time::Duration;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 
 const KEPT_STDERR_BYTES: usize = 16 * 1024;
 /// A descendant may hold a pipe open after the process has gone.
 pub const DRAIN: Duration = Duration::from_millis(500);
+
+type Tail = watch::Sender<VecDeque<u8>>;
+
+async fn keep_end(mut pipe: impl AsyncRead + Unpin, tail: Tail) {
+    let mut chunk = vec![0; 4096];
+    while let Ok(length @ 1..) = pipe.read(&mut chunk).await
+        && !tail.is_closed()
+    {
+        tail.send_modify(|tail| {
+            tail.extend(&chunk[..length]);
+            tail.drain(..tail.len().saturating_sub(KEPT_STDERR_BYTES));
+        });
+    }
+}
 
 struct Exit {
     how: String,
@@ -37,7 +51,19 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(mut command: Command, marker: &str) -> Result<(Process, ChildStdout, ChildStdin)> {
+    pub fn spawn(command: Command, marker: &str) -> Result<(Process, ChildStdout, ChildStdin)> {
+        Process::start(command, marker, Tail::default())
+    }
+
+    /// For a command that gets no input, and whose stdout counts as stderr.
+    pub fn spawn_unattended(command: Command, marker: &str) -> Result<Process> {
+        let tail = Tail::default();
+        let (process, stdout, _stdin) = Process::start(command, marker, tail.clone())?;
+        tokio::spawn(keep_end(stdout, tail));
+        Ok(process)
+    }
+
+    fn start(mut command: Command, marker: &str, tail: Tail) -> Result<(Process, ChildStdout, ChildStdin)> {
         command.env(MARKER, marker).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let bash_env = command.as_std().get_envs().find(|(name, _)| *name == "BASH_ENV");
         let variables = marks::variables(bash_env.and_then(|(_, value)| value?.to_str()))?;
@@ -47,23 +73,13 @@ impl Process {
             format!("Cannot start {} in {}", program.display(), folder.unwrap_or(".".as_ref()).display())
         })?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("The child has no pipes")?;
-        let mut pipe = child.stderr.take().context("The child has no stderr")?;
+        let pipe = child.stderr.take().context("The child has no stderr")?;
         marks::apply(&child, marker);
         tracing::info!(agent = marker, pid = child.id(), "process started");
         let root = child.id().and_then(sweep::Identity::of);
 
-        let (tail, stderr) = watch::channel(VecDeque::new());
-        tokio::spawn(async move {
-            let mut chunk = vec![0; 4096];
-            while let Ok(length @ 1..) = pipe.read(&mut chunk).await
-                && !tail.is_closed()
-            {
-                tail.send_modify(|tail| {
-                    tail.extend(&chunk[..length]);
-                    tail.drain(..tail.len().saturating_sub(KEPT_STDERR_BYTES));
-                });
-            }
-        });
+        let stderr = tail.subscribe();
+        tokio::spawn(keep_end(pipe, tail));
         let (ended, exit) = watch::channel(None);
         tokio::spawn(async move {
             let pid = child.id();

@@ -47,7 +47,7 @@ pub fn despite_readers<T>(mut operation: impl FnMut() -> io::Result<T>) -> io::R
     operation()
 }
 
-/// Runs a line of the user's in a shell, behind a launcher, with all its output on stderr.
+/// Runs a line of the user's in a shell, behind a launcher. All its output goes to stderr, and so stays in order.
 pub fn shell(launcher: &[String], line: &str) -> tokio::process::Command {
     let script = format!("exec >&2\n{}{line}", super::marks::shell_prefix());
     let words: Vec<&str> = launcher.iter().map(String::as_str).chain(["sh", "-c", &script]).collect();

@@ -71,12 +71,12 @@ pub fn despite_readers<T>(mut operation: impl FnMut() -> io::Result<T>) -> io::R
     }
 }
 
-/// Runs a line of the user's in a shell, behind a launcher, with all its output on stderr.
+/// Runs a line of the user's in a shell, behind a launcher.
 pub fn shell(launcher: &[String], line: &str) -> tokio::process::Command {
     let words: Vec<&str> = launcher.iter().map(String::as_str).chain(["cmd", "/d", "/s", "/c"]).collect();
     let mut command = tokio::process::Command::new(words[0]);
     // cmd does not read quotes as other programs do.
-    command.args(&words[1..]).raw_arg(format!("\"({line}) 1>&2\""));
+    command.args(&words[1..]).raw_arg(format!("\"{line}\""));
     command
 }
 

@@ -36,13 +36,10 @@ pub async fn run(
 ) -> Option<Outcome> {
     let mut shell = platform::shell(&launch.spec.launcher, line);
     launch.env.apply_to(shell.current_dir(&launch.cwd).as_std_mut());
-    let (process, mut stdout, stdin) = match Process::spawn(shell, &launch.id) {
-        Ok(started) => started,
+    let process = match Process::spawn_unattended(shell, &launch.id) {
+        Ok(process) => process,
         Err(error) => return Some(Outcome { exit_code: None, output: format!("{error:#}") }),
     };
-    drop(stdin);
-    // Only a launcher writes there, and must not block on it.
-    tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
     let mut exit = std::pin::pin!(process.exit());
     loop {
         tokio::select! {

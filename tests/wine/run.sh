@@ -10,7 +10,11 @@ for program in wine x86_64-w64-mingw32-gcc; do
   }
 done
 folder=$(.ci/cross printenv CROSS_DIR)
-export WINEPREFIX=$folder/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
+# Outside the checkout, since it links to the whole disk, and tools such as Biome would follow.
+WINEPREFIX=$(mktemp -d)
+export WINEPREFIX WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
+# The binary must not stay, or `npm pack` would take it.
+trap 'rm -f target/release/offshoot.exe; wineserver -k || true; rm -rf "$WINEPREFIX"' EXIT
 
 # conda-forge has no standard library for this target, so it is built too.
 RUSTC_BOOTSTRAP=1 .ci/cross cargo build --locked -Zbuild-std --target x86_64-pc-windows-gnu
@@ -22,13 +26,10 @@ if [ ! -f "$node" ]; then
 fi
 
 library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
-if [ ! -f "$library" ]; then
-  wine winecfg -v win10
-  [ -f "$library" ] || x86_64-w64-mingw32-gcc -shared -o "$library" tests/wine/process-prng.c -ladvapi32
-fi
+wine winecfg -v win10
+[ -f "$library" ] || x86_64-w64-mingw32-gcc -shared -o "$library" tests/wine/process-prng.c -ladvapi32
 
-# Where the extension looks for it. It must not stay, or `npm pack` would take it.
-trap 'rm -f target/release/offshoot.exe; wineserver -k || true' EXIT
+# Where the extension looks for it.
 mkdir -p target/release
 cp "$folder/target/x86_64-pc-windows-gnu/debug/offshoot.exe" target/release/
 # Node under Wine cannot write to a pipe or terminal of Linux.
