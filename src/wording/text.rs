@@ -87,7 +87,11 @@ pub fn fuzz<S: proptest::strategy::Strategy>(inputs: S, check: impl Fn(S::Value)
     let seconds = std::env::var("FUZZ_SECONDS").map_or(180, |seconds| seconds.parse().unwrap());
     let (began, mut cases) = (std::time::Instant::now(), 0);
     while began.elapsed().as_secs() < seconds {
-        let config = proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Random, ..seeded(20) };
+        let config = proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Random,
+            max_shrink_time: 10_000,
+            ..seeded(20)
+        };
         let checked = |input| {
             check(input);
             Ok(())

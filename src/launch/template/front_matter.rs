@@ -39,28 +39,29 @@ pub fn split<'a>(text: &'a str, is_known: fn(&str) -> bool) -> Result<Option<Fro
 
     let mut fields = BTreeMap::<String, String>::new();
     let mut unknown = Vec::new();
-    let mut current = None::<String>;
+    let (mut current, mut open_examples) = (None::<String>, 0);
     for line in head {
         let line = &line[indent_of(line).min(margin)..];
-        let prose = current.as_ref().filter(|key| PROSE_KEYS.contains(&key.as_str())).map(|key| &fields[key]);
-        let in_example = prose.is_some_and(|text| text.matches("<example").count() > text.matches("</example").count());
+        let in_prose = current.as_ref().is_some_and(|key| PROSE_KEYS.contains(&key.as_str()));
+        let in_example = in_prose && open_examples > 0;
         match key_of(line) {
             Some((key, value)) if is_known(&key) && !(in_example && fields.contains_key(&key)) => {
                 if fields.insert(key.clone(), value.to_owned()).is_some() {
                     bail!("the key {key} appears twice; keep one");
                 }
-                current = Some(key);
+                (current, open_examples) = (Some(key), 0);
             }
-            Some((key, value)) if !(in_example || prose.is_some() && is_prose(&key, value)) => {
+            Some((key, value)) if !(in_example || in_prose && is_prose(&key, value)) => {
                 unknown.extend(line.split(':').next().map(|written| written.trim().to_owned()));
                 current = None;
             }
-            _ if line.starts_with('#') && !in_example => {}
+            _ if line.starts_with('#') && !in_example => continue,
             None if !in_example && let Some(key) = garbled_key(line).filter(|key| is_known(&normal_key(key))) => {
                 bail!("the line for {key} has a stray or invisible character; type it again, as `{key}: …`")
             }
             _ => current.iter().for_each(|key| fields.entry(key.clone()).or_default().push_str(line)),
         }
+        open_examples += line.matches("<example").count() as isize - line.matches("</example").count() as isize;
     }
     let body = rest.split_once('\n').map_or("", |(_, body)| body).trim();
     Ok(Some(FrontMatter { fields, unknown, body }))

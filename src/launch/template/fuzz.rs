@@ -38,6 +38,6 @@ fn fuzz_front_matter() {
                 [limits.wall_clock_seconds, limits.inactivity_seconds, limits.cost_usd].into_iter().flatten();
             assert!(amounts.all(|amount| amount.is_finite() && amount >= 0.0), "{limits:?}");
         }
-        assert!(began.elapsed() < Duration::from_secs(20), "it hangs");
+        assert!(began.elapsed() < Duration::from_secs(20), "it hangs on {text:?}");
     });
 }

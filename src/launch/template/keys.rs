@@ -33,7 +33,7 @@ pub fn is_known(normal_key: &str) -> bool {
 pub fn meant_by(unknown: &str) -> Option<&'static str> {
     let written = normal_key(unknown);
     let written = written.trim_start_matches("limits.");
-    if UNRELATED.contains(&written) {
+    if UNRELATED.contains(&written) || KNOWN.iter().all(|key| written.len() > key.len() + 2) {
         return None;
     }
     let slips = |key: &&str| strsim::osa_distance(written, &key.to_lowercase());

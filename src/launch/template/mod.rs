@@ -24,6 +24,8 @@ use front_matter::{FrontMatter, flag, items, word};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
+/// So many unknown keys are compared with every known one.
+const EXAMINED_KEYS: usize = 50;
 const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -122,7 +124,7 @@ impl Template {
             limits: limits::read(&head)?,
             body: head.body.to_owned(),
             notes,
-            warnings: head.unknown.iter().filter_map(|key| misspelling(key)).collect(),
+            warnings: head.unknown.iter().take(EXAMINED_KEYS).filter_map(|key| misspelling(key)).collect(),
         }))
     }
 

@@ -238,6 +238,14 @@ fn limits_are_read_in_each_spelling_and_wrong_ones_are_refused() {
     }
 }
 
+/// Each of these once took minutes.
+#[test]
+fn the_longest_front_matter_is_read() {
+    for filler in ["\n".repeat(250_000), "\nx: y".repeat(50_000), format!("\n{}: y", "x".repeat(250_000))] {
+        assert_eq!(tools(&format!("description: d{filler}\ntools: ls")), ["ls"]);
+    }
+}
+
 proptest! {
     #![proptest_config(text::seeded(400))]
 
