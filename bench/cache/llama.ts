@@ -1,8 +1,11 @@
 // A real llama.cpp server with a small model, both installed into `target/` on first use.
 import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, renameSync } from "node:fs";
+import { request as httpRequest, type IncomingMessage } from "node:http";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 import { REPOSITORY } from "../../scripts/scratch-home.ts";
 
 const PREFIX = join(REPOSITORY, "target/llama.cpp");
@@ -44,8 +47,11 @@ export async function startLlama(settings: string[]): Promise<(request: object, 
   return async (request, tokens) => {
     const settings = { stream: false, max_tokens: tokens, max_completion_tokens: tokens, ignore_eos: true };
     const body = JSON.stringify({ ...request, ...settings, stream_options: undefined });
-    const response = await fetch(`${url}/v1/chat/completions`, { method: "POST", body });
-    if (!response.ok) throw new Error(`llama-server answered ${response.status}: ${await response.text()}`);
-    return ((await response.json()) as { timings: Timings }).timings;
+    // Not `fetch`, which gives up after the five minutes that a prefill can take.
+    const sent = httpRequest(`${url}/v1/chat/completions`, { method: "POST" }).end(body);
+    const [response] = (await once(sent, "response")) as [IncomingMessage];
+    const answer = await text(response);
+    if (response.statusCode !== 200) throw new Error(`llama-server answered ${response.statusCode}: ${answer}`);
+    return (JSON.parse(answer) as { timings: Timings }).timings;
   };
 }

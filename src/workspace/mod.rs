@@ -34,6 +34,8 @@ mod trees;
 pub use advance::{is_current, open_in_advance, withdraw};
 pub use apply::{apply, undo};
 pub use checked::{Watch, after_check, before_check};
+#[cfg(all(test, unix))]
+use close::close;
 pub use close::{Keep, close_and_compare};
 pub use diff::{DiffStyle, diff};
 pub use locks::recover;

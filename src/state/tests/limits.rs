@@ -73,3 +73,25 @@ fn a_full_queue_and_too_many_unread_messages_are_refused() {
     }
     assert!(scene.parent.plan_message(PI, "n5", message("x", 0)).unwrap_err().to_string().contains("64 unread"));
 }
+
+#[test]
+fn a_limit_of_zero_is_none() {
+    let mut scene = Scene::new();
+    scene.accept(scene.parent.plan_spawn(
+        PI,
+        draft("a"),
+        Submission { limits: RunLimits::default(), ..message("a", 0) },
+    ));
+    let spent = Progress::Spent(Usage { cost: Cost { total: 5.0, ..Cost::default() }, ..Usage::default() });
+    assert!(!scene.child("a", [Progress::Ready, spent]).contains(&Effect::Halt("a".into())));
+    assert_eq!(scene.parent.deadline(), None);
+}
+
+#[test]
+fn forks_and_fresh_agents_have_slots_of_their_own() {
+    let mut scene = Scene::new();
+    let fork = Fork { kind: ForkKind::Full, pi_args: Vec::new(), template_list: String::new(), inherited: 0 };
+    let fork = Agent { spec: Spec { fork: Some(fork), ..Spec::default() }, ..draft("fork") };
+    scene.accept(scene.parent.plan_spawn(PI, fork, message("fork", 0)));
+    assert_eq!(["a", "b", "c"].map(|name| launches(&scene.spawn(name), name)), [true, true, false]);
+}

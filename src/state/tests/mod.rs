@@ -1,4 +1,7 @@
 mod limits;
+mod outcomes;
+mod presence;
 mod races;
 mod scene;
 mod simulation;
+mod waits;

@@ -8,7 +8,6 @@ mod random;
 mod submodules;
 mod swaps;
 
-use super::close::close;
 use super::*;
 use crate::model::{Agent, Landing, Obstacle, PlanNote, Spec, Summary, WorkspaceNote, WorktreeFrom, new_id};
 use std::cell::RefCell;
