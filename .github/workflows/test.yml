@@ -28,7 +28,7 @@ jobs:
       - run: rustup toolchain install stable --profile minimal --component clippy,rustfmt --no-self-update
       - run: npm ci
       - run: cargo clippy --locked --all-targets -- -D warnings
-      - run: node tests/portable.ts
+      - run: npm run test:portable
       # The other tests on a real Pi look into /proc, and draw in tmux.
       - if: runner.os != 'Linux'
         run: npm run test:quick
