@@ -47,10 +47,6 @@ fn was_cut_off(agent: &Agent) -> bool {
     was_in_a_crash(agent) || matches!(agent.run().cause(), Some(Cause::StoppedByUser | Cause::SupervisorTerminated))
 }
 
-fn is_to_go_on(agent: &Agent, retry_failed: bool) -> bool {
-    was_cut_off(agent) || retry_failed && Verdict::of(agent.run()) == Verdict::Failed
-}
-
 /// Why a resume would be refused. That fails this item, and must not hold up the others.
 fn hindrance(agent: &Agent) -> Option<String> {
     if agent.taken_over_at.is_some() {
@@ -61,9 +57,14 @@ fn hindrance(agent: &Agent) -> Option<String> {
 }
 
 impl Item {
+    fn lacks_outcome(&self, retry_failed: bool) -> bool {
+        let is_to_go_on = |agent| was_cut_off(agent) || retry_failed && Verdict::of(agent.run()) == Verdict::Failed;
+        self.stored.as_ref().is_none_or(is_to_go_on)
+    }
+
     /// Whether it needs a new run, and so money.
     pub fn has_to_start(&self, retry_failed: bool) -> bool {
-        self.stored.as_ref().is_none_or(|agent| is_to_go_on(agent, retry_failed) && hindrance(agent).is_none())
+        self.lacks_outcome(retry_failed) && self.stored.as_ref().and_then(hindrance).is_none()
     }
 
     pub fn is_running(&self) -> bool {
@@ -78,7 +79,7 @@ impl Item {
             stored => stored.clone(),
         };
         // Only once after a crash, since this item may be what causes it.
-        for is_due in [self.stored.as_ref().is_none_or(|agent| is_to_go_on(agent, args.retry_failed)), false] {
+        for is_due in [self.lacks_outcome(args.retry_failed), false] {
             if !is_due && !agent.as_ref().is_some_and(was_in_a_crash) {
                 break;
             }
