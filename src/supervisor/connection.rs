@@ -1,6 +1,6 @@
 //! One client's socket.
 
-use super::prepare::{Work, prepare};
+use super::requests::prepare::{Work, prepare};
 use crate::home::Home;
 use crate::ipc::framing::{Bounds, Line, Lines};
 use crate::model::AgentId;

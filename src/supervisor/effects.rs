@@ -1,6 +1,6 @@
 //! Performs what the state asks for.
 
-use super::{Supervisor, runner};
+use super::{Supervisor, run};
 use crate::driver::{Command, Launch, Reporter};
 use crate::model::{Actor, AgentId, Cause, Remark};
 use crate::os::files;
@@ -125,14 +125,14 @@ impl Supervisor {
             "run started"
         );
         let (commands, inbox) = mpsc::unbounded_channel();
-        self.tasks.spawn(runner::run(agent, launch, early, self.workers.clone(), inbox, self.reporter(&id)));
+        self.tasks.spawn(run::run(agent, launch, early, self.workers.clone(), inbox, self.reporter(&id)));
         self.children.insert(id.clone(), commands);
         self.rewatch(&id);
     }
 
     fn fail(&mut self, id: AgentId, cause: Cause) {
         let early = self.take_any_head_start(&id);
-        let failing = runner::fail(self.state.agent(&id).clone(), cause, self.reporter(&id));
+        let failing = run::fail(self.state.agent(&id).clone(), cause, self.reporter(&id));
         self.tasks.spawn(async {
             let complaint = match early {
                 Some(early) => early.abandon().await,

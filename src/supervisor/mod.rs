@@ -1,29 +1,16 @@
 //! One parent's supervisor: a single task that owns the pure state, feeds it, and performs its effects.
 
-mod accept;
-mod changes;
 mod connection;
-mod early;
 mod effects;
-mod hand_back;
-mod head_start;
-mod keep;
-mod listing;
-mod prepare;
+mod landing;
+mod prestart;
 mod pulse;
-pub mod removal;
 mod requests;
-mod runner;
+mod run;
 mod serve;
-mod set_up;
-mod shell;
-mod take_over;
-mod user_command;
-mod verify;
-mod viewer;
-mod worktree;
 
-pub use head_start::remove_draft;
+pub use prestart::boot::remove_draft;
+pub use requests::removal;
 pub use serve::listen;
 
 use crate::driver::{Command, Workers};
@@ -52,11 +39,11 @@ pub struct Supervisor {
     progress: mpsc::Sender<(AgentId, Progress)>,
     /// Everything that must finish before the supervisor may end.
     tasks: JoinSet<Option<String>>,
-    git_work: JoinSet<changes::Finished>,
-    early: Vec<early::Early>,
+    git_work: JoinSet<landing::Finished>,
+    early: Vec<prestart::Early>,
     workers: Workers,
-    shells: shell::Shells,
-    take_overs: take_over::TakeOvers,
+    shells: requests::shell::Shells,
+    take_overs: requests::take_over::TakeOvers,
     /// The latest environment from the Pi in control, and those of runs that were started from a terminal.
     env: Arc<Env>,
     terminal_envs: HashMap<AgentId, Arc<Env>>,

@@ -1,6 +1,5 @@
 //! What a shell needs that a Pi does not: to await an agent without taking its result, and to feed a batch.
 
-use super::Supervisor;
 use super::prepare::Work;
 use crate::home::config::Config;
 use crate::model::{AgentId, ParentKind, Slots};
@@ -8,6 +7,7 @@ use crate::protocol::request::{self, Request};
 use crate::protocol::{Frame, Settled};
 use crate::state::{ClientId, Ticket};
 use crate::store;
+use crate::supervisor::Supervisor;
 use crate::wording::note;
 use anyhow::{Result, anyhow};
 use std::collections::{HashMap, HashSet};
@@ -60,13 +60,13 @@ impl Supervisor {
         ParentKind::of(&self.parent) == ParentKind::Batch
     }
 
-    pub(super) fn slots(&self, config: &Config) -> Slots {
+    pub fn slots(&self, config: &Config) -> Slots {
         let slots = config.slots();
         Slots { agents: self.shells.feeders.values().copied().max().unwrap_or(slots.agents), ..slots }
     }
 
     /// Loads the item that a request is about, if it was let go.
-    pub(super) fn recall(&mut self, client: ClientId, work: Work) -> Result<Work> {
+    pub fn recall(&mut self, client: ClientId, work: Work) -> Result<Work> {
         let Some(id) = subject(&work).filter(|_| self.is_batch()) else { return Ok(work) };
         self.shells.in_use.insert((client, id.to_owned()));
         if !self.state.knows(id) && !self.shells.removing.contains(id) {
@@ -76,7 +76,7 @@ impl Supervisor {
         Ok(work)
     }
 
-    pub(super) fn let_go_of_spent_items(&mut self) {
+    pub fn let_go_of_spent_items(&mut self) {
         if !self.is_batch() {
             return;
         }
@@ -89,7 +89,7 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn join(&mut self, ticket: Ticket, request::Join { agent }: request::Join) {
+    pub fn join(&mut self, ticket: Ticket, request::Join { agent }: request::Join) {
         if !self.state.knows(&agent) {
             return self.reply::<request::Join>(ticket, Err(anyhow!("The agent has been removed.")));
         }
@@ -97,7 +97,7 @@ impl Supervisor {
         self.tell_joined(&agent);
     }
 
-    pub(super) fn tell_joined(&mut self, id: &str) {
+    pub fn tell_joined(&mut self, id: &str) {
         let is_settled = !self.state.agent(id).is_active() && !self.state.is_landing(id);
         let joined = self.shells.joins.iter().filter(|(agent, _)| agent == id);
         for ticket in joined.map(|(_, ticket)| *ticket).collect::<Vec<_>>() {
@@ -111,21 +111,21 @@ impl Supervisor {
         self.shells.joins.retain(|(agent, _)| !is_settled || agent != id);
     }
 
-    pub(super) fn admit_feeder(&mut self, client: ClientId, request::Feed { jobs }: request::Feed) -> Result<()> {
+    pub fn admit_feeder(&mut self, client: ClientId, request::Feed { jobs }: request::Feed) -> Result<()> {
         self.shells.feeders.insert(client, jobs);
         self.workers.keep_between_runs();
         Ok(())
     }
 
     /// A batch that was stopped as a whole must not be fed its next items.
-    pub(super) fn dismiss_feeders(&mut self) {
+    pub fn dismiss_feeders(&mut self) {
         for client in self.shells.feeders.keys().copied().collect::<Vec<_>>() {
             self.send(client, &Frame::Bye(()));
             self.shell_left(client);
         }
     }
 
-    pub(super) fn shell_left(&mut self, client: ClientId) {
+    pub fn shell_left(&mut self, client: ClientId) {
         self.shells.joins.retain(|(_, ticket)| ticket.client != client);
         self.shells.in_use.retain(|(user, _)| *user != client);
         if self.shells.feeders.remove(&client).is_some() && self.shells.feeders.is_empty() {

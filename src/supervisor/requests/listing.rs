@@ -1,12 +1,12 @@
 //! Lists of agents, for the model and for the Control Tower.
 
-use super::Supervisor;
 use crate::home::config::Config;
 use crate::model::Agent;
 use crate::protocol::{OtherAgents, Text, request};
 use crate::state::{ClientId, stored_view};
 use crate::store::Stored;
 use crate::store::orphans::mark_orphans;
+use crate::supervisor::Supervisor;
 use crate::wording::listing;
 use anyhow::Result;
 use std::cmp::Reverse;
@@ -19,12 +19,12 @@ impl Supervisor {
         Ok(stored)
     }
 
-    pub(super) fn others(&mut self, _: ClientId, _: request::Others) -> Result<OtherAgents> {
+    pub fn others(&mut self, _: ClientId, _: request::Others) -> Result<OtherAgents> {
         let Stored { agents, warnings } = self.other_parents()?;
         Ok(OtherAgents { warnings, agents: agents.iter().map(stored_view).collect() })
     }
 
-    pub(super) fn list(&mut self, _: ClientId, request::List { prefix, everywhere }: request::List) -> Result<Text> {
+    pub fn list(&mut self, _: ClientId, request::List { prefix, everywhere }: request::List) -> Result<Text> {
         let prefix = prefix.as_deref().unwrap_or_default().trim().trim_start_matches('/');
         let others = if everywhere { self.other_parents()? } else { Stored::default() };
         let mut agents: Vec<&Agent> = self.state.agents().chain(&others.agents).collect();

@@ -1,11 +1,11 @@
 //! `offshoot rm`. An agent leaves the state before its files go, so that nothing can resume it meanwhile.
 
-use super::Supervisor;
-use super::changes::Finished;
 use crate::model::{Agent, Landing, Remains};
 use crate::protocol::{Frame, request};
 use crate::state::{ClientId, Input, Ticket, check_not_taken_over};
 use crate::store::retention;
+use crate::supervisor::Supervisor;
+use crate::supervisor::landing::Finished;
 use crate::wording::receipt;
 use crate::workspace::{self, Place};
 use anyhow::{Context, Result, bail, ensure};
@@ -37,11 +37,7 @@ pub fn erase(agent: &Agent) -> Result<()> {
 }
 
 impl Supervisor {
-    pub(super) fn remove(
-        &mut self,
-        ticket: Ticket,
-        request::Remove { agent: id, force }: request::Remove,
-    ) -> Result<()> {
+    pub fn remove(&mut self, ticket: Ticket, request::Remove { agent: id, force }: request::Remove) -> Result<()> {
         // A request that is repeated finds it gone.
         if !self.state.knows(&id) {
             self.reply::<request::Remove>(ticket, Ok(!self.shells.removing.contains(&id)));
@@ -63,7 +59,7 @@ impl Supervisor {
         Ok(())
     }
 
-    pub(super) fn finish_removal(&mut self, ticket: Ticket, erased: Result<()>, agent: Agent) {
+    pub fn finish_removal(&mut self, ticket: Ticket, erased: Result<()>, agent: Agent) {
         self.shells.removing.remove(&agent.id);
         if erased.is_err() {
             self.state.recall(agent);
@@ -78,7 +74,7 @@ impl Supervisor {
         self.reply::<request::Remove>(ticket, erased.map(|()| true));
     }
 
-    pub(super) fn retire(&mut self, _: ClientId, _: request::Retire) -> Result<bool> {
+    pub fn retire(&mut self, _: ClientId, _: request::Retire) -> Result<bool> {
         let is_idle = !self.shells.is_anyone_waiting() && !self.state.agents().any(Agent::is_active);
         self.leaving |= is_idle;
         Ok(is_idle)

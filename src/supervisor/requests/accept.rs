@@ -1,6 +1,5 @@
 //! Requests that bring work: new agents, and messages to existing ones. Each is stored before it is accepted.
 
-use super::Supervisor;
 use super::prepare::{Order, Planned};
 use crate::home::config::Config;
 use crate::launch::models::{self, Chooser};
@@ -10,6 +9,7 @@ use crate::os::{files, wall_clock};
 use crate::protocol::{Env, Frame, Receipt, Runtime, request};
 use crate::state::{ClientId, Input, Submission, check_message};
 use crate::store;
+use crate::supervisor::Supervisor;
 use crate::wording::Reader;
 use crate::wording::receipt::{self, Accepted};
 use anyhow::{Context, Result, ensure};
@@ -17,12 +17,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 impl Supervisor {
-    pub(super) fn folder_for(&self, config: &Config, id: &str) -> PathBuf {
+    pub fn folder_for(&self, config: &Config, id: &str) -> PathBuf {
         config.storage(&self.home).join(crate::model::parent_key(&self.parent)).join(id)
     }
 
     /// The agent that a planned request describes, without a run.
-    pub(super) fn draft(&self, planned: &Planned, id: &str) -> Agent {
+    pub fn draft(&self, planned: &Planned, id: &str) -> Agent {
         let mut spec = planned.plan.spec.clone();
         if let Some(worktree) = &mut spec.worktree {
             worktree.branch = planned.with_id(&worktree.branch, id);
@@ -39,7 +39,7 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn spawn(&mut self, client: ClientId, planned: Planned, order: Order) -> Result<Receipt> {
+    pub fn spawn(&mut self, client: ClientId, planned: Planned, order: Order) -> Result<Receipt> {
         let Order { run, name, message, by, snapshot, shell } = order;
         self.adopt_env(client, &planned.caller.runtime.env)?;
         if let Some(agent) = self.state.accepted(&run) {
@@ -92,7 +92,7 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn send_message(&mut self, client: ClientId, call: request::Send) -> Result<Receipt> {
+    pub fn send_message(&mut self, client: ClientId, call: request::Send) -> Result<Receipt> {
         let request::Send { run, target, message, by, anchor, runtime, trust, model, cost_usd } = call;
         if let Some(agent) = self.state.accepted(&run) {
             return Ok(self.receipt(&agent.id, Accepted::Steered, &[], by));
@@ -139,7 +139,7 @@ impl Supervisor {
     }
 
     /// Runs get this environment from now on. Refused for a Pi that only watches.
-    pub(super) fn adopt_env(&mut self, client: ClientId, env: &Env) -> Result<()> {
+    pub fn adopt_env(&mut self, client: ClientId, env: &Env) -> Result<()> {
         self.state.check_control(client)?;
         self.env = Arc::new(env.clone());
         self.connections.entry(client).and_modify(|pi| pi.env = Some(self.env.clone()));
@@ -153,12 +153,12 @@ impl Supervisor {
     }
 }
 
-pub(super) fn store_new(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Path>) -> Result<()> {
+pub fn store_new(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Path>) -> Result<()> {
     store_files(agent, prompt, snapshot)?;
     store::save(agent)
 }
 
-pub(super) fn store_files(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Path>) -> Result<()> {
+pub fn store_files(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Path>) -> Result<()> {
     files::create_folder(&agent.folder)?;
     if let Some(prompt) = prompt {
         files::write(&agent.folder.join(store::PROMPT), prompt.as_bytes())?;
@@ -173,7 +173,7 @@ pub(super) fn store_files(agent: &mut Agent, prompt: Option<&str>, snapshot: Opt
 }
 
 /// A new run gets today's Pi, route and trust.
-pub(super) fn refresh_for_resume(agent: &mut Agent, runtime: &Runtime, trust: Option<Trust>, config: &Config) {
+pub fn refresh_for_resume(agent: &mut Agent, runtime: &Runtime, trust: Option<Trust>, config: &Config) {
     if let Some(pi) = &runtime.pi {
         models::note_route(&mut agent.spec, &runtime.env);
         agent.pi = pi.clone();

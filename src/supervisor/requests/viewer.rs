@@ -1,16 +1,16 @@
 //! Forwards one agent's events to a client that shows its transcript. Nobody else gets token deltas.
 
-use super::Supervisor;
-use super::connection::line;
 use crate::driver::{Command, Subscription};
 use crate::model::AgentId;
 use crate::protocol::Frame;
 use crate::state::ClientId;
+use crate::supervisor::Supervisor;
+use crate::supervisor::connection::line;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 impl Supervisor {
-    pub(super) fn watch(&mut self, client: ClientId, agent: Option<AgentId>) {
+    pub fn watch(&mut self, client: ClientId, agent: Option<AgentId>) {
         let agent = agent.filter(|id| self.state.agents().any(|agent| agent.id == *id));
         let Some(connection) = self.connections.get_mut(&client) else { return };
         (connection.watching, connection.viewer) = (agent.clone(), JoinSet::new());
@@ -25,7 +25,7 @@ impl Supervisor {
     }
 
     /// Moves the agent's viewers to its new child.
-    pub(super) fn rewatch(&mut self, agent: &AgentId) {
+    pub fn rewatch(&mut self, agent: &AgentId) {
         let viewers = self.connections.iter().filter(|(_, connection)| connection.watching.as_ref() == Some(agent));
         for client in viewers.map(|(client, _)| *client).collect::<Vec<_>>() {
             self.watch(client, Some(agent.clone()));

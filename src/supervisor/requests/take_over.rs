@@ -1,9 +1,7 @@
 //! The user opens an agent in a Pi of their own, which `offshoot open` runs. The record says since when, and the
 //! agent's `Seat` whether that Pi is still there.
 
-use super::Supervisor;
 use super::accept::refresh_for_resume;
-use super::changes::Finished;
 use super::hand_back::{self, Visit};
 use crate::home::config::Config;
 use crate::model::{Actor, Agent, AgentId, Trust};
@@ -11,6 +9,8 @@ use crate::protocol::request::{self, Request};
 use crate::protocol::{Handover, Runtime, Text};
 use crate::state::{ClientId, Input, Ticket};
 use crate::store::{self, seat::Seat};
+use crate::supervisor::Supervisor;
+use crate::supervisor::landing::Finished;
 use crate::wording::workspace;
 use anyhow::{Result, bail};
 use std::collections::{HashMap, HashSet};
@@ -44,7 +44,7 @@ impl TakeOvers {
 
 impl Supervisor {
     /// Takes back every agent whose Pi has gone, also if that was killed and could not say so.
-    pub(super) fn take_back_vacated(&mut self) {
+    pub fn take_back_vacated(&mut self) {
         let is_vacated = |agent: &&Agent| agent.taken_over_at.is_some() && !Seat::is_taken(agent);
         for agent in self.state.agents().filter(is_vacated) {
             if self.take_overs.returning.insert(agent.id.clone()) {
@@ -55,7 +55,7 @@ impl Supervisor {
     }
 
     /// Keeps a request that would find an agent half taken back, until that is done.
-    pub(super) fn unless_postponed(&mut self, ticket: Ticket, request: Request) -> Option<Request> {
+    pub fn unless_postponed(&mut self, ticket: Ticket, request: Request) -> Option<Request> {
         use Request::{HandBack, Land, Lend, Remove, Send, TakeOver};
         if matches!(request, Send(_) | Land(_) | Lend(_) | TakeOver(_) | HandBack(_) | Remove(_)) {
             self.take_back_vacated();
@@ -67,7 +67,7 @@ impl Supervisor {
         Some(request)
     }
 
-    pub(super) fn finish_visit(&mut self, Visit { agent, run, changes, complaints }: Visit) {
+    pub fn finish_visit(&mut self, Visit { agent, run, changes, complaints }: Visit) {
         tracing::info!(agent, run = run.as_ref().map(|run| &run.id), "handed back");
         self.take_overs.returning.remove(&agent);
         complaints.into_iter().for_each(|complaint| self.warn(complaint));
@@ -81,7 +81,7 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn lend(&mut self, client: ClientId, call: request::Lend) -> Result<()> {
+    pub fn lend(&mut self, client: ClientId, call: request::Lend) -> Result<()> {
         let request::Lend { agent, runtime, trust } = call;
         let id = self.state.find(&agent, Actor::User)?.id.clone();
         self.state.check_at_disposal(client, &id)?;
@@ -92,7 +92,7 @@ impl Supervisor {
         Ok(())
     }
 
-    pub(super) fn take_over(&mut self, _: ClientId, call: request::TakeOver) -> Result<Option<Handover>> {
+    pub fn take_over(&mut self, _: ClientId, call: request::TakeOver) -> Result<Option<Handover>> {
         let mut record = self.state.find(&call.agent, Actor::User)?.clone();
         let id = record.id.clone();
         self.state.check_settled(&id)?;
@@ -114,7 +114,7 @@ impl Supervisor {
     }
 
     /// By now the agent has been taken back.
-    pub(super) fn hand_back(&mut self, _: ClientId, call: request::HandBack) -> Result<Text> {
+    pub fn hand_back(&mut self, _: ClientId, call: request::HandBack) -> Result<Text> {
         let agent = self.state.find(&call.agent, Actor::User)?;
         let changes = agent.changes.filter(|_| agent.has_waiting_changes());
         let changes = changes.map(|changes| format!(" Its changes: {}.", workspace::brief(&changes)));

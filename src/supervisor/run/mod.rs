@@ -1,8 +1,11 @@
 //! One run, from its worktree through its child to its stored answer. It always reports `Ended`, then `Gone`.
 
-use super::head_start::HeadStart;
-use super::worktree::Worksite;
-use super::{set_up, verify};
+mod set_up;
+mod user_command;
+mod verify;
+mod worktree;
+
+use super::prestart::boot::HeadStart;
 use crate::driver::{Child, Command, Ending, Launch, Reporter, Run, Workers, session_file};
 use crate::model::{Agent, Cause, LeftBehind, Message, Note};
 use crate::os::files;
@@ -12,6 +15,7 @@ use crate::wording::{note, text};
 use crate::workspace::Keep;
 use std::time::Duration;
 use tokio::sync::mpsc;
+use worktree::Worksite;
 
 /// Pi's exit and the sweep would take the processor from the parent just as it delivers the result.
 const HEAD_START: Duration = Duration::from_millis(50);

@@ -15,7 +15,7 @@ const SCREEN_CAP: Size = Size { bytes: 2 << 20, lines: 50_000 };
 
 pub enum Finished {
     Diff(Ticket, Result<Text>),
-    Visit(Box<super::hand_back::Visit>),
+    Visit(Box<super::requests::hand_back::Visit>),
     Remove(Ticket, Result<()>, Box<Agent>),
     Land {
         ticket: Ticket,
@@ -31,14 +31,14 @@ fn place_of(agent: &Agent) -> Result<Place> {
 }
 
 impl Supervisor {
-    pub(super) fn diff(&mut self, ticket: Ticket, request::Diff { target, by }: request::Diff) -> Result<()> {
+    pub fn diff(&mut self, ticket: Ticket, request::Diff { target, by }: request::Diff) -> Result<()> {
         let agent = self.state.find(&target, by)?.clone();
         let place = place_of(&agent)?;
         self.git_work.spawn_blocking(move || Finished::Diff(ticket, read_diff(&agent, &place, by)));
         Ok(())
     }
 
-    pub(super) fn land(&mut self, ticket: Ticket, call: Box<request::Land>) -> Result<()> {
+    pub fn land(&mut self, ticket: Ticket, call: Box<request::Land>) -> Result<()> {
         let agent = self.state.find(&call.target, call.by)?;
         let (id, place, before) = (agent.id.clone(), place_of(agent)?, agent.changes);
         if self.state.accepted(&call.run).is_some() {
@@ -66,7 +66,7 @@ impl Supervisor {
         Ok(())
     }
 
-    pub(super) fn finish_git_work(&mut self, finished: Finished) {
+    pub fn finish_git_work(&mut self, finished: Finished) {
         self.postpone_exit();
         match finished {
             Finished::Diff(ticket, reply) => self.reply::<request::Diff>(ticket, reply),

@@ -1,23 +1,23 @@
 //! A side question that the user keeps. It becomes a fork whose one run has already ended, so that it is stored,
 //! delivered and resumed like any other.
 
-use super::Supervisor;
 use super::accept::store_new;
 use super::prepare::Planned;
-use super::runner::PREVIEW_BYTES;
 use crate::home::config::Config;
 use crate::launch;
 use crate::model::{Actor, End, ForkKind, Note, Run, new_id};
 use crate::os::{files, wall_clock};
 use crate::protocol::{Text, request};
 use crate::state::{ClientId, Input};
+use crate::supervisor::Supervisor;
+use crate::supervisor::run::PREVIEW_BYTES;
 use crate::wording::text;
 use anyhow::Result;
 
 const QUESTION_BYTES: usize = 8000;
 
 impl Supervisor {
-    pub(super) fn keep(&mut self, client: ClientId, call: request::Keep) -> Result<Text> {
+    pub fn keep(&mut self, client: ClientId, call: request::Keep) -> Result<Text> {
         let request::Keep { run, question, answer, snapshot, fork, caller } = call;
         if self.state.accepted(&run).is_some() {
             return Ok(Text { text: "That answer has been kept already.".into() });

@@ -1,10 +1,11 @@
 //! Boots a child while the call for it is still being written. If the call asks for the same launch the child is
 //! adopted; if not it is ended, having made no request, and what was made for it is removed.
 
+pub mod boot;
+
 use super::Supervisor;
-use super::accept::{refresh_for_resume, store_files};
-use super::head_start::HeadStart;
-use super::prepare::Planned;
+use super::requests::accept::{refresh_for_resume, store_files};
+use super::requests::prepare::Planned;
 use crate::driver::Launch;
 use crate::home::config::Config;
 use crate::model::{Actor, AgentId, Slots, parent_key};
@@ -13,6 +14,7 @@ use crate::protocol::request;
 use crate::state::{ClientId, check_not_taken_over};
 use crate::store::{self, drafts};
 use anyhow::Result;
+use boot::HeadStart;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::time::SystemTime;
@@ -60,7 +62,7 @@ impl Supervisor {
     }
 
     /// The id of the child that is booting for this very request, if there is a slot for it.
-    pub(super) fn matching_early(&self, planned: &Planned) -> Option<AgentId> {
+    pub fn matching_early(&self, planned: &Planned) -> Option<AgentId> {
         let early = self.early.iter().find(|early| early.call == planned.call)?;
         let has_room = self.state.has_room(planned.plan.spec.fork.is_some(), 0, planned.config.slots());
         (has_room && self.wish(planned, &early.id) == early.wish).then(|| early.id.clone())
@@ -73,7 +75,7 @@ impl Supervisor {
         !self.leaving && launch.spec.launcher.is_empty() && self.state.has_room(is_fork, alike.count(), slots)
     }
 
-    pub(super) fn anticipate(&mut self, client: ClientId, planned: &Planned, snapshot: Option<&Path>) -> Result<()> {
+    pub fn anticipate(&mut self, client: ClientId, planned: &Planned, snapshot: Option<&Path>) -> Result<()> {
         self.adopt_env(client, &planned.caller.runtime.env)?;
         if self.matching_early(planned).is_some() {
             return Ok(());
@@ -101,7 +103,7 @@ impl Supervisor {
     }
 
     /// Replies false while the agent has a process or is being landed, which may be over before the call is.
-    pub(super) fn anticipate_resume(&mut self, client: ClientId, call: request::AnticipateResume) -> Result<bool> {
+    pub fn anticipate_resume(&mut self, client: ClientId, call: request::AnticipateResume) -> Result<bool> {
         let request::AnticipateResume { call, target, runtime, trust } = call;
         self.adopt_env(client, &runtime.env)?;
         let mut agent = self.state.find(&target, Actor::Model)?.clone();
@@ -125,7 +127,7 @@ impl Supervisor {
     }
 
     /// For a run that starts now. A new agent's head start was matched when the agent was accepted.
-    pub(super) fn take_head_start(&mut self, launch: &Launch) -> Option<HeadStart> {
+    pub fn take_head_start(&mut self, launch: &Launch) -> Option<HeadStart> {
         let is_outdated = |wish: &Wish| {
             matches!(wish.conversation, Conversation::Stored(_))
                 && (*wish != Wish::to_resume(launch.clone()) || !launch.cwd.is_dir())
@@ -134,11 +136,11 @@ impl Supervisor {
         self.take_any_head_start(&launch.id)
     }
 
-    pub(super) fn take_any_head_start(&mut self, id: &str) -> Option<HeadStart> {
+    pub fn take_any_head_start(&mut self, id: &str) -> Option<HeadStart> {
         self.early.extract_if(.., |early| early.id == id).next().map(|early| early.start)
     }
 
-    pub(super) fn abandon_early(&mut self, unwanted: impl Fn(&Early) -> bool) {
+    pub fn abandon_early(&mut self, unwanted: impl Fn(&Early) -> bool) {
         for early in self.early.extract_if(.., |early| unwanted(early)) {
             tracing::info!(agent = early.id, "early start abandoned");
             self.tasks.spawn(early.start.abandon());
@@ -146,7 +148,7 @@ impl Supervisor {
     }
 
     /// Drafts may have been all that the parent's folder ever held. Only now can nothing be about to use it.
-    pub(super) fn remove_unused_folder(&self) {
+    pub fn remove_unused_folder(&self) {
         let folder = Config::read_or_salvage(&self.home).storage(&self.home).join(parent_key(&self.parent));
         std::fs::remove_dir(folder).ok();
     }

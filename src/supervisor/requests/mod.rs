@@ -1,18 +1,28 @@
 //! Turns requests into inputs of the state, and answers them.
 
+pub mod accept;
+pub mod hand_back;
+mod keep;
+mod listing;
+pub mod prepare;
+pub mod removal;
+pub mod shell;
+pub mod take_over;
+mod viewer;
+
 use super::Supervisor;
 use super::connection::{Incoming, reply_frame};
-use super::prepare::Work;
 use crate::home::config::{Config, OnQuit};
 use crate::protocol::request::{self, Call, Request};
 use crate::protocol::{Frame, Results, Text, VERSION};
 use crate::state::{ClientId, Input, Ticket};
 use crate::wording::receipt;
 use anyhow::{Result, anyhow};
+use prepare::Work;
 use std::sync::Arc;
 
 impl Supervisor {
-    pub(super) fn receive(&mut self, client: ClientId, incoming: Incoming) {
+    pub fn receive(&mut self, client: ClientId, incoming: Incoming) {
         let Incoming::Request(id, work) = incoming else {
             tracing::info!(client, "disconnected");
             self.connections.remove(&client);
@@ -37,7 +47,7 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn dispatch(&mut self, ticket: Ticket, request: Request) {
+    pub fn dispatch(&mut self, ticket: Ticket, request: Request) {
         let Some(request) = self.unless_postponed(ticket, request) else { return };
         let client = ticket.client;
         match request {
@@ -117,7 +127,7 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn reply<C: Call>(&mut self, ticket: Ticket, reply: Result<C::Reply>) {
+    pub fn reply<C: Call>(&mut self, ticket: Ticket, reply: Result<C::Reply>) {
         if reply.is_err() {
             tracing::info!(client = ticket.client, id = ticket.request, "refused");
         }

@@ -1,9 +1,9 @@
 //! What the user did while they had an agent open becomes a run of it: stored, counted and delivered like any other.
 
-use super::runner::PREVIEW_BYTES;
 use crate::driver::session_file::{self, Exchange};
 use crate::model::{Actor, Agent, AgentId, ChangesBrief, End, Note, ParentKind, Run, WorkspaceNote, new_id};
 use crate::os::{files, wall_clock};
+use crate::supervisor::run::PREVIEW_BYTES;
 use crate::wording::text;
 use crate::workspace::{self, Keep, Place};
 use anyhow::Result;
