@@ -378,7 +378,11 @@ marker: { [key in string]: string },
 /**
  * Marks them in a second way.
  */
-bashPrefix: string, cwd: string, trusted: boolean, sessionFile: string, promptFile: string, provider: string, model: string, thinking: string, tools: Array<string> | null, deniedTools: Array<string>, skills: Array<string>, contextFiles: boolean, equipment: Equipment | null, route: Route | null, };
+bashPrefix: string, 
+/**
+ * How its commands' environment differs from the worker's. A variable without a value is removed.
+ */
+variables: { [key in string]: string | null }, cwd: string, trusted: boolean, sessionFile: string, promptFile: string, provider: string, model: string, thinking: string, tools: Array<string> | null, deniedTools: Array<string>, skills: Array<string>, contextFiles: boolean, equipment: Equipment | null, route: Route | null, };
 
 export type Settled = { record: unknown, folder: string, };
 

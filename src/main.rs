@@ -2,6 +2,7 @@
 
 mod cli;
 mod driver;
+mod environment;
 mod home;
 mod ipc;
 mod launch;

@@ -79,6 +79,16 @@ function staggerRetries(settings: SettingsManager): void {
   settings.applyOverrides({ retry: { baseDelayMs } });
 }
 
+/** Pi puts a folder of its own before the worker's `PATH`, which stays. */
+function withChanges(env: NodeJS.ProcessEnv, changes: SessionSpec["variables"]): NodeJS.ProcessEnv {
+  const changed = Object.entries(changes).map(([name, value]) => {
+    const [given, original] = [env[name], process.env[name]];
+    const added = original && given?.endsWith(original) ? given.slice(0, -original.length) : "";
+    return [name, typeof value === "string" ? added + value : undefined];
+  });
+  return { ...env, ...Object.fromEntries(changed) };
+}
+
 export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime): Promise<AgentSession> {
   const { cwd } = spec;
   const model = modelOf(spec, modelRuntime);
@@ -86,7 +96,7 @@ export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime)
   staggerRetries(settingsManager);
   const spawnHook = (spawn: BashSpawnContext): BashSpawnContext => ({
     ...spawn,
-    env: { ...spawn.env, ...spec.marker },
+    env: { ...withChanges(spawn.env, spec.variables), ...spec.marker },
   });
   const shell = { commandPrefix: settingsManager.getShellCommandPrefix(), shellPath: settingsManager.getShellPath() };
   const bashHook = (spawn: BashSpawnContext) => spawnHook({ ...spawn, command: spec.bashPrefix + spawn.command });

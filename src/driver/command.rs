@@ -1,8 +1,9 @@
 //! The command line and environment that start a child. Prompts and keys are never among the arguments.
 
+use crate::environment;
 use crate::model::{ASK_TOOL, Agent, ForkKind, Installation, MCP, Spec, Trust};
 use crate::os::{marks, sweep};
-use crate::protocol::{ChildRole, EQUIPMENT_VARIABLE, Env, ROLE_VARIABLE, SessionSpec};
+use crate::protocol::{ChildRole, EQUIPMENT_VARIABLE, Env, ROLE_VARIABLE, SessionSpec, WorktreeBounds};
 use serde_json::json;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ pub struct Launch {
     pub parent: String,
     pub spec: Spec,
     pub pi: Installation,
+    /// The parent's. What runs for the agent gets `own_env`.
     pub env: Arc<Env>,
     pub cwd: PathBuf,
     pub session_file: PathBuf,
@@ -50,6 +52,20 @@ impl Launch {
         }
     }
 
+    /// The top of the agent's worktree, and the checkout that it stands for.
+    pub fn bounds(&self) -> Option<WorktreeBounds> {
+        self.spec.worktree.as_ref().map(|worktree| WorktreeBounds {
+            checkout: worktree.repository.clone(),
+            worktree: self.cwd.ancestors().nth(worktree.subfolder.iter().count()).unwrap_or(&self.cwd).to_owned(),
+        })
+    }
+
+    /// The variables for the agent and its commands. Its worktree must be there.
+    pub fn own_env(&self) -> Arc<Env> {
+        let own = |WorktreeBounds { checkout, worktree }| environment::of_worktree(&checkout, &worktree, &self.env);
+        self.bounds().map_or_else(|| self.env.clone(), |bounds| Arc::new(own(bounds)))
+    }
+
     /// Extensions, a provider's code, a launcher and a fork each need a process of their own.
     pub fn uses_worker(&self) -> bool {
         let Spec { shared, extensions, launcher, fork, .. } = &self.spec;
@@ -64,7 +80,7 @@ impl Launch {
         Some(tools)
     }
 
-    fn pi(&self, role: ChildRole) -> tokio::process::Command {
+    fn pi(&self, role: ChildRole, env: &Env) -> tokio::process::Command {
         let mut words: Vec<OsString> = self.spec.launcher.iter().map(Into::into).collect();
         words.push(self.pi.program.clone().into());
         if let Some(script) = &self.pi.script {
@@ -80,7 +96,7 @@ impl Launch {
             Trust::Withheld => Some("--no-approve"),
             Trust::Unasked => None,
         });
-        self.env.apply_to(command.as_std_mut());
+        env.apply_to(command.as_std_mut());
         if self.is_early && !self.uses_worker() {
             // First, since it holds back the extensions that follow.
             command.args(self.own_extension("stand-by.ts"));
@@ -109,7 +125,7 @@ impl Launch {
             },
             None => ChildRole::Fresh,
         };
-        let mut command = self.pi(role);
+        let mut command = self.pi(role, &self.own_env());
         command.current_dir(&self.cwd);
         command.args(["--provider", &spec.provider, "--model", &spec.model, "--thinking", &spec.thinking]);
         // Pi creates its session folder at once, so name one that exists: an unused early start leaves no trace.
@@ -151,7 +167,7 @@ impl Launch {
     pub(super) fn worker_command(&self, socket: &std::path::Path) -> tokio::process::Command {
         let tuning = Some(LEAN_MALLOC).filter(|(name, _)| !self.env.has(name));
         let own_variables = tuning.iter().map(|(name, _)| (*name).to_owned()).collect();
-        let mut command = self.pi(ChildRole::Worker { socket: socket.to_owned(), own_variables });
+        let mut command = self.pi(ChildRole::Worker { socket: socket.to_owned(), own_variables }, &self.env);
         command.envs(tuning);
         command.current_dir(&self.spec.cwd).args(NO_DISCOVERY).args([
             "--no-mcp",
@@ -169,6 +185,7 @@ impl Launch {
         SessionSpec {
             marker: [(sweep::MARKER.to_owned(), self.id.clone())].into(),
             bash_prefix: marks::bash_prefix(&self.id),
+            variables: self.own_env().changes_from(&self.env),
             cwd: self.cwd.clone(),
             trusted: spec.trust == Trust::Given,
             session_file: self.session_file.clone(),

@@ -2,7 +2,7 @@
 
 use super::Launch;
 use crate::model::{CallRules, GIT_TOOL};
-use crate::protocol::{Equipment, WorktreeBounds};
+use crate::protocol::Equipment;
 
 impl Launch {
     /// `None` if it needs none, and then its child loads nothing for them.
@@ -17,10 +17,7 @@ impl Launch {
             turn_limit: if is_limited { self.turn_limit } else { 0 },
             parent_context_folder: (spec.context_files && self.cwd != spec.cwd).then(|| spec.cwd.clone()),
             omits_global_context: spec.omits_global_context,
-            worktree_bounds: spec.worktree.as_ref().map(|worktree| WorktreeBounds {
-                checkout: worktree.repository.clone(),
-                worktree: self.cwd.ancestors().nth(worktree.subfolder.iter().count()).unwrap_or(&self.cwd).to_owned(),
-            }),
+            worktree_bounds: self.bounds(),
             call_rules: CallRules { max_calls: rules.max_calls.filter(|_| is_limited), ..rules.clone() },
             taken_over: self.taken_over.clone(),
         };

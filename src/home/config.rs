@@ -1,5 +1,6 @@
 //! `config.json`. The doc comments on its keys become `config.schema.json`.
 
+use super::projects::Commands;
 use super::salvage::Remains;
 use super::{Home, expand, read_text};
 use crate::model::{LimitOverrides, RunLimits, Slots, WorktreeFrom};
@@ -31,6 +32,8 @@ pub struct Config {
     pub setup: Option<String>,
     /// A shell command that judges the work of each worktree agent, such as npm test.
     pub check: Option<String>,
+    /// A shell command that runs once in a worktree before it is removed, such as docker compose down.
+    teardown: Option<String>,
     /// What quitting Pi does to runs. Default: interrupt.
     pub on_quit: OnQuit,
     /// Programs that stay up when the agent that started them ends, such as vite or npm run dev.
@@ -240,6 +243,10 @@ impl Config {
     pub fn storage(&self, home: &Home) -> PathBuf {
         let named = self.storage_dir.as_deref().map(str::trim).filter(|dir| !dir.is_empty());
         named.map_or_else(|| home.root().join("runs"), |dir| expand(dir, self.base()))
+    }
+
+    pub fn commands(&self) -> Commands {
+        Commands { setup: self.setup.clone(), check: self.check.clone(), teardown: self.teardown.clone() }
     }
 
     pub fn template_dirs(&self) -> impl Iterator<Item = PathBuf> {

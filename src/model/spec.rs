@@ -1,6 +1,6 @@
 //! How an agent's child is launched.
 
-use super::{LimitOverrides, Routes, Worktree};
+use super::{LimitOverrides, Origins, Routes, Worktree};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -67,6 +67,14 @@ pub struct Spec {
     /// The user's shell command that judges the work.
     #[serde(default)]
     pub check: Option<String>,
+    /// The user's shell command that runs before a worktree is removed.
+    #[serde(default)]
+    pub teardown: Option<String>,
+    #[serde(default)]
+    pub origins: Origins,
+    /// Ignored files that a worktree gets besides those of `.worktreeinclude`, in that file's syntax.
+    #[serde(default)]
+    pub copy: Vec<String>,
     /// The JSON Schema that its answer must fit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<serde_json::Value>,

@@ -68,6 +68,8 @@ pub struct SessionSpec {
     pub marker: BTreeMap<String, String>,
     /// Marks them in a second way.
     pub bash_prefix: String,
+    /// How its commands' environment differs from the worker's. A variable without a value is removed.
+    pub variables: BTreeMap<String, Option<String>>,
     pub cwd: PathBuf,
     pub trusted: bool,
     pub session_file: PathBuf,

@@ -42,6 +42,20 @@ impl Env {
         self.0.insert(name.to_owned(), value.into());
     }
 
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(name);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// What makes the other into these variables. One that is to be removed has no value.
+    pub fn changes_from(&self, other: &Env) -> BTreeMap<String, Option<String>> {
+        let changed = self.0.keys().chain(other.0.keys()).filter(|name| self.get(name) != other.get(name));
+        changed.map(|name| (name.clone(), self.0.get(name).cloned())).collect()
+    }
+
     /// These variables, but with the other's for those that describe a terminal or a pane.
     pub fn in_terminal_of(mut self, other: &Env) -> Env {
         let starts = ["TERM", "COLORTERM", "COLUMNS", "LINES", "TMUX", "ZELLIJ", "HERDR_", "REX_"];

@@ -1,12 +1,15 @@
 //! Why a run did not complete, and what its reader can do about it.
 
-use super::{Reader, check};
+use super::{Reader, check, commands};
 use crate::model::{Agent, Cause, End};
 
 /// What happened, with its evidence, and for a reader also the next step.
 pub fn describe(agent: &Agent, end: &End, reader: Option<Reader>) -> Option<String> {
     let cause = end.cause.as_ref()?;
     let mut text = fact(cause, reader);
+    if let Cause::SetupFailed { command, .. } = cause {
+        text += &commands::where_from(&agent.spec, command);
+    }
     if reader.is_some() && agent.run().end.as_ref() != Some(end) {
         text += " It has been resumed since.";
     } else if let Some(reader) = reader.filter(|_| resuming_helps(cause)) {

@@ -35,7 +35,7 @@ pub async fn run(
     mut meanwhile: impl FnMut(Command),
 ) -> Option<Outcome> {
     let mut shell = platform::shell(&launch.spec.launcher, line);
-    launch.env.apply_to(shell.current_dir(&launch.cwd).as_std_mut());
+    launch.own_env().apply_to(shell.current_dir(&launch.cwd).as_std_mut());
     let process = match Process::spawn_unattended(shell, &launch.id) {
         Ok(process) => process,
         Err(error) => return Some(Outcome { exit_code: None, output: format!("{error:#}") }),

@@ -1,0 +1,105 @@
+//! A worktree's own environment, in which the checkout's path means the worktree. The agent, its set-up, its check
+//! and its teardown all run in it, and so does the scratch worktree's.
+
+mod mapping;
+mod outside;
+mod ports;
+mod python;
+#[cfg(all(test, unix))]
+mod tests;
+
+pub use mapping::Mapping;
+pub use outside::outside_dependencies;
+pub use python::relocate::relocate;
+pub use python::shared::{restore_shared, shared_environments};
+pub use python::{active_virtualenvs, is_virtualenv};
+
+use crate::home::projects::git_folder;
+use crate::model::Caveat;
+use crate::os::files;
+use crate::protocol::Env;
+use anyhow::{Context, Result};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// These say who the user is and how Pi reaches its model, so they keep their meaning. An `_` at the end is a prefix.
+const PERSONAL: &str = "HOME USERPROFILE TMPDIR TEMP TMP SHELL BASH_ENV XDG_ PI_ OFFSHOOT_ SSH_ GIT_ AWS_ SSL_CERT_ \
+    NODE_EXTRA_CA_CERTS GOOGLE_APPLICATION_CREDENTIALS";
+
+/// The variables for whatever runs in a worktree, which must be there. What cannot be made shows in `caveats`.
+pub fn of_worktree(checkout: &Path, worktree: &Path, env: &Env) -> Env {
+    make(checkout, worktree, env).0
+}
+
+/// Why a pass of this check, which began at `began`, may say nothing about the worktree. `env` is the parent's.
+pub fn caveats(checkout: &Path, worktree: &Path, env: &Env, check: &str, began: SystemTime) -> Vec<Caveat> {
+    let (own, made) = make(checkout, worktree, env);
+    let mapping = Mapping::new(checkout, worktree);
+    let mut caveats = Vec::from_iter(made.err().map(|error| Caveat::Incomplete { error: format!("{error:#}") }));
+    caveats.extend(mapping.is_in(check.as_bytes()).then_some(Caveat::NamesCheckout));
+    caveats.extend(python::caveats(&mapping, &own, began));
+    caveats
+}
+
+fn make(checkout: &Path, worktree: &Path, env: &Env) -> (Env, Result<()>) {
+    let mapping = Mapping::new(checkout, worktree);
+    // In a repository of dotfiles, every tool that the user has installed lies in the checkout.
+    let holds_home = env.get("HOME").is_some_and(|home| Path::new(home).starts_with(checkout));
+    let mut own = env.clone();
+    for (name, value) in env.iter().filter(|(name, _)| !is_personal(name)) {
+        own.set(name, mapping.variable(value, holds_home));
+    }
+    own.set("OFFSHOOT_ROOT", checkout.to_string_lossy());
+    // An agent's own agents must not use its ports.
+    own.remove(ports::VARIABLE);
+    let made = state_folder(worktree).and_then(|state| {
+        let imports = python::shared::import_worktree_first(&mapping, &state, &mut own);
+        own.set(ports::VARIABLE, ports::claim(worktree, &state)?.to_string());
+        imports
+    });
+    let made = made.and(share_no_output(worktree, &mut own));
+    (own, made)
+}
+
+fn is_personal(name: &str) -> bool {
+    PERSONAL.split(' ').any(|known| if known.ends_with('_') { name.starts_with(known) } else { name == known })
+}
+
+/// It lies in the worktree's git folder, and so goes with the worktree.
+fn state_folder(worktree: &Path) -> Result<PathBuf> {
+    let git = git_folder(worktree).filter(|git| git.is_dir()).context("The worktree has lost its git folder")?;
+    let folder = git.join("offshoot-environment");
+    files::create_folder(&folder)?;
+    Ok(folder)
+}
+
+/// Tools that would otherwise write where the checkout and other worktrees read.
+fn share_no_output(worktree: &Path, env: &mut Env) -> Result<()> {
+    // By default uv makes hard links into its cache.
+    if !env.has("UV_LINK_MODE") {
+        env.set("UV_LINK_MODE", "copy");
+    }
+    let is_shared =
+        |env: &Env, name| env.get(name).map(Path::new).is_some_and(|to| to.is_absolute() && !to.starts_with(worktree));
+    if is_shared(env, "UV_PROJECT_ENVIRONMENT") {
+        env.remove("UV_PROJECT_ENVIRONMENT");
+    }
+    // In a shared folder, cargo takes another checkout's newer build for this one's.
+    if is_shared(env, "CARGO_TARGET_DIR") {
+        let target = worktree.join("target");
+        env.set("CARGO_TARGET_DIR", target.to_string_lossy());
+        if worktree.join("Cargo.toml").exists() && !target.exists() {
+            hide_from_git(&target)?;
+        }
+    }
+    Ok(())
+}
+
+fn hide_from_git(folder: &Path) -> Result<()> {
+    let file = folder.join(".gitignore");
+    if file.exists() {
+        return Ok(());
+    }
+    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, "*\n"));
+    written.with_context(|| format!("Cannot write {}", file.display()))
+}

@@ -1,0 +1,83 @@
+//! Where a command comes from, and what is amiss with a worktree's environment.
+
+use super::{Reader, text};
+use crate::model::{Caveat, Origin, Spec};
+use std::path::{Path, PathBuf};
+
+pub fn origin(origin: &Origin) -> String {
+    match origin {
+        Origin::Flag => "--check".into(),
+        Origin::Template(file) => format!("the template {}", file.display()),
+        Origin::Init(file) => format!("`offshoot init`, saved in {}", file.display()),
+        Origin::Settings(file) | Origin::Config(file) => file.display().to_string(),
+    }
+}
+
+/// A line to follow a command's failure. It is empty if the agent no longer has that command.
+pub fn where_from(spec: &Spec, command: &str) -> String {
+    let own = [
+        (&spec.check, &spec.origins.check),
+        (&spec.setup, &spec.origins.setup),
+        (&spec.teardown, &spec.origins.teardown),
+    ];
+    let found = own.into_iter().find(|(line, _)| line.as_deref() == Some(command)).and_then(|(_, from)| from.as_ref());
+    found.map(|from| format!("\nThe command comes from {}.", origin(from))).unwrap_or_default()
+}
+
+pub fn untrusted(file: &Path) -> String {
+    format!(
+        "The commands in {} are ignored, since Pi has not been told to trust this project. To trust it, use /trust in \
+         Pi there, then start Pi again.",
+        file.display()
+    )
+}
+
+pub fn init_command(reader: Reader) -> &'static str {
+    if reader == Reader::Shell { "`offshoot init`" } else { "/offshoot init" }
+}
+
+pub fn no_check(reader: Reader) -> String {
+    format!("This project has no check, so nothing tests an agent's changes. {} sets one up.", init_command(reader))
+}
+
+pub fn shared_installs(environment: &Path) -> String {
+    format!(
+        "The Python environment {} lies outside the project. Imports find the worktree first, but installs are shared: \
+         what is installed there, you get too.",
+        environment.display()
+    )
+}
+
+pub fn outside_dependencies(paths: &[PathBuf]) -> String {
+    format!(
+        "The project refers to {}, outside the repository, which a worktree lacks. `setup` can fetch it from beside \
+         $OFFSHOOT_ROOT, your checkout.",
+        text::file_list(paths, Path::new(""))
+    )
+}
+
+/// It follows the words of a pass.
+pub fn caveats(caveats: &[Caveat]) -> String {
+    let reasons: Vec<_> = caveats.iter().map(caveat).collect();
+    format!("But it may not have tested these changes: {}", reasons.join(" "))
+}
+
+fn caveat(caveat: &Caveat) -> String {
+    text::plain(&match caveat {
+        Caveat::NamesCheckout => "The command names your checkout; use a relative path.".into(),
+        Caveat::LeadsBack { file } => {
+            format!(
+                "{} in the worktree leads to your checkout; have `setup` make that virtualenv anew.",
+                file.display()
+            )
+        }
+        Caveat::FallsBack { path } => format!(
+            "The worktree lacks {}, so Python can import yours; a virtualenv in the project avoids that.",
+            path.display()
+        ),
+        Caveat::InstalledCopy { folder } => {
+            format!("Python has an older copy of the project, {}; install it with `pip install -e`.", folder.display())
+        }
+        Caveat::Incomplete { error } => format!("Its environment is incomplete: {error}."),
+    })
+}
