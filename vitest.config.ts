@@ -1,6 +1,16 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  // The limits only end a test that hangs: no test measures time.
-  test: { include: ["tests/*.test.ts"], testTimeout: 120_000, hookTimeout: 60_000, maxWorkers: 2 },
+  test: {
+    include: ["tests/*.test.ts"],
+    globalSetup: "tests/support/bundle.ts",
+    // Each test has a world of its own, so the files can share a process.
+    isolate: false,
+    // One more than there are cores, since a test also waits.
+    maxWorkers: availableParallelism() + 1,
+    // The limits only end a test that hangs: no test measures time.
+    testTimeout: 120_000,
+    hookTimeout: 60_000,
+  },
 });

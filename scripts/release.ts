@@ -1,5 +1,6 @@
 // Lays out a release: node scripts/release.ts BINARIES OUT
 // BINARIES holds a folder for each platform, such as linux-x64/offshoot. OUT gets a folder for each package.
+import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -55,6 +56,7 @@ if (existsSync(out)) fail(`${out} exists. Name a new folder, so that nothing sta
 const missing = PLATFORMS.map((name) => join(binaries, name, binaryName(name))).filter((file) => !existsSync(file));
 if (missing.length > 0) fail(`A release needs every platform's binary. Missing: ${missing.join(", ")}`);
 
+execFileSync(process.execPath, ["--no-warnings", join(REPOSITORY, "scripts/bundle.js")]);
 const main = JSON.parse(readFileSync(join(REPOSITORY, "package.json"), "utf8")) as Manifest;
 const platformPackages = PLATFORMS.map((platform) => platformPackage(main, platform, binaries, out));
 mainPackage(main, platformPackages, out);

@@ -1,5 +1,5 @@
 // The extensions that this Pi has loaded. Pi does not list them, so they are looked up as it did, with its own code.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import { type Args, DefaultPackageManager, getAgentDir, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { EXTENSION_FOLDER } from "./paths.ts";
@@ -10,9 +10,10 @@ const REMOTE = /^(npm:|git:|https?:|ssh:)/;
 /** This copy of Offshoot, or another that the user has installed too. */
 function isOffshoot(source: string): boolean {
   if (REMOTE.test(source)) return /[:/]pi-offshoot(@|\.git|$)/.test(source);
-  if (source.startsWith(EXTENSION_FOLDER + sep)) return true;
+  // Pi follows links before it loads a file, and many keep their home folder behind one.
+  if (existsSync(source) && realpathSync(source).startsWith(EXTENSION_FOLDER + sep)) return true;
   const manifest = join(source, "../../package.json");
-  const isEntry = source.endsWith(join("extension", "index.ts")) && existsSync(manifest);
+  const isEntry = /[\\/](entry|extension)[\\/]index\.ts$/.test(source) && existsSync(manifest);
   return isEntry && /"name":\s*"pi-offshoot"/.test(readFileSync(manifest, "utf8"));
 }
 
