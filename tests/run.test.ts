@@ -1,5 +1,5 @@
-import { copyFileSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { BINARY, bash, call, expectOnce, gate, newWorld, start, textOf, until } from "./support/index.ts";
 import { commitFiles, jsonLines, offshoot } from "./support/shell.ts";
@@ -10,14 +10,14 @@ test("the binary alone runs a task: the answer on stdout, piped input attached, 
   const world = await newWorld({ settings: { defaultModel: "other" } });
   const program = join(world.root, "offshoot");
   copyFileSync(BINARY, program);
-  const script = world.script(bash(`${program} run more; echo exit $?`), "Line one\r\n\x1b[1mLine two");
+  const script = world.script(bash(`${program} run more 2>&1; echo exit $?`), "Line one\r\n\x1b[1mLine two");
   const result = await offshoot(world, ["run", `Review ${script}`], { program, input: "\ufeff+ added\r\n" });
   expect(result).toMatchObject({ code: 0, stdout: "Line one\r\n\x1b[1mLine two\n" });
   expect(result.stderr).toMatch(/^Started review-script-0 \(id \w{6}, scripted\/other\)[^\n]*\n$/);
   expect(task(world.requests[0])).toBe(`Review ${script}\n\n<stdin>\n+ added\n</stdin>`);
   expect(textOf(world.requests[1])).toMatch(/an agent cannot start agents.*\nexit 1/);
   expect(world.requests).toHaveLength(2);
-  expect(world.records()).toMatchObject([{ pi: { extensionFolder: expect.stringContaining(world.home) } }]);
+  expect(dirname(world.records()[0].pi.extensionFolder)).toBe(realpathSync(join(world.home, "extension")));
   await world.idle();
   expect(world.processes()).toEqual([]);
 });

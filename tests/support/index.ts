@@ -13,8 +13,8 @@ export async function newWorld(options) {
   return world;
 }
 
-export async function start({ config, settings, ...options } = {}) {
-  const world = await newWorld({ config, settings });
+export async function start({ config, settings, light, ...options } = {}) {
+  const world = await newWorld({ config, settings, light });
   return { world, pi: await RpcPi.start(world, options) };
 }
 

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { bash, newWorld, RpcPi } from "./index.ts";
 import { commitFiles } from "./shell.ts";
 
-export async function inRepository(files, { config, ...options } = {}) {
-  const world = await newWorld({ config });
+export async function inRepository(files, { config, light, ...options } = {}) {
+  const world = await newWorld({ config, light });
   const git = commitFiles(world, files);
   const pi = await RpcPi.start(world, options);
   return {

@@ -24,7 +24,10 @@ export class RpcPi {
     pi.process.stdout.setEncoding("utf8").on("data", (chunk) => {
       const lines = (rest + chunk).split("\n");
       rest = lines.pop();
-      pi.events.push(...lines.map((line) => JSON.parse(line)));
+      for (const line of lines) {
+        pi.events.push(JSON.parse(line));
+        if (pi.events.at(-1).type === "extension_error") world.faults.push(line);
+      }
     });
     pi.process.stderr.on("data", (chunk) => {
       pi.stderr += chunk;

@@ -1,8 +1,8 @@
 // A Pi in tmux whose model spawns agents.
 import { gate, newWorld, Terminal } from "./index.ts";
 
-export async function open({ config, ...options } = {}) {
-  const world = await newWorld({ config });
+export async function open({ config, light, ...options } = {}) {
+  const world = await newWorld({ config, light });
   const terminal = await Terminal.start(world, options);
   /** `agents` has the replies of each name, and `extra` its other arguments. */
   const spawn = (agents, extra = {}) =>

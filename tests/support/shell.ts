@@ -5,6 +5,7 @@ import { BINARY } from "./world.ts";
 
 /** `input: null` leaves stdin open. */
 export function offshoot(world, args, { input = "", env = {}, cwd = world.project, program = BINARY } = {}) {
+  world.shareUnpackedCode();
   const process = spawn(program, args, { cwd, env: { ...world.env, ...env } });
   const seen = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"])
@@ -13,7 +14,7 @@ export function offshoot(world, args, { input = "", env = {}, cwd = world.projec
     });
   process.stdin.on("error", () => {});
   if (input !== null) process.stdin.end(input);
-  const ended = once(process, "close").then(([code]) => ({ code, ...seen }));
+  const ended = once(process, "close").then(([code, signal]) => ({ code: code ?? signal, ...seen }));
   return Object.assign(ended, { process, seen });
 }
 

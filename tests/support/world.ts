@@ -1,18 +1,30 @@
 // A throw-away home, a scripted model, and what Offshoot leaves in them.
 import { execFile } from "node:child_process";
-import { existsSync, globSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  globSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { REPOSITORY, scratchHome } from "../../scripts/scratch-home.ts";
 import { startModel } from "../../scripts/scripted-model.ts";
 
 export const BINARY = join(REPOSITORY, "target/release/offshoot");
+const UNPACKED = join(REPOSITORY, "node_modules/.cache/unpacked");
 
 /** Resolves with the first truthy value. Files, screens and other processes announce nothing, so it looks again. */
 export async function until(look, what = () => String(look)) {
-  for (const end = Date.now() + 45_000; Date.now() < end; await sleep(15)) {
+  // Looking takes the processor from what is awaited, so the pauses grow.
+  for (let [end, pause] = [Date.now() + 45_000, 5]; Date.now() < end; pause = Math.min(pause * 1.5, 80)) {
     const value = await look();
     if (value) return value;
+    await sleep(pause);
   }
   throw new Error(`Never happened: ${what()}`);
 }
@@ -49,14 +61,18 @@ export class World {
   requests = [];
   scripts = new Map();
   closers = [];
+  /** Crashes, and errors that the extension let through to Pi. Any of them fails the test. */
+  faults = [];
 
-  static async create({ config, settings } = {}) {
+  /** With `light`, plain agents are played by light-pi.js, unless REAL_AGENTS is set. */
+  static async create({ config, settings, light } = {}) {
     const world = new World();
     world.model = await startModel((request) => world.respond(request));
     Object.assign(world, scratchHome(world.model, { retry: { enabled: false }, ...settings }));
     world.home = join(world.agentDir, "offshoot");
     // Many tests wait for the supervisor to leave.
     world.env.OFFSHOOT_IDLE_MS = "500";
+    if (light && !process.env.REAL_AGENTS) world.env.PI_SUBAGENT_PI_BIN = join(import.meta.dirname, "light-pi.js");
     if (config) world.configure(config);
     return world;
   }
@@ -191,17 +207,25 @@ export class World {
     await until(() => this.supervisors().length === 0);
   }
 
+  /** The `code` of a process that a signal ended is that signal's name. */
   run(program, args, { input, env, cwd = this.project } = {}) {
     return new Promise((done) => {
       const options = { cwd, env: { ...this.env, ...env }, maxBuffer: 1 << 28 };
       const child = execFile(program, args, options, (error, stdout, stderr) =>
-        done({ code: error?.code ?? 0, stdout, stderr }),
+        done({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
       );
       child.stdin.on("error", () => {}).end(input);
     });
   }
 
+  /** `offshoot run` unpacks the children's code into home, and Pi would compile it again for each new path. */
+  shareUnpackedCode() {
+    for (const folder of [UNPACKED, this.home]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    if (!existsSync(join(this.home, "extension"))) symlinkSync(UNPACKED, join(this.home, "extension"), "junction");
+  }
+
   cli(...args) {
+    if (args[0] === "run") this.shareUnpackedCode();
     return this.run(BINARY, args);
   }
 
@@ -215,7 +239,10 @@ export class World {
     this.model.close();
     for (const file of globSync(join(this.home, "live/*.json")))
       rmSync(JSON.parse(readFileSync(file, "utf8")).folder, { recursive: true, force: true });
+    const crashLog = join(this.home, "crash.log");
+    if (existsSync(crashLog)) this.faults.push(readFileSync(crashLog, "utf8"));
     rmSync(this.root, { recursive: true, force: true });
+    if (this.faults.length > 0) throw new Error(`Offshoot broke during the test:\n${this.faults.join("\n")}`);
   }
 }
 
