@@ -1,6 +1,6 @@
 // Generated from src/protocol/ by `UPDATE_GENERATED=1 cargo test generated`. Internal.
 
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
 export const ASK_TOOL = "ask_parent";
 export const GIT_TOOL = "git_read";
@@ -26,7 +26,7 @@ export interface Replies {
   diff: Text;
   land: Landed;
   lend: null;
-  takeOver: Handover | null;
+  takeOver: Handover;
   handBack: Text;
   stop: Results;
   wait: Results;
@@ -41,7 +41,7 @@ export interface Replies {
   watch: null;
   join: Settled;
   feed: null;
-  remove: boolean;
+  remove: null;
   retire: boolean;
 }
 
@@ -213,7 +213,7 @@ export type Frame = { "reply": { id: number,
 /**
  * The `Call::Reply` of the request with that id.
  */
-reply: unknown, } } | { "error": { id: number, message: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "owner": boolean } | { "warning": string } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "alive": null } | { "bye": null };
+reply: unknown, } } | { "error": { id: number, message: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "removed": string } | { "owner": boolean } | { "warning": string } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "alive": null } | { "bye": null };
 
 export type HandBackRequest = { agent: string, };
 

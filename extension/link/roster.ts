@@ -2,7 +2,10 @@
 import { EventEmitter } from "node:events";
 import type { AgentView, Frame } from "../protocol.ts";
 
-export type RosterFrame = Extract<Frame, { agents: unknown } | { agent: unknown } | { owner: unknown }>;
+export type RosterFrame = Extract<
+  Frame,
+  { agents: unknown } | { agent: unknown } | { removed: unknown } | { owner: unknown }
+>;
 
 export const isActive = ({ status }: AgentView): boolean => status === "running" || status === "queued";
 
@@ -34,6 +37,7 @@ export class Roster extends EventEmitter<RosterEvents> {
         this.byId.clear();
         for (const agent of frame.agents) this.byId.set(agent.id, agent);
       } else if ("agent" in frame) this.byId.set(frame.agent.id, frame.agent);
+      else if ("removed" in frame) this.byId.delete(frame.removed);
       else this.isOwner = frame.owner;
     }
     if (frames.some((frame) => "owner" in frame && frame.owner)) this.emit("ownership");

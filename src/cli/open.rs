@@ -20,7 +20,6 @@ use std::time::{Duration, Instant};
 const AGAIN: Duration = Duration::from_millis(25);
 /// A supervisor that looks whether the seat is taken holds it for a moment.
 const SEAT_PATIENCE: Duration = Duration::from_millis(300);
-const CLEAN_UP_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,7 +45,8 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         "`offshoot open` needs a terminal. From a script, use `offshoot send`."
     );
     let seat = take_seat(&agent).await?;
-    let Handover { record, folder, env: lent } = ask_for(home, &agent).await?;
+    let Handover { record, folder, env: lent } =
+        Client::call(home, &agent.parent, request::TakeOver { agent: agent.id.clone() }).await?;
     let env = lent.map_or(env.clone(), |lent| lent.in_terminal_of(&env));
     let visited = visit(&Agent { folder, ..record }, env, &seat).await;
     drop(seat);
@@ -64,17 +64,6 @@ async fn take_seat(agent: &Agent) -> Result<Seat> {
         }
     }
     bail!("{} is open in another Pi. Use that one, or quit it.", agent.name)
-}
-
-async fn ask_for(home: &Home, agent: &Agent) -> Result<Handover> {
-    let began = Instant::now();
-    while began.elapsed() < CLEAN_UP_PATIENCE {
-        match Client::call(home, &agent.parent, request::TakeOver { agent: agent.id.clone() }).await? {
-            Some(handover) => return Ok(handover),
-            None => tokio::time::sleep(AGAIN).await,
-        }
-    }
-    bail!("{} is still being cleaned up, or its changes landed. Try again in a moment.", agent.name)
 }
 
 async fn visit(agent: &Agent, env: Env, seat: &Seat) -> Result<()> {
@@ -117,7 +106,7 @@ async fn prepare_worktree(agent: &Agent, place: &Place, launch: &Launch) -> Resu
         let mut shell = platform::shell(&agent.spec.launcher, line);
         launch.env.apply_to(shell.current_dir(&launch.cwd).as_std_mut());
         let status = in_foreground(shell.env(sweep::MARKER, &agent.id)).await.context("Cannot start the set-up")?;
-        ensure!(status.success(), "The set-up ended with {status}. Mend it, then open the agent again.");
+        ensure!(status.success(), "The set-up ended with {status}. Fix it, then open the agent again.");
     }
     workspace::ready(place, agent.spec.setup.is_some())
 }

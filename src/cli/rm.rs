@@ -9,7 +9,7 @@ use crate::state::check_not_taken_over;
 use crate::store::batch::Batch;
 use crate::store::lease::Lease;
 use crate::supervisor::removal::{check_removable, erase};
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use std::time::{Duration, Instant};
 
 /// A run's clean-up goes on for a moment after its result, and longer if Pi has a login to save.
@@ -47,19 +47,11 @@ pub async fn run(home: &Home, Args { targets, force }: Args) -> Result<()> {
 }
 
 async fn remove_agent(home: &Home, agent: &Agent, force: bool) -> Result<String> {
-    let began = Instant::now();
     // A new supervisor first ends the run that a dead one left on record as running.
     if agent.is_active() && !agents::as_current(home, agent.clone()).is_active() {
         super::follow::settled(home, &agent.parent, &agent.id, |_| {}).await?;
     }
-    while !Client::call(home, &agent.parent, request::Remove { agent: agent.id.clone(), force }).await? {
-        ensure!(
-            began.elapsed() < PATIENCE,
-            "{} is in use: a Pi is waiting for it, or its changes are being applied. Try again later.",
-            agent.name
-        );
-        tokio::time::sleep(AGAIN).await;
-    }
+    Client::call(home, &agent.parent, request::Remove { agent: agent.id.clone(), force }).await?;
     Ok(format!("{} ({})", agent.name, agent.short_id()))
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 pub fn private_file() -> fs::OpenOptions {
     fs::File::options().mode(0o600).clone()
@@ -69,11 +69,19 @@ pub fn socket_path(folder: &Path, name: &str) -> PathBuf {
     folder.join(name)
 }
 
-/// Resolves when this process is asked to end.
-pub async fn terminated() {
-    match signal(SignalKind::terminate()) {
-        Ok(mut terminate) => drop(terminate.recv().await),
-        // The signal then ends the process, which is recovered like any killed supervisor.
-        Err(_) => std::future::pending().await,
+/// Requests to this process to end.
+pub struct Terminations(Option<Signal>);
+
+impl Terminations {
+    /// Without a handler the signal ends the process, which is recovered like any killed supervisor.
+    pub fn listen() -> Terminations {
+        Terminations(signal(SignalKind::terminate()).ok())
+    }
+
+    pub async fn next(&mut self) {
+        match &mut self.0 {
+            Some(signal) => drop(signal.recv().await),
+            None => std::future::pending().await,
+        }
     }
 }

@@ -95,6 +95,14 @@ pub fn socket_path(folder: &Path, name: &str) -> PathBuf {
 }
 
 /// Windows has no such request.
-pub async fn terminated() {
-    std::future::pending().await
+pub struct Terminations;
+
+impl Terminations {
+    pub fn listen() -> Terminations {
+        Terminations
+    }
+
+    pub async fn next(&mut self) {
+        std::future::pending().await
+    }
 }

@@ -22,6 +22,7 @@ pub enum Frame {
     /// Every agent; follows `attach`.
     Agents(Vec<AgentView>),
     Agent(Box<AgentView>),
+    Removed(AgentId),
     /// Whether this client holds the right to deliver.
     Owner(bool),
     Warning(String),

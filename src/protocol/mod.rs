@@ -25,4 +25,4 @@ pub use shell::*;
 pub use verbs::*;
 pub use views::*;
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;

@@ -131,8 +131,8 @@ requests! {
     } -> Landed;
     /// Leaves what a run would start with for the `offshoot open` that is about to take this agent over.
     Lend { agent: AgentId, runtime: Runtime, trust: Option<Trust> } -> ();
-    /// From the holder of the agent's seat. `None` while its last process ends, or its changes are landed.
-    TakeOver { agent: AgentId } -> Option<Handover>;
+    /// From the holder of the agent's seat.
+    TakeOver { agent: AgentId } -> Handover;
     /// After the seat was given up.
     HandBack { agent: AgentId } -> Text;
     /// Without a target, stops every run.
@@ -156,8 +156,7 @@ requests! {
     /// From the command that feeds a batch. While it is connected the supervisor and its worker stay, and `jobs`
     /// run at once. `bye` tells it that the batch was stopped.
     Feed { jobs: usize } -> ();
-    /// From a shell. The reply is false while something else still holds the agent, such as its clean-up.
-    Remove { agent: AgentId, force: bool } -> bool;
+    Remove { agent: AgentId, force: bool } -> ();
     /// From a shell that needs the lease. The reply is whether the supervisor had nothing to do, and so leaves.
     Retire {} -> bool;
 }

@@ -4,8 +4,10 @@
 use super::process::{FollowUp, Phase, Process};
 use super::{ClientId, Effect, Parent};
 use crate::model::{Actor, Agent, AgentId, Message, Note, Run, RunLimits, Slots, Status};
+use crate::protocol::Env;
 use crate::wording::{receipt, text};
 use anyhow::{Result, anyhow, bail, ensure};
+use std::sync::Arc;
 
 const MAX_NAME: usize = 100;
 const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
@@ -102,7 +104,7 @@ impl Parent {
     }
 
     pub fn plan_spawn(&self, client: ClientId, mut agent: Agent, submission: Submission) -> Result<Agent> {
-        self.check_control(client)?;
+        self.check_accepts_work(client)?;
         if self.is_taken(&agent.name) {
             bail!(receipt::name_taken(&agent.name, submission.message.by.into()));
         }
@@ -117,10 +119,10 @@ impl Parent {
     }
 
     pub fn plan_message(&self, client: ClientId, id: &str, submission: Submission) -> Result<Agent> {
-        self.check_control(client)?;
+        self.check_accepts_work(client)?;
         let Submission { message, anchor, limits } = submission;
         let mut agent = self.agent(id).clone();
-        super::take_over::check_not_taken_over(&agent)?;
+        super::occupation::check_not_taken_over(&agent)?;
         if agent.is_active() {
             if agent.unread.len() >= MAX_UNREAD {
                 bail!("{} has {MAX_UNREAD} unread messages, which is the limit. Wait, or stop it.", agent.name);
@@ -146,13 +148,16 @@ impl Parent {
         Ok(())
     }
 
-    pub(super) fn accept(&mut self, client: ClientId, agent: Agent, slots: Slots) {
+    pub(super) fn accept(&mut self, client: ClientId, agent: Agent, slots: Slots, shell_env: Option<Arc<Env>>) {
         self.slots = slots;
         self.take_control(client);
         let id: AgentId = agent.id.clone();
         let (index, latest) = (agent.runs.len() - 1, agent.unread.last().cloned().unwrap_or_default());
+        if let Some(env) = shell_env {
+            self.shell_envs.entry(id.clone()).or_default().insert(latest.id.clone(), env);
+        }
         let steers = self.agents.insert(id.clone(), agent).is_some_and(|before| before.is_active());
-        match self.processes.get_mut(&id).filter(|process| process.run == index) {
+        match self.occupied.process_mut(&id).filter(|process| process.run == index) {
             Some(Process { phase: Phase::Ending { follow_up, .. }, .. }) => *follow_up = FollowUp::Always,
             Some(_) => self.effects.push(Effect::Prompt(id.clone(), latest)),
             // A kept side answer comes with its run ended.
@@ -165,7 +170,7 @@ impl Parent {
     /// Whether one more fork or fresh agent could start now, beside `reserved` others.
     pub fn has_room(&self, is_fork: bool, reserved: usize, slots: Slots) -> bool {
         let alike = |id: &&AgentId| self.agent(id).spec.fork.is_some() == is_fork;
-        self.processes.keys().chain(&self.queue).filter(alike).count() + reserved < slots.of(is_fork)
+        self.occupied.running().chain(&self.queue).filter(alike).count() + reserved < slots.of(is_fork)
     }
 
     /// If the agent's run has to wait for other runs to end, the limit that it waits under. A process that is
@@ -173,7 +178,8 @@ impl Parent {
     pub fn queued_under(&self, id: &str) -> Option<usize> {
         let is_fork = self.agent(id).spec.fork.is_some();
         let alike = |other: &&AgentId| self.agent(other).spec.fork.is_some() == is_fork;
-        let running = self.processes.keys().filter(alike).filter(|id| self.agent(id).run().status() == Status::Running);
+        let running =
+            self.occupied.running().filter(alike).filter(|id| self.agent(id).run().status() == Status::Running);
         let ahead = self.queue.iter().filter(alike).position(|queued| queued == id)?;
         Some(self.slots.of(is_fork)).filter(|&limit| running.count() + ahead >= limit)
     }

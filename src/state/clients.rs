@@ -74,6 +74,7 @@ impl Parent {
             pi.presence = if reloading { Presence::Reloading } else { Presence::Away };
         }
         self.forget_requests(client);
+        self.end_prestarts(|prestart| prestart.client == client);
         self.elect();
     }
 
@@ -92,7 +93,9 @@ impl Parent {
 
     pub(super) fn disconnect(&mut self, client: ClientId) {
         self.clients.pis.retain(|pi| pi.client != client);
+        self.cancel_landings(|_, ticket| ticket.client == client);
         self.forget_requests(client);
+        self.end_prestarts(|prestart| prestart.client == client);
         self.elect();
     }
 

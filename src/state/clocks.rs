@@ -1,6 +1,7 @@
 //! The limits that time and money put on a run.
 
 use super::Parent;
+use super::occupation::Occupation;
 use super::process::{Phase, Process};
 use crate::model::{Agent, Cause, Millis, RunLimits};
 
@@ -13,7 +14,8 @@ fn next_alarm(agent: &Agent, process: &Process) -> Option<(Millis, Cause)> {
     let time_limit = |since| alarm(since, wall_clock_seconds, Cause::TimeLimit { seconds: wall_clock_seconds });
     let is_asking = !process.dialogs.is_empty();
     match process.phase {
-        Phase::Preparing | Phase::Ending { .. } => None,
+        Phase::Preparing { since } => time_limit(since),
+        Phase::Ending { since, .. } => time_limit(since?),
         // A launcher may wait for an allocation for as long as it likes.
         Phase::SettingUp { .. } | Phase::Booting { .. } if is_asking || !agent.spec.launcher.is_empty() => None,
         Phase::SettingUp { since } => time_limit(since),
@@ -30,19 +32,26 @@ fn next_alarm(agent: &Agent, process: &Process) -> Option<(Millis, Cause)> {
 impl Parent {
     /// The steady time at which `Input::Tick` is next due.
     pub fn deadline(&self) -> Option<Millis> {
-        let alarms = self.processes.iter().filter_map(|(id, process)| Some(next_alarm(self.agent(id), process)?.0));
-        let expiries = self.processes.values().flat_map(|process| &process.dialogs).filter_map(|open| open.until);
-        alarms.chain(expiries).chain(self.clients.deadline()).min()
+        let alarms = self.occupied.processes().filter_map(|(id, process)| Some(next_alarm(self.agent(id), process)?.0));
+        let expiries =
+            self.occupied.processes().flat_map(|(_, process)| &process.dialogs).filter_map(|open| open.until);
+        let panes = self.occupied.0.values().filter_map(|one| match one {
+            Occupation::AwaitingPane { until, .. } => Some(*until),
+            _ => None,
+        });
+        alarms.chain(expiries).chain(panes).chain(self.clients.deadline()).min()
     }
 
     pub(super) fn tick(&mut self) {
         self.stop_expecting();
         self.expire_dialogs();
+        let now = self.now.steady;
+        self.occupied.0.retain(|_, one| !matches!(one, Occupation::AwaitingPane { until, .. } if *until <= now));
         let due = |(id, process): (&String, &Process)| {
             let (at, cause) = next_alarm(self.agent(id), process)?;
-            (at <= self.now.steady).then(|| (id.clone(), cause))
+            (at <= now).then(|| (id.clone(), cause))
         };
-        for (id, cause) in self.processes.iter().filter_map(due).collect::<Vec<_>>() {
+        for (id, cause) in self.occupied.processes().filter_map(due).collect::<Vec<_>>() {
             self.stop(&id, cause);
         }
     }
@@ -50,7 +59,7 @@ impl Parent {
     pub(super) fn check_cost(&mut self, id: &str) {
         let run = self.agent(id).run();
         let (spent, dollars) = (run.usage.cost.total, run.limits.cost_usd);
-        if dollars > 0.0 && spent > dollars && !self.processes[id].is_ending() {
+        if dollars > 0.0 && spent > dollars && self.occupied.process(id).is_some_and(|process| !process.is_ending()) {
             self.stop(id, Cause::CostLimit { dollars });
         }
     }

@@ -11,7 +11,7 @@ const MAX_DIALOGS: usize = 32;
 impl Parent {
     pub(super) fn open_dialog(&mut self, id: &str, dialog: Dialog) {
         let can_answer = self.clients.can_answer();
-        match self.processes.get_mut(id) {
+        match self.occupied.process_mut(id) {
             Some(process) if can_answer && !process.is_ending() && process.dialogs.len() < MAX_DIALOGS => {
                 let until =
                     dialog.timeout.filter(|ms| *ms > 0.0).map(|ms| self.now.steady.saturating_add(ms as Millis));
@@ -31,14 +31,14 @@ impl Parent {
     /// The child has given up on these by itself.
     pub(super) fn expire_dialogs(&mut self) {
         let now = self.now.steady;
-        for id in self.processes.keys().cloned().collect::<Vec<_>>() {
+        for id in self.occupied.running().cloned().collect::<Vec<_>>() {
             self.take_dialogs(&id, |open| open.until.is_some_and(|until| until <= now));
         }
     }
 
     pub(super) fn decline_unanswerable(&mut self) {
         if !self.clients.can_answer() {
-            for id in self.processes.keys().cloned().collect::<Vec<_>>() {
+            for id in self.occupied.running().cloned().collect::<Vec<_>>() {
                 self.decline_all(&id);
             }
         }
@@ -51,7 +51,7 @@ impl Parent {
     }
 
     fn take_dialogs(&mut self, id: &str, is_over: impl Fn(&OpenDialog) -> bool) -> Vec<OpenDialog> {
-        let Some(process) = self.processes.get_mut(id) else { return Vec::new() };
+        let Some(process) = self.occupied.process_mut(id) else { return Vec::new() };
         let taken: Vec<_> = process.dialogs.extract_if(.., |open| is_over(open)).collect();
         if !taken.is_empty() {
             process.restart_clocks(self.now.steady);

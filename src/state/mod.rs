@@ -7,9 +7,14 @@ mod clients;
 mod clocks;
 mod dialogs;
 mod landing;
+mod life;
+mod line;
+mod occupation;
 mod outcome;
+mod prestart;
 mod process;
 mod recall;
+mod removal;
 mod results;
 mod runs;
 mod signals;
@@ -20,14 +25,20 @@ mod view;
 
 pub use admission::{Submission, check_message, check_name};
 pub use catch_up::catch_up;
+pub use line::{Line, Need};
+pub use occupation::check_not_taken_over;
+pub use prestart::Prestart;
 pub use signals::*;
-pub use take_over::check_not_taken_over;
+pub use take_over::PaneLaunch;
 pub use view::stored_view;
 
-use crate::model::{Activity, Agent, AgentId, Cause, Remark, RunId, Slots};
+use crate::model::{Activity, Agent, AgentId, Remark, RunId, Slots};
+use crate::protocol::Env;
 use anyhow::Result;
+use occupation::{Occupation, Occupations};
 use process::Process;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 
 /// What a supervisor finds as it starts.
 #[derive(Default)]
@@ -41,10 +52,11 @@ pub struct Inheritance {
 
 pub struct Parent {
     agents: BTreeMap<AgentId, Agent>,
-    processes: BTreeMap<AgentId, Process>,
+    occupied: Occupations,
+    life: life::Life,
     queue: VecDeque<AgentId>,
-    /// Agents whose changes are being landed.
-    landing: BTreeSet<AgentId>,
+    /// The environments of the shells that sent messages to each active run, by message. They hold keys.
+    shell_envs: BTreeMap<AgentId, BTreeMap<String, Arc<Env>>>,
     slots: Slots,
     clients: clients::Clients,
     claims: BTreeMap<RunId, results::Holder>,
@@ -57,11 +69,13 @@ pub struct Parent {
 impl Parent {
     pub fn restore(found: Inheritance, slots: Slots, now: Now) -> (Parent, Vec<Effect>) {
         let Inheritance { agents, recorded, starter } = found;
+        let taken_over = agents.iter().filter(|agent| agent.taken_over_at.is_some());
         let mut parent = Parent {
+            occupied: Occupations(taken_over.map(|agent| (agent.id.clone(), Occupation::TakenOver)).collect()),
             agents: agents.into_iter().map(|agent| (agent.id.clone(), agent)).collect(),
-            processes: BTreeMap::new(),
+            life: life::Life::Serving,
             queue: VecDeque::new(),
-            landing: BTreeSet::new(),
+            shell_envs: BTreeMap::new(),
             slots,
             clients: clients::Clients::expecting(starter, now.steady),
             claims: recorded.into_iter().map(|run| (run, results::Holder::Session)).collect(),
@@ -75,9 +89,9 @@ impl Parent {
         let mut effects = Vec::new();
         for agent in active {
             if agent.run().started_at.is_some() {
-                let mut process = Process::new(agent.runs.len() - 1, Activity::Recovering);
-                process.settle();
-                parent.processes.insert(agent.id.clone(), process);
+                let mut process = Process::new(agent.runs.len() - 1, Activity::Recovering, now.steady);
+                process.settle(now.steady);
+                parent.occupied.0.insert(agent.id.clone(), Occupation::Run(process));
                 effects.push(Effect::Recover(agent.id.clone()));
             } else {
                 parent.queue.push_back(agent.id.clone());
@@ -95,8 +109,13 @@ impl Parent {
             Input::Park { client, reloading } => self.park(client, reloading),
             Input::Quit { client, keep } => self.quit(client, keep),
             Input::Disconnect(client) => self.disconnect(client),
-            Input::Terminate => self.stop_all(Cause::SupervisorTerminated),
-            Input::Accept { client, agent, slots } => self.accept(client, *agent, slots),
+            Input::Terminate => self.terminate(),
+            Input::Retire => self.retire(),
+            Input::Prestart { agent, prestart, slots } => self.prestart(&agent, prestart, slots)?,
+            Input::Abandon { client, calls } => {
+                self.end_prestarts(|prestart| prestart.client == client && calls.contains(&prestart.call))
+            }
+            Input::Accept { client, agent, slots, shell_env } => self.accept(client, *agent, slots, shell_env),
             Input::Stop { ticket, target, by } => self.stop_request(ticket, target, by)?,
             Input::Wait { ticket, targets, all, elsewhere } => self.wait(ticket, &targets, all, elsewhere)?,
             Input::Cancel(ticket) => self.cancel(ticket),
@@ -106,8 +125,14 @@ impl Parent {
             Input::Acknowledge(runs) => self.acknowledge(&runs),
             Input::Answer { agent, dialog, answer } => self.answer(&agent, &dialog, answer),
             Input::Child(agent, progress) => self.progress(&agent, progress),
-            Input::Landed { agent, changes } => self.landed(agent, changes),
-            Input::TakenOver(agent) => self.taken_over(&agent),
+            Input::BeginLanding { ticket, agents, action, by } => self.begin_landing(ticket, &agents, action, by)?,
+            Input::LandingProgress { agent, activity } => self.landing_progress(agent, activity),
+            Input::Landed { agent, changes } => self.landed(&agent, changes),
+            Input::Remove { client, agent } => self.remove(client, &agent)?,
+            Input::RemovalEnded { agent, is_gone } => self.removal_ended(agent, is_gone),
+            Input::AwaitPane { client, agent, launch } => self.await_pane(client, &agent, launch)?,
+            Input::TakeOver { client, agent } => self.take_over(client, &agent)?,
+            Input::ClosedByUser(agent) => self.closed_by_user(agent),
             Input::HandedBack { agent, run, changes } => self.handed_back(agent, run.map(|run| *run), changes),
             Input::Tick => self.tick(),
         }
@@ -130,8 +155,9 @@ impl Parent {
         self.agents.values()
     }
 
-    pub fn has_processes(&self) -> bool {
-        !self.processes.is_empty()
+    /// The environment of the shell that started the agent's current run, if one did.
+    pub fn shell_env(&self, id: &str) -> Option<Arc<Env>> {
+        self.shell_envs.get(id)?.get(&self.agent(id).run().id).cloned()
     }
 
     /// Changes an agent's record, and has it stored and shown.

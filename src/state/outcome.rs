@@ -13,12 +13,14 @@ impl Parent {
         let Some(target) = target else {
             let ids = self.active_ids();
             self.stop_all(cause);
+            self.cancel_landings(|_, _| true);
             self.await_stop(ticket, ids, false);
             return Ok(());
         };
-        let agent = self.find(&target, by)?;
+        let id = self.find(&target, by)?.id.clone();
+        self.cancel_landings(|landed, _| landed == id);
+        let agent = self.agent(&id);
         if agent.is_active() {
-            let id = agent.id.clone();
             self.stop(&id, cause);
             self.await_stop(ticket, vec![id], by == Actor::Model);
         } else {
@@ -43,12 +45,16 @@ impl Parent {
             self.queue.remove(at);
             return self.end(id, Report { cause: Some(cause), ..Report::default() }, false);
         }
-        let Some(process) = self.processes.get_mut(id) else { return };
-        if let Phase::Ending { follow_up, .. } = &mut process.phase {
+        let Some(process) = self.occupied.process_mut(id) else { return };
+        let is_first = !process.is_ending();
+        process.settle(self.now.steady);
+        if let Phase::Ending { since, stopped, follow_up } = &mut process.phase {
+            since.take_if(|_| matches!(cause, Cause::TimeLimit { .. }));
             *follow_up = FollowUp::Never;
-            return;
+            if is_first {
+                *stopped = Some(cause);
+            }
         }
-        process.phase = Phase::Ending { stopped: Some(cause), follow_up: FollowUp::Never };
         process.activity = Activity::Stopping;
         self.changed.insert(id.to_owned());
         self.decline_all(id);
@@ -56,9 +62,10 @@ impl Parent {
     }
 
     pub(super) fn child_ended(&mut self, id: &str, mut report: Report) {
-        let Some(process) = self.processes.get_mut(id) else { return };
-        process.settle();
-        let Phase::Ending { stopped, follow_up } = &mut process.phase else { return };
+        let Some(process) = self.occupied.process_mut(id) else { return };
+        process.settle(self.now.steady);
+        let Phase::Ending { since, stopped, follow_up } = &mut process.phase else { return };
+        *since = None;
         if stopped.is_some() {
             (report.cause, report.question, report.hint) = (stopped.take(), None, None);
         }
@@ -68,6 +75,7 @@ impl Parent {
             FollowUp::Never => false,
         };
         let late = self.agent(id).unread.last().filter(|_| may_follow).cloned();
+        let env = late.as_ref().and_then(|message| self.shell_envs.get_mut(id)?.remove(&message.id));
         self.end(id, report, late.is_some());
         if let Some(message) = late {
             let at = self.now.wall;
@@ -75,6 +83,7 @@ impl Parent {
             let last = agent.run();
             let message = Message { id: format!("{}+", message.id), at, ..message };
             agent.runs.push(next_run(&message, last.anchors.clone(), last.limits));
+            self.shell_envs.extend(env.map(|env| (id.to_owned(), [(message.id, env)].into())));
             self.queue.push_back(id.to_owned());
         }
     }
@@ -85,6 +94,7 @@ impl Parent {
         if end.outcome == Status::Failed {
             (end.hint, end.stderr) = (hint, stderr);
         }
+        self.shell_envs.remove(id);
         let overlaps = self.overlaps(id);
         let agent = self.edit(id);
         if !agent.unread.is_empty() {

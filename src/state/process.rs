@@ -15,7 +15,9 @@ pub(super) struct Process {
 /// Its times are steady ones.
 pub(super) enum Phase {
     /// Its worktree is being made.
-    Preparing,
+    Preparing {
+        since: Millis,
+    },
     SettingUp {
         since: Millis,
     },
@@ -27,8 +29,10 @@ pub(super) enum Phase {
         /// Absent while the model is not expected to speak.
         silent_since: Option<Millis>,
     },
-    /// Clocks, stops and messages no longer reach it.
+    /// Its outcome is decided, and messages no longer reach it. A stop or the time limit only cuts its last steps short.
     Ending {
+        /// When its time limit began. Absent once that has run out, or the run has ended.
+        since: Option<Millis>,
         /// Set if the run was ended from outside, before the child settled.
         stopped: Option<Cause>,
         follow_up: FollowUp,
@@ -53,8 +57,8 @@ pub(super) struct OpenDialog {
 }
 
 impl Process {
-    pub fn new(run: usize, activity: Activity) -> Process {
-        Process { run, phase: Phase::Preparing, activity, output: String::new(), dialogs: Vec::new() }
+    pub fn new(run: usize, activity: Activity, now: Millis) -> Process {
+        Process { run, phase: Phase::Preparing { since: now }, activity, output: String::new(), dialogs: Vec::new() }
     }
 
     pub fn is_ending(&self) -> bool {
@@ -62,10 +66,13 @@ impl Process {
     }
 
     /// The outcome is the child's own, unless a stop came first.
-    pub fn settle(&mut self) {
-        if !self.is_ending() {
-            self.phase = Phase::Ending { stopped: None, follow_up: FollowUp::IfCompleted };
-        }
+    pub fn settle(&mut self, now: Millis) {
+        let since = match self.phase {
+            Phase::Ending { .. } => return,
+            Phase::Preparing { since } | Phase::SettingUp { since } | Phase::Working { since, .. } => since,
+            Phase::Booting { .. } => now,
+        };
+        self.phase = Phase::Ending { since: Some(since), stopped: None, follow_up: FollowUp::IfCompleted };
     }
 
     /// The time that a dialog was open does not count as a slow start, or as silence.

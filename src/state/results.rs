@@ -30,16 +30,19 @@ enum Until {
     },
 }
 
+impl Wait {
+    /// A wait that is still open has another agent that works, so its targets never become none, which means all.
+    pub fn forget(&mut self, id: &str) {
+        match &mut self.until {
+            Until::Results { targets, .. } => targets.retain(|target| target != id),
+            Until::Stopped { runs, .. } => runs.retain(|(agent, _)| agent != id),
+        }
+    }
+}
+
 impl Parent {
     fn run_at(&self, (agent, index): &RunRef) -> &Run {
         &self.agent(agent).runs[*index]
-    }
-
-    pub(super) fn is_awaited(&self, id: &str) -> bool {
-        self.waits.iter().any(|wait| match &wait.until {
-            Until::Results { targets, .. } => targets.iter().any(|target| target == id),
-            Until::Stopped { runs, .. } => runs.iter().any(|(agent, _)| agent == id),
-        })
     }
 
     /// The undelivered results that nobody has claimed, oldest first.
@@ -107,6 +110,7 @@ impl Parent {
     }
 
     pub(super) fn cancel(&mut self, ticket: Ticket) {
+        self.cancel_landings(|_, landing| landing == ticket);
         if let Some(at) = self.waits.iter().position(|wait| wait.ticket == ticket) {
             self.waits.remove(at);
             self.reply(ticket, Remark::WaitEndedEarly);

@@ -1,6 +1,7 @@
 //! A run's life: out of the queue, and through what its child reports.
 
 use super::admission::quote;
+use super::occupation::Occupation;
 use super::process::{Phase, Process};
 use super::{Effect, Parent, Progress};
 use crate::model::{Activity, Actor, AgentId, Message, Note, Run};
@@ -16,17 +17,17 @@ fn note_steer(run: &mut Run, message: &Message) {
 
 impl Parent {
     pub(super) fn start_queued(&mut self) {
-        if self.queue.is_empty() {
+        if self.queue.is_empty() || self.is_shutting_down() {
             return;
         }
         let is_fork = |parent: &Parent, id: &str| parent.agent(id).spec.fork.is_some();
-        let forks = self.processes.keys().filter(|id| is_fork(self, id)).count();
-        let mut used = [self.processes.len() - forks, forks];
+        let forks = self.occupied.running().filter(|id| is_fork(self, id)).count();
+        let mut used = [self.occupied.running().count() - forks, forks];
         for id in std::mem::take(&mut self.queue) {
             let fork = is_fork(self, &id);
             let wanted = self.clients.allow_spending() || self.agent(&id).run().by == Actor::Terminal;
             // Pi does not lock session files, so the agent's previous process must be gone.
-            if wanted && used[usize::from(fork)] < self.slots.of(fork) && self.is_unused(&id) {
+            if wanted && used[usize::from(fork)] < self.slots.of(fork) && self.occupied.is_free(&id) {
                 used[usize::from(fork)] += 1;
                 self.launch(id);
             } else {
@@ -46,13 +47,13 @@ impl Parent {
         let prompt = Message { id: run.id.clone(), text: texts.join("\n\n"), by: run.by, at: now };
         agent.unread = vec![prompt.clone()];
         let activity = if agent.spec.launcher.is_empty() { Activity::Starting } else { Activity::AwaitingLauncher };
-        let process = Process::new(agent.runs.len() - 1, activity);
-        self.processes.insert(id.clone(), process);
+        let process = Process::new(agent.runs.len() - 1, activity, self.now.steady);
+        self.occupy(&id, Occupation::Run(process));
         self.effects.extend([Effect::Launch(id.clone()), Effect::Prompt(id, prompt)]);
     }
 
     pub(super) fn progress(&mut self, id: &str, progress: Progress) {
-        let Some(process) = self.processes.get_mut(id) else { return };
+        let Some(process) = self.occupied.process_mut(id) else { return };
         let now = self.now.steady;
         match progress {
             Progress::SettingUp(_) | Progress::Booting | Progress::Ready | Progress::Activity(_)
@@ -103,11 +104,11 @@ impl Parent {
             Progress::Checked(check) => self.edit(id).run_mut().check = check,
             Progress::Dialog(dialog) => self.open_dialog(id, dialog),
             Progress::Settled => {
-                process.settle();
+                process.settle(now);
                 self.decline_all(id);
             }
             Progress::Ended(report) => self.child_ended(id, report),
-            Progress::Gone => drop(self.processes.remove(id)),
+            Progress::Gone => drop(self.vacate(id)),
         }
     }
 }

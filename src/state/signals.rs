@@ -1,10 +1,14 @@
 //! What goes into the state, and what comes out.
 
+use super::prestart::Prestart;
+use super::take_over::PaneLaunch;
 use crate::model::{
-    Activity, Actor, Agent, AgentId, Cause, ChangesBrief, Check, Message, Millis, Note, Remark, RunId, Slots, Usage,
+    Activity, Actor, Agent, AgentId, Cause, ChangesBrief, Check, LandAction, Message, Millis, Note, Remark, RunId,
+    Slots, Usage,
 };
-use crate::protocol::{Dialog, DialogAnswer};
+use crate::protocol::{Dialog, DialogAnswer, Env};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub type ClientId = u64;
 
@@ -41,13 +45,28 @@ pub enum Input {
         keep: bool,
     },
     Disconnect(ClientId),
-    /// The supervisor was told to end.
+    /// The supervisor was told to end. The second time, it ends at once.
     Terminate,
+    /// The supervisor is to leave as soon as it is idle.
+    Retire,
+    /// A child is about to boot for this agent, which `may_prestart`.
+    Prestart {
+        agent: AgentId,
+        prestart: Prestart,
+        slots: Slots,
+    },
+    /// These calls have been made, or never will be.
+    Abandon {
+        client: ClientId,
+        calls: Vec<String>,
+    },
     /// A record from `plan_spawn` or `plan_message`, now safely stored.
     Accept {
         client: ClientId,
         agent: Box<Agent>,
         slots: Slots,
+        /// Set if a shell sent the message. A run that the message starts gets it, also if it came as a late steer.
+        shell_env: Option<Arc<Env>>,
     },
     Stop {
         ticket: Ticket,
@@ -80,12 +99,43 @@ pub enum Input {
         answer: DialogAnswer,
     },
     Child(AgentId, Progress),
-    /// Ends what `begin_landing` began.
+    /// Occupies all these agents, or refuses. `Landed` must follow for each.
+    BeginLanding {
+        ticket: Ticket,
+        agents: Vec<AgentId>,
+        action: LandAction,
+        by: Actor,
+    },
+    /// What the agent's view shows meanwhile.
+    #[allow(dead_code)]
+    LandingProgress {
+        agent: AgentId,
+        activity: Option<Activity>,
+    },
     Landed {
         agent: AgentId,
         changes: Option<ChangesBrief>,
     },
-    TakenOver(AgentId),
+    /// Unless this is refused, its files may be deleted, and `RemovalEnded` must follow.
+    Remove {
+        client: ClientId,
+        agent: AgentId,
+    },
+    RemovalEnded {
+        agent: AgentId,
+        is_gone: bool,
+    },
+    AwaitPane {
+        client: ClientId,
+        agent: AgentId,
+        launch: Box<PaneLaunch>,
+    },
+    TakeOver {
+        client: ClientId,
+        agent: AgentId,
+    },
+    /// The Pi that had it open has gone.
+    ClosedByUser(AgentId),
     /// `run` has ended, and holds what the user did meanwhile.
     HandedBack {
         agent: AgentId,
@@ -142,11 +192,22 @@ pub struct Report {
 pub enum Effect {
     Save(AgentId),
     Show(AgentId),
+    /// The agent is no longer in the list.
+    Hide(AgentId),
+    /// The run takes the child of a prestart, if there is one.
     Launch(AgentId),
+    EndPrestart(AgentId),
     /// Clean up after a run that a dead supervisor left, then report it as a child would.
     Recover(AgentId),
     Prompt(AgentId, Message),
+    /// It may come more than once, and at any time before the run has reported `Ended`.
     Halt(AgentId),
+    /// The landing is to end as soon as it can, and still report `Landed`.
+    CancelLanding(Ticket),
+    /// Read what the user did, then report `HandedBack`.
+    HandBack(AgentId),
+    /// Kill what still runs, and end without waiting for it.
+    Exit,
     /// The run has its outcome.
     Concluded(RunRef),
     Answer {

@@ -1,44 +1,57 @@
 //! While the user has an agent's conversation open, nothing else writes to it or to its worktree.
 
+use super::occupation::Occupation;
 use super::{ClientId, Effect, Parent};
-use crate::model::{Agent, AgentId, ChangesBrief, Run};
-use anyhow::{Result, ensure};
+use crate::model::{Agent, AgentId, ChangesBrief, Millis, Run, Trust};
+use crate::protocol::Runtime;
+use anyhow::Result;
 
-pub fn check_not_taken_over(agent: &Agent) -> Result<()> {
-    ensure!(
-        agent.taken_over_at.is_none(),
-        "{} is taken over: the user has it open in another Pi. It is free again when that Pi quits.",
-        agent.name
-    );
-    Ok(())
+/// How long a pane may take to start.
+const PANE_START: Millis = 20_000;
+
+/// What the Pi in a new pane is started with. A pane inherits nothing, and keys go on no disk and into no command.
+#[derive(Clone, Default)]
+pub struct PaneLaunch {
+    pub runtime: Runtime,
+    pub trust: Option<Trust>,
 }
 
 impl Parent {
-    pub fn check_settled(&self, id: &str) -> Result<()> {
-        let agent = self.agent(id);
-        ensure!(!agent.is_active(), "{} is still working. Wait for its result, or stop it.", agent.name);
+    pub(super) fn await_pane(&mut self, client: ClientId, id: &str, launch: Box<PaneLaunch>) -> Result<()> {
+        self.check_available(client, id)?;
+        self.occupy(id, Occupation::AwaitingPane { launch, until: self.now.steady + PANE_START });
         Ok(())
     }
 
-    /// Whether this client may take it over, or land its changes.
-    pub fn check_at_disposal(&self, client: ClientId, id: &str) -> Result<()> {
-        self.check_control(client)?;
-        self.check_settled(id)?;
-        check_not_taken_over(self.agent(id))
+    pub fn pane_launch(&self, id: &str) -> Option<&PaneLaunch> {
+        if let Occupation::AwaitingPane { launch, .. } = self.occupied.0.get(id)? { Some(launch) } else { None }
     }
 
-    /// Whether its last process has gone, and its changes are not being landed.
-    pub fn is_unused(&self, id: &str) -> bool {
-        !self.processes.contains_key(id) && !self.landing.contains(id)
+    pub fn taken_over(&self) -> impl Iterator<Item = &Agent> {
+        let open = self.occupied.0.iter().filter(|(_, one)| matches!(one, Occupation::TakenOver));
+        open.map(|(id, _)| self.agent(id))
     }
 
     /// After a take-over that was never handed back, one run covers both.
-    pub(super) fn taken_over(&mut self, id: &str) {
+    pub(super) fn take_over(&mut self, client: ClientId, id: &str) -> Result<()> {
+        if !self.taken_over().any(|agent| agent.id == id) {
+            self.check_available(client, id)?;
+        }
+        self.occupy(id, Occupation::TakenOver);
         let now = self.now.wall;
         self.edit(id).taken_over_at.get_or_insert(now);
+        Ok(())
+    }
+
+    pub(super) fn closed_by_user(&mut self, id: AgentId) {
+        if let Some(occupation @ Occupation::TakenOver) = self.occupied.0.get_mut(&id) {
+            *occupation = Occupation::HandBack;
+            self.effects.push(Effect::HandBack(id));
+        }
     }
 
     pub(super) fn handed_back(&mut self, id: AgentId, run: Option<Run>, changes: Option<ChangesBrief>) {
+        self.vacate(&id);
         let agent = self.edit(&id);
         (agent.taken_over_at, agent.changes) = (None, changes);
         if let Some(run) = run {

@@ -1,6 +1,7 @@
 //! An agent as clients see it.
 
 use super::Parent;
+use super::occupation::Occupation;
 use crate::model::{Activity, Agent, Run};
 use crate::protocol::{AgentView, ChangesView, Offer};
 use crate::wording::{Reader, activity, cause, workspace};
@@ -55,11 +56,13 @@ impl Parent {
     pub fn view(&self, id: &str) -> AgentView {
         let agent = self.agent(id);
         let mut view = stored_view(agent);
-        if let Some(process) = self.processes.get(id).filter(|process| agent.runs[process.run].end.is_none()) {
+        if let Some(process) = self.occupied.process(id).filter(|process| agent.runs[process.run].end.is_none()) {
             view.activity = activity::describe(&process.activity);
             view.recovering = process.activity == Activity::Recovering;
             view.output = process.output.clone();
             view.dialogs = process.dialogs.iter().map(|open| open.dialog.clone()).collect();
+        } else if let Some(Occupation::Landing(landing)) = self.occupied.0.get(id) {
+            view.activity = landing.activity.as_ref().map(activity::describe).unwrap_or_default();
         }
         view
     }

@@ -2,7 +2,7 @@
 
 use super::{Supervisor, run};
 use crate::driver::{Command, Launch, Reporter};
-use crate::model::{Actor, AgentId, Cause, Remark};
+use crate::model::{AgentId, Cause, Remark};
 use crate::os::files;
 use crate::protocol::{Frame, Results, request};
 use crate::state::{Effect, Input, RunRef, Ticket};
@@ -32,6 +32,15 @@ impl Supervisor {
                     }
                 }
                 Effect::Show(id) => self.show(&id),
+                Effect::Hide(id) => {
+                    self.unsaved.remove(&id);
+                    let pis = self.connections.values_mut().filter(|connection| connection.attached);
+                    pis.for_each(|pi| pi.send(&Frame::Removed(id.clone())));
+                }
+                Effect::EndPrestart(id) => self.end_prestart(&id),
+                Effect::CancelLanding(ticket) => self.cancel_landing(ticket),
+                Effect::HandBack(id) => self.begin_hand_back(&id),
+                Effect::Exit => self.exit_at_once(),
                 // A run that is not on record as started would be run again after a crash.
                 Effect::Launch(id) => match failures.remove(&id) {
                     Some(error) => self.fail(id, Cause::StorageFailed { error }),
@@ -114,8 +123,7 @@ impl Supervisor {
 
     fn launch(&mut self, id: AgentId) {
         let agent = self.state.agent(&id).clone();
-        let own_env = self.terminal_envs.remove(&id).filter(|_| agent.run().by == Actor::Terminal);
-        let launch = Launch::of(&agent, own_env.unwrap_or_else(|| self.env.clone()));
+        let launch = Launch::of(&agent, self.state.shell_env(&id).unwrap_or_else(|| self.env.clone()));
         let early = self.take_head_start(&launch);
         tracing::info!(
             agent = id,
@@ -125,7 +133,8 @@ impl Supervisor {
             "run started"
         );
         let (commands, inbox) = mpsc::unbounded_channel();
-        self.tasks.spawn(run::run(agent, launch, early, self.workers.clone(), inbox, self.reporter(&id)));
+        let running = run::run(agent, launch, early, self.workers.clone(), inbox, self.reporter(&id));
+        self.in_background(running, Self::warn_if_any);
         self.children.insert(id.clone(), commands);
         self.rewatch(&id);
     }
@@ -133,13 +142,14 @@ impl Supervisor {
     fn fail(&mut self, id: AgentId, cause: Cause) {
         let early = self.take_any_head_start(&id);
         let failing = run::fail(self.state.agent(&id).clone(), cause, self.reporter(&id));
-        self.tasks.spawn(async {
+        let ending = async {
             let complaint = match early {
                 Some(early) => early.abandon().await,
                 None => None,
             };
             failing.await.or(complaint)
-        });
+        };
+        self.in_background(ending, Self::warn_if_any);
     }
 
     fn reporter(&self, id: &str) -> Reporter {

@@ -18,7 +18,7 @@ use crate::home::Home;
 use crate::model::AgentId;
 use crate::os::{clock::WakingClock, wall_clock};
 use crate::protocol::{Env, Frame};
-use crate::state::{ClientId, Effect, Input, Now, Parent, Progress};
+use crate::state::{ClientId, Effect, Input, Line, Now, Parent, Progress, Ticket};
 use crate::store::lease::Lease;
 use anyhow::Result;
 use connection::Connection;
@@ -29,24 +29,26 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+/// What is left to do on the supervisor's task once slow work has ended.
+type Sequel = Box<dyn FnOnce(&mut Supervisor) + Send>;
+
 pub struct Supervisor {
     home: Home,
     parent: String,
     state: Parent,
     clock: WakingClock,
     connections: HashMap<ClientId, Connection>,
+    line: Line<(Ticket, Result<requests::prepare::Work>)>,
+    /// The handles of what the state says is running or prestarted.
+    prestarts: HashMap<AgentId, prestart::Early>,
     children: HashMap<AgentId, mpsc::UnboundedSender<Command>>,
     progress: mpsc::Sender<(AgentId, Progress)>,
     /// Everything that must finish before the supervisor may end.
-    tasks: JoinSet<Option<String>>,
-    git_work: JoinSet<landing::Finished>,
-    early: Vec<prestart::Early>,
+    tasks: JoinSet<Sequel>,
     workers: Workers,
     shells: requests::shell::Shells,
-    take_overs: requests::take_over::TakeOvers,
-    /// The latest environment from the Pi in control, and those of runs that were started from a terminal.
+    /// The latest environment from the Pi in control.
     env: Arc<Env>,
-    terminal_envs: HashMap<AgentId, Arc<Env>>,
     /// Agents whose latest state the disk would not take.
     unsaved: HashSet<AgentId>,
     /// For every Pi that attaches.
@@ -54,14 +56,41 @@ pub struct Supervisor {
     /// How long it stays with nothing to do, and when that time is up.
     idle: Duration,
     idle_at: Instant,
-    leaving: bool,
     scratch: tempfile::TempDir,
     lease: Lease,
 }
 
 impl Supervisor {
     fn is_busy(&self) -> bool {
-        self.state.has_processes() || !self.early.is_empty() || !self.tasks.is_empty() || !self.git_work.is_empty()
+        self.state.is_busy() || !self.tasks.is_empty()
+    }
+
+    /// Runs `work` beside the supervisor's task, and then `sequel` on it.
+    fn in_background<T: Send + 'static>(
+        &mut self,
+        work: impl Future<Output = T> + Send + 'static,
+        sequel: impl FnOnce(&mut Supervisor, T) + Send + 'static,
+    ) {
+        self.tasks.spawn(async {
+            let output = work.await;
+            Box::new(|this: &mut Supervisor| sequel(this, output)) as Sequel
+        });
+    }
+
+    /// The same for work that blocks.
+    fn in_thread<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> T + Send + 'static,
+        sequel: impl FnOnce(&mut Supervisor, T) + Send + 'static,
+    ) {
+        self.tasks.spawn_blocking(|| {
+            let output = work();
+            Box::new(|this: &mut Supervisor| sequel(this, output)) as Sequel
+        });
+    }
+
+    fn warn_if_any(&mut self, warning: Option<String>) {
+        warning.into_iter().for_each(|warning| self.warn(warning));
     }
 
     /// A result that exists only in memory is kept for as long as a Pi is there to take it.

@@ -7,7 +7,7 @@ use crate::driver::Workers;
 use crate::home::{Home, config::Config};
 use crate::ipc::listener;
 use crate::model::{AgentId, Status};
-use crate::os::platform::terminated;
+use crate::os::platform::Terminations;
 use crate::os::{clock::WakingClock, log, marks, sweep, wall_clock};
 use crate::protocol::{Env, Frame};
 use crate::state::{ClientId, Inheritance, Input, Now, Parent, Progress};
@@ -25,6 +25,8 @@ use tokio::time::{Instant, sleep_until};
 /// With no child and no request for this long, the supervisor ends. Tests shorten it with OFFSHOOT_IDLE_MS.
 const IDLE_MS: u64 = 3000;
 const ACCEPT_AGAIN: Duration = Duration::from_millis(100);
+/// As a shell reports a program that SIGTERM has ended.
+const TERMINATED: i32 = 143;
 const PROGRESS_BACKLOG: usize = 256;
 
 pub struct Listening {
@@ -74,23 +76,20 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         children: HashMap::new(),
         progress: sender,
         tasks: JoinSet::new(),
-        git_work: JoinSet::new(),
-        early: Vec::new(),
+        line: Default::default(),
+        prestarts: HashMap::new(),
         workers: Workers::new(scratch.path().to_owned()),
         shells: Default::default(),
-        take_overs: Default::default(),
         env: Arc::new(Env::of_this_process()),
-        terminal_envs: HashMap::new(),
         unsaved: HashSet::new(),
         warnings,
         idle,
         idle_at: Instant::now() + idle,
-        leaving: false,
         scratch,
         lease,
     };
     supervisor.perform(effects);
-    supervisor.take_back_vacated();
+    supervisor.notice_closed_pis();
     Ok(Some(Listening { supervisor, listener, pulse: Pulse::new(endpoint), progress }))
 }
 
@@ -102,17 +101,25 @@ async fn accept(listener: &Listener, not_before: Instant) -> std::io::Result<Str
     listener.accept().await
 }
 
+impl Supervisor {
+    /// The address stays, so the next supervisor recovers as after a crash.
+    pub(super) fn exit_at_once(&mut self) {
+        let markers = self.children.keys().chain(self.prestarts.keys()).cloned().collect();
+        self.in_background(sweep::sweep(markers, None), |_, _| std::process::exit(TERMINATED));
+    }
+}
+
 impl Listening {
     pub async fn serve(self) -> Result<()> {
         let Listening { mut supervisor, mut listener, mut pulse, mut progress } = self;
         let (inbox, mut incoming) = mpsc::channel::<(ClientId, Incoming)>(64);
         let (mut sockets, mut last_client) = (JoinSet::new(), 0);
         let mut accept_from = Instant::now();
-        let mut terminated = std::pin::pin!(terminated());
-        let (mut was_terminated, mut reports) = (false, Vec::new());
+        let (mut terminations, mut reports) = (Terminations::listen(), Vec::new());
         loop {
+            supervisor.serve_line();
             let busy = supervisor.is_busy();
-            if supervisor.leaving && !busy {
+            if supervisor.state.is_shutting_down() && !busy {
                 break;
             }
             tokio::select! {
@@ -135,10 +142,9 @@ impl Listening {
                     }
                 },
                 Some(finished) = supervisor.tasks.join_next() => {
-                    finished?.into_iter().for_each(|complaint| supervisor.warn(complaint));
+                    finished?(&mut supervisor);
                     supervisor.postpone_exit();
                 }
-                Some(finished) = supervisor.git_work.join_next() => supervisor.finish_git_work(finished?),
                 Some(_) = sockets.join_next() => {}
                 () = sleep_until(pulse.next_beat) => {
                     supervisor.take_reports(std::iter::from_fn(|| progress.try_recv().ok()));
@@ -150,12 +156,9 @@ impl Listening {
                     }
                     supervisor.postpone_exit();
                 }
-                () = &mut terminated, if !was_terminated => {
+                () = terminations.next() => {
                     tracing::info!("told to end");
-                    (was_terminated, supervisor.leaving) = (true, true);
-                    supervisor.abandon_early(|_| true);
                     supervisor.dismiss_feeders();
-                    supervisor.take_overs.cancel_loans();
                     supervisor.feed(Input::Terminate);
                 }
             }

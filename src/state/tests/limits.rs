@@ -16,8 +16,8 @@ fn no_clock_runs_in_the_queue_in_a_launcher_or_against_a_dialog() {
     scene.accept(scene.parent.plan_spawn(PI, sandboxed, message("b", 0)));
     scene.spawn("a");
     scene.spawn("queued");
+    assert_eq!(scene.parent.deadline(), Some(60_000), "making a worktree is under the time limit");
     scene.child("b", [Progress::Booting]);
-    assert_eq!(scene.parent.deadline(), None);
     scene.child("a", [Progress::Booting]);
     assert_eq!(scene.parent.deadline(), Some(5000), "without a launcher, the start is timed");
     scene.child("a", [dialog(Some(7000.0))]);

@@ -1,4 +1,5 @@
 mod limits;
+mod occupation;
 mod outcomes;
 mod presence;
 mod races;

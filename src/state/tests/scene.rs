@@ -46,7 +46,7 @@ impl Scene {
     }
 
     pub fn accept(&mut self, agent: Result<Agent>) -> Vec<Effect> {
-        self.step(Input::Accept { client: PI, agent: Box::new(agent.unwrap()), slots: SLOTS })
+        self.step(Input::Accept { client: PI, agent: Box::new(agent.unwrap()), slots: SLOTS, shell_env: None })
     }
 
     pub fn spawn(&mut self, name: &str) -> Vec<Effect> {

@@ -74,7 +74,6 @@ fn a_wait_without_targets_leaves_out_the_runs_of_another_branch() {
 fn a_stop_replies_when_the_run_has_ended_and_hands_the_result_only_to_the_model() {
     let mut scene = running(&["a", "b"]);
     assert_eq!(reply(scene.stop("a")), None);
-    assert_eq!(["a", "b"].map(|id| scene.parent.is_awaited(id)), [true, false]);
     let stopped = Remark::Stopped { name: "a".into(), outcome: Status::Interrupted };
     assert_eq!(reply(scene.child("a", [ended()])), Some((vec![], vec![stopped])));
 
@@ -88,8 +87,7 @@ fn a_stop_replies_when_the_run_has_ended_and_hands_the_result_only_to_the_model(
 fn a_wait_covers_its_targets_and_a_release_frees_only_the_runs_that_it_names() {
     let mut scene = running(&["a", "b"]);
     wait(&mut scene, &["a"], false);
-    assert_eq!(["a", "b"].map(|id| scene.parent.is_awaited(id)), [true, false]);
-    scene.child("a", [ended()]);
+    assert_eq!(["b", "a"].map(|name| handed(&scene.child(name, [ended()]))), [0, 1]);
     scene.step(Input::Release { client: PI, runs: names(&["b"]) });
     assert_eq!(scene.claim(2), 0);
 }

@@ -1,7 +1,7 @@
 //! Requests about an agent's changes. Their git work runs beside the supervisor's task, which then replies.
 
 use super::Supervisor;
-use crate::model::{Actor, Agent, AgentId, ChangesBrief, LandAction, Landing};
+use crate::model::{Actor, Agent, LandAction, Landing};
 use crate::protocol::{LandOutcome, Landed, Text, request};
 use crate::state::{Input, Ticket};
 use crate::wording::text::{self, CAP, Size};
@@ -13,19 +13,6 @@ const WRITING_TOOLS: [&str; 4] = ["edit", "write", "bash", "powershell"];
 /// As much of a diff as the Control Tower shows.
 const SCREEN_CAP: Size = Size { bytes: 2 << 20, lines: 50_000 };
 
-pub enum Finished {
-    Diff(Ticket, Result<Text>),
-    Visit(Box<super::requests::hand_back::Visit>),
-    Remove(Ticket, Result<()>, Box<Agent>),
-    Land {
-        ticket: Ticket,
-        agent: AgentId,
-        call: Box<request::Land>,
-        landing: Result<Landing>,
-        changes: Option<ChangesBrief>,
-    },
-}
-
 fn place_of(agent: &Agent) -> Result<Place> {
     Place::of(agent).with_context(|| landing::no_worktree(agent))
 }
@@ -34,7 +21,10 @@ impl Supervisor {
     pub fn diff(&mut self, ticket: Ticket, request::Diff { target, by }: request::Diff) -> Result<()> {
         let agent = self.state.find(&target, by)?.clone();
         let place = place_of(&agent)?;
-        self.git_work.spawn_blocking(move || Finished::Diff(ticket, read_diff(&agent, &place, by)));
+        self.in_thread(
+            move || read_diff(&agent, &place, by),
+            move |this, diff| this.reply::<request::Diff>(ticket, diff),
+        );
         Ok(())
     }
 
@@ -51,38 +41,32 @@ impl Supervisor {
             call.by != Actor::Model || !writes || call.tools.iter().any(|tool| WRITING_TOOLS.contains(&tool.as_str())),
             "You have no tool that writes, so you cannot apply changes either. Leave that to the user."
         );
-        self.state.begin_landing(ticket.client, &id, call.action, call.by)?;
-        self.abandon_early(|early| early.id == id);
+        self.step(Input::BeginLanding { ticket, agents: vec![id.clone()], action: call.action, by: call.by })?;
         tracing::info!(agent = id, action = ?call.action, force = call.force, by = ?call.by, "landing");
-        self.git_work.spawn_blocking(move || {
-            let landing = match call.action {
-                LandAction::Apply => workspace::apply(&place, call.force),
+        let (action, force, trash) = (call.action, call.force, place.clone());
+        let work = move || {
+            let landing = match action {
+                LandAction::Apply => workspace::apply(&place, force),
                 LandAction::Undo => workspace::undo(&place),
                 LandAction::Resolve => workspace::resolve(&place),
-                LandAction::Discard => workspace::discard(&place, call.force),
+                LandAction::Discard => workspace::discard(&place, force),
             };
-            Finished::Land { ticket, agent: id, call, landing, changes: place.brief().unwrap_or(before) }
+            (landing, place.brief().unwrap_or(before))
+        };
+        self.in_thread(work, move |this, (landing, changes)| {
+            let reply = landing.and_then(|landing| this.conclude_landing(ticket, &id, *call, &landing));
+            tracing::info!(agent = id, outcome = ?reply.as_ref().ok().map(|landed| landed.outcome), "landed");
+            let empty_trash = move || workspace::empty_trash(&trash).err().map(|error| format!("{error:#}"));
+            this.in_thread(empty_trash, Self::warn_if_any);
+            this.feed(Input::Landed { agent: id, changes });
+            this.reply::<request::Land>(ticket, reply);
         });
         Ok(())
     }
 
-    pub fn finish_git_work(&mut self, finished: Finished) {
-        self.postpone_exit();
-        match finished {
-            Finished::Diff(ticket, reply) => self.reply::<request::Diff>(ticket, reply),
-            Finished::Remove(ticket, erased, agent) => self.finish_removal(ticket, erased, *agent),
-            Finished::Visit(visit) => self.finish_visit(*visit),
-            Finished::Land { ticket, agent, call, landing, changes } => {
-                let reply = landing.and_then(|landing| self.conclude_landing(ticket, &agent, *call, &landing));
-                tracing::info!(agent, outcome = ?reply.as_ref().ok().map(|landed| landed.outcome), "landed");
-                if let Some(place) = Place::of(self.state.agent(&agent)) {
-                    self.tasks
-                        .spawn_blocking(move || workspace::empty_trash(&place).err().map(|error| format!("{error:#}")));
-                }
-                self.feed(Input::Landed { agent, changes });
-                self.reply::<request::Land>(ticket, reply);
-            }
-        }
+    /// A landing writes everything or nothing, so one that has begun runs to its end.
+    pub fn cancel_landing(&mut self, ticket: Ticket) {
+        tracing::info!(client = ticket.client, id = ticket.request, "landing is no longer wanted");
     }
 
     fn conclude_landing(&mut self, ticket: Ticket, id: &str, call: request::Land, landing: &Landing) -> Result<Landed> {
@@ -90,7 +74,6 @@ impl Supervisor {
         let mut text = landing::describe(landing, self.state.agent(id), by.into());
         let outcome = match landing {
             Landing::Resolving(obstacle) => {
-                ensure!(!self.leaving, "The supervisor is ending, so the agent was not resumed. Try again");
                 let (target, message) = (id.to_owned(), landing::task(obstacle));
                 let send =
                     request::Send { run, target, message, by, anchor, runtime, trust, model: None, cost_usd: None };

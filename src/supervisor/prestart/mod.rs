@@ -6,12 +6,12 @@ pub mod boot;
 use super::Supervisor;
 use super::requests::accept::{refresh_for_resume, store_files};
 use super::requests::prepare::Planned;
-use crate::driver::Launch;
+use crate::driver::{Launch, Workers};
 use crate::home::config::Config;
 use crate::model::{Actor, AgentId, Slots, parent_key};
 use crate::os::files;
 use crate::protocol::request;
-use crate::state::{ClientId, check_not_taken_over};
+use crate::state::{ClientId, Input, Prestart};
 use crate::store::{self, drafts};
 use anyhow::Result;
 use boot::HeadStart;
@@ -20,9 +20,6 @@ use std::path::Path;
 use std::time::SystemTime;
 
 pub struct Early {
-    pub call: String,
-    pub client: ClientId,
-    pub id: AgentId,
     wish: Wish,
     start: HeadStart,
 }
@@ -63,16 +60,28 @@ impl Supervisor {
 
     /// The id of the child that is booting for this very request, if there is a slot for it.
     pub fn matching_early(&self, planned: &Planned) -> Option<AgentId> {
-        let early = self.early.iter().find(|early| early.call == planned.call)?;
+        let id = self.state.prestarted_for(&planned.call)?;
         let has_room = self.state.has_room(planned.plan.spec.fork.is_some(), 0, planned.config.slots());
-        (has_room && self.wish(planned, &early.id) == early.wish).then(|| early.id.clone())
+        (has_room && self.wish(planned, id) == self.prestarts.get(id)?.wish).then(|| id.clone())
     }
 
     /// A launcher may do anything as it starts, such as allocate a node.
     fn may_start_early(&self, launch: &Launch, slots: Slots) -> bool {
-        let is_fork = launch.spec.fork.is_some();
-        let alike = self.early.iter().filter(|early| early.wish.launch.spec.fork.is_some() == is_fork);
-        !self.leaving && launch.spec.launcher.is_empty() && self.state.has_room(is_fork, alike.count(), slots)
+        launch.spec.launcher.is_empty() && self.state.may_prestart(&launch.id, launch.spec.fork.is_some(), slots)
+    }
+
+    fn prestart(
+        &mut self,
+        client: ClientId,
+        call: String,
+        wish: Wish,
+        slots: Slots,
+        start: impl FnOnce(Workers) -> HeadStart,
+    ) -> Result<()> {
+        let (id, is_fork) = (wish.launch.id.clone(), wish.launch.spec.fork.is_some());
+        self.step(Input::Prestart { agent: id.clone(), prestart: Prestart { client, call, is_fork }, slots })?;
+        self.prestarts.insert(id, Early { wish, start: start(self.workers.clone()) });
+        Ok(())
     }
 
     pub fn anticipate(&mut self, client: ClientId, planned: &Planned, snapshot: Option<&Path>) -> Result<()> {
@@ -80,7 +89,7 @@ impl Supervisor {
         if self.matching_early(planned).is_some() {
             return Ok(());
         }
-        self.abandon_early(|early| early.call == planned.call);
+        self.step(Input::Abandon { client, calls: vec![planned.call.clone()] })?;
         let wish = self.wish(planned, &planned.id);
         if !self.may_start_early(&wish.launch, planned.config.slots()) {
             return Ok(());
@@ -97,9 +106,8 @@ impl Supervisor {
             }
             launch.spec = agent.spec.clone();
         }
-        let start = HeadStart::of_new(agent, launch, self.workers.clone());
-        self.early.push(Early { call: planned.call.clone(), client, id: planned.id.clone(), wish, start });
-        Ok(())
+        let start = |workers| HeadStart::of_new(agent, launch, workers);
+        self.prestart(client, planned.call.clone(), wish, planned.config.slots(), start)
     }
 
     /// Replies false while the agent has a process or is being landed, which may be over before the call is.
@@ -107,21 +115,18 @@ impl Supervisor {
         let request::AnticipateResume { call, target, runtime, trust } = call;
         self.adopt_env(client, &runtime.env)?;
         let mut agent = self.state.find(&target, Actor::Model)?.clone();
-        if !self.state.is_at_rest(&agent.id) {
+        if !self.state.is_idle(&agent.id) {
             return Ok(false);
         }
-        check_not_taken_over(&agent)?;
         // Pi would begin a new session in an empty file.
         store::check_memory(&agent)?;
         let config = Config::read(&self.home)?;
         refresh_for_resume(&mut agent, &runtime, Some(trust), &config);
         let turn_limit = config.run_limits(agent.spec.limits).turns;
         let launch = Launch { turn_limit, ..Launch::of(&agent, self.env.clone()) };
-        let is_booting = self.early.iter().any(|early| early.id == agent.id);
-        if !is_booting && launch.cwd.is_dir() && self.may_start_early(&launch, config.slots()) {
-            let (id, wish) = (agent.id.clone(), Wish::to_resume(launch.clone()));
-            let start = HeadStart::of_stored(agent, launch, self.workers.clone());
-            self.early.push(Early { call, client, id, wish, start });
+        if launch.cwd.is_dir() && self.may_start_early(&launch, config.slots()) {
+            let wish = Wish::to_resume(launch.clone());
+            self.prestart(client, call, wish, config.slots(), |workers| HeadStart::of_stored(agent, launch, workers))?;
         }
         Ok(true)
     }
@@ -132,18 +137,20 @@ impl Supervisor {
             matches!(wish.conversation, Conversation::Stored(_))
                 && (*wish != Wish::to_resume(launch.clone()) || !launch.cwd.is_dir())
         };
-        self.abandon_early(|early| early.id == launch.id && is_outdated(&early.wish));
+        if is_outdated(&self.prestarts.get(&launch.id)?.wish) {
+            self.end_prestart(&launch.id);
+        }
         self.take_any_head_start(&launch.id)
     }
 
     pub fn take_any_head_start(&mut self, id: &str) -> Option<HeadStart> {
-        self.early.extract_if(.., |early| early.id == id).next().map(|early| early.start)
+        self.prestarts.remove(id).map(|early| early.start)
     }
 
-    pub fn abandon_early(&mut self, unwanted: impl Fn(&Early) -> bool) {
-        for early in self.early.extract_if(.., |early| unwanted(early)) {
-            tracing::info!(agent = early.id, "early start abandoned");
-            self.tasks.spawn(early.start.abandon());
+    pub fn end_prestart(&mut self, id: &str) {
+        if let Some(start) = self.take_any_head_start(id) {
+            tracing::info!(agent = id, "early start abandoned");
+            self.in_background(start.abandon(), Self::warn_if_any);
         }
     }
 

@@ -41,7 +41,7 @@ impl Supervisor {
 
     pub fn spawn(&mut self, client: ClientId, planned: Planned, order: Order) -> Result<Receipt> {
         let Order { run, name, message, by, snapshot, shell } = order;
-        self.adopt_env(client, &planned.caller.runtime.env)?;
+        let shell_env = self.take_env(client, by, planned.caller.runtime.env.clone())?;
         if let Some(agent) = self.state.accepted(&run) {
             return Ok(self.receipt(&agent.id, Accepted::Started, &[], by));
         }
@@ -71,15 +71,14 @@ impl Supervisor {
                 // The folder is this request's own, and holds no record.
                 std::fs::remove_dir_all(&agent.folder).ok();
             }
-            return Err(error.context("The agent was not started. Free some space or mend storageDir, then try again"));
+            return Err(error.context("The agent was not started. Free some space or fix storageDir, then try again"));
         }
         store::drafts::supersede(&agent);
         if by == Actor::Terminal {
-            self.terminal_envs.insert(id.clone(), self.env.clone());
             notes.extend(unguarded::take_notice(&self.home, &agent, &caller.setup));
         }
-        self.step(Input::Accept { client, agent: Box::new(agent), slots: self.slots(&config) })?;
-        self.abandon_early(|early| early.call == call);
+        self.step(Input::Accept { client, agent: Box::new(agent), slots: self.slots(&config), shell_env })?;
+        self.step(Input::Abandon { client, calls: vec![call] })?;
         config.warnings.into_iter().for_each(|warning| self.warn(warning));
         self.tell_of_missed_extensions(client, &id, &caller.setup);
         Ok(self.receipt(&id, Accepted::Started, &notes, by))
@@ -129,13 +128,14 @@ impl Supervisor {
             agent.spec.routes = agent.spec.routes.or(stored_routes);
         }
         store::save(&agent).context("The message was not sent. Free some space, then try again")?;
-        match by {
-            Actor::Terminal if steers => {}
-            Actor::Terminal => drop(self.terminal_envs.insert(id.clone(), Arc::new(runtime.env))),
-            _ => self.adopt_env(client, &runtime.env)?,
-        }
-        self.step(Input::Accept { client, agent: Box::new(agent), slots: self.slots(&config) })?;
+        let shell_env = self.take_env(client, by, runtime.env)?;
+        self.step(Input::Accept { client, agent: Box::new(agent), slots: self.slots(&config), shell_env })?;
         Ok(self.receipt(&id, if steers { Accepted::Steered } else { Accepted::Resumed }, &notes, by))
+    }
+
+    /// A shell's environment is returned, since it belongs to its message alone.
+    fn take_env(&mut self, client: ClientId, by: Actor, env: Env) -> Result<Option<Arc<Env>>> {
+        if by == Actor::Terminal { Ok(Some(Arc::new(env))) } else { self.adopt_env(client, &env).map(|()| None) }
     }
 
     /// Runs get this environment from now on. Refused for a Pi that only watches.

@@ -47,9 +47,9 @@ impl Supervisor {
         if let Err(error) = stored {
             // The folder is this request's own, and holds no record.
             std::fs::remove_dir_all(&agent.folder).ok();
-            return Err(error.context("The answer was not kept. Free some space or mend storageDir, then try again"));
+            return Err(error.context("The answer was not kept. Free some space or fix storageDir, then try again"));
         }
-        self.step(Input::Accept { client, agent: Box::new(agent), slots })?;
+        self.step(Input::Accept { client, agent: Box::new(agent), slots, shell_env: None })?;
         Ok(Text { text: "Kept. The main conversation's model reads it with your next prompt there.".into() })
     }
 }

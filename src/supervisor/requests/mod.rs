@@ -15,24 +15,53 @@ use super::connection::{Incoming, reply_frame};
 use crate::home::config::{Config, OnQuit};
 use crate::protocol::request::{self, Call, Request};
 use crate::protocol::{Frame, Results, Text, VERSION};
-use crate::state::{ClientId, Input, Ticket};
+use crate::state::{ClientId, Input, Need, Ticket};
 use crate::wording::receipt;
 use anyhow::{Result, anyhow};
 use prepare::Work;
 use std::sync::Arc;
+
+fn need(work: &Work) -> Need {
+    let Work::Plain(request) = work else { return Need::Nothing };
+    match request {
+        Request::Send(call) => Need::Record(call.target.clone()),
+        Request::HandBack(call) => Need::Record(call.agent.clone()),
+        Request::Land(call) => Need::Exclusive(vec![call.target.clone()]),
+        Request::Lend(call) => Need::Exclusive(vec![call.agent.clone()]),
+        Request::TakeOver(call) => Need::Exclusive(vec![call.agent.clone()]),
+        Request::Remove(call) => Need::Exclusive(vec![call.agent.clone()]),
+        _ => Need::Nothing,
+    }
+}
 
 impl Supervisor {
     pub fn receive(&mut self, client: ClientId, incoming: Incoming) {
         let Incoming::Request(id, work) = incoming else {
             tracing::info!(client, "disconnected");
             self.connections.remove(&client);
-            self.abandon_early(|early| early.client == client);
+            self.line.leave(client);
             self.feed(Input::Disconnect(client));
             return self.shell_left(client);
         };
         self.postpone_exit();
         let ticket = Ticket { client, request: id };
-        match work.and_then(|work| self.recall(client, work)) {
+        let work = work.and_then(|work| self.recall(client, work));
+        let need = work.as_ref().map_or(Need::Nothing, need);
+        if !matches!(need, Need::Nothing) {
+            self.notice_closed_pis();
+        }
+        self.line.join(client, need, (ticket, work));
+    }
+
+    pub fn serve_line(&mut self) {
+        while let Some((ticket, work)) = self.line.next(&self.state) {
+            self.serve(ticket, work);
+        }
+    }
+
+    fn serve(&mut self, ticket: Ticket, work: Result<Work>) {
+        let client = ticket.client;
+        match work {
             Ok(Work::Plain(request)) => self.dispatch(ticket, request),
             Ok(Work::TemplateModel(name)) => self.reply::<request::TemplateModel>(ticket, Ok(name)),
             Ok(Work::Anticipate(planned, snapshot)) => {
@@ -47,8 +76,7 @@ impl Supervisor {
         }
     }
 
-    pub fn dispatch(&mut self, ticket: Ticket, request: Request) {
-        let Some(request) = self.unless_postponed(ticket, request) else { return };
+    fn dispatch(&mut self, ticket: Ticket, request: Request) {
         let client = ticket.client;
         match request {
             Request::Hello(call) => self.hello(ticket, call.version),
@@ -56,7 +84,7 @@ impl Supervisor {
             Request::Park(call) => self.answer(ticket, *call, Self::park),
             Request::Quit(call) => self.answer(ticket, *call, Self::quit),
             Request::AnticipateResume(call) => self.answer(ticket, *call, Self::anticipate_resume),
-            Request::Abandon(call) => self.answer(ticket, *call, Self::abandon),
+            Request::Abandon(call) => self.pass_on(ticket, *call, |call| Input::Abandon { client, calls: call.calls }),
             Request::Send(call) => self.answer(ticket, *call, Self::send_message),
             Request::Keep(call) => self.answer(ticket, *call, Self::keep),
             Request::Diff(call) => self.diff(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
@@ -142,13 +170,13 @@ impl Supervisor {
     /// To another version, an idle supervisor replies only with the `bye` of its leaving.
     fn hello(&mut self, ticket: Ticket, version: u32) {
         if version == VERSION {
-            self.take_back_vacated();
+            self.notice_closed_pis();
             self.reply::<request::Hello>(ticket, Ok(()));
         } else if self.is_busy() {
             let busy = "Another version of Offshoot is finishing this session's runs. Their results will arrive; try again then.";
             self.refuse(ticket, anyhow!(busy));
         } else {
-            self.leaving = true;
+            self.feed(Input::Retire);
         }
     }
 
@@ -168,7 +196,6 @@ impl Supervisor {
     fn park(&mut self, client: ClientId, request::Park { reloading }: request::Park) -> Result<()> {
         self.connections.entry(client).and_modify(|connection| connection.attached = false);
         self.watch(client, None);
-        self.abandon_early(|early| early.client == client);
         self.step(Input::Park { client, reloading })
     }
 
@@ -178,10 +205,5 @@ impl Supervisor {
         let text = receipt::farewell(&affected.map(|agent| &agent.name).collect::<Vec<_>>(), keep);
         self.step(Input::Quit { client, keep })?;
         Ok(Text { text })
-    }
-
-    fn abandon(&mut self, client: ClientId, request::Abandon { calls }: request::Abandon) -> Result<()> {
-        self.abandon_early(|early| early.client == client && calls.contains(&early.call));
-        Ok(())
     }
 }

@@ -1,11 +1,10 @@
-//! `offshoot rm`. An agent leaves the state before its files go, so that nothing can resume it meanwhile.
+//! `offshoot rm`.
 
 use crate::model::{Agent, Landing, Remains};
-use crate::protocol::{Frame, request};
+use crate::protocol::request;
 use crate::state::{ClientId, Input, Ticket, check_not_taken_over};
 use crate::store::retention;
 use crate::supervisor::Supervisor;
-use crate::supervisor::landing::Finished;
 use crate::wording::receipt;
 use crate::workspace::{self, Place};
 use anyhow::{Context, Result, bail, ensure};
@@ -40,43 +39,28 @@ impl Supervisor {
     pub fn remove(&mut self, ticket: Ticket, request::Remove { agent: id, force }: request::Remove) -> Result<()> {
         // A request that is repeated finds it gone.
         if !self.state.knows(&id) {
-            self.reply::<request::Remove>(ticket, Ok(!self.shells.removing.contains(&id)));
+            self.reply::<request::Remove>(ticket, Ok(()));
             return Ok(());
         }
         let agent = self.state.agent(&id).clone();
         check_removable(&agent, force)?;
-        if !self.state.is_at_rest(&id) {
-            self.reply::<request::Remove>(ticket, Ok(false));
-            return Ok(());
-        }
+        self.step(Input::Remove { client: ticket.client, agent: id.clone() })?;
         tracing::info!(agent = id, force, "removing");
-        self.abandon_early(|early| early.id == id);
-        self.state.forget(&id);
-        self.unsaved.remove(&id);
-        self.terminal_envs.remove(&id);
-        self.shells.removing.insert(id);
-        self.git_work.spawn_blocking(move || Finished::Remove(ticket, erase(&agent), Box::new(agent)));
+        self.in_thread(
+            move || erase(&agent),
+            move |this, erased| {
+                this.feed(Input::RemovalEnded { agent: id, is_gone: erased.is_ok() });
+                this.reply::<request::Remove>(ticket, erased);
+            },
+        );
         Ok(())
-    }
-
-    pub fn finish_removal(&mut self, ticket: Ticket, erased: Result<()>, agent: Agent) {
-        self.shells.removing.remove(&agent.id);
-        if erased.is_err() {
-            self.state.recall(agent);
-        }
-        let all = Frame::Agents(self.state.agents().map(|agent| self.state.view(&agent.id)).collect());
-        for (&client, pi) in self.connections.iter_mut().filter(|(_, connection)| connection.attached) {
-            pi.send(&all);
-            pi.send(&Frame::Owner(self.state.is_owner(client)));
-        }
-        // A wait for any result may now have none to wait for.
-        self.feed(Input::Tick);
-        self.reply::<request::Remove>(ticket, erased.map(|()| true));
     }
 
     pub fn retire(&mut self, _: ClientId, _: request::Retire) -> Result<bool> {
         let is_idle = !self.shells.is_anyone_waiting() && !self.state.agents().any(Agent::is_active);
-        self.leaving |= is_idle;
+        if is_idle {
+            self.step(Input::Retire)?;
+        }
         Ok(is_idle)
     }
 }

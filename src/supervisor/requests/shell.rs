@@ -20,8 +20,6 @@ pub struct Shells {
     feeders: HashMap<ClientId, usize>,
     /// Items that a connected client has named, and may still have a request under way for.
     in_use: HashSet<(ClientId, AgentId)>,
-    /// Agents that have left the state, and whose files are being deleted.
-    pub removing: HashSet<AgentId>,
 }
 
 impl Shells {
@@ -69,7 +67,7 @@ impl Supervisor {
     pub fn recall(&mut self, client: ClientId, work: Work) -> Result<Work> {
         let Some(id) = subject(&work).filter(|_| self.is_batch()) else { return Ok(work) };
         self.shells.in_use.insert((client, id.to_owned()));
-        if !self.state.knows(id) && !self.shells.removing.contains(id) {
+        if !self.state.knows(id) {
             let folder = self.folder_for(&Config::read_or_salvage(&self.home), id);
             store::read_record(&folder)?.into_iter().for_each(|agent| self.state.recall(agent));
         }
@@ -84,7 +82,6 @@ impl Supervisor {
         for id in self.state.spent() {
             if !in_use.contains(&id) && !self.unsaved.contains(&id) {
                 self.state.forget(&id);
-                self.terminal_envs.remove(&id);
             }
         }
     }
@@ -130,7 +127,7 @@ impl Supervisor {
         self.shells.in_use.retain(|(user, _)| *user != client);
         if self.shells.feeders.remove(&client).is_some() && self.shells.feeders.is_empty() {
             let released = self.workers.stop_keeping();
-            self.tasks.spawn(async { released.await.as_ref().map(note::leftovers) });
+            self.in_background(async { released.await.as_ref().map(note::leftovers) }, Self::warn_if_any);
         }
         self.let_go_of_spent_items();
     }

@@ -32,6 +32,7 @@ impl World {
                 self.read_by_children += &message.text;
                 Progress::Took(message.id)
             }
+            Life::Working if luck == 3 => Progress::Dialog(Default::default()),
             Life::Working if luck < 6 => Progress::Ready,
             Life::Working => Progress::Alive { awaits_model: luck < 9 },
         };
@@ -41,7 +42,7 @@ impl World {
         let has_ended = matches!(progress, Progress::Ended(_));
         self.step(Input::Child(id.clone(), progress))?;
         if self.bug == Some(Bug::FreesProcessEarly) && has_ended {
-            self.parent.processes.remove(&id);
+            self.parent.vacate(&id);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The supervisor's part: performing effects, and judging each.
 
-use super::world::{Bug, Child, Life, World};
+use super::world::{Bug, Child, Job, Life, World};
 use crate::model::*;
 use crate::state::tests::scene::at;
 use crate::state::*;
@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 
 impl World {
     pub fn step(&mut self, input: Input) -> Result<()> {
+        self.sent.insert(super::kind_of(&input));
         let effects = self.parent.step(input, at(self.now))?;
         self.perform(effects)
     }
@@ -38,7 +39,13 @@ impl World {
                     let child = if self.unsaved.contains(&id) { failing() } else { Child::default() };
                     let is_first = child.must_fail || self.launched.insert(self.disk[&id].run().id.clone());
                     ensure!(is_first, "a run of {id} is run twice");
-                    ensure!(self.children.insert(id.clone(), child).is_none(), "{id} has two processes");
+                    ensure!(!self.is_shutting_down, "{id} starts during the shutdown");
+                    if self.jobs.get(&id) == Some(&Job::Prestart) {
+                        self.seen.insert("adopted prestart");
+                        self.jobs.remove(&id);
+                    }
+                    self.check_unused(&id)?;
+                    self.children.insert(id.clone(), child);
                     let forks = self.children.keys().filter(|id| self.disk[*id].spec.fork.is_some()).count();
                     let Slots { agents: most_agents, forks: most_forks } = self.parent.slots;
                     ensure!(forks <= most_forks && self.children.len() - forks <= most_agents, "too many processes");
@@ -53,7 +60,12 @@ impl World {
                     self.pis.iter_mut().filter(|pi| pi.client == Some(client)).for_each(|pi| pi.owns = owns);
                     ensure!(!self.pis.iter().all(|pi| pi.owns), "two Pis have the right to deliver");
                 }
-                Effect::Answer { .. } | Effect::Concluded(_) => {}
+                Effect::EndPrestart(id) => {
+                    ensure!(self.jobs.remove(&id) == Some(Job::Prestart), "{id} has no prestart")
+                }
+                Effect::HandBack(id) => self.begin(&id, Job::HandBack)?,
+                Effect::Exit => self.has_exited = true,
+                Effect::Answer { .. } | Effect::Concluded(_) | Effect::Hide(_) | Effect::CancelLanding(_) => {}
             }
         }
         if self.bug == Some(Bug::ForgetsClaims) {

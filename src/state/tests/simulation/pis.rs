@@ -1,7 +1,8 @@
 //! The part of two Pis that have one session file open, played as the extension plays it.
 
-use super::world::{Bug, Pi, World};
+use super::world::{Bug, Job, Pi, World};
 use crate::model::*;
+use crate::protocol::DialogAnswer;
 use crate::state::tests::scene::{SLOTS, at, draft, message};
 use crate::state::*;
 use anyhow::{Result, ensure};
@@ -40,7 +41,7 @@ impl World {
     fn attach(&mut self, pi: usize) -> Result<()> {
         let client = self.next_serial();
         let parked = std::mem::replace(&mut self.pis[pi], Pi { client: Some(client), ..Pi::default() }).client;
-        self.step(Input::Attach { client, host: pi.to_string(), can_answer: false })?;
+        self.step(Input::Attach { client, host: pi.to_string(), can_answer: pi == 0 })?;
         parked.map_or(Ok(()), |old| self.step(Input::Disconnect(old)))
     }
 
@@ -69,14 +70,28 @@ impl World {
         self.seen.extend(self.unsaved.first().map(|_| "caught up"));
         let (parent, effects) = Parent::restore(Inheritance { agents, recorded, starter: None }, SLOTS, at(self.now));
         (self.parent, self.pis, self.children) = (parent, Default::default(), Default::default());
-        self.perform(effects)
+        (self.line, self.is_shutting_down, self.has_exited) = Default::default();
+        // The user's own Pi outlives a supervisor.
+        self.jobs.retain(|_, job| *job == Job::Open);
+        self.perform(effects)?;
+        let closed = self.parent.taken_over().map(|agent| agent.id.clone()).filter(|id| !self.jobs.contains_key(id));
+        closed.collect::<Vec<_>>().into_iter().try_for_each(|id| self.step(Input::ClosedByUser(id)))
     }
 
     fn request(&mut self, client: ClientId) -> Result<()> {
         let ticket = Ticket { client, request: self.next_serial() };
         let id = format!("r{}", ticket.request);
-        let target = self.pick(self.disk.keys().cloned().collect());
-        let planned = match (self.roll(10), target) {
+        let target = self.pick(self.parent.agents().map(|agent| agent.id.clone()).collect());
+        let planned = match (self.roll(14), target) {
+            (10..12, Some(agent)) => return self.prestart(client, agent),
+            (12, Some(agent)) => return self.step(Input::Abandon { client, calls: vec![agent] }),
+            (13, Some(agent)) => {
+                return self.step(Input::Answer {
+                    agent,
+                    dialog: String::new(),
+                    answer: DialogAnswer::Confirmed(true),
+                });
+            }
             (0..3, Some(target)) => self.parent.plan_message(client, &target, message(&id, self.now)),
             (3, Some(target)) => {
                 let by = self.pick(vec![Actor::Model, Actor::User]).unwrap_or_default();
@@ -101,13 +116,24 @@ impl World {
                 });
                 self.parent.plan_spawn(client, agent, message(&id, self.now))
             }
-        }?;
-        if self.disk_is_full {
-            return Ok(());
-        }
+        };
+        let planned = match planned {
+            Ok(planned) if !self.disk_is_full => planned,
+            Err(error) if !self.is_shutting_down && !error.to_string().contains("taken over") => return Err(error),
+            _ => return Ok(()),
+        };
         self.save(planned.clone())?;
         self.accepted_messages.push(format!("<{id}>"));
-        self.step(Input::Accept { client, agent: Box::new(planned), slots: SLOTS })
+        self.step(Input::Accept { client, agent: Box::new(planned), slots: SLOTS, shell_env: None })
+    }
+
+    fn prestart(&mut self, client: ClientId, agent: AgentId) -> Result<()> {
+        if !self.parent.may_prestart(&agent, false, SLOTS) {
+            return Ok(());
+        }
+        let prestart = Prestart { client, call: agent.clone(), is_fork: false };
+        self.step(Input::Prestart { agent: agent.clone(), prestart, slots: SLOTS })?;
+        self.begin(&agent, Job::Prestart)
     }
 
     fn offered(&self) -> Vec<RunId> {

@@ -1,5 +1,6 @@
 //! What the simulation keeps, and what must hold of it in the end.
 
+use super::shells::Verb;
 use crate::model::*;
 use crate::protocol::ResultCard;
 use crate::state::tests::scene::{SLOTS, at};
@@ -22,6 +23,20 @@ pub enum Bug {
     ForgetsClaims,
     /// A new supervisor trusts the records alone.
     IgnoresTheSession,
+    /// The agent counts as free while this goes on.
+    Forgets(Job),
+    /// A supervisor goes on serving after it was told to end.
+    ForgetsShutdown,
+}
+
+/// What uses an agent besides a run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Job {
+    Prestart,
+    Landing,
+    Open,
+    HandBack,
+    Removal,
 }
 
 #[derive(Default)]
@@ -58,6 +73,13 @@ pub struct World {
     pub disk_is_full: bool,
     pub unsaved: BTreeSet<AgentId>,
     pub children: BTreeMap<AgentId, Child>,
+    pub jobs: BTreeMap<AgentId, Job>,
+    pub line: Line<(Verb, AgentId)>,
+    pub removed: Vec<Agent>,
+    pub is_shutting_down: bool,
+    pub has_exited: bool,
+    /// The kinds of input that the state has been given.
+    pub sent: BTreeSet<&'static str>,
     pub pis: [Pi; 2],
     pub session: BTreeMap<RunId, ResultCard>,
     /// Requests that name an agent, and so may repeat a result that the session has.
@@ -82,6 +104,12 @@ impl World {
             disk_is_full: false,
             unsaved: BTreeSet::new(),
             children: BTreeMap::new(),
+            jobs: BTreeMap::new(),
+            line: Line::default(),
+            removed: Vec::new(),
+            is_shutting_down: false,
+            has_exited: false,
+            sent: BTreeSet::new(),
             pis: Default::default(),
             session: BTreeMap::new(),
             may_repeat: BTreeSet::new(),
@@ -107,12 +135,16 @@ impl World {
     }
 
     pub fn check_that_nothing_is_lost(&self) -> Result<()> {
-        for run in self.disk.values().flat_map(|agent| &agent.runs) {
+        ensure!(self.jobs.is_empty(), "{:?} is left running", self.jobs);
+        ensure!(!self.parent.is_busy(), "the supervisor can never leave");
+        ensure!(self.disk.keys().all(|id| self.parent.knows(id)), "an agent is neither removed nor back");
+        let agents = || self.disk.values().chain(&self.removed);
+        for run in agents().flat_map(|agent| &agent.runs) {
             ensure!(run.end.is_some(), "{} has no outcome", run.id);
             ensure!(self.session.contains_key(&run.id) && !run.is_undelivered(), "the result of {} is lost", run.id);
             ensure!(self.session[&run.id].outcome == run.status(), "{} did not end as its parent was told", run.id);
         }
-        let unread: String = self.disk.values().flat_map(|agent| &agent.unread).map(|message| &*message.text).collect();
+        let unread: String = agents().flat_map(|agent| &agent.unread).map(|message| &*message.text).collect();
         for text in &self.accepted_messages {
             let copies = self.read_by_children.matches(text).count() + unread.matches(text).count();
             ensure!(copies == 1, "the message {text} is lost or doubled");
