@@ -93,6 +93,8 @@ export type AnticipateResumeRequest = { call: string, target: string, runtime: R
 
 export type AttachRequest = { host: string, canAnswer: boolean, runtime: Runtime, };
 
+export type BatchView = { parent: string, name: string, task: string, createdAt: number, items: number, failed: number, cost: number, };
+
 export type CallRules = { 
 /**
  * Tools whose every call needs the user's yes. `*` matches any characters.
@@ -169,7 +171,59 @@ export type Dialog = { id: string, method: string, title: string, message: strin
 
 export type DialogAnswer = { "value": string } | { "confirmed": boolean } | { "cancelled": boolean };
 
+export type Diff = { files: Array<DiffFile>, 
+/**
+ * Whether it shows only what has changed since the user's feedback.
+ */
+isSinceFeedback: boolean, 
+/**
+ * That it is empty, or cut short.
+ */
+note: string | null, };
+
+export type DiffFile = { 
+/**
+ * From the top of the repository, and exactly as git has it, so it may hold any character.
+ */
+path: string, renamedFrom: string | null, 
+/**
+ * What the lines do not show, such as "new", "binary" or a change of mode.
+ */
+notes: Array<string>, added: number, removed: number, hunks: Array<DiffHunk>, };
+
+export type DiffHunk = { 
+/**
+ * The function or section that it lies in, where git finds one.
+ */
+heading: string, lines: Array<DiffLine>, };
+
+export type DiffLine = { kind: LineKind, 
+/**
+ * In the old file for a removed line, and otherwise in the new one.
+ */
+number: number, text: string, };
+
 export type DiffRequest = { target: string, by: Actor, };
+
+export type Elsewhere = { agents: Array<AgentView>, batches: Array<BatchView>, warnings: Array<string>, };
+
+export type ElsewhereQuery = { 
+/**
+ * The session that asks. Its own agents are left out.
+ */
+parent: string, 
+/**
+ * A folder in the project whose waiting agents are wanted. Without it, all agents of all projects are.
+ */
+project: string | null, 
+/**
+ * Agents that are on the screen, and stay there when they no longer wait.
+ */
+shown: Array<string>, 
+/**
+ * The parents of the batches of which every item is wanted.
+ */
+opened: Array<string>, };
 
 export type Endpoint = { socket: string, folder: string, };
 
@@ -249,9 +303,11 @@ export type Landed = { text: string, outcome: LandOutcome, };
 
 export type LendRequest = { agent: string, runtime: Runtime, trust: Trust | null, };
 
+export type LineKind = "context" | "added" | "removed";
+
 export type ListRequest = { prefix: string | null, everywhere: boolean, };
 
-export type Loaded = { templateList: string, warnings: Array<string>, activity: Activity, viewer: Viewer, 
+export type Loaded = { templateList: string, warnings: Array<string>, activity: Activity, viewer: Viewer, notify: boolean, 
 /**
  * Whether the session has runs or results that need a supervisor.
  */

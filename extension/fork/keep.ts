@@ -3,10 +3,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { parseSessionEntries, type SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type Origin, piProcess } from "../host/pi-process.ts";
 import type { Session } from "../host/session.ts";
-import { runVerb } from "../link/binary.ts";
+import { relay } from "../link/elsewhere.ts";
 import { isActive } from "../link/roster.ts";
 import type { Supervisor } from "../link/supervisor.ts";
-import type { AgentView, KeepRequest, Text } from "../protocol.ts";
+import type { AgentView, Text } from "../protocol.ts";
 import { describeFork } from "./background.ts";
 import { originHere, originOf } from "./origin.ts";
 import { newHeader, withSnapshot } from "./snapshot.ts";
@@ -78,7 +78,8 @@ async function keep(session: Session, supervisor: Supervisor, side: Side): Promi
   const { fork, caller } = describeFork(session, supervisor, "readOnly", inherited);
   const header = newHeader(session.ctx.cwd, origin.sessionFile ?? undefined);
   const reply = await withSnapshot(header, branch.slice(0, branch.indexOf(answer) + 1), (snapshot) =>
-    runVerb<Text>(["keep", "--parent", origin.parent], {
+    relay(origin.parent, {
+      op: "keep",
       // The same from wherever it is kept, so that it arrives once.
       run: `kept-${answer.id}-${Date.parse(answer.timestamp)}`,
       question: agent ? (agent.message ?? agent.task) : textOf(branch[asked]),
@@ -86,7 +87,7 @@ async function keep(session: Session, supervisor: Supervisor, side: Side): Promi
       snapshot,
       fork,
       caller: { ...caller, sessionFile: origin.sessionFile, anchor: origin.anchor },
-    } satisfies KeepRequest),
+    }),
   );
   if (origin.parent === session.id) await supervisor.refreshRoster();
   return reply;

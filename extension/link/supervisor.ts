@@ -24,7 +24,7 @@ import { Client, type Viewer } from "./client.ts";
 import { Roster } from "./roster.ts";
 import { quitAllSessions, watchEndpoint } from "./socket.ts";
 
-export type Settings = Pick<Loaded, "activity" | "viewer" | "templateList">;
+export type Settings = Pick<Loaded, "activity" | "viewer" | "notify" | "templateList">;
 /** A request's own fields, without those that are filled in here. */
 type Fields<Op extends Request["op"], Filled extends string = never> = Omit<
   Extract<Request, { op: Op }>,
@@ -35,7 +35,7 @@ export class Supervisor {
   readonly roster = new Roster();
   /** Resolves once the settings are read and, if the session has work outstanding, the roster is current. */
   readonly ready: Promise<void>;
-  settings: Settings = { activity: "rail", viewer: "overlay", templateList: "" };
+  settings: Settings = { activity: "rail", viewer: "overlay", notify: true, templateList: "" };
   private readonly session: Session;
   private readonly client: Client;
   private readonly ownTools: string[];

@@ -41,11 +41,20 @@ enum Verb {
     OpenPane {
         agent: String,
     },
-    /// The parent may be another Pi's session, or closed.
-    Keep {
+    /// Passes the request on stdin to another parent's supervisor, as a shell would.
+    Relay {
         #[arg(long)]
         parent: String,
     },
+    Elsewhere,
+    Waiting {
+        #[arg(long)]
+        project: PathBuf,
+    },
+}
+
+impl request::Call for request::Request {
+    type Reply = serde_json::Value;
 }
 
 impl Cli {
@@ -61,8 +70,13 @@ impl Cli {
         match self.verb {
             Verb::Supervise { parent, starter } => super::supervise::run(home, parent, starter).await,
             Verb::Load { parent, project } => super::load::run(&home, &parent, project.as_deref()).await,
-            Verb::Keep { parent } => {
-                let request: request::Keep = serde_json::from_reader(std::io::stdin().lock())?;
+            Verb::Elsewhere => {
+                let query = serde_json::from_reader(std::io::stdin().lock())?;
+                answer(super::elsewhere::list(&home, &query).as_ref());
+            }
+            Verb::Waiting { project } => answer(super::elsewhere::summary(&home, &project).as_ref()),
+            Verb::Relay { parent } => {
+                let request: request::Request = serde_json::from_reader(std::io::stdin().lock())?;
                 answer(Client::call(&home, &parent, request).await.as_ref());
             }
             Verb::OpenPane { agent } => {

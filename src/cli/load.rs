@@ -23,6 +23,7 @@ pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
         warnings: [warnings, settings.warnings.clone(), catalog.warnings, stored.warnings].concat(),
         activity: settings.activity,
         viewer: settings.viewer,
+        notify: settings.notify.unwrap_or(true),
         outstanding: stored.agents.iter().any(needs_supervisor) || endpoint(home, parent).is_some(),
     }));
     // Without the user's own retentionDays, nothing is removed.

@@ -4,6 +4,7 @@ mod agents;
 mod changes;
 mod diff;
 mod doctor;
+mod elsewhere;
 mod follow;
 mod foreground;
 mod internal;

@@ -16,7 +16,11 @@ pub struct Project {
 
 impl Project {
     pub fn here() -> Result<Project> {
-        let cwd = dunce::canonicalize(".").context("The current folder is gone. Change to another")?;
+        Project::at(Path::new("."))
+    }
+
+    pub fn at(folder: &Path) -> Result<Project> {
+        let cwd = dunce::canonicalize(folder).context("The current folder is gone. Change to another")?;
         Ok(Project { repository: repository_of(&cwd), cwd, known: RefCell::default() })
     }
 

@@ -42,6 +42,8 @@ pub struct Config {
     pub activity: Activity,
     /// Where transcripts and the Control Tower open. Default: overlay.
     pub viewer: Viewer,
+    /// Whether the terminal calls you back when agents need you or have finished. Default: true.
+    pub notify: Option<bool>,
     pub btw: Btw,
     /// A command prefix for every child, such as a sandbox.
     pub launcher: Vec<String>,

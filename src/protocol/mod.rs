@@ -6,6 +6,9 @@
 
 mod caller;
 mod child;
+#[cfg(test)]
+mod diff;
+mod elsewhere;
 mod frame;
 #[cfg(test)]
 pub mod generated;
@@ -18,6 +21,9 @@ mod views;
 
 pub use caller::*;
 pub use child::*;
+#[cfg(test)]
+pub use diff::*;
+pub use elsewhere::*;
 pub use frame::*;
 pub use replies::*;
 pub use runtime::*;

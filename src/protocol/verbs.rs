@@ -13,6 +13,7 @@ pub struct Loaded {
     pub warnings: Vec<String>,
     pub activity: Activity,
     pub viewer: Viewer,
+    pub notify: bool,
     /// Whether the session has runs or results that need a supervisor.
     pub outstanding: bool,
 }

@@ -18,6 +18,18 @@ pub fn foreign_line(agent: &Agent) -> String {
     format!("{}: {}, in the session {} (read-only)", agent.name, agent.run().status().word(), agent.parent)
 }
 
+/// What waits for the user in a project.
+pub fn waiting(changes: usize, questions: usize) -> Option<String> {
+    let counted = |(count, noun): (usize, &str)| match count {
+        0 => None,
+        1 => Some(format!("1 {noun}")),
+        _ => Some(format!("{count} {noun}s")),
+    };
+    let what: Vec<_> = [(changes, "change"), (questions, "question")].into_iter().filter_map(counted).collect();
+    let (verb, pronoun) = if changes + questions == 1 { ("waits", "it") } else { ("wait", "them") };
+    (!what.is_empty()).then(|| format!("{} {verb} in this project. /subagents shows {pronoun}.", what.join(" and ")))
+}
+
 pub fn describe(agents: Vec<String>, warnings: Vec<String>) -> String {
     let count = agents.len();
     let lines = [if count == 0 { vec!["No agents.".to_owned()] } else { agents }, warnings].concat();

@@ -1,0 +1,54 @@
+//! A diff as values, for a person to read. Its text holds nothing that a terminal would act on.
+
+use serde::Serialize;
+
+#[derive(Debug, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Diff {
+    pub files: Vec<DiffFile>,
+    /// Whether it shows only what has changed since the user's feedback.
+    pub is_since_feedback: bool,
+    /// That it is empty, or cut short.
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct DiffFile {
+    /// From the top of the repository, and exactly as git has it, so it may hold any character.
+    pub path: String,
+    pub renamed_from: Option<String>,
+    /// What the lines do not show, such as "new", "binary" or a change of mode.
+    pub notes: Vec<String>,
+    pub added: u64,
+    pub removed: u64,
+    pub hunks: Vec<DiffHunk>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct DiffHunk {
+    /// The function or section that it lies in, where git finds one.
+    pub heading: String,
+    pub lines: Vec<DiffLine>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct DiffLine {
+    pub kind: LineKind,
+    /// In the old file for a removed line, and otherwise in the new one.
+    pub number: u64,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum LineKind {
+    Context,
+    Added,
+    Removed,
+}
