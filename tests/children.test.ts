@@ -163,7 +163,10 @@ test("a bad template, skill, model or level is refused with the valid choices", 
   for (const [options, choices] of [
     [{ agent_type: "unreal" }, /no template "unreal".*\n- real/],
     [{ skills: ["unknown"] }, /no skill "unknown".*known/],
-    [{ model: "nowhere/zzz" }, /no usable model "nowhere\/zzz".* Use one of: scripted\/main, scripted\/other/],
+    [
+      { model: "nowhere/zzz" },
+      /no usable model "nowhere\/zzz".* Name no model, or use one of: scripted\/main, scripted\/other/,
+    ],
     [{ thinking: "hard" }, /off, minimal/],
   ])
     await expect(pi.spawn("a", [], options)).rejects.toThrow(choices);

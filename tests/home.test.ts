@@ -23,7 +23,7 @@ test("templates as people write them", async () => {
     expect(description).toContain(entry);
   expect(pi.notices).toEqual([
     expect.stringMatching(
-      /^Offshoot: \S+misspelt.md: .*Did you mean readonly\?\nSkipped \D+\S+unclosed.md: .*no closing ---.*$/,
+      /^Offshoot: \S+misspelt.md: .*Did you mean readonly\?\n.*It can only read.*\nSkipped \D+\S+unclosed.md: .*no closing ---.*$/,
     ),
   ]);
 
@@ -93,7 +93,7 @@ test("a project's templates cannot link out of it, or take a name by its case", 
   symlinkSync(join(world.root, "outside"), join(world.project, ".pi/agents/a"));
   symlinkSync(join(world.project, ".claude/agents"), join(world.project, ".pi/agents/b"));
   const pi = await RpcPi.start(world);
-  expect(spawnDescription(await pi.run("hi"))).toMatch(/Templates:\n- mine: the user's\n- linked: inside\n- worker/);
+  expect(spawnDescription(await pi.run("hi"))).toMatch(/agent_type:\n- mine: the user's\n- linked: inside\n- worker/);
   await pi.notice(/cannot replace your own[\s\S]*agents\/a: it links out of the project/);
 });
 

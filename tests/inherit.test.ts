@@ -67,13 +67,13 @@ test("a project's template keeps the user's guard, and MCP tools behind a script
   }
 });
 
-test("the tools and the built-in kinds add at most 3,600 bytes to a request", async () => {
+test("the tools and the built-in kinds add at most 3,800 bytes to a request", async () => {
   const { world, pi } = await start();
   const bare = await RpcPi.start(world, { offshoot: [] });
   const [ours, theirs] = [await pi.run("hi"), await bare.run("hi")].map(({ body }) => JSON.stringify(body));
   expect(world.requests[0].tools).toHaveLength(4 + 9);
   expect(ours).toMatch(/- worker: .*- explore: .*- reviewer: /);
-  expect(Buffer.byteLength(ours) - Buffer.byteLength(theirs)).toBeLessThanOrEqual(3600);
+  expect(Buffer.byteLength(ours) - Buffer.byteLength(theirs)).toBeLessThanOrEqual(3800);
 });
 
 test("a built-in kind can be printed, replaced and turned off", async () => {
@@ -154,7 +154,7 @@ test("no wider template stands in for a broken one, and a project's cannot bar a
   world.template("mine", "name: audit\nreadonly: ture");
   world.write(".pi/agents/audit.md", "---\ndescription: All tools\n---\n");
   for (const agent_type of ["worker", "audit"])
-    await expect(pi.spawn("a", [], { agent_type })).rejects.toThrow(/until its file is mended.*readonly/);
+    await expect(pi.spawn("a", [], { agent_type })).rejects.toThrow(/until its file is fixed.*readonly/);
   await pi.finish("a", { agent_type: "here", worktree: true });
   expect(pi.receipt).toMatch(/Ignored isolation[\s\S]*It works on the branch/);
 });

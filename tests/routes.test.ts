@@ -129,7 +129,7 @@ test("names mean what they mean to Pi, within the user's scope, and a resume can
   expect((await world.request(fromShell)).body).toMatchObject({ model: "main", reasoning_effort: "high" });
 
   const scoped = await RpcPi.start(world, { args: ["--models", "scripted/main,claudish/*"] });
-  const outside = /outside the user's model scope. Use one of: scripted\/main, claudish\/main\.$/;
+  const outside = /outside the user's model scope. Name no model, or use one of: scripted\/main, claudish\/main\.$/;
   await expect(scoped.spawn("d", [], { model: "other" })).rejects.toThrow(outside);
   expect((await scoped.finish("d", { agent_type: "bare" })).body.model).toBe("other");
   expect((await scoped.tool("send_message", { target: "d", model: "other", message: "x" })).text).toMatch(outside);

@@ -1,7 +1,7 @@
 //! All the templates that apply in one folder.
 
 use super::search;
-use super::template::{Availability, Source, Template, WorktreeWish};
+use super::template::{Availability, Source, Template, WorktreeUse};
 use crate::home::config::{Config, Part};
 use crate::home::{Home, read_text};
 use crate::wording::text;
@@ -19,6 +19,11 @@ const BUILT_IN: [(&str, &str); 3] = [
     ("explore", include_str!("built_in/explore.md")),
     ("reviewer", include_str!("built_in/reviewer.md")),
 ];
+
+/// What models write for an agent of no special kind. A template of such a name wins.
+const PLAIN_KINDS: &str = "default general generalpurpose generalist generic plain agent none inherit null template";
+/// Other programs' names for the built-in kinds.
+const SYNONYMS: [(&str, &str); 3] = [("explorer", "explore"), ("review", "reviewer"), ("codereviewer", "reviewer")];
 
 #[derive(Default)]
 pub struct Catalog {
@@ -104,7 +109,10 @@ impl Catalog {
     }
 
     fn refusal(&self, name: &str) -> Option<&str> {
-        self.refused.iter().find(|(refused, _)| refused.eq_ignore_ascii_case(name)).map(|(_, warning)| warning.as_str())
+        self.refused
+            .iter()
+            .find(|(refused, _)| as_one_word(refused) == as_one_word(name))
+            .map(|(_, warning)| warning.as_str())
     }
 
     /// Any template, also one that is turned off.
@@ -114,8 +122,8 @@ impl Catalog {
         is_named(name).or_else(|| is_named(name.strip_suffix(".agent")?))
     }
 
-    /// The template that a model asks for.
-    pub fn find(&self, name: &str) -> Result<&Template> {
+    /// The template that a model asks for. `None` is a plain agent.
+    pub fn find(&self, name: &str) -> Result<Option<&Template>> {
         if let Some(template) = self.get(name) {
             if let Availability::Off(line) | Availability::NotForModels(line) = template.availability {
                 let file = template.file.display();
@@ -123,10 +131,19 @@ impl Catalog {
                     "The template \"{name}\" cannot be used: {file} says {line}. Omit agent_type, or choose another."
                 );
             }
-            return Ok(template);
+            return Ok(Some(template));
         }
         if let Some(warning) = self.refusal(name) {
-            bail!("There is no template \"{name}\" until its file is mended. {warning}");
+            bail!("There is no template \"{name}\" until its file is fixed. {warning}");
+        }
+        let word = as_one_word(name);
+        let is_alike = |template: &&Template| as_one_word(&template.name) == word;
+        let synonym = SYNONYMS.iter().find(|(other, _)| *other == word).and_then(|(_, own)| self.get(own));
+        if let Some(template) = self.templates.iter().find(is_alike).or(synonym) {
+            return self.find(&template.name);
+        }
+        if PLAIN_KINDS.split(' ').any(|plain| plain == word) {
+            return Ok(None);
         }
         let listed = self.listed();
         let nearest = search::rank(&listed, name);
@@ -181,6 +198,11 @@ pub fn source_text(template: &Template) -> Result<String> {
     }
 }
 
+/// `Code Reviewer` and `code_reviewer` are `code-reviewer`.
+fn as_one_word(name: &str) -> String {
+    name.to_lowercase().replace([' ', '_', '-'], "")
+}
+
 fn entry(template: &Template) -> String {
     let mut entry = format!("\n- {}", template.name);
     if !template.description.is_empty() {
@@ -193,7 +215,8 @@ fn entry(template: &Template) -> String {
 }
 
 fn read_template(file: PathBuf) -> Result<Option<Template>> {
-    if !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) || !file.is_file() {
+    let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+    if extension != "md" && extension != "toml" || !file.is_file() {
         return Ok(None);
     }
     Template::parse(&file, &read_text(&file)?).with_context(|| file.display().to_string())
@@ -202,8 +225,10 @@ fn read_template(file: PathBuf) -> Result<Option<Template>> {
 /// Of a file that cannot be read as a template.
 fn intended_name(file: &Path) -> String {
     let text = read_text(file).unwrap_or_default();
-    let written =
-        text.lines().find_map(|line| line.strip_prefix("name:")).map(|name| name.trim().trim_matches(['"', '\'']));
+    let written = text
+        .lines()
+        .find_map(|line| line.strip_prefix("name")?.trim_start().strip_prefix([':', '=']))
+        .map(|name| name.trim().trim_matches(['"', '\'']));
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     written.unwrap_or(stem.trim_end_matches(".agent")).to_owned()
 }
@@ -213,12 +238,12 @@ fn narrowed(mut template: Template, config: &Config) -> Template {
     let loading = &mut template.loading;
     let configured = config.run_limits(Default::default());
     let limits = &mut template.limits;
-    let raises = |wish: f64, limit: f64| limit > 0.0 && (wish == 0.0 || wish > limit);
-    let take_raise = |wish: &mut Option<f64>, limit| wish.take_if(|wish| raises(*wish, limit)).is_some();
+    let raises = |own: f64, limit: f64| limit > 0.0 && (own == 0.0 || own > limit);
+    let take_raise = |own: &mut Option<f64>, limit| own.take_if(|own| raises(*own, limit)).is_some();
     let has_defaults = !config.defaults.extensions.is_empty() || config.defaults.inherit.includes(Part::Extensions);
-    let bars_worktree = template.worktree == WorktreeWish::Never;
+    let bars_worktree = template.worktree == WorktreeUse::Never;
     if bars_worktree {
-        template.worktree = WorktreeWish::AsCalled;
+        template.worktree = WorktreeUse::AsCalled;
     }
     let ignored = [
         ("isolation", bars_worktree),
@@ -231,7 +256,7 @@ fn narrowed(mut template: Template, config: &Config) -> Template {
         ("wallClockSeconds", take_raise(&mut limits.wall_clock_seconds, configured.wall_clock_seconds)),
         ("inactivitySeconds", take_raise(&mut limits.inactivity_seconds, configured.inactivity_seconds)),
         ("costUsd", take_raise(&mut limits.cost_usd, configured.cost_usd)),
-        ("turns", limits.turns.take_if(|wish| raises((*wish).into(), configured.turns.into())).is_some()),
+        ("turns", limits.turns.take_if(|own| raises((*own).into(), configured.turns.into())).is_some()),
     ];
     let ignored: Vec<_> = ignored.into_iter().filter(|(_, was_set)| *was_set).map(|(key, _)| key).collect();
     if !ignored.is_empty() {

@@ -5,6 +5,7 @@ mod commands;
 mod limits;
 pub mod loadout;
 pub mod models;
+mod name_words;
 mod prompt;
 mod resources;
 pub mod schema;
@@ -27,10 +28,12 @@ use commands::Commands;
 use loadout::Loadout;
 use std::path::Path;
 use std::process::Stdio;
-use template::{Source, Template, WorktreeWish};
+use template::{Source, Template, WorktreeUse};
 
 pub use prompt::fork_message;
 pub use resources::check_default_extensions;
+
+const NO_CHECK: &str = "It has no check.";
 
 pub struct Plan {
     pub spec: Spec,
@@ -47,6 +50,7 @@ impl Plan {
     pub fn obey(&mut self, shell: &ShellOrder) {
         if let Some(check) = &shell.check {
             self.spec.check = Some(check.clone()).filter(|check| !check.trim().is_empty());
+            self.notes.retain(|note| self.spec.check.is_none() || note != NO_CHECK);
         }
         self.spec.limits.cost_usd = shell.cost_usd.or(self.spec.limits.cost_usd);
         if let Some((schema, prompt)) = shell.schema.as_ref().zip(self.prompt.as_mut()) {
@@ -68,8 +72,10 @@ fn inherited(config: &Config, caller: &Caller) -> Spec {
     }
 }
 
+/// For a word that means no special kind, the template has no name.
 pub fn find_template(home: &Home, config: &Config, name: &str, cwd: &Path, trust: Trust) -> Result<Template> {
-    Catalog::read(home, config, (trust != Trust::Withheld).then_some(cwd)).find(name).cloned()
+    let catalog = Catalog::read(home, config, (trust != Trust::Withheld).then_some(cwd));
+    Ok(catalog.find(name)?.cloned().unwrap_or_default())
 }
 
 pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &SpawnOptions) -> Result<Plan> {
@@ -82,7 +88,7 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
     models::fill(&mut spec, &template, options, caller, &mut notes)?;
     let loadout = Loadout { home, config, template: &template, caller, parent: &caller.setup };
     loadout.fill(&mut spec, options.skills.as_deref().unwrap_or_default(), &mut notes)?;
-    spec.template = options.template.is_some().then(|| template.name.clone());
+    spec.template = Some(template.name.clone()).filter(|name| !name.is_empty());
     spec.limits = template.limits;
     spec.launcher = template.launcher.clone().unwrap_or(spec.launcher);
     let isolation = match template.source {
@@ -102,16 +108,25 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
 /// A worktree that the user's template asks for is a restriction, which no call lifts. A built-in's is a default.
 fn wants_worktree(template: &Template, options: &SpawnOptions, cwd: &Path, notes: &mut Vec<String>) -> bool {
     match (template.worktree, options.worktree) {
-        (WorktreeWish::AsCalled, called) => called == Some(true),
-        (WorktreeWish::Never, called) => {
+        // Models ask for one out of habit, and it would lack the uncommitted changes that a reviewer is to read.
+        (WorktreeUse::AsCalled, Some(true)) if template.source == Source::BuiltIn && template.tools.read_only => {
+            notes.push("It only reads, so it gets no worktree, and sees your files as they are.".into());
+            false
+        }
+        (WorktreeUse::AsCalled, called) => called == Some(true),
+        (WorktreeUse::Never, called) => {
             if called == Some(true) {
                 notes.push("It works in place, on your files: its template allows no worktree.".into());
             }
             false
         }
-        (WorktreeWish::Always, _) if template.source != Source::BuiltIn => true,
-        (WorktreeWish::Always, Some(called)) => called,
-        (WorktreeWish::Always, None) => {
+        (WorktreeUse::Always, _) if template.source != Source::BuiltIn => true,
+        (WorktreeUse::Always, Some(true)) => true,
+        (WorktreeUse::Always, Some(false)) => {
+            notes.extend(["It was told to use no worktree, so it edits your files directly.".into(), NO_CHECK.into()]);
+            false
+        }
+        (WorktreeUse::Always, None) => {
             let is_possible = has_commit(cwd);
             if !is_possible {
                 notes.push("It works in place, on your files: a worktree needs a git repository with a commit.".into());

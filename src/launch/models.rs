@@ -79,7 +79,7 @@ impl Refusal {
         let wanted = name.rsplit('/').next().unwrap_or(name);
         models.sort_by_key(|known| (!known.contains(wanted), !known.starts_with(&format!("{}/", caller.provider))));
         let (name, reason, choices) = (text::one_line(name, 200), self.reason(), text::choices(models));
-        format!("There is no usable model \"{name}\"{origin}: {reason}. Use one of: {choices}.")
+        format!("There is no usable model \"{name}\"{origin}: {reason}. Name no model, or use one of: {choices}.")
     }
 }
 

@@ -1,5 +1,6 @@
 //! Pi's names for the tools of other agents' templates.
 
+use super::name_words::{has_any, words};
 use crate::model::GIT_TOOL;
 
 pub const BUILT_IN: [&str; 10] =
@@ -9,6 +10,22 @@ pub const MCP_RESOURCE_TOOLS: [&str; 3] = ["list_mcp_resources", "list_mcp_resou
 
 /// GitHub Copilot's sets, which it writes before a slash.
 const COPILOT_SETS: [&str; 7] = ["read", "search", "edit", "execute", "runcommands", "web", "vscode"];
+
+/// Words in the names of other programs' tools whose job is neither a shell's nor to change files.
+const OTHER_JOBS: &str = "web webfetch websearch fetch browser url http image todo todos todowrite todoread task tasks \
+    agent agents subagent subagents skill skills question ask memory plan notebook lsp codesearch mcp slash cron \
+    message intercom worktree";
+
+/// Whether a rule against this tool is kept simply because Pi has nothing like it.
+pub fn is_for_other_job(written: &str) -> bool {
+    let words = words(written);
+    has_any(&words, OTHER_JOBS) && !has_any(&words, "shell bash terminal exec execute cmd process")
+}
+
+/// Augment's tool for deleting, which here is one use of the shell.
+pub fn deletes_files(written: &str) -> bool {
+    matches!(&*words(written).concat(), "removefiles" | "removefile" | "deletefile" | "deletefiles" | "delete")
+}
 
 pub fn is_mcp(name: &str) -> bool {
     name.starts_with("mcp__") || MCP_RESOURCE_TOOLS.contains(&name)
@@ -38,22 +55,25 @@ pub fn granted_by(written: &str) -> Vec<String> {
         Some(_) => return vec![mcp_name(written.trim_start_matches("mcp:"))],
         None => &lower,
     };
-    let tools: &[&str] = match &*own_name.replace(['_', '-'], "") {
-        "readfile" | "notebookread" | "view" => &["read"],
-        "textsearch" | "grepsearch" | "usages" => &["grep"],
-        "glob" | "filesearch" => &["find"],
-        "list" | "listdirectory" | "listdir" => &["ls"],
+    let tools: &[&str] = match own_name.replace(['_', '-'], "").trim_end_matches("tool") {
+        "readfile" | "readmanyfiles" | "notebookread" | "view" => &["read"],
+        "textsearch" | "grepsearch" | "searchfilecontent" | "searchtext" | "usages" | "grep" => &["grep"],
+        "glob" | "filesearch" | "findfiles" => &["find"],
+        "list" | "listdirectory" | "listdir" | "readfolder" | "ls" => &["ls"],
         "search" => &["grep", "find", "ls"],
-        "codebase" => &["read", "grep", "find", "ls"],
+        "codebase" | "codebaseretrieval" => &["read", "grep", "find", "ls"],
         "changes" => &[GIT_TOOL],
-        "multiedit" | "strreplace" => &["edit"],
-        "createfile" | "create" => &["write"],
+        "multiedit" | "strreplace" | "replace" | "editfile" | "edit" => &["edit"],
+        "createfile" | "create" | "writefile" | "savefile" => &["write"],
         "editfiles" | "patch" | "applypatch" | "strreplaceeditor" => &["edit", "write"],
         "execute" | "shell" | "terminal" | "runcommands" | "runinterminal" | "terminalcommand" => &["bash"],
+        "runshellcommand" | "launchprocess" | "execcommand" => &["bash"],
         _ if BUILT_IN.contains(&own_name) => &[own_name],
         _ => {
-            let server = written.strip_prefix("mcp:").or(written.strip_prefix("mcp__"));
-            return vec![server.map_or(written.to_owned(), mcp_name)];
+            let server = written.strip_prefix("mcp:").or(written.strip_prefix("mcp__")).map(str::to_owned);
+            // Gemini CLI writes `mcp_server_tool`.
+            let server = server.or_else(|| Some(written.strip_prefix("mcp_")?.replacen('_', "/", 1)));
+            return vec![server.map_or(written.to_owned(), |server| mcp_name(&server))];
         }
     };
     tools.iter().map(|&tool| tool.to_owned()).collect()
@@ -64,7 +84,8 @@ pub fn restricted_by(written: &str) -> Vec<String> {
     let mut tools = granted_by(written);
     match written.to_lowercase().as_str() {
         "webfetch" => tools.push("web_fetch".into()),
-        "websearch" => tools.push("web_search".into()),
+        "websearch" | "google_web_search" => tools.push("web_search".into()),
+        _ if deletes_files(written) => tools.extend(SHELLS.map(str::to_owned)),
         _ if tools == ["bash"] => tools.push("powershell".into()),
         // OpenCode's `server_tool`.
         _ if tools == [written] && !is_mcp(written) && !BUILT_IN.contains(&written) && written.contains('_') => {

@@ -1,7 +1,7 @@
 //! Which tools an agent gets. A restriction is never widened.
 
-use super::template::{Rule, ToolWishes};
-use super::tool_names::{BUILT_IN, SHELLS, fits, granted_by, is_mcp, restricted_by};
+use super::template::{Rule, ToolPolicy};
+use super::tool_names::{BUILT_IN, SHELLS, deletes_files, fits, granted_by, is_for_other_job, is_mcp, restricted_by};
 use crate::model::{CallRules, GIT_TOOL, ParentSetup, READ_ONLY_TOOLS, Verdict};
 use crate::wording::text;
 use std::collections::BTreeSet;
@@ -66,9 +66,18 @@ fn note(notes: &mut Vec<String>, left_out: &[String], why: &str) {
     }
 }
 
-pub fn choose(wishes: &ToolWishes, supply: &Supply, notes: &mut Vec<String>) -> Tools {
-    let mut active = wanted(wishes, supply, notes);
-    let mut denied = forbid(wishes, supply, active.as_deref(), notes);
+pub fn choose(policy: &ToolPolicy, supply: &Supply, notes: &mut Vec<String>) -> Tools {
+    let unknown = unknown_restrictions(policy, supply);
+    if !unknown.is_empty() && !policy.read_only {
+        notes.push(format!(
+            "It can only read: it restricts {}, which is no tool here, and may mean the shell or editing. \
+             Use Pi's names, such as bash, edit and write.",
+            text::one_line(&text::choices(unknown), 200)
+        ));
+        return choose(&ToolPolicy { read_only: true, ..policy.clone() }, supply, notes);
+    }
+    let mut active = wanted(policy, supply, notes);
+    let mut denied = forbid(policy, supply, active.as_deref(), notes);
     if supply.only_narrow || supply.inherits_extensions {
         denied.extend(supply.parent.excluded_tools.iter().cloned());
         if active.is_none() {
@@ -80,34 +89,53 @@ pub fn choose(wishes: &ToolWishes, supply: &Supply, notes: &mut Vec<String>) -> 
     if let Some(tools) = &mut active {
         let mut seen = BTreeSet::new();
         tools.retain(|name| {
-            let writes = wishes.read_only && !READ_ONLY_TOOLS.contains(&name.as_str());
+            let writes = policy.read_only && !READ_ONLY_TOOLS.contains(&name.as_str());
             !writes && !denied.iter().any(|pattern| fits(pattern, name)) && seen.insert(name.clone())
         });
     }
-    let call_rules = CallRules { asked: asked(wishes, active.as_deref()), ..wishes.call_rules.clone() };
+    let call_rules = CallRules { asked: asked(policy, active.as_deref()), ..policy.call_rules.clone() };
     Tools { active, denied, call_rules }
 }
 
+/// The names in rules that would hold nothing back, though they may be another program's words for a tool of Pi's.
+fn unknown_restrictions<'a>(policy: &'a ToolPolicy, supply: &Supply) -> BTreeSet<&'a String> {
+    let names_all_tools = has_general_rule(policy, Verdict::Deny)
+        || policy.named.as_ref().is_some_and(|named| !named.iter().any(|name| name == "*"));
+    let is_moot = |rule: &Rule| names_all_tools && rule.verdict == Verdict::Deny && !rule.is_partial;
+    let rules = policy.rules.iter().filter(|rule| rule.verdict != Verdict::Allow && !is_moot(rule));
+    let named: Vec<_> = policy.named.iter().flatten().flat_map(|name| granted_by(name)).collect();
+    let is_known = |written: &str| {
+        let at_hand = supply.parent_tools.iter().chain(&supply.parent.indirect_tools).chain(&named);
+        let at_hand: Vec<_> = at_hand.filter(|tool| !tool.starts_with("mcp__*") && *tool != "*").collect();
+        let exists = |name: &String| BUILT_IN.contains(&name.as_str()) || at_hand.iter().any(|tool| fits(tool, name));
+        // A pattern stands for the tools of a server or an extension.
+        let is_external = written.contains('*') || granted_by(written).iter().any(|name| is_mcp(name));
+        is_external || is_for_other_job(written) || restricted_by(written).iter().any(exists)
+    };
+    let written = rules.map(|rule| &rule.tool).chain(&policy.guarded_by_hooks);
+    written.filter(|name| !supply.has_own_extensions && !is_known(name)).collect()
+}
+
 /// The tools that a rule of their own lets through whole.
-fn excepted(wishes: &ToolWishes, strictest: Verdict) -> Vec<String> {
-    let rules = wishes.rules.iter().filter(|rule| rule.verdict <= strictest && !rule.is_partial && rule.tool != "*");
+fn excepted(policy: &ToolPolicy, strictest: Verdict) -> Vec<String> {
+    let rules = policy.rules.iter().filter(|rule| rule.verdict <= strictest && !rule.is_partial && rule.tool != "*");
     rules.flat_map(|rule| granted_by(&rule.tool)).collect()
 }
 
-fn has_general_rule(wishes: &ToolWishes, verdict: Verdict) -> bool {
-    wishes.rules.iter().any(|rule| rule.tool == "*" && rule.verdict == verdict)
+fn has_general_rule(policy: &ToolPolicy, verdict: Verdict) -> bool {
+    policy.rules.iter().any(|rule| rule.tool == "*" && rule.verdict == verdict)
 }
 
-fn wanted(wishes: &ToolWishes, supply: &Supply, notes: &mut Vec<String>) -> Option<Vec<String>> {
-    if has_general_rule(wishes, Verdict::Deny) {
-        let permitted = excepted(wishes, Verdict::Ask);
-        let mut tools = translate(wishes.named.as_ref().unwrap_or(&permitted), supply, notes);
+fn wanted(policy: &ToolPolicy, supply: &Supply, notes: &mut Vec<String>) -> Option<Vec<String>> {
+    if has_general_rule(policy, Verdict::Deny) {
+        let permitted = excepted(policy, Verdict::Ask);
+        let mut tools = translate(policy.named.as_ref().unwrap_or(&permitted), supply, notes);
         tools.retain(|name| permitted.iter().any(|pattern| fits(pattern, name)));
         return Some(tools);
     }
-    match &wishes.named {
+    match &policy.named {
         Some(named) => Some(translate(named, supply, notes)),
-        None if wishes.read_only => {
+        None if policy.read_only => {
             let readers = ["read"].into_iter().chain(SEARCH_TOOLS);
             Some(readers.filter(|name| supply.parent_can_give(name)).map(str::to_owned).collect())
         }
@@ -160,21 +188,25 @@ fn covered_by(rule: &Rule) -> Vec<String> {
 }
 
 /// A rule that cannot be enforced takes the whole tool away, with a note.
-fn forbid(wishes: &ToolWishes, supply: &Supply, active: Option<&[String]>, notes: &mut Vec<String>) -> Vec<String> {
+fn forbid(policy: &ToolPolicy, supply: &Supply, active: Option<&[String]>, notes: &mut Vec<String>) -> Vec<String> {
     let (mut denied, mut partial, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
-    for rule in wishes.rules.iter().filter(|rule| rule.verdict == Verdict::Deny && rule.tool != "*") {
+    for rule in policy.rules.iter().filter(|rule| rule.verdict == Verdict::Deny && rule.tool != "*") {
         let names = covered_by(rule);
         let is_elsewhere = ["skill", "ask_parent"].iter().any(|name| rule.tool.eq_ignore_ascii_case(name));
-        if !is_elsewhere && !names.iter().any(|name| supply.may_exist(name)) && !unknown.contains(&rule.tool) {
+        if !is_elsewhere
+            && !policy.read_only
+            && !names.iter().any(|name| supply.may_exist(name))
+            && !unknown.contains(&rule.tool)
+        {
             unknown.push(rule.tool.clone());
         }
-        if rule.is_partial { &mut partial } else { &mut denied }.extend(names);
+        if rule.is_partial || deletes_files(&rule.tool) { &mut partial } else { &mut denied }.extend(names);
     }
     if !unknown.is_empty() {
         notes.push(format!("Forbidding {} does nothing: the agent has no such tool.", text::choices(unknown)));
     }
-    let guarded = wishes.guarded_by_hooks.iter().flat_map(|tool| restricted_by(tool)).collect();
-    let shells = SHELLS.into_iter().filter(|_| wishes.call_rules.outside == Verdict::Deny).map(str::to_owned).collect();
+    let guarded = policy.guarded_by_hooks.iter().flat_map(|tool| restricted_by(tool)).collect();
+    let shells = SHELLS.into_iter().filter(|_| policy.call_rules.outside == Verdict::Deny).map(str::to_owned).collect();
     for (names, why) in [
         (partial, "a rule for some of a tool's uses cannot be enforced"),
         (guarded, "a hook guards it"),
@@ -188,14 +220,14 @@ fn forbid(wishes: &ToolWishes, supply: &Supply, active: Option<&[String]>, notes
     denied
 }
 
-fn asked(wishes: &ToolWishes, active: Option<&[String]>) -> Vec<String> {
-    let rules = wishes.rules.iter().filter(|rule| rule.verdict == Verdict::Ask && rule.tool != "*");
+fn asked(policy: &ToolPolicy, active: Option<&[String]>) -> Vec<String> {
+    let rules = policy.rules.iter().filter(|rule| rule.verdict == Verdict::Ask && rule.tool != "*");
     let mut asked: BTreeSet<_> = rules.flat_map(covered_by).collect();
-    if wishes.call_rules.outside == Verdict::Ask {
+    if policy.call_rules.outside == Verdict::Ask {
         asked.extend(SHELLS.map(str::to_owned));
     }
-    if has_general_rule(wishes, Verdict::Ask) {
-        let allowed = excepted(wishes, Verdict::Allow);
+    if has_general_rule(policy, Verdict::Ask) {
+        let allowed = excepted(policy, Verdict::Allow);
         match active {
             Some(tools) => asked.extend(tools.iter().filter(|tool| !allowed.contains(tool)).cloned()),
             None => return vec!["*".into()],

@@ -2,7 +2,7 @@
 //! structured or quoted values go to the YAML library.
 
 use anyhow::{Context, Result, bail};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 
 /// Keys whose value is prose, which may run on over unindented lines.
@@ -10,20 +10,26 @@ const PROSE_KEYS: [&str; 2] = ["description", "hint"];
 /// Words that start a line of an example dialogue, and only look like keys.
 const PROSE_LABELS: [&str; 7] = ["context", "user", "assistant", "example", "examples", "commentary", "note"];
 
-pub struct FrontMatter<'a> {
+/// As written.
+pub struct UnknownKey {
+    pub name: String,
+    pub value: String,
+}
+
+#[derive(Default)]
+pub struct FrontMatter {
     /// By key, in lower case and without `_` and `-`. Values are still as written.
     fields: BTreeMap<String, String>,
-    /// The other keys, as written.
-    pub unknown: Vec<String>,
-    pub body: &'a str,
+    pub unknown: Vec<UnknownKey>,
+    pub body: String,
 }
 
 pub fn normal_key(key: &str) -> String {
     key.trim().trim_matches(['"', '\'']).to_lowercase().replace(['_', '-'], "")
 }
 
-/// `None` if the text has no front matter. Of the keys, only the known ones keep their values.
-pub fn split<'a>(text: &'a str, is_known: fn(&str) -> bool) -> Result<Option<FrontMatter<'a>>> {
+/// `None` if the text has no front matter.
+pub fn split(text: &str, is_known: fn(&str) -> bool) -> Result<Option<FrontMatter>> {
     let text = text.trim_start();
     let mut lines = text.split_inclusive('\n');
     let is_fence = |line: &str| line.trim_end().len() >= 3 && line.trim_end().chars().all(|c| c == '-');
@@ -38,7 +44,7 @@ pub fn split<'a>(text: &'a str, is_known: fn(&str) -> bool) -> Result<Option<Fro
     let margin = head.iter().find(is_content).map_or(0, |line| indent_of(line));
 
     let mut fields = BTreeMap::<String, String>::new();
-    let mut unknown = Vec::new();
+    let mut unknown = Vec::<UnknownKey>::new();
     let (mut current, mut open_examples) = (None::<String>, 0);
     for line in head {
         let line = &line[indent_of(line).min(margin)..];
@@ -52,18 +58,22 @@ pub fn split<'a>(text: &'a str, is_known: fn(&str) -> bool) -> Result<Option<Fro
                 (current, open_examples) = (Some(key), 0);
             }
             Some((key, value)) if !(in_example || in_prose && is_prose(&key, value)) => {
-                unknown.extend(line.split(':').next().map(|written| written.trim().to_owned()));
+                let name = line.split(':').next().unwrap_or_default().trim().to_owned();
+                unknown.push(UnknownKey { name, value: value.to_owned() });
                 current = None;
             }
             _ if line.starts_with('#') && !in_example => continue,
             None if !in_example && let Some(key) = garbled_key(line).filter(|key| is_known(&normal_key(key))) => {
                 bail!("the line for {key} has a stray or invisible character; type it again, as `{key}: …`")
             }
-            _ => current.iter().for_each(|key| fields.entry(key.clone()).or_default().push_str(line)),
+            _ => match &current {
+                Some(key) => fields.entry(key.clone()).or_default().push_str(line),
+                None => unknown.last_mut().into_iter().for_each(|key| key.value.push_str(line)),
+            },
         }
         open_examples += line.matches("<example").count() as isize - line.matches("</example").count() as isize;
     }
-    let body = rest.split_once('\n').map_or("", |(_, body)| body).trim();
+    let body = rest.split_once('\n').map_or("", |(_, body)| body).trim().to_owned();
     Ok(Some(FrontMatter { fields, unknown, body }))
 }
 
@@ -99,7 +109,21 @@ fn yaml(raw: &str) -> Option<Value> {
     document.remove("value")
 }
 
-impl FrontMatter<'_> {
+impl FrontMatter {
+    /// From a file of another format. JSON is also YAML.
+    pub fn of_values(keys: Map<String, Value>, body: &str, is_known: fn(&str) -> bool) -> Result<FrontMatter> {
+        let mut head = FrontMatter { body: body.to_owned(), ..FrontMatter::default() };
+        for (name, value) in keys {
+            let (key, value) = (normal_key(&name), value.to_string());
+            if !is_known(&key) {
+                head.unknown.push(UnknownKey { name, value });
+            } else if head.fields.insert(key, value).is_some() {
+                bail!("the key {name} appears twice; keep one");
+            }
+        }
+        Ok(head)
+    }
+
     /// Prose, on one line.
     pub fn prose(&self, key: &str) -> String {
         let raw = self.fields.get(&normal_key(key)).map_or("", String::as_str);

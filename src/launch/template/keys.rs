@@ -7,14 +7,15 @@ use std::sync::LazyLock;
 const OWN: &str = "name description hint provider model thinking tools disallowedTools readonly permission inherit \
     skills extensions contextFiles ask worktree worktreeFrom setup check isolation launcher limits";
 pub const LIMITS: &str = "wallClockSeconds inactivitySeconds costUsd turns maxTurns";
-/// Of Claude Code, OpenCode, GitHub Copilot and the two pi-subagents packages.
-const FOREIGN: &str = "allowedTools excludeTools permissions permissionMode hooks mcpServers toolBudget toolTimeoutMs \
-    steps maxSteps timeoutMs maxRuntimeMs maxBudgetUsd effort reasoningEffort \
+/// Of Claude Code, OpenCode, GitHub Copilot, Gemini CLI, Qwen Code, Augment and the two pi-subagents packages.
+const FOREIGN: &str = "allowedTools enabledTools coreTools excludeTools disabledTools permissions permissionMode \
+    approvalMode hooks mcpServers toolBudget toolTimeoutMs steps maxSteps maxIterations timeoutMs maxRuntimeMs \
+    timeoutSeconds timeoutMins maxTimeMinutes runConfig maxBudgetUsd effort reasoningEffort modelConfig kind \
     skill inheritSkills inheritProjectContext inheritGlobalContext omitClaudeMd promptMode isolated \
     excludeExtensions subagentOnlyExtensions persistSession outputTranscript runner machine \
     disable disabled enabled disableModelInvocation infer mode hidden advertise";
 /// Real keys that resemble one of the above.
-const UNRELATED: [&str; 3] = ["models", "task", "lint"];
+const UNRELATED: [&str; 4] = ["models", "task", "lint", "find"];
 
 static KNOWN: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
     let dotted = LIMITS.split_whitespace().map(|limit| normal_key(&format!("limits.{limit}")));

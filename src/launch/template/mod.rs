@@ -1,6 +1,7 @@
 //! One template file. A key that narrows an agent or turns it off is enforced, or else the template is refused or
 //! narrowed further, with a note.
 
+mod codex;
 mod front_matter;
 #[cfg(test)]
 mod fuzz;
@@ -10,11 +11,12 @@ mod loading;
 mod permissions;
 #[cfg(test)]
 mod tests;
-mod tool_wishes;
+mod tool_policy;
+mod unknown_keys;
 
 pub use loading::Loading;
 pub use permissions::Rule;
-pub use tool_wishes::ToolWishes;
+pub use tool_policy::ToolPolicy;
 
 use crate::home::config::Isolation;
 use crate::model::{LimitOverrides, WorktreeFrom};
@@ -24,8 +26,6 @@ use front_matter::{FrontMatter, flag, items, word};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
-/// So many unknown keys are compared with every known one.
-const EXAMINED_KEYS: usize = 50;
 const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -48,7 +48,7 @@ pub enum Availability {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum WorktreeWish {
+pub enum WorktreeUse {
     #[default]
     AsCalled,
     Always,
@@ -66,9 +66,9 @@ pub struct Template {
     /// As for `pi --model`.
     pub model: Option<String>,
     pub thinking: Option<String>,
-    pub tools: ToolWishes,
+    pub tools: ToolPolicy,
     pub loading: Loading,
-    pub worktree: WorktreeWish,
+    pub worktree: WorktreeUse,
     pub worktree_from: Option<WorktreeFrom>,
     pub setup: Option<String>,
     pub check: Option<String>,
@@ -86,18 +86,25 @@ pub struct Template {
 impl Template {
     /// `None` if the file is not a template.
     pub fn parse(file: &Path, text: &str) -> Result<Option<Template>> {
-        let Some(mut head) = front_matter::split(text, keys::is_known)? else { return Ok(None) };
+        let mut notes = Vec::new();
+        let head = match file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+            true => codex::read(text, keys::is_known, &mut notes)?,
+            false => front_matter::split(text, keys::is_known)?,
+        };
+        let Some(mut head) = head else { return Ok(None) };
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         let copilot_name = stem.strip_suffix(".agent").or(stem.strip_suffix(".chatmode"));
         let name = head.text("name").unwrap_or_else(|| copilot_name.unwrap_or(&stem).to_owned());
-        let mut notes = check_foreign_features(&head)?;
-        let tools = ToolWishes::read(&head, copilot_name.is_some())?;
+        notes.extend(check_foreign_features(&head)?);
+        let mut tools = ToolPolicy::read(&head, copilot_name.is_some())?;
         if head.has("tools") && head.value("tools").is_none() && tools.named.is_none() {
             // Other tools differ on whether that means none or all.
             notes.push("Its `tools` has no value, which counts as absent. Write `tools: []` for none.".into());
         }
         let (isolation, worktree) = isolation(&head)?;
-        head.unknown.extend(limits::unknown_keys(&head));
+        head.unknown.extend(limits::unknown_keys(&head)?);
+        let unknown = unknown_keys::examine(&head)?;
+        tools.read_only |= unknown.narrows;
         Ok(Some(Template {
             file: file.to_owned(),
             source: Source::User,
@@ -122,9 +129,9 @@ impl Template {
             isolation,
             launcher: head.value("launcher").map(|value| launcher(&value)).transpose()?,
             limits: limits::read(&head)?,
-            body: head.body.to_owned(),
+            body: head.body,
             notes,
-            warnings: head.unknown.iter().take(EXAMINED_KEYS).filter_map(|key| misspelling(key)).collect(),
+            warnings: unknown.warnings,
         }))
     }
 
@@ -138,10 +145,6 @@ pub fn check_thinking(level: &str) -> Result<()> {
     let levels = THINKING_LEVELS.join(", ");
     ensure!(THINKING_LEVELS.contains(&level), "There is no thinking level \"{level}\". Use one of: {levels}");
     Ok(())
-}
-
-fn misspelling(key: &str) -> Option<String> {
-    keys::meant_by(key).map(|meant| format!("The key {key} is unknown, and ignored. Did you mean {meant}?"))
 }
 
 fn availability(head: &FrontMatter) -> Result<Availability> {
@@ -169,6 +172,7 @@ fn check_foreign_features(head: &FrontMatter) -> Result<Vec<String>> {
     let is_pi = |runner: &Value| runner == "pi" || runner["type"] == "pi";
     ensure!(head.value("runner").is_none_or(|runner| is_pi(&runner)), "its runner is not Pi; remove runner");
     ensure!(head.value("machine").is_none(), "it is meant for another machine; replace machine with a launcher");
+    ensure!(head.choice("kind").as_deref() != Some("remote"), "it is a remote agent, which Pi cannot run; remove it");
     let mut notes = Vec::new();
     if head.value("mcpServers").is_some() {
         notes.push("Its own MCP servers are not started. Add them to Pi, and set inherit: [mcp].".to_owned());
@@ -186,7 +190,9 @@ fn check_foreign_features(head: &FrontMatter) -> Result<Vec<String>> {
 
 fn model(head: &FrontMatter, notes: &mut Vec<String>) -> Option<String> {
     let first = |value: Value| if value.is_array() { items(&value).into_iter().next() } else { Some(word(&value)) };
-    let model = head.value("model").and_then(first).filter(|model| !model.eq_ignore_ascii_case("inherit"));
+    let nested = || head.value("modelConfig")?.get("model").cloned();
+    let model =
+        head.value("model").or_else(nested).and_then(first).filter(|model| !model.eq_ignore_ascii_case("inherit"));
     // OpenCode writes a variant, often a thinking level, after `#`.
     let model = model.map(|model| match model.rsplit_once('#') {
         Some((id, variant)) if THINKING_LEVELS.contains(&variant) => format!("{id}:{variant}"),
@@ -215,18 +221,18 @@ fn thinking(head: &FrontMatter) -> Result<Option<String>> {
 }
 
 /// Other tools use `isolation` for the worktree.
-fn isolation(head: &FrontMatter) -> Result<(Option<Isolation>, WorktreeWish)> {
+fn isolation(head: &FrontMatter) -> Result<(Option<Isolation>, WorktreeUse)> {
     let (isolation, implied) = match head.choice("isolation").as_deref() {
-        None => (None, WorktreeWish::AsCalled),
-        Some("worktree") => (None, WorktreeWish::Always),
-        Some("off" | "none" | "no" | "false") => (None, WorktreeWish::Never),
-        Some("process") => (Some(Isolation::Process), WorktreeWish::AsCalled),
-        Some("shared") => (Some(Isolation::Shared), WorktreeWish::AsCalled),
+        None => (None, WorktreeUse::AsCalled),
+        Some("worktree") => (None, WorktreeUse::Always),
+        Some("off" | "none" | "no" | "false") => (None, WorktreeUse::Never),
+        Some("process") => (Some(Isolation::Process), WorktreeUse::AsCalled),
+        Some("shared") => (Some(Isolation::Shared), WorktreeUse::AsCalled),
         Some(other) => bail!("isolation is \"{other}\"; use process, shared, worktree or off"),
     };
     let worktree = match (head.switch("worktree")?, implied) {
-        (Some(true), _) => WorktreeWish::Always,
-        (Some(false), WorktreeWish::Always) => WorktreeWish::AsCalled,
+        (Some(true), _) => WorktreeUse::Always,
+        (Some(false), WorktreeUse::Always) => WorktreeUse::AsCalled,
         _ => implied,
     };
     Ok((isolation, worktree))

@@ -9,15 +9,19 @@ fn parse(head: &str) -> Template {
 }
 
 fn chosen(head: &str, notes: &mut Vec<String>) -> Tools {
+    chosen_for(&parse(head), head.contains("inherit: mcp"), notes)
+}
+
+fn chosen_for(template: &Template, has_mcp: bool, notes: &mut Vec<String>) -> Tools {
     let supply = Supply {
         parent_tools: &["read", "bash", "edit", "write"].map(String::from),
         parent: &ParentSetup::default(),
         has_own_extensions: false,
         inherits_extensions: false,
-        has_mcp: head.contains("inherit: mcp"),
+        has_mcp,
         only_narrow: false,
     };
-    choose(&parse(head).tools, &supply, notes)
+    choose(&template.tools, &supply, notes)
 }
 
 fn tools(head: &str) -> Vec<String> {
@@ -80,8 +84,106 @@ fn every_way_to_restrict_is_honoured() {
         ("tools: \"*\"\ndisallowedTools: [write]", "read bash edit"),
         ("description: <example> never closed\ntools: ls # only this", "ls"),
         ("  name: indented\n  tools: ls", "ls"),
+        ("disabled_tools:\n  - launch-process\n  - save-file", "read edit"),
+        ("disabled_tools: str-replace-editor, remove-files", "read"),
+        ("tools: [view, codebase-retrieval, save-file, web-fetch]", "read grep find ls write"),
+        ("disallowedTools: [run_shell_command, write_file]", "read edit"),
+        ("approvalMode: plan", "read grep find ls"),
+        ("approvalMode: auto-edit", "read bash edit write"),
+        ("kind: local\ntools: [read_many_files, search_file_content, glob, list_directory]", "read grep find ls"),
+        ("tools: [ReadFileTool, replace, write_file, run_shell_command]", "read edit write bash"),
+        ("tools: [read_file, run_shell_command(git status)]", "read"),
+        ("inherit: mcp\ntools: [mcp_db_run_query, mcp_docs_*]", "mcp__db__run_query mcp__docs__* tool_search"),
     ] {
         assert_eq!(tools(head).join(" "), expected, "{head}");
+    }
+}
+
+#[test]
+fn a_restriction_in_unknown_words_leaves_an_agent_that_can_only_read() {
+    for (head, named) in [
+        ("disallowedTools: [run_terminal_cmd]", "run_terminal_cmd"),
+        ("inherit: mcp\ndisallowedTools: bsh, write", "bsh"),
+        ("permission: {sh: ask}", "sh"),
+        ("hooks:\n  PreToolUse:\n  - matcher: RunCmd", "RunCmd"),
+        ("blocked_tools:\n  - bash", "blocked_tools"),
+        ("toolConfig:\n  tools: [ls]", "toolConfig"),
+        ("sandbox: true", "sandbox"),
+        ("access: read-only", "access"),
+        ("canWrite: false", "canWrite"),
+        ("allowed_commands: []", "allowed_commands"),
+        ("capabilities:\n  search: true\n  shell: false", "capabilities.shell"),
+        ("capabilities: {search: true, shell: false}", "capabilities.shell"),
+        ("limits:\n  max_dollars: 1", "max_dollars"),
+        ("read_onyl: true", "read_onyl"),
+    ] {
+        assert_eq!(tools(head).join(" "), "read grep find ls", "{head}");
+        let said = format!("{} {}", notes(head), parse(head).warnings.join(" "));
+        assert!(said.contains("It can only read") && said.contains(named), "{head}: {said}");
+    }
+    for head in [
+        "disallowedTools: WebFetch, Task, TodoWrite, NotebookEdit, AskUserQuestion, mcp__slack",
+        "tools: { webfetch: false, github_*: false }",
+        "tools: read, bash, edit, write\ndisallowedTools: jira",
+        "blocked_tools: []\nsandbox: false\ncan_write: true\nrestrictions:",
+        "max_tokens: 4000\nallow_delegation: false\nmaxSubagentDepth: 1\nuser-invocable: false",
+        "metadata:\n  author: me\n  summary: Knows its limits, tools: all\nrole: Writes, max: effort",
+    ] {
+        assert_eq!(tools(head).join(" "), "read bash edit write", "{head}");
+    }
+}
+
+fn codex(text: &str) -> Result<Option<Template>> {
+    Template::parse(Path::new("scout.toml"), text)
+}
+
+#[test]
+fn a_codex_agent_is_read() {
+    let text = r#"
+        name = "pr_scout"
+        description = "Maps \"the\" code: C# #1, \u00e9"
+        nickname_candidates = ["Atlas"]
+        model = "gpt-5.4"
+        model_reasoning_effort = "high"
+        developer_instructions = """
+Look first.
+---
+name: other"""
+    "#;
+    let template = codex(text).unwrap().unwrap();
+    assert_eq!((&*template.name, &*template.description), ("pr_scout", "Maps \"the\" code: C# #1, é"));
+    assert_eq!((template.model.as_deref(), template.thinking.as_deref()), (Some("gpt-5.4"), Some("high")));
+    assert_eq!(template.body, "Look first.\n---\nname: other");
+    assert_eq!((template.tools, template.notes, template.warnings), Default::default());
+    assert_eq!(codex("developer_instructions = 'x'").unwrap().unwrap().name, "scout");
+    assert_eq!(codex("[project]\nname = 'not-an-agent'").unwrap(), None);
+}
+
+#[test]
+fn what_restricts_a_codex_agent_is_honoured() {
+    let read = |keys: &str| codex(&format!("developer_instructions = 'x'\n{keys}")).map(Option::unwrap);
+    for (keys, active, asked) in [
+        ("sandbox_mode = 'read-only'", "read grep find ls git_read", ""),
+        (
+            "sandbox_mode = 'workspace-write'\n[sandbox_workspace_write]\nnetwork_access = false",
+            "read bash edit write",
+            "bash powershell",
+        ),
+        ("sandbox_mode = 'danger-full-access'\napproval_policy = 'never'", "read bash edit write", ""),
+        ("approval_policy = 'untrusted'", "read bash edit write", "bash edit powershell write"),
+        ("[features]\nshell_tool = false\nundo = false", "read edit write", ""),
+        ("web_search = 'disabled'\n[tools]\nview_image = true", "read bash edit write", ""),
+        ("[shell_environment_policy]\ninherit = 'none'", "read grep find ls", ""),
+        ("default_permissions = 'locked'", "read grep find ls", ""),
+    ] {
+        let tools = chosen_for(&read(keys).unwrap(), false, &mut Vec::new());
+        assert_eq!([tools.active.unwrap().join(" "), tools.call_rules.asked.join(" ")], [active, asked], "{keys}");
+    }
+    let narrowed = read("[[skills.config]]\npath = 'a'\nenabled = false\n[mcp_servers.db]\nenabled = false").unwrap();
+    assert_eq!(narrowed.loading.inherit, [(Part::Skills, false)].into());
+    assert_eq!(chosen_for(&narrowed, true, &mut Vec::new()).denied, ["mcp__db__*"]);
+    for (keys, why) in [("sandbox_mode = true", "sandbox_mode is true"), ("\nmodel = gpt", "line 3 is not TOML")] {
+        assert!(read(keys).unwrap_err().to_string().starts_with(why), "{keys}");
     }
 }
 
@@ -101,6 +203,10 @@ fn a_restriction_that_cannot_be_read_is_refused() {
         "inherit: [tools]",
         "runner:\n  type: external-cli",
         "machine: sandbox-1",
+        "kind: remote",
+        "approvalMode: careful",
+        "blocked_paths: [.env]",
+        "constraints:\n  forbidden_paths:\n    - secrets/**",
         "description: x\n\u{1b}[32mreadonly: true\u{1b}[0m",
         "description: x\n\u{200b}readonly: true",
         "description: x\nreadonly：true",
@@ -114,7 +220,7 @@ fn a_restriction_that_cannot_be_read_is_refused() {
 fn what_is_narrowed_further_or_has_no_effect_is_noted() {
     for (head, expected) in [
         ("tools:", "Its `tools` has no value, which counts as absent. Write `tools: []` for none."),
-        ("disallowedTools: bsh, write", "Forbidding bsh does nothing: the agent has no such tool."),
+        ("disallowedTools: Task, write", "Forbidding Task does nothing: the agent has no such tool."),
         ("disallowedTools: Bash(rm *)", "Left out bash: a rule for some of a tool's uses cannot be enforced."),
         ("permission:\n  bash:\n    \"*\": deny\n    \"rm *\": deny", ""),
         ("hooks:\n  PreToolUse:\n  - matcher: Bash", "Its hooks are not run. Left out bash: a hook guards it."),
@@ -134,6 +240,7 @@ fn calls_that_need_a_yes_are_known() {
         ("permission:\n  bash:\n    \"*\": allow\n    git push: ask", "bash powershell"),
         ("permission: {external_directory: ask}", "bash powershell"),
         ("permissionMode: manual", "bash edit powershell write"),
+        ("approvalMode: default", "bash edit powershell write"),
         ("permission: allow", ""),
     ] {
         assert_eq!(rules(head).asked.join(" "), expected, "{head}");
@@ -229,10 +336,19 @@ fn limits_are_read_in_each_spelling_and_wrong_ones_are_refused() {
         (limits.cost_usd, limits.wall_clock_seconds, limits.inactivity_seconds),
         (Some(0.5), Some(60.0), Some(0.0))
     );
-    for head in ["max_turns: 3", "maxTurns: 3", "limits:\n  turns: 3", "steps: 3", "turns: 0\nmaxSteps: 3"] {
+    for head in [
+        "max_turns: 3",
+        "maxTurns: 3",
+        "limits:\n  turns: 3",
+        "steps: 3",
+        "runConfig: {max_turns: 3}",
+        "turns: 0\nmaxSteps: 3",
+    ] {
         assert_eq!(parse(head).limits.turns, Some(3), "{head}");
     }
-    assert_eq!(parse("timeoutMs: 90000").limits.wall_clock_seconds, Some(90.0));
+    for head in ["timeoutMs: 90000", "timeout_mins: 1.5", "runConfig:\n  max_time_minutes: 1.5"] {
+        assert_eq!(parse(head).limits.wall_clock_seconds, Some(90.0), "{head}");
+    }
     for head in ["costUsd: lots", "thinking: lots", "readonly: maybe", "tools: a\ntools: b", "launcher: [\"a\", @b"] {
         assert!(Template::parse(Path::new("t.md"), &format!("---\n{head}\n---\n")).is_err(), "{head}");
     }

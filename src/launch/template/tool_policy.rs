@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct ToolWishes {
+pub struct ToolPolicy {
     /// `None` if the template names no tools. Among others, `*` stands for Pi's own that the parent has.
     pub named: Option<Vec<String>>,
     pub rules: Vec<Rule>,
@@ -18,53 +18,62 @@ pub struct ToolWishes {
     pub call_rules: CallRules,
 }
 
-impl ToolWishes {
+impl ToolPolicy {
     /// Refuses a restriction that it cannot read.
-    pub fn read(head: &FrontMatter, is_copilot: bool) -> Result<ToolWishes> {
-        let mut wishes = ToolWishes {
+    pub fn read(head: &FrontMatter, is_copilot: bool) -> Result<ToolPolicy> {
+        let mut policy = ToolPolicy {
             guarded_by_hooks: permissions::guarded_by_hooks(head)?,
             read_only: head.switch("readonly")? == Some(true),
-            ..ToolWishes::default()
+            ..ToolPolicy::default()
         };
         for rule in permissions::read(head)? {
-            wishes.add_permission(rule);
+            policy.add_permission(rule);
         }
-        for key in ["disallowedTools", "excludeTools"] {
+        for key in ["disallowedTools", "excludeTools", "disabledTools"] {
             let Some(value) = head.value(key) else { continue };
             let names = names(&value);
             let is_map = value.is_object() || names.iter().any(|name| name.ends_with(':'));
             ensure!(!is_map, "{key} is not a list; write it as [bash, write]");
-            wishes.rules.extend(names.iter().map(|name| Rule::new(name, Verdict::Deny)));
+            policy.rules.extend(names.iter().map(|name| Rule::new(name, Verdict::Deny)));
         }
-        match head.value("tools").or(head.value("allowedTools")) {
-            Some(tools) => wishes.read_named(&tools),
-            None if head.is_empty_string("tools") => wishes.named = Some(Vec::new()),
+        match ["tools", "allowedTools", "enabledTools", "coreTools"].into_iter().find_map(|key| head.value(key)) {
+            Some(tools) => policy.read_named(&tools),
+            None if head.is_empty_string("tools") => policy.named = Some(Vec::new()),
             None => {}
         }
         // Copilot's `edit` also creates files.
-        if let Some(named) = wishes.named.as_mut().filter(|_| is_copilot)
+        if let Some(named) = policy.named.as_mut().filter(|_| is_copilot)
             && let Some(at) = named.iter().position(|name| name.eq_ignore_ascii_case("edit"))
         {
             named.insert(at + 1, "write".into());
         }
         match head.choice("permissionMode").as_deref() {
-            Some("plan") => wishes.read_only = true,
+            Some("plan") => policy.read_only = true,
             // It refuses whatever was not allowed beforehand.
-            Some("dontask") => wishes.read_only |= wishes.named.is_none(),
-            Some("manual") => {
-                ["bash", "edit"].into_iter().for_each(|tool| wishes.add_permission(Rule::new(tool, Verdict::Ask)))
-            }
+            Some("dontask") => policy.read_only |= policy.named.is_none(),
+            Some("manual") => policy.ask_before_changes(),
             None | Some("default" | "acceptedits" | "auto" | "bypasspermissions" | "inherit") => {}
             Some(other) => bail!("permissionMode is \"{other}\"; use plan, dontAsk or manual, or remove it"),
         }
-        wishes.call_rules.max_calls = head.value("toolBudget").map(|budget| hard_budget(&budget)).transpose()?;
-        wishes.call_rules.command_seconds = limit(head, "toolTimeoutMs")?.filter(|&ms| ms > 0.0).map(|ms| ms / 1e3);
-        Ok(wishes)
+        // Qwen Code's, where `default` asks before every change.
+        match head.choice("approvalMode").as_deref() {
+            Some("plan") => policy.read_only = true,
+            Some("default" | "bubble") => policy.ask_before_changes(),
+            None | Some("autoedit" | "auto" | "yolo" | "inherit") => {}
+            Some(other) => bail!("approvalMode is \"{other}\"; use plan, default, auto-edit or yolo"),
+        }
+        policy.call_rules.max_calls = head.value("toolBudget").map(|budget| hard_budget(&budget)).transpose()?;
+        policy.call_rules.command_seconds = limit(head, "toolTimeoutMs")?.filter(|&ms| ms > 0.0).map(|ms| ms / 1e3);
+        Ok(policy)
     }
 
     /// For what is not one of Pi's tools, such as skills.
     pub fn forbids(&self, tool: &str) -> bool {
         self.rules.iter().any(|rule| rule.verdict != Verdict::Allow && rule.tool.eq_ignore_ascii_case(tool))
+    }
+
+    fn ask_before_changes(&mut self) {
+        ["bash", "edit"].into_iter().for_each(|tool| self.add_permission(Rule::new(tool, Verdict::Ask)))
     }
 
     fn add_permission(&mut self, rule: Rule) {
