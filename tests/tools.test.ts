@@ -158,7 +158,7 @@ test("names are checked, unique in a parent, and private to it", async () => {
     return isError && text;
   };
   expect(await refusal({ task_name: "same" })).toContain("already has an agent");
-  expect(await refusal({ task_name: "no spaces" })).toContain("letters, digits");
+  expect(await refusal({ task_name: "?!" })).toContain("letters, digits");
   expect(await refusal({ message: " " })).toContain("empty");
   expect(await refusal({ message: "x".repeat(1_100_000) })).toContain("1 MiB");
 

@@ -14,11 +14,13 @@ export class Waits {
     this.supervisor = supervisor;
   }
 
-  /** No targets means every agent of this branch. */
-  waitFor(which: "next" | "all", targets: string[], signal: AbortSignal | undefined): Promise<Results> {
+  /** No targets means every agent of this branch, and so does "all". */
+  async waitFor(which: "next" | "all", named: string[], signal: AbortSignal | undefined): Promise<Results> {
     const ends = [this.userSpoke.signal];
     if (signal) ends.push(signal);
     if (this.session.ctx.hasPendingMessages()) ends.push(AbortSignal.abort());
+    const word = named.find((name) => name.toLowerCase() === "all");
+    const targets = word && !(await this.hasAgent(word)) ? [] : named;
     const request = { targets, all: which === "all", elsewhere: this.runsOfOtherBranches() };
     return this.supervisor.wait(request, AbortSignal.any(ends));
   }
@@ -26,6 +28,11 @@ export class Waits {
   endAll(): void {
     this.userSpoke.abort();
     this.userSpoke = new AbortController();
+  }
+
+  private async hasAgent(name: string): Promise<boolean> {
+    await this.supervisor.refreshRoster();
+    return this.supervisor.roster.agents.some((agent) => agent.name === name);
   }
 
   /** Ended or not. */

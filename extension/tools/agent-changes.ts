@@ -1,17 +1,16 @@
 import { Type } from "typebox";
 import type { Supervisor } from "../link/supervisor.ts";
+import { oneOf } from "./arguments.ts";
 import type { Tool } from "./tool.ts";
 
-// Every provider takes a string with `enum`; some refuse a union of literals.
-const action = Type.Unsafe<"diff" | "apply" | "resolve" | "discard">({
-  type: "string",
-  enum: ["diff", "apply", "resolve", "discard"],
+const parameters = Type.Object({
+  target: Type.String({ description: "Agent name, not a file" }),
+  action: oneOf("diff", "apply", "resolve", "discard"),
 });
-const parameters = Type.Object({ target: Type.String(), action });
 
 export const agentChanges: Tool<{ supervisor: Supervisor }, typeof parameters> = {
   name: "agent_changes",
-  description: "Review or land a worktree agent's changes.",
+  description: "Show, apply or discard an agent's edits. resolve has it fix a conflict.",
   parameters,
   async run({ target, action }, { supervisor }) {
     if (action === "diff") return supervisor.diff(target, "model");

@@ -1,16 +1,9 @@
-// Arguments that several tools take, and how models really write them.
+// Arguments that several tools take.
 import { Type } from "typebox";
 
-export const target = Type.String({ description: "Name or id" });
+export const target = Type.String({ description: "Agent name" });
 export const targets = Type.Optional(Type.Array(Type.String(), { description: "Default: all" }));
 
-const isBlank = (value: unknown): boolean => value == null || (typeof value === "string" && value.trim() === "");
-
-/** Models fill optional arguments with null or "", and give one item where a list is asked for. */
-export function withoutBlanks(args: unknown, required: string[] = []): Record<string, unknown> {
-  const tidied = Object.entries(args ?? {}).map(([key, value]): [string, unknown] => {
-    const isList = key === "targets" || key === "skills";
-    return [key, isList ? [value].flat().filter((item) => !isBlank(item)) : value];
-  });
-  return Object.fromEntries(tidied.filter(([key, value]) => required.includes(key) || !isBlank(value)));
-}
+/** Every provider takes a string with `enum`; some refuse a union of literals. */
+export const oneOf = <const Word extends string>(...words: Word[]) =>
+  Type.Unsafe<Word>({ type: "string", enum: words });

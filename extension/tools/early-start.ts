@@ -4,7 +4,7 @@ import type { MessageUpdateEvent } from "@earendil-works/pi-coding-agent";
 import { anticipateFork, TYPED_CALL } from "../fork/background.ts";
 import type { Session } from "../host/session.ts";
 import type { Supervisor } from "../link/supervisor.ts";
-import { withoutBlanks } from "./arguments.ts";
+import { type Arguments, isTaskKey, readLeniently } from "./repair.ts";
 import { sendMessage } from "./send-message.ts";
 import { spawnAgent, spawnOptions } from "./spawn-agent.ts";
 import { subtask } from "./subtask.ts";
@@ -17,14 +17,34 @@ const TYPED_TASK = /^\/subtask\s+(?!(s|st|sto|stop\s*\S*)$)\S/;
 const PAUSE_MS = 60_000;
 const SUBMIT_MS = 2000;
 
+/** How far a call has been written. */
+interface Progress {
+  /** The arguments whose values are complete. */
+  written: Arguments;
+  /** Those among them that came after the task, as they do in most real calls. */
+  afterTask: Arguments;
+  /** Whether the task has begun. */
+  hasTask: boolean;
+  isWhole: boolean;
+}
+
+function progressOf(tool: typeof spawnAgent | typeof sendMessage, call: ToolCall, isWhole: boolean): Progress {
+  const entries = Object.entries(call.arguments ?? {});
+  const taskAt = entries.findIndex(([key]) => isTaskKey(tool, key));
+  // The last value may be half-written.
+  const complete = isWhole ? entries : entries.slice(0, -1);
+  const read = (from: number) => readLeniently(tool, Object.fromEntries(complete.slice(from)));
+  return { written: read(0), afterTask: taskAt < 0 ? {} : read(taskAt + 1), hasTask: taskAt >= 0, isWhole };
+}
+
 export class EarlyStart {
   private readonly session: Session;
   private readonly supervisor: Supervisor;
   /** By call id: what was last announced. */
   private readonly announced = new Map<string, string>();
   private lastTold: Promise<unknown> = Promise.resolve();
-  /** A guess from the last call, on which a child boots before the options are known. */
-  private expectsPlainAgent = true;
+  /** Models repeat themselves, so the last spawn says what is still to come in the next. */
+  private lastSpawn: { options: Arguments; afterTask: Arguments } = { options: {}, afterTask: {} };
   private typingOver: NodeJS.Timeout | undefined;
 
   constructor(session: Session, supervisor: Supervisor) {
@@ -46,13 +66,9 @@ export class EarlyStart {
     if (event.type !== "toolcall_start" && event.type !== "toolcall_delta" && event.type !== "toolcall_end") return;
     const call = event.partial.content[event.contentIndex];
     if (call?.type !== "toolCall") return;
-    const entries = Object.entries(call.arguments ?? {});
     const isWhole = event.type === "toolcall_end";
-    // The last value may be half-written.
-    const written = withoutBlanks(Object.fromEntries(isWhole ? entries : entries.slice(0, -1)));
-    const isDecided = isWhole || entries.at(-1)?.[0] === "message";
-    if (call.name === spawnAgent.name) this.expectSpawn(call, written, isDecided);
-    if (call.name === sendMessage.name && isDecided) this.expectResume(call, written);
+    if (call.name === spawnAgent.name) this.expectSpawn(call.id, progressOf(spawnAgent, call, isWhole));
+    if (call.name === sendMessage.name) this.expectResume(call.id, progressOf(sendMessage, call, isWhole));
     if (call.name === subtask.name) this.expectFork(call.id, "readOnly");
   }
 
@@ -68,17 +84,18 @@ export class EarlyStart {
     if (calls.length > 0) this.tell(() => this.supervisor.abandonAnticipated(calls));
   }
 
-  private expectSpawn({ id }: ToolCall, written: Record<string, unknown>, isDecided: boolean): void {
-    if (isDecided) this.expectsPlainAgent = written.agent_type === undefined;
-    else if (!this.expectsPlainAgent) return;
-    const name = isDecided && typeof written.task_name === "string" ? written.task_name : null;
-    const fields = { call: id, name, options: spawnOptions(written) };
+  private expectSpawn(id: string, { written, afterTask, hasTask, isWhole }: Progress): void {
+    if (isWhole) this.lastSpawn = { options: written, afterTask };
+    // Before the task, only a plain child is worth a guess.
+    else if (!hasTask && this.lastSpawn.options.agent_type !== undefined) return;
+    const name = hasTask && typeof written.task_name === "string" ? written.task_name : null;
+    const fields = { call: id, name, options: spawnOptions({ ...this.lastSpawn.afterTask, ...written }) };
     this.announce(id, JSON.stringify(fields), () => this.supervisor.anticipateSpawn(fields));
   }
 
   /** Not with another model, which Pi would note in the agent's session as it boots. */
-  private expectResume({ id }: ToolCall, { target, model }: Record<string, unknown>): void {
-    if (typeof target !== "string" || model !== undefined) return;
+  private expectResume(id: string, { written: { target, model }, hasTask }: Progress): void {
+    if (!hasTask || typeof target !== "string" || model !== undefined) return;
     this.announce(id, target, async () => {
       if (await this.supervisor.anticipateResume(id, target)) return;
       setTimeout(() => this.announceAgain(id), ASK_AGAIN_MS).unref();

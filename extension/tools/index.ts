@@ -8,10 +8,10 @@ import { unlessAborted } from "../link/abort.ts";
 import type { Supervisor } from "../link/supervisor.ts";
 import type { ChildRole } from "../protocol.ts";
 import { agentChanges } from "./agent-changes.ts";
-import { withoutBlanks } from "./arguments.ts";
 import { interruptAgent } from "./interrupt-agent.ts";
 import { listAgents } from "./list-agents.ts";
 import { readAgentResponse } from "./read-agent-response.ts";
+import { noteOnIgnoredKeys, readLeniently, repair } from "./repair.ts";
 import { sendMessage } from "./send-message.ts";
 import { spawnAgent } from "./spawn-agent.ts";
 import { subtask } from "./subtask.ts";
@@ -62,23 +62,27 @@ export function registerTools(
     return loaded;
   }
 
-  function register({ name, description, parameters, exposure, run }: AnyTool, templateList = ""): void {
+  function register(tool: AnyTool, templateList = ""): void {
+    const { name, description, parameters, exposure, isStrict, run } = tool;
     pi.registerTool({
       name,
       label: name,
-      description: templateList ? `${description}\nTemplates:${templateList}` : description,
+      description: templateList ? `${description}\nagent_type:${templateList}` : description,
       parameters,
       exposure,
-      prepareArguments: (args) => withoutBlanks(args, parameters.required),
+      ...(isStrict && { constrainedSampling: { type: "json_schema", strict: "prefer" } }),
+      prepareArguments: (args) => repair(tool, args),
       async execute(id, args, signal) {
         const parts = await unlessAborted(currentParts(), signal);
         // Pi has checked the arguments against the tool's own parameters.
         const running = run(args as never, parts, { id, signal });
         const giveBack = (late: Outcome) => parts.supervisor.giveBack(late);
         const { text, results = [], summary } = await unlessAborted(running, signal, giveBack);
-        return { content: [{ type: "text", text }], details: { ...parts.delivery.returnFromTool(results), summary } };
+        const ignored = noteOnIgnoredKeys(tool, args);
+        const details = { ...parts.delivery.returnFromTool(results), summary: summary && summary + ignored };
+        return { content: [{ type: "text", text: text + ignored }], details };
       },
-      renderCall: (...args) => renderers(name).renderCall(...args),
+      renderCall: (args, ...rest) => renderers(name).renderCall(readLeniently(tool, args), ...rest),
       renderResult: (...args) => renderers(name).renderResult(...args),
     });
   }

@@ -7,7 +7,7 @@ const parameters = Type.Object({ target });
 
 export const interruptAgent: Tool<{ supervisor: Supervisor }, typeof parameters> = {
   name: "interrupt_agent",
-  description: "Stop an agent's run. send_message can resume it.",
+  description: "Stop a running agent. send_message can resume it.",
   parameters,
   exposure: "model-only",
   run: ({ target }, { supervisor }) => supervisor.stop(target, "model"),

@@ -4,7 +4,7 @@ import type { Tool } from "./tool.ts";
 
 const parameters = Type.Object({
   path_prefix: Type.Optional(Type.String({ description: "Start of the name" })),
-  include_all: Type.Optional(Type.Boolean({ description: "Other sessions too, read-only" })),
+  include_all: Type.Optional(Type.Boolean({ description: "Other sessions too" })),
 });
 
 export const listAgents: Tool<{ supervisor: Supervisor }, typeof parameters> = {

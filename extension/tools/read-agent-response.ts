@@ -7,7 +7,7 @@ const parameters = Type.Object({ target });
 
 export const readAgentResponse: Tool<{ supervisor: Supervisor }, typeof parameters> = {
   name: "read_agent_response",
-  description: "Read an agent's latest final text.",
+  description: "Read an agent's last answer.",
   parameters,
   exposure: "model-only",
   run: ({ target }, { supervisor }) => supervisor.read(target),

@@ -7,7 +7,7 @@ const parameters = Type.Object({ target, model: Type.Optional(Type.String()), me
 
 export const sendMessage: Tool<{ supervisor: Supervisor }, typeof parameters> = {
   name: "send_message",
-  description: "Steer a running agent, or give an ended one a new run with its conversation so far.",
+  description: "Tell an existing agent more, or answer its question. One that has ended runs again.",
   parameters,
-  run: ({ target, model, message }, { supervisor }) => supervisor.send(target, message, "model", model?.trim()),
+  run: ({ target, model, message }, { supervisor }) => supervisor.send(target, message, "model", model),
 };

@@ -21,6 +21,11 @@ export interface Tool<Needs, Parameters extends TObject = TObject> {
   description: string;
   /** The description ends with the user's templates. */
   listsTemplates?: true;
+  /**
+   * Asks for constrained sampling, which lets a model say null for an optional argument. Without it, OpenAI's models
+   * fill every one in. Only where a filler does harm, since Claude allows 16 nullable arguments in a whole request.
+   */
+  isStrict?: true;
   parameters: Parameters;
   /** "model-only" for a tool that returns results: one that a script took would leave no proof in the session. */
   exposure?: ToolDefinition["exposure"];

@@ -7,8 +7,7 @@ const parameters = Type.Object({ targets });
 
 export const waitAgent: Tool<{ waits: Waits }, typeof parameters> = {
   name: "wait_agent",
-  description:
-    "Block for the next agent result. Results arrive by themselves: wait only if you cannot go on without one.",
+  description: "Block for the next result, only if you cannot go on without it.",
   parameters,
   exposure: "model-only",
   run: ({ targets = [] }, { waits }, { signal }) => waits.waitFor("next", targets, signal),

@@ -7,7 +7,7 @@ const parameters = Type.Object({ targets });
 
 export const waitAllAgents: Tool<{ waits: Waits }, typeof parameters> = {
   name: "wait_all_agents",
-  description: "Block until the agents have all ended, and return their results. Prefer to keep working.",
+  description: "Block until all have ended, and return their results. Prefer to keep working.",
   parameters,
   exposure: "model-only",
   run: ({ targets = [] }, { waits }, { signal }) => waits.waitFor("all", targets, signal),
