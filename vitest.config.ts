@@ -5,7 +5,8 @@ export default defineConfig({
   test: {
     include: ["tests/*.test.ts"],
     globalSetup: "tests/support/bundle.ts",
-    // Each test has a world of its own, so the files can share a process.
+    setupFiles: "tests/support/each-file.ts",
+    // No file leaves anything behind, so they can share a process.
     isolate: false,
     // One more than there are cores, since a test also waits.
     maxWorkers: availableParallelism() + 1,

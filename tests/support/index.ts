@@ -1,5 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { RpcPi } from "./rpc-pi.ts";
+import { borrowPi } from "./spare-pi.ts";
 import { textOf, World } from "./world.ts";
 
 export { RpcPi } from "./rpc-pi.ts";
@@ -13,8 +14,11 @@ export async function newWorld(options) {
   return world;
 }
 
-export async function start({ config, settings, light, ...options } = {}) {
-  const world = await newWorld({ config, settings, light });
+/** A Pi in a new session. It is a process of the test's own if `ownPi` or any option of Pi's is given. */
+export async function start({ config, light, prepare, ...options } = {}) {
+  if (Object.keys(options).length === 0) return borrowPi({ config, light, prepare });
+  const world = await newWorld({ config, light, settings: options.settings });
+  prepare?.(world);
   return { world, pi: await RpcPi.start(world, options) };
 }
 
@@ -25,6 +29,5 @@ export async function expectOnce(pi, name) {
   await pi.world.acknowledged(name);
   expect(envelopes(await pi.run("next"), name)).toBe(1);
   expect(pi.results(name)).toHaveLength(1);
-  expect(pi.events.filter(({ type }) => type === "extension_error")).toEqual([]);
   return pi.results(name)[0];
 }

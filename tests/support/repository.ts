@@ -1,13 +1,17 @@
 // A project under git, and a Pi whose agents work in worktrees of it.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { bash, newWorld, RpcPi } from "./index.ts";
+import { bash, start } from "./index.ts";
 import { commitFiles } from "./shell.ts";
 
-export async function inRepository(files, { config, light, ...options } = {}) {
-  const world = await newWorld({ config, light });
-  const git = commitFiles(world, files);
-  const pi = await RpcPi.start(world, options);
+export async function inRepository(files, options = {}) {
+  let git;
+  const prepare = (world) => {
+    git = commitFiles(world, files);
+  };
+  // Pi decides once whether it trusts a folder.
+  const isGuarded = Object.keys(files).some((path) => path.startsWith(".pi/"));
+  const { world, pi } = await start({ ...options, ...(isGuarded && { ownPi: true }), prepare });
   return {
     world,
     git,

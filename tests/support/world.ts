@@ -73,6 +73,8 @@ export class World {
     // Many tests wait for the supervisor to leave.
     world.env.OFFSHOOT_IDLE_MS = "500";
     if (light && !process.env.REAL_AGENTS) world.env.PI_SUBAGENT_PI_BIN = join(import.meta.dirname, "light-pi.js");
+    const files = globSync(join(world.agentDir, "*.json")).map((file) => [file, readFileSync(file, "utf8")]);
+    world.atFirst = { files, env: { ...world.env } };
     if (config) world.configure(config);
     return world;
   }
@@ -229,20 +231,39 @@ export class World {
     return this.run(BINARY, args);
   }
 
-  async close() {
-    for (const close of this.closers) await close();
+  /** Ends every process but the spared one, and deletes every file. Throws if Offshoot broke in the meantime. */
+  async clear(spared) {
+    for (const close of this.closers.splice(0)) await close();
     await until(() => {
-      const left = this.processes();
+      const left = this.processes().filter(({ pid }) => pid !== spared);
       for (const { pid } of left) kill(pid);
       return left.length === 0;
     });
-    this.model.close();
-    for (const file of globSync(join(this.home, "live/*.json")))
-      rmSync(JSON.parse(readFileSync(file, "utf8")).folder, { recursive: true, force: true });
+    const remove = (path) => rmSync(path, { recursive: true, force: true });
+    for (const file of globSync(join(this.home, "live/*.json"))) remove(JSON.parse(readFileSync(file, "utf8")).folder);
     const crashLog = join(this.home, "crash.log");
     if (existsSync(crashLog)) this.faults.push(readFileSync(crashLog, "utf8"));
-    rmSync(this.root, { recursive: true, force: true });
-    if (this.faults.length > 0) throw new Error(`Offshoot broke during the test:\n${this.faults.join("\n")}`);
+    // The project's folder stays, since the spared process is in it.
+    const inside = (folder) => (existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : []);
+    for (const path of [...inside(this.root), ...inside(this.project)]) if (path !== this.project) remove(path);
+    if (this.faults.length > 0) throw new Error(`Offshoot broke during the test:\n${this.faults.splice(0).join("\n")}`);
+  }
+
+  /** Makes it as it was created, apart from one process. */
+  async empty(spared) {
+    await this.clear(spared);
+    for (const [file, content] of this.atFirst.files) this.write(file, content);
+    Object.assign(this, { requests: [], scripts: new Map(), env: { ...this.atFirst.env } });
+    this.respond = World.prototype.respond;
+  }
+
+  async close() {
+    try {
+      await this.clear();
+    } finally {
+      this.model.close();
+      rmSync(this.root, { recursive: true, force: true });
+    }
   }
 }
 

@@ -1,0 +1,4 @@
+import { afterAll } from "vitest";
+import { closeSpares } from "./spare-pi.ts";
+
+afterAll(closeSpares);
