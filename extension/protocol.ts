@@ -346,6 +346,8 @@ excludedTools: Array<string>, };
 
 export type ParkRequest = { reloading: boolean, };
 
+export type Proposal = { setup: string, check: string, copy: Array<string>, notes: Array<string>, };
+
 export type ProviderRoute = { 
 /**
  * All of the registration's. Those that `data` lacks must come from the extension's code.

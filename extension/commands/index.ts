@@ -53,6 +53,12 @@ const COMMANDS: Command[] = [
     load: () => import("./btw.ts"),
     completes: true,
   },
+  {
+    names: ["offshoot"],
+    description: "init: choose this project's set-up and check",
+    load: () => import("./offshoot.ts"),
+    completes: true,
+  },
 ];
 
 export function registerCommands(pi: ExtensionAPI, currentParts: () => Promise<CommandParts>): void {

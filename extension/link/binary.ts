@@ -79,3 +79,25 @@ export async function runInTerminal(args: string[]): Promise<void> {
   await Promise.race([closed, sleep(DRAIN_MS)]);
   throw new Error(complaints.replace(/^offshoot: /gm, "").trim() || `${binary} was ended.`);
 }
+
+/** Runs a public verb to its end. Resolves with its stdout, and gives `onProgress` each line of its stderr. */
+export async function runInBackground(
+  args: string[],
+  cwd: string,
+  onProgress: (line: string) => void,
+  signal: AbortSignal,
+): Promise<string> {
+  const binary = findBinary(dirname(EXTENSION_FOLDER));
+  const options = { cwd, signal, windowsHide: true };
+  const child = spawn(binary, [...args, "--agent-dir", getAgentDir()], options);
+  const [printed, told]: [string[], string[]] = [[], []];
+  onLines(child.stdout, (line) => printed.push(line));
+  onLines(child.stderr, (line) => {
+    told.push(line);
+    onProgress(line);
+  });
+  const [code] = await once(child, "close");
+  if (code === 0) return printed.join("\n");
+  const complaint = told.slice(told.findIndex((line) => line.startsWith("offshoot: "))).join("\n");
+  throw new Error(complaint.replace(/^offshoot: /, "") || `${binary} was ended.`);
+}

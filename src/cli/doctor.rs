@@ -1,12 +1,16 @@
 use super::output::{self, Format, GREEN, RED};
 use super::packages::{self, Package};
-use crate::home::{Home, config::Config};
-use crate::launch::{self, catalog::Catalog};
+use super::trust;
+use crate::home::{Home, config::Config, projects::ProjectFolder};
+use crate::launch::{self, catalog::Catalog, commands};
+use crate::model::{Origin, Spec, Trust};
 use crate::panes;
+use crate::protocol::Env;
 use crate::store::Stored;
-use crate::wording::text;
+use crate::wording::{commands as wording, text};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// Each registers a tool or command that Offshoot registers too.
@@ -30,13 +34,15 @@ pub struct Args {
     format: Format,
 }
 
-pub fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
+pub async fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
     let pi = std::env::var_os("PI_SUBAGENT_PI_BIN").filter(|path| !path.is_empty()).unwrap_or("pi".into());
     let config = Config::read(home);
     let fallback = Config::salvage(home);
     let settings = config.as_ref().unwrap_or(&fallback);
     let packages = packages::installed(home);
     let known = packages.as_deref().unwrap_or_default();
+    let cwd = std::env::current_dir()?;
+    let project = project(home, settings, &cwd, trust::for_commands(home, &cwd).await);
     let checks = [
         ("pi", version(pi, [1, 3], "Install it with `npm install -g @earendil-works/pi-coding-agent`")),
         ("node", version("node".into(), [22, 19], "Install Node 22.19 or newer, unless your Pi is a compiled binary")),
@@ -50,12 +56,12 @@ pub fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
         ("socket", socket()),
         ("panes", pane_host(settings)),
         ("packages", packages.as_ref().map_err(|error| anyhow!("{error:#}")).and_then(|all| clashes(home, all))),
-    ]
-    .map(|(check, found)| Check {
+    ];
+    let checks = Vec::from_iter(checks.into_iter().chain(project).map(|(check, found)| Check {
         check,
         ok: found.is_ok(),
         detail: found.unwrap_or_else(|error| format!("{error:#}")),
-    });
+    }));
 
     if report {
         super::report::print_versions()?;
@@ -123,6 +129,28 @@ fn configuration(home: &Home, config: &Config) -> Result<String> {
         missing.map(|program| format!("The launcher {program} was not found. Install it, or correct `launcher`.")),
     );
     none_of(problems, config.file.as_ref().map_or("defaults".into(), |file| file.display().to_string()))
+}
+
+/// The commands that an agent with a worktree would get here, unless its template has others.
+fn project(home: &Home, config: &Config, cwd: &Path, trust: Trust) -> Vec<(&'static str, Result<String>)> {
+    let (mut spec, env) = (Spec { cwd: cwd.to_owned(), trust, ..Spec::default() }, Env::of_this_process());
+    let mut notes = match commands::choose(home, config, None, true, &mut spec, &env) {
+        Ok(notes) => notes,
+        Err(error) => return vec![("project", Err(error))],
+    };
+    notes.extend(ProjectFolder::of(cwd).iter().flat_map(|here| commands::environment_notes(here, &env)));
+    let row = |name, line: Option<String>, origin: Option<Origin>| {
+        let detail = match (line, origin.as_ref().map(wording::origin)) {
+            (Some(line), Some(origin)) => format!("{line}\nfrom {origin}"),
+            (None, Some(origin)) => format!("none, as set by {origin}"),
+            (_, None) => "none; `offshoot init` proposes one".into(),
+        };
+        (name, Ok(detail))
+    };
+    let mut rows = vec![row("setup", spec.setup, spec.origins.setup), row("check", spec.check, spec.origins.check)];
+    rows.extend(spec.teardown.is_some().then(|| row("teardown", spec.teardown, spec.origins.teardown)));
+    rows.extend((!notes.is_empty()).then(|| ("project", Ok(notes.join("\n")))));
+    rows
 }
 
 fn templates(home: &Home, config: &Config) -> Result<String> {

@@ -37,6 +37,12 @@ enum Verb {
         #[arg(long)]
         project: Option<PathBuf>,
     },
+    Propose {
+        #[arg(long)]
+        project: PathBuf,
+        #[arg(long)]
+        trusted: Option<bool>,
+    },
     Pane,
     OpenPane {
         agent: String,
@@ -81,6 +87,9 @@ impl Cli {
             }
             Verb::OpenPane { agent } => {
                 answer(super::agents::named(&home, &agent).and_then(|agent| panes::take_over(&home, &agent)).as_ref());
+            }
+            Verb::Propose { project, trusted } => {
+                answer(super::init::proposal(&home, &project, super::trust::of_flag(trusted == Some(true))).as_ref());
             }
             Verb::Pane => {
                 let request = serde_json::from_reader(std::io::stdin().lock())?;

@@ -7,6 +7,7 @@ mod doctor;
 mod elsewhere;
 mod follow;
 mod foreground;
+mod init;
 mod internal;
 mod list;
 mod load;
@@ -27,6 +28,7 @@ mod supervise;
 mod tail;
 mod templates;
 mod tidy;
+mod trust;
 mod wait;
 
 use crate::home::Home;
@@ -51,6 +53,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Verb {
+    /// Choose this project's set-up and check, and prove them
+    Init(init::Args),
     /// Give an agent a task and print its answer; with --each, an agent for each line of stdin
     Run(Box<run::Args>),
     /// Wait for agents and print their results
@@ -115,6 +119,7 @@ async fn run() -> Result<()> {
         ));
     }
     match cli.verb {
+        Verb::Init(args) => init::run(&home, args).await,
         Verb::Run(args) => run::run(&home, *args).await,
         Verb::Wait(args) => wait::run(&home, args).await,
         Verb::List(args) => list::run(&home, args),
@@ -129,7 +134,7 @@ async fn run() -> Result<()> {
         Verb::Resolve(args) => changes::resolve(&home, args).await,
         Verb::Discard(args) => changes::discard(&home, args).await,
         Verb::Templates(args) => templates::run(&home, args),
-        Verb::Doctor(args) => doctor::run(&home, args),
+        Verb::Doctor(args) => doctor::run(&home, args).await,
         Verb::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "offshoot", &mut script);

@@ -29,9 +29,9 @@ pub struct Config {
     limits: Limits,
     pub worktree: Worktrees,
     /// A shell command that runs once in each new worktree, such as npm ci.
-    pub setup: Option<String>,
+    setup: Option<String>,
     /// A shell command that judges the work of each worktree agent, such as npm test.
-    pub check: Option<String>,
+    check: Option<String>,
     /// A shell command that runs once in a worktree before it is removed, such as docker compose down.
     teardown: Option<String>,
     /// What quitting Pi does to runs. Default: interrupt.

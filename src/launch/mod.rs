@@ -1,7 +1,7 @@
 //! A request, its template and the configuration become a launch spec.
 
 pub mod catalog;
-mod commands;
+pub mod commands;
 mod limits;
 pub mod loadout;
 pub mod models;
@@ -19,12 +19,12 @@ pub use limits::run_limits;
 
 use crate::home::Home;
 use crate::home::config::{Config, Isolation};
-use crate::model::{Fork, ForkKind, READ_ONLY_TOOLS, Spec, Trust, WorktreeFrom};
+use crate::home::projects::ProjectFolder;
+use crate::model::{Fork, ForkKind, Origin, READ_ONLY_TOOLS, Spec, Trust, WorktreeFrom};
 use crate::os::process::windowless;
 use crate::protocol::{Caller, ShellOrder, SpawnOptions};
 use anyhow::Result;
 use catalog::Catalog;
-use commands::Commands;
 use loadout::Loadout;
 use std::path::Path;
 use std::process::Stdio;
@@ -50,6 +50,7 @@ impl Plan {
     pub fn obey(&mut self, shell: &ShellOrder) {
         if let Some(check) = &shell.check {
             self.spec.check = Some(check.clone()).filter(|check| !check.trim().is_empty());
+            self.spec.origins.check = Some(Origin::Flag);
             self.notes.retain(|note| self.spec.check.is_none() || note != NO_CHECK);
         }
         self.spec.limits.cost_usd = shell.cost_usd.or(self.spec.limits.cost_usd);
@@ -98,8 +99,11 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
     spec.shared = isolation == Some(Isolation::Shared);
     spec.ask = template.ask;
     let wants_worktree = wants_worktree(&template, options, &caller.cwd, &mut notes);
-    let commands = Commands::choose(&template, config, &caller.cwd, caller.trust, wants_worktree)?;
-    (spec.setup, spec.check) = (commands.setup, commands.check);
+    let env = &caller.runtime.env;
+    notes.extend(commands::choose(home, config, commands::of_template(&template), wants_worktree, &mut spec, env)?);
+    if wants_worktree && let Some(here) = ProjectFolder::of(&caller.cwd) {
+        notes.extend(commands::environment_notes(&here, env));
+    }
     let prompt = prompt::system_prompt(&home.system_prompt()?, &template.body, spec.ask);
     let worktree_from = template.worktree_from.unwrap_or(config.worktree.from);
     Ok(Plan { spec, prompt: Some(prompt), wants_worktree, worktree_from, notes })

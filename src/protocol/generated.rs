@@ -32,6 +32,7 @@ fn the_typescript_types_are_current() {
     let mut types = Declarations(&config, BTreeMap::new());
     types.visit::<(request::Request, Frame, Loaded, PaneRequest, Endpoint, ChildRole, ChildCommand)>();
     types.visit::<(crate::model::Routes, ElsewhereQuery, Elsewhere, Diff)>();
+    types.visit::<Proposal>();
     let entry =
         |(request, reply): (&str, String)| format!("  {}{}: {reply};\n", request[..1].to_lowercase(), &request[1..]);
     let replies: String = request::each_reply(&mut types, &config).into_iter().map(entry).collect();

@@ -59,3 +59,13 @@ pub struct Endpoint {
     pub socket: PathBuf,
     pub folder: PathBuf,
 }
+
+/// What `offshoot propose` suggests for a project. An empty command is none.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Proposal {
+    pub setup: String,
+    pub check: String,
+    pub copy: Vec<String>,
+    pub notes: Vec<String>,
+}
