@@ -59,6 +59,18 @@ export const FIGURES = {
   worktree: ["End of spawn call until such a worktree is ready", "ms"],
   plainStatus: ["`git status` in that repository", "ms"],
   apply: ["`offshoot apply` of one file there", "ms"],
+  npmClean: ["`git worktree add`, and `npm ci`", "ms"],
+  npmCleanCpu: ["Its processor time", "ms"],
+  npmReady: ["End of spawn call until a worker can test that npm project", "ms"],
+  npmReadyCpu: ["Its processor time", "ms"],
+  pipClean: ["`git worktree add`, and a new virtualenv with `pip install`", "ms"],
+  pipCleanCpu: ["Its processor time", "ms"],
+  pipReady: ["End of spawn call until a worker can test that pip project", "ms"],
+  pipReadyCpu: ["Its processor time", "ms"],
+  cargoClean: ["`git worktree add`, and Cargo's first build", "ms"],
+  cargoCleanCpu: ["Its processor time", "ms"],
+  cargoReady: ["End of spawn call until a worker can test that Cargo project", "ms"],
+  cargoReadyCpu: ["Its processor time", "ms"],
 } as const satisfies Record<string, readonly [label: string, unit: string]>;
 
 export type Figure = keyof typeof FIGURES;

@@ -7,13 +7,24 @@ import { CONTENDERS, type Contender } from "./contenders.ts";
 import { DENSITY } from "./density.ts";
 import { type Measure, Samples } from "./figures.ts";
 import { FOOTPRINT } from "./footprint.ts";
+import { INSTALLS } from "./installs.ts";
 import { report } from "./report.ts";
 import { SCALING } from "./scaling.ts";
 import { SCREENS } from "./screens.ts";
 import { STARTS } from "./starts.ts";
 import { WORKTREES } from "./worktrees.ts";
 
-const MEASURES = [...COMPARISON, ...STARTS, ...FOOTPRINT, DENSITY, ...SCALING, ...BATCHES, SCREENS, WORKTREES];
+const MEASURES = [
+  ...COMPARISON,
+  ...STARTS,
+  ...FOOTPRINT,
+  DENSITY,
+  ...SCALING,
+  ...BATCHES,
+  SCREENS,
+  WORKTREES,
+  ...INSTALLS,
+];
 
 const namesOf = (items: { name: string }[]): string => items.map(({ name }) => name).join(", ");
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

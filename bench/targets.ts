@@ -31,6 +31,11 @@ function ofColdStart(figure: Figure, atMost: number): Goal {
   return { figure, atMost, baseline: { figure: "cold", contender: "bare", title: "a cold Pi" } };
 }
 
+function halfOfCleanInstall(tool: "npm" | "pip" | "cargo"): Goal {
+  const baseline = { figure: `${tool}Clean`, contender: "offshoot", title: "a clean install" } as const;
+  return { figure: `${tool}Ready`, atMost: 0.5, baseline };
+}
+
 function growthOf(contender: Contender["name"], what: Scaled, atMost: number): Goal {
   return { figure: `many${what}`, atMost, baseline: { figure: `few${what}`, contender, title: "a tenth the size" } };
 }
@@ -71,6 +76,7 @@ export const TARGETS: Target[] = [
     { figure: "batchPss", atMost: 0.25, baseline: { figure: "batchPss", contender: "bare", title: "xargs" } },
     { figure: "worktree", atMost: 1.5, baseline: { figure: "plainWorktree", contender: "offshoot", title: "git, cp" } },
     { figure: "apply", atMost: 5, baseline: { figure: "plainStatus", contender: "offshoot", title: "git status" } },
+    ...(["npm", "pip", "cargo"] as const).map(halfOfCleanInstall),
     growthOf("offshoot", "ItemsTime", LINEAR * FLAT),
     growthOf("offshoot", "ItemsCommandRss", FLAT),
     growthOf("offshoot", "ItemsRss", FLAT),
