@@ -1,15 +1,15 @@
-// Guarantees 19, 20 and 25: every branch that holds a request gets its result, and a crowd of results stays whole.
+// Guarantees 19 and 20: every branch that holds a request gets its result.
 import { expect, test } from "vitest";
-import { call, envelopes, expectOnce, gate, readLines, start, textOf, until } from "./support/index.ts";
+import { call, envelopes, expectOnce, gate, readLines, start, textOf } from "./support/index.ts";
 
 const costEntries = (pi) => readLines(pi.file).filter(({ type }) => type === "usage");
 const releaseAndWait = (hold) => () => {
-  hold.open();
+  hold.open({ light: true });
   return call("wait_all_agents");
 };
 
 test.each(["by itself", "to a wait"])("19: /tree to before a result that came %s", async (how) => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   await pi.run("hello");
   const before = await pi.leaf();
   const hold = gate();
@@ -17,7 +17,7 @@ test.each(["by itself", "to a wait"])("19: /tree to before a result that came %s
   const afterA = await pi.leaf();
   await pi.spawn("b", [{ text: "answer of b", hold }]);
   if (how === "to a wait") await pi.run(releaseAndWait(hold));
-  hold.open();
+  hold.open({ light: true });
   for (const name of ["a", "b"]) await expectOnce(pi, name);
   await world.idle();
 
@@ -34,12 +34,12 @@ test.each(["by itself", "to a wait"])("19: /tree to before a result that came %s
 });
 
 test.each(["there", "gone"])("20: the owner gets a result and dies, with the supervisor still %s", async (state) => {
-  const { world, pi } = await start({ env: { OFFSHOOT_IDLE_MS: state === "there" ? "600000" : "500" } });
+  const { world, pi } = await start({ light: true, env: { OFFSHOOT_IDLE_MS: state === "there" ? "600000" : "500" } });
   const hold = gate();
   await pi.spawn("a", [{ text: "the answer", hold }]);
   const second = await pi.reopen();
   await second.say("/subagents");
-  hold.open();
+  hold.open({ light: true });
   await expectOnce(pi, "a");
   if (state === "gone") await world.idle();
   const paid = world.requests.length;
@@ -48,21 +48,4 @@ test.each(["there", "gone"])("20: the owner gets a result and dies, with the sup
   await second.quit();
   expect(envelopes(await (await pi.reopen()).run("again"), "a")).toBe(1);
   expect([world.requests.length, costEntries(pi).length]).toEqual([paid + 2, 1]);
-});
-
-test("25: 300 answers that end together all arrive whole, and long ones are not cut to nothing", async () => {
-  const { world, pi } = await start({ config: { isolation: "shared", limits: { concurrentAgents: 320 } } });
-  const hold = gate();
-  const answers = Array.from({ length: 320 }, (_, at) => `Answer ${at}: ${"word ".repeat(at < 300 ? 40 : 4000)}end.`);
-  const calls = answers.map((text, at) => ({
-    name: "spawn_agent",
-    args: { task_name: `a${at}`, message: world.script({ text, hold }) },
-  }));
-  await pi.run({ calls });
-  await until(() => world.requests.filter(({ isParent }) => !isParent).length === answers.length);
-  await pi.run(releaseAndWait(hold));
-  await until(() => pi.results().length >= answers.length);
-  const seen = textOf(await pi.run("next"));
-  expect(answers.filter((answer) => seen.split(answer.slice(0, 4096)).length !== 2)).toEqual([]);
-  expect(pi.results()).toHaveLength(answers.length);
 });

@@ -61,7 +61,7 @@ test("list, show and tail read what is stored, as text", async () => {
 });
 
 test("tail -f follows work that outlived its Pi, send steers it, and stop ends it", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const hold = gate();
   for (const name of ["a", "b", "c"])
     await world.request(await pi.spawn(name, [{ text: "first", hold: name === "a" ? hold : gate() }]));
@@ -73,7 +73,7 @@ test("tail -f follows work that outlived its Pi, send steers it, and stop ends i
   });
   await until(() => followed.includes("[script 0]"));
   expect((await world.run(BINARY, ["send", "a"], { input: world.script("steered") })).stdout).toMatch(/^Sent to a/);
-  hold.open();
+  hold.open({ light: true });
   await until(() => follower.exitCode === 0 && followed.includes("steered"));
   expect(followed.match(/first|steered/g)).toEqual(["first", "steered"]);
 
@@ -84,7 +84,7 @@ test("tail -f follows work that outlived its Pi, send steers it, and stop ends i
 });
 
 test("send resumes an agent with no supervisor, and the open Pi gets the result", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   await pi.finish("a");
   await world.idle();
   expect((await world.cli("send", "a", "go", world.script("from the terminal"))).stdout).toMatch(/^Resumed a/);
@@ -93,7 +93,7 @@ test("send resumes an agent with no supervisor, and the open Pi gets the result"
 });
 
 test("a resumed run uses the folder of --agent-dir, and a wrong configuration still lets it be stopped", async () => {
-  const { world, pi } = await start({ config: { storageDir: "~/agents" } });
+  const { world, pi } = await start({ light: true, config: { storageDir: "~/agents" } });
   await pi.spawn("a", []);
   await pi.result("a");
   const more = world.script({ hold: gate() });
@@ -110,17 +110,17 @@ test("a resumed run uses the folder of --agent-dir, and a wrong configuration st
 });
 
 test("exit codes: unknown, ambiguous, wrong usage; a lost run shows as failed", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   await pi.finish("twin");
-  const other = await RpcPi.start(world);
-  await world.request(await other.spawn("twin", [{ hold: gate() }]));
+  await pi.send("new_session");
+  await world.request(await pi.spawn("twin", [{ hold: gate() }]));
   const ids = world.records().map(({ id }) => id.slice(0, 6));
   const ambiguous = await world.cli("show", "twin");
   expect([ambiguous.code, ids.every((id) => ambiguous.stderr.includes(id))]).toEqual([4, true]);
   expect((await world.cli("show", ids[0])).code).toBe(0);
   expect((await world.cli("stop", "nobody")).code).toBe(3);
   expect((await world.cli("stop")).code).toBe(2);
-  await other.kill();
+  await pi.kill();
   for (const { pid } of world.supervisors()) kill(pid);
   await until(() => world.supervisors().length === 0);
   expect((await json(world, "list")).map(({ status }) => status)).toEqual(["completed", "failed"]);
@@ -195,7 +195,7 @@ test("the manual names every verb, every flag of run and every cause's code", as
 });
 
 test("of two agents with one name in a project, this folder's is meant", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   commitFiles(world, { "a/file": "", "b/file": "" });
   const folders = ["a", "b"].map((name) => join(world.project, name));
   for (const cwd of folders) await (await RpcPi.start(world, { cwd })).finish("twin");

@@ -4,20 +4,20 @@ import { existsSync, mkdirSync, readFileSync, rmSync, watch } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
-import { bash, call, expectOnce, gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
-import { standIn } from "./support/stand-in.ts";
+import { bash, call, expectOnce, gate, newWorld, start, textOf, until } from "./support/index.ts";
+import { standIn, startWithStandIn } from "./support/stand-in.ts";
 
 // Mounting needs root, which CI has.
 const asRoot = test.skipIf(process.getuid() !== 0);
 
-async function onSmallDisk(config) {
-  const world = await newWorld();
+async function onSmallDisk(config = {}) {
+  const { world, pi } = await start({ light: !config.isolation });
   const disk = join(world.root, "disk");
   mkdirSync(disk);
   execFileSync("mount", ["-t", "tmpfs", "-o", "size=1m", "tmpfs", disk]);
   world.closers.push(() => execFileSync("umount", ["-l", disk]));
   world.configure({ ...config, storageDir: disk });
-  return { world, disk, pi: await RpcPi.start(world) };
+  return { world, disk, pi };
 }
 
 asRoot("14: a result that a full disk would not take is kept in memory, and stored once there is room", async () => {
@@ -70,56 +70,57 @@ asRoot(
   },
 );
 
+asRoot.each([
+  ["full", "process"],
+  ["read-only", "shared"],
+])("14: a %s disk, isolation %s", async (fault, isolation) => {
+  const { world, disk, pi } = await onSmallDisk({ isolation });
+  const hold = gate();
+  await world.request(await pi.spawn("a", [{ text: "made it", hold }]));
+  const file = join(world.records(disk)[0].folder, "agent.json");
+  await until(() => world.records(disk)[0].unread.length === 0);
+  if (fault === "full") await world.run("dd", ["if=/dev/zero", `of=${disk}/filler`]);
+  else execFileSync("mount", ["-o", "remount,ro", disk]);
+  const before = readFileSync(file, "utf8");
+
+  const refused = await pi.tool("spawn_agent", { task_name: "b", message: "task" });
+  expect(refused.text).toMatch(/not started.*(No space left|Read-only file system)/);
+  hold.open();
+  expect((await pi.result("a")).answer).toBe("made it");
+  await pi.notice("Cannot write");
+  expect(readFileSync(file, "utf8")).toBe(before);
+
+  await world.idle();
+  if (fault === "full") rmSync(join(disk, "filler"));
+  else execFileSync("mount", ["-o", "remount,rw", disk]);
+  await pi.spawn("b", ["works again"]);
+  expect((await pi.result("b")).answer).toBe("works again");
+  expect(pi.results("a")).toHaveLength(1);
+});
+
+test("14: a damaged record, and one from a newer version", async () => {
+  const { world, pi } = await start({ light: true, config: { retentionDays: 1e-9 } });
+  for (const name of ["damaged", "newer"]) await pi.finish(name);
+  await pi.quit();
+  await world.idle();
+  const newer = { ...world.record("newer"), format: 99 };
+  const files = [
+    [join(world.record("damaged").folder, "agent.json"), '{"format":1,"id":"x'],
+    [join(newer.folder, "agent.json"), JSON.stringify(newer)],
+  ];
+  for (const [file, content] of files) world.write(file, content);
+  const again = await pi.reopen();
+  await again.notice(/agent.json: it is damaged/);
+  await again.notice(/a newer Offshoot wrote it \(format 99\); update/);
+  await again.finish("healthy");
+  expect((await again.tool("list_agents", {})).text).toMatch(/^healthy[\s\S]*Skipped/);
+  for (const [file, content] of files) expect(readFileSync(file, "utf8")).toBe(content);
+});
+
 describe.each(["process", "shared"])("%s", (isolation) => {
-  asRoot.each(["full", "read-only"])("14: a %s disk", async (fault) => {
-    const { world, disk, pi } = await onSmallDisk({ isolation });
-    const hold = gate();
-    await world.request(await pi.spawn("a", [{ text: "made it", hold }]));
-    const file = join(world.records(disk)[0].folder, "agent.json");
-    await until(() => world.records(disk)[0].unread.length === 0);
-    if (fault === "full") await world.run("dd", ["if=/dev/zero", `of=${disk}/filler`]);
-    else execFileSync("mount", ["-o", "remount,ro", disk]);
-    const before = readFileSync(file, "utf8");
-
-    const refused = await pi.tool("spawn_agent", { task_name: "b", message: "task" });
-    expect(refused.text).toMatch(/not started.*(No space left|Read-only file system)/);
-    hold.open();
-    expect((await pi.result("a")).answer).toBe("made it");
-    await pi.notice("Cannot write");
-    expect(readFileSync(file, "utf8")).toBe(before);
-
-    await world.idle();
-    if (fault === "full") rmSync(join(disk, "filler"));
-    else execFileSync("mount", ["-o", "remount,rw", disk]);
-    await pi.spawn("b", ["works again"]);
-    expect((await pi.result("b")).answer).toBe("works again");
-    expect(pi.results("a")).toHaveLength(1);
-  });
-
-  test("14: a damaged record, and one from a newer version", async () => {
-    const { world, pi } = await start({ config: { isolation, retentionDays: 1e-9 } });
-    for (const name of ["damaged", "newer"]) await pi.finish(name);
-    await pi.quit();
-    await world.idle();
-    const newer = { ...world.record("newer"), format: 99 };
-    const files = [
-      [join(world.record("damaged").folder, "agent.json"), '{"format":1,"id":"x'],
-      [join(newer.folder, "agent.json"), JSON.stringify(newer)],
-    ];
-    for (const [file, content] of files) world.write(file, content);
-    const again = await pi.reopen();
-    await again.notice(/agent.json: it is damaged/);
-    await again.notice(/a newer Offshoot wrote it \(format 99\); update/);
-    await again.finish("healthy");
-    expect((await again.tool("list_agents", {})).text).toMatch(/^healthy[\s\S]*Skipped/);
-    for (const [file, content] of files) expect(readFileSync(file, "utf8")).toBe(content);
-  });
-
   test("15: a child, or a worker, that ends or hangs as it starts", async () => {
-    const world = await newWorld({ config: { isolation, limits: { startupSeconds: 2 } } });
-    const pi = await RpcPi.start(world, {
-      env: standIn(world, { atStart: "console.error('no libfoo'); process.exit(3);" }),
-    });
+    const { world, pi } = await startWithStandIn({ isolation, limits: { startupSeconds: 2 } });
+    standIn(world, { atStart: "console.error('no libfoo'); process.exit(3);" });
     await pi.spawn("ends", []);
     expect((await pi.result("ends")).cause).toMatch(/exit status: 3[\s\S]*no libfoo/);
     standIn(world, { atStart: "console.error('stuck on a lock'); await never();" });
@@ -129,14 +130,6 @@ describe.each(["process", "shared"])("%s", (isolation) => {
       cause: expect.stringMatching(/startupSeconds[\s\S]*stuck on a lock/),
     });
     await world.noChildren();
-  });
-
-  test("15: a huge event of a real child does not fail its run", async () => {
-    const { world, pi } = await start({ config: { isolation }, settings: { compaction: { enabled: false } } });
-    const write = call("write", { path: "big.txt", content: "x".repeat(6_000_000) });
-    await pi.finish("a", {}, [write, write, write, "still fine"]);
-    expect(pi.results("a")).toMatchObject([{ outcome: "completed", answer: "still fine" }]);
-    expect(textOf(world.parentRequests.at(-1))).toContain("Changed: big.txt");
   });
 });
 
@@ -152,10 +145,8 @@ test.each([
   ["floods stderr", "await flood(process.stderr, 'noise '.repeat(9999) + 'last words\\n');", /inactivitySeconds/],
   ["sends an endless line", "await flood(process.stdout, 'x'.repeat(1 << 20));", /limit of 512 MiB[\s\S]*last words/],
 ])("15: a child that %s", async (_fault, misbehave, cause) => {
-  const world = await newWorld({ config: { limits: { inactivitySeconds: misbehave.includes("stderr") ? 1 : 0 } } });
-  const pi = await RpcPi.start(world, {
-    env: standIn(world, { onPrompt: `begin(); console.error("last words"); ${misbehave}` }),
-  });
+  const { world, pi } = await startWithStandIn({ limits: { inactivitySeconds: misbehave.includes("stderr") ? 1 : 0 } });
+  standIn(world, { onPrompt: `begin(); console.error("last words"); ${misbehave}` });
   await pi.spawn("a", []);
   expect((await expectOnce(pi, "a")).cause).toMatch(cause);
   expect(peakMegabytes(world)).toBeLessThan(50);

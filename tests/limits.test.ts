@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { bash, call, expectOnce, gate, readLines, start, textOf } from "./support/index.ts";
 
 test("runs past the limit queue in order, and slots come back however a run ends", async () => {
-  const { world, pi } = await start({ config: { limits: { concurrentAgents: 1 } } });
+  const { world, pi } = await start({ light: true, config: { limits: { concurrentAgents: 1 } } });
   const tasks = [await pi.spawn("a", [{ hold: gate() }])];
   tasks.push(await pi.spawn("b", [{ error: { status: 400, message: "no" } }]));
   expect(pi.receipt).toMatch(/^Queued b .* at most 1 run at once/);
@@ -16,12 +16,16 @@ test("runs past the limit queue in order, and slots come back however a run ends
 });
 
 test("after a crash of Pi, queued runs wait for its return and use its new environment", async () => {
-  const { world, pi } = await start({ config: { limits: { concurrentAgents: 1 } }, env: { SECRET: "old-secret" } });
+  const { world, pi } = await start({
+    light: true,
+    config: { limits: { concurrentAgents: 1 } },
+    env: { SECRET: "old-secret" },
+  });
   const hold = gate();
   await pi.spawn("a", [{ text: "done", hold }]);
   const task = await pi.spawn("b", [bash("echo $SECRET")]);
   await pi.kill();
-  hold.open();
+  hold.open({ light: true });
   await world.idle();
   expect(world.record("b").runs[0].startedAt).toBeNull();
   expect(JSON.stringify(world.records())).not.toContain("old-secret");
@@ -31,20 +35,24 @@ test("after a crash of Pi, queued runs wait for its return and use its new envir
 });
 
 test("queued runs keep the owner's environment when another Pi opens the session", async () => {
-  const { world, pi } = await start({ config: { limits: { concurrentAgents: 1 } }, env: { SECRET: "owner's" } });
+  const { world, pi } = await start({
+    light: true,
+    config: { limits: { concurrentAgents: 1 } },
+    env: { SECRET: "owner's" },
+  });
   const hold = gate();
   await pi.spawn("a", [{ text: "done", hold }]);
   const task = await pi.spawn("b", [bash("echo $SECRET")]);
   const watcher = await pi.reopen({ env: { SECRET: "watcher's" } });
   await expect(watcher.spawn("c", [])).rejects.toThrow("another Pi");
-  hold.open();
+  hold.open({ light: true });
   expect((await world.request(task, 1)).messages.at(-1).text).toBe("owner's\n");
 });
 
 test.each(["wallClockSeconds", "inactivitySeconds"])(
   "%s is named, keeps the partial answer, and allows a resume",
   async (key) => {
-    const { world, pi } = await start({ config: { limits: { [key]: 3 } } });
+    const { world, pi } = await start({ light: true, config: { limits: { [key]: 2 } } });
     await pi.spawn("a", [{ text: "half an answer", hold: gate() }]);
     expect(await pi.result("a")).toMatchObject({
       outcome: "interrupted",
@@ -69,7 +77,7 @@ test("inactivity does not run during a tool call or a retry delay, and a templat
 });
 
 test("costUsd interrupts a run, and every run counts once in the parent's totals", async () => {
-  const { world, pi } = await start({ config: { limits: { costUsd: 0.03 } } });
+  const { world, pi } = await start({ light: true, config: { limits: { costUsd: 0.03 } } });
   await pi.spawn("spender", [bash("true"), bash("sleep 600")]);
   expect(await expectOnce(pi, "spender")).toMatchObject({
     outcome: "interrupted",

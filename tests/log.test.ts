@@ -50,7 +50,7 @@ test("doctor finds a default extension that is missing", async () => {
 });
 
 test("a cause comes with advice in its reader's terms, and with a code for scripts", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   await world.request(await pi.spawn("a", [{ hold: gate() }]));
   kill(world.children()[0].pid);
   const fact = "The child process ended unexpectedly (signal: 9 (SIGKILL)).";

@@ -78,12 +78,12 @@ test.each(["process", "shared"])("%s: a turn limit allows just that many request
 });
 
 test("the reply to a late steer follows the report, and a remark is not passed off as an answer", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "The whole report.", hold }]));
   await pi.tool("send_message", { target: "a", message: world.script("Noted.") });
   await until(() => world.log().match(/message passed on/g).length === 2);
-  hold.open();
+  hold.open({ light: true });
   expect((await expectOnce(pi, "a")).answer).toBe("The whole report.\n\n[After a further message]\nNoted.");
 
   const remark = { text: "Let me look at the files first.", ...bash("true") };

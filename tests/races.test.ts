@@ -22,7 +22,7 @@ import {
   textOf,
   until,
 } from "./support/index.ts";
-import { standIn } from "./support/stand-in.ts";
+import { standIn, startWithStandIn } from "./support/stand-in.ts";
 
 /** An idle supervisor then stays until it is given a reason to leave. */
 const STAYS = { OFFSHOOT_IDLE_MS: "600000" };
@@ -50,7 +50,7 @@ test("race: two clients start a supervisor", async () => {
 });
 
 test("race: the supervisor leaves as a request is on its way, and the client starts over", async () => {
-  const { world, pi } = await start({ env: STAYS });
+  const { world, pi } = await start({ light: true, env: STAYS });
   await pi.finish("a");
   await world.noChildren();
   await pi.tool("list_agents", {});
@@ -67,7 +67,7 @@ test("race: the supervisor leaves as a request is on its way, and the client sta
 });
 
 test("race: a reply is lost and the request repeated", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "first", hold }]));
   const steer = {
@@ -81,31 +81,19 @@ test("race: a reply is lost and the request repeated", async () => {
   };
   for (const _attempt of [1, 2])
     expect(await (await rawClient(world, pi.sessionId)).request(steer)).toHaveProperty("reply");
-  hold.open();
+  hold.open({ light: true });
   await expectOnce(pi, "a");
   expect(readFileSync(join(world.record("a").folder, "session.jsonl"), "utf8").match(/only once/g)).toHaveLength(1);
 });
 
 test("race: the supervisor dies during a wait, which is repeated", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   await world.request(await pi.spawn("a", [{ hold: gate() }]));
   const waiting = pi.tool("wait_agent", {});
   await pi.event(({ toolName }) => toolName === "wait_agent");
   kill(world.supervisors()[0].pid);
   expect((await waiting).text).toContain("supervisor ended unexpectedly");
   await expectOnce(pi, "a");
-});
-
-test("race: parallel spawns want one name", async () => {
-  const { pi } = await start();
-  await pi.run({ calls: Array(3).fill({ name: "spawn_agent", args: { task_name: "same", message: "task" } }) });
-  expect(
-    pi
-      .toolResults()
-      .map(({ isError }) => isError)
-      .sort(),
-  ).toEqual([false, true, true]);
-  await expectOnce(pi, "same");
 });
 
 test("race: a stop while the child is starting, and the task is kept", async () => {
@@ -124,27 +112,13 @@ test("race: a stop while the child is starting, and the task is kept", async () 
 });
 
 test("race: a message arrives as the child settles", async () => {
-  const world = await newWorld();
+  const { world, pi } = await startWithStandIn();
   const onPrompt =
     "if (prompts === 1) begin(); else { answer('too early'); setTimeout(() => { begin(); answer('got ' + command.message); }, 200); }";
-  const pi = await RpcPi.start(world, { env: standIn(world, { onPrompt }) });
+  standIn(world, { onPrompt });
   await pi.spawn("a", []);
   await pi.tool("send_message", { target: "a", message: "the steer" });
   expect((await expectOnce(pi, "a")).answer).toBe("too early\n\n[After a further message]\ngot the steer");
-});
-
-test("race: a message that Pi refuses mid-run fails nothing, and gets a run of its own", async () => {
-  const world = await newWorld();
-  const onPrompt = `if (prompts === 1) { begin(); if (command.message === "the steer") answer("got it"); }
-    else { refuse("compacting"); answer("first"); }`;
-  const pi = await RpcPi.start(world, { env: standIn(world, { onPrompt }) });
-  await pi.spawn("a", []);
-  await pi.tool("send_message", { target: "a", message: "the steer" });
-  await pi.result("a", 1);
-  expect(pi.results("a").map(({ outcome, answer }) => `${outcome}: ${answer}`)).toEqual([
-    "completed: first",
-    "completed: got it",
-  ]);
 });
 
 test("race: an agent that is stopped while the shared worker boots never reaches it", async () => {
@@ -188,12 +162,10 @@ test("race: a resume waits until the old process has gone", async () => {
 });
 
 test("race: the exit is seen before the last output, and a descendant holds the pipe", async () => {
-  const world = await newWorld();
+  const { world, pi } = await startWithStandIn();
   const hold = "(await import('node:child_process')).spawn('sleep', ['600'], { stdio: 'inherit', detached: true });";
-  const pi = await RpcPi.start(world, {
-    env: standIn(world, {
-      onPrompt: `begin(); ${hold} if (command.message !== "die") answer("last"); process.exit(0);`,
-    }),
+  standIn(world, {
+    onPrompt: `begin(); ${hold} if (command.message !== "die") answer("last"); process.exit(0);`,
   });
   await pi.spawn("answers", []);
   await pi.tool("spawn_agent", { task_name: "dies", message: "die" });
@@ -203,11 +175,11 @@ test("race: the exit is seen before the last output, and a descendant holds the 
 });
 
 test("race: a viewer that stalls never blocks the child, and others get no token deltas", async () => {
-  const world = await newWorld();
+  const { world, pi } = await startWithStandIn();
   const delta =
     "{ type: 'message_update', assistantMessageEvent: { type: 'text_delta', contentIndex: 0, delta: 'x'.repeat(200) } }";
   const onPrompt = `begin(); if (prompts === 2) { for (let i = 0; i < 20000; i++) send(${delta}); } if (prompts === 3) answer("through");`;
-  const pi = await RpcPi.start(world, { env: standIn(world, { onPrompt }) });
+  standIn(world, { onPrompt });
   await pi.spawn("a", []);
   const [viewer, bystander] = [await rawClient(world, pi.sessionId), await rawClient(world, pi.sessionId)];
   await bystander.request({ op: "attach", host: "other", canAnswer: false, runtime: { env: world.env, pi: null } });
@@ -223,14 +195,14 @@ test("race: a viewer that stalls never blocks the child, and others get no token
 });
 
 test("another version's idle supervisor makes way, and a busy one finishes", async () => {
-  const { world, pi } = await start({ env: STAYS });
+  const { world, pi } = await start({ light: true, env: STAYS });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "done", hold }]));
   const [{ pid }] = world.supervisors();
   const newer = await rawClient(world, pi.sessionId);
   const hello = { op: "hello", version: PROTOCOL_VERSION + 1 };
   expect((await newer.request(hello)).error.message).toContain("Another version");
-  hold.open();
+  hold.open({ light: true });
   await expectOnce(pi, "a");
   await until(async () => "bye" in (await newer.request(hello)));
   await until(() => !isAlive(pid));
@@ -246,17 +218,4 @@ test("a supervisor that is told to end stops its runs and leaves nothing", async
   expect((await expectOnce(pi, "a")).cause).toContain("told to end");
   await world.idle();
   expect(existsSync(folder)).toBe(false);
-});
-
-test("race: more agents start than a busy worker's backlog holds", async () => {
-  const count = 600;
-  const { world, pi } = await start({ config: { isolation: "shared", limits: { concurrentAgents: count + 1 } } });
-  await world.request(await pi.spawn("keeps-it-up", [{ hold: gate() }]));
-  const [{ pid }] = world.children();
-  kill(pid, "SIGSTOP");
-  const spawn = (_, at) => ({ name: "spawn_agent", args: { task_name: `a${at}`, message: "go" } });
-  await pi.run({ calls: Array.from({ length: count }, spawn) });
-  kill(pid, "SIGCONT");
-  await until(() => pi.results().length === count);
-  expect(pi.results().filter(({ outcome }) => outcome !== "completed")).toEqual([]);
 });

@@ -23,7 +23,7 @@ const read = (world, file) => readFileSync(join(world.project, file), "utf8");
 const isAfterTool = ({ messages }) => messages.at(-1).role === "tool";
 
 test("a review in CI fails on a serious finding or a failed review, and the branch cannot pick its reviewer", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   const git = commitFiles(world, { "a.txt": "old\n" });
   const review = () => bash(world, scriptsUnder("A review in CI")[0], { env: { BASE: "main" } });
   expect([(await review()).code, world.requests]).toEqual([0, []]);
@@ -44,7 +44,7 @@ test("a review in CI fails on a serious finding or a failed review, and the bran
 });
 
 test("a migration lands only what passes, names the rest, and goes on", async () => {
-  const world = await newWorld({ config: { limits: { checkAttempts: 0 } } });
+  const world = await newWorld({ light: true, config: { limits: { checkAttempts: 0 } } });
   const files = ["a.py", "src/b $(touch x).py", "hard.py"];
   const git = commitFiles(world, Object.fromEntries(files.map((file) => [file, "plain\n"])));
   world.write(join(world.root, "bin/mypy"), '#!/bin/sh\ngrep -q typed "$2"\n', 0o755);
@@ -67,7 +67,7 @@ test("a migration lands only what passes, names the rest, and goes on", async ()
 });
 
 test("another agent starts a worker, answers its question, and lands its changes", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   commitFiles(world, { "date.txt": "local\n" });
   world.write(join(world.root, "bin/make"), "#!/bin/sh\ngrep -q UTC date.txt\n", 0o755);
   answerBy(world, (said, request) => {

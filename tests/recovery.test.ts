@@ -3,10 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:f
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, expectOnce, gate, isAlive, kill, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
-import { standIn } from "./support/stand-in.ts";
+import { standIn, startWithStandIn } from "./support/stand-in.ts";
 
 test("a connection that cannot be accepted does not end the supervisor", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "unharmed", hold }]));
   await until(() => world.record("a").unread.length === 0);
@@ -18,7 +18,7 @@ test("a connection that cannot be accepted does not end the supervisor", async (
   await until(() => !isAlive(pid) || world.log().includes("cannot accept"));
   await limitFiles(1000);
   expect((await sent).stdout).toMatch(/^Sent to a/);
-  hold.open();
+  hold.open({ light: true });
   expect(await expectOnce(pi, "a")).toMatchObject({
     outcome: "completed",
     answer: "unharmed\n\n[After a further message]\nsteered",
@@ -26,10 +26,10 @@ test("a connection that cannot be accepted does not end the supervisor", async (
 });
 
 test("a session file whose mode cannot be set is no failed save", async () => {
-  const world = await newWorld();
+  const { world, pi } = await startWithStandIn();
   // Nobody, root included, can change the mode of a file in /proc/self.
   const atStart = `(await import("node:fs")).symlinkSync("/proc/self/status", process.argv[process.argv.indexOf("--session") + 1]);`;
-  const pi = await RpcPi.start(world, { env: standIn(world, { atStart, onPrompt: "begin(); answer('fine');" }) });
+  standIn(world, { atStart, onPrompt: "begin(); answer('fine');" });
   await pi.spawn("a", []);
   await world.acknowledged("a");
   standIn(world, { onPrompt: "begin(); answer('again');" });
@@ -54,7 +54,7 @@ const SLEEPING_CLOCK = `
   }`;
 
 test("after the machine has slept, times are right and no limit has run out", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   const [library, slept] = [join(world.root, "clock.so"), join(world.root, "slept")];
   const source = world.write("clock.c", SLEEPING_CLOCK);
   expect((await world.run("cc", ["-shared", "-fPIC", `-DSLEPT="${slept}"`, "-o", library, source])).stderr).toBe("");
@@ -65,19 +65,23 @@ test("after the machine has slept, times are right and no limit has run out", as
   world.write(slept, "");
   await world.request(await pi.spawn("after", [{ hold: gate() }]));
   expect((await world.cli("list")).stdout).toMatch(/before +running .* 2h00m[\s\S]*after +running .* \d+s /);
-  hold.open();
+  hold.open({ light: true });
   const { outcome, durationMs } = await pi.result("before");
   expect([outcome, Math.floor(durationMs / 3_600_000)]).toEqual(["completed", 2]);
 });
 
-test("a follow-up run is credited to the sender of its message", async () => {
-  const world = await newWorld();
+test("race: a message that Pi refuses mid-run fails nothing, and gets a run of its own, credited to its sender", async () => {
+  const { world, pi } = await startWithStandIn();
   const onPrompt = `if (prompts === 1) { begin(); if (command.message === "the steer") answer("got it"); }
     else { refuse("compacting"); answer("first"); }`;
-  const pi = await RpcPi.start(world, { env: standIn(world, { onPrompt }) });
+  standIn(world, { onPrompt });
   await pi.spawn("a", []);
   await world.cli("send", "a", "the steer");
   const { notes } = await pi.result("a", 1);
+  expect(pi.results("a").map(({ outcome, answer }) => `${outcome}: ${answer}`)).toEqual([
+    "completed: first",
+    "completed: got it",
+  ]);
   expect(world.record("a").runs.map(({ by }) => by)).toEqual(["model", "terminal"]);
   expect(notes).toEqual(["The user resumed it: the steer"]);
   expect(pi.results("a")[0].notes.join()).not.toContain("steered");
@@ -121,13 +125,13 @@ test.each([
   ["a wrong value", '{ "storageDir": "~/agents", "retentionDays": "seven" }'],
   ["a syntax error", '{ "retentionDays": [7, "storageDir": "~/agents" }'],
 ])("a config.json with %s refuses new runs, and nothing else", async (_fault, broken) => {
-  const { world, pi } = await start({ config: { storageDir: "~/agents" } });
+  const { world, pi } = await start({ light: true, config: { storageDir: "~/agents" } });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "first", hold }]));
   world.configure(broken);
   expect((await pi.tool("send_message", { target: "a", message: world.script("the answer") })).text).toMatch(/^Sent/);
   await pi.kill();
-  hold.open();
+  hold.open({ light: true });
   await world.idle();
   const again = await pi.reopen();
   await again.notice("Mend");
@@ -138,11 +142,11 @@ test.each([
 });
 
 test("a result that could not be fetched as the session opened is tried again at the next prompt", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "the answer", hold }]));
   await pi.kill();
-  hold.open();
+  hold.open({ light: true });
   await world.idle();
   const lock = join(world.home, "live", `${pi.sessionId}.lock`);
   mkdirSync(lock);

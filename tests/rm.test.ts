@@ -10,7 +10,7 @@ const write = (content) => call("write", { path: "a.txt", content });
 const ourRefs = (git) => git("for-each-ref", "--format=%(refname)").replace("refs/heads/main\n", "");
 
 test("rm frees a name at once, and keeps what is running or unread", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   const hold = gate();
   await world.cli("run", "-d", "-n", "slow", world.script({ text: "Late.", hold }));
   await world.cli("run", "-n", "a", "x");
@@ -18,7 +18,7 @@ test("rm frees a name at once, and keeps what is running or unread", async () =>
   expect(await world.cli("rm", "--force", "slow", "a")).toEqual(refusal("Stop it first"));
   expect(world.records()).toMatchObject([{ name: "slow" }]);
   expect((await world.cli("run", "-n", "a", "x")).code).toBe(0);
-  hold.open();
+  hold.open({ light: true });
   await world.ended("slow");
   expect(await world.cli("rm", "slow")).toEqual(refusal("offshoot wait"));
   expect((await world.cli("rm", "-f", "slow", "a")).code).toBe(0);
@@ -26,19 +26,19 @@ test("rm frees a name at once, and keeps what is running or unread", async () =>
 });
 
 test("an open Pi sees its agent go, and still gets the next result", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   await pi.finish("old");
   await world.acknowledged("old");
   const hold = gate();
   await world.request(await pi.spawn("next", [{ text: "Still here.", hold }]));
   expect((await world.cli("rm", "old")).code).toBe(0);
-  hold.open();
+  hold.open({ light: true });
   await expectOnce(pi, "next");
   expect((await pi.tool("list_agents", {})).text).not.toMatch(/\bold\b/);
 });
 
 test("--apply lands what passed; other changes wait, and only a forced rm deletes them", async () => {
-  const world = await newWorld({ config: { limits: { checkAttempts: 0 } } });
+  const world = await newWorld({ light: true, config: { limits: { checkAttempts: 0 } } });
   const git = commitFiles(world, { "a.txt": "old\n" });
   const content = () => readFileSync(join(world.project, "a.txt"), "utf8");
   const run = (name, ...replies) =>
@@ -68,7 +68,7 @@ test("--apply lands what passed; other changes wait, and only a forced rm delete
 });
 
 test("a batch goes whole or not at all, an item alone is done again, and an undone item stays undone", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   const git = commitFiles(world, { "a.txt": "old\n" });
   const hold = gate();
   answerBy(world, (said, { messages }) => {

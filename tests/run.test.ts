@@ -49,7 +49,7 @@ test("a run follows the user's route, trust and flags, and stdin can be the task
 });
 
 test("a failure, a failed check, a cost limit and a question each give their exit code and cause", async () => {
-  const world = await newWorld({ config: { limits: { checkAttempts: 1 } } });
+  const world = await newWorld({ light: true, config: { limits: { checkAttempts: 1 } } });
   const failing = world.script({ error: { status: 401, message: "bad key" } });
   expect(await world.cli("run", "-n", "bad", failing)).toMatchObject({
     code: 1,
@@ -74,7 +74,7 @@ test("a failure, a failed check, a cost limit and a question each give their exi
 });
 
 test("Ctrl-C leaves a run resumable, a killed command leaves it working, and wait collects", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   const first = world.script({ text: "Half", hold: gate() });
   const interrupted = offshoot(world, ["run", "-n", "a", first]);
   await world.request(first);
@@ -92,24 +92,24 @@ test("Ctrl-C leaves a run resumable, a killed command leaves it working, and wai
   expect(detached.stdout).toBe(`${world.record("c").id.slice(0, 6)}\n`);
   const waiting = offshoot(world, ["wait", "--json"]);
   await until(() => waiting.seen.stdout.includes("Detached."));
-  hold.open();
+  hold.open({ light: true });
   expect(jsonLines(await waiting).map(({ answer }) => answer)).toEqual(["Detached.", "Survived."]);
   expect(await world.cli("wait")).toEqual({ code: 0, stdout: "", stderr: "Nothing to wait for.\n" });
 });
 
 test("wait takes no delivery away from a Pi", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "For both.", hold }]));
   const waiting = offshoot(world, ["wait", "a"]);
   await until(() => world.log().includes('op="Join"'));
-  hold.open();
+  hold.open({ light: true });
   expect(await waiting).toMatchObject({ code: 0, stdout: "For both.\n" });
   await expectOnce(pi, "a");
 });
 
 test("an answer that does not fit the schema goes back with the errors, and stdout is the bare JSON", async () => {
-  const world = await newWorld({ config: { limits: { checkAttempts: 2 } } });
+  const world = await newWorld({ light: true, config: { limits: { checkAttempts: 2 } } });
   const schema = { type: "object", required: ["count"], properties: { count: { type: "integer" } } };
   world.write("schema.json", `\ufeff${JSON.stringify(schema)}\r\n`);
   const script = world.script("Here you go.", '{"count": "two"}', '```json\n{"count": 2}\n```');
@@ -160,7 +160,7 @@ test("bad input is refused with its cause, before anything starts", async () => 
 });
 
 test("list and names cover the whole project, from a subfolder or a worktree", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   const git = commitFiles(world, { "src/a.txt": "a" });
   const [sub, linked, other] = [join(world.project, "src"), join(world.root, "linked"), world.agentDir];
   git("worktree", "add", "--quiet", linked);

@@ -1,7 +1,6 @@
-import { existsSync, readFileSync, realpathSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { REPOSITORY } from "../scripts/scratch-home.ts";
 import { startModel } from "../scripts/scripted-model.ts";
 import {
   BINARY,
@@ -11,13 +10,13 @@ import {
   isAlive,
   kill,
   newWorld,
-  RpcPi,
   resultsIn,
   start,
   Terminal,
   textOf,
   until,
 } from "./support/index.ts";
+import { inSandbox, sandbox } from "./support/sandbox.ts";
 import { open } from "./support/screens.ts";
 import { commitFiles } from "./support/shell.ts";
 
@@ -93,7 +92,11 @@ test("t opens a pane with the agent's model, tools, route and keys; afterwards i
 });
 
 test.each(["fullscreen", "regular"])("%s, no host: t lends this terminal, and a look leaves no run", async (mode) => {
-  const { world, terminal, spawn } = await open({ config: { btw: { hosts: [] } }, args: ["--tui-mode", mode] });
+  const { world, terminal, spawn } = await open({
+    light: true,
+    config: { btw: { hosts: [] } },
+    args: ["--tui-mode", mode],
+  });
   const hold = gate();
   await spawn({ a: ["FIRST ANSWER"], b: [{ text: "MEANWHILE", hold }] });
   await world.acknowledged("a");
@@ -103,7 +106,7 @@ test.each(["fullscreen", "regular"])("%s, no host: t lends this terminal, and a 
   await terminal.sees("b is still working");
   terminal.type("jt");
   await terminal.sees(YOURS);
-  hold.open();
+  hold.open({ light: true });
   await world.acknowledged("b");
   terminal.type("all my keys");
   expect(await terminal.sees("all my keys", YOURS)).not.toContain("MEANWHILE");
@@ -117,7 +120,7 @@ test.each(["fullscreen", "regular"])("%s, no host: t lends this terminal, and a 
 });
 
 test("a crash of the parent, the supervisor or the command frees nothing; the end of its Pi does", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const hold = gate();
   await pi.finish("a");
   await pi.spawn("b", [{ hold }]);
@@ -146,13 +149,10 @@ test("a crash of the parent, the supervisor or the command frees nothing; the en
   expect(world.record("a").runs[1]).toMatchObject({ end: { outcome: "completed", preview: "ITS REPLY", wake: false } });
 });
 
-test("offshoot open uses a pane and the sandbox, and a pane that is closed hands the agent back", async () => {
-  const world = await newWorld();
-  const recipe = /```sh\n(#!.*?)```/s.exec(readFileSync(join(REPOSITORY, "docs/launchers.md"), "utf8"))[1];
-  const needed = [REPOSITORY, realpathSync(join(REPOSITORY, "node_modules")), dirname(process.execPath)];
-  const binds = needed.flatMap((folder) => ["--ro-bind", folder, folder]);
-  world.configure({ launcher: [world.write(join(world.root, "sandbox"), recipe, 0o755), ...binds] });
-  await (await RpcPi.start(world)).finish("a");
+inSandbox("offshoot open uses a pane and the sandbox, and a pane that is closed hands the agent back", async () => {
+  const { world, pi } = await start({ light: true });
+  world.configure({ launcher: sandbox(world) });
+  await pi.finish("a");
   expect(await world.cli("open", "a")).toMatchObject({ code: 1, stderr: expect.stringContaining("needs a terminal") });
   const terminal = await Terminal.start(world, {
     command: ["sh", "-c", `${BINARY} open a; sleep 600`],

@@ -1,14 +1,14 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, call, envelopes, expectOnce, gate, RpcPi, start, textOf, until } from "./support/index.ts";
+import { bash, call, envelopes, expectOnce, gate, start, textOf, until } from "./support/index.ts";
 
 test("a result joins a running parent before its next request", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const hold = gate();
   await pi.spawn("a", [{ text: "answer", hold }]);
   const busy = async () => {
-    hold.open();
+    hold.open({ light: true });
     await world.ended("a");
     return bash("true");
   };
@@ -19,7 +19,7 @@ test("a result joins a running parent before its next request", async () => {
 });
 
 test("race: a result that a wait or a read returned is not announced again", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const spawn = (name, ...replies) => ({
     name: "spawn_agent",
     args: { task_name: name, message: world.script(...replies) },
@@ -41,7 +41,7 @@ test("race: a result that a wait or a read returned is not announced again", asy
   await pi.spawn("c", [{ text: "from c", hold }]);
   expect((await pi.tool("read_agent_response", { target: "c" })).text).toContain("no answer yet");
   await pi.run(async () => {
-    hold.open();
+    hold.open({ light: true });
     await world.ended("c");
     return call("read_agent_response", { target: "/c" });
   });
@@ -50,14 +50,14 @@ test("race: a result that a wait or a read returned is not announced again", asy
 });
 
 test("wait_all_agents returns every result, and a wait for nothing returns at once", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   expect((await pi.tool("wait_agent", { targets: [""] })).text).toBe("Nothing to wait for.");
   const hold = gate();
   await pi.spawn("a", [{ text: "from a", hold }]);
   await pi.spawn("b", [() => hold.then(() => ({ error: { status: 400, message: "bad request" } }))]);
   const waiting = pi.tool("wait_all_agents", {});
   await pi.event((event) => event.toolName === "wait_all_agents");
-  hold.open();
+  hold.open({ light: true });
   const { text } = await waiting;
   expect(text).toContain("from a");
   expect(text).toMatch(/status="failed">\nCause: The model failed: .*bad request/);
@@ -70,7 +70,7 @@ test("wait_all_agents returns every result, and a wait for nothing returns at on
 });
 
 test.each(["abort", "message"])("%s ends a wait and spares the agent", async (how) => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const hold = gate();
   await pi.spawn("a", [{ text: "survived", hold }]);
   await pi.say(world.script(call("wait_agent")));
@@ -78,7 +78,7 @@ test.each(["abort", "message"])("%s ends a wait and spares the agent", async (ho
   await (how === "abort" ? pi.send("abort") : pi.say("something else"));
   await pi.settled();
   expect(pi.toolResults().at(-1).text).toContain("ended early");
-  hold.open();
+  hold.open({ light: true });
   expect(await expectOnce(pi, "a")).toMatchObject({ outcome: "completed", answer: "survived" });
 });
 
@@ -115,7 +115,7 @@ test("interrupt_agent ends the run with its partial answer, and keeps the conver
 });
 
 test("a failed run never reports an earlier run's text", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   await pi.finish("a", {}, ["old text"]);
   await pi.tool("send_message", {
     target: "a",
@@ -130,7 +130,7 @@ test("a failed run never reports an earlier run's text", async () => {
 });
 
 test("a run with no model turn is a failure", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   world.template("mute", `extensions: ${world.extension("mute.ts", 'pi.on("input", () => ({ action: "handled" }));')}`);
   await pi.spawn("a", [], { agent_type: "mute" });
   expect(await pi.result("a")).toMatchObject({
@@ -150,9 +150,11 @@ test("a retry or a compaction inside the child is not an end", async () => {
   expect(readFileSync(sessionFile, "utf8")).toContain('"type":"compaction"');
 });
 
-test("names are checked, unique in a parent, and private to it", async () => {
-  const { world, pi } = await start();
-  await pi.finish("same");
+test("race: names are checked, unique in a parent even for parallel calls, and private to it", async () => {
+  const { pi } = await start({ light: true });
+  await pi.run({ calls: Array(3).fill({ name: "spawn_agent", args: { task_name: "same", message: "task" } }) });
+  expect(pi.toolResults().filter(({ isError }) => !isError)).toHaveLength(1);
+  await expectOnce(pi, "same");
   const refusal = async (args) => {
     const { isError, text } = await pi.tool("spawn_agent", { task_name: "x", message: "task", ...args });
     return isError && text;
@@ -162,21 +164,22 @@ test("names are checked, unique in a parent, and private to it", async () => {
   expect(await refusal({ message: " " })).toContain("empty");
   expect(await refusal({ message: "x".repeat(1_100_000) })).toContain("1 MiB");
 
-  const other = await RpcPi.start(world);
+  const { sessionId } = pi;
+  await pi.send("new_session");
   for (const tool of ["read_agent_response", "interrupt_agent", "send_message"])
-    expect((await other.tool(tool, { target: "same", message: "hi" })).text).toContain("has no agent");
-  await other.finish("same", { agent_type: "", model: null, skills: null, thinking: " " });
-  await other.finish("different");
-  expect((await other.tool("list_agents", { path_prefix: "/sa" })).text).toMatch(
+    expect((await pi.tool(tool, { target: "same", message: "hi" })).text).toContain("has no agent");
+  await pi.finish("same", { agent_type: "", model: null, skills: null, thinking: " " });
+  await pi.finish("different");
+  expect((await pi.tool("list_agents", { path_prefix: "/sa" })).text).toMatch(
     /^same \(id \w+\): completed, \$0.02[^\n]*$/,
   );
-  expect((await other.tool("list_agents", { include_all: true })).text).toContain(
-    `same: completed, in the session ${pi.sessionId}`,
+  expect((await pi.tool("list_agents", { include_all: true })).text).toContain(
+    `same: completed, in the session ${sessionId}`,
   );
 });
 
 test("calls of one response keep their order, also behind a spawn with a template", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   world.template("reader", "tools: read");
   await pi.run({
     calls: [

@@ -16,7 +16,7 @@ export async function newWorld(options) {
 
 /** A Pi in a new session. It is a process of the test's own if `ownPi` or any option of Pi's is given. */
 export async function start({ config, light, prepare, ...options } = {}) {
-  if (Object.keys(options).length === 0) return borrowPi({ config, light, prepare });
+  if (Object.keys(options).length === 0) return borrowPi({ config, prepare, agents: light ? "light" : "real" });
   const world = await newWorld({ config, light, settings: options.settings });
   prepare?.(world);
   return { world, pi: await RpcPi.start(world, options) };

@@ -1,18 +1,19 @@
 // Starting Pi is most of what a test costs. So a Pi that a passed test leaves running serves the file's next test,
 // in a new session and an emptied world.
+import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { RpcPi } from "./rpc-pi.ts";
 import { World } from "./world.ts";
 
-/** By whether their agents are light, which is in their environment. */
+/** By what plays their agents, which is in their environment: real, light or stand-in. */
 const spares = new Map();
 
-async function putAside(pi, light) {
+async function putAside(pi, agents) {
   try {
     // Its session would start a new supervisor in place of the one that is about to be killed.
     await pi.send("new_session");
     await pi.world.empty(pi.process.pid);
-    spares.set(light, pi);
+    spares.set(agents, pi);
   } catch (error) {
     await pi.world.close();
     throw error;
@@ -20,15 +21,16 @@ async function putAside(pi, light) {
 }
 
 /** `prepare` gets the world before the session starts. */
-export async function borrowPi({ config, light = false, prepare }) {
-  let pi = spares.get(light);
-  spares.delete(light);
-  const world = pi?.world ?? (await World.create({ light }));
+export async function borrowPi({ config, agents, prepare }) {
+  let pi = spares.get(agents);
+  spares.delete(agents);
+  const world = pi?.world ?? (await World.create({ light: agents === "light" }));
   onTestFinished(({ task }) => {
-    const isFit = task.result.state !== "fail" && pi.process.stdin.writable && !spares.has(light);
-    return isFit ? putAside(pi, light) : world.close();
+    const isFit = task.result.state !== "fail" && pi.process.stdin.writable && !spares.has(agents);
+    return isFit ? putAside(pi, agents) : world.close();
   });
-  pi ??= await RpcPi.start(world);
+  const env = agents === "stand-in" ? { PI_SUBAGENT_PI_BIN: join(world.root, "stand-in.mjs") } : {};
+  pi ??= await RpcPi.start(world, { env });
   if (config) world.configure(config);
   prepare?.(world);
   // Also in a new Pi, so that a test meets the same alone as after others.

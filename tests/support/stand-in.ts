@@ -1,5 +1,9 @@
 // A stand-in for a child Pi, for faults that a real one cannot give.
 import { join } from "node:path";
+import { borrowPi } from "./spare-pi.ts";
+
+/** A Pi whose children are whatever `standIn` last wrote. */
+export const startWithStandIn = (config) => borrowPi({ config, agents: "stand-in" });
 
 /** `onPrompt` is JavaScript, with `send`, `answer` and `command` at hand. `atStart` runs before anything is read. */
 export function standIn(world, { atStart = "", onPrompt = "answer('fine');" }) {
