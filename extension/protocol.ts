@@ -40,7 +40,9 @@ export interface Replies {
   answer: null;
   watch: null;
   join: Settled;
-  feed: null;
+  openGroup: GroupEnd;
+  offer: MemberTurn;
+  endGroup: null;
   remove: null;
   retire: boolean;
 }
@@ -225,6 +227,8 @@ shown: Array<string>,
  */
 opened: Array<string>, };
 
+export type EndGroupRequest = { end: GroupEnd, };
+
 export type Endpoint = { socket: string, folder: string, };
 
 export type Env = { [key in string]: string };
@@ -242,8 +246,6 @@ parentContextFolder: string | null, omitsGlobalContext: boolean, callRules: Call
  * The agent's name, if the user has opened it.
  */
 takenOver: string | null, worktreeBounds: WorktreeBounds | null, };
-
-export type FeedRequest = { jobs: number, };
 
 export type Fork = { kind: ForkKind, 
 /**
@@ -267,7 +269,19 @@ export type Frame = { "reply": { id: number,
 /**
  * The `Call::Reply` of the request with that id.
  */
-reply: unknown, } } | { "error": { id: number, message: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "removed": string } | { "owner": boolean } | { "warning": string } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "alive": null } | { "bye": null };
+reply: unknown, } } | { "error": { id: number, message: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "removed": string } | { "owner": boolean } | { "warning": string } | { "cost": number } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "alive": null } | { "bye": null };
+
+export type GroupEnd = "BudgetUsed" | "KeepsFailing" | "Closed" | "Stopped";
+
+export type GroupRules = { 
+/**
+ * How many run at once.
+ */
+jobs: number, 
+/**
+ * No member starts once the parent's agents have cost this many dollars.
+ */
+budget: number | null, retry_failed: boolean, };
 
 export type HandBackRequest = { agent: string, };
 
@@ -313,11 +327,21 @@ export type Loaded = { templateList: string, warnings: Array<string>, activity: 
  */
 outstanding: boolean, };
 
+export type MemberTurn = { turn: Turn, 
+/**
+ * Absent if it has never been started.
+ */
+agent: Settled | null, };
+
 export type ModelMeaning = { "kind": "model", provider: string, id: string, thinking: string | null, isListed: boolean, hasKey: boolean, } | { "kind": "ambiguous" } | { "kind": "unknown" };
 
 export type ModelSwitch = { name: string, caller: Caller, };
 
 export type Offer = { run: string, anchors: Array<string>, wake: boolean, usage: Usage, };
+
+export type OfferRequest = { agent: string, starts: number, };
+
+export type OpenGroupRequest = { rules: GroupRules, };
 
 export type OtherAgents = { agents: Array<AgentView>, warnings: Array<string>, };
 
@@ -376,7 +400,7 @@ export type ReleaseRequest = { runs: Array<string>, };
 
 export type RemoveRequest = { agent: string, force: boolean, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "anticipateFork" } & AnticipateForkRequest | { "op": "anticipateResume" } & AnticipateResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "lend" } & LendRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "feed" } & FeedRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "anticipateFork" } & AnticipateForkRequest | { "op": "anticipateResume" } & AnticipateResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "lend" } & LendRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
 
 export type ResultCard = { run: string, name: string, 
 /**
@@ -459,6 +483,8 @@ export type TemplateModelRequest = { template: string, cwd: string, trust: Trust
 export type Text = { text: string, };
 
 export type Trust = "given" | "withheld" | "unasked";
+
+export type Turn = "Start" | "Resume" | "Ended" | "Stored" | "CannotResume" | "Dropped";
 
 export type Usage = { input: number, output: number, cacheRead: number, cacheWrite: number, totalTokens: number, cost: Cost, };
 

@@ -133,8 +133,8 @@ test("Ctrl-C and stop end a batch whose input never does, and it goes on later",
 
 test("one cause does not burn through the list, failed items wait for --retry-failed, and a budget stops starts", async () => {
   const world = await newWorld();
-  let isMended = false;
-  answerBy(world, (said) => (isMended && itemIn(said) !== "2" ? "ok" : refusal));
+  let isFixed = false;
+  answerBy(world, (said) => (isFixed && itemIn(said) !== "2" ? "ok" : refusal));
   const burnt = await offshoot(world, each("-j", "1"), { input: listOf(500) });
   expect(burnt).toMatchObject({
     code: 1,
@@ -142,7 +142,7 @@ test("one cause does not burn through the list, failed items wait for --retry-fa
   });
   expect(asked(world)).toEqual(numbers(6));
 
-  isMended = true;
+  isFixed = true;
   const capped = await offshoot(world, each("-j", "1", "--budget", "0.06"), { input: listOf(500) });
   expect(capped).toMatchObject({ code: 1, stderr: expect.stringContaining("budget of $0.06") });
   expect([items(capped), asked(world)]).toEqual([numbers(9), numbers(9)]);
@@ -214,4 +214,19 @@ test("a batch that loses its name before its first item starts none, and an item
   slow.process.stdin.end("y");
   expect(await slow).toMatchObject({ code: 1, stderr: expect.stringContaining("Another command has taken") });
   expect(world.records().map(({ spec }) => spec.worktree.branch)).toEqual([`offshoot/job-x-${id.slice(0, 10)}`]);
+});
+
+test("a summary names what failed and what changed nothing, an item takes a line, and no two share a name", async () => {
+  const world = await newWorld();
+  commitFiles(world, { a: "1" });
+  answerBy(world, (said, { messages }) => {
+    const [folder] = itemIn(said).split("/");
+    if (folder === "bad") return refusal;
+    return folder === "idle" || messages.at(-1).role !== "user" ? "ok" : bash(`echo new > ${folder}.txt`);
+  });
+  const args = ["run", "--each", "-j1", "-n", "job", "--apply", "--check", "true", "Do <{}>"];
+  const { code, stderr } = await offshoot(world, args, { input: "one/index\ntwo/index\nidle/index\nbad/index" });
+  expect([code, stderr.match(/^two.*/gm)]).toEqual([1, ["two/index: applied, check passed"]]);
+  expect(stderr).toMatch(/job: 3 done, 1 failed, 2 applied, .*\nFailed: bad\/index\nChanged nothing: idle\/index\n/);
+  expect(new Set(world.records().map(({ name }) => name)).size).toBe(4);
 });

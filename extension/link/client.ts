@@ -231,7 +231,7 @@ export class Client {
       else if ("resync" in frame || "event" in frame) {
         const { agent } = "resync" in frame ? frame.resync : frame.event;
         if (this.viewer?.agent === agent) this.viewer.receive(frame);
-      } else if (!("bye" in frame || "alive" in frame)) forRoster.push(frame);
+      } else if (!("bye" in frame || "alive" in frame || "cost" in frame)) forRoster.push(frame);
     }
     if (forRoster.length > 0) this.session.ifOpen(() => this.roster.update(forRoster));
   }

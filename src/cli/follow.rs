@@ -12,7 +12,9 @@ use anyhow::{Result, bail};
 /// As a shell reports a program that Ctrl-C has ended.
 pub const INTERRUPTED: u8 = 130;
 /// More new supervisors than this without a word from any, and the next would die too.
-const ATTEMPTS: usize = 5;
+pub const ATTEMPTS: usize = 5;
+
+pub const KEEPS_ENDING: &str = "The supervisor keeps ending. `offshoot doctor --report` shows its log.";
 
 /// A connection on which `request` has been sent. A supervisor is started if there is none.
 pub async fn open(home: &Home, parent: &str, request: Request) -> Result<Client> {
@@ -35,19 +37,20 @@ pub async fn settled(home: &Home, parent: &str, id: &str, mut on_progress: impl 
             silent = 0;
             match frame {
                 Frame::Agent(view) => on_progress(&view),
-                Frame::Reply { reply, .. } => {
-                    let Settled { record, folder } = serde_json::from_str(reply.get())?;
-                    // A damaged file is reported by whatever acts on the changes, and hides no result.
-                    let brief = |worktree| store::workspace::brief(&folder, worktree).ok()?;
-                    return Ok(Agent { changes: record.spec.worktree.as_ref().and_then(brief), folder, ..record });
-                }
+                Frame::Reply { reply, .. } => return Ok(with_changes(serde_json::from_str(reply.get())?)),
                 Frame::Error { message, .. } => bail!(message),
                 Frame::Warning(warning) => output::complain(&warning),
                 _ => {}
             }
         }
     }
-    bail!("The supervisor keeps ending. `offshoot doctor --report` shows its log.")
+    bail!(KEEPS_ENDING)
+}
+
+pub fn with_changes(Settled { record, folder }: Settled) -> Agent {
+    // A damaged file is reported by whatever acts on the changes, and hides no result.
+    let brief = |worktree| store::workspace::brief(&folder, worktree).ok()?;
+    Agent { changes: record.spec.worktree.as_ref().and_then(brief), folder, ..record }
 }
 
 /// As `settled`, but stops the run if `interrupt` comes first.

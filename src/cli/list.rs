@@ -9,17 +9,15 @@ use crate::store::batch::Batch;
 use crate::wording::{text, workspace};
 use anyhow::Result;
 use chrono::{Local, TimeZone};
+use console::{measure_text_width, truncate_str};
+use std::io::Write;
 use std::path::PathBuf;
+use tabwriter::TabWriter;
 
 const STATUS_WIDTH: usize = 12;
 /// Other columns make way until the task, or the folder, has this much.
 const LEAST_LAST_WIDTH: usize = 20;
-/// The places of some columns.
-const STARTED: usize = 3;
-const TIME: usize = 4;
-const COST: usize = 5;
-const CHANGES: usize = 6;
-const PARENT: usize = 7;
+const SHORT_PARENT_WIDTH: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -76,7 +74,9 @@ pub fn run(home: &Home, Args { batch, all, format }: Args) -> Result<()> {
         });
     }
     rows.sort_by_key(|row| row.started_at);
-    print(&rows, all)
+    // A pipe gets everything.
+    let width = terminal_size::terminal_size_of(std::io::stdout()).map_or(usize::MAX, |(width, _)| width.0.into());
+    table(&rows, all, width)?.iter().try_for_each(output::print)
 }
 
 fn agent_row(agent: &Agent) -> Row {
@@ -141,59 +141,90 @@ fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
     }))
 }
 
-/// In a terminal, each row fits on a line. A pipe gets everything.
-fn print(rows: &[Row], all: bool) -> Result<()> {
-    let widest = |least: usize, cell: fn(&Row) -> &String| {
-        rows.iter().map(|row| cell(row).chars().count()).fold(least, usize::max)
-    };
-    let (id, name, parent) = (widest(6, |row| &row.id), widest(4, |row| &row.name), widest(6, |row| &row.parent));
-    let changes = widest(0, |row| &row.changes);
-    let mut widths = [id, name, STATUS_WIDTH, 12, 7, 7, if changes > 0 { changes.max(7) } else { 0 }, 0];
-    widths[PARENT] = if all { parent } else { 0 };
-    let columns = terminal_size::terminal_size_of(std::io::stdout()).map_or(usize::MAX, |(width, _)| width.0.into());
-    let room =
-        |widths: &[usize]| columns.saturating_sub(widths.iter().filter(|&&one| one > 0).map(|one| one + 2).sum());
-    let savings =
-        if all { vec![(PARENT, parent.min(8)), (TIME, 0), (CHANGES, 0)] } else { vec![(TIME, 0), (STARTED, 0)] };
-    for (column, width) in savings {
-        if room(&widths) < LEAST_LAST_WIDTH {
-            widths[column] = width;
-        }
-    }
-    let line = |cells: [&str; 8], last: &str| {
-        let cell = |(at, (cell, &width)): (usize, (&&str, &usize))| match at {
-            _ if width == 0 => String::new(),
-            TIME | COST => format!("{cell:>width$}  "),
-            PARENT => format!("{cell:width$.width$}  "),
-            _ => format!("{cell:width$}  "),
-        };
-        let start: String = cells.iter().zip(&widths).enumerate().map(cell).collect();
-        format!("{start}{}", shorten(last, room(&widths).max(8), all)).trim_end().to_owned()
-    };
-    let heads = ["ID", "NAME", "STATUS", "STARTED", "TIME", "COST", "CHANGES", "PARENT"];
-    output::print(format!("{BOLD}{}{BOLD:#}", line(heads, if all { "FOLDER" } else { "TASK" })))?;
-    for row in rows {
+type Column = (&'static str, fn(&Row) -> String);
+
+const COLUMNS: [Column; 8] = [
+    ("ID", |row| row.id.clone()),
+    ("NAME", |row| row.name.clone()),
+    ("STATUS", |row| row.status.clone()),
+    ("STARTED", |row| {
         let started = Local.timestamp_millis_opt(row.started_at as i64).single();
-        let started = started.map(|time| time.format("%b %e %H:%M").to_string()).unwrap_or_default();
-        let (time, cost) = (output::duration(row.duration), format!("${:.2}", row.cost));
-        let last = if all { text::one_line(&row.folder.to_string_lossy(), 500) } else { row.task.clone() };
-        output::print(line(
-            [&row.id, &row.name, &row.status, &started, &time, &cost, &row.changes, &row.parent],
-            &last,
-        ))?;
+        started.map(|time| time.format("%b %e %H:%M").to_string()).unwrap_or_default()
+    }),
+    ("TIME", |row| output::duration(row.duration)),
+    ("COST", |row| format!("${:.2}", row.cost)),
+    ("CHANGES", |row| row.changes.clone()),
+    ("PARENT", |row| row.parent.clone()),
+];
+
+/// The heading, the rows and the total, up to where the last column begins.
+fn aligned(rows: &[Row], columns: &[Column], parent_width: usize) -> Result<Vec<String>> {
+    let mut table = TabWriter::new(Vec::new()).ansi(true);
+    let mut add = |text_of: &dyn Fn(&Column) -> String| {
+        let cell = |column: &Column| match (column.0, text_of(column)) {
+            ("TIME" | "COST", text) => format!("{text:>7}\t"),
+            ("PARENT", text) => format!("{}\t", truncate_str(&text, parent_width, "")),
+            (_, text) => text + "\t",
+        };
+        writeln!(table, "{}", columns.iter().map(cell).collect::<String>())
+    };
+    add(&|(head, _)| head.to_string())?;
+    rows.iter().try_for_each(|row| add(&|(_, cell)| cell(row)))?;
+    if rows.len() > 1 {
+        add(&|(head, _)| match *head {
+            "STATUS" => "Total".into(),
+            "COST" => format!("${:.2}", rows.iter().map(|row| row.cost).sum::<f64>()),
+            _ => String::new(),
+        })?;
     }
-    if rows.len() == 1 {
-        return Ok(());
-    }
-    let sum = format!("${:.2}", rows.iter().map(|row| row.cost).sum::<f64>());
-    output::print(format!("{BOLD}{}{BOLD:#}", line(["", "", "Total", "", "", &sum, "", ""], "")))
+    Ok(String::from_utf8(table.into_inner()?)?.lines().map(str::to_owned).collect())
 }
 
-/// A path keeps its end, and other text its start.
-fn shorten(text: &str, width: usize, is_path: bool) -> String {
-    match text.chars().count().saturating_sub(width) {
-        0 => text.to_owned(),
-        excess if is_path => format!("…{}", text.chars().skip(excess + 1).collect::<String>()),
-        _ => format!("{}…", text.chars().take(width - 1).collect::<String>()),
+/// Each row fits into `width`, as far as the columns that can be left out allow.
+fn table(rows: &[Row], all: bool, width: usize) -> Result<Vec<String>> {
+    let has_changes = rows.iter().any(|row| !row.changes.is_empty());
+    let mut columns = COLUMNS.to_vec();
+    columns.retain(|(head, _)| (*head != "PARENT" || all) && (*head != "CHANGES" || has_changes));
+    let room = |lines: &[String]| width.saturating_sub(measure_text_width(&lines[0]));
+    let mut lines = aligned(rows, &columns, usize::MAX)?;
+    let dispensable: &[_] = if all { &[None, Some("TIME"), Some("CHANGES")] } else { &[Some("TIME"), Some("STARTED")] };
+    for left_out in dispensable {
+        if room(&lines) < LEAST_LAST_WIDTH {
+            columns.retain(|(head, _)| Some(*head) != *left_out);
+            lines = aligned(rows, &columns, SHORT_PARENT_WIDTH)?;
+        }
+    }
+    let room = room(&lines).max(8);
+    let line = |(at, start): (usize, &String)| match at.checked_sub(1).map(|at| rows.get(at)) {
+        None => format!("{BOLD}{start}{}{BOLD:#}", if all { "FOLDER" } else { "TASK" }),
+        Some(None) => format!("{BOLD}{}{BOLD:#}", start.trim_end()),
+        Some(Some(row)) if all => {
+            format!("{start}{}", path_end(&text::one_line(&row.folder.to_string_lossy(), 500), room))
+        }
+        Some(Some(row)) => format!("{start}{}", truncate_str(&row.task, room, "…")),
+    };
+    Ok(lines.iter().enumerate().map(line).collect())
+}
+
+fn path_end(path: &str, width: usize) -> String {
+    if measure_text_width(path) <= width {
+        return path.to_owned();
+    }
+    let end = path.char_indices().map(|(at, _)| &path[at..]).find(|end| measure_text_width(end) < width);
+    format!("…{}", end.unwrap_or_default())
+}
+
+#[test]
+fn wide_characters_keep_the_columns_aligned_and_the_rows_within_the_terminal() {
+    let row = |name: &str| {
+        let runs = vec![crate::model::Run { task: "語".repeat(13), ..Default::default() }];
+        let spec = crate::model::Spec { cwd: "語/".repeat(30).into(), ..Default::default() };
+        agent_row(&Agent { id: "abcdef".into(), name: name.into(), runs, spec, ..Agent::default() })
+    };
+    for all in [false, true] {
+        let lines = table(&[row("日本語の名前"), row("plain")], all, 80).unwrap();
+        let place_of_cost = |line: &String| measure_text_width(line.split('$').next().unwrap());
+        assert!(lines[1..].iter().all(|line| place_of_cost(line) == place_of_cost(&lines[3])), "{lines:#?}");
+        assert!(lines.iter().all(|line| measure_text_width(line) <= 80) && lines[1].contains('…'), "{lines:#?}");
     }
 }

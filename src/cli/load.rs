@@ -28,7 +28,7 @@ pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
     }));
     // Without the user's own retentionDays, nothing is removed.
     if let Some(config) = config
-        && let Err(error) = super::tidy::run(home, &config, parent).await
+        && let Err(error) = crate::supervisor::tidy::run(home, &config, parent).await
     {
         answer::<()>(Err(&error));
     }

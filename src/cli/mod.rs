@@ -27,7 +27,6 @@ mod stop;
 mod supervise;
 mod tail;
 mod templates;
-mod tidy;
 mod trust;
 mod wait;
 

@@ -1,4 +1,4 @@
-//! `offshoot open`: an agent's conversation in an interactive Pi. This process holds the agent's seat while that runs.
+//! `offshoot open`: an agent's conversation in an interactive Pi. This process holds the agent's lock while that runs.
 
 use super::foreground::in_foreground;
 use super::{agents, output};
@@ -9,7 +9,7 @@ use crate::model::Agent;
 use crate::os::{platform, sweep};
 use crate::panes;
 use crate::protocol::{Env, Handover, Runtime, request};
-use crate::store::seat::Seat;
+use crate::store::open_lock::OpenLock;
 use crate::wording::{Reader, note, workspace as wording};
 use crate::workspace::{self, Place};
 use anyhow::{Context, Result, bail, ensure};
@@ -18,8 +18,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const AGAIN: Duration = Duration::from_millis(25);
-/// A supervisor that looks whether the seat is taken holds it for a moment.
-const SEAT_PATIENCE: Duration = Duration::from_millis(300);
+/// A supervisor that looks whether the lock is taken holds it for a moment.
+const LOCK_PATIENCE: Duration = Duration::from_millis(300);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,29 +44,29 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         std::io::stdin().is_terminal() && std::io::stdout().is_terminal(),
         "`offshoot open` needs a terminal. From a script, use `offshoot send`."
     );
-    let seat = take_seat(&agent).await?;
+    let lock = take_lock(&agent).await?;
     let Handover { record, folder, env: lent } =
         Client::call(home, &agent.parent, request::TakeOver { agent: agent.id.clone() }).await?;
     let env = lent.map_or(env.clone(), |lent| lent.in_terminal_of(&env));
-    let visited = visit(&Agent { folder, ..record }, env, &seat).await;
-    drop(seat);
+    let visited = visit(&Agent { folder, ..record }, env, &lock).await;
+    drop(lock);
     let handed_back = Client::call(home, &agent.parent, request::HandBack { agent: agent.id.clone() }).await;
     visited?;
     output::print(handed_back?.text)
 }
 
-async fn take_seat(agent: &Agent) -> Result<Seat> {
+async fn take_lock(agent: &Agent) -> Result<OpenLock> {
     let began = Instant::now();
-    while began.elapsed() < SEAT_PATIENCE {
-        match Seat::take(agent)? {
-            Some(seat) => return Ok(seat),
+    while began.elapsed() < LOCK_PATIENCE {
+        match OpenLock::take(agent)? {
+            Some(lock) => return Ok(lock),
             None => tokio::time::sleep(AGAIN).await,
         }
     }
     bail!("{} is open in another Pi. Use that one, or quit it.", agent.name)
 }
 
-async fn visit(agent: &Agent, env: Env, seat: &Seat) -> Result<()> {
+async fn visit(agent: &Agent, env: Env, lock: &OpenLock) -> Result<()> {
     let launch = Launch { taken_over: Some(agent.name.clone()), ..Launch::of(agent, Arc::new(env)) };
     let outcome = async {
         if let Some(place) = Place::of(agent) {
@@ -78,7 +78,7 @@ async fn visit(agent: &Agent, env: Env, seat: &Seat) -> Result<()> {
             "Its folder {folder} is gone. Put it back, or read `offshoot tail {}`.",
             agent.name
         );
-        seat.share_with_children()?;
+        lock.share_with_children()?;
         let program = pi.as_std().get_program().display().to_string();
         let status = in_foreground(&mut pi).await.with_context(|| format!("Cannot start {program}"))?;
         ensure!(status.success(), "Its Pi ended with {status}. The conversation is kept.");

@@ -4,7 +4,7 @@ use super::agents::{self, AgentJson};
 use super::output::{self, BOLD};
 use super::{changes, follow};
 use crate::home::Home;
-use crate::model::{Agent, Cause, LandAction, Note, Run, Status, WorkspaceNote};
+use crate::model::{Agent, Cause, LandAction, Note, ParentKind, Run, Status, WorkspaceNote};
 use crate::protocol::{LandOutcome, Landed};
 use crate::store;
 use crate::wording::{Reader, cause, check, note, text, workspace};
@@ -26,11 +26,10 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn of(run: &Run) -> Verdict {
-        match &run.end {
-            Some(end) if end.outcome != Status::Completed => Verdict::Failed,
-            Some(end) if end.question.is_some() => Verdict::Question,
-            Some(_) if run.check.as_ref().is_some_and(|check| !check.passed) => Verdict::Failed,
-            _ => Verdict::Done,
+        match run.question() {
+            _ if run.has_failed() => Verdict::Failed,
+            Some(_) => Verdict::Question,
+            None => Verdict::Done,
         }
     }
 
@@ -50,6 +49,8 @@ pub enum Layout {
     Bare,
     /// Under the item, or the agent's name.
     Headed,
+    /// The same among many: what went as planned takes one line.
+    Item,
     Json,
 }
 
@@ -106,10 +107,24 @@ impl Outcome {
         if let Some(Err(_)) = self.applied { Verdict::Failed } else { Verdict::of(self.agent.run()) }
     }
 
+    /// The agent as it was after an earlier run.
+    fn as_after(&self, run: usize) -> Outcome {
+        Outcome::of(Agent { runs: self.agent.runs[..=run].to_vec(), changes: None, ..self.agent.clone() })
+    }
+
+    /// Earlier results that nobody has read come first. Of a batch's item, a run that was broken off is left out.
     pub fn print(&self, layout: Layout) -> Result<()> {
         // As text, since a closed pipe would otherwise end the command with the code of success.
         let id = self.agent.short_id();
-        self.try_print(layout)
+        let earlier = self.agent.runs.iter().enumerate().rev().skip(1).rev().filter(|(_, run)| {
+            run.is_undelivered()
+                && ParentKind::of(&self.agent.parent) != ParentKind::Pi
+                && !(self.agent.item.is_some() && run.cause().is_some())
+        });
+        let mut earlier = earlier.map(|(at, _)| self.as_after(at));
+        earlier
+            .try_for_each(|outcome| outcome.try_print(layout))
+            .and_then(|()| self.try_print(layout))
             .map_err(|error| anyhow!("Cannot print the result that `offshoot wait {id}` has: {error:#}"))
     }
 
@@ -124,7 +139,7 @@ impl Outcome {
             output::print_json(&OutcomeJson {
                 agent: json,
                 ok,
-                notes: self.notes(),
+                notes: self.notes(layout),
                 changed_files,
                 answer: &answer,
                 data,
@@ -133,7 +148,7 @@ impl Outcome {
         } else if is_whole {
             self.print_answer(&answer, layout)?;
         }
-        let mut remarks = if layout == Layout::Json { Vec::new() } else { self.notes() };
+        let mut remarks = if layout == Layout::Json { Vec::new() } else { self.notes(layout) };
         remarks.extend(self.trouble(&answer));
         for remark in remarks {
             match layout {
@@ -144,13 +159,13 @@ impl Outcome {
         Ok(())
     }
 
-    fn title(&self) -> String {
+    pub fn title(&self) -> String {
         text::one_line(self.agent.item.as_ref().map_or(&self.agent.name, |item| &item.text), 200)
     }
 
     fn print_answer(&self, answer: &str, layout: Layout) -> Result<()> {
         let answer = answer.strip_suffix('\n').unwrap_or(answer);
-        if layout == Layout::Headed {
+        if matches!(layout, Layout::Headed | Layout::Item) {
             output::print(format!("{BOLD}==> {} <=={BOLD:#}\n{}\n", self.title(), text::plain(answer)))
         } else if answer.is_empty() {
             Ok(())
@@ -166,7 +181,7 @@ impl Outcome {
         }
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self, layout: Layout) -> Vec<String> {
         let (agent, run) = (&self.agent, self.agent.run());
         let describe = |one: &Note| match one {
             // The reader is the user.
@@ -174,7 +189,7 @@ impl Outcome {
             Note::Workspace(WorkspaceNote::Overlap { .. }) if !agent.has_waiting_changes() => None,
             // Its advice is for changes that wait.
             Note::Workspace(WorkspaceNote::Changed(summary))
-                if self.applied.is_some() || !agent.has_waiting_changes() =>
+                if layout == Layout::Item || self.applied.is_some() || !agent.has_waiting_changes() =>
             {
                 let files = text::file_list(&[&summary.left_out[..], &summary.ignored].concat(), Path::new(""));
                 (!files.is_empty()).then(|| format!("Not among its changes, as generated or ignored by git: {files}"))
@@ -183,6 +198,12 @@ impl Outcome {
         };
         let mut notes: Vec<_> = workspace::changed_in_place(agent, run).into_iter().collect();
         notes.extend(run.notes.iter().filter_map(describe));
+        if layout == Layout::Item {
+            let passed = run.check.iter().filter(|check| check.passed).map(|_| "check passed".to_owned());
+            let facts: Vec<_> = agent.changes.iter().map(workspace::brief).chain(passed).collect();
+            notes.extend((!facts.is_empty()).then(|| facts.join(", ")));
+            return notes;
+        }
         notes.extend(run.check.iter().filter(|check| check.passed).map(check::describe));
         notes.extend(self.applied.clone().and_then(Result::ok));
         notes

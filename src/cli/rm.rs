@@ -1,5 +1,5 @@
 use super::agents::{self, Named};
-use super::{output, tidy};
+use super::output;
 use crate::home::{Home, config::Config};
 use crate::ipc::address::supervisor_lives;
 use crate::ipc::client::Client;
@@ -8,6 +8,7 @@ use crate::protocol::request;
 use crate::state::check_not_taken_over;
 use crate::store::batch::Batch;
 use crate::store::lease::Lease;
+use crate::supervisor::recovery;
 use crate::supervisor::removal::{check_removable, erase};
 use anyhow::{Result, anyhow, bail};
 use std::time::{Duration, Instant};
@@ -57,8 +58,8 @@ async fn remove_agent(home: &Home, agent: &Agent, force: bool) -> Result<String>
 
 /// All or nothing: a batch with items missing would pay for them again.
 async fn remove_batch(home: &Home, batch: &Batch, force: bool) -> Result<String> {
-    let (name, lease) = (&batch.name, take_over(home, batch).await?);
-    tidy::end_leftovers(home, &Config::read_or_salvage(home), &batch.parent, &lease).await?;
+    let (name, lease) = (&batch.name, lease_of(home, batch).await?);
+    recovery::clean_up_if_crashed(home, &Config::read_or_salvage(home), &batch.parent, &lease).await?;
     let (mut count, mut kept, mut first_refusal) = (0_usize, 0_usize, None);
     let damaged = batch.each_item(|item| {
         count += 1;
@@ -80,7 +81,7 @@ async fn remove_batch(home: &Home, batch: &Batch, force: bool) -> Result<String>
     Ok(format!("the batch {name}, with {count} item{}", if count == 1 { "" } else { "s" }))
 }
 
-async fn take_over(home: &Home, batch: &Batch) -> Result<Lease> {
+async fn lease_of(home: &Home, batch: &Batch) -> Result<Lease> {
     let name = &batch.name;
     let busy = || anyhow!("{name} is still running. Stop it first, with `offshoot stop {name}`.");
     if supervisor_lives(home, &batch.parent) && !Client::call(home, &batch.parent, request::Retire {}).await? {
@@ -88,7 +89,7 @@ async fn take_over(home: &Home, batch: &Batch) -> Result<Lease> {
     }
     let began = Instant::now();
     while began.elapsed() < PATIENCE {
-        match tidy::take_over(home, &batch.parent)? {
+        match recovery::take_lease(home, &batch.parent)? {
             Some(lease) => return Ok(lease),
             None => tokio::time::sleep(AGAIN).await,
         }

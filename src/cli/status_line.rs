@@ -1,44 +1,41 @@
 //! One line of progress that is redrawn in place. It shows only where stderr is a terminal.
 
 use crate::wording::text;
-use std::io::{IsTerminal, Write};
-
-const CLEAR: &str = "\r\x1b[K";
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 pub struct StatusLine {
     pub is_shown: bool,
-    drawn: String,
+    /// Wipes the line when it is dropped.
+    bar: Option<ProgressBar>,
 }
 
 impl StatusLine {
     pub fn new() -> StatusLine {
-        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        StatusLine { is_shown: std::io::stderr().is_terminal() && !is_dumb, drawn: String::new() }
+        StatusLine { is_shown: !ProgressDrawTarget::stderr().is_hidden(), bar: None }
     }
 
-    pub fn draw(&mut self, line: &str) {
-        if self.is_shown && self.drawn != line {
-            line.clone_into(&mut self.drawn);
-            // With wrapping off, a narrow terminal cuts the line, and the next one still replaces it.
-            write(&format!("{CLEAR}\x1b[?7l{}\x1b[?7h", text::one_line(line, 300)));
+    pub fn draw(&mut self, words: &str) {
+        self.show("{wide_msg}", 0, 0, words);
+    }
+
+    pub fn draw_bar(&mut self, done: usize, total: usize, words: &str) {
+        self.show("{bar:16} {wide_msg}", done, total.max(1), words);
+    }
+
+    fn show(&mut self, template: &str, done: usize, total: usize, words: &str) {
+        if self.is_shown {
+            let style = || ProgressStyle::with_template(template).expect("the templates above are valid");
+            let bar = self.bar.get_or_insert_with(|| ProgressBar::new(total as u64).with_style(style()));
+            bar.update(|state| {
+                state.set_len(total as u64);
+                state.set_pos(done as u64);
+            });
+            bar.set_message(text::one_line(words, 300));
         }
     }
 
     /// Before anything else is printed.
     pub fn clear(&mut self) {
-        if !std::mem::take(&mut self.drawn).is_empty() {
-            write(CLEAR);
-        }
+        self.bar = None;
     }
-}
-
-impl Drop for StatusLine {
-    fn drop(&mut self) {
-        self.clear();
-    }
-}
-
-fn write(text: &str) {
-    // A terminal that has gone needs no progress.
-    std::io::stderr().write_all(text.as_bytes()).ok();
 }

@@ -6,7 +6,7 @@ use crate::home::Home;
 use crate::os::{clock::within, platform, sweep::MARKER};
 use crate::protocol::request::{Call, Hello, Numbered};
 use crate::protocol::{Frame, VERSION};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use interprocess::local_socket::tokio::{Stream, prelude::*};
 use serde_json::value::RawValue;
 use std::process::Stdio;
@@ -18,6 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const SILENCE: Duration = Duration::from_secs(15);
 /// It may first have to end what a dead one left.
 const START: Duration = Duration::from_secs(60);
+
+const MAX_FRAME_MIB: usize = 64;
 
 pub struct Client {
     parent: String,
@@ -31,7 +33,7 @@ impl Client {
         let Some(endpoint) = endpoint(home, parent) else { return Ok(None) };
         let Ok(stream) = Stream::connect(socket_name(&endpoint.socket)?).await else { return Ok(None) };
         let (reader, writer) = tokio::io::split(stream);
-        let frames = Lines::new(reader, Bounds { keep: 64 << 20, endless: usize::MAX });
+        let frames = Lines::new(reader, Bounds { keep: MAX_FRAME_MIB << 20, endless: usize::MAX });
         let mut client = Client { parent: parent.to_owned(), frames, writer };
         Ok(client.request(&Numbered { id: 0, request: Hello { version: VERSION }.into() }).await?.map(|_| client))
     }
@@ -82,11 +84,21 @@ impl Client {
                         frame => return Ok(Some(frame)),
                     }
                 }
-                Ok(Some(Line::Head(_))) => {}
+                Ok(Some(Line::Head(head))) => check_skippable(&head)?,
                 Ok(None) | Err(_) => return Ok(None),
             }
         }
     }
+}
+
+/// A view or an event is followed by others, but whoever skips a reply waits for ever.
+fn check_skippable(head: &[u8]) -> Result<()> {
+    ensure!(
+        !head.starts_with(br#"{"reply""#),
+        "The supervisor's reply is over the limit of {MAX_FRAME_MIB} MiB. What was asked has taken effect; \
+         `offshoot show` reads the agent from its files."
+    );
+    Ok(())
 }
 
 fn hangs(parent: &str) -> String {
@@ -113,4 +125,20 @@ async fn start_supervisor(home: &Home, parent: &str) -> Result<()> {
         Err(message) => bail!(message),
     }
     Ok(())
+}
+
+#[tokio::test]
+async fn a_reply_past_the_limit_is_an_error_and_a_long_warning_is_skipped() {
+    let (listener, endpoint, _folder) = super::listener::open().unwrap();
+    let (stream, accepted) = tokio::join!(Stream::connect(socket_name(&endpoint.socket).unwrap()), listener.accept());
+    let ((reader, writer), mut supervisor) = (tokio::io::split(stream.unwrap()), accepted.unwrap());
+    let frames = Lines::new(reader, Bounds { keep: 50, endless: usize::MAX });
+    let mut client = Client { parent: String::new(), frames, writer };
+    let long = "x".repeat(50);
+    let reply = Frame::Reply { id: 1, reply: serde_json::value::to_raw_value(&long).unwrap() };
+    for frame in [Frame::Warning(long), Frame::Owner(true), reply] {
+        supervisor.write_all((serde_json::to_string(&frame).unwrap() + "\n").as_bytes()).await.unwrap();
+    }
+    assert!(matches!(client.next().await, Ok(Some(Frame::Owner(true)))));
+    assert!(client.next().await.unwrap_err().to_string().contains("over the limit"));
 }

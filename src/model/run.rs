@@ -44,6 +44,12 @@ impl Run {
         }
     }
 
+    /// Whether it has ended without doing its task, or with work that fails the check. A question is neither.
+    pub fn has_failed(&self) -> bool {
+        let fails_check = self.question().is_none() && self.check.as_ref().is_some_and(|check| !check.passed);
+        self.end.as_ref().is_some_and(|end| end.outcome != Status::Completed || fails_check)
+    }
+
     /// For notes that a child can repeat without end.
     pub fn add_note(&mut self, note: Note) {
         if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {

@@ -26,6 +26,8 @@ pub enum Frame {
     /// Whether this client holds the right to deliver.
     Owner(bool),
     Warning(String),
+    /// For the command that feeds a batch: what the batch has cost so far.
+    Cost(f64),
     /// Read the session file again, then apply these events: they rebuild what is still in flight.
     Resync {
         agent: AgentId,

@@ -10,6 +10,9 @@ pub struct Receipt {
     pub text: String,
     /// The same for a person who looks on.
     pub summary: String,
+    /// What both say besides that the work was accepted.
+    #[cfg_attr(test, ts(skip))]
+    pub notes: Vec<String>,
     pub agent: AgentView,
 }
 

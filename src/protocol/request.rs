@@ -1,8 +1,8 @@
 //! What a client can ask, each with the type of its reply.
 
 use super::{
-    Caller, DialogAnswer, Handover, Landed, ModelSwitch, OtherAgents, Receipt, Results, Runtime, Settled, ShellOrder,
-    SpawnOptions, Text,
+    Caller, DialogAnswer, Handover, Landed, MemberTurn, ModelSwitch, OtherAgents, Receipt, Results, Runtime, Settled,
+    ShellOrder, SpawnOptions, Text,
 };
 use crate::model::{self, Actor, AgentId, LandAction, RunId, Trust};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -131,9 +131,9 @@ requests! {
     } -> Landed;
     /// Leaves what a run would start with for the `offshoot open` that is about to take this agent over.
     Lend { agent: AgentId, runtime: Runtime, trust: Option<Trust> } -> ();
-    /// From the holder of the agent's seat.
+    /// From the holder of the agent's lock.
     TakeOver { agent: AgentId } -> Handover;
-    /// After the seat was given up.
+    /// After the lock was given up.
     HandBack { agent: AgentId } -> Text;
     /// Without a target, stops every run.
     Stop { target: Option<String>, by: Actor } -> Results;
@@ -153,9 +153,12 @@ requests! {
     Watch { agent: Option<AgentId> } -> ();
     /// From a shell: the agent's views until it has no run under way, and then the reply. It claims nothing.
     Join { agent: AgentId } -> Settled;
-    /// From the command that feeds a batch. While it is connected the supervisor and its worker stay, and `jobs`
-    /// run at once. `bye` tells it that the batch was stopped.
-    Feed { jobs: usize } -> ();
+    /// From the command that feeds a batch. The group lasts as long as its connection. The reply comes only if it ends
+    /// before that.
+    OpenGroup { rules: model::GroupRules } -> model::GroupEnd;
+    /// The reply comes when the command has something to do about this member.
+    Offer { agent: AgentId, starts: u32 } -> MemberTurn;
+    EndGroup { end: model::GroupEnd } -> ();
     Remove { agent: AgentId, force: bool } -> ();
     /// From a shell that needs the lease. The reply is whether the supervisor had nothing to do, and so leaves.
     Retire {} -> bool;

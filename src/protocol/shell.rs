@@ -1,6 +1,6 @@
 //! What only a shell asks and is told. The extension never sees these.
 
-use crate::model::{Agent, AgentId, Item};
+use crate::model::{Agent, AgentId, Item, Turn};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -24,6 +24,14 @@ pub struct Settled {
     #[cfg_attr(test, ts(type = "unknown"))]
     pub record: Agent,
     pub folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct MemberTurn {
+    pub turn: Turn,
+    /// Absent if it has never been started.
+    pub agent: Option<Settled>,
 }
 
 /// An agent as `offshoot open` is to launch it.

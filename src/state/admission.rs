@@ -3,7 +3,7 @@
 
 use super::process::{FollowUp, Phase, Process};
 use super::{ClientId, Effect, Parent};
-use crate::model::{Actor, Agent, AgentId, Message, Note, Run, RunLimits, Slots, Status};
+use crate::model::{Actor, Agent, AgentId, Message, Note, Run, RunLimits, Slots, Status, short_item_id};
 use crate::protocol::Env;
 use crate::wording::{receipt, text};
 use anyhow::{Result, anyhow, bail, ensure};
@@ -93,14 +93,15 @@ impl Parent {
         self.agents().find(|agent| agent.runs.iter().any(took))
     }
 
-    /// `wanted`, or that with the first number that makes it unique.
-    pub fn free_name(&self, wanted: &str) -> String {
-        let numbered = (2..).map(|number| format!("{wanted}-{number}"));
-        std::iter::once(wanted.to_owned()).chain(numbered).find(|name| !self.is_taken(name)).unwrap_or_default()
+    /// `wanted`, or that with the first number that makes it unique. Among very many, the agent's id is quicker to find.
+    pub fn free_name(&self, wanted: &str, id: &str) -> String {
+        let numbered = (2..100).map(|number| format!("{wanted}-{number}"));
+        let free = std::iter::once(wanted.to_owned()).chain(numbered).find(|name| !self.is_taken(name));
+        free.unwrap_or_else(|| format!("{wanted}-{}", short_item_id(id)))
     }
 
     fn is_taken(&self, name: &str) -> bool {
-        self.agents().any(|agent| agent.name == name)
+        self.let_go.has_name(name) || self.agents().any(|agent| agent.name == name)
     }
 
     pub fn plan_spawn(&self, client: ClientId, mut agent: Agent, submission: Submission) -> Result<Agent> {

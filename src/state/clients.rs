@@ -93,6 +93,7 @@ impl Parent {
 
     pub(super) fn disconnect(&mut self, client: ClientId) {
         self.clients.pis.retain(|pi| pi.client != client);
+        self.groups.remove(&client);
         self.cancel_landings(|_, ticket| ticket.client == client);
         self.forget_requests(client);
         self.end_prestarts(|prestart| prestart.client == client);

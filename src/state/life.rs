@@ -38,7 +38,6 @@ impl Parent {
             return self.effects.push(Effect::Exit);
         }
         self.stop_all(Cause::SupervisorTerminated);
-        self.cancel_landings(|_, _| true);
         self.end_prestarts(|_| true);
         self.occupied.0.retain(|_, one| !matches!(one, Occupation::AwaitingPane { .. }));
     }

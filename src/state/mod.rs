@@ -6,6 +6,7 @@ mod catch_up;
 mod clients;
 mod clocks;
 mod dialogs;
+mod group;
 mod landing;
 mod life;
 mod line;
@@ -25,9 +26,11 @@ mod view;
 
 pub use admission::{Submission, check_message, check_name};
 pub use catch_up::catch_up;
+pub use group::Offer;
 pub use line::{Line, Need};
 pub use occupation::check_not_taken_over;
 pub use prestart::Prestart;
+pub use recall::LetGo;
 pub use signals::*;
 pub use take_over::PaneLaunch;
 pub use view::stored_view;
@@ -44,6 +47,7 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct Inheritance {
     pub agents: Vec<Agent>,
+    pub let_go: LetGo,
     /// Results that the parent's session holds, although they are not stored as acknowledged.
     pub recorded: BTreeSet<RunId>,
     /// The Pi that started this supervisor, if one did.
@@ -53,6 +57,9 @@ pub struct Inheritance {
 pub struct Parent {
     agents: BTreeMap<AgentId, Agent>,
     occupied: Occupations,
+    let_go: LetGo,
+    /// Each belongs to the command that feeds it, and ends with it.
+    groups: BTreeMap<ClientId, group::Group>,
     life: life::Life,
     queue: VecDeque<AgentId>,
     /// The environments of the shells that sent messages to each active run, by message. They hold keys.
@@ -68,11 +75,13 @@ pub struct Parent {
 
 impl Parent {
     pub fn restore(found: Inheritance, slots: Slots, now: Now) -> (Parent, Vec<Effect>) {
-        let Inheritance { agents, recorded, starter } = found;
+        let Inheritance { agents, let_go, recorded, starter } = found;
         let taken_over = agents.iter().filter(|agent| agent.taken_over_at.is_some());
         let mut parent = Parent {
             occupied: Occupations(taken_over.map(|agent| (agent.id.clone(), Occupation::TakenOver)).collect()),
             agents: agents.into_iter().map(|agent| (agent.id.clone(), agent)).collect(),
+            let_go,
+            groups: BTreeMap::new(),
             life: life::Life::Serving,
             queue: VecDeque::new(),
             shell_envs: BTreeMap::new(),
@@ -104,6 +113,7 @@ impl Parent {
     pub fn step(&mut self, input: Input, now: Now) -> Result<Vec<Effect>> {
         self.now = now;
         let is_token = matches!(input, Input::Child(_, Progress::Alive { .. }));
+        let expected_members = self.expects_members();
         match input {
             Input::Attach { client, host, can_answer } => self.attach(client, host, can_answer),
             Input::Park { client, reloading } => self.park(client, reloading),
@@ -118,6 +128,10 @@ impl Parent {
             Input::Accept { client, agent, slots, shell_env } => self.accept(client, *agent, slots, shell_env),
             Input::Stop { ticket, target, by } => self.stop_request(ticket, target, by)?,
             Input::Wait { ticket, targets, all, elsewhere } => self.wait(ticket, &targets, all, elsewhere)?,
+            Input::Join { ticket, agent } => self.join(ticket, agent)?,
+            Input::OpenGroup { ticket, rules } => self.open_group(ticket, rules)?,
+            Input::Offer { ticket, offer } => self.offer(ticket, offer)?,
+            Input::EndGroup { client, end } => self.end_group(client, end),
             Input::Cancel(ticket) => self.cancel(ticket),
             Input::Read { ticket, target } => self.read(ticket, &target)?,
             Input::Claim { ticket, runs } => self.claim(ticket, &runs),
@@ -141,6 +155,10 @@ impl Parent {
             return Ok(Vec::new());
         }
         self.start_queued();
+        self.advance_groups();
+        if self.expects_members() != expected_members {
+            self.effects.push(Effect::KeepWorker(!expected_members));
+        }
         // Views go out before replies, so that a client knows every agent that a reply speaks of.
         self.effects.extend(std::mem::take(&mut self.changed).into_iter().map(Effect::Show));
         self.serve_waits();

@@ -13,7 +13,6 @@ impl Parent {
         let Some(target) = target else {
             let ids = self.active_ids();
             self.stop_all(cause);
-            self.cancel_landings(|_, _| true);
             self.await_stop(ticket, ids, false);
             return Ok(());
         };
@@ -34,6 +33,10 @@ impl Parent {
     }
 
     pub(super) fn stop_all(&mut self, cause: Cause) {
+        self.stop_groups();
+        if cause != Cause::ParentQuit {
+            self.cancel_landings(|_, _| true);
+        }
         for id in self.active_ids() {
             self.stop(&id, cause.clone());
         }

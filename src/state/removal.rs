@@ -22,7 +22,7 @@ impl Parent {
     }
 
     /// The agent must be idle.
-    pub fn forget(&mut self, id: &str) -> Agent {
+    pub(super) fn forget(&mut self, id: &str) -> Agent {
         let agent = self.agents.remove(id).expect("inputs name known agents");
         self.claims.retain(|claimed, _| agent.runs.iter().all(|run| run.id != *claimed));
         self.waits.iter_mut().for_each(|wait| wait.forget(id));

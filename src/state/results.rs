@@ -2,7 +2,8 @@
 
 use super::{ClientId, Effect, Parent, RunRef, Ticket};
 use crate::model::{Actor, Agent, AgentId, Remark, Run, RunId};
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
 
 /// Who has a result that is not acknowledged yet.
 #[derive(PartialEq)]
@@ -28,6 +29,7 @@ enum Until {
         runs: Vec<RunRef>,
         hand_over: bool,
     },
+    Settled(AgentId),
 }
 
 impl Wait {
@@ -36,6 +38,7 @@ impl Wait {
         match &mut self.until {
             Until::Results { targets, .. } => targets.retain(|target| target != id),
             Until::Stopped { runs, .. } => runs.retain(|(agent, _)| agent != id),
+            Until::Settled(_) => {}
         }
     }
 }
@@ -104,6 +107,23 @@ impl Parent {
         Ok(())
     }
 
+    pub(super) fn join(&mut self, ticket: Ticket, agent: AgentId) -> Result<()> {
+        ensure!(self.knows(&agent), "The agent has been removed.");
+        self.changed.extend(self.agent(&agent).is_active().then(|| agent.clone()));
+        self.waits.push(Wait { ticket, until: Until::Settled(agent) });
+        Ok(())
+    }
+
+    /// The shells that wait for an agent which is `wanted`.
+    pub fn joined(&self, wanted: impl Fn(&str) -> bool) -> BTreeSet<ClientId> {
+        let joins = self.waits.iter().filter(|wait| matches!(&wait.until, Until::Settled(id) if wanted(id)));
+        joins.map(|wait| wait.ticket.client).collect()
+    }
+
+    pub fn waiting_shells(&self) -> BTreeSet<ClientId> {
+        self.joined(|_| true).into_iter().chain(self.groups.keys().copied()).collect()
+    }
+
     pub(super) fn await_stop(&mut self, ticket: Ticket, agents: Vec<AgentId>, hand_over: bool) {
         let runs = agents.into_iter().map(|id| (id.clone(), self.agent(&id).runs.len() - 1)).collect();
         self.waits.push(Wait { ticket, until: Until::Stopped { runs, hand_over } });
@@ -119,15 +139,17 @@ impl Parent {
 
     pub(super) fn serve_waits(&mut self) {
         for wait in std::mem::take(&mut self.waits) {
-            match self.due(&wait.until) {
-                Some((results, remarks)) => self.give(wait.ticket, results, remarks),
-                None => self.waits.push(wait),
+            match (self.due(&wait.until), &wait.until) {
+                (Some(_), Until::Settled(id)) => self.effects.push(Effect::Settled(wait.ticket, id.clone())),
+                (Some((results, remarks)), _) => self.give(wait.ticket, results, remarks),
+                (None, _) => self.waits.push(wait),
             }
         }
     }
 
     fn due(&self, until: &Until) -> Option<(Vec<RunRef>, Vec<Remark>)> {
         match until {
+            Until::Settled(id) => (!self.agent(id).is_active() && !self.is_landing(id)).then(Default::default),
             Until::Stopped { runs, .. } if runs.iter().any(|run| self.run_at(run).end.is_none()) => None,
             // A wait that was made in the same turn may have taken the result first.
             Until::Stopped { runs, hand_over: true }

@@ -92,6 +92,7 @@ impl Parent {
             Progress::Spent(usage) => {
                 self.edit(id).run_mut().usage += usage;
                 self.check_cost(id);
+                self.tell_cost();
             }
             Progress::Changed(file) => {
                 let files = &self.agent(id).run().changed_files;

@@ -1,10 +1,11 @@
 //! What goes into the state, and what comes out.
 
+use super::group::Offer;
 use super::prestart::Prestart;
 use super::take_over::PaneLaunch;
 use crate::model::{
-    Activity, Actor, Agent, AgentId, Cause, ChangesBrief, Check, LandAction, Message, Millis, Note, Remark, RunId,
-    Slots, Usage,
+    Activity, Actor, Agent, AgentId, Cause, ChangesBrief, Check, GroupEnd, GroupRules, LandAction, Message, Millis,
+    Note, Remark, RunId, Slots, Turn, Usage,
 };
 use crate::protocol::{Dialog, DialogAnswer, Env};
 use std::path::PathBuf;
@@ -78,6 +79,23 @@ pub enum Input {
         targets: Vec<String>,
         all: bool,
         elsewhere: Vec<RunId>,
+    },
+    /// A shell waits until the agent has no run or landing under way, and claims nothing.
+    Join {
+        ticket: Ticket,
+        agent: AgentId,
+    },
+    OpenGroup {
+        ticket: Ticket,
+        rules: GroupRules,
+    },
+    Offer {
+        ticket: Ticket,
+        offer: Offer,
+    },
+    EndGroup {
+        client: ClientId,
+        end: GroupEnd,
     },
     Cancel(Ticket),
     Read {
@@ -220,6 +238,21 @@ pub enum Effect {
         results: Vec<RunRef>,
         remarks: Vec<Remark>,
     },
+    /// The replies to `Join`, `Offer` and `OpenGroup`.
+    Settled(Ticket, AgentId),
+    Turn {
+        ticket: Ticket,
+        agent: AgentId,
+        turn: Turn,
+    },
+    GroupEnded(Ticket, GroupEnd),
+    /// What all the parent's agents have cost, for a group's command.
+    Cost {
+        client: ClientId,
+        dollars: f64,
+    },
+    /// Whether the shared worker stays between runs.
+    KeepWorker(bool),
     Owner {
         client: ClientId,
         owns: bool,

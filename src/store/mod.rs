@@ -6,9 +6,9 @@ mod formats;
 pub mod lease;
 pub mod ledger;
 mod memory;
+pub mod open_lock;
 pub mod orphans;
 pub mod retention;
-pub mod seat;
 pub mod workspace;
 
 pub use memory::check_memory;
@@ -100,20 +100,27 @@ fn remove_if_empty(folder: &Path) -> Result<()> {
 impl Stored {
     /// Of a batch, only the items that are outstanding.
     pub fn of_parent(storage: &Path, parent: &str) -> Result<Stored> {
-        Stored::read([storage.join(parent_key(parent))])
+        Stored::of_parent_with(storage, parent, |_| {})
+    }
+
+    /// The same, and `left_out` sees the other items.
+    pub fn of_parent_with(storage: &Path, parent: &str, left_out: impl FnMut(&Agent)) -> Result<Stored> {
+        Stored::read([storage.join(parent_key(parent))], left_out)
     }
 
     /// Without the items of batches.
     pub fn of_all(storage: &Path) -> Result<Stored> {
-        Stored::read(subfolders(storage)?.into_iter().filter(|parent| !is_batch(parent)))
+        Stored::read(subfolders(storage)?.into_iter().filter(|parent| !is_batch(parent)), |_| {})
     }
 
-    fn read(parents: impl IntoIterator<Item = PathBuf>) -> Result<Stored> {
+    fn read(parents: impl IntoIterator<Item = PathBuf>, mut left_out: impl FnMut(&Agent)) -> Result<Stored> {
         let Stored { mut agents, mut warnings } = Stored::default();
         for parent in parents {
             warnings.extend(each_in(&parent, "", |agent| {
                 if agent.item.is_none() || agent.is_outstanding() {
                     agents.push(agent);
+                } else {
+                    left_out(&agent);
                 }
                 Ok(())
             })?);

@@ -1,7 +1,7 @@
 //! Runs whose supervisor has gone.
 
 use super::ledger;
-use super::seat::Seat;
+use super::open_lock::OpenLock;
 use crate::home::Home;
 use crate::ipc::address::supervisor_lives;
 use crate::model::{Agent, Cause, End, Status};
@@ -9,7 +9,7 @@ use crate::model::{Agent, Cause, End, Status};
 /// For display: a run that is stored as running while no supervisor lives has failed, unless its parent was told
 /// otherwise. A take-over has ended with its Pi.
 pub fn mark_orphans(home: &Home, agents: &mut [Agent]) {
-    for agent in agents.iter_mut().filter(|agent| agent.taken_over_at.is_some() && !Seat::is_taken(agent)) {
+    for agent in agents.iter_mut().filter(|agent| agent.taken_over_at.is_some() && !OpenLock::is_taken(agent)) {
         agent.taken_over_at = None;
     }
     let is_orphan = |agent: &&mut Agent| agent.is_active() && !supervisor_lives(home, &agent.parent);

@@ -29,7 +29,7 @@ pub fn is_expired(agent: &Agent, days: f64, now: Millis) -> bool {
 /// The caller holds the parent's lease.
 pub fn remove(agent: &Agent) -> Result<()> {
     let spilled = agent.spec.fork.iter().flat_map(|fork| &fork.pi_args).map(Into::into);
-    let own = [PROMPT, LOG, WORKTREE_BASE, super::workspace::FILE, super::drafts::FILE, super::seat::FILE]
+    let own = [PROMPT, LOG, WORKTREE_BASE, super::workspace::FILE, super::drafts::FILE, super::open_lock::FILE]
         .map(|name| agent.folder.join(name));
     let written = (0..agent.runs.len())
         .map(|index| agent.answer_file(index))

@@ -4,11 +4,11 @@ use super::{Supervisor, run};
 use crate::driver::{Command, Launch, Reporter};
 use crate::model::{AgentId, Cause, Remark};
 use crate::os::files;
-use crate::protocol::{Frame, Results, request};
+use crate::protocol::{Frame, MemberTurn, Results, request};
 use crate::state::{Effect, Input, RunRef, Ticket};
 use crate::store;
 use crate::wording::envelope::{self, Finished};
-use crate::wording::{remark, text::CAP};
+use crate::wording::{note, remark, text::CAP};
 use anyhow::Result;
 use std::collections::{HashMap, HashSet};
 use tokio::sync::mpsc;
@@ -61,6 +61,18 @@ impl Supervisor {
                     tracing::info!(agent = id, run = run.id, outcome, cause, "run ended");
                 }
                 Effect::Answer { agent, dialog, answer } => self.command(&agent, Command::Answer(dialog, answer)),
+                Effect::Settled(ticket, id) => self.reply::<request::Join>(ticket, Ok(self.settled(&id))),
+                Effect::Turn { ticket, agent, turn } => {
+                    let agent = self.state.knows(&agent).then(|| self.settled(&agent));
+                    self.reply::<request::Offer>(ticket, Ok(MemberTurn { turn, agent }));
+                }
+                Effect::GroupEnded(ticket, end) => self.reply::<request::OpenGroup>(ticket, Ok(end)),
+                Effect::Cost { client, dollars } => self.send(client, &Frame::Cost(dollars)),
+                Effect::KeepWorker(true) => self.workers.keep_between_runs(),
+                Effect::KeepWorker(false) => {
+                    let released = self.workers.stop_keeping();
+                    self.in_background(async { released.await.as_ref().map(note::leftovers) }, Self::warn_if_any);
+                }
                 Effect::Owner { client, owns } => {
                     tracing::info!(client, owns, "right to deliver");
                     if let Some(env) = self.connections.get(&client).and_then(|pi| pi.env.clone()).filter(|_| owns) {
@@ -108,12 +120,12 @@ impl Supervisor {
 
     pub(super) fn show(&mut self, id: &AgentId) {
         let frame = Frame::Agent(Box::new(self.state.view(id)));
-        for connection in self.connections.values_mut() {
-            if connection.attached || connection.watching.as_ref() == Some(id) {
+        let joined = self.state.joined(|agent| agent == id);
+        for (client, connection) in &mut self.connections {
+            if connection.attached || joined.contains(client) || connection.watching.as_ref() == Some(id) {
                 connection.send(&frame);
             }
         }
-        self.tell_joined(id);
     }
 
     /// A child that no longer listens has settled; the state keeps its unread messages.
@@ -124,27 +136,27 @@ impl Supervisor {
     fn launch(&mut self, id: AgentId) {
         let agent = self.state.agent(&id).clone();
         let launch = Launch::of(&agent, self.state.shell_env(&id).unwrap_or_else(|| self.env.clone()));
-        let early = self.take_head_start(&launch);
+        let prestart = self.take_prestart(&launch);
         tracing::info!(
             agent = id,
             run = agent.run().id,
-            early = early.is_some(),
+            early = prestart.is_some(),
             shared = launch.uses_worker(),
             "run started"
         );
         let (commands, inbox) = mpsc::unbounded_channel();
-        let running = run::run(agent, launch, early, self.workers.clone(), inbox, self.reporter(&id));
+        let running = run::run(agent, launch, prestart, self.workers.clone(), inbox, self.reporter(&id));
         self.in_background(running, Self::warn_if_any);
         self.children.insert(id.clone(), commands);
         self.rewatch(&id);
     }
 
     fn fail(&mut self, id: AgentId, cause: Cause) {
-        let early = self.take_any_head_start(&id);
+        let prestart = self.take_any_prestart(&id);
         let failing = run::fail(self.state.agent(&id).clone(), cause, self.reporter(&id));
         let ending = async {
-            let complaint = match early {
-                Some(early) => early.abandon().await,
+            let complaint = match prestart {
+                Some(prestart) => prestart.abandon().await,
                 None => None,
             };
             failing.await.or(complaint)

@@ -5,11 +5,12 @@ mod effects;
 mod landing;
 mod prestart;
 mod pulse;
+pub mod recovery;
 mod requests;
 mod run;
 mod serve;
+pub mod tidy;
 
-pub use prestart::boot::remove_draft;
 pub use requests::removal;
 pub use serve::listen;
 
@@ -40,13 +41,12 @@ pub struct Supervisor {
     connections: HashMap<ClientId, Connection>,
     line: Line<(Ticket, Result<requests::prepare::Work>)>,
     /// The handles of what the state says is running or prestarted.
-    prestarts: HashMap<AgentId, prestart::Early>,
+    prestarts: HashMap<AgentId, prestart::Prestarted>,
     children: HashMap<AgentId, mpsc::UnboundedSender<Command>>,
     progress: mpsc::Sender<(AgentId, Progress)>,
     /// Everything that must finish before the supervisor may end.
     tasks: JoinSet<Sequel>,
     workers: Workers,
-    shells: requests::shell::Shells,
     /// The latest environment from the Pi in control.
     env: Arc<Env>,
     /// Agents whose latest state the disk would not take.
@@ -97,7 +97,7 @@ impl Supervisor {
     fn may_leave(&mut self) -> bool {
         self.perform(self.unsaved.iter().cloned().map(Effect::Save).collect());
         let holds_results = self.unsaved.iter().any(|id| self.state.agent(id).is_outstanding());
-        self.connections.is_empty() || !holds_results && !self.shells.is_anyone_waiting()
+        self.connections.is_empty() || !holds_results && self.state.waiting_shells().is_empty()
     }
 
     fn postpone_exit(&mut self) {
@@ -136,7 +136,7 @@ impl Supervisor {
         }
         self.perform(effects);
         if has_any_gone {
-            self.let_go_of_spent_items();
+            self.let_go_of_delivered_items();
         }
     }
 
@@ -150,7 +150,7 @@ impl Supervisor {
         if !self.warnings.contains(&warning) {
             let frame = Frame::Warning(warning.clone());
             self.connections.values_mut().filter(|connection| connection.attached).for_each(|pi| pi.send(&frame));
-            self.shells.to_warn().into_iter().for_each(|shell| self.send(shell, &frame));
+            self.state.waiting_shells().into_iter().for_each(|shell| self.send(shell, &frame));
             self.warnings.push(warning);
         }
     }

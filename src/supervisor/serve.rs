@@ -10,9 +10,8 @@ use crate::model::{AgentId, Status};
 use crate::os::platform::Terminations;
 use crate::os::{clock::WakingClock, log, marks, sweep, wall_clock};
 use crate::protocol::{Env, Frame};
-use crate::state::{ClientId, Inheritance, Input, Now, Parent, Progress};
-use crate::store::{self, Stored, lease::Lease, ledger};
-use crate::wording::note;
+use crate::state::{ClientId, Inheritance, Input, LetGo, Now, Parent, Progress};
+use crate::store::{Stored, lease::Lease, ledger};
 use anyhow::Result;
 use interprocess::local_socket::{tokio::Listener, tokio::Stream, tokio::prelude::*};
 use std::collections::{HashMap, HashSet};
@@ -42,7 +41,9 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
     marks::shed();
     let logging = log::start(&home.log());
     let config = Config::read_or_salvage(&home);
-    let Stored { mut agents, mut warnings } = Stored::of_parent(&config.storage(&home), &parent)?;
+    let mut let_go = LetGo::default();
+    let Stored { mut agents, mut warnings } =
+        Stored::of_parent_with(&config.storage(&home), &parent, |item| let_go.add(item))?;
     warnings.extend(logging.err().map(|error| format!("Cannot write {}: {error}.", home.log().display())));
     let predecessor_died = lease.clear_predecessor(&home, &parent)?;
     tracing::info!(
@@ -53,16 +54,12 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         "supervisor started"
     );
     if predecessor_died || agents.iter().any(|agent| agent.run().status() == Status::Running) {
-        let leftovers = sweep::sweep(store::ids(&config.storage(&home), &parent)?, None).await;
-        warnings.extend(leftovers.as_ref().map(note::leftovers));
-        for draft in store::drafts::of_parent(&config.storage(&home), &parent)? {
-            warnings.extend(super::remove_draft(&draft).err().map(|error| format!("{error:#}")));
-        }
+        warnings.extend(super::recovery::clean_up(&home, &config, &parent).await?);
     }
     let (listener, endpoint, scratch) = listener::open()?;
     lease.publish(&endpoint)?;
 
-    let found = Inheritance { recorded: ledger::catch_up(&mut agents), agents, starter };
+    let found = Inheritance { recorded: ledger::catch_up(&mut agents), agents, let_go, starter };
     let (state, effects) = Parent::restore(found, config.slots(), Now { wall: wall_clock(), steady: 0 });
     let idle =
         Duration::from_millis(std::env::var("OFFSHOOT_IDLE_MS").ok().and_then(|ms| ms.parse().ok()).unwrap_or(IDLE_MS));
@@ -79,7 +76,6 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         line: Default::default(),
         prestarts: HashMap::new(),
         workers: Workers::new(scratch.path().to_owned()),
-        shells: Default::default(),
         env: Arc::new(Env::of_this_process()),
         unsaved: HashSet::new(),
         warnings,
@@ -158,7 +154,6 @@ impl Listening {
                 }
                 () = terminations.next() => {
                     tracing::info!("told to end");
-                    supervisor.dismiss_feeders();
                     supervisor.feed(Input::Terminate);
                 }
             }

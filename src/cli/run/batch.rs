@@ -1,18 +1,19 @@
-//! `offshoot run --each`: hands a batch's supervisor the next item whenever one ends. Only those under way are in memory.
+//! `offshoot run --each`: offers the items to a group in the supervisor, does what that asks, and prints the outcomes.
 
-use super::brake::Brake;
+use super::group::{Group, News};
 use super::input::Items;
-use super::item::{Item, Shared};
+use super::item::{Item, why_not_resumable};
 use super::order::Order;
 use super::progress::Tally;
-use crate::cli::outcome::{Layout, Outcome, Verdict};
+use crate::cli::outcome::{Layout, Outcome};
 use crate::cli::status_line::StatusLine;
-use crate::cli::{follow, output, tidy};
+use crate::cli::{follow, output};
 use crate::launch::name_from;
-use crate::model::{Agent, Cause, batch_parent, new_id};
+use crate::model::{Agent, GroupEnd, GroupRules, Turn, batch_parent, new_id};
 use crate::os::wall_clock;
-use crate::protocol::{Frame, request};
+use crate::protocol::Caller;
 use crate::store::batch::{Batch, Definition};
+use crate::supervisor::tidy;
 use crate::wording::text;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::cell::Cell;
@@ -21,7 +22,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::IsTerminal;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
-use tokio::sync::{OnceCell, watch};
+use tokio::sync::OnceCell;
 use tokio::task::{JoinSet, LocalSet};
 
 /// An item's name is the batch's and more.
@@ -31,40 +32,28 @@ const REDRAW: Duration = Duration::from_millis(200);
 pub async fn run(order: Order) -> Result<()> {
     super::open_files::make_room(order.jobs())?;
     let batch = open(&order)?;
-    let mut spent = 0.0;
-    batch.each_item(|agent| {
-        spent += agent.cost();
-        Ok(())
-    })?;
-    tidy::run(&order.home, &order.config, &batch.parent)
-        .await
-        .unwrap_or_else(|error| output::complain(&format!("{error:#}")));
-    let shared = Rc::new(Shared {
-        order,
-        batch,
-        caller: OnceCell::new(),
-        is_stopped: watch::Sender::new(false),
-        spent: Cell::new(spent),
-        receipt_notes: Default::default(),
-    });
+    let tidied = tidy::run(&order.home, &order.config, &batch.parent).await;
+    tidied.unwrap_or_else(|error| output::complain(&format!("{error:#}")));
     let mut line = StatusLine::new();
     if std::io::stdin().is_terminal() {
         output::complain("Reading items from the terminal, one on each line. Ctrl-D ends them.");
         // It would be drawn over what is typed.
         line.is_shown = false;
     }
+    let ctrl_c = follow::ctrl_c();
+    let rules = GroupRules { jobs: order.jobs(), budget: order.args.budget, retry_failed: order.args.retry_failed };
     let feeder = Feeder {
-        items: Items::from_stdin(if shared.order.args.null { 0 } else { b'\n' }, line.is_shown),
+        items: Items::from_stdin(if order.args.null { 0 } else { b'\n' }, line.is_shown),
+        group: Group::open(&order.home, &batch.parent, rules).await?,
+        shared: Rc::new(Shared { order, batch, caller: OnceCell::new(), is_stopped: Cell::new(false) }),
         line,
-        shared,
         repeats: HashMap::default(),
-        waiting: None,
-        under_way: JoinSet::new(),
-        brake: Brake::default(),
+        steps: JoinSet::new(),
         tally: Tally::default(),
+        has_shown_notes: false,
         halt: None,
     };
-    LocalSet::new().run_until(feeder.run()).await
+    LocalSet::new().run_until(feeder.run(ctrl_c)).await
 }
 
 fn open(order: &Order) -> Result<Batch> {
@@ -104,19 +93,54 @@ enum Halt {
     Error(anyhow::Error),
 }
 
-/// An item whose task has ended.
-struct Ended {
-    outcome: Result<Option<Outcome>>,
-    origin: Origin,
+/// What the items of one command share.
+struct Shared {
+    order: Order,
+    batch: Batch,
+    /// Asked for when the first item has to start, so that printing a finished batch needs no Pi.
+    caller: OnceCell<Result<Caller, String>>,
+    is_stopped: Cell<bool>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Origin {
-    Store,
-    /// It had failed before, so failing again says nothing about the others.
-    Retry,
-    Fresh,
-    Trial,
+/// What came of an item's turn.
+enum Step {
+    /// With the notes of its receipt.
+    Started(Item, Vec<String>),
+    Ended {
+        outcome: Box<Outcome>,
+        was_stored: bool,
+    },
+    Dropped,
+}
+
+impl Shared {
+    async fn take_turn(&self, mut item: Item, turn: Turn, agent: Option<Box<Agent>>) -> Result<Step> {
+        let Shared { order, batch, .. } = self;
+        match (turn, agent) {
+            (Turn::Start | Turn::Resume, agent) => {
+                let describe = || async { order.caller().await.map_err(|error| format!("{error:#}")) };
+                let caller = self.caller.get_or_init(describe).await.clone().map_err(|error| anyhow!(error))?;
+                let notes = match agent {
+                    _ if self.is_stopped.get() => return Ok(Step::Dropped),
+                    Some(agent) => item.resume(order, batch, caller, &agent).await.map(|()| Vec::new())?,
+                    None => item.start(order, batch, caller).await?,
+                };
+                item.starts += 1;
+                Ok(Step::Started(item, notes))
+            }
+            // That it was stopped is no result to keep. Its line is printed when the next command has finished it.
+            (Turn::Dropped, Some(agent)) => follow::acknowledge(&order.home, &agent).await.map(|()| Step::Dropped),
+            (_, None) => Ok(Step::Dropped),
+            (_, Some(agent)) => {
+                if turn == Turn::CannotResume {
+                    output::complain(&why_not_resumable(&agent));
+                }
+                let outcome =
+                    if order.args.apply { Outcome::applying(&order.home, *agent).await? } else { Outcome::of(*agent) };
+                Ok(Step::Ended { outcome: Box::new(outcome), was_stored: turn != Turn::Ended })
+            }
+        }
+    }
 }
 
 struct Feeder {
@@ -124,122 +148,104 @@ struct Feeder {
     items: Items,
     /// How often each item has come, by its hash: equal lines get an agent each.
     repeats: HashMap<u64, u32, RandomState>,
-    /// The next item, while the brake holds it back.
-    waiting: Option<Item>,
-    under_way: JoinSet<Ended>,
-    brake: Brake,
+    group: Group,
+    steps: JoinSet<Result<Step>>,
     tally: Tally,
     line: StatusLine,
+    /// Only the first receipt's notes are shown, since the others would say much the same.
+    has_shown_notes: bool,
     halt: Option<Halt>,
 }
 
 impl Feeder {
-    async fn run(mut self) -> Result<()> {
-        let shared = self.shared.clone();
-        let (mut ctrl_c, mut redraw) = (std::pin::pin!(follow::ctrl_c()), tokio::time::interval(REDRAW));
-        let mut dismissed = std::pin::pin!(enlist(&shared).await?);
-        let (jobs, mut has_input) = (shared.order.jobs(), true);
+    async fn run(mut self, ctrl_c: impl Future) -> Result<()> {
+        let (mut ctrl_c, mut redraw) = (std::pin::pin!(ctrl_c), tokio::time::interval(REDRAW));
+        let (jobs, mut has_input) = (self.shared.order.jobs(), true);
         loop {
-            self.take_up_waiting();
-            let reads = has_input && self.halt.is_none() && self.waiting.is_none();
-            if !reads && self.under_way.is_empty() {
+            let (reads, under_way) = (has_input && self.halt.is_none(), self.group.offered.len() + self.steps.len());
+            if !reads && under_way == 0 {
                 return self.conclude();
             }
-            let is_stopped = *shared.is_stopped.borrow();
-            tokio::select! {
+            let done = tokio::select! {
                 biased;
-                () = &mut ctrl_c, if !is_stopped => self.stop(Halt::CtrlC),
-                error = &mut dismissed, if !is_stopped => self.stop(Halt::Error(error)),
+                _ = &mut ctrl_c, if !self.shared.is_stopped.get() => {
+                    self.shared.is_stopped.set(true);
+                    self.halt = Some(Halt::CtrlC);
+                    self.group.end(GroupEnd::Stopped).await
+                }
                 _ = redraw.tick(), if self.line.is_shown => {
-                    self.line.draw(&self.tally.bar(self.under_way.len(), shared.spent.get(), self.items.count()));
+                    self.tally.draw(&mut self.line, under_way, self.items.count());
+                    Ok(())
                 }
-                Some(ended) = self.under_way.join_next() => {
-                    if let Err(error) = self.report(ended?).await {
-                        self.halt.get_or_insert(Halt::Error(error));
+                Some(step) = self.steps.join_next() => self.follow_up(step?).await,
+                news = self.group.next() => Ok(self.hear(news?).await?),
+                text = self.items.next(), if reads && under_way < jobs => match text {
+                    Some(text) => self.offer(text).await,
+                    None => {
+                        has_input = false;
+                        Ok(())
                     }
-                }
-                text = self.items.next(), if reads && self.under_way.len() < jobs => match text.map(|text| self.look_up(text?)) {
-                    Some(Ok(item)) => self.waiting = Some(item),
-                    Some(Err(error)) => self.halt = Some(Halt::Error(error)),
-                    None => has_input = false,
                 },
+            };
+            if let Err(error) = done {
+                self.halt.get_or_insert(Halt::Error(error));
+                self.group.end(GroupEnd::Closed).await?;
             }
         }
     }
 
-    fn stop(&mut self, halt: Halt) {
-        self.halt = Some(halt);
-        self.shared.is_stopped.send_replace(true);
-    }
-
-    fn look_up(&mut self, text: String) -> Result<Item> {
+    async fn offer(&mut self, text: Result<String>) -> Result<()> {
+        let text = text?;
         let hash = self.repeats.hasher().hash_one(&text);
         let repeat = *self.repeats.entry(hash).and_modify(|count| *count += 1).or_default();
-        let id = self.shared.batch.item_id(&text, repeat);
-        Ok(Item { stored: self.shared.batch.item(&id)?, id, text })
+        self.group.offer(Item { id: self.shared.batch.item_id(&text, repeat), text, starts: 0 }).await
     }
 
-    fn take_up_waiting(&mut self) {
-        let Some(item) = self.waiting.take().filter(|_| self.halt.is_none()) else { return };
-        let args = &self.shared.order.args;
-        let origin = match &item.stored {
-            _ if item.is_running() => Origin::Fresh,
-            _ if !item.has_to_start(args.retry_failed) => Origin::Store,
-            Some(_) if !item.has_to_start(false) => Origin::Retry,
-            _ if self.brake.is_cautious() => Origin::Trial,
-            _ => Origin::Fresh,
-        };
-        if item.has_to_start(args.retry_failed) {
-            // Sums of cents are not exact.
-            if let Some(budget) = args.budget.filter(|budget| self.shared.spent.get() + 1e-9 >= *budget) {
-                let error = anyhow!(
-                    "The batch has used its budget of ${budget}. To go on, run it again with a higher --budget."
-                );
-                return self.halt = Some(Halt::Error(error));
-            } else if self.brake.has_given_up() {
-                let error = anyhow!(
-                    "One item after another fails for the same cause, so no more were started. Mend it, and run the same command with --retry-failed."
-                );
-                return self.halt = Some(Halt::Error(error));
-            } else if origin == Origin::Trial && !self.under_way.is_empty() {
-                return self.waiting = Some(item);
-            }
-        }
-        if origin != Origin::Store && self.tally.working_since.is_none() {
-            if let Err(error) = self.shared.batch.set_unfinished(true) {
-                return self.halt = Some(Halt::Error(error));
-            }
-            self.tally.working_since = Some(Instant::now());
-        }
+    async fn hear(&mut self, news: News) -> Result<()> {
         let shared = self.shared.clone();
-        self.under_way.spawn_local(async move { Ended { outcome: item.finish(&shared).await, origin } });
+        match news {
+            News::Turn(item, turn, agent) => {
+                if matches!(turn, Turn::Start | Turn::Resume) && self.tally.working_since.is_none() {
+                    shared.batch.set_unfinished(true)?;
+                    self.tally.working_since = Some(Instant::now());
+                }
+                self.steps.spawn_local(async move { shared.take_turn(item, turn, agent).await });
+            }
+            News::Ended(end) => {
+                shared.is_stopped.update(|is_stopped| is_stopped || end == GroupEnd::Stopped);
+                self.halt.get_or_insert_with(|| Halt::Error(why_ended(end, &shared.order)));
+            }
+            News::Cost(dollars) => self.tally.cost = dollars,
+            News::Lost => self.group.reconnect(&shared.order.home, &shared.batch.parent).await?,
+        }
+        Ok(())
     }
 
-    async fn report(&mut self, Ended { outcome, origin }: Ended) -> Result<()> {
-        let Some(outcome) = outcome? else { return Ok(()) };
-        let Order { home, args, .. } = &self.shared.order;
-        self.line.clear();
-        self.shared.receipt_notes.borrow_mut().iter_mut().flat_map(std::mem::take).for_each(|note| output::tell(&note));
-        // It goes on with the next command, and its line is printed then.
-        if *self.shared.is_stopped.borrow() && outcome.agent.run().cause().is_some_and(Cause::is_requested) {
-            return follow::acknowledge(home, &outcome.agent).await;
+    async fn follow_up(&mut self, step: Result<Step>) -> Result<()> {
+        match step? {
+            Step::Started(item, notes) => {
+                if !notes.is_empty() && !std::mem::replace(&mut self.has_shown_notes, true) {
+                    self.line.clear();
+                    notes.iter().for_each(|note| output::tell(&format!("{}: {note}", text::one_line(&item.text, 200))));
+                }
+                self.group.offer(item).await
+            }
+            Step::Ended { outcome, was_stored } => {
+                let Order { home, args, .. } = &self.shared.order;
+                self.line.clear();
+                self.tally.count(&outcome, was_stored);
+                let printed = outcome.print(if args.format.json { Layout::Json } else { Layout::Item });
+                printed.context("No more items were started; the same command goes on from here")?;
+                follow::acknowledge(home, &outcome.agent).await
+            }
+            Step::Dropped => Ok(()),
         }
-        self.tally.count(outcome.verdict());
-        self.tally.stored += usize::from(origin == Origin::Store);
-        match (origin, Verdict::of(outcome.agent.run())) {
-            (Origin::Store, _) | (Origin::Retry, Verdict::Failed) => {}
-            (_, Verdict::Failed) => self.brake.failed(kind_of_failure(&outcome.agent), origin == Origin::Trial),
-            _ => self.brake.succeeded(),
-        }
-        let printed = outcome.print(if args.format.json { Layout::Json } else { Layout::Headed });
-        printed.context("No more items were started; the same command goes on from here")?;
-        follow::acknowledge(home, &outcome.agent).await
     }
 
     fn conclude(mut self) -> Result<()> {
         self.line.clear();
         if self.tally.ended() > 0 {
-            output::tell(&self.tally.summary(&self.shared.batch.name, self.shared.spent.get()));
+            output::tell(&self.tally.summary(&self.shared.batch.name));
         } else if self.halt.is_none() {
             output::tell("Stdin held no items, so there was nothing to do.");
         }
@@ -251,7 +257,7 @@ impl Feeder {
             }
             None => {
                 self.shared.batch.set_unfinished(false)?;
-                if self.tally.failed > 0 {
+                if self.tally.failed.count > 0 {
                     output::tell("The same command with --retry-failed runs the failed ones again.");
                 }
                 self.tally.verdict().exit()
@@ -260,29 +266,18 @@ impl Feeder {
     }
 }
 
-/// Without its details, which differ from one request to the next.
-fn kind_of_failure(agent: &Agent) -> String {
-    agent.run().cause().map_or_else(|| "check".into(), Cause::code)
-}
-
-/// Tells the supervisor, and any that follows it, that this command feeds the batch. The future that it returns
-/// resolves when the batch is stopped from elsewhere.
-async fn enlist(shared: &Shared) -> Result<impl Future<Output = anyhow::Error>> {
-    let connect =
-        || follow::open(&shared.order.home, &shared.batch.parent, request::Feed { jobs: shared.order.jobs() }.into());
-    let mut client = connect().await?;
-    let attend = async move {
-        loop {
-            match client.next().await? {
-                Some(Frame::Bye(())) => {
-                    bail!("The batch was stopped from elsewhere. The same command goes on from here.")
-                }
-                Some(Frame::Error { message, .. }) => bail!(message),
-                Some(Frame::Warning(warning)) => output::complain(&warning),
-                Some(_) => {}
-                None => client = connect().await?,
-            }
+fn why_ended(end: GroupEnd, order: &Order) -> anyhow::Error {
+    match end {
+        GroupEnd::BudgetUsed => anyhow!(
+            "The batch has used its budget of ${}. To go on, run it again with a higher --budget.",
+            order.args.budget.unwrap_or_default()
+        ),
+        GroupEnd::KeepsFailing => anyhow!(
+            "One item after another fails for the same cause, so no more were started. Fix it, and run the same \
+             command with --retry-failed."
+        ),
+        GroupEnd::Closed | GroupEnd::Stopped => {
+            anyhow!("The batch was stopped from elsewhere. The same command goes on from here.")
         }
-    };
-    Ok(async { attend.await.unwrap_or_else(|error: anyhow::Error| error) })
+    }
 }

@@ -1,7 +1,7 @@
 //! `offshoot run`: the shell as a parent, of one agent or of a batch.
 
 mod batch;
-mod brake;
+mod group;
 mod input;
 mod item;
 mod open_files;

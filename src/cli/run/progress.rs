@@ -1,68 +1,111 @@
-//! How far a batch is.
+//! How far a batch is, and its summary.
 
-use crate::cli::outcome::Verdict;
+use crate::cli::outcome::{Outcome, Verdict};
 use crate::cli::output;
+use crate::cli::status_line::StatusLine;
+use crate::model::ChangesState;
+use crate::wording::text;
 use std::time::Instant;
 
-const BAR_WIDTH: usize = 16;
+const NAMED_ITEMS: usize = 20;
+
+/// A count of items, and the names of the first few.
+#[derive(Default)]
+pub struct Named {
+    pub count: usize,
+    first: Vec<String>,
+}
+
+impl Named {
+    fn add(&mut self, title: &str) {
+        self.count += 1;
+        if self.count <= NAMED_ITEMS {
+            self.first.push(text::one_line(title, 80));
+        }
+    }
+
+    fn line(&self, label: &str, batch: &str) -> Option<String> {
+        let more = match self.count - self.first.len() {
+            0 => String::new(),
+            more => format!(", and {more} more that `offshoot list {batch}` shows"),
+        };
+        (self.count > 0).then(|| format!("{label}: {}{more}", self.first.join(", ")))
+    }
+}
 
 #[derive(Default)]
 pub struct Tally {
-    pub done: usize,
-    pub failed: usize,
-    pub asking: usize,
-    /// Of all those, how many had ended before this command.
-    pub stored: usize,
-    /// When the first item that was not in the store was taken up.
+    done: usize,
+    pub failed: Named,
+    asking: Named,
+    /// Of those that are done and had a worktree.
+    unchanged: Named,
+    applied: usize,
+    to_apply: usize,
+    /// How many had ended before this command.
+    stored: usize,
+    /// Of the whole batch, in earlier commands too.
+    pub cost: f64,
+    /// When this command first started an item.
     pub working_since: Option<Instant>,
 }
 
 impl Tally {
-    pub fn count(&mut self, verdict: Verdict) {
-        match verdict {
+    pub fn count(&mut self, outcome: &Outcome, was_stored: bool) {
+        self.stored += usize::from(was_stored);
+        match outcome.verdict() {
+            Verdict::Question => return self.asking.add(&outcome.title()),
+            Verdict::Failed => return self.failed.add(&outcome.title()),
             Verdict::Done => self.done += 1,
-            Verdict::Question => self.asking += 1,
-            Verdict::Failed => self.failed += 1,
+        }
+        match outcome.agent.changes.map(|changes| changes.state) {
+            Some(ChangesState::Applied) => self.applied += 1,
+            Some(ChangesState::Waiting) => self.to_apply += 1,
+            None if outcome.agent.spec.worktree.is_some() => self.unchanged.add(&outcome.title()),
+            _ => {}
         }
     }
 
     pub fn ended(&self) -> usize {
-        self.done + self.failed + self.asking
+        self.done + self.failed.count + self.asking.count
     }
 
     pub fn verdict(&self) -> Verdict {
-        match self {
-            Tally { failed: 1.., .. } => Verdict::Failed,
-            Tally { asking: 1.., .. } => Verdict::Question,
-            _ => Verdict::Done,
+        match (self.failed.count, self.asking.count) {
+            (1.., _) => Verdict::Failed,
+            (0, 1..) => Verdict::Question,
+            (0, 0) => Verdict::Done,
         }
     }
 
     /// `total` is a lower bound until it `is_final`.
-    pub fn bar(&self, running: usize, spent: f64, (total, is_final): (usize, bool)) -> String {
-        let Tally { done, failed, .. } = self;
-        let filled = (BAR_WIDTH * self.ended() / total.max(1)).min(BAR_WIDTH);
-        let bar = "█".repeat(filled) + &"░".repeat(BAR_WIDTH - filled);
+    pub fn draw(&self, line: &mut StatusLine, running: usize, (total, is_final): (usize, bool)) {
+        let Tally { done, cost, .. } = self;
         let more = if is_final { "" } else { "+" };
-        let mut line = format!("{bar} {done}/{total}{more} done, {running} running, {failed} failed, ${spent:.2}");
+        let mut words =
+            format!("{done}/{total}{more} done, {running} running, {} failed, ${cost:.2}", self.failed.count);
         let worked = self.ended() - self.stored;
         if let Some(since) = self.working_since.filter(|_| is_final && worked > 0) {
             let left = since.elapsed().mul_f64(total.saturating_sub(self.ended()) as f64 / worked as f64);
-            line += &format!(", {} left", output::duration(left.as_millis() as u64));
+            words += &format!(", {} left", output::duration(left.as_millis() as u64));
         }
-        line
+        line.draw_bar(self.ended(), total, &words);
     }
 
-    pub fn summary(&self, name: &str, spent: f64) -> String {
-        let Tally { done, failed, asking, stored, .. } = *self;
-        let mut text = format!("{name}: {done} done, {failed} failed");
-        if asking > 0 {
-            text += &format!(", {asking} waiting for an answer");
+    pub fn summary(&self, name: &str) -> String {
+        let Tally { done, stored, cost, .. } = *self;
+        let mut head = format!("{name}: {done} done, {} failed", self.failed.count);
+        let others =
+            [(self.asking.count, "waiting for an answer"), (self.applied, "applied"), (self.to_apply, "to apply")];
+        for (count, words) in others.into_iter().filter(|(count, _)| *count > 0) {
+            head += &format!(", {count} {words}");
         }
-        text += &format!(", ${spent:.2} in all.");
+        head += &format!(", ${cost:.2} in all.");
         if stored > 0 {
-            text += &format!(" {stored} came from the store; `offshoot rm {name}` forgets the batch.");
+            head += &format!(" {stored} came from the store; `offshoot rm {name}` forgets the batch.");
         }
-        text
+        let named = [(&self.failed, "Failed"), (&self.asking, "Asking"), (&self.unchanged, "Changed nothing")];
+        let lines = named.into_iter().filter_map(|(items, label)| items.line(label, name));
+        std::iter::once(head).chain(lines).collect::<Vec<_>>().join("\n")
     }
 }

@@ -4,13 +4,14 @@ use super::input;
 use super::order::Order;
 use crate::cli::outcome::{Layout, Outcome, Verdict};
 use crate::cli::status_line::StatusLine;
-use crate::cli::{agents, follow, output, tidy};
+use crate::cli::{agents, follow, output};
 use crate::ipc::client::Client;
 use crate::launch::name_from;
 use crate::model::{new_id, shell_parent};
 use crate::os::wall_clock;
 use crate::protocol::AgentView;
 use crate::state::check_message;
+use crate::supervisor::tidy;
 use anyhow::Result;
 use std::cell::Cell;
 

@@ -1,3 +1,4 @@
+mod groups;
 mod limits;
 mod occupation;
 mod outcomes;

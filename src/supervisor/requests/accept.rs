@@ -25,7 +25,7 @@ impl Supervisor {
     pub fn draft(&self, planned: &Planned, id: &str) -> Agent {
         let mut spec = planned.plan.spec.clone();
         if let Some(worktree) = &mut spec.worktree {
-            worktree.branch = planned.with_id(&worktree.branch, id);
+            worktree.branch = planned.branch_for(&worktree.branch, id);
         }
         Agent {
             format: FORMAT,
@@ -45,14 +45,14 @@ impl Supervisor {
         if let Some(agent) = self.state.accepted(&run) {
             return Ok(self.receipt(&agent.id, Accepted::Started, &[], by));
         }
-        let early = self.matching_early(&planned);
-        let id = early.clone().unwrap_or_else(|| planned.id.clone());
-        let mut notes: Vec<_> = planned.plan.notes.iter().map(|note| planned.with_id(note, &id)).collect();
+        let prestarted = self.matching_prestart(&planned);
+        let id = prestarted.clone().unwrap_or_else(|| planned.id.clone());
+        let mut notes = planned.notes_for(&id);
         let mut agent = self.draft(&planned, &id);
         let Planned { config, plan, caller, call, .. } = planned;
         let fork = plan.spec.fork.as_ref().map(|fork| fork.kind);
         let may_rename = fork.is_some() || shell.as_ref().is_some_and(|shell| shell.may_rename);
-        agent.name = if may_rename { self.state.free_name(&name) } else { name };
+        agent.name = if may_rename { self.state.free_name(&name, &id) } else { name };
         agent.item = shell.and_then(|shell| shell.item);
         let message = Message { id: run, text: message, by, at: wall_clock() };
         let submission =
@@ -64,8 +64,8 @@ impl Supervisor {
         if let Some(directions) = crate::wording::workspace::directions(&agent) {
             agent.unread[0].text += &format!("\n\n{directions}");
         }
-        // A fork that started early has its copy of the conversation open.
-        let snapshot = snapshot.filter(|_| early.is_none());
+        // A fork that was prestarted has its copy of the conversation open.
+        let snapshot = snapshot.filter(|_| prestarted.is_none());
         if let Err(error) = store_new(&mut agent, plan.prompt.as_deref(), snapshot.as_deref()) {
             if !store::drafts::is_draft(&agent.folder) {
                 // The folder is this request's own, and holds no record.
@@ -77,7 +77,12 @@ impl Supervisor {
         if by == Actor::Terminal {
             notes.extend(unguarded::take_notice(&self.home, &agent, &caller.setup));
         }
-        self.step(Input::Accept { client, agent: Box::new(agent), slots: self.slots(&config), shell_env })?;
+        self.step(Input::Accept {
+            client,
+            agent: Box::new(agent),
+            slots: self.state.slots(config.slots()),
+            shell_env,
+        })?;
         self.step(Input::Abandon { client, calls: vec![call] })?;
         config.warnings.into_iter().for_each(|warning| self.warn(warning));
         self.tell_of_missed_extensions(client, &id, &caller.setup);
@@ -129,7 +134,12 @@ impl Supervisor {
         }
         store::save(&agent).context("The message was not sent. Free some space, then try again")?;
         let shell_env = self.take_env(client, by, runtime.env)?;
-        self.step(Input::Accept { client, agent: Box::new(agent), slots: self.slots(&config), shell_env })?;
+        self.step(Input::Accept {
+            client,
+            agent: Box::new(agent),
+            slots: self.state.slots(config.slots()),
+            shell_env,
+        })?;
         Ok(self.receipt(&id, if steers { Accepted::Steered } else { Accepted::Resumed }, &notes, by))
     }
 
@@ -149,7 +159,7 @@ impl Supervisor {
     fn receipt(&self, id: &str, accepted: Accepted, notes: &[String], by: Actor) -> Receipt {
         let accepted = self.state.queued_under(id).map_or(accepted, Accepted::Queued);
         let text = |reader| receipt::describe(self.state.agent(id), accepted, notes, reader);
-        Receipt { text: text(by.into()), summary: text(Reader::Pi), agent: self.state.view(id) }
+        Receipt { text: text(by.into()), summary: text(Reader::Pi), notes: notes.to_vec(), agent: self.state.view(id) }
     }
 }
 

@@ -25,9 +25,11 @@ impl Supervisor {
         let config = Config::read(&self.home)?;
         let (slots, anchors) = (config.slots(), caller.anchor.iter().cloned().collect());
         let plan = launch::plan_fork(&config, &caller, fork);
-        let planned = Planned { id: new_id(), config, plan, caller, call: String::new(), tip: None };
+        let planned =
+            Planned { id: new_id(), config, plan, caller, call: String::new(), tip: None, worktree_notes: Vec::new() };
         let mut agent = self.draft(&planned, &planned.id);
-        agent.name = self.state.free_name(&format!("btw-{}", launch::fork_name(ForkKind::ReadOnly, &question)));
+        agent.name =
+            self.state.free_name(&format!("btw-{}", launch::fork_name(ForkKind::ReadOnly, &question)), &agent.id);
         let (now, preview) = (wall_clock(), text::clip(answer.trim(), PREVIEW_BYTES));
         agent.runs.push(Run {
             id: run,

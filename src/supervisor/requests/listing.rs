@@ -1,9 +1,9 @@
 //! Lists of agents, for the model and for the Control Tower.
 
-use crate::home::config::Config;
+use crate::home::{Home, config::Config};
 use crate::model::Agent;
 use crate::protocol::{OtherAgents, Text, request};
-use crate::state::{ClientId, stored_view};
+use crate::state::{Ticket, stored_view};
 use crate::store::Stored;
 use crate::store::orphans::mark_orphans;
 use crate::supervisor::Supervisor;
@@ -11,22 +11,38 @@ use crate::wording::listing;
 use anyhow::Result;
 use std::cmp::Reverse;
 
+/// Reads every record, which is slow.
+fn of_other_parents(home: &Home, own: &str) -> Result<Stored> {
+    let mut stored = Stored::of_all(&Config::read_or_salvage(home).storage(home))?;
+    stored.agents.retain(|agent| agent.parent != own);
+    mark_orphans(home, &mut stored.agents);
+    Ok(stored)
+}
+
 impl Supervisor {
-    fn other_parents(&self) -> Result<Stored> {
-        let mut stored = Stored::of_all(&Config::read_or_salvage(&self.home).storage(&self.home))?;
-        stored.agents.retain(|agent| agent.parent != self.parent);
-        mark_orphans(&self.home, &mut stored.agents);
-        Ok(stored)
+    pub fn others(&mut self, ticket: Ticket) {
+        let (home, own) = (self.home.clone(), self.parent.clone());
+        let read = move || {
+            let Stored { agents, warnings } = of_other_parents(&home, &own)?;
+            Ok(OtherAgents { warnings, agents: agents.iter().map(stored_view).collect() })
+        };
+        self.in_thread(read, move |this, others| this.reply::<request::Others>(ticket, others));
     }
 
-    pub fn others(&mut self, _: ClientId, _: request::Others) -> Result<OtherAgents> {
-        let Stored { agents, warnings } = self.other_parents()?;
-        Ok(OtherAgents { warnings, agents: agents.iter().map(stored_view).collect() })
+    pub fn list(&mut self, ticket: Ticket, request::List { prefix, everywhere }: request::List) {
+        let reply = move |this: &mut Self, others: Result<Stored>| {
+            this.reply::<request::List>(ticket, others.map(|others| this.describe_list(prefix, others)));
+        };
+        let (home, own) = (self.home.clone(), self.parent.clone());
+        if everywhere {
+            self.in_thread(move || of_other_parents(&home, &own), reply)
+        } else {
+            reply(self, Ok(Stored::default()))
+        }
     }
 
-    pub fn list(&mut self, _: ClientId, request::List { prefix, everywhere }: request::List) -> Result<Text> {
+    fn describe_list(&self, prefix: Option<String>, others: Stored) -> Text {
         let prefix = prefix.as_deref().unwrap_or_default().trim().trim_start_matches('/');
-        let others = if everywhere { self.other_parents()? } else { Stored::default() };
         let mut agents: Vec<&Agent> = self.state.agents().chain(&others.agents).collect();
         agents.retain(|agent| !agent.spec.is_private() && agent.name.starts_with(prefix));
         agents.sort_by_key(|agent| (agent.parent != self.parent, !agent.is_active(), Reverse(agent.run().queued_at)));
@@ -36,6 +52,6 @@ impl Supervisor {
         };
         let lines = agents.iter().map(line).collect();
         let warnings: Vec<_> = self.warnings.iter().chain(&others.warnings).cloned().collect();
-        Ok(Text { text: listing::describe(lines, warnings) })
+        Text { text: listing::describe(lines, warnings) }
     }
 }

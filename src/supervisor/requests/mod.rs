@@ -6,7 +6,7 @@ mod keep;
 mod listing;
 pub mod prepare;
 pub mod removal;
-pub mod shell;
+mod shell;
 pub mod take_over;
 mod viewer;
 
@@ -14,7 +14,7 @@ use super::Supervisor;
 use super::connection::{Incoming, reply_frame};
 use crate::home::config::{Config, OnQuit};
 use crate::protocol::request::{self, Call, Request};
-use crate::protocol::{Frame, Results, Text, VERSION};
+use crate::protocol::{Frame, Text, VERSION};
 use crate::state::{ClientId, Input, Need, Ticket};
 use crate::wording::receipt;
 use anyhow::{Result, anyhow};
@@ -25,6 +25,7 @@ fn need(work: &Work) -> Need {
     let Work::Plain(request) = work else { return Need::Nothing };
     match request {
         Request::Send(call) => Need::Record(call.target.clone()),
+        Request::Offer(call) => Need::Record(call.agent.clone()),
         Request::HandBack(call) => Need::Record(call.agent.clone()),
         Request::Land(call) => Need::Exclusive(vec![call.target.clone()]),
         Request::Lend(call) => Need::Exclusive(vec![call.agent.clone()]),
@@ -41,11 +42,11 @@ impl Supervisor {
             self.connections.remove(&client);
             self.line.leave(client);
             self.feed(Input::Disconnect(client));
-            return self.shell_left(client);
+            return self.let_go_of_delivered_items();
         };
         self.postpone_exit();
         let ticket = Ticket { client, request: id };
-        let work = work.and_then(|work| self.recall(client, work));
+        let work = work.and_then(|work| self.recall(work));
         let need = work.as_ref().map_or(Need::Nothing, need);
         if !matches!(need, Need::Nothing) {
             self.notice_closed_pis();
@@ -61,7 +62,8 @@ impl Supervisor {
 
     fn serve(&mut self, ticket: Ticket, work: Result<Work>) {
         let client = ticket.client;
-        match work {
+        // A batch's item may have been let go while the request waited.
+        match work.and_then(|work| self.recall(work)) {
             Ok(Work::Plain(request)) => self.dispatch(ticket, request),
             Ok(Work::TemplateModel(name)) => self.reply::<request::TemplateModel>(ticket, Ok(name)),
             Ok(Work::Anticipate(planned, snapshot)) => {
@@ -92,20 +94,21 @@ impl Supervisor {
             Request::Lend(call) => self.answer(ticket, *call, Self::lend),
             Request::TakeOver(call) => self.answer(ticket, *call, Self::take_over),
             Request::HandBack(call) => self.answer(ticket, *call, Self::hand_back),
-            Request::List(call) => self.answer(ticket, *call, Self::list),
-            Request::Others(call) => self.answer(ticket, *call, Self::others),
+            Request::List(call) => self.list(ticket, *call),
+            Request::Others(_) => self.others(ticket),
             Request::Watch(call) => self.answer(ticket, *call, |this, client, call| {
                 this.watch(client, call.agent);
                 Ok(())
             }),
-            Request::Join(call) => self.join(ticket, *call),
-            Request::Feed(call) => self.answer(ticket, *call, Self::admit_feeder),
+            Request::Join(call) => self.defer(ticket, *call, |call| Input::Join { ticket, agent: call.agent }),
+            Request::OpenGroup(call) => {
+                self.defer(ticket, *call, |call| Input::OpenGroup { ticket, rules: call.rules })
+            }
+            Request::Offer(call) => self.offer(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
+            Request::EndGroup(call) => self.pass_on(ticket, *call, |call| Input::EndGroup { client, end: call.end }),
             Request::Remove(call) => self.remove(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
             Request::Retire(call) => self.answer(ticket, *call, Self::retire),
             Request::Stop(call) => {
-                if call.target.is_none() {
-                    self.dismiss_feeders();
-                }
                 self.defer(ticket, *call, |call| Input::Stop { ticket, target: call.target, by: call.by })
             }
             Request::Wait(call) => self.defer(ticket, *call, |request::Wait { targets, all, elsewhere }| Input::Wait {
@@ -149,7 +152,7 @@ impl Supervisor {
     }
 
     /// For a request that the state answers, now or later.
-    fn defer<C: Call<Reply = Results>>(&mut self, ticket: Ticket, call: C, input: impl FnOnce(C) -> Input) {
+    fn defer<C: Call>(&mut self, ticket: Ticket, call: C, input: impl FnOnce(C) -> Input) {
         if let Err(error) = self.step(input(call)) {
             self.refuse(ticket, error);
         }

@@ -3,11 +3,12 @@
 use crate::home::Home;
 use crate::home::config::{Config, Isolation};
 use crate::launch::{self, Plan};
-use crate::model::{Actor, RunId, new_id, short_id, short_item_id};
+use crate::model::{Actor, PlanNote, RunId, new_id, short_id, short_item_id};
 use crate::os::clock::within;
 use crate::protocol::request::{Abandon, Anticipate, AnticipateFork, Fork, Request, Spawn, TemplateModel};
 use crate::protocol::{Caller, ShellOrder};
 use crate::state::{check_message, check_name};
+use crate::wording::workspace::plan_note;
 use crate::workspace;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
@@ -34,14 +35,25 @@ pub struct Planned {
     pub call: String,
     /// A fork's last inherited entry.
     pub tip: Option<String>,
+    pub worktree_notes: Vec<PlanNote>,
 }
 
 impl Planned {
-    /// A text that may name the agent's branch, for when the agent takes the id of a child that started early.
-    pub fn with_id(&self, text: &str, id: &str) -> String {
-        let Some(worktree) = &self.plan.spec.worktree else { return text.to_owned() };
-        let stem = worktree.branch.strip_suffix(short_id(&self.id));
-        stem.map_or_else(|| text.to_owned(), |stem| text.replace(&worktree.branch, &format!("{stem}{}", short_id(id))))
+    /// The agent may take the id of a prestart, and its branch ends in that id.
+    pub fn branch_for(&self, branch: &str, id: &str) -> String {
+        branch
+            .strip_suffix(short_id(&self.id))
+            .map_or_else(|| branch.to_owned(), |stem| format!("{stem}{}", short_id(id)))
+    }
+
+    pub fn notes_for(&self, id: &str) -> Vec<String> {
+        let describe = |note: &PlanNote| match note {
+            PlanNote::Branch { branch, from } => {
+                plan_note(&PlanNote::Branch { branch: self.branch_for(branch, id), from: *from })
+            }
+            other => plan_note(other),
+        };
+        self.plan.notes.iter().cloned().chain(self.worktree_notes.iter().map(describe)).collect()
     }
 }
 
@@ -84,26 +96,28 @@ fn anticipate(home: &Home, Anticipate { call, name, options, caller }: Anticipat
     if name.is_none() && !is_plain || plan.wants_worktree && plan.spec.setup.is_some() {
         return Ok(Work::Plain(Abandon { calls: vec![call] }.into()));
     }
-    if let Some(name) = name {
-        plan_worktree(&mut plan, check_name(&name)?, short_id(&id))?;
-    }
-    Ok(Work::Anticipate(Box::new(Planned { id, config, plan, caller, call, tip: None }), None))
+    let worktree_notes =
+        name.map_or(Ok(Vec::new()), |name| plan_worktree(&mut plan, check_name(&name)?, short_id(&id)))?;
+    Ok(Work::Anticipate(Box::new(Planned { id, config, plan, caller, call, tip: None, worktree_notes }), None))
 }
 
 fn anticipate_fork(home: &Home, AnticipateFork { call, snapshot, tip, fork, caller }: AnticipateFork) -> Result<Work> {
     let config = Config::read(home)?;
     let plan = launch::plan_fork(&config, &caller, fork);
-    Ok(Work::Anticipate(Box::new(Planned { id: new_id(), config, plan, caller, call, tip }), Some(snapshot)))
+    Ok(Work::Anticipate(
+        Box::new(Planned { id: new_id(), config, plan, caller, call, tip, worktree_notes: Vec::new() }),
+        Some(snapshot),
+    ))
 }
 
-fn plan_worktree(plan: &mut Plan, name: &str, short_id: &str) -> Result<()> {
-    if plan.wants_worktree {
-        let label = format!("{name}-{short_id}");
-        let (worktree, notes) = workspace::plan(&plan.spec.cwd, &label, plan.worktree_from, plan.spec.setup.is_some())?;
-        plan.notes.extend(notes.iter().map(crate::wording::workspace::plan_note));
-        plan.spec.worktree = Some(worktree);
+fn plan_worktree(plan: &mut Plan, name: &str, short_id: &str) -> Result<Vec<PlanNote>> {
+    if !plan.wants_worktree {
+        return Ok(Vec::new());
     }
-    Ok(())
+    let label = format!("{name}-{short_id}");
+    let (worktree, notes) = workspace::plan(&plan.spec.cwd, &label, plan.worktree_from, plan.spec.setup.is_some())?;
+    plan.spec.worktree = Some(worktree);
+    Ok(notes)
 }
 
 fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }: Spawn) -> Result<Work> {
@@ -116,10 +130,10 @@ fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }
     check_message(&message)?;
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
     shell.iter().for_each(|shell| plan.obey(shell));
-    plan_worktree(&mut plan, &name, if is_item { short_item_id(&id) } else { short_id(&id) })?;
+    let worktree_notes = plan_worktree(&mut plan, &name, if is_item { short_item_id(&id) } else { short_id(&id) })?;
     let by = if shell.is_some() { Actor::Terminal } else { Actor::Model };
     let order = Order { run, name, message, by, snapshot: None, shell };
-    Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip: None }), Box::new(order)))
+    Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip: None, worktree_notes }), Box::new(order)))
 }
 
 fn fork(home: &Home, Fork { run, call, task, by, snapshot, tip, fork, caller }: Fork) -> Result<Work> {
@@ -134,5 +148,8 @@ fn fork(home: &Home, Fork { run, call, task, by, snapshot, tip, fork, caller }: 
         shell: None,
     };
     let plan = launch::plan_fork(&config, &caller, fork);
-    Ok(Work::Start(Box::new(Planned { id: new_id(), config, plan, caller, call, tip }), Box::new(order)))
+    Ok(Work::Start(
+        Box::new(Planned { id: new_id(), config, plan, caller, call, tip, worktree_notes: Vec::new() }),
+        Box::new(order),
+    ))
 }

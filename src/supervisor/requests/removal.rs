@@ -57,7 +57,7 @@ impl Supervisor {
     }
 
     pub fn retire(&mut self, _: ClientId, _: request::Retire) -> Result<bool> {
-        let is_idle = !self.shells.is_anyone_waiting() && !self.state.agents().any(Agent::is_active);
+        let is_idle = self.state.waiting_shells().is_empty() && !self.state.agents().any(Agent::is_active);
         if is_idle {
             self.step(Input::Retire)?;
         }

@@ -1,5 +1,5 @@
 //! The user opens an agent in a Pi of their own, which `offshoot open` runs. The record says since when, and the
-//! agent's `Seat` whether that Pi is still there.
+//! agent's `OpenLock` whether that Pi is still there.
 
 use super::accept::refresh_for_resume;
 use super::hand_back::{self, Visit};
@@ -7,7 +7,7 @@ use crate::home::config::Config;
 use crate::model::Actor;
 use crate::protocol::{Handover, Text, request};
 use crate::state::{ClientId, Input, PaneLaunch};
-use crate::store::{self, seat::Seat};
+use crate::store::{self, open_lock::OpenLock};
 use crate::supervisor::Supervisor;
 use crate::wording::workspace;
 use anyhow::{Result, bail};
@@ -15,7 +15,7 @@ use anyhow::{Result, bail};
 impl Supervisor {
     /// Also finds a Pi that was killed, and so could not say that it has gone.
     pub fn notice_closed_pis(&mut self) {
-        let closed = self.state.taken_over().filter(|agent| !Seat::is_taken(agent));
+        let closed = self.state.taken_over().filter(|agent| !OpenLock::is_taken(agent));
         for id in closed.map(|agent| agent.id.clone()).collect::<Vec<_>>() {
             self.feed(Input::ClosedByUser(id));
         }

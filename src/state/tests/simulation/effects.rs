@@ -46,9 +46,10 @@ impl World {
                     }
                     self.check_unused(&id)?;
                     self.children.insert(id.clone(), child);
-                    let forks = self.children.keys().filter(|id| self.disk[*id].spec.fork.is_some()).count();
-                    let Slots { agents: most_agents, forks: most_forks } = self.parent.slots;
-                    ensure!(forks <= most_forks && self.children.len() - forks <= most_agents, "too many processes");
+                    // The other kind may be over its limit, with runs that a full disk left on record as running.
+                    let is_fork = |id: &AgentId| self.disk[id].spec.fork.is_some();
+                    let alike = self.children.keys().filter(|other| is_fork(other) == is_fork(&id)).count();
+                    ensure!(alike <= self.parent.slots.of(is_fork(&id)), "too many processes");
                 }
                 Effect::Recover(id) => drop(self.children.insert(id, failing())),
                 Effect::Prompt(id, message) => self.children.entry(id).or_default().inbox.push_back(message),
@@ -64,6 +65,10 @@ impl World {
                     ensure!(self.jobs.remove(&id) == Some(Job::Prestart), "{id} has no prestart")
                 }
                 Effect::HandBack(id) => self.begin(&id, Job::HandBack)?,
+                Effect::Settled(..) | Effect::Turn { .. } | Effect::GroupEnded(..) => {
+                    self.feeder.as_mut().map_or(Ok(()), |feeder| feeder.hear(effect, &self.parent))?
+                }
+                Effect::Cost { .. } | Effect::KeepWorker(_) => {}
                 Effect::Exit => self.has_exited = true,
                 Effect::Answer { .. } | Effect::Concluded(_) | Effect::Hide(_) | Effect::CancelLanding(_) => {}
             }

@@ -3,6 +3,7 @@
 
 mod children;
 mod effects;
+mod feeder;
 mod pis;
 mod shells;
 mod world;
@@ -26,19 +27,20 @@ macro_rules! inputs {
 
 inputs!(Attach Park Quit Disconnect Terminate Retire Prestart Abandon Accept Stop Wait Cancel Read Claim Release
     Acknowledge Answer Child BeginLanding LandingProgress Landed Remove RemovalEnded AwaitPane TakeOver ClosedByUser
-    HandedBack Tick);
+    HandedBack Join OpenGroup Offer EndGroup Tick);
 
 /// The world at the end, or the first broken invariant.
 fn simulate(seed: u8, bug: Option<Bug>) -> anyhow::Result<World> {
     let mut world = World::new(seed, bug);
     for _step in 0..STEPS {
-        match world.roll(115) {
+        match world.roll(130) {
             0..2 => world.crash_supervisor()?,
             2..5 => world.disk_is_full = world.roll(4) == 0,
             5..10 => world.pass_time()?,
             10..50 => world.act_as_a_pi()?,
             50..58 => world.act_as_a_shell()?,
             58..65 => world.advance_job()?,
+            65..75 => world.act_as_a_feeder()?,
             _ => world.advance_child()?,
         }
         world.serve_line()?;
@@ -96,6 +98,7 @@ fn the_simulation_catches_planted_bugs() {
         (Bug::Forgets(Job::Open), "during its Open"),
         (Bug::Forgets(Job::HandBack), "during its HandBack"),
         (Bug::Forgets(Job::Removal), "is neither removed nor back"),
+        (Bug::ForgetsGroups, "waits for ever"),
         (Bug::ForgetsShutdown, "during the shutdown"),
     ] {
         let shows = |seed| simulate(seed, Some(bug)).is_err_and(|error| error.to_string().contains(symptom));

@@ -1,5 +1,6 @@
 //! What the simulation keeps, and what must hold of it in the end.
 
+use super::feeder::Feeder;
 use super::shells::Verb;
 use crate::model::*;
 use crate::protocol::ResultCard;
@@ -27,6 +28,8 @@ pub enum Bug {
     Forgets(Job),
     /// A supervisor goes on serving after it was told to end.
     ForgetsShutdown,
+    /// A group loses the members that it was offered.
+    ForgetsGroups,
 }
 
 /// What uses an agent besides a run.
@@ -75,6 +78,7 @@ pub struct World {
     pub children: BTreeMap<AgentId, Child>,
     pub jobs: BTreeMap<AgentId, Job>,
     pub line: Line<(Verb, AgentId)>,
+    pub feeder: Option<Feeder>,
     pub removed: Vec<Agent>,
     pub is_shutting_down: bool,
     pub has_exited: bool,
@@ -106,6 +110,7 @@ impl World {
             children: BTreeMap::new(),
             jobs: BTreeMap::new(),
             line: Line::default(),
+            feeder: None,
             removed: Vec::new(),
             is_shutting_down: false,
             has_exited: false,
@@ -138,6 +143,7 @@ impl World {
         ensure!(self.jobs.is_empty(), "{:?} is left running", self.jobs);
         ensure!(!self.parent.is_busy(), "the supervisor can never leave");
         ensure!(self.disk.keys().all(|id| self.parent.knows(id)), "an agent is neither removed nor back");
+        self.feeder.iter().try_for_each(Feeder::check_that_all_was_answered)?;
         let agents = || self.disk.values().chain(&self.removed);
         for run in agents().flat_map(|agent| &agent.runs) {
             ensure!(run.end.is_some(), "{} has no outcome", run.id);

@@ -1,16 +1,15 @@
 //! Removes expired agents, and ends the processes and half-done applies that dead supervisors left.
 //! A starting Pi and `offshoot run` both do it.
 
+use super::recovery::{clean_up_if_crashed, take_lease};
 use crate::home::{Home, config::Config};
-use crate::ipc::address::{endpoint, supervisor_lives};
+use crate::ipc::address::endpoint;
 use crate::model::Agent;
-use crate::os::{sweep, wall_clock};
+use crate::os::wall_clock;
 use crate::store::batch::Batch;
-use crate::store::{self, Stored, drafts, lease::Lease, retention};
-use crate::supervisor::remove_draft;
-use crate::wording::note;
+use crate::store::{Stored, drafts, retention};
 use crate::workspace::{self, Place};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 
 pub async fn run(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
@@ -33,8 +32,8 @@ async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<(
     let folders: BTreeSet<_> = with_changes.map(|agent| &agent.spec.cwd).collect();
     let mut outcome = folders.into_iter().map(|folder| workspace::recover(folder)).fold(Ok(()), Result::and);
     for parent in parents.into_iter().filter(|parent| with_expired.contains(parent) || has_address(parent)) {
-        let Some(lease) = take_over(home, parent)? else { continue };
-        outcome = outcome.and(end_leftovers(home, config, parent, &lease).await);
+        let Some(lease) = take_lease(home, parent)? else { continue };
+        outcome = outcome.and(clean_up_if_crashed(home, config, parent, &lease).await);
         for agent in Stored::of_parent(&storage, parent)?.agents.iter().filter(is_expired) {
             outcome = outcome.and(remove(agent));
         }
@@ -52,8 +51,8 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
         if !is_expired && endpoint(home, &batch.parent).is_none() {
             continue;
         }
-        let Some(lease) = take_over(home, &batch.parent)? else { continue };
-        outcome = outcome.and(end_leftovers(home, config, &batch.parent, &lease).await);
+        let Some(lease) = take_lease(home, &batch.parent)? else { continue };
+        outcome = outcome.and(clean_up_if_crashed(home, config, &batch.parent, &lease).await);
         let damaged = batch.each_item(|item| {
             is_expired &= retention::is_expired(&item, days, now);
             Ok(())
@@ -68,22 +67,4 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
 fn remove(agent: &Agent) -> Result<()> {
     Place::of(agent).map_or(Ok(()), |place| workspace::forget(&place))?;
     retention::remove(agent)
-}
-
-/// Under the lease nothing can be resumed.
-pub fn take_over(home: &Home, parent: &str) -> Result<Option<Lease>> {
-    if supervisor_lives(home, parent) { Ok(None) } else { Lease::acquire(home, parent) }
-}
-
-/// Only an address that was left behind proves a dead supervisor: a record that says "running" may belong to another
-/// agent folder with the same storage.
-pub async fn end_leftovers(home: &Home, config: &Config, parent: &str, lease: &Lease) -> Result<()> {
-    if !lease.clear_predecessor(home, parent)? {
-        return Ok(());
-    }
-    let storage = config.storage(home);
-    if let Some(leftovers) = sweep::sweep(store::ids(&storage, parent)?, None).await {
-        bail!(note::leftovers(&leftovers));
-    }
-    drafts::of_parent(&storage, parent)?.iter().try_for_each(remove_draft)
 }
