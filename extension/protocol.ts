@@ -241,7 +241,11 @@ turnLimit: number,
 /**
  * For an agent in a worktree: where the parent finds its context files.
  */
-parentContextFolder: string | null, omitsGlobalContext: boolean, callRules: CallRules, 
+parentContextFolder: string | null, omitsGlobalContext: boolean, 
+/**
+ * Its provider may refuse a user message straight after a tool's result.
+ */
+keepsMessageOrder: boolean, callRules: CallRules, 
 /**
  * The agent's name, if the user has opened it.
  */

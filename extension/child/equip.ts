@@ -7,6 +7,7 @@ import { enforceCallRules } from "./call-rules.ts";
 import { addParentContext, omitGlobalContext } from "./context-files.ts";
 import { readVariable } from "./environment.ts";
 import { registerGitRead } from "./git-read.ts";
+import { keepMessageOrder } from "./message-order.ts";
 import { stayInWorktree } from "./stay-in-worktree.ts";
 import { showTakenOver } from "./taken-over.ts";
 import { enforceTurnLimit } from "./turn-limit.ts";
@@ -17,6 +18,7 @@ export function equip(pi: ExtensionAPI, equipment: Equipment): void {
   if (equipment.turnLimit > 0) enforceTurnLimit(pi, equipment.turnLimit);
   if (equipment.parentContextFolder) addParentContext(pi, equipment.parentContextFolder);
   if (equipment.omitsGlobalContext) omitGlobalContext(pi);
+  if (equipment.keepsMessageOrder) keepMessageOrder(pi);
   if (equipment.worktreeBounds) stayInWorktree(pi, equipment.worktreeBounds);
   if (equipment.takenOver) showTakenOver(pi, equipment.takenOver);
   // Last, so that the user is not asked about a call that another guard refuses.

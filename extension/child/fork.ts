@@ -20,7 +20,9 @@ export default function fork(pi: ExtensionAPI): void {
   pi.on("session_start", (_event, ctx) => {
     routeAsParent(pi, ctx.sessionManager.getSessionId(), cacheKey);
     const prefix = new ParentPrefix(ctx);
-    if (!readOnly) prefix.keepServerSections(pi);
-    else if (prefix.isLong) prefix.keepWhole(pi);
+    // Bedrock refuses a conversation with tool calls if the request declares no tools.
+    const needsDeclarations = tools.length === 0 && prefix.hasToolCalls;
+    if (needsDeclarations || (readOnly && prefix.isLong)) prefix.keepWhole(pi);
+    else if (!readOnly) prefix.keepServerSections(pi);
   });
 }

@@ -35,8 +35,8 @@ async function create(route: SessionSpec["route"]): Promise<ModelRuntime> {
 
 /** Pi also accepts an id that is not in its catalogue. */
 export function modelOf({ provider, model: id }: SessionSpec, modelRuntime: ModelRuntime) {
-  const model =
-    modelRuntime.getModel(provider, id) ?? resolveCliModel({ cliProvider: provider, cliModel: id, modelRuntime }).model;
+  const named = { cliProvider: provider, cliModel: `${provider}/${id}`, modelRuntime };
+  const model = modelRuntime.getModel(provider, id) ?? resolveCliModel(named).model;
   if (!model) throw new Error(`Model not found: ${provider}/${id}`);
   return model;
 }

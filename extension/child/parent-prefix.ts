@@ -35,6 +35,10 @@ export class ParentPrefix {
     return this.conversation.reduce((sum, message) => sum + estimateTokens(message), 0) > LONG_CONVERSATION_TOKENS;
   }
 
+  get hasToolCalls(): boolean {
+    return this.conversation.some(({ role }) => role === "toolResult");
+  }
+
   /** Declares what the parent did. What can run is not touched: Pi answers a call of anything else with an error. */
   keepWhole(pi: ExtensionAPI): void {
     const { head } = this;

@@ -34,7 +34,7 @@ export async function run(args: string, needs: Needs, ctx: ExtensionCommandConte
   session.notify((await startFork(session, supervisor, request)).text);
   // Pi gives a command only its text, and no sign of what else came. In the terminal an image is a path in that text.
   if (ctx.mode === "rpc")
-    session.warnOnce("Images that are attached to /subtask do not reach the fork. Name their files in the task.");
+    session.notify("Images that are attached to /subtask do not reach the fork. Name their files instead.", "warning");
   await delivery.afterCommand(ctx);
 }
 

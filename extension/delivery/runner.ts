@@ -7,6 +7,7 @@ import type {
   TurnEndEvent,
   TurnEndEventResult,
 } from "@earendil-works/pi-coding-agent";
+import { keepMessageOrder } from "../child/message-order.ts";
 import type { Session } from "../host/session.ts";
 import { messageOf } from "../host/text.ts";
 import type { Supervisor } from "../link/supervisor.ts";
@@ -56,6 +57,7 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
     this.supervisor = supervisor;
     this.ledger = new Ledger(session.ctx.sessionManager);
     this.state = initialState(isReload ? "open" : "opening");
+    keepMessageOrder(session.pi);
     const { roster } = supervisor;
     roster.on("ownership", () => {
       if (roster.agents.length > 0) session.ifOpen(() => this.ledger.readFile());

@@ -25,7 +25,8 @@ export async function askInPane(session: Session, entries: SessionEntry[], quest
     SessionManager.create(ctx.cwd, process.env.PI_CODING_AGENT_SESSION_DIR).getSessionDir();
   const sessionFile = join(folder, `${header.timestamp.replace(/[:.]/g, "-")}_${header.id}.jsonl`);
   const piArgs = [
-    ...(ctx.model ? ["--provider", ctx.model.provider, "--model", ctx.model.id] : []),
+    // Pi takes the provider's name off the front once, and an id may begin with it.
+    ...(ctx.model ? ["--provider", ctx.model.provider, "--model", `${ctx.model.provider}/${ctx.model.id}`] : []),
     ...["--thinking", pi.getThinkingLevel()],
     ...{ given: ["--approve"], withheld: ["--no-approve"], unasked: [] }[session.trust],
     ...loadingFlags(true),

@@ -72,6 +72,13 @@ impl Launch {
         *shared && extensions.is_empty() && launcher.is_empty() && fork.is_none() && !self.route_needs_code()
     }
 
+    /// Pi takes the provider's name off the front, also where it is part of the id, as in `openrouter/auto`.
+    fn model_argument(&self) -> String {
+        let Spec { provider, model, .. } = &self.spec;
+        let has_prefix = model.to_lowercase().starts_with(&format!("{}/", provider.to_lowercase()));
+        if has_prefix { self.spec.model_name() } else { model.clone() }
+    }
+
     fn allowed_tools(&self) -> Option<Vec<String>> {
         let mut tools = self.spec.tools.clone()?;
         if self.spec.ask {
@@ -127,7 +134,7 @@ impl Launch {
         };
         let mut command = self.pi(role, &self.own_env());
         command.current_dir(&self.cwd);
-        command.args(["--provider", &spec.provider, "--model", &spec.model, "--thinking", &spec.thinking]);
+        command.args(["--provider", &spec.provider, "--model", &self.model_argument(), "--thinking", &spec.thinking]);
         // Pi creates its session folder at once, so name one that exists: an unused early start leaves no trace.
         command.arg("--session").arg(&self.session_file).arg("--session-dir").args(self.prompt_file.parent());
         if let Some(equipment) = self.equipment() {
@@ -175,7 +182,7 @@ impl Launch {
             "--no-session",
             "--no-tools",
         ]);
-        command.args(["--provider", &self.spec.provider, "--model", &self.spec.model]);
+        command.args(["--provider", &self.spec.provider, "--model", &self.model_argument()]);
         command.args(self.own_extension("worker.ts"));
         command
     }

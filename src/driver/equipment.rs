@@ -11,12 +11,14 @@ impl Launch {
         let is_fresh = spec.fork.is_none();
         // Limits are for a run that nobody watches.
         let (is_limited, rules) = (self.taken_over.is_none(), &spec.call_rules);
+        let model = spec.model_name().to_lowercase();
         let equipment = Equipment {
             has_git_tool: is_fresh && spec.tools.iter().flatten().any(|tool| tool == GIT_TOOL),
             can_ask: spec.ask,
             turn_limit: if is_limited { self.turn_limit } else { 0 },
             parent_context_folder: (spec.context_files && self.cwd != spec.cwd).then(|| spec.cwd.clone()),
             omits_global_context: spec.omits_global_context,
+            keeps_message_order: ["stral", "xtral"].iter().any(|mistral| model.contains(mistral)),
             worktree_bounds: self.bounds(),
             call_rules: CallRules { max_calls: rules.max_calls.filter(|_| is_limited), ..rules.clone() },
             taken_over: self.taken_over.clone(),

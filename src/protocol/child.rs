@@ -45,6 +45,8 @@ pub struct Equipment {
     /// For an agent in a worktree: where the parent finds its context files.
     pub parent_context_folder: Option<PathBuf>,
     pub omits_global_context: bool,
+    /// Its provider may refuse a user message straight after a tool's result.
+    pub keeps_message_order: bool,
     pub call_rules: CallRules,
     /// The agent's name, if the user has opened it.
     pub taken_over: Option<String>,
