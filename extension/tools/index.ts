@@ -35,7 +35,7 @@ interface AnyTool extends Omit<Tool<ToolParts>, "run" | "parameters"> {
 }
 
 /** Their order is part of every cached prefix. */
-const TOOLS: AnyTool[] = [
+export const TOOLS: AnyTool[] = [
   spawnAgent,
   waitAgent,
   waitAllAgents,
