@@ -81,6 +81,10 @@ cost: number, cause: string | null, check: Check | null,
  */
 question: string | null, takenOver: boolean, hasWorktree: boolean, changes: ChangesView | null, activity: string, 
 /**
+ * A `worker` that has neither a worktree nor a check, although its kind leads one to expect both.
+ */
+isUnguarded: boolean, 
+/**
  * It had failed before this supervisor started, and is about to be reported.
  */
 recovering: boolean, output: string, dialogs: Array<Dialog>, offers: Array<Offer>, };

@@ -3,11 +3,12 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, gate, isAlive, newWorld, RpcPi, until } from "./support/index.ts";
+import { forever, open } from "./support/screens.ts";
+import { commitFiles } from "./support/shell.ts";
 
 async function repository() {
   const world = await newWorld();
-  world.write("a.txt", "committed");
-  await world.run("sh", ["-c", "git init -q && git add . && git -c user.name=t -c user.email=t@t commit -qm first"]);
+  commitFiles(world, { "a.txt": "committed" });
   world.write("a.txt", "UNCOMMITTED");
   return world;
 }
@@ -48,6 +49,14 @@ test("calls with Claude Code's and Codex's keys do what they say, and no safegua
   });
   expect((await world.request(review, 1)).messages.at(-1).text).toContain("+UNCOMMITTED");
   expect((await pi.tool("list_agents", { path_prefix: "/root" })).text.match(/ \(id /g)).toHaveLength(4);
+});
+
+test("the rail says which worker edits the user's files without a check", async () => {
+  const { world, terminal, spawn } = await open();
+  commitFiles(world, { "a.txt": "committed" });
+  const worker = { agent_type: "worker" };
+  await spawn({ apart: forever(), here: forever() }, { apart: worker, here: { ...worker, worktree: false } });
+  await terminal.sees(/● apart .* \$0.00 {2}thinking\n/, /● here .* \$0.00 {2}edits your files, no check · thinking\n/);
 });
 
 test("a template or an agent that really has the name of a stand-in keeps it", async () => {

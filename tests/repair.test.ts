@@ -59,6 +59,7 @@ test.each([
   [listAgents, { path_prefix: "/root", include_all: "True" }, { include_all: true }],
   [listAgents, { path_prefix: "/root/fix" }, { path_prefix: "fix" }],
   [agentChanges, { target: ["a"], action: "Merge" }, { target: "a", action: "apply" }],
+  [agentChanges, { targets: ["*"], action: "land" }, { target: "all", action: "apply" }],
 ])("%#: a call in other words is repaired", (tool, written, meant) => {
   expect(repair(tool, written)).toEqual(meant);
 });

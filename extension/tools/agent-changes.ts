@@ -4,7 +4,7 @@ import { oneOf } from "./arguments.ts";
 import type { Tool } from "./tool.ts";
 
 const parameters = Type.Object({
-  target: Type.String({ description: "Agent name, not a file" }),
+  target: Type.String({ description: 'Agent name, not a file. To apply every agent\'s: "all"' }),
   action: oneOf("diff", "apply", "resolve", "discard"),
 });
 

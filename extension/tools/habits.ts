@@ -113,9 +113,13 @@ export const HABITS: Record<string, Habit> = {
       [false, NO],
     ]),
   },
+  from: { aliases: ["from_agent", "on_top_of", "based_on"], read: (value) => agentName(choice(value)) },
   target: {
     aliases: [...AGENT_KEYS, "targets"],
-    read: (value) => agentName(Array.isArray(value) && value.length === 1 ? value[0] : value),
+    read(value) {
+      const one = Array.isArray(value) && value.length === 1 ? value[0] : value;
+      return one === "*" ? "all" : agentName(one);
+    },
     example: "json-flag",
   },
   targets: {

@@ -11,7 +11,8 @@ export const elapsed = ({ startedAt, endedAt }: AgentView): string =>
   startedAt === null ? "" : duration((endedAt ?? Date.now()) - startedAt);
 
 function activityOf(agent: AgentView, status: ShownStatus): string {
-  if (status === "running") return agent.activity || "running";
+  const warning = agent.isUnguarded ? "edits your files, no check · " : "";
+  if (status === "running") return warning + (agent.activity || "running");
   if (status === "needs you") return `needs you: ${agent.dialogs[0]?.title}`;
   if (status === "held") return "held for another branch";
   if (status === "taken over") return "taken over, until its Pi quits";

@@ -45,6 +45,8 @@ pub struct AgentView {
     pub has_worktree: bool,
     pub changes: Option<ChangesView>,
     pub activity: String,
+    /// A `worker` that has neither a worktree nor a check, although its kind leads one to expect both.
+    pub is_unguarded: bool,
     /// It had failed before this supervisor started, and is about to be reported.
     pub recovering: bool,
     pub output: String,

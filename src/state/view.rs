@@ -45,6 +45,10 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         has_worktree: spec.worktree.is_some(),
         changes: agent.changes.map(|changes| ChangesView { state: changes.state, text: workspace::brief(&changes) }),
         activity: String::new(),
+        is_unguarded: spec.template.as_deref() == Some("worker")
+            && spec.worktree.is_none()
+            && spec.check.is_none()
+            && !spec.is_read_only(),
         recovering: false,
         output: run.end.as_ref().map(|end| end.preview.clone()).unwrap_or_default(),
         dialogs: Vec::new(),
