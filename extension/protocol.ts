@@ -5,6 +5,7 @@ export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
 export const ASK_TOOL = "ask_parent";
 export const GIT_TOOL = "git_read";
 export const ROUTE_VARIABLE = "OFFSHOOT_ROUTE";
+export const FLAGS_VARIABLE = "OFFSHOOT_FLAGS";
 export const ROUTES_VARIABLE = "OFFSHOOT_ROUTES";
 export const LLAMA = "llama.cpp";
 export const WORKER_LISTENING = "offshoot-worker-listening";
@@ -257,7 +258,7 @@ takenOver: string | null, worktreeBounds: WorktreeBounds | null, };
 
 export type Fork = { kind: ForkKind, 
 /**
- * The flags that load Pi as the parent did.
+ * Pi's own flags that load it as the parent did.
  */
 piArgs: Array<string>, 
 /**
@@ -365,7 +366,11 @@ export type ParentSetup = {
 /**
  * Paths, without Offshoot and Pi's built-in ones.
  */
-extensions: Array<string>, extensionFlags: Array<string>, hasContextFiles: boolean, hasMcp: boolean, 
+extensions: Array<string>, 
+/**
+ * Without their values.
+ */
+extensionFlags: Array<string>, hasContextFiles: boolean, hasMcp: boolean, 
 /**
  * Names and patterns of the tools that it can reach besides its active ones: by search, by script, or once
  * their server has connected.

@@ -50,6 +50,22 @@ test("a worker has all that the parent has loaded; a plain agent has none, and t
   await world.noChildren();
 });
 
+test("the values of extensions' flags reach a worker and a fork, but neither their records nor their commands", async () => {
+  const world = await newWorld();
+  const pi = await RpcPi.start(world, { args: ["-e", world.extension("guard.ts", GUARD), "--forbid=sk-secret"] });
+  await pi.finish("w", { agent_type: "worker" });
+  const again = world.script(bash("echo sk-secret"), bash("env"));
+  expect((await pi.tool("send_message", { target: "w", message: again })).text).not.toContain("Warning");
+  expect(await after(world, { script: again })).toBe("GUARDED");
+  expect(await after(world, { script: again }, 2)).not.toContain("sk-secret");
+  const task = world.script(bash("echo sk-secret"));
+  await pi.say(`/subtask ${task}`);
+  expect(await after(world, { script: task })).toBe("GUARDED");
+  await world.acknowledged("w", 1);
+  expect(JSON.stringify(world.records().map(({ spec }) => spec))).not.toContain("sk-secret");
+  expect((await world.cli("send", "w", "more")).stdout).toContain("go without --forbid,");
+});
+
 test("a project's template keeps the user's guard, and MCP tools behind a script can be called", async () => {
   const world = await newWorld({ config: { defaults: { inherit: ["extensions"] } } });
   addServer(world);

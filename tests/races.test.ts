@@ -219,3 +219,19 @@ test("a supervisor that is told to end stops its runs and leaves nothing", async
   await world.idle();
   expect(existsSync(folder)).toBe(false);
 });
+
+test("a second SIGTERM ends a supervisor that is still waiting for a child, and that child", async () => {
+  const world = await newWorld();
+  const child = standIn(world, { atStart: 'process.on("SIGTERM", () => {});', onPrompt: "begin(); await never();" });
+  const pi = await RpcPi.start(world, { env: { ...child, ...STAYS } });
+  await pi.spawn("a", []);
+  await until(() => world.record("a").unread.length === 0);
+  const [{ pid }] = world.supervisors();
+  kill(pid, "SIGTERM");
+  await until(() => world.log().includes("told to end"));
+  kill(pid, "SIGTERM");
+  await until(() => !isAlive(pid));
+  expect(world.log()).not.toContain("supervisor leaves");
+  await world.noChildren();
+  await expectOnce(pi, "a");
+});

@@ -1,8 +1,10 @@
 import { copyFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { PI_SCRIPT } from "../scripts/scratch-home.ts";
 import { BINARY, bash, call, expectOnce, gate, newWorld, start, textOf, until } from "./support/index.ts";
 import { commitFiles, jsonLines, offshoot } from "./support/shell.ts";
+import { standIn } from "./support/stand-in.ts";
 
 const task = (request) => request.messages.findLast(({ role }) => role === "user").text;
 
@@ -95,6 +97,27 @@ test("Ctrl-C leaves a run resumable, a killed command leaves it working, and wai
   hold.open({ light: true });
   expect(jsonLines(await waiting).map(({ answer }) => answer)).toEqual(["Detached.", "Survived."]);
   expect(await world.cli("wait")).toEqual({ code: 0, stdout: "", stderr: "Nothing to wait for.\n" });
+});
+
+test("a result that a later run has overtaken is still printed, by wait and by a run in the foreground", async () => {
+  const world = await newWorld({ light: true });
+  await world.cli("run", "-d", "-n", "a", world.script("First."));
+  await world.ended("a");
+  await world.cli("send", "a", world.script("Second."));
+  expect((await world.cli("wait", "a")).stdout).toBe("First.\nSecond.\n");
+
+  // This child settles without reading the steer, which then gets a run of its own.
+  const onPrompt = `if (command.message === "task") begin();
+    else if (prompts > 1) { respond({ disposition: "queued" }); answer("The task."); }
+    else { begin(); answer("The steer, with " + process.env.KEY); }`;
+  const child = join(world.root, "child.mjs");
+  const standing = standIn(world, { onPrompt }).PI_SUBAGENT_PI_BIN;
+  const real = world.env.PI_SUBAGENT_PI_BIN ?? PI_SCRIPT;
+  world.write(child, `await import(process.argv.includes("--session") ? "${standing}" : "${real}");`);
+  const running = offshoot(world, ["run", "-n", "b", "task"], { env: { PI_SUBAGENT_PI_BIN: child, KEY: "one" } });
+  await until(() => world.record("b")?.unread.length === 0);
+  await offshoot(world, ["send", "b", "late"], { env: { KEY: "two" } });
+  expect(await running).toMatchObject({ code: 0, stdout: "The task.\nThe steer, with two\n" });
 });
 
 test("wait takes no delivery away from a Pi", async () => {

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
-import { loadingFlags } from "../host/loading-flags.ts";
-import { installation } from "../host/pi-command.ts";
+import { extensionFlags, loadingFlags } from "../host/loading-flags.ts";
+import { installation, piArguments } from "../host/pi-command.ts";
 import { routeDigest } from "../host/routes.ts";
 import type { Session } from "../host/session.ts";
 import { runVerb } from "../link/binary.ts";
@@ -29,6 +29,7 @@ export async function askInPane(session: Session, entries: SessionEntry[], quest
     ...(ctx.model ? ["--provider", ctx.model.provider, "--model", `${ctx.model.provider}/${ctx.model.id}`] : []),
     ...["--thinking", pi.getThinkingLevel()],
     ...{ given: ["--approve"], withheld: ["--no-approve"], unasked: [] }[session.trust],
+    ...extensionFlags(piArguments()),
     ...loadingFlags(true),
   ];
   const request = { pi: installation(), piArgs, cwd: ctx.cwd, question, sessionId: header.id, sessionFile };

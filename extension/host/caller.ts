@@ -1,13 +1,18 @@
 // What the supervisor needs to know of this Pi in order to start a child like it.
-import { type Caller, ROUTES_VARIABLE, type Runtime } from "../protocol.ts";
+import { type Caller, FLAGS_VARIABLE, ROUTES_VARIABLE, type Runtime } from "../protocol.ts";
+import { extensionFlags } from "./loading-flags.ts";
 import { allowedModels, resolveModel } from "./models.ts";
-import { installation } from "./pi-command.ts";
+import { installation, piArguments } from "./pi-command.ts";
 import { describeRoutes } from "./routes.ts";
 import type { Session } from "./session.ts";
 import { describeSetup } from "./setup.ts";
 
 export function runtime(session: Session): Runtime {
-  const env = { ...process.env, [ROUTES_VARIABLE]: JSON.stringify(describeRoutes(session)) };
+  const env = {
+    ...process.env,
+    [ROUTES_VARIABLE]: JSON.stringify(describeRoutes(session)),
+    [FLAGS_VARIABLE]: JSON.stringify(extensionFlags(piArguments())),
+  };
   return { env, pi: installation() };
 }
 

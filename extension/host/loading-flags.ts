@@ -9,7 +9,7 @@ export function extensionFlags({ unknownFlags }: Args): string[] {
   return flags.map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));
 }
 
-/** The flags with which this Pi chose what to load. Its model, session, prompts and --api-key are not among them. */
+/** Pi's own flags with which it chose what to load. Its model, session, prompts and --api-key are not among them. */
 export function loadingFlags(withTools: boolean): string[] {
   const args = piArguments();
   // The fork may run in another folder than the one in which Pi was started.
@@ -25,7 +25,6 @@ export function loadingFlags(withTools: boolean): string[] {
     ...on("--no-builtin-tools", args.noBuiltinTools),
   ];
   return [
-    ...extensionFlags(args),
     ...each("--extension", args.extensions),
     ...each("--skill", args.skills),
     ...each("--prompt-template", args.promptTemplates),

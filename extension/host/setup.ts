@@ -31,7 +31,7 @@ export function describeSetup(session: Session): ParentSetup {
     .filter(({ name, exposure }) => ["codemode", "deferred"].includes(exposure) && !name.startsWith("mcp__"));
   return {
     extensions: session.extensions,
-    extensionFlags: extensionFlags(args),
+    extensionFlags: extensionFlags(args).map((flag) => flag.replace(/=.*/s, "=")),
     hasContextFiles: !args.noContextFiles,
     hasMcp: isMcpOn,
     indirectTools: [...undeclared.map(({ name }) => name), ...(isMcpOn ? mcpTools(args) : [])],

@@ -140,6 +140,7 @@ impl Launch {
         if let Some(equipment) = self.equipment() {
             command.args(self.own_extension("equip.ts")).env(EQUIPMENT_VARIABLE, json!(equipment).to_string());
         }
+        command.args(spec.extension_flags.iter().filter_map(|flag| self.env.whole_flag(flag)));
         match &spec.fork {
             Some(fork) => {
                 // First, so that other extensions find the system prompt as the parent had it.
@@ -153,7 +154,7 @@ impl Launch {
                 command
                     .args(NO_DISCOVERY.into_iter().filter(|flag| *flag != "--no-themes" || self.taken_over.is_none()));
                 command.args((!spec.context_files).then_some("--no-context-files"));
-                command.args((!spec.loads_extension(MCP)).then_some("--no-mcp")).args(&spec.extension_flags);
+                command.args((!spec.loads_extension(MCP)).then_some("--no-mcp"));
                 // The empty addition keeps Pi from discovering APPEND_SYSTEM.md.
                 command.arg("--system-prompt").arg(&self.prompt_file).args(["--append-system-prompt", ""]);
                 command.args(spec.extensions.iter().flat_map(|extension| ["--extension", extension]));

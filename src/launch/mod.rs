@@ -33,25 +33,30 @@ use template::{Source, Template, WorktreeUse};
 pub use prompt::fork_message;
 pub use resources::check_default_extensions;
 
-const NO_CHECK: &str = "It has no check.";
-
 pub struct Plan {
     pub spec: Spec,
     /// A fresh agent's system prompt.
     pub prompt: Option<String>,
     pub wants_worktree: bool,
     pub worktree_from: WorktreeFrom,
-    /// For the receipt.
-    pub notes: Vec<String>,
+    /// The call has turned off the worktree of its template, and with it the project's check.
+    declined_worktree: bool,
+    notes: Vec<String>,
 }
 
 impl Plan {
+    /// For the receipt.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let check = if self.spec.check.is_none() { "\nIt has no check." } else { "" };
+        let in_place = format!("It was told to use no worktree, so it edits your files directly.{check}");
+        self.notes.iter().cloned().chain(self.declined_worktree.then_some(in_place))
+    }
+
     /// Adds what only the user's own command line can say.
     pub fn obey(&mut self, shell: &ShellOrder) {
         if let Some(check) = &shell.check {
             self.spec.check = Some(check.clone()).filter(|check| !check.trim().is_empty());
             self.spec.origins.check = Some(Origin::Flag);
-            self.notes.retain(|note| self.spec.check.is_none() || note != NO_CHECK);
         }
         self.spec.limits.cost_usd = shell.cost_usd.or(self.spec.limits.cost_usd);
         if let Some((schema, prompt)) = shell.schema.as_ref().zip(self.prompt.as_mut()) {
@@ -106,7 +111,8 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
     }
     let prompt = prompt::system_prompt(&home.system_prompt()?, &template.body, spec.ask);
     let worktree_from = template.worktree_from.unwrap_or(config.worktree.from);
-    Ok(Plan { spec, prompt: Some(prompt), wants_worktree, worktree_from, notes })
+    let declined_worktree = !wants_worktree && template.worktree == WorktreeUse::Always && options.worktree.is_some();
+    Ok(Plan { spec, prompt: Some(prompt), wants_worktree, worktree_from, declined_worktree, notes })
 }
 
 /// A worktree that the user's template asks for is a restriction, which no call lifts. A built-in's is a default.
@@ -126,10 +132,7 @@ fn wants_worktree(template: &Template, options: &SpawnOptions, cwd: &Path, notes
         }
         (WorktreeUse::Always, _) if template.source != Source::BuiltIn => true,
         (WorktreeUse::Always, Some(true)) => true,
-        (WorktreeUse::Always, Some(false)) => {
-            notes.extend(["It was told to use no worktree, so it edits your files directly.".into(), NO_CHECK.into()]);
-            false
-        }
+        (WorktreeUse::Always, Some(false)) => false,
         (WorktreeUse::Always, None) => {
             let is_possible = has_commit(cwd);
             if !is_possible {
@@ -151,8 +154,16 @@ pub fn plan_fork(config: &Config, caller: &Caller, fork: Fork) -> Plan {
     let allowed = |tool: &&String| fork.kind == ForkKind::Full || READ_ONLY_TOOLS.contains(&tool.as_str());
     spec.tools = Some(caller.tools.iter().filter(allowed).cloned().collect());
     models::note_access(&mut spec, caller);
+    spec.extension_flags.clone_from(&caller.setup.extension_flags);
     spec.fork = Some(fork);
-    Plan { spec, prompt: None, wants_worktree: false, worktree_from: WorktreeFrom::Head, notes: Vec::new() }
+    Plan {
+        spec,
+        prompt: None,
+        wants_worktree: false,
+        worktree_from: WorktreeFrom::Head,
+        declined_worktree: false,
+        notes: Vec::new(),
+    }
 }
 
 /// A readable name from the first words of a task.

@@ -78,7 +78,8 @@ pub struct Spec {
     /// The JSON Schema that its answer must fit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<serde_json::Value>,
-    /// The parent's flags for the extensions that are inherited from it.
+    /// The parent's flags for the extensions that are inherited from it. A value may be a key, so a flag that
+    /// has one ends at its `=`, and the environment carries the rest.
     #[serde(default)]
     pub extension_flags: Vec<String>,
     /// Leaves out the context file of Pi's agent folder.
@@ -125,6 +126,7 @@ pub enum Verdict {
 pub struct ParentSetup {
     /// Paths, without Offshoot and Pi's built-in ones.
     pub extensions: Vec<String>,
+    /// Without their values.
     pub extension_flags: Vec<String>,
     pub has_context_files: bool,
     pub has_mcp: bool,
@@ -159,7 +161,7 @@ impl Spec {
 #[serde(rename_all = "camelCase")]
 pub struct Fork {
     pub kind: ForkKind,
-    /// The flags that load Pi as the parent did.
+    /// Pi's own flags that load it as the parent did.
     pub pi_args: Vec<String>,
     /// The parent's template list, which is part of the cached prefix.
     pub template_list: String,

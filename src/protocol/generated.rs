@@ -43,6 +43,7 @@ fn the_typescript_types_are_current() {
         format!("export const ASK_TOOL = {:?};", crate::model::ASK_TOOL),
         format!("export const GIT_TOOL = {:?};", crate::model::GIT_TOOL),
         format!("export const ROUTE_VARIABLE = {ROUTE_VARIABLE:?};"),
+        format!("export const FLAGS_VARIABLE = {FLAGS_VARIABLE:?};"),
         format!("export const ROUTES_VARIABLE = {ROUTES_VARIABLE:?};"),
         format!("export const LLAMA = {:?};", crate::model::LLAMA),
         format!("export const WORKER_LISTENING = {WORKER_LISTENING:?};\n"),

@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 
 /// A parent adds its `Routes`, as JSON, to the environment that it sends: they hold keys too. No command gets it.
 pub const ROUTES_VARIABLE: &str = "OFFSHOOT_ROUTES";
+/// The same for the flags that it was given for its extensions, as a list.
+pub const FLAGS_VARIABLE: &str = "OFFSHOOT_FLAGS";
 /// The variables by which multiplexers name themselves in their panes.
 pub const PANE_NAMES: [&str; 3] = ["TMUX", "STY", "ZELLIJ_SESSION_NAME"];
 /// Those that an agent started with, a line each. A process of its that has others came from another multiplexer.
@@ -77,10 +79,24 @@ impl Env {
         self.0.get(ROUTES_VARIABLE).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 
+    /// A stored flag with its value, if it takes one and the parent has sent that.
+    pub fn whole_flag(&self, stored: &str) -> Option<String> {
+        if !matches!(stored.split_once('='), Some((_, ""))) {
+            return Some(stored.to_owned());
+        }
+        let flags: Vec<String> = serde_json::from_str(self.get(FLAGS_VARIABLE)?).ok()?;
+        flags.into_iter().find(|flag| flag.starts_with(stored))
+    }
+
     /// The command gets these variables, and no others.
     pub fn apply_to(&self, command: &mut std::process::Command) {
         let panes = PANE_NAMES.iter().filter_map(|name| Some(format!("{name}={}\n", self.get(name)?)));
-        command.env_clear().envs(&self.0).env_remove(ROUTES_VARIABLE).env(OWN_PANE_VARIABLE, String::from_iter(panes));
+        command
+            .env_clear()
+            .envs(&self.0)
+            .env_remove(ROUTES_VARIABLE)
+            .env_remove(FLAGS_VARIABLE)
+            .env(OWN_PANE_VARIABLE, String::from_iter(panes));
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Reader, text};
 use crate::model::{Agent, ParentKind};
+use crate::protocol::Env;
 
 #[derive(Clone, Copy)]
 pub enum Accepted {
@@ -26,6 +27,19 @@ pub fn describe(agent: &Agent, accepted: Accepted, notes: &[String], reader: Rea
         Reader::Shell => head += &format!(" `offshoot tail -f {}` follows it.", agent.short_id()),
     }
     [&[head], notes].concat().join("\n")
+}
+
+/// For a run whose environment lacks values of the flags that the agent was started with.
+pub fn lost_flags(agent: &Agent, env: &Env) -> Option<String> {
+    let lost = agent.spec.extension_flags.iter().filter(|flag| env.whole_flag(flag).is_none());
+    let names: Vec<_> = lost.map(|flag| flag.trim_end_matches('=')).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "Warning: its extensions go without {}, since the values of flags are not stored. If they need that, stop \
+             it, and resume it from a Pi that was started with the same flags.",
+            text::choices(names)
+        )
+    })
 }
 
 pub fn name_taken(name: &str, reader: Reader) -> String {

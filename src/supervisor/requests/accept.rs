@@ -127,6 +127,7 @@ impl Supervisor {
         }
         if !steers {
             refresh_for_resume(&mut agent, &runtime, trust, &config);
+            notes.extend(receipt::lost_flags(&agent, &runtime.env));
         }
         if by == Actor::Terminal && ParentKind::of(&agent.parent) == ParentKind::Pi {
             // The Pi that a shell asks lacks the extensions that the parent was given with -e.

@@ -53,7 +53,7 @@ impl Planned {
             }
             other => plan_note(other),
         };
-        self.plan.notes.iter().cloned().chain(self.worktree_notes.iter().map(describe)).collect()
+        self.plan.notes().chain(self.worktree_notes.iter().map(describe)).collect()
     }
 }
 
