@@ -1,6 +1,6 @@
 // Generated from src/protocol/ by `UPDATE_GENERATED=1 cargo test generated`. Internal.
 
-export const PROTOCOL_VERSION = 3;
+export const PROTOCOL_VERSION = 4;
 export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
 export const ASK_TOOL = "ask_parent";
 export const GIT_TOOL = "git_read";
@@ -26,6 +26,10 @@ export interface Replies {
   send: Receipt;
   diff: Text;
   land: Landed;
+  reserve: Array<Settled>;
+  refresh: null;
+  commitMessage: Text;
+  reconnect: null;
   lend: null;
   takeOver: Handover;
   handBack: Text;
@@ -55,6 +59,8 @@ export type AcknowledgeRequest = { runs: Array<string>, };
 export type Activity = "rail" | "line" | "off";
 
 export type Actor = "model" | "user" | "terminal";
+
+export type AgentAddress = { parent: string, id: string, name: string, };
 
 export type AgentView = { id: string, shortId: string, name: string, status: Status, run: string, anchors: Array<string>, parent: string, 
 /**
@@ -97,6 +103,16 @@ export type AnticipateForkRequest = { call: string, snapshot: string, tip: strin
 export type AnticipateRequest = { call: string, name: string | null, options: SpawnOptions, caller: Caller, };
 
 export type AnticipateResumeRequest = { call: string, target: string, runtime: Runtime, trust: Trust, };
+
+export type ApplyOptions = { target: Target, 
+/**
+ * In place of the commit message that the agent proposed.
+ */
+message: string | null, 
+/**
+ * Git's pathspecs, from the top of the repository. With any, only the files that they match land.
+ */
+paths: Array<string>, };
 
 export type AttachRequest = { host: string, canAnswer: boolean, runtime: Runtime, };
 
@@ -156,7 +172,15 @@ attempts: number,
 /**
  * The end of a failure's output.
  */
-output: string, };
+output: string, 
+/**
+ * Existing tests, and their settings, that were changed between a failure and this pass.
+ */
+changedTests?: Array<string>, 
+/**
+ * Set if the agent gave up: whether the check also fails on the files that it started from.
+ */
+startFails?: boolean, };
 
 export type ChildCommand = { "type": "open" } & SessionSpec | { "type": "get_state" } | { "type": "prompt", id: string, message: string, streamingBehavior: "steer", } | { "type": "extension_ui_response", id: string, } & ({ "value": string } | { "confirmed": boolean } | { "cancelled": boolean }) | { "type": "clear_queue" } | { "type": "abort" } | { "type": "close" };
 
@@ -171,6 +195,8 @@ cacheKey: string, templateList: string, } | { "kind": "worker", socket: string,
 ownVariables: Array<string>, };
 
 export type ClaimRequest = { runs: Array<string>, };
+
+export type CommitMessageRequest = { agent: AgentAddress, };
 
 export type Cost = { input: number, output: number, cacheRead: number, cacheWrite: number, total: number, };
 
@@ -278,7 +304,7 @@ export type Frame = { "reply": { id: number,
 /**
  * The `Call::Reply` of the request with that id.
  */
-reply: unknown, } } | { "error": { id: number, message: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "removed": string } | { "owner": boolean } | { "warning": string } | { "cost": number } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "alive": null } | { "bye": null };
+reply: unknown, } } | { "error": { id: number, message: string, } } | { "progress": { id: number, text: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "removed": string } | { "owner": boolean } | { "warning": string } | { "cost": number } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "alive": null } | { "bye": null };
 
 export type GroupEnd = "BudgetUsed" | "KeepsFailing" | "Closed" | "Stopped";
 
@@ -312,17 +338,33 @@ export type JoinRequest = { agent: string, };
 
 export type KeepRequest = { run: string, question: string, answer: string, snapshot: string, fork: Fork, caller: Caller, };
 
-export type LandAction = "apply" | "undo" | "resolve" | "discard";
+export type LandAction = "apply" | "undo" | "resolve" | "discard" | "check";
 
-export type LandOutcome = "done" | "refused" | "needsForce";
+export type LandOutcome = "done" | "needsForce" | "refused";
 
-export type LandRequest = { target: string, action: LandAction, force: boolean, by: Actor, 
+export type LandRequest = { targets: Array<LandTarget>, action: LandAction, force: boolean, options?: ApplyOptions, by: Actor, 
 /**
  * The model's active tools.
  */
 tools: Array<string>, run: string, anchor: string | null, runtime: Runtime, trust: Trust | null, };
 
-export type Landed = { text: string, outcome: LandOutcome, };
+export type LandTarget = { 
+/**
+ * Its id, or for one of the supervisor's own also its name, or `all`.
+ */
+agent: string, parent?: string, };
+
+export type Landed = { text: string, 
+/**
+ * The worst of the agents'.
+ */
+outcome: LandOutcome, agents: Array<LandedAgent>, };
+
+export type LandedAgent = { id: string, name: string, outcome: LandOutcome, 
+/**
+ * These two are public codes.
+ */
+result: string, reason: string | null, files: Array<string>, commit: string | null, check: Check | null, message: string, };
 
 export type LendRequest = { agent: string, runtime: Runtime, trust: Trust | null, };
 
@@ -409,11 +451,17 @@ export type Receipt = { text: string,
  */
 summary: string, agent: AgentView, };
 
+export type ReconnectRequest = { agent: string, repository: string, };
+
+export type RefreshRequest = Record<symbol, never>;
+
 export type ReleaseRequest = { runs: Array<string>, };
 
 export type RemoveRequest = { agent: string, force: boolean, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "anticipateFork" } & AnticipateForkRequest | { "op": "anticipateResume" } & AnticipateResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "lend" } & LendRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "anticipateFork" } & AnticipateForkRequest | { "op": "anticipateResume" } & AnticipateResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "reserve" } & ReserveRequest | { "op": "refresh" } & RefreshRequest | { "op": "commitMessage" } & CommitMessageRequest | { "op": "reconnect" } & ReconnectRequest | { "op": "lend" } & LendRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
+
+export type ReserveRequest = { targets: Array<string>, action: LandAction, };
 
 export type ResultCard = { run: string, name: string, 
 /**
@@ -490,6 +538,8 @@ export type Status = "queued" | "running" | "completed" | "failed" | "interrupte
 export type StopRequest = { target: string | null, by: Actor, };
 
 export type TakeOverRequest = { agent: string, };
+
+export type Target = "files" | "commit" | { "branch": string };
 
 export type TemplateModelRequest = { template: string, cwd: string, trust: Trust, };
 

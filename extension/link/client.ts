@@ -68,7 +68,7 @@ export class Client {
     });
     if (signal?.aborted) cancel();
     signal?.addEventListener("abort", cancel);
-    const seconds = request.op === "wait" ? Number.POSITIVE_INFINITY : REPLY_SECONDS;
+    const seconds = request.op === "wait" || request.op === "land" ? Number.POSITIVE_INFINITY : REPLY_SECONDS;
     const stopWaiting = afterSeconds(seconds, () => this.takeUnanswered(id)?.reject(hangs(this.session.id)));
     return reply.finally(() => {
       stopWaiting();
@@ -231,7 +231,7 @@ export class Client {
       else if ("resync" in frame || "event" in frame) {
         const { agent } = "resync" in frame ? frame.resync : frame.event;
         if (this.viewer?.agent === agent) this.viewer.receive(frame);
-      } else if (!("bye" in frame || "alive" in frame || "cost" in frame)) forRoster.push(frame);
+      } else if (!("bye" in frame || "alive" in frame || "cost" in frame || "progress" in frame)) forRoster.push(frame);
     }
     if (forRoster.length > 0) this.session.ifOpen(() => this.roster.update(forRoster));
   }

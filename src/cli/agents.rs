@@ -4,10 +4,12 @@ use super::output;
 use super::project::Project;
 use crate::home::{Home, config::Config};
 use crate::model::{Agent, Cause, ChangesBrief, Check, Millis, ParentKind, Status, short_id};
+use crate::os::job::Job;
 use crate::store::Stored;
 use crate::store::batch::Batch;
 use crate::store::orphans::mark_orphans;
 use crate::wording::{cause, text};
+use crate::workspace::outlook;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
@@ -53,6 +55,13 @@ pub fn current(home: &Home) -> Result<Vec<Agent>> {
 pub fn as_current(home: &Home, mut agent: Agent) -> Agent {
     mark_orphans(home, std::slice::from_mut(&mut agent));
     agent
+}
+
+/// Makes what is said of their waiting changes current. It takes git, so only a list that is printed asks for it.
+pub fn refresh(agents: &mut [Agent]) {
+    if let Err(error) = outlook::refresh(agents, &Job::default()) {
+        output::complain(&format!("What is shown of waiting changes may be out of date: {error:#}"));
+    }
 }
 
 pub fn batches(home: &Home) -> Result<Vec<Batch>> {
@@ -181,7 +190,7 @@ pub struct AgentJson<'a> {
     cause_code: Option<String>,
     question: Option<&'a str>,
     check: Option<&'a Check>,
-    changes: Option<ChangesBrief>,
+    changes: Option<&'a ChangesBrief>,
     delivered: bool,
     taken_over: bool,
     task: &'a str,
@@ -212,8 +221,8 @@ pub fn json(agent: &Agent) -> AgentJson<'_> {
         cause: run.end.as_ref().and_then(|end| cause::describe(agent, end, None)),
         cause_code: run.cause().map(Cause::code),
         question: run.question(),
-        check: run.check.as_ref(),
-        changes: agent.changes,
+        check: agent.check(),
+        changes: agent.changes.as_ref(),
         delivered: !agent.is_outstanding(),
         taken_over: agent.taken_over_at.is_some(),
         task: &run.task,

@@ -1,22 +1,55 @@
-//! `apply`, `resolve` and `discard`: the agent's supervisor does them, so that no run starts meanwhile.
+//! `apply`, `check`, `resolve` and `discard`: a supervisor does them, so that no run starts meanwhile.
 
-use super::{agents, output};
+use super::selection::Selection;
+use super::status_line::StatusLine;
+use super::{agents, follow, output};
 use crate::home::Home;
-use crate::ipc::client::Client;
-use crate::model::{Actor, Agent, LandAction, new_id};
-use crate::protocol::{Env, LandOutcome, Landed, Runtime, request};
-use anyhow::{Result, ensure};
+use crate::model::{Actor, Agent, ApplyOptions, LandAction, Target, new_id, short_id};
+use crate::os::job::Job;
+use crate::protocol::request::{self, Numbered};
+use crate::protocol::{Env, Frame, LandOutcome, LandTarget, Landed, LandedAgent, Runtime};
+use crate::workspace::git::Git;
+use anyhow::{Result, bail, ensure};
+use std::path::Path;
+
+/// Where changes land, for `apply` and for `run --apply`.
+#[derive(clap::Args, Clone, Default)]
+pub struct TargetArgs {
+    /// Make one commit for each agent on the current branch
+    #[arg(long)]
+    pub commit: bool,
+    /// Make those commits on a new branch from HEAD, and leave your files alone
+    #[arg(long, value_name = "NAME")]
+    pub branch: Option<String>,
+}
+
+impl TargetArgs {
+    pub fn target(&self) -> Target {
+        self.branch.clone().map_or(if self.commit { Target::Commit } else { Target::Files }, Target::Branch)
+    }
+}
 
 #[derive(clap::Args)]
 pub struct ApplyArgs {
-    /// A name or id
-    agent: String,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    target: TargetArgs,
+    /// The commit message, in place of the one that the agent proposed
+    #[arg(short, long, value_name = "TEXT")]
+    message: Option<String>,
     /// Take the last apply back, and keep your edits since
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["force", "commit", "branch", "message", "paths"])]
     undo: bool,
-    /// Apply changes that have not passed their check
-    #[arg(long, conflicts_with = "undo")]
+    /// Apply without checking the result, also changes that failed their check
+    #[arg(long)]
     force: bool,
+    /// Print what came of each agent as JSON
+    #[arg(long)]
+    json: bool,
+    /// Only these files land. ':!FILE' leaves one out
+    #[arg(last = true, value_name = "PATH")]
+    paths: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -27,44 +60,183 @@ pub struct ResolveArgs {
 
 #[derive(clap::Args)]
 pub struct DiscardArgs {
-    /// A name or id
-    agent: String,
+    #[command(flatten)]
+    selection: Selection,
     /// Also delete work that cannot be brought back
     #[arg(long)]
     force: bool,
 }
 
-pub async fn apply(home: &Home, ApplyArgs { agent, undo, force }: ApplyArgs) -> Result<()> {
-    run(home, &agent, if undo { LandAction::Undo } else { LandAction::Apply }, force).await
+pub async fn apply(home: &Home, args: ApplyArgs) -> Result<()> {
+    let action = if args.undo { LandAction::Undo } else { LandAction::Apply };
+    let agents = args.selection.agents(home, action, args.force)?;
+    let prefix = if args.paths.is_empty() {
+        Default::default()
+    } else {
+        Git::discover(Path::new("."), "--show-prefix", &Job::default()).unwrap_or_default()
+    };
+    let paths = args.paths.iter().map(|path| from_top(path, &prefix.to_string_lossy())).collect();
+    let options = ApplyOptions { target: args.target.target(), message: args.message, paths };
+    run(home, &agents, Order { action, force: args.force, options }, args.json).await
+}
+
+pub async fn check(home: &Home, selection: Selection) -> Result<()> {
+    run(home, &selection.agents(home, LandAction::Check, false)?, Order::to(LandAction::Check), false).await
 }
 
 pub async fn resolve(home: &Home, ResolveArgs { agent }: ResolveArgs) -> Result<()> {
-    run(home, &agent, LandAction::Resolve, false).await
+    run(home, &[agents::named(home, &agent)?], Order::to(LandAction::Resolve), false).await
 }
 
-pub async fn discard(home: &Home, DiscardArgs { agent, force }: DiscardArgs) -> Result<()> {
-    run(home, &agent, LandAction::Discard, force).await
+pub async fn discard(home: &Home, DiscardArgs { selection, force }: DiscardArgs) -> Result<()> {
+    run(
+        home,
+        &selection.agents(home, LandAction::Discard, force)?,
+        Order { force, ..Order::to(LandAction::Discard) },
+        false,
+    )
+    .await
 }
 
-async fn run(home: &Home, target: &str, action: LandAction, force: bool) -> Result<()> {
-    let Landed { text, outcome } = land(home, &agents::named(home, target)?, action, force).await?;
-    ensure!(outcome == LandOutcome::Done, text);
-    output::print(text)
+/// A pathspec that was typed in the subfolder `prefix`, as one from the top of the repository.
+fn from_top(pathspec: &str, prefix: &str) -> String {
+    let magic_length = match pathspec.strip_prefix(':') {
+        Some(long) if long.starts_with('(') => long.find(')').map_or(0, |end| end + 2),
+        Some(short) => 1 + short.len() - short.trim_start_matches(['!', '^', '/']).len(),
+        None => 0,
+    };
+    let (magic, path) = pathspec.split_at(magic_length);
+    let is_from_top = magic.contains('/') || magic.contains("top") || Path::new(path).is_absolute();
+    format!("{magic}{}{path}", if is_from_top { "" } else { prefix })
 }
 
-pub async fn land(home: &Home, agent: &Agent, action: LandAction, force: bool) -> Result<Landed> {
+#[derive(Clone)]
+pub struct Order {
+    pub action: LandAction,
+    pub force: bool,
+    pub options: ApplyOptions,
+}
+
+impl Order {
+    pub fn to(action: LandAction) -> Order {
+        Order { action, force: false, options: ApplyOptions::default() }
+    }
+}
+
+/// Public: keys may be added, and none changed or removed.
+#[derive(serde::Serialize)]
+struct LandedJson<'a> {
+    id: &'a str,
+    name: &'a str,
+    ok: bool,
+    result: &'a str,
+    reason: Option<&'a str>,
+    files: &'a [std::path::PathBuf],
+    commit: Option<&'a str>,
+    check: Option<&'a crate::model::Check>,
+    message: &'a str,
+}
+
+async fn run(home: &Home, agents: &[Agent], order: Order, as_json: bool) -> Result<()> {
+    if agents.is_empty() {
+        output::tell(if order.action == LandAction::Undo {
+            "No changes are applied."
+        } else {
+            "No changes are ready."
+        });
+        return if as_json { output::print("[]") } else { Ok(()) };
+    }
+    let (mut status, mut was_interrupted) = (StatusLine::new(), false);
+    let interrupt = async { was_interrupted = tokio::signal::ctrl_c().await.is_ok() };
+    let landed = land(home, agents, order, interrupt, |doing| status.draw(doing)).await?;
+    status.clear();
+    if as_json {
+        let json = |one: &'_ LandedAgent| {
+            let id = agents.iter().find(|agent| agent.id == one.id).map_or(short_id(&one.id), Agent::short_id);
+            let LandedAgent { name, result, files, message, .. } = one;
+            let (ok, reason, commit) = (one.outcome == LandOutcome::Done, one.reason.as_deref(), one.commit.as_deref());
+            serde_json::json!(LandedJson {
+                id,
+                name,
+                ok,
+                result,
+                reason,
+                files,
+                commit,
+                check: one.check.as_ref(),
+                message
+            })
+        };
+        output::print_json(&landed.agents.iter().map(json).collect::<Vec<_>>())?;
+    } else if landed.outcome == LandOutcome::Done || landed.agents.len() > 1 {
+        output::print(&landed.text)?;
+    } else {
+        ensure!(was_interrupted, landed.text);
+        output::tell(&landed.text);
+    }
+    ensure!(landed.outcome == LandOutcome::Done, output::Exit(if was_interrupted { follow::INTERRUPTED } else { 1 }));
+    Ok(())
+}
+
+/// The first agent's supervisor does it for all. If `interrupt` comes first, it is cancelled.
+pub async fn land(
+    home: &Home,
+    agents: &[Agent],
+    order: Order,
+    interrupt: impl Future,
+    mut on_progress: impl FnMut(&str),
+) -> Result<Landed> {
     let mut runtime = Runtime { env: Env::of_this_process(), ..Runtime::default() };
     runtime.env.set("PI_CODING_AGENT_DIR", home.agent_dir.to_string_lossy());
-    let request = request::Land {
-        target: agent.id.clone(),
-        action,
-        force,
-        by: Actor::Terminal,
-        tools: Vec::new(),
-        run: new_id(),
-        anchor: None,
-        runtime,
-        trust: None,
-    };
-    Client::call(home, &agent.parent, request).await
+    let (run, mut interrupt, mut is_cancelled) = (new_id(), std::pin::pin!(interrupt), false);
+    // A supervisor that dies is replaced, and its successor finds the landing whole or not begun.
+    for _ in 0..3 {
+        let request = request::Land {
+            targets: agents
+                .iter()
+                .map(|agent| LandTarget { agent: agent.id.clone(), parent: Some(agent.parent.clone()) })
+                .collect(),
+            action: order.action,
+            force: order.force,
+            options: Some(order.options.clone()),
+            by: Actor::Terminal,
+            tools: Vec::new(),
+            run: run.clone(),
+            anchor: None,
+            runtime: runtime.clone(),
+            trust: None,
+        };
+        let mut client = follow::open(home, &agents[0].parent, request.into()).await?;
+        loop {
+            tokio::select! {
+                frame = client.next() => match frame? {
+                    Some(Frame::Reply { id: 1, reply }) => return Ok(serde_json::from_str(reply.get())?),
+                    Some(Frame::Error { message, .. }) => bail!(message),
+                    Some(Frame::Progress { text, .. }) => on_progress(&text),
+                    Some(_) => {}
+                    None => break,
+                },
+                _ = &mut interrupt, if !is_cancelled => {
+                    is_cancelled = true;
+                    client.send(&Numbered { id: 2, request: request::Cancel { request: 1 }.into() }).await?;
+                }
+            }
+        }
+        ensure!(!is_cancelled, output::Exit(follow::INTERRUPTED));
+    }
+    bail!("The supervisor keeps ending. `offshoot doctor --report` shows its log.")
+}
+
+#[test]
+fn a_path_is_read_from_the_folder_it_was_typed_in() {
+    let cases = [
+        ("a", "sub/a"),
+        (":!a", ":!sub/a"),
+        (":(exclude)../a", ":(exclude)sub/../a"),
+        (":/a", ":/a"),
+        (":!/a", ":!/a"),
+    ];
+    for (typed, meant) in cases {
+        assert_eq!(from_top(typed, "sub/"), meant);
+    }
 }

@@ -1,31 +1,58 @@
-use super::agents;
+//! `offshoot diff`: to be read in a terminal, and for `git apply` in a pipe.
+
 use super::output::{self, BOLD, GREEN, RED};
+use super::selection::Selection;
 use crate::home::Home;
-use crate::model::Landing;
-use crate::wording::{Reader, landing, text};
-use crate::workspace::{self, DiffStyle, Place};
+use crate::model::{LandAction, Landing};
+use crate::os::job::Job;
+use crate::wording::{Reader, landing, text, workspace};
+use crate::workspace::capture::diff::{DiffStyle, Present};
 use anstyle::{AnsiColor, Style};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use std::io::IsTerminal;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A name or id
-    agent: String,
+    #[command(flatten)]
+    selection: Selection,
+    /// Only the files, with the number of changed lines
+    #[arg(long)]
+    stat: bool,
 }
 
 pub fn run(home: &Home, args: Args) -> Result<()> {
-    let agent = agents::named(home, &args.agent)?;
-    let place = Place::of(&agent).with_context(|| landing::no_worktree(&agent))?;
-    let mut patch = Vec::new();
-    let changes = match std::io::stdout().lock() {
-        terminal if terminal.is_terminal() => workspace::diff(&place, DiffStyle::Text, u64::MAX, &mut patch)?,
-        mut pipe => workspace::diff(&place, DiffStyle::Binary, u64::MAX, &mut pipe)?,
-    };
-    if changes.is_none_or(|changes| changes.pairs.is_empty()) {
-        output::complain(&landing::describe(&Landing::NoChanges, &agent, Reader::Shell));
+    let agents = args.selection.agents(home, LandAction::Discard, false)?;
+    if agents.is_empty() {
+        output::tell("No changes wait.");
     }
-    let mut is_in_hunk = false;
+    for agent in &agents {
+        let present = match Present::of(agent, &Job::default())? {
+            Some(present) if !present.set.pairs.is_empty() => present,
+            other => {
+                let nothing = other.map_or(Landing::NoChanges, |present| Landing::Held(present.set.nothing_lands()));
+                output::complain(&landing::describe(&nothing, agent, Reader::Shell));
+                continue;
+            }
+        };
+        // `git apply` passes over such a line.
+        if agents.len() > 1 {
+            output::print(format!("{BOLD}==> {} <=={BOLD:#}", agent.name))?;
+        }
+        if args.stat {
+            present.set.files.iter().try_for_each(|file| output::print(workspace::file_line(file)))?;
+            output::print(format!(" {}", workspace::size(present.set.size())))?;
+        } else if std::io::stdout().is_terminal() {
+            print_coloured(&present)?;
+        } else {
+            present.write_patch(DiffStyle::Binary, u64::MAX, &mut std::io::stdout().lock())?;
+        }
+    }
+    Ok(())
+}
+
+fn print_coloured(present: &Present) -> Result<()> {
+    let (mut patch, mut is_in_hunk) = (Vec::new(), false);
+    present.write_patch(DiffStyle::Text, u64::MAX, &mut patch)?;
     for line in String::from_utf8_lossy(&patch).lines().map(text::plain_line) {
         is_in_hunk = line.starts_with("@@") || is_in_hunk && !line.starts_with("diff ");
         let style = match line.chars().next() {

@@ -49,7 +49,7 @@ pub fn list(home: &Home, query: &ElsewhereQuery) -> Result<Elsewhere> {
 
 fn has_failed(item: &Agent) -> bool {
     let run = item.run();
-    run.status() == Status::Failed || !item.is_active() && run.check.as_ref().is_some_and(|check| !check.passed)
+    run.status() == Status::Failed || !item.is_active() && item.check().is_some_and(|check| !check.passed)
 }
 
 fn empty_view(batch: &Batch) -> BatchView {

@@ -48,9 +48,7 @@ pub async fn settled(home: &Home, parent: &str, id: &str, mut on_progress: impl 
 }
 
 pub fn with_changes(Settled { record, folder }: Settled) -> Agent {
-    // A damaged file is reported by whatever acts on the changes, and hides no result.
-    let brief = |worktree| store::workspace::brief(&folder, worktree).ok()?;
-    Agent { changes: record.spec.worktree.as_ref().and_then(brief), folder, ..record }
+    store::with_changes(Agent { folder, ..record })
 }
 
 /// As `settled`, but stops the run if `interrupt` comes first.

@@ -60,8 +60,10 @@ pub fn run(home: &Home, Args { batch, all, format }: Args) -> Result<()> {
         for batch in &batches {
             agents.extend(agents::items(home, batch)?);
         }
+        agents::refresh(&mut agents);
         return output::print_json(&agents.iter().map(agents::json).collect::<Vec<_>>());
     }
+    agents::refresh(&mut agents);
     let mut rows: Vec<_> = agents.iter().map(agent_row).collect();
     for batch in &batches {
         rows.extend(batch_row(home, batch)?);

@@ -17,9 +17,11 @@ mod output;
 mod packages;
 mod probe;
 mod project;
+mod reconnect;
 mod report;
 mod rm;
 mod run;
+mod selection;
 mod send;
 mod show;
 mod status_line;
@@ -74,12 +76,16 @@ enum Verb {
     Rm(rm::Args),
     /// Print the changes in an agent's worktree
     Diff(diff::Args),
-    /// Merge an agent's changes into your files, all or nothing
+    /// Check agents' changes together with your files, and bring in those that pass
     Apply(changes::ApplyArgs),
+    /// Run the check on agents' changes again
+    Check(selection::Selection),
     /// Have an agent settle the conflicts between its changes and yours
     Resolve(changes::ResolveArgs),
     /// Remove an agent's worktree and branch
     Discard(changes::DiscardArgs),
+    /// Bring agents along after their repository was moved or renamed
+    Reconnect,
     /// List the templates, with their sources and warnings
     Templates(templates::Args),
     /// Check the set-up
@@ -130,6 +136,8 @@ async fn run() -> Result<()> {
         Verb::Rm(args) => rm::run(&home, args).await,
         Verb::Diff(args) => diff::run(&home, args),
         Verb::Apply(args) => changes::apply(&home, args).await,
+        Verb::Check(args) => changes::check(&home, args).await,
+        Verb::Reconnect => reconnect::run(&home).await,
         Verb::Resolve(args) => changes::resolve(&home, args).await,
         Verb::Discard(args) => changes::discard(&home, args).await,
         Verb::Templates(args) => templates::run(&home, args),

@@ -6,12 +6,12 @@ use crate::driver::Launch;
 use crate::home::{Home, config::Config};
 use crate::ipc::client::Client;
 use crate::model::Agent;
-use crate::os::{platform, sweep};
+use crate::os::{job::Job, platform, sweep};
 use crate::panes;
 use crate::protocol::{Env, Handover, Runtime, request};
 use crate::store::open_lock::OpenLock;
 use crate::wording::{Reader, note, workspace as wording};
-use crate::workspace::{self, Place};
+use crate::workspace::{Workspace, open};
 use anyhow::{Context, Result, bail, ensure};
 use std::io::IsTerminal;
 use std::sync::Arc;
@@ -69,8 +69,8 @@ async fn take_lock(agent: &Agent) -> Result<OpenLock> {
 async fn visit(agent: &Agent, env: Env, lock: &OpenLock) -> Result<()> {
     let launch = Launch { taken_over: Some(agent.name.clone()), ..Launch::of(agent, Arc::new(env)) };
     let outcome = async {
-        if let Some(place) = Place::of(agent) {
-            prepare_worktree(agent, &place, &launch).await?;
+        if agent.spec.worktree.is_some() {
+            prepare_worktree(agent, &launch).await?;
         }
         let (folder, mut pi) = (launch.cwd.display(), launch.command());
         ensure!(
@@ -95,8 +95,9 @@ async fn visit(agent: &Agent, env: Env, lock: &OpenLock) -> Result<()> {
 }
 
 /// A worktree that held nothing, or whose changes were landed, has been removed.
-async fn prepare_worktree(agent: &Agent, place: &Place, launch: &Launch) -> Result<()> {
-    let opened = workspace::open(place)?;
+async fn prepare_worktree(agent: &Agent, launch: &Launch) -> Result<()> {
+    let mut workspace = Workspace::load(agent, &Job::default())?;
+    let opened = open::open(&mut workspace)?;
     opened.notes.iter().for_each(|note| output::tell(&wording::note(note, agent, Reader::Shell)));
     if !opened.is_new {
         return Ok(());
@@ -104,9 +105,9 @@ async fn prepare_worktree(agent: &Agent, place: &Place, launch: &Launch) -> Resu
     if let Some(line) = &agent.spec.setup {
         output::tell(&format!("Setting up its worktree: {line}"));
         let mut shell = platform::shell(&agent.spec.launcher, line);
-        launch.env.apply_to(shell.current_dir(&launch.cwd).as_std_mut());
+        launch.own_env().apply_to(shell.current_dir(&launch.cwd).as_std_mut());
         let status = in_foreground(shell.env(sweep::MARKER, &agent.id)).await.context("Cannot start the set-up")?;
         ensure!(status.success(), "The set-up ended with {status}. Fix it, then open the agent again.");
     }
-    workspace::ready(place, agent.spec.setup.is_some())
+    open::ready(&mut workspace, agent.spec.setup.is_some())
 }

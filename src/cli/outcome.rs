@@ -1,8 +1,9 @@
 //! A settled agent's result, as `run` and `wait` print it, and the exit code that it gives.
 
 use super::agents::{self, AgentJson};
+use super::changes::{self, Order};
+use super::follow;
 use super::output::{self, BOLD};
-use super::{changes, follow};
 use crate::home::Home;
 use crate::model::{Agent, Cause, LandAction, Note, ParentKind, Run, Status, WorkspaceNote};
 use crate::protocol::{LandOutcome, Landed};
@@ -85,16 +86,23 @@ impl Outcome {
     pub async fn applying(home: &Home, agent: Agent) -> Result<Outcome> {
         let is_due = |agent: &Agent| {
             let was_undone =
-                agent.changes.zip(agent.run().end.as_ref()).is_some_and(|(one, end)| one.landed_at > end.at);
+                agent.changes.as_ref().zip(agent.run().end.as_ref()).is_some_and(|(one, end)| one.landed_at > end.at);
             agent.has_waiting_changes() && !was_undone && Verdict::of(agent.run()) == Verdict::Done
         };
         if !is_due(&agent) {
             return Ok(Outcome::of(agent));
         }
-        let landed = changes::land(home, &agent, LandAction::Apply, false).await;
+        let landed = changes::land(
+            home,
+            std::slice::from_ref(&agent),
+            Order::to(LandAction::Apply),
+            std::future::pending::<()>(),
+            |_| {},
+        )
+        .await;
         let agent = follow::settled(home, &agent.parent, &agent.id, |_| {}).await?;
         let applied = match landed {
-            Ok(Landed { text, outcome: LandOutcome::Done }) => Some(Ok(text)),
+            Ok(Landed { text, outcome: LandOutcome::Done, .. }) => Some(Ok(text)),
             Ok(Landed { text, .. }) => Some(Err(text)),
             // A second copy of this command was applying them.
             Err(_) if !is_due(&agent) => None,
@@ -199,12 +207,12 @@ impl Outcome {
         let mut notes: Vec<_> = workspace::changed_in_place(agent, run).into_iter().collect();
         notes.extend(run.notes.iter().filter_map(describe));
         if layout == Layout::Item {
-            let passed = run.check.iter().filter(|check| check.passed).map(|_| "check passed".to_owned());
+            let passed = agent.check().into_iter().filter(|check| check.passed).map(|_| "check passed".to_owned());
             let facts: Vec<_> = agent.changes.iter().map(workspace::brief).chain(passed).collect();
             notes.extend((!facts.is_empty()).then(|| facts.join(", ")));
             return notes;
         }
-        notes.extend(run.check.iter().filter(|check| check.passed).map(check::describe));
+        notes.extend(agent.check().into_iter().filter(|check| check.passed).map(check::describe));
         notes.extend(self.applied.clone().and_then(Result::ok));
         notes
     }

@@ -61,7 +61,7 @@ pub fn styled_state(agent: &Agent, width: usize) -> String {
         ("taken over", AnsiColor::Cyan)
     } else if run.question().is_some() {
         ("asks", AnsiColor::Yellow)
-    } else if run.status() == Status::Completed && run.check.as_ref().is_some_and(|check| !check.passed) {
+    } else if run.status() == Status::Completed && agent.check().is_some_and(|check| !check.passed) {
         ("check failed", AnsiColor::Red)
     } else {
         return styled_status(run.status(), width);

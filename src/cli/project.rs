@@ -1,10 +1,11 @@
 //! The project that the current folder belongs to: a repository with all its worktrees, or else the folder.
 
+use crate::os::job::Job;
+use crate::workspace::git::Git;
 use anyhow::{Context, Result};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 pub struct Project {
     pub cwd: PathBuf,
@@ -49,10 +50,5 @@ impl Project {
 }
 
 fn repository_of(folder: &Path) -> Option<PathBuf> {
-    let mut git = Command::new("git");
-    // Inside a git hook these name the hook's repository, whatever the folder.
-    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_COMMON_DIR");
-    let output = git.args(["rev-parse", "--git-common-dir"]).current_dir(folder).stdin(Stdio::null()).output().ok()?;
-    let found = String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?;
-    dunce::canonicalize(folder.join(found.trim_end_matches(['\r', '\n']))).ok()
+    dunce::canonicalize(folder.join(Git::discover(folder, "--git-common-dir", &Job::default()).ok()?)).ok()
 }

@@ -4,6 +4,7 @@ use crate::home::{Home, config::Config};
 use crate::ipc::address::supervisor_lives;
 use crate::ipc::client::Client;
 use crate::model::Agent;
+use crate::os::job::Job;
 use crate::protocol::request;
 use crate::state::check_not_taken_over;
 use crate::store::batch::Batch;
@@ -76,7 +77,7 @@ async fn remove_batch(home: &Home, batch: &Batch, force: bool) -> Result<String>
     } else if let Some(warning) = damaged.first() {
         bail!("{name} was not removed. {warning} Restore that file, or delete its folder.");
     }
-    batch.each_item(|item| erase(&item))?;
+    batch.each_item(|item| erase(&item, &Job::default()))?;
     batch.remove()?;
     Ok(format!("the batch {name}, with {count} item{}", if count == 1 { "" } else { "s" }))
 }

@@ -3,11 +3,12 @@ use super::output::{self, BOLD, Format};
 use crate::home::Home;
 use crate::ipc::client::Client;
 use crate::model::{Agent, Note, WorkspaceNote};
-use crate::os::wall_clock;
+use crate::os::{job::Job, wall_clock};
 use crate::protocol::Frame;
 use crate::protocol::request::{Numbered, Watch};
 use crate::store;
 use crate::wording::{Reader, cause, check, note, text, workspace};
+use crate::workspace::outlook;
 use anyhow::Result;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -48,12 +49,12 @@ async fn live(home: &Home, agent: &Agent) -> Result<Option<(String, String)>> {
 }
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
-    let agent = agents::as_current(home, agents::named(home, &args.agent)?);
+    let agent = outlook::made_current(agents::as_current(home, agents::named(home, &args.agent)?), &Job::default());
     let (run, answer) = (agent.run(), &store::read_answer(&agent, agent.runs.len() - 1, u64::MAX)?);
     let is_outdated = |note: &Note| {
         matches!(note, Note::Workspace(WorkspaceNote::Changed(_) | WorkspaceNote::Overlap { .. }))
             && agent.changes.is_some()
-            && !agent.has_waiting_changes()
+            && (!agent.has_waiting_changes() || agent.changes.as_ref().is_some_and(|changes| changes.is_merged))
     };
     let notes: Vec<_> = run
         .notes
@@ -96,7 +97,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
             "Cause",
             run.end.as_ref().and_then(|end| cause::describe(&agent, end, Some(Reader::Shell))).unwrap_or_default(),
         ),
-        ("Check", run.check.as_ref().map(check::describe).unwrap_or_default()),
+        ("Check", agent.check().map(check::describe).unwrap_or_default()),
         (
             "Waits",
             run.question()

@@ -17,7 +17,7 @@ pub use python::{active_virtualenvs, is_virtualenv};
 use crate::home::projects::git_folder;
 use crate::model::Caveat;
 use crate::os::files;
-use crate::protocol::Env;
+use crate::protocol::{Env, REPOSITORY_VARIABLES};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -49,6 +49,7 @@ fn make(checkout: &Path, worktree: &Path, env: &Env) -> (Env, Result<()>) {
     for (name, value) in env.iter().filter(|(name, _)| !is_personal(name)) {
         own.set(name, mapping.variable(value, holds_home));
     }
+    REPOSITORY_VARIABLES.iter().for_each(|name| own.remove(name));
     own.set("OFFSHOOT_ROOT", checkout.to_string_lossy());
     // An agent's own agents must not use its ports.
     own.remove(ports::VARIABLE);

@@ -32,6 +32,8 @@ pub struct Config {
     setup: Option<String>,
     /// A shell command that judges the work of each worktree agent, such as npm test.
     check: Option<String>,
+    /// Whether an apply checks the merged result before it writes. Default: true.
+    check_merged: Option<bool>,
     /// A shell command that runs once in a worktree before it is removed, such as docker compose down.
     teardown: Option<String>,
     /// What quitting Pi does to runs. Default: interrupt.
@@ -115,6 +117,8 @@ struct Limits {
     concurrent_agents: Option<NonZeroUsize>,
     /// Forks that run at once for one session. Default: 4.
     concurrent_forks: Option<NonZeroUsize>,
+    /// Checks that run at once, across all sessions. Default: the number of cores, but at least 4.
+    concurrent_checks: Option<NonZeroUsize>,
     /// The longest run; 0 is no limit. Default: 1800.
     wall_clock_seconds: Option<Amount>,
     /// The longest silence of the model; 0 is no limit. Default: 30 past Pi's own timeout, so usually 330.
@@ -257,6 +261,15 @@ impl Config {
 
     pub fn has_built_in_templates(&self) -> bool {
         self.built_in_templates.unwrap_or(true)
+    }
+
+    pub fn checks_merged(&self) -> bool {
+        self.check_merged.unwrap_or(true)
+    }
+
+    pub fn concurrent_checks(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        self.limits.concurrent_checks.map_or_else(|| cores().max(4), usize::from)
     }
 
     pub fn retention_days(&self) -> f64 {

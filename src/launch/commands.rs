@@ -165,7 +165,7 @@ pub fn pattern_for(path: &Path) -> String {
 mod tests {
     use super::*;
     use crate::home::projects::Saved;
-    use crate::model::Worktree;
+    use crate::model::WorktreePlan;
     use std::fs;
 
     struct Scene {
@@ -195,7 +195,7 @@ mod tests {
 
         fn spec(&self, folder: &str) -> Spec {
             let worktree = r#"{"repository": "", "subfolder": "", "branch": "", "head": ""}"#;
-            let worktree: Worktree = serde_json::from_str(worktree).unwrap();
+            let worktree: WorktreePlan = serde_json::from_str(worktree).unwrap();
             Spec { cwd: self.root.join(folder), worktree: Some(worktree), ..Spec::default() }
         }
 

@@ -13,6 +13,8 @@ pub enum Activity {
     Retrying,
     Compacting,
     Checking(String),
+    /// Its changes are being merged or written, or wait for their turn.
+    Landing,
     Stopping,
     /// Its supervisor died, and the next one cleans up.
     Recovering,

@@ -1,6 +1,8 @@
 //! A named child conversation of one parent.
 
-use super::{AgentId, ChangesBrief, ChangesState, Installation, Item, KEPT, Message, Millis, Run, Spec};
+use super::{
+    AgentId, ChangesBrief, ChangesState, Check, Installation, Item, KEPT, Message, Millis, Obstacle, Run, Spec, Status,
+};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -71,7 +73,29 @@ impl Agent {
     }
 
     pub fn has_waiting_changes(&self) -> bool {
-        self.changes.is_some_and(|changes| changes.state == ChangesState::Waiting)
+        self.changes.as_ref().is_some_and(|changes| changes.state == ChangesState::Waiting)
+    }
+
+    /// The verdict that holds now. That on its changes can be later than its run's: they may have been edited by hand,
+    /// checked again, or have failed together with the user's files.
+    pub fn check(&self) -> Option<&Check> {
+        let is_later = |changes: &&ChangesBrief| {
+            self.run()
+                .end
+                .as_ref()
+                .is_some_and(|end| changes.state == ChangesState::Waiting || changes.landed_at >= end.at)
+        };
+        self.changes.as_ref().filter(is_later).map_or(self.run().check.as_ref(), |changes| changes.check.as_ref())
+    }
+
+    /// Whether "all" means it too: its run has ended well, and its own files have not failed their check.
+    pub fn is_ready_to_land(&self) -> bool {
+        let obstacle = self.changes.as_ref().and_then(|changes| changes.obstacle.as_ref());
+        let passed_alone = matches!(obstacle, Some(Obstacle::FailsTogether { .. } | Obstacle::NeedsUncommitted { .. }));
+        self.has_waiting_changes()
+            && self.run().status() == Status::Completed
+            && self.run().question().is_none()
+            && (passed_alone || self.check().is_none_or(|check| check.passed))
     }
 
     pub fn session_file(&self) -> PathBuf {

@@ -1,9 +1,10 @@
-//! What the user's check said of a run's work.
+//! What the user's check said.
 
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
 /// Public, as `check` in JSON output: keys may be added, and none changed or removed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Check {
@@ -15,4 +16,12 @@ pub struct Check {
     pub attempts: u32,
     /// The end of a failure's output.
     pub output: String,
+    /// Existing tests, and their settings, that were changed between a failure and this pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<Vec<PathBuf>>", optional))]
+    pub changed_tests: Vec<PathBuf>,
+    /// Set if the agent gave up: whether the check also fails on the files that it started from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub start_fails: Option<bool>,
 }

@@ -4,9 +4,11 @@
 mod activity;
 mod agent;
 mod cause;
+mod changes;
 mod check;
 mod commands;
 mod group;
+mod landing;
 mod limits;
 mod note;
 mod parent;
@@ -15,14 +17,16 @@ mod route;
 mod run;
 mod spec;
 mod usage;
-mod workspace;
+mod worktree;
 
 pub use activity::*;
 pub use agent::*;
 pub use cause::*;
-pub use check::Check;
+pub use changes::*;
+pub use check::*;
 pub use commands::*;
 pub use group::*;
+pub use landing::*;
 pub use limits::*;
 pub use note::*;
 pub use parent::*;
@@ -31,9 +35,9 @@ pub use route::*;
 pub use run::*;
 pub use spec::*;
 pub use usage::*;
-pub use workspace::*;
+pub use worktree::*;
 
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = u64;

@@ -1,6 +1,6 @@
 //! How an agent's child is launched.
 
-use super::{LimitOverrides, Origins, Routes, Worktree};
+use super::{LimitOverrides, Origins, Routes, WorktreePlan};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -54,7 +54,7 @@ pub struct Spec {
     pub shared: bool,
     /// The template's limits. The configuration supplies the rest at each run.
     pub limits: LimitOverrides,
-    pub worktree: Option<Worktree>,
+    pub worktree: Option<WorktreePlan>,
     pub fork: Option<Fork>,
     /// The likely reason, should the child be unable to use its model.
     pub model_hint: Option<String>,

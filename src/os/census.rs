@@ -2,7 +2,7 @@
 
 use super::marks;
 use super::services::CommandLine;
-use super::settings::{MARKER, settings};
+use super::settings::{MARKER, run_job_marker, settings};
 use crate::model::LeftBehind;
 use crate::protocol::{OWN_PANE_VARIABLE, PANE_NAMES};
 use anyhow::Result;
@@ -64,7 +64,8 @@ impl Census {
         let mut system = System::new()?;
         let details = ProcessRefreshKind::nothing().without_tasks();
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.with_environ(UpdateKind::Always));
-        let carriers = marks::carriers(system.processes().keys().map(|pid| pid.as_u32()), agents);
+        let markers: Vec<_> = agents.iter().flat_map(|agent| [agent.clone(), run_job_marker(agent)]).collect();
+        let carriers = marks::carriers(system.processes().keys().map(|pid| pid.as_u32()), &markers);
         let error = carriers.as_ref().err().map(|error| format!("{error:#}"));
         let mut census = Census { system, found: HashSet::new(), services: HashMap::new(), error };
         census.found = census.find(agents, known, &carriers.unwrap_or_default());
@@ -94,6 +95,7 @@ impl Census {
             known.contains(&identity(process))
                 || match variable(process, MARKER) {
                     Some(marker) if agents.contains(marker) => true,
+                    Some(marker) if marker.split_once('@').is_some_and(|(_, owner)| agents.contains(owner)) => true,
                     // A supervisor that an agent started cannot leave that agent's job object, nor can its agents.
                     Some(_) if cfg!(windows) => false,
                     _ => is_carrier,

@@ -3,6 +3,7 @@
 mod census;
 pub mod clock;
 pub mod files;
+pub mod job;
 pub mod log;
 #[cfg_attr(unix, path = "marks/unix.rs")]
 #[cfg_attr(windows, path = "marks/windows.rs")]

@@ -5,6 +5,12 @@ use std::sync::OnceLock;
 
 pub const MARKER: &str = "OFFSHOOT_AGENT";
 
+/// The marker of the jobs in an agent's runs. It starts otherwise than the agent's, since the second mark is made
+/// from the start.
+pub fn run_job_marker(agent: &str) -> String {
+    format!("{}@{agent}", &crate::model::derived_id(&["job", agent])[..15])
+}
+
 /// Set once for the whole program, so that no sweep can overlook what the user wants spared.
 pub struct Settings {
     /// Asked anew at each look, so that the user can still name a service that is already up.

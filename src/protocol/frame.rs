@@ -19,6 +19,11 @@ pub enum Frame {
         id: u64,
         message: String,
     },
+    /// What the landing of the request with that id is doing.
+    Progress {
+        id: u64,
+        text: String,
+    },
     /// Every agent; follows `attach`.
     Agents(Vec<AgentView>),
     Agent(Box<AgentView>),

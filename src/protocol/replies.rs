@@ -1,6 +1,7 @@
 //! What requests are answered with. A `text` is worded for whoever asked.
 
 use super::{AgentView, ResultCard};
+use crate::model::{AgentId, Check};
 use serde::{Deserialize, Serialize};
 
 /// Work was accepted.
@@ -41,16 +42,43 @@ pub struct OtherAgents {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Landed {
     pub text: String,
+    /// The worst of the agents'.
     pub outcome: LandOutcome,
+    pub agents: Vec<LandedAgent>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct LandedAgent {
+    pub id: AgentId,
+    pub name: String,
+    pub outcome: LandOutcome,
+    /// These two are public codes.
+    pub result: String,
+    pub reason: Option<String>,
+    pub files: Vec<std::path::PathBuf>,
+    pub commit: Option<String>,
+    pub check: Option<Check>,
+    pub message: String,
+}
+
+/// An agent that a landing is for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct LandTarget {
+    /// Its id, or for one of the supervisor's own also its name, or `all`.
+    pub agent: String,
+    #[cfg_attr(test, ts(optional))]
+    pub parent: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub enum LandOutcome {
     /// Also if there was nothing to do.
     Done,
-    Refused,
     /// Refused, until the user confirms it.
     NeedsForce,
+    Refused,
 }

@@ -1,8 +1,8 @@
 //! What a client can ask, each with the type of its reply.
 
 use super::{
-    Caller, DialogAnswer, Handover, Landed, MemberTurn, ModelSwitch, OtherAgents, Receipt, Results, Runtime, Settled,
-    ShellOrder, SpawnOptions, Text,
+    Caller, DialogAnswer, Handover, LandTarget, Landed, MemberTurn, ModelSwitch, OtherAgents, Receipt, Results,
+    Runtime, Settled, ShellOrder, SpawnOptions, Text,
 };
 use crate::model::{self, Actor, AgentId, LandAction, RunId, Trust};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -116,11 +116,13 @@ requests! {
         cost_usd: Option<f64>,
     } -> Receipt;
     Diff { target: String, by: Actor } -> Text;
-    /// The fields from `run` on are those of a `Send`, which a resolve makes.
+    /// `Progress` frames come until the reply. The fields from `run` on are those of a `Send`, which a resolve makes.
     Land {
-        target: String,
+        targets: Vec<LandTarget>,
         action: LandAction,
         force: bool,
+        #[cfg_attr(test, ts(optional))]
+        options: Option<model::ApplyOptions>,
         by: Actor,
         /// The model's active tools.
         tools: Vec<String>,
@@ -129,6 +131,12 @@ requests! {
         runtime: Runtime,
         trust: Option<Trust>,
     } -> Landed;
+    /// From another supervisor, which lands these agents' changes. They are occupied until it disconnects.
+    Reserve { targets: Vec<AgentId>, action: LandAction } -> Vec<Settled>;
+    /// Brings what the views say of waiting changes up to date.
+    Refresh {} -> ();
+    CommitMessage { agent: model::AgentAddress } -> Text;
+    Reconnect { agent: AgentId, repository: PathBuf } -> ();
     /// Leaves what a run would start with for the `offshoot open` that is about to take this agent over.
     Lend { agent: AgentId, runtime: Runtime, trust: Option<Trust> } -> ();
     /// From the holder of the agent's lock.
@@ -139,7 +147,7 @@ requests! {
     Stop { target: Option<String>, by: Actor } -> Results;
     /// `elsewhere` lists the runs that belong to other branches.
     Wait { targets: Vec<String>, all: bool, elsewhere: Vec<RunId> } -> Results;
-    /// Ends a wait early.
+    /// Ends a wait or a landing early.
     Cancel { request: u64 } -> ();
     Read { target: String } -> Results;
     Claim { runs: Vec<RunId> } -> Results;

@@ -12,6 +12,31 @@ pub const FLAGS_VARIABLE: &str = "OFFSHOOT_FLAGS";
 pub const PANE_NAMES: [&str; 3] = ["TMUX", "STY", "ZELLIJ_SESSION_NAME"];
 /// Those that an agent started with, a line each. A process of its that has others came from another multiplexer.
 pub const OWN_PANE_VARIABLE: &str = "OFFSHOOT_PANE";
+/// These point git at one repository, as in a hook, or change what its paths mean. No git of Offshoot's gets them, and
+/// nothing in a worktree.
+pub const REPOSITORY_VARIABLES: [&str; 21] = [
+    "GIT_DIR",
+    "GIT_COMMON_DIR",
+    "GIT_WORK_TREE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "GIT_CONFIG",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+    "GIT_NAMESPACE",
+    "GIT_SHALLOW_FILE",
+    "GIT_GRAFT_FILE",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_ATTR_SOURCE",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_DIFF_OPTS",
+    "GIT_REFLOG_ACTION",
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

@@ -1,9 +1,10 @@
 //! A landing occupies its agents on behalf of one request. A message to one of them waits in the queue meanwhile.
 
 use super::occupation::Occupation;
-use super::{Effect, Parent, Ticket};
+use super::{ClientId, Effect, Parent, Ticket};
 use crate::model::{Activity, Actor, AgentId, ChangesBrief, ChangesState, LandAction};
 use anyhow::{Result, ensure};
+use std::path::PathBuf;
 
 pub(super) struct Landing {
     ticket: Ticket,
@@ -26,7 +27,7 @@ impl Parent {
             self.check_available(ticket.client, id)?;
             let agent = self.agent(id);
             // The model is not told of a discard by the user, and must not overrule one.
-            let is_discarded = agent.changes.is_some_and(|changes| changes.state == ChangesState::Discarded);
+            let is_discarded = agent.changes.as_ref().is_some_and(|changes| changes.state == ChangesState::Discarded);
             ensure!(
                 !(is_discarded && by == Actor::Model && action != LandAction::Discard),
                 "The changes of {} were discarded. Only the user can bring them back.",
@@ -51,6 +52,23 @@ impl Parent {
             self.vacate(id);
             self.set_changes(id, changes);
         }
+    }
+
+    pub(super) fn refreshed(&mut self, id: &str, before: Option<ChangesBrief>, changes: Option<ChangesBrief>) {
+        let is_as_before = self.agents.get(id).is_some_and(|agent| agent.changes == before && !agent.is_active());
+        if is_as_before && self.occupied.is_free(id) && changes != before {
+            self.set_changes(id, changes);
+        }
+    }
+
+    pub(super) fn reconnect(&mut self, client: ClientId, id: &str, repository: PathBuf) -> Result<()> {
+        self.check_available(client, id)?;
+        let spec = &mut self.edit(id).spec;
+        if let Some(plan) = &mut spec.worktree {
+            spec.cwd = repository.join(&plan.subfolder).components().collect();
+            plan.repository = repository;
+        }
+        Ok(())
     }
 
     /// Their agents stay occupied until each landing has reported its end.

@@ -2,6 +2,7 @@
 //! time alone matters next. No IO, no clock.
 
 mod admission;
+pub mod bisection;
 mod catch_up;
 mod clients;
 mod clocks;
@@ -142,6 +143,8 @@ impl Parent {
             Input::BeginLanding { ticket, agents, action, by } => self.begin_landing(ticket, &agents, action, by)?,
             Input::LandingProgress { agent, activity } => self.landing_progress(agent, activity),
             Input::Landed { agent, changes } => self.landed(&agent, changes),
+            Input::Refreshed { agent, before, changes } => self.refreshed(&agent, before, changes),
+            Input::Reconnect { client, agent, repository } => self.reconnect(client, &agent, repository)?,
             Input::Remove { client, agent } => self.remove(client, &agent)?,
             Input::RemovalEnded { agent, is_gone } => self.removal_ended(agent, is_gone),
             Input::AwaitPane { client, agent, launch } => self.await_pane(client, &agent, launch)?,

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub type ClientId = u64;
 
 /// A request that is owed a reply.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ticket {
     pub client: ClientId,
     pub request: u64,
@@ -133,6 +133,18 @@ pub enum Input {
     Landed {
         agent: AgentId,
         changes: Option<ChangesBrief>,
+    },
+    /// Its changes were read anew. That counts unless they are no longer as `before`.
+    Refreshed {
+        agent: AgentId,
+        before: Option<ChangesBrief>,
+        changes: Option<ChangesBrief>,
+    },
+    /// The agent's repository has moved there.
+    Reconnect {
+        client: ClientId,
+        agent: AgentId,
+        repository: std::path::PathBuf,
     },
     /// Unless this is refused, its files may be deleted, and `RemovalEnded` must follow.
     Remove {

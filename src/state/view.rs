@@ -39,11 +39,14 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         cache_share: run.usage.cache_share(),
         cost: agent.cost(),
         cause: run.end.as_ref().and_then(|end| cause::describe(agent, end, Some(Reader::Pi))),
-        check: run.check.clone(),
+        check: agent.check().cloned(),
         question: run.question().map(str::to_owned),
         taken_over: agent.taken_over_at.is_some(),
         has_worktree: spec.worktree.is_some(),
-        changes: agent.changes.map(|changes| ChangesView { state: changes.state, text: workspace::brief(&changes) }),
+        changes: agent
+            .changes
+            .as_ref()
+            .map(|changes| ChangesView { state: changes.state, text: workspace::brief(changes) }),
         activity: String::new(),
         is_unguarded: spec.template.as_deref() == Some("worker")
             && spec.worktree.is_none()

@@ -20,7 +20,7 @@ pub fn parse(bytes: &[u8]) -> Result<Agent> {
     }
     .context(DAMAGED)?;
     ensure!(agent.runs.split_last().is_some_and(|(_, earlier)| earlier.iter().all(|run| run.end.is_some())), DAMAGED);
-    Ok(agent)
+    Ok(Agent { format: FORMAT, ..agent })
 }
 
 /// Format 1 held causes, notes and unread messages as bare text.
@@ -39,6 +39,5 @@ fn from_format_1(mut record: Value) -> Option<Value> {
         *message =
             json!({ "id": format!("unread-{number}"), "text": message, "by": last["by"], "at": last["queuedAt"] });
     }
-    record["format"] = FORMAT.into();
     Some(record)
 }

@@ -52,9 +52,12 @@ pub fn read_record(folder: &Path) -> Result<Option<Agent>> {
             *argument = folder.join(name).to_string_lossy().into_owned();
         }
     }
-    // A damaged file is reported by whatever acts on the changes, and hides no result.
-    let changes = agent.spec.worktree.as_ref().and_then(|worktree| workspace::brief(folder, worktree).ok()?);
-    Ok(Some(Agent { folder: folder.to_owned(), changes, ..agent }))
+    Ok(Some(with_changes(Agent { folder: folder.to_owned(), ..agent })))
+}
+
+/// Changes whose file is damaged count as waiting. Whatever acts on them reports that, and it hides no result.
+pub fn with_changes(agent: Agent) -> Agent {
+    Agent { changes: workspace::brief(&agent).unwrap_or(Some(Default::default())), ..agent }
 }
 
 fn is_batch(folder: &Path) -> bool {

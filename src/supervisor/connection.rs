@@ -58,13 +58,14 @@ impl Connection {
         client: ClientId,
         stream: Stream,
         home: Home,
+        parent: String,
         inbox: mpsc::Sender<(ClientId, Incoming)>,
     ) -> (Connection, impl Future<Output = ()>) {
         let ((frames, frames_out), (events, events_out)) = (mpsc::channel(BACKLOG), mpsc::channel(4));
         let (reader, writer) = tokio::io::split(stream);
         let task = async move {
             tokio::select! {
-                () = read(client, reader, home, &inbox) => {}
+                () = read(client, reader, home, &parent, &inbox) => {}
                 () = write(writer, frames_out, events_out) => {}
             }
             inbox.send((client, Incoming::Closed)).await.ok();
@@ -88,14 +89,20 @@ impl Connection {
 }
 
 /// One request at a time, so that a wait never overtakes the spawn that came before it.
-async fn read(client: ClientId, reader: ReadHalf<Stream>, home: Home, inbox: &mpsc::Sender<(ClientId, Incoming)>) {
+async fn read(
+    client: ClientId,
+    reader: ReadHalf<Stream>,
+    home: Home,
+    parent: &str,
+    inbox: &mpsc::Sender<(ClientId, Incoming)>,
+) {
     let mut lines = Lines::new(reader, BOUNDS);
     while let Ok(Some(line)) = lines.next().await {
         let (id, work) = match &line {
             Line::Whole(bytes) => match serde_json::from_slice(bytes) {
                 Ok(Numbered { id, request }) => {
                     tracing::info!(client, id, op = request.name(), "request");
-                    (id, prepare(&home, request).await)
+                    (id, prepare(&home, parent, request).await)
                 }
                 Err(error) => (leading_id(bytes), Err(anyhow!("The supervisor cannot read the request: {error}."))),
             },

@@ -145,7 +145,8 @@ impl Supervisor {
             "run started"
         );
         let (commands, inbox) = mpsc::unbounded_channel();
-        let running = run::run(agent, launch, prestart, self.workers.clone(), inbox, self.reporter(&id));
+        let running =
+            run::run(agent, launch, prestart, self.workers.clone(), self.home.clone(), inbox, self.reporter(&id));
         self.in_background(running, Self::warn_if_any);
         self.children.insert(id.clone(), commands);
         self.rewatch(&id);

@@ -2,6 +2,7 @@
 
 mod connection;
 mod effects;
+mod jobs;
 mod landing;
 mod prestart;
 mod pulse;
@@ -43,6 +44,7 @@ pub struct Supervisor {
     /// The handles of what the state says is running or prestarted.
     prestarts: HashMap<AgentId, prestart::Prestarted>,
     children: HashMap<AgentId, mpsc::UnboundedSender<Command>>,
+    landings: landing::Landings,
     progress: mpsc::Sender<(AgentId, Progress)>,
     /// Everything that must finish before the supervisor may end.
     tasks: JoinSet<Sequel>,

@@ -3,6 +3,7 @@
 use super::prestart::boot::remove_draft;
 use crate::home::{Home, config::Config};
 use crate::ipc::address::supervisor_lives;
+use crate::model::parent_key;
 use crate::os::sweep::sweep;
 use crate::store::{self, drafts, lease::Lease};
 use crate::wording::note;
@@ -16,7 +17,8 @@ pub fn take_lease(home: &Home, parent: &str) -> Result<Option<Lease>> {
 /// Ends the parent's processes and removes its drafts. Returns a warning for each thing that stays.
 pub(super) async fn clean_up(home: &Home, config: &Config, parent: &str) -> Result<Vec<String>> {
     let storage = config.storage(home);
-    let mut warnings = Vec::from_iter(sweep(store::ids(&storage, parent)?, None).await.as_ref().map(note::leftovers));
+    let markers = [store::ids(&storage, parent)?, vec![parent_key(parent)]].concat();
+    let mut warnings = Vec::from_iter(sweep(markers, None).await.as_ref().map(note::leftovers));
     for draft in drafts::of_parent(&storage, parent)? {
         warnings.extend(remove_draft(&draft).err().map(|error| format!("{error:#}")));
     }

@@ -6,7 +6,7 @@ use super::pulse::Pulse;
 use crate::driver::Workers;
 use crate::home::{Home, config::Config};
 use crate::ipc::listener;
-use crate::model::{AgentId, Status};
+use crate::model::{AgentId, Status, parent_key};
 use crate::os::platform::Terminations;
 use crate::os::{clock::WakingClock, log, marks, sweep, wall_clock};
 use crate::protocol::{Env, Frame};
@@ -74,6 +74,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         progress: sender,
         tasks: JoinSet::new(),
         line: Default::default(),
+        landings: Default::default(),
         prestarts: HashMap::new(),
         workers: Workers::new(scratch.path().to_owned()),
         env: Arc::new(Env::of_this_process()),
@@ -100,7 +101,8 @@ async fn accept(listener: &Listener, not_before: Instant) -> std::io::Result<Str
 impl Supervisor {
     /// The address stays, so the next supervisor recovers as after a crash.
     pub(super) fn exit_at_once(&mut self) {
-        let markers = self.children.keys().chain(self.prestarts.keys()).cloned().collect();
+        let markers =
+            self.children.keys().chain(self.prestarts.keys()).cloned().chain([parent_key(&self.parent)]).collect();
         self.in_background(sweep::sweep(markers, None), |_, _| std::process::exit(TERMINATED));
     }
 }
@@ -128,7 +130,7 @@ impl Listening {
                 accepted = accept(&listener, accept_from) => match accepted {
                     Ok(stream) => {
                         last_client += 1;
-                        let (connection, task) = Connection::open(last_client, stream, supervisor.home.clone(), inbox.clone());
+                        let (connection, task) = Connection::open(last_client, stream, supervisor.home.clone(), supervisor.parent.clone(), inbox.clone());
                         supervisor.connections.insert(last_client, connection);
                         sockets.spawn(task);
                     }
@@ -154,6 +156,7 @@ impl Listening {
                 }
                 () = terminations.next() => {
                     tracing::info!("told to end");
+                    supervisor.cancel_jobs(|_| true);
                     supervisor.feed(Input::Terminate);
                 }
             }

@@ -5,10 +5,11 @@ use super::recovery::{clean_up_if_crashed, take_lease};
 use crate::home::{Home, config::Config};
 use crate::ipc::address::endpoint;
 use crate::model::Agent;
-use crate::os::wall_clock;
+use crate::os::{job::Job, wall_clock};
 use crate::store::batch::Batch;
 use crate::store::{Stored, drafts, retention};
-use crate::workspace::{self, Place};
+use crate::workspace::worktree::scratch;
+use crate::workspace::{self, Workspace, journal};
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 
@@ -16,7 +17,8 @@ pub async fn run(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
     let agents = tidy_agents(home, config, own_parent).await;
     let batches = tidy_batches(home, config, own_parent).await;
     let handovers = retention::remove_handovers(&home.btw(), config.retention_days(), wall_clock());
-    agents.and(batches).and(handovers).context("Storage could not be tidied")
+    let scratch = scratch::remove_expired(&config.storage(home), config.retention_days(), wall_clock());
+    agents.and(batches).and(handovers).and(scratch).context("Storage could not be tidied")
 }
 
 async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
@@ -30,7 +32,7 @@ async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<(
     let has_address = |parent: &str| parent != own_parent && endpoint(home, parent).is_some();
     let with_changes = all.iter().filter(|agent| agent.changes.is_some());
     let folders: BTreeSet<_> = with_changes.map(|agent| &agent.spec.cwd).collect();
-    let mut outcome = folders.into_iter().map(|folder| workspace::recover(folder)).fold(Ok(()), Result::and);
+    let mut outcome = folders.into_iter().map(|folder| journal::recover(folder)).fold(Ok(()), Result::and);
     for parent in parents.into_iter().filter(|parent| with_expired.contains(parent) || has_address(parent)) {
         let Some(lease) = take_lease(home, parent)? else { continue };
         outcome = outcome.and(clean_up_if_crashed(home, config, parent, &lease).await);
@@ -46,7 +48,7 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
     let (days, now) = (config.retention_days(), wall_clock());
     let mut outcome = Ok(());
     for batch in Batch::all(&config.storage(home))?.0.iter().filter(|batch| batch.parent != own_parent) {
-        outcome = outcome.and(workspace::recover(&batch.definition.cwd));
+        outcome = outcome.and(journal::recover(&batch.definition.cwd));
         let mut is_expired = retention::is_older(batch.created_at, days, now);
         if !is_expired && endpoint(home, &batch.parent).is_none() {
             continue;
@@ -65,6 +67,8 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
 }
 
 fn remove(agent: &Agent) -> Result<()> {
-    Place::of(agent).map_or(Ok(()), |place| workspace::forget(&place))?;
+    if agent.spec.worktree.is_some() {
+        workspace::remove::forget(&Workspace::read(agent, &Job::default())?)?;
+    }
     retention::remove(agent)
 }

@@ -14,6 +14,7 @@ pub fn describe(activity: &Activity) -> String {
         Activity::Retrying => "retrying".into(),
         Activity::Compacting => "compacting".into(),
         Activity::Checking(command) => format!("check: {}", text::one_line(command, 200)),
+        Activity::Landing => "landing".into(),
         Activity::Stopping => "stopping".into(),
         Activity::Recovering => "recovering".into(),
     }

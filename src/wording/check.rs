@@ -1,12 +1,12 @@
 //! What the user's commands, set-up and check, have said.
 
-use super::text;
+use super::{steps, text};
 use crate::model::Check;
 
 const COMMAND_BYTES: usize = 300;
 
 pub fn describe(check: &Check) -> String {
-    let Check { command, passed, exit_code, attempts, output } = check;
+    let Check { command, passed, exit_code, attempts, output, .. } = check;
     let mut text = match passed {
         true => format!("The check `{}` passed (exit code 0).", text::one_line(command, COMMAND_BYTES)),
         false => failure("check", command, *exit_code, ""),
@@ -14,12 +14,23 @@ pub fn describe(check: &Check) -> String {
     if *attempts > 1 {
         text += &format!(" It was run {attempts} times.");
     }
+    if !check.changed_tests.is_empty() {
+        text += &format!(
+            " It only passed after tests or their settings were changed: {}.",
+            steps::list(&check.changed_tests)
+        );
+    }
+    text += match check.start_fails {
+        Some(true) => " The agent changed nothing more. The check also fails on the files that it started from.",
+        Some(false) => " The agent changed nothing more. The files that it started from pass.",
+        None => "",
+    };
     with_output(text, output)
 }
 
 /// The message with which a failure goes back to the agent.
 pub fn send_back(command: &str, exit_code: Option<i32>, output: &str) -> String {
-    let advice = "Mend the cause, without weakening the check, then say what you changed. \
+    let advice = "Fix the cause, without weakening the check, then say what you changed. \
         If the failure has nothing to do with your task, say so instead.";
     with_output(format!("{} {advice}", failure("check", command, exit_code, "")), output)
 }

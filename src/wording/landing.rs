@@ -1,65 +1,104 @@
-//! What came of an apply, an undo, a resolve or a discard, and what stands in the way of one.
+//! What came of an apply, an undo, a resolve, a check or a discard, for one agent or several.
 
-use super::{Reader, text};
-use crate::model::{Agent, Doubt, LandAction, Landing, Obstacle, Pair, Remains, Unfinished};
-use std::path::{Path, PathBuf};
+use super::steps::{count, diff_step, list, step};
+use super::{Reader, check, envelope, obstacle, text};
+use crate::model::{Agent, LandAction, LandedCommit, Landing, LandingNote, Obstacle, Pair, Proof};
+use crate::protocol::{LandOutcome, Landed, LandedAgent};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-/// A name on one line, whatever is in it.
-pub(super) fn name(path: &Path) -> String {
-    text::plain_line(&path.to_string_lossy())
-}
+const LISTED_NAMES: usize = 8;
 
-pub(super) fn list(paths: &[PathBuf]) -> String {
-    text::file_list(&paths.iter().map(|path| name(path)).collect::<Vec<_>>(), Path::new(""))
-}
-
-pub(super) fn count(files: usize) -> String {
-    format!("{files} file{}", if files == 1 { "" } else { "s" })
-}
-
-/// Where the files go that git ignores, when their worktree is removed.
-pub(super) fn kept(agent: &Agent) -> String {
-    agent.kept_path().display().to_string()
-}
-
-/// How the reader asks for an action.
-pub(super) fn step(action: LandAction, agent: &Agent, reader: Reader) -> String {
-    let (verb, key) = match action {
-        LandAction::Apply => ("apply", 'a'),
-        LandAction::Undo => ("apply --undo", 'u'),
-        LandAction::Resolve => ("resolve", 'r'),
-        LandAction::Discard => ("discard", 'x'),
+pub fn reply(landed: &[(Agent, Landing)], reader: Reader) -> Landed {
+    let agents: Vec<_> = landed.iter().map(|(agent, landing)| entry(agent, landing, reader)).collect();
+    let text = match &agents[..] {
+        [only] => only.message.clone(),
+        _ => envelope::inert(&summary(landed, reader)),
     };
-    match reader {
-        Reader::Model if action != LandAction::Undo => format!("agent_changes \"{verb}\""),
-        Reader::Pi => format!("`{key}` in /subagents"),
-        _ => format!("`offshoot {verb} {}`", agent.short_id()),
+    Landed { text, outcome: agents.iter().map(|agent| agent.outcome).max().unwrap_or(LandOutcome::Done), agents }
+}
+
+fn entry(agent: &Agent, landing: &Landing, reader: Reader) -> LandedAgent {
+    use LandOutcome::{Done, NeedsForce, Refused};
+    let (result, outcome) = match landing {
+        Landing::Applied { .. } | Landing::AlreadyApplied => ("applied", Done),
+        Landing::Undone { .. } => ("undone", Done),
+        Landing::Discarded { .. } => ("discarded", Done),
+        Landing::Checked(check) => ("checked", if check.passed { Done } else { Refused }),
+        Landing::Resolving { .. } => ("resolving", Done),
+        Landing::NoChanges | Landing::NoConflict => ("unchanged", Done),
+        Landing::Held(Obstacle::FailsAlone(_) | Obstacle::FailsTogether { .. }) | Landing::Stranded(_) => {
+            ("held", NeedsForce)
+        }
+        Landing::Held(_) | Landing::UndoBlocked(_) | Landing::NeedsRevert(_) | Landing::NothingToUndo => {
+            ("held", Refused)
+        }
+        Landing::Cancelled => ("cancelled", Refused),
+        Landing::Failed(_) => ("failed", Refused),
+    };
+    let (mut files, mut commit, mut check, mut reason) = (Vec::new(), None, None, None);
+    match landing {
+        Landing::Applied { files: written, commit: made, proof, .. } => {
+            (files, commit) = (written.clone(), made.as_ref().map(|made| made.pair.tip.clone()));
+            check = agent.check().filter(|_| matches!(proof, Proof::Passed { .. })).cloned();
+        }
+        Landing::Undone { files: written, .. } => files = written.clone(),
+        Landing::Checked(verdict) => check = Some(verdict.clone()),
+        Landing::Held(held) | Landing::UndoBlocked(held) => {
+            (check, reason) = (held.check().cloned(), Some(obstacle::code(held).into()))
+        }
+        _ => {}
+    }
+    let message = envelope::inert(&describe(landing, agent, reader));
+    LandedAgent {
+        id: agent.id.clone(),
+        name: agent.name.clone(),
+        outcome,
+        result: result.into(),
+        reason,
+        files,
+        commit,
+        check,
+        message,
     }
 }
 
-pub(super) fn diff_step(agent: &Agent, reader: Reader) -> String {
-    match reader {
-        Reader::Model => "agent_changes \"diff\"".into(),
-        Reader::Pi => "`v` in /subagents".into(),
-        Reader::Shell => format!("`offshoot diff {}`", agent.short_id()),
-    }
+fn branch_name(commit: &LandedCommit) -> &str {
+    commit.branch.trim_start_matches("refs/heads/")
 }
 
 pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
     let (who, step) = (&agent.name, |action| step(action, agent, reader));
     let by_user = if reader == Reader::Model { "The user's " } else { "" };
+    let rest = |notes: &[LandingNote]| notes.iter().map(|one| format!(" {}", note(one, agent))).collect::<String>();
     match landing {
-        Landing::Applied { files, remains } if files.is_empty() => {
-            format!("Your files already have the changes of {who}.{}", rest(remains.as_ref(), agent))
+        Landing::Applied { files, commit: None, notes, .. } if files.is_empty() => {
+            format!("Your files already have the changes of {who}.{}", rest(notes))
         }
-        Landing::Applied { files, remains } => format!(
-            "Applied the changes of {who}, uncommitted, to {}: {}.{} {by_user}{} takes them back.",
-            count(files.len()),
-            list(files),
-            rest(remains.as_ref(), agent),
-            step(LandAction::Undo)
-        ),
-        Landing::Undone { files, superseded, branch_error } => {
+        Landing::Applied { files, commit, proof, notes } => {
+            let head = match commit {
+                None => format!("Applied the changes of {who}, uncommitted, to {}", count(files.len())),
+                Some(commit) => format!(
+                    "Committed the changes of {who} to {} as {:.8}, with {}",
+                    branch_name(commit),
+                    commit.pair.tip,
+                    count(files.len())
+                ),
+            };
+            format!(
+                "{head}: {}.{}{} {by_user}{} takes them back.",
+                list(files),
+                proved(proof),
+                rest(notes),
+                step(LandAction::Undo)
+            )
+        }
+        Landing::Undone { files, commit, superseded, branch_error } => {
+            let head = match commit {
+                Some(commit) => format!("Took the commit of {who} off {}.", branch_name(commit)),
+                None if files.is_empty() => format!("Your files no longer had the changes of {who}."),
+                None => format!("Took the changes of {who} out of {}.", count(files.len())),
+            };
             let error = branch_error.as_ref().map(|error| format!(" Its branch could not be made again: {error}."));
             let again = match superseded {
                 None => format!("{} brings them back.", step(LandAction::Apply)),
@@ -67,31 +106,49 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
                     format!("It has worked on since, so only `git diff {base:.12} {tip:.12}` still shows them.")
                 }
             };
-            format!("Took the changes of {who} out of {}.{} {again}", count(files.len()), error.unwrap_or_default())
+            format!("{head}{} {again}", error.unwrap_or_default())
         }
-        Landing::Discarded { is_recoverable: false, remains: None } => {
-            format!("Removed the worktree and branch of {who}. Any ignored files of its own go to {}.", kept(agent))
+        Landing::Discarded { is_recoverable: false, notes }
+            if notes.iter().any(|one| matches!(one, LandingNote::NotRemoved { .. })) =>
+        {
+            rest(notes).trim_start().to_owned()
         }
-        Landing::Discarded { is_recoverable: false, remains } => rest(remains.as_ref(), agent).trim_start().to_owned(),
-        Landing::Discarded { is_recoverable: true, remains } => {
-            let apply =
-                self::step(LandAction::Apply, agent, if reader == Reader::Model { Reader::Shell } else { reader });
-            let rest = rest(remains.as_ref(), agent);
+        Landing::Discarded { is_recoverable: false, notes } => {
+            let kept = agent.kept_path();
             format!(
-                "Discarded the changes of {who}.{rest} {by_user}{apply} can still bring them in, until the agent \
-                 makes others or expires."
+                "Removed the worktree and branch of {who}. Any ignored files of its own go to {}.{}",
+                kept.display(),
+                rest(notes)
             )
         }
-        Landing::Resolving(obstacle) => format!("{who} is settling this in its worktree: {}", fact(obstacle)),
-        Landing::Blocked(blocker) => format!("Nothing was applied. {}", obstacle(blocker, agent, reader)),
+        Landing::Discarded { is_recoverable: true, notes } => {
+            let apply =
+                self::step(LandAction::Apply, agent, if reader == Reader::Model { Reader::Shell } else { reader });
+            format!(
+                "Discarded the changes of {who}.{} {by_user}{apply} can still bring them in, until the agent makes others or expires.",
+                rest(notes)
+            )
+        }
+        Landing::Checked(verdict) => format!("{who}: {}", check::describe(verdict)),
+        Landing::Resolving { obstacle, .. } => {
+            format!("{who} is settling this in its worktree: {}", obstacle::fact(obstacle))
+        }
+        Landing::Held(held) => {
+            let evidence = obstacle::evidence(held).map(|evidence| format!("\n{evidence}")).unwrap_or_default();
+            format!("Nothing was applied. {}{evidence}", obstacle::describe(held, agent, reader))
+        }
         Landing::UndoBlocked(blocker) => {
             let reason = match blocker {
                 Obstacle::Conflicts(files) => format!("The same lines have been edited since, in {}.", list(files)),
-                other => fact(other),
+                other => obstacle::fact(other),
             };
             format!("Nothing was taken back. {reason} {} shows what was applied.", diff_step(agent, reader))
         }
-        Landing::Doubtful(reason) => format!("Nothing was applied. {}", doubt(*reason, agent, reader)),
+        Landing::NeedsRevert(commit) => format!(
+            "Nothing was taken back: the commit of {who} is no longer the tip of {}, or has been pushed. `git revert {:.12}` undoes it.",
+            branch_name(commit),
+            commit.pair.tip
+        ),
         Landing::Stranded(paths) => {
             let force = match reader {
                 Reader::Model => " Leave this to the user.".into(),
@@ -110,90 +167,123 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
             step(LandAction::Undo)
         ),
         Landing::NothingToUndo => format!("No changes of {who} are applied, so there is nothing to take back."),
+        Landing::Cancelled => format!("Cancelled. Nothing of {who} was written."),
+        Landing::Failed(error) => format!("{}.", error.trim_end_matches('.')),
     }
 }
 
-fn rest(remains: Option<&Remains>, agent: &Agent) -> String {
-    match remains {
-        None => String::new(),
-        Some(Remains::Stranded(paths)) => {
-            format!(" Its worktree stays, at {}, for the work in {}.", agent.worktree_path().display(), list(paths))
+fn proved(proof: &Proof) -> String {
+    match proof {
+        Proof::NoCheck => String::new(),
+        Proof::Passed { uncovered, .. } if uncovered.is_empty() => " The check passed on the result.".into(),
+        Proof::Passed { uncovered, .. } => {
+            format!(" The check passed, but without what you changed meanwhile in {}.", list(uncovered))
         }
-        Some(Remains::Branch(branch)) => {
-            format!(" Its branch {branch} stays: it has commits that were not among them.")
-        }
-        Some(Remains::Failed { error }) => format!(" Its worktree or branch could not be removed: {error}."),
+        Proof::FailedAlready => " The check could not judge the result: your own files fail it too.".into(),
+        Proof::Skipped => " The result was not checked.".into(),
     }
 }
 
-pub(super) fn doubt(doubt: Doubt, agent: &Agent, reader: Reader) -> String {
-    let fact = match doubt {
-        Doubt::CheckFailed => "They failed their check.",
-        Doubt::NotChecked => "The check has not run on them as they are now.",
+fn note(note: &LandingNote, agent: &Agent) -> String {
+    let place =
+        |branch: &Option<String>| branch.as_ref().map_or("a detached HEAD".into(), |name| text::plain_line(name));
+    match note {
+        LandingNote::Stranded(paths) => {
+            format!("Its worktree stays, at {}, for the work in {}.", agent.worktree_path().display(), list(paths))
+        }
+        LandingNote::BranchStays(branch) => {
+            format!("Its branch {branch} stays: it has commits that were not among them.")
+        }
+        LandingNote::NotRemoved { error } => format!("Its worktree or branch could not be removed: {error}."),
+        LandingNote::SideWork(work) => format!("Not among them is what it put aside: {}.", obstacle::side_work(work)),
+        LandingNote::LeftOut(files) => format!("Left out: {}.", list(files)),
+        LandingNote::DuringOperation(command) => {
+            format!("You have a `git {command}` open, and they are now part of its files.")
+        }
+        LandingNote::OtherBranch { started_on, now_on } => {
+            format!("It started from {}, and you are on {}.", place(started_on), place(now_on))
+        }
+        LandingNote::PostCommitFailed { output } => format!("Your post-commit hook failed: {output}"),
+    }
+}
+
+fn names(agents: &[&Agent]) -> String {
+    let listed = text::choices(agents.iter().take(LISTED_NAMES).map(|agent| &agent.name));
+    if agents.len() > LISTED_NAMES { format!("{listed} and {} more", agents.len() - LISTED_NAMES) } else { listed }
+}
+
+/// What went alike takes one line, and what was held a short table.
+fn summary(landed: &[(Agent, Landing)], reader: Reader) -> String {
+    let those = |is_meant: fn(&Landing) -> bool| {
+        landed.iter().filter(|(_, landing)| is_meant(landing)).map(|(agent, _)| agent).collect::<Vec<_>>()
     };
-    match reader {
-        Reader::Model => {
-            format!("{fact} Use send_message to have the agent finish; only the user can apply them as they are.")
+    let (mut files, mut proofs, mut branch) = (BTreeSet::new(), BTreeSet::new(), None);
+    let (mut details, mut held) = (Vec::new(), Vec::new());
+    for (agent, landing) in landed {
+        match landing {
+            Landing::Applied { files: written, commit, proof, notes } => {
+                files.extend(written);
+                proofs.insert(proved(proof));
+                branch = commit.as_ref().map(branch_name).or(branch);
+                details.extend(notes.iter().map(|one| format!("{}: {}", agent.name, note(one, agent))));
+            }
+            Landing::Discarded { notes, .. } => {
+                details.extend(notes.iter().map(|one| format!("{}: {}", agent.name, note(one, agent))))
+            }
+            Landing::Held(obstacle) => held.push((agent, obstacle)),
+            Landing::Undone { superseded: None, branch_error: None, .. }
+            | Landing::NoChanges
+            | Landing::AlreadyApplied
+            | Landing::Cancelled => {}
+            Landing::Checked(_) => details.push(describe(landing, agent, reader)),
+            other => details.push(format!("{}: {}", agent.name, describe(other, agent, reader))),
         }
-        Reader::Pi => fact.into(),
-        Reader::Shell => format!("{fact} `offshoot apply --force {}` applies them all the same.", agent.short_id()),
     }
-}
-
-fn fact(obstacle: &Obstacle) -> String {
-    match obstacle {
-        Obstacle::Conflicts(files) => format!("The changes conflict with yours in {}.", list(files)),
-        Obstacle::InTheWay(files) => format!("Untracked or ignored files of yours are in the way: {}.", list(files)),
-        Obstacle::Unseen(files) => format!(
-            "Git does not see all that is in {}: it was just edited, or a filter or an index flag hides some of it.",
-            list(files)
+    let (verb, place) =
+        branch.map_or(("Applied", "uncommitted".into()), |branch| ("Committed", format!("on {branch}")));
+    let groups: [(fn(&Landing) -> bool, String, String); 6] = [
+        (
+            |one| matches!(one, Landing::Applied { .. }),
+            format!("{verb} the changes of"),
+            format!(", {place}: {}.{}", count(files.len()), String::from_iter(proofs)),
         ),
-        Obstacle::SubmoduleGone(path) => format!("The submodule {} is not checked out.", name(path)),
-        Obstacle::Unfinished(Unfinished::Operation(command)) => format!("The agent left a `git {command}` unfinished."),
-        Obstacle::Unfinished(Unfinished::Conflicts(files)) => {
-            format!("The agent left conflicts unsettled in {}.", list(files))
-        }
-    }
-}
-
-pub(super) fn obstacle(obstacle: &Obstacle, agent: &Agent, reader: Reader) -> String {
-    let resolve = step(LandAction::Resolve, agent, reader);
-    let next = match obstacle {
-        Obstacle::Conflicts(_) | Obstacle::Unfinished(_) => format!("{resolve} has the agent settle that."),
-        Obstacle::InTheWay(_) => format!("Move them, or let the agent make way with {resolve}."),
-        Obstacle::Unseen(_) => format!("Try again, or make the change by hand from {}.", diff_step(agent, reader)),
-        Obstacle::SubmoduleGone(_) => "Check it out again, then try again.".into(),
+        (|one| matches!(one, Landing::Undone { .. }), "Took back the changes of".into(), ".".into()),
+        (
+            |one| matches!(one, Landing::Discarded { .. }),
+            "Discarded the changes of".into(),
+            ". They can still be applied.".into(),
+        ),
+        (|one| *one == Landing::AlreadyApplied, "Applied already:".into(), ".".into()),
+        (|one| *one == Landing::NoChanges, "No changes:".into(), ".".into()),
+        (|one| *one == Landing::Cancelled, "Cancelled, with nothing written:".into(), ".".into()),
+    ];
+    let group = |(is_meant, before, after): (fn(&Landing) -> bool, String, String)| {
+        Some(those(is_meant))
+            .filter(|agents| !agents.is_empty())
+            .map(|agents| format!("{before} {}{after}", names(&agents)))
     };
-    format!("{} {next}", fact(obstacle))
-}
-
-/// What a resolve tells the agent.
-pub fn task(obstacle: &Obstacle) -> String {
-    let all = |files: &[PathBuf]| text::choices(files.iter().map(|file| name(file)));
-    match obstacle {
-        Obstacle::Conflicts(files) => format!(
-            "Settle the conflicts in {}. The user's files have changed since you began, and are now merged into your \
-             worktree. Between conflict markers, the user's lines come first and yours second. Keep what both sides \
-             meant, and remove every marker. A file with no markers is your version of a binary one, or one side has \
-             deleted or moved it: \
-             `git show HEAD:<path>` gives the user's. No git command is needed to finish.",
-            all(files)
-        ),
-        Obstacle::InTheWay(files) => format!(
-            "Make way for these untracked or ignored files of the user's, which your changes would overwrite: {}. \
-             Rename or remove your files at those paths.",
-            all(files)
-        ),
-        Obstacle::Unfinished(Unfinished::Operation(command)) => {
-            format!("Finish or abort the `git {command}` that you left open in your worktree.")
-        }
-        Obstacle::Unfinished(Unfinished::Conflicts(files)) => {
-            format!("Settle the conflicts that are left in {}. Remove every marker, then `git add` them.", all(files))
-        }
-        Obstacle::Unseen(_) | Obstacle::SubmoduleGone(_) => fact(obstacle),
+    let mut lines: Vec<_> = groups.into_iter().filter_map(group).chain(details).collect();
+    if !held.is_empty() {
+        let width = held.iter().map(|(agent, _)| agent.name.len()).max().unwrap_or(0);
+        lines.push("Held back, with nothing written:".into());
+        lines.extend(
+            held.iter()
+                .map(|(agent, why)| format!("  {:width$}  {}", agent.name, obstacle::describe(why, agent, reader))),
+        );
+        let evidence =
+            held.iter().find_map(|(agent, why)| Some(format!("{}: {}", agent.name, obstacle::evidence(why)?)));
+        lines.extend(evidence);
     }
+    lines.join("\n")
 }
 
 pub fn no_worktree(agent: &Agent) -> String {
     format!("{} has no worktree: whatever it changed is in your files already.", agent.name)
+}
+
+pub fn repository_gone(repository: &Path) -> String {
+    format!(
+        "The repository {} is gone. If it has moved, run `offshoot reconnect` in its new place",
+        repository.display()
+    )
 }

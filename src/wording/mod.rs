@@ -8,8 +8,10 @@ pub mod envelope;
 pub mod landing;
 pub mod listing;
 pub mod note;
+pub mod obstacle;
 pub mod receipt;
 pub mod remark;
+mod steps;
 pub mod text;
 pub mod workspace;
 

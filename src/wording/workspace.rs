@@ -1,14 +1,16 @@
 //! What is said about a worktree: in a receipt, to its agent, and in a result.
 
-use super::landing::{self, step};
-use super::{Reader, text};
+use super::steps::{self, step};
+use super::{Reader, obstacle, text};
 use crate::model::{
-    Agent, ChangedFile, ChangesBrief, ChangesSize, ChangesState, LandAction, Note, PlanNote, Preview, Run, Summary,
-    WorkspaceNote, WorktreeFrom,
+    Agent, ChangedFile, ChangesBrief, ChangesSize, ChangesState, LandAction, Note, Obstacle, Pair, PlanNote, Preview,
+    Proof, Run, Summary, Unproven, WorkspaceNote, WorktreeFrom,
 };
 use std::path::Path;
 
 const LISTED_FOLDERS: usize = 4;
+/// In a report, what follows this is the message that the agent proposes.
+pub const MESSAGE_HEADING: &str = "Commit message:";
 
 pub fn plan_note(note: &PlanNote) -> String {
     match note {
@@ -22,7 +24,7 @@ pub fn plan_note(note: &PlanNote) -> String {
         PlanNote::IgnoredBehind(paths) => format!(
             "Its worktree lacks what git ignores: {}{}. If the project needs any of that to build, name it in \
              .worktreeinclude, or set `setup` (such as \"npm ci\") in Offshoot's config.json.",
-            text::plain(&landing::list(&paths[..paths.len().min(LISTED_FOLDERS)])),
+            text::plain(&steps::list(&paths[..paths.len().min(LISTED_FOLDERS)])),
             if paths.len() > LISTED_FOLDERS { " and more" } else { "" },
         ),
     }
@@ -30,14 +32,26 @@ pub fn plan_note(note: &PlanNote) -> String {
 
 /// It follows the task, so that agents of one kind share the start of their requests.
 pub fn directions(agent: &Agent) -> Option<String> {
-    let (checkout, worktree) = (agent.spec.worktree.as_ref()?.repository.display(), agent.worktree_path());
-    Some(format!(
-        "You work in a git worktree of your own, {}. Change nothing in the user's checkout, {checkout}, and link to \
+    let (plan, worktree) = (agent.spec.worktree.as_ref()?, agent.worktree_path());
+    let mut text = format!(
+        "You work in a git worktree of your own, {}. Change nothing in the user's checkout, {}, and link to \
          nothing there: where the task names a path in it, use the same path in your worktree. Your changes are \
-         collected when you end, so you need not commit. The stash and the other branches are the user's: leave \
-         them alone.",
-        worktree.display()
-    ))
+         collected when you end, so you need not commit.",
+        worktree.display(),
+        plan.repository.display()
+    );
+    if let Some(first) = &plan.on_top_of {
+        text +=
+            &format!(" Your worktree starts with the changes of the agent {}, which are its last commit.", first.name);
+    }
+    if agent.spec.schema.is_none() && !agent.spec.is_read_only() {
+        text += &format!(
+            " If you change files, end your report with the line \"{MESSAGE_HEADING}\", and below it a short subject, an \
+             empty line and a brief body for all of your changes, in the style of these subjects: {}",
+            serde_json::json!(plan.recent_subjects)
+        );
+    }
+    Some(text)
 }
 
 pub fn note(note: &WorkspaceNote, agent: &Agent, reader: Reader) -> String {
@@ -50,12 +64,19 @@ pub fn note(note: &WorkspaceNote, agent: &Agent, reader: Reader) -> String {
         }
         WorkspaceNote::NotBrought { path, error } => format!("Its worktree lacks {}: {error}.", path.display()),
         WorkspaceNote::Changed(summary) => changed(summary, agent, reader),
-        WorkspaceNote::Overlap { agent: other, files } => {
-            format!("The waiting changes of agent {other} also touch {}.", landing::list(files))
+        WorkspaceNote::NotChecked { error } => format!("The check could not be run: {error}."),
+        WorkspaceNote::Overlap { agent: other, files, conflicts } => {
+            let clash = if *conflicts { ", and conflict with these" } else { "" };
+            format!("The waiting changes of agent {other} also touch {}{clash}.", steps::list(files))
+        }
+        WorkspaceNote::Withdrawn(Pair { base, tip }) => {
+            format!(
+                "Its worktree no longer has the changes that were waiting. `git diff {base:.12} {tip:.12}` shows them."
+            )
         }
         WorkspaceNote::KeptForIgnored { branch, files } => format!(
             "Worktree: {path}\nBranch: {branch}\nIt has no changes, and is kept for the files in it that git ignores: {}.",
-            landing::list(files)
+            steps::list(files)
         ),
         WorkspaceNote::KeptForAnswer => format!("Its worktree has no changes so far, and stays: {path}"),
         WorkspaceNote::Removed => "Its worktree had no changes, so the worktree and its branch were removed.".into(),
@@ -83,27 +104,32 @@ pub fn card_line(agent: &Agent, run: &Run) -> Option<String> {
 }
 
 pub fn is_warning(note: &WorkspaceNote) -> bool {
-    use WorkspaceNote::{HookFailed, LeftAsItIs, NotBrought, Overlap, SetupFailedOnConflicts};
-    matches!(
-        note,
-        HookFailed { .. } | SetupFailedOnConflicts { .. } | NotBrought { .. } | Overlap { .. } | LeftAsItIs { .. }
-    )
+    use WorkspaceNote::{Changed, KeptForAnswer, KeptForIgnored, Removed};
+    !matches!(note, Changed(_) | KeptForIgnored { .. } | KeptForAnswer | Removed)
 }
 
 /// It stands alone on a folded card.
 fn headline(summary: &Summary, agent: &Agent, reader: Reader) -> String {
-    let verdict = match (&summary.preview, summary.doubt) {
+    let verdict = match (&summary.preview, summary.unproven) {
         (Preview::Clean, _) if summary.files.is_empty() => "None can be applied.".into(),
         (Preview::Clean, None) => {
-            let (diff, apply) = (landing::diff_step(agent, reader), step(LandAction::Apply, agent, reader));
+            let (diff, apply) = (steps::diff_step(agent, reader), step(LandAction::Apply, agent, reader));
             match reader {
                 Reader::Model => "They apply cleanly now; agent_changes shows or applies them.".into(),
                 Reader::Pi => "They apply cleanly. In /subagents, v shows and a applies them.".into(),
                 Reader::Shell => format!("They apply cleanly. {diff} shows them, and {apply} brings them in."),
             }
         }
-        (Preview::Clean, Some(doubt)) => format!("They apply cleanly. {}", landing::doubt(doubt, agent, reader)),
-        (Preview::Blocked(obstacle), _) => landing::obstacle(obstacle, agent, reader),
+        (Preview::Clean, Some(Unproven::NotChecked)) => {
+            "They apply cleanly. The check has not run on them, so an apply runs it first.".into()
+        }
+        (Preview::Clean, Some(Unproven::CheckFailed)) => {
+            format!(
+                "They apply cleanly. {}",
+                obstacle::describe(&Obstacle::FailsAlone(Default::default()), agent, reader)
+            )
+        }
+        (Preview::Blocked(obstacle), _) => obstacle::describe(obstacle, agent, reader),
         (Preview::Unknown { error }, _) => format!("Whether they apply is unknown: {error}."),
     };
     format!("Changes wait: {}. {verdict}", size(summary.size))
@@ -117,7 +143,7 @@ fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
     }
     let ignored = format!(
         "Ignored by git, so not applied, but moved to {} when the worktree goes, unless build output",
-        landing::kept(agent)
+        agent.kept_path().display()
     );
     let lists = [
         ("Left out, as generated, only untracked, or taken from the user's checkout", &summary.left_out),
@@ -125,11 +151,17 @@ fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
         (ignored.as_str(), &summary.ignored),
     ];
     for (label, paths) in lists.iter().filter(|(_, paths)| !paths.is_empty()) {
-        lines.push(format!("{label}: {}", landing::list(paths)));
+        lines.push(format!("{label}: {}", steps::list(paths)));
+    }
+    if !summary.side_work.is_empty() {
+        lines.push(format!(
+            "Not among the changes, since it put this aside: {}",
+            obstacle::side_work(&summary.side_work)
+        ));
     }
     lines.push(format!("Worktree: {}\nBranch: {}", agent.worktree_path().display(), summary.branch));
     if let Some((work, worktree)) = summary.mergeable.as_ref().zip(agent.spec.worktree.as_ref())
-        && summary.doubt.is_none()
+        && summary.unproven.is_none()
     {
         let merge = text::shell_line(["git", "-C", &worktree.repository.to_string_lossy(), "merge", work]);
         lines.push(format!("Or, as commits: {merge}"));
@@ -137,22 +169,29 @@ fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
     lines.join("\n")
 }
 
-fn file_line(file: &ChangedFile) -> String {
-    let from = file.renamed_from.as_ref().map(|old| format!("{} => ", landing::name(old))).unwrap_or_default();
+pub fn file_line(file: &ChangedFile) -> String {
+    let from = file.renamed_from.as_ref().map(|old| format!("{} => ", steps::name(old))).unwrap_or_default();
     let lines = file.lines.map_or("binary".into(), |(added, removed)| format!("+{added} -{removed}"));
-    format!(" {from}{} | {lines}", landing::name(&file.path))
+    format!(" {from}{} | {lines}", steps::name(&file.path))
 }
 
 pub fn size(ChangesSize { files, added, removed }: ChangesSize) -> String {
-    format!("{}, +{added} -{removed}", landing::count(files))
+    format!("{}, +{added} -{removed}", steps::count(files))
 }
 
 /// For a row of a list.
 pub fn brief(changes: &ChangesBrief) -> String {
-    match (changes.state, changes.size) {
-        (ChangesState::Waiting, Some(ChangesSize { added, removed, .. })) => format!("+{added} -{removed} to apply"),
-        (ChangesState::Waiting, None) => "changes to apply".into(),
-        (ChangesState::Applied, _) => "applied".into(),
+    let size =
+        changes.size.map_or("changes".into(), |ChangesSize { added, removed, .. }| format!("+{added} -{removed}"));
+    match (changes.state, &changes.obstacle) {
+        (ChangesState::Waiting, _) if changes.is_merged => "merged with git".into(),
+        (ChangesState::Waiting, None | Some(Obstacle::FailsAlone(_))) => format!("{size} to apply"),
+        (ChangesState::Waiting, Some(held)) => format!("{size} {}", obstacle::brief(held)),
+        (ChangesState::Applied, _) => {
+            let unproven =
+                if matches!(changes.proof, Proof::FailedAlready | Proof::Skipped) { ", unchecked" } else { "" };
+            format!("{}{unproven}", if changes.commit.is_some() { "committed" } else { "applied" })
+        }
         (ChangesState::Discarded, _) => "discarded".into(),
     }
 }

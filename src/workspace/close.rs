@@ -1,89 +1,88 @@
 //! Stores what a run left in its worktree, and removes a worktree that holds nothing.
 
-use super::place::{Place, TOP};
-use super::{apply, capture, checked, disk, overlap, remove, strays};
-use crate::model::{Changes, Preview, Stage, Summary, Workspace, WorkspaceNote};
+use super::git::TOP;
+use super::land::candidate;
+use super::remove::{self, OtherCommits};
+use super::{Workspace, branch, capture, disk, outlook};
+use crate::model::{ChangeSet, LandingNote, Preview, Stage, Summary, WorkspaceNote};
 use crate::os::files;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
 const LISTED_FILES: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Keep {
-    IfChanged,
+pub enum RunEnd {
+    Finished,
     /// The agent has asked a question, and will go on there.
-    Always,
+    Asked,
+    CutShort,
 }
 
 /// Returns the notes for the run's result.
-pub fn close_and_compare(place: &Place, keep: Keep) -> Result<Vec<WorkspaceNote>> {
-    let Some(note) = close(place, keep)? else { return Ok(Vec::new()) };
-    Ok([vec![note], overlap::overlaps(place)?].concat())
-}
-
-/// Returns what became of the worktree, if there was one.
-pub fn close(place: &Place, keep: Keep) -> Result<Option<WorkspaceNote>> {
-    if !place.has_worktree() {
-        return Ok(None);
+pub fn close(workspace: &mut Workspace, end: RunEnd) -> Result<Vec<WorkspaceNote>> {
+    if !workspace.worktree.exists() {
+        return Ok(Vec::new());
     }
-    let mut workspace = place.load()?;
-    let Stage::Ready(since) = workspace.stage else {
+    let Stage::Ready(since) = workspace.record.stage else {
         // The agent has not been in it.
-        remove::worktree(place, None)?;
-        if workspace.waiting().is_none() {
-            remove::branch(place, &workspace)?;
-        }
-        return Ok(None);
+        return remove::worktree(workspace, None).map(|()| Vec::new());
     };
-    if place.agent.folder.join(".git").is_file() {
-        // A git command that was stopped with the agent may have left its lock.
-        files::absent_is_fine(std::fs::remove_file(place.agent.path(&["--git-path", "index.lock"])?))?;
+    // A git command that was stopped with the agent may have left its lock.
+    files::absent_is_fine(std::fs::remove_file(workspace.worktree.git().git_folder.join("index.lock")))?;
+    if end == RunEnd::Finished {
+        workspace.record.resolving = None;
     }
-    let mut ignored = capture::update(place, &mut workspace)?;
-    ignored.retain(|path| {
-        strays::is_written_since(
-            &place.agent.folder.join(path).components().collect::<PathBuf>(),
-            since,
-            &workspace.check_times,
-        )
-    });
+    let earlier = workspace.record.waiting().and_then(|set| set.pairs.values().next().cloned());
+    let mut ignored = capture::update(workspace)?;
+    let whole = |path: &PathBuf| workspace.worktree.path.join(path).components().collect::<PathBuf>();
+    ignored.retain(|path| disk::is_written_since(&whole(path), since, &workspace.record.check_times));
     let ignored: Vec<_> = ignored.iter().take(LISTED_FILES).map(|path| disk::label(Path::new(TOP), path)).collect();
-    if let Some(changes) = workspace.waiting() {
-        return Ok(Some(WorkspaceNote::Changed(Box::new(summarise(place, &workspace, changes, ignored)?))));
+    if let Some(set) = workspace.record.waiting().cloned() {
+        let summary = WorkspaceNote::Changed(Box::new(summarise(workspace, &set, ignored)?));
+        return Ok([vec![summary], outlook::overlaps(workspace)?].concat());
     }
-    if keep == Keep::Always {
-        return Ok(Some(WorkspaceNote::KeptForAnswer));
+    let mut notes = Vec::from_iter(earlier.map(WorkspaceNote::Withdrawn));
+    if end == RunEnd::Asked {
+        notes.push(WorkspaceNote::KeptForAnswer);
+    } else if !ignored.is_empty() {
+        notes.push(WorkspaceNote::KeptForIgnored { branch: workspace.record.branch.clone(), files: ignored });
+    } else if let Some(LandingNote::NotRemoved { error }) = remove::all(workspace, None, OtherCommits::KeepTheBranch)
+        && workspace.worktree.exists()
+    {
+        bail!(error);
+    } else if notes.is_empty() {
+        notes.push(WorkspaceNote::Removed);
     }
-    if !ignored.is_empty() {
-        return Ok(Some(WorkspaceNote::KeptForIgnored { branch: workspace.branch, files: ignored }));
-    }
-    remove::worktree(place, None)?;
-    remove::branch(place, &workspace)?;
-    Ok(Some(WorkspaceNote::Removed))
+    Ok(notes)
 }
 
-fn summarise(place: &Place, workspace: &Workspace, changes: &Changes, ignored: Vec<PathBuf>) -> Result<Summary> {
-    let preview = apply::preview(place, changes);
-    let head = changes.heads.get(Path::new(TOP)).cloned();
+fn summarise(workspace: &mut Workspace, set: &ChangeSet, ignored: Vec<PathBuf>) -> Result<Summary> {
+    let preview = candidate::preview(workspace, set);
+    if let (Preview::Blocked(obstacle), Some(current)) = (&preview, &mut workspace.record.current) {
+        current.held = Some(obstacle.clone());
+        workspace.save()?;
+    }
+    let (record, head) = (&workspace.record, set.heads.get(Path::new(TOP)).cloned());
     // `git merge` overwrites ignored files without asking, so it is never advised where an apply would refuse.
-    let mergeable = if preview != Preview::Clean || workspace.holds_uncommitted || changes.files.is_empty() {
+    let mergeable = if preview != Preview::Clean || record.holds_uncommitted || set.files.is_empty() {
         None
-    } else if place.branch_tip(workspace)? == head {
-        Some(workspace.branch.clone())
+    } else if branch::tip(workspace)? == head {
+        Some(record.branch.clone())
     } else {
         head
     };
-    let first = |paths: &[PathBuf]| paths.iter().take(LISTED_FILES).cloned().collect();
+    let unproven = outlook::unproven(workspace, set).filter(|_| preview == Preview::Clean);
     Ok(Summary {
-        branch: workspace.branch.clone(),
-        files: changes.files.iter().take(LISTED_FILES).cloned().collect(),
-        size: changes.size(),
-        doubt: if preview == Preview::Clean { checked::doubt(place, workspace, changes)? } else { None },
+        branch: record.branch.clone(),
+        files: set.files.iter().take(LISTED_FILES).cloned().collect(),
+        size: set.size(),
         preview,
+        unproven,
         mergeable,
-        left_out: first(&changes.left_out),
-        stranded: first(&changes.stranded),
+        left_out: set.left_out.iter().chain(&record.check_wrote).take(LISTED_FILES).cloned().collect(),
+        stranded: set.stranded.iter().take(LISTED_FILES).cloned().collect(),
+        side_work: set.side_work.iter().take(LISTED_FILES).cloned().collect(),
         ignored,
     })
 }

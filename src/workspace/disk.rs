@@ -1,6 +1,7 @@
 //! Looks at files and moves them, without ever following a link.
 
-use crate::os::files;
+use crate::model::Millis;
+use crate::os::{files, platform};
 use anyhow::{Context, Result};
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader, ErrorKind};
@@ -161,4 +162,71 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
     files::absent_is_fine(fs::remove_dir_all(folder))
         .map(drop)
         .with_context(|| format!("Cannot remove {}", folder.display()))
+}
+
+/// Copies a file with its permissions, or a link, to a free place.
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    if from.is_symlink() { link(&fs::read_link(from)?, to) } else { copy_file(from, to).map(drop) }
+}
+
+/// The same, for a copy that must outlast a loss of power.
+pub fn copy_durably(from: &Path, to: &Path) -> io::Result<()> {
+    if from.is_symlink() { copy(from, to) } else { copy_file(from, to)?.sync_all() }
+}
+
+fn copy_file(from: &Path, to: &Path) -> io::Result<File> {
+    let (mut source, mut copy) = (File::open(from)?, File::create_new(to)?);
+    let permissions = source.metadata()?.permissions();
+    // A disk without modes gives every file the same, and may refuse others.
+    if copy.metadata()?.permissions() != permissions {
+        copy.set_permissions(permissions)?;
+    }
+    io::copy(&mut source, &mut copy)?;
+    Ok(copy)
+}
+
+/// `wanted`, less what `chosen` has taken away from the `usual` permissions of a new file.
+#[cfg(unix)]
+pub fn narrowed(wanted: fs::Permissions, chosen: &Metadata, usual: &Metadata) -> fs::Permissions {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    let taken = usual.mode() & !chosen.mode() & 0o666;
+    fs::Permissions::from_mode(wanted.mode() & !(taken | (taken & 0o444) >> 2))
+}
+
+#[cfg(windows)]
+pub fn narrowed(wanted: fs::Permissions, _chosen: &Metadata, _usual: &Metadata) -> fs::Permissions {
+    wanted
+}
+
+/// The clock that stamps files lags by up to this many milliseconds.
+const CLOCK_TICK: Millis = 4;
+
+/// Whether anything at or below `path` may have been written after `since`, and at none of the times `except`.
+pub fn is_written_since(path: &Path, since: Millis, except: &[(Millis, Millis)]) -> bool {
+    let mut entries = walkdir::WalkDir::new(path).follow_root_links(false).into_iter();
+    entries.any(|entry| entry.map_or(true, |entry| is_newer(entry.path(), since, except)))
+}
+
+/// The same for one entry.
+pub fn is_newer(path: &Path, since: Millis, except: &[(Millis, Millis)]) -> bool {
+    // `tar`, `cp -p` and `mv` put a file in place with an old time of modification.
+    let written = || {
+        let found = path.symlink_metadata().ok()?;
+        found.modified().ok()?.max(platform::placed_at(&found)?).duration_since(std::time::UNIX_EPOCH).ok()
+    };
+    let Some(at) = written().map(|time| time.as_millis() as Millis) else { return true };
+    at > since && !except.iter().any(|&(start, end)| (start.saturating_sub(CLOCK_TICK)..=end).contains(&at))
+}
+
+/// Moves a file into a folder of Offshoot's own, in place of whatever is on its way there.
+pub fn move_over(from: &Path, to: &Path) -> Result<()> {
+    for parent in to.ancestors().skip(1).filter(|parent| parent.symlink_metadata().is_ok_and(|found| found.is_file())) {
+        fs::remove_file(parent)?;
+    }
+    if look(to)?.is_some_and(|found| found.is_dir()) {
+        remove_folder(to)?;
+    }
+    files::create_folder(to.parent().unwrap_or(to))?;
+    Ok(files::absent_is_fine(fs::rename(from, to)).map(drop)?)
 }

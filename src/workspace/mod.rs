@@ -1,47 +1,71 @@
-//! An agent's worktree, from its making to the landing of its changes. Everything here blocks, and only one call
-//! runs for an agent at a time. `docs/worktrees.md` has the rules.
+//! The way of a change: a worktree is made, its work is captured as a change set, and change sets land. Only landing
+//! writes anything of the user's. Everything here blocks, and only one call changes an agent's workspace at a time.
+//! `docs/worktrees.md` has the rules.
 
-mod advance;
-mod apply;
-mod base;
-mod capture;
-mod checked;
-mod close;
-mod diff;
+mod branch;
+pub mod capture;
+pub mod close;
+mod copies;
 mod disk;
-mod generated;
-mod git;
-mod include;
-mod journal;
-mod locks;
-mod merge;
-mod open;
-mod overlap;
-mod place;
-mod plan;
-mod remove;
-mod resolve;
-mod snapshot;
-mod staging;
-mod strays;
-mod submodules;
-mod survey;
+pub mod git;
+pub mod journal;
+pub mod land;
+mod load;
+pub mod open;
+pub mod outlook;
+pub mod prestart;
+pub mod remove;
 #[cfg(all(test, unix))]
 mod tests;
-mod trash;
-mod trees;
+pub mod worktree;
 
-pub use advance::{is_current, open_in_advance, withdraw};
-pub use apply::{apply, undo};
-pub use checked::{Watch, after_check, before_check};
-#[cfg(all(test, unix))]
-use close::close;
-pub use close::{Keep, close_and_compare};
-pub use diff::{DiffStyle, diff};
-pub use locks::recover;
-pub use open::{open, ready};
-pub use place::Place;
-pub use plan::plan;
-pub use remove::{discard, forget};
-pub use resolve::resolve;
-pub use trash::empty_trash;
+pub use load::has_moved_to;
+
+use crate::model::{Agent, WorkspaceRecord, WorktreePlan};
+use crate::store;
+use anyhow::Result;
+use git::Git;
+use std::path::Path;
+use worktree::Worktree;
+
+/// An agent's worktree, with what is stored about it.
+#[derive(Clone)]
+pub struct Workspace {
+    pub agent: Agent,
+    pub plan: WorktreePlan,
+    pub worktree: Worktree,
+    pub record: WorkspaceRecord,
+}
+
+impl Workspace {
+    /// Git in the user's checkout.
+    pub fn user(&self) -> &Git {
+        &self.worktree.user
+    }
+
+    pub fn save(&self) -> Result<()> {
+        store::workspace::save(&self.agent.folder, &self.record)
+    }
+
+    fn refs(&self) -> String {
+        format!("refs/offshoot/{}/", self.agent.id)
+    }
+
+    /// Keeps commits of the user's repository at `path` from git's garbage collection, until the agent expires.
+    fn pin(&self, path: &Path, commits: &[&str]) -> Result<()> {
+        Workspace::pin_all(&self.user().at(path), commits.iter().map(|commit| (self, *commit)))
+    }
+
+    fn pin_all<'a>(user: &Git, commits: impl IntoIterator<Item = (&'a Workspace, &'a str)>) -> Result<()> {
+        let update =
+            |(workspace, commit): (&Workspace, &str)| format!("update {}{commit} {commit}\n", workspace.refs());
+        let updates: std::collections::BTreeSet<_> = commits.into_iter().map(update).collect();
+        user.feed(&["update-ref", "--stdin"], String::from_iter(updates).as_bytes()).map(drop)
+    }
+
+    /// The same for commits that were made in the worktree.
+    fn keep(&self, path: &Path, commits: &[&str]) -> Result<()> {
+        self.worktree.hand_over(path, commits, self.record.starts.get(path).map(String::as_str))?;
+        self.pin(path, commits)
+    }
+}

@@ -3,22 +3,21 @@
 
 use crate::driver::{Child, Command, Launch, Reporter, Workers};
 use crate::model::{Agent, Cause, Note, WorkspaceNote};
-use crate::os::sweep::sweep;
+use crate::os::job::Job;
 use crate::state::Progress;
 use crate::store::drafts;
+use crate::supervisor::jobs::attend;
 use crate::wording::note;
-use crate::workspace::{self, Place};
+use crate::workspace::{Workspace, prestart};
 use anyhow::{Context, Result};
-use std::time::Duration;
 use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_blocking};
-
-/// A checkout that takes longer is ended, since its filters may hang.
-const CHECKOUT_GRACE: Duration = Duration::from_secs(1);
 
 pub struct HeadStart {
     agent: Agent,
     is_new: bool,
+    /// Makes the new worktree, if there is one.
+    job: Option<Job>,
     /// Gives nothing if that failed. The run then starts cold, and reports the fault itself.
     booting: JoinHandle<Option<Booted>>,
 }
@@ -28,9 +27,10 @@ struct Booted {
     notes: Vec<WorkspaceNote>,
 }
 
-async fn boot(place: Option<Place>, launch: Launch, workers: Workers) -> Option<Booted> {
-    let notes = match place {
-        Some(place) => spawn_blocking(move || workspace::open_in_advance(&place)).await.ok()?.ok()??.notes,
+/// With a job, it makes the worktree first.
+async fn boot(agent: Agent, job: Option<Job>, launch: Launch, workers: Workers) -> Option<Booted> {
+    let notes = match job {
+        Some(job) => job.run(move |job| prestart::open(&mut Workspace::load(&agent, job)?)).await.ok()??.notes,
         None => Vec::new(),
     };
     Some(Booted { child: Child::start(&Launch { is_early: true, ..launch }, &workers).ok()?, notes })
@@ -38,15 +38,12 @@ async fn boot(place: Option<Place>, launch: Launch, workers: Workers) -> Option<
 
 impl HeadStart {
     pub fn of_new(agent: Agent, launch: Launch, workers: Workers) -> HeadStart {
-        HeadStart { booting: tokio::spawn(boot(Place::of(&agent), launch, workers)), agent, is_new: true }
+        let job = agent.spec.worktree.as_ref().map(|_| Job::of_run(&agent.id).with_env(launch.env.clone()));
+        HeadStart { booting: tokio::spawn(boot(agent.clone(), job.clone(), launch, workers)), agent, is_new: true, job }
     }
 
     pub fn of_stored(agent: Agent, launch: Launch, workers: Workers) -> HeadStart {
-        HeadStart { booting: tokio::spawn(boot(None, launch, workers)), agent, is_new: false }
-    }
-
-    fn new_worktree(&self) -> Option<Place> {
-        Place::of(&self.agent).filter(|_| self.is_new)
+        HeadStart { booting: tokio::spawn(boot(agent.clone(), None, launch, workers)), agent, is_new: false, job: None }
     }
 
     /// Gives no child if the run has to start cold after all. Commands that come meanwhile go to `kept`.
@@ -72,10 +69,11 @@ impl HeadStart {
         if let Some(Booted { child, .. }) = booted.take_if(|booted| booted.child.has_exited()) {
             child.end(false).await;
         }
-        let Some(place) = self.new_worktree() else { return Ok(booted.map(|booted| booted.child)) };
+        let Some(job) = self.job.clone() else { return Ok(booted.map(|booted| booted.child)) };
         if let Some(Booted { child, notes }) = booted {
-            let asked = place.clone();
-            if let Ok(Ok(true)) = spawn_blocking(move || workspace::is_current(&asked)).await {
+            let agent = self.agent.clone();
+            let comparing = move |job: &Job| prestart::is_current(&Workspace::load(&agent, job)?);
+            if let Ok(true) = attend(&job, commands, |command| kept.push(command), comparing).await {
                 for note in notes {
                     reporter.report(Progress::Note(Note::Workspace(note))).await;
                 }
@@ -87,19 +85,17 @@ impl HeadStart {
         }
         tracing::info!(agent = self.agent.id, "early worktree not used");
         let withdrawn =
-            spawn_blocking(move || workspace::withdraw(&place)).await.map_err(anyhow::Error::from).flatten();
+            Job::of_run(&self.agent.id).run(move |job| prestart::withdraw(&Workspace::read(&self.agent, job)?)).await;
+        if job.is_cancelled() {
+            return Err(Cause::StoppedByUser);
+        }
         withdrawn.map(|()| None).map_err(|error| Cause::WorktreeFailed { error: format!("{error:#}") })
     }
 
     /// Returns a complaint.
     pub async fn abandon(mut self) -> Option<String> {
-        let booted = loop {
-            match tokio::time::timeout(CHECKOUT_GRACE, &mut self.booting).await {
-                Ok(booted) => break booted.ok().flatten(),
-                Err(_) if self.is_new => drop(sweep(vec![self.agent.id.clone()], None).await),
-                Err(_) => {}
-            }
-        };
+        self.job.iter().for_each(Job::cancel);
+        let booted = (&mut self.booting).await.ok().flatten();
         let leftovers = match booted {
             Some(Booted { child, .. }) if self.is_new => child.end(false).await,
             // Another run of the agent may be starting, under the same marker.
@@ -121,7 +117,8 @@ pub fn remove_draft(agent: &Agent) -> Result<()> {
     if !drafts::is_draft(&agent.folder) {
         return Ok(());
     }
-    let withdrawn = Place::of(agent).map_or(Ok(()), |place| workspace::withdraw(&place));
+    let withdrawn =
+        agent.spec.worktree.iter().try_for_each(|_| prestart::withdraw(&Workspace::read(agent, &Job::default())?));
     let removed = drafts::remove(agent);
     withdrawn.and(removed).context("What was prepared for an agent that never started could not all be removed")
 }

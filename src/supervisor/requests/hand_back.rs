@@ -2,10 +2,13 @@
 
 use crate::driver::session_file::{self, Exchange};
 use crate::model::{Actor, Agent, AgentId, ChangesBrief, End, Note, ParentKind, Run, WorkspaceNote, new_id};
-use crate::os::{files, wall_clock};
+use crate::os::{files, job::Job, wall_clock};
+use crate::store;
 use crate::supervisor::run::PREVIEW_BYTES;
 use crate::wording::text;
-use crate::workspace::{self, Keep, Place};
+use crate::workspace::Workspace;
+use crate::workspace::close::{self, RunEnd};
+use crate::workspace::worktree::trash;
 use anyhow::Result;
 
 const SAID_BYTES: usize = 2000;
@@ -19,25 +22,28 @@ pub struct Visit {
 }
 
 /// Blocks. The agent's Pi has gone.
-pub fn collect(agent: &Agent) -> Visit {
-    let mut visit = Visit { agent: agent.id.clone(), run: None, changes: agent.changes, complaints: Vec::new() };
+pub fn collect(agent: &Agent, job: &Job) -> Visit {
+    let mut visit =
+        Visit { agent: agent.id.clone(), run: None, changes: agent.changes.clone(), complaints: Vec::new() };
     match run_of(agent) {
         Ok(run) => visit.run = run,
         Err(error) => visit.complaints.push(format!("What you did in {} has no result: {error:#}.", agent.name)),
     }
-    let Some(place) = Place::of(agent) else { return visit };
+    if agent.spec.worktree.is_none() {
+        return visit;
+    }
     let still_asks = visit.run.is_none() && agent.run().question().is_some();
-    match close(&place, if still_asks { Keep::Always } else { Keep::IfChanged }) {
+    match close(agent, if still_asks { RunEnd::Asked } else { RunEnd::Finished }, job) {
         Ok(notes) => visit.run.iter_mut().for_each(|run| run.notes.extend(notes.iter().cloned().map(Note::Workspace))),
         Err(error) => visit.complaints.push(format!("The worktree of {} is left as it is: {error:#}.", agent.name)),
     }
-    visit.changes = place.brief().unwrap_or(agent.changes);
+    visit.changes = store::workspace::brief(agent).unwrap_or(visit.changes);
     visit
 }
 
-fn close(place: &Place, keep: Keep) -> Result<Vec<WorkspaceNote>> {
-    let notes = workspace::close_and_compare(place, keep)?;
-    workspace::empty_trash(place)?;
+fn close(agent: &Agent, end: RunEnd, job: &Job) -> Result<Vec<WorkspaceNote>> {
+    let notes = close::close(&mut Workspace::load(agent, job)?, end)?;
+    trash::empty(agent)?;
     Ok(notes)
 }
 

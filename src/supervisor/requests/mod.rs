@@ -27,7 +27,9 @@ fn need(work: &Work) -> Need {
         Request::Send(call) => Need::Record(call.target.clone()),
         Request::Offer(call) => Need::Record(call.agent.clone()),
         Request::HandBack(call) => Need::Record(call.agent.clone()),
-        Request::Land(call) => Need::Exclusive(vec![call.target.clone()]),
+        Request::Land(call) => Need::Exclusive(call.targets.iter().map(|target| target.agent.clone()).collect()),
+        Request::Reserve(call) => Need::Exclusive(call.targets.clone()),
+        Request::Reconnect(call) => Need::Exclusive(vec![call.agent.clone()]),
         Request::Lend(call) => Need::Exclusive(vec![call.agent.clone()]),
         Request::TakeOver(call) => Need::Exclusive(vec![call.agent.clone()]),
         Request::Remove(call) => Need::Exclusive(vec![call.agent.clone()]),
@@ -41,6 +43,7 @@ impl Supervisor {
             tracing::info!(client, "disconnected");
             self.connections.remove(&client);
             self.line.leave(client);
+            self.cancel_jobs(|ticket| ticket.client == client);
             self.feed(Input::Disconnect(client));
             return self.let_go_of_delivered_items();
         };
@@ -91,6 +94,13 @@ impl Supervisor {
             Request::Keep(call) => self.answer(ticket, *call, Self::keep),
             Request::Diff(call) => self.diff(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
             Request::Land(call) => self.land(ticket, call).unwrap_or_else(|error| self.refuse(ticket, error)),
+            Request::Reserve(call) => {
+                let reply = self.reserve(ticket, *call);
+                self.reply::<request::Reserve>(ticket, reply);
+            }
+            Request::Refresh(call) => self.refresh(ticket, *call),
+            Request::CommitMessage(call) => self.commit_message(ticket, *call),
+            Request::Reconnect(call) => self.answer(ticket, *call, Self::reconnect),
             Request::Lend(call) => self.answer(ticket, *call, Self::lend),
             Request::TakeOver(call) => self.answer(ticket, *call, Self::take_over),
             Request::HandBack(call) => self.answer(ticket, *call, Self::hand_back),
@@ -120,6 +130,7 @@ impl Supervisor {
             Request::Read(call) => self.defer(ticket, *call, |call| Input::Read { ticket, target: call.target }),
             Request::Claim(call) => self.defer(ticket, *call, |call| Input::Claim { ticket, runs: call.runs }),
             Request::Cancel(call) => {
+                self.cancel_jobs(|other| other == Ticket { client, request: call.request });
                 self.pass_on(ticket, *call, |call| Input::Cancel(Ticket { client, request: call.request }))
             }
             Request::Release(call) => self.pass_on(ticket, *call, |call| Input::Release { client, runs: call.runs }),

@@ -4,12 +4,12 @@ use crate::home::Home;
 use crate::home::config::{Config, Isolation};
 use crate::launch::{self, Plan};
 use crate::model::{Actor, PlanNote, RunId, new_id, short_id, short_item_id};
-use crate::os::clock::within;
+use crate::os::{clock::within, job::Job};
 use crate::protocol::request::{Abandon, Anticipate, AnticipateFork, Fork, Request, Spawn, TemplateModel};
 use crate::protocol::{Caller, ShellOrder};
 use crate::state::{check_message, check_name};
 use crate::wording::workspace::plan_note;
-use crate::workspace;
+use crate::workspace::worktree;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -68,27 +68,39 @@ pub struct Order {
     pub shell: Option<ShellOrder>,
 }
 
-pub async fn prepare(home: &Home, request: Request) -> Result<Work> {
+pub async fn prepare(home: &Home, parent: &str, request: Request) -> Result<Work> {
     let home = home.clone();
-    let work = match request {
-        Request::TemplateModel(call) => tokio::task::spawn_blocking(move || template_model(&home, *call)),
-        Request::Anticipate(call) => tokio::task::spawn_blocking(move || anticipate(&home, *call)),
-        Request::AnticipateFork(call) => tokio::task::spawn_blocking(move || anticipate_fork(&home, *call)),
-        Request::Spawn(call) => tokio::task::spawn_blocking(move || spawn(&home, *call)),
-        Request::Fork(call) => tokio::task::spawn_blocking(move || fork(&home, *call)),
+    let work: Box<dyn FnOnce(&Job) -> Result<Work> + Send> = match request {
+        Request::TemplateModel(call) => Box::new(move |_| template_model(&home, *call)),
+        Request::Anticipate(call) => Box::new(move |job| anticipate(&home, *call, job)),
+        Request::AnticipateFork(call) => Box::new(move |_| anticipate_fork(&home, *call)),
+        Request::Spawn(call) => Box::new(move |job| spawn(&home, *call, job)),
+        Request::Fork(call) => Box::new(move |_| fork(&home, *call)),
         other => return Ok(Work::Plain(other)),
     };
-    within(PATIENCE, work).await.context(
+    // A task of its own, so that git is also ended if the client leaves first.
+    let (job, (sender, done)) = (Job::of_request(parent), tokio::sync::oneshot::channel());
+    let _cancel = CancelOnDrop(job.clone());
+    tokio::spawn(async move { sender.send(job.run(work).await).is_ok() });
+    within(PATIENCE, done).await.context(
         "Reading the configuration, the templates and the repository took over two minutes, so nothing was started. \
          See whether `git status` works here.",
     )??
+}
+
+struct CancelOnDrop(Job);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
 }
 
 fn template_model(home: &Home, TemplateModel { template, cwd, trust }: TemplateModel) -> Result<Work> {
     Ok(Work::TemplateModel(launch::find_template(home, &Config::read(home)?, &template, &cwd, trust)?.model))
 }
 
-fn anticipate(home: &Home, Anticipate { call, name, options, caller }: Anticipate) -> Result<Work> {
+fn anticipate(home: &Home, Anticipate { call, name, options, caller }: Anticipate, job: &Job) -> Result<Work> {
     let (id, config) = (new_id(), Config::read(home)?);
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
     // Only a plain child is cheap enough to start on a guess. A set-up command must precede Pi, and follow the call.
@@ -97,7 +109,7 @@ fn anticipate(home: &Home, Anticipate { call, name, options, caller }: Anticipat
         return Ok(Work::Plain(Abandon { calls: vec![call] }.into()));
     }
     let worktree_notes =
-        name.map_or(Ok(Vec::new()), |name| plan_worktree(&mut plan, check_name(&name)?, short_id(&id)))?;
+        name.map_or(Ok(Vec::new()), |name| plan_worktree(&mut plan, check_name(&name)?, short_id(&id), job))?;
     Ok(Work::Anticipate(Box::new(Planned { id, config, plan, caller, call, tip: None, worktree_notes }), None))
 }
 
@@ -110,17 +122,18 @@ fn anticipate_fork(home: &Home, AnticipateFork { call, snapshot, tip, fork, call
     ))
 }
 
-fn plan_worktree(plan: &mut Plan, name: &str, short_id: &str) -> Result<Vec<PlanNote>> {
+fn plan_worktree(plan: &mut Plan, name: &str, short_id: &str, job: &Job) -> Result<Vec<PlanNote>> {
     if !plan.wants_worktree {
         return Ok(Vec::new());
     }
     let label = format!("{name}-{short_id}");
-    let (worktree, notes) = workspace::plan(&plan.spec.cwd, &label, plan.worktree_from, plan.spec.setup.is_some())?;
+    let (worktree, notes) =
+        worktree::plan::plan(&plan.spec.cwd, &label, plan.worktree_from, plan.spec.setup.is_some(), job)?;
     plan.spec.worktree = Some(worktree);
     Ok(notes)
 }
 
-fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }: Spawn) -> Result<Work> {
+fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }: Spawn, job: &Job) -> Result<Work> {
     let (id, mut config) = (shell.as_ref().map_or_else(new_id, |shell| shell.agent.clone()), Config::read(home)?);
     let is_item = shell.as_ref().is_some_and(|shell| shell.item.is_some());
     if is_item {
@@ -130,7 +143,8 @@ fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }
     check_message(&message)?;
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
     shell.iter().for_each(|shell| plan.obey(shell));
-    let worktree_notes = plan_worktree(&mut plan, &name, if is_item { short_item_id(&id) } else { short_id(&id) })?;
+    let worktree_notes =
+        plan_worktree(&mut plan, &name, if is_item { short_item_id(&id) } else { short_id(&id) }, job)?;
     let by = if shell.is_some() { Actor::Terminal } else { Actor::Model };
     let order = Order { run, name, message, by, snapshot: None, shell };
     Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip: None, worktree_notes }), Box::new(order)))

@@ -1,12 +1,14 @@
 //! `offshoot rm`.
 
-use crate::model::{Agent, Landing, Remains};
+use crate::model::{Agent, Landing, LandingNote};
+use crate::os::job::Job;
 use crate::protocol::request;
 use crate::state::{ClientId, Input, Ticket, check_not_taken_over};
 use crate::store::retention;
 use crate::supervisor::Supervisor;
 use crate::wording::receipt;
-use crate::workspace::{self, Place};
+use crate::workspace::land::discard::discard;
+use crate::workspace::{Workspace, remove};
 use anyhow::{Context, Result, bail, ensure};
 
 /// Refuses an agent whose removal would lose something.
@@ -18,19 +20,19 @@ pub fn check_removable(agent: &Agent, force: bool) -> Result<()> {
 }
 
 /// With its worktree and branch. The caller holds the parent's lease.
-pub fn erase(agent: &Agent) -> Result<()> {
-    if let Some((place, plan)) = Place::of(agent).zip(agent.spec.worktree.as_ref()) {
-        let worktree = agent.worktree_path();
-        if !plan.repository.join(".git").exists() && worktree.exists() {
+pub fn erase(agent: &Agent, job: &Job) -> Result<()> {
+    if agent.spec.worktree.is_some() {
+        let (workspace, worktree) = (Workspace::read(agent, job)?, agent.worktree_path());
+        if !workspace.user().is_checkout() && worktree.exists() {
             std::fs::remove_dir_all(&worktree).with_context(|| format!("Cannot remove {}", worktree.display()))?;
-        } else if plan.repository.join(".git").exists()
+        } else if workspace.user().is_checkout()
             && (worktree.exists() || agent.has_waiting_changes())
-            && let Landing::Discarded { remains: Some(Remains::Failed { error }), .. } =
-                workspace::discard(&place, true)?
+            && let Landing::Discarded { notes, .. } = discard(agent, true, job)?
+            && let Some(LandingNote::NotRemoved { error }) = notes.first()
         {
             bail!("The worktree or branch of {} could not be removed: {error}", agent.name);
         }
-        workspace::forget(&place)?;
+        remove::forget(&Workspace::read(agent, job)?)?;
     }
     retention::remove(agent)
 }
@@ -46,8 +48,9 @@ impl Supervisor {
         check_removable(&agent, force)?;
         self.step(Input::Remove { client: ticket.client, agent: id.clone() })?;
         tracing::info!(agent = id, force, "removing");
-        self.in_thread(
-            move || erase(&agent),
+        self.as_job(
+            ticket,
+            move |job| erase(&agent, job),
             move |this, erased| {
                 this.feed(Input::RemovalEnded { agent: id, is_gone: erased.is_ok() });
                 this.reply::<request::Remove>(ticket, erased);

@@ -10,21 +10,23 @@ use crate::store;
 use crate::supervisor::Supervisor;
 use anyhow::Result;
 
-/// The agent that a request from a shell is about. A shell always names it by its whole id.
-fn subject(work: &Work) -> Option<&str> {
+/// The agents that a request from a shell is about. A shell always names them by their whole ids.
+fn subjects(work: &Work) -> Vec<&String> {
     match work {
-        Work::Start(planned, _) => Some(&planned.id),
-        Work::Plain(Request::Send(call)) => Some(&call.target),
-        Work::Plain(Request::Land(call)) => Some(&call.target),
-        Work::Plain(Request::Lend(call)) => Some(&call.agent),
-        Work::Plain(Request::TakeOver(call)) => Some(&call.agent),
-        Work::Plain(Request::HandBack(call)) => Some(&call.agent),
-        Work::Plain(Request::Stop(call)) => call.target.as_deref(),
-        Work::Plain(Request::Watch(call)) => call.agent.as_deref(),
-        Work::Plain(Request::Join(call)) => Some(&call.agent),
-        Work::Plain(Request::Remove(call)) => Some(&call.agent),
-        Work::Plain(Request::Offer(call)) => Some(&call.agent),
-        _ => None,
+        Work::Start(planned, _) => vec![&planned.id],
+        Work::Plain(Request::Send(call)) => vec![&call.target],
+        Work::Plain(Request::Land(call)) => call.targets.iter().map(|target| &target.agent).collect(),
+        Work::Plain(Request::Reserve(call)) => call.targets.iter().collect(),
+        Work::Plain(Request::Reconnect(call)) => vec![&call.agent],
+        Work::Plain(Request::Lend(call)) => vec![&call.agent],
+        Work::Plain(Request::TakeOver(call)) => vec![&call.agent],
+        Work::Plain(Request::HandBack(call)) => vec![&call.agent],
+        Work::Plain(Request::Stop(call)) => call.target.iter().collect(),
+        Work::Plain(Request::Watch(call)) => call.agent.iter().collect(),
+        Work::Plain(Request::Join(call)) => vec![&call.agent],
+        Work::Plain(Request::Remove(call)) => vec![&call.agent],
+        Work::Plain(Request::Offer(call)) => vec![&call.agent],
+        _ => Vec::new(),
     }
 }
 
@@ -33,12 +35,13 @@ impl Supervisor {
         ParentKind::of(&self.parent) == ParentKind::Batch
     }
 
-    /// Loads the item that a request is about, if it was let go.
+    /// Loads the items that a request is about, if they were let go.
     pub fn recall(&mut self, work: Work) -> Result<Work> {
-        let Some(id) = subject(&work).filter(|_| self.is_batch()) else { return Ok(work) };
-        if !self.state.knows(id) {
-            let folder = self.folder_for(&Config::read_or_salvage(&self.home), id);
-            store::read_record(&folder)?.into_iter().for_each(|agent| self.state.recall(agent));
+        for id in subjects(&work) {
+            if self.is_batch() && !self.state.knows(id) {
+                let folder = self.folder_for(&Config::read_or_salvage(&self.home), id);
+                store::read_record(&folder)?.into_iter().for_each(|agent| self.state.recall(agent));
+            }
         }
         Ok(work)
     }

@@ -5,12 +5,17 @@ use super::accept::refresh_for_resume;
 use super::hand_back::{self, Visit};
 use crate::home::config::Config;
 use crate::model::Actor;
+use crate::os::job::Job;
 use crate::protocol::{Handover, Text, request};
 use crate::state::{ClientId, Input, PaneLaunch};
 use crate::store::{self, open_lock::OpenLock};
 use crate::supervisor::Supervisor;
 use crate::wording::workspace;
 use anyhow::{Result, bail};
+use std::time::Duration;
+
+/// Nobody can stop a hand-back, and a filter may hang.
+const CAPTURE_PATIENCE: Duration = Duration::from_secs(120);
 
 impl Supervisor {
     /// Also finds a Pi that was killed, and so could not say that it has gone.
@@ -22,9 +27,14 @@ impl Supervisor {
     }
 
     pub fn begin_hand_back(&mut self, id: &str) {
-        let agent = self.state.agent(id).clone();
-        self.in_thread(
-            move || hand_back::collect(&agent),
+        let (agent, job) = (self.state.agent(id).clone(), Job::of_run(id));
+        let unread =
+            Visit { agent: agent.id.clone(), run: None, changes: agent.changes.clone(), complaints: Vec::new() };
+        self.in_background(
+            async move {
+                let collected = job.run_within(CAPTURE_PATIENCE, move |job| Ok(hand_back::collect(&agent, job))).await;
+                collected.unwrap_or_else(|error| Visit { complaints: vec![format!("{error:#}")], ..unread })
+            },
             |this, Visit { agent, run, changes, complaints }| {
                 tracing::info!(agent, run = run.as_ref().map(|run| &run.id), "handed back");
                 complaints.into_iter().for_each(|complaint| this.warn(complaint));
@@ -60,8 +70,8 @@ impl Supervisor {
     /// The request has waited in line until the hand-back was over.
     pub fn hand_back(&mut self, _: ClientId, call: request::HandBack) -> Result<Text> {
         let agent = self.state.find(&call.agent, Actor::User)?;
-        let changes = agent.changes.filter(|_| agent.has_waiting_changes());
-        let changes = changes.map(|changes| format!(" Its changes: {}.", workspace::brief(&changes)));
+        let changes = agent.changes.as_ref().filter(|_| agent.has_waiting_changes());
+        let changes = changes.map(|changes| format!(" Its changes: {}.", workspace::brief(changes)));
         Ok(Text { text: format!("{} is handed back.{}", agent.name, changes.unwrap_or_default()) })
     }
 }

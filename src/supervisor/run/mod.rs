@@ -1,21 +1,21 @@
 //! One run, from its worktree through its child to its stored answer. It always reports `Ended`, then `Gone`.
 
 mod set_up;
-mod user_command;
 mod verify;
 mod worktree;
 
+use super::jobs::{Commands, UserShell};
 use super::prestart::boot::HeadStart;
-use crate::driver::{Child, Command, Ending, Launch, Reporter, Run, Workers, session_file};
+use crate::driver::{Child, Ending, Launch, Reporter, Run, Workers, session_file};
+use crate::home::Home;
 use crate::model::{Agent, Cause, LeftBehind, Message, Note};
 use crate::os::files;
+use crate::os::job::Job;
 use crate::state::{Progress, Report};
 use crate::store;
 use crate::wording::{note, text};
-use crate::workspace::Keep;
+use crate::workspace::close::RunEnd;
 use std::time::Duration;
-use tokio::sync::mpsc;
-use worktree::Worksite;
 
 /// Pi's exit and the sweep would take the processor from the parent just as it delivers the result.
 const HEAD_START: Duration = Duration::from_millis(50);
@@ -29,7 +29,8 @@ pub async fn run(
     launch: Launch,
     head_start: Option<HeadStart>,
     workers: Workers,
-    mut commands: mpsc::UnboundedReceiver<Command>,
+    home: Home,
+    mut commands: Commands,
     reporter: Reporter,
 ) -> Option<String> {
     if let Err(error) = store::check_memory(&agent) {
@@ -38,6 +39,7 @@ pub async fn run(
         }
         return fail(agent, Cause::CannotStart { error: error.to_string() }, reporter).await;
     }
+    let shell = UserShell::new(&Job::of_run(&agent.id).with_env(launch.env.clone()), &home, launch.env.clone());
     let mut kept = Vec::new();
     let mut early = None;
     if let Some(head_start) = head_start {
@@ -46,7 +48,7 @@ pub async fn run(
             Err(cause) => return fail(agent, cause, reporter).await,
         }
     }
-    if let Err(cause) = set_up::run(&agent, &launch, &mut commands, &mut kept, &reporter).await {
+    if let Err(cause) = set_up::run(&agent, &shell, &mut commands, &mut kept, &reporter).await {
         if let Some(child) = early {
             child.end(false).await;
         }
@@ -58,8 +60,7 @@ pub async fn run(
     };
     reporter.report(Progress::Booting).await;
     kept.into_iter().for_each(|command| run.obey(command));
-    let idle = verify::until_verified(&mut run, &agent, &launch, &mut commands, &reporter).await;
-    drop(commands);
+    let idle = verify::until_verified(&mut run, &agent, &shell, &mut commands, &reporter).await;
     let was_halted = run.is_halted();
     let (ending, mut child) = run.finish(idle).await;
     let mut report = store_ending(&agent, &ending);
@@ -70,6 +71,7 @@ pub async fn run(
             report.notes.push(Note::LeftBehind(left));
         }
     }
+    let listening = Some(&mut commands).filter(|_| !was_halted);
     // A finished answer does not wait for the clean-up. A stop does, and so does a worktree's summary.
     let leftovers = if ending.cause.is_none() && !was_halted && agent.spec.worktree.is_none() {
         reporter.report(Progress::Ended(report)).await;
@@ -77,15 +79,15 @@ pub async fn run(
         if has_run_commands { child.end(ending.was_ready).await } else { child.end_unmarked(ending.was_ready).await }
     } else if child.is_held_up().await {
         report.notes.extend(child.end_commands().await.map(Note::Leftovers));
-        conclude(&agent, report, ending.untaken, &reporter).await;
+        conclude(&agent, report, ending.untaken, listening, &reporter).await;
         child.end(ending.was_ready).await
     } else {
         report.notes.extend(child.end(ending.was_ready).await.map(Note::Leftovers));
-        conclude(&agent, report, ending.untaken, &reporter).await;
+        conclude(&agent, report, ending.untaken, listening, &reporter).await;
         None
     };
     reporter.report(Progress::Gone).await;
-    let trash = Worksite::of(&agent, &reporter).empty_trash().await;
+    let trash = worktree::empty_trash(agent.clone()).await;
     leftovers.map(|leftovers| format!("{}: {}", agent.name, note::leftovers(&leftovers))).or(trash)
 }
 
@@ -93,18 +95,28 @@ pub async fn run(
 pub async fn fail(agent: Agent, cause: Cause, reporter: Reporter) -> Option<String> {
     // A supervisor may have died after it stored the answer, and before it stored the outcome.
     let answer = std::fs::read_to_string(agent.answer_file(agent.runs.len() - 1)).unwrap_or_default();
-    conclude(&agent, Report { cause: Some(cause), ..report_of(&answer) }, agent.unread.clone(), &reporter).await;
+    conclude(&agent, Report { cause: Some(cause), ..report_of(&answer) }, agent.unread.clone(), None, &reporter).await;
     reporter.report(Progress::Gone).await;
-    Worksite::of(&agent, &reporter).empty_trash().await
+    worktree::empty_trash(agent).await
 }
 
 /// For a run whose child has gone. It may have taken a message in its last moment.
-async fn conclude(agent: &Agent, mut report: Report, untaken: Vec<Message>, reporter: &Reporter) {
+async fn conclude(
+    agent: &Agent,
+    mut report: Report,
+    untaken: Vec<Message>,
+    commands: Option<&mut Commands>,
+    reporter: &Reporter,
+) {
     for id in session_file::taken(&agent.session_file(), untaken) {
         reporter.report(Progress::Took(id)).await;
     }
-    let keep = if report.question.is_some() { Keep::Always } else { Keep::IfChanged };
-    report.notes.extend(Worksite::of(agent, reporter).close(keep).await);
+    let end = match (&report.cause, &report.question) {
+        (None, None) if commands.is_some() => RunEnd::Finished,
+        (_, Some(_)) => RunEnd::Asked,
+        _ => RunEnd::CutShort,
+    };
+    report.notes.extend(worktree::close(agent, end, commands, reporter).await);
     reporter.report(Progress::Ended(report)).await;
 }
 

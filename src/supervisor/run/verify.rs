@@ -1,28 +1,28 @@
 //! The check: finished work is judged by the user's schema and command, and a failure goes back to the agent.
 
-use super::user_command;
-use super::worktree::Worksite;
-use crate::driver::{Break, Command, Launch, Reporter, Run};
+use crate::driver::{Break, Command, Reporter, Run};
 use crate::launch::schema;
-use crate::model::{Activity, Agent, Cause, Check};
+use crate::model::{Activity, Agent, Cause, Check, Note, WorkspaceNote};
+use crate::os::job::Job;
 use crate::state::Progress;
+use crate::supervisor::jobs::{Commands, UserShell, attend};
 use crate::wording::{check, text};
-use std::sync::Arc;
-use tokio::sync::mpsc;
+use crate::workspace::Workspace;
+use crate::workspace::capture::check::{self as in_worktree, Work};
+use crate::workspace::land::gate;
+use anyhow::Result;
 
 const SENT_BACK_BYTES: usize = 8 * 1024;
-/// A longer variable keeps a command from starting on Windows.
-const ITEM_VARIABLE_BYTES: usize = 30_000;
 
-/// Returns when the child has nothing more to do, and nothing more to mend.
+/// Returns when the child has nothing more to do, and nothing more to fix.
 pub async fn until_verified(
     run: &mut Run,
     agent: &Agent,
-    launch: &Launch,
-    commands: &mut mpsc::UnboundedReceiver<Command>,
+    shell: &UserShell,
+    commands: &mut Commands,
     reporter: &Reporter,
 ) -> Result<(), Break> {
-    let (mut attempts, mut chances) = (0, agent.run().limits.check_attempts);
+    let (mut attempts, mut chances, mut sent_back) = (0, agent.run().limits.check_attempts, None);
     loop {
         run.until_idle(commands).await?;
         if let Some(errors) = misfit(run, agent) {
@@ -42,23 +42,32 @@ pub async fn until_verified(
             Command::Prompt(_) => held.push(command),
             other => run.obey(other),
         };
-        let site = Worksite::of(agent, reporter);
-        let watch = site.before_check().await;
-        let outcome = user_command::run(line, &with_item(launch, agent), commands, meanwhile).await;
-        site.after_check(watch, outcome.as_ref().map(|outcome| outcome.succeeded())).await;
-        let Some(outcome) = outcome else {
-            run.obey(Command::Halt);
-            return Ok(());
-        };
         attempts += 1;
-        let (passed, exit_code) = (outcome.succeeded(), outcome.exit_code);
-        tracing::info!(agent = agent.id, exit_code, attempts, "check ended");
-        let output = if passed { String::new() } else { outcome.last_lines() };
-        let verdict = Check { command: line.clone(), passed, exit_code, attempts, output };
+        let (own, own_shell, own_line, earlier) = (agent.clone(), shell.clone(), line.clone(), sent_back.take());
+        let checking = move |job: &Job| check_once(&own, &own_line, &own_shell, attempts, earlier, job);
+        let Checked { verdict, output, work } = match attend(&shell.job, commands, meanwhile, checking).await {
+            Ok(checked) => checked,
+            // Work that cannot be read gets no verdict, and the end of the run says why.
+            Err(error) => {
+                tracing::info!(agent = agent.id, is_stopped = shell.job.is_cancelled(), "no verdict");
+                if shell.job.is_cancelled() {
+                    run.obey(Command::Halt);
+                } else {
+                    reporter.report(Progress::Checked(None)).await;
+                    reporter
+                        .report(Progress::Note(Note::Workspace(WorkspaceNote::NotChecked {
+                            error: format!("{error:#}"),
+                        })))
+                        .await;
+                }
+                return Ok(());
+            }
+        };
+        let (passed, exit_code, has_given_up) = (verdict.passed, verdict.exit_code, verdict.start_fails.is_some());
         reporter.report(Progress::Checked(Some(verdict).filter(|_| !passed || held.is_empty()))).await;
-        if !passed && chances > 0 {
-            chances -= 1;
-            run.send_back(check::send_back(line, exit_code, text::tail(&outcome.output, SENT_BACK_BYTES)));
+        if !passed && chances > 0 && !has_given_up {
+            (chances, sent_back) = (chances - 1, work);
+            run.send_back(check::send_back(line, exit_code, text::tail(&output, SENT_BACK_BYTES)));
         } else if held.is_empty() {
             return Ok(());
         }
@@ -66,13 +75,35 @@ pub async fn until_verified(
     }
 }
 
-/// In a variable, a batch's item stays text, however the check quotes it.
-fn with_item(launch: &Launch, agent: &Agent) -> Launch {
-    let mut launch = launch.clone();
-    if let Some(item) = agent.item.as_ref().filter(|item| item.text.len() <= ITEM_VARIABLE_BYTES) {
-        Arc::make_mut(&mut launch.env).set("OFFSHOOT_ITEM", &item.text);
+struct Checked {
+    verdict: Check,
+    output: String,
+    /// Absent without a worktree.
+    work: Option<Work>,
+}
+
+/// Blocks. `sent_back` is the work whose failure the agent has just answered.
+fn check_once(
+    agent: &Agent,
+    line: &str,
+    shell: &UserShell,
+    attempts: u32,
+    sent_back: Option<Work>,
+    job: &Job,
+) -> Result<Checked> {
+    let mut workspace = agent.spec.worktree.as_ref().map(|_| Workspace::load(agent, job)).transpose()?;
+    let judged = workspace.as_mut().map(in_worktree::begin).transpose()?;
+    let outcome = shell.run_check(line, agent, None)?;
+    let mut verdict = Check { attempts, ..outcome.verdict(line) };
+    let Some((mut workspace, judged)) = workspace.zip(judged) else {
+        return Ok(Checked { verdict, output: outcome.output, work: None });
+    };
+    gate::remember(&workspace, &judged.files, verdict.passed)?;
+    if !verdict.passed && sent_back.is_some_and(|earlier| earlier.trees == judged.trees) {
+        verdict.start_fails = Some(judged.trees.is_empty() || gate::start_fails(&workspace, shell)?);
     }
-    launch
+    let work = Some(in_worktree::end(&mut workspace, &mut verdict)?);
+    Ok(Checked { verdict, output: outcome.output, work })
 }
 
 /// What keeps finished work from fitting the agent's schema. Its answer becomes the last report alone, as bare JSON.

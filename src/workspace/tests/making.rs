@@ -8,17 +8,17 @@ fn a_working_start_has_the_users_files_and_leaves_their_index_and_stash_alone() 
     project.user("rm deleted; mkdir new; echo n > new/é; echo i > a.log; echo p > planned; git add -N planned");
     let state = || (project.files(), project.user("cksum .git/index; git stash list; git rev-parse HEAD"));
     let before = state();
-    let place = project.start(Working);
+    let agent = project.start(Working);
     let mut expected = project.files();
     expected.remove(Path::new("a.log"));
-    assert_eq!(files_in(&place.agent.folder), expected);
-    assert_eq!(project.agent(&place, "git status --porcelain"), "");
+    assert_eq!(files_in(&agent.worktree_path()), expected);
+    assert_eq!(project.in_worktree(&agent, "git status --porcelain"), "");
 
-    let summary = project.run(&place, "echo more >> new/é");
+    let summary = project.run(&agent, "echo more >> new/é");
     assert_eq!((changed(&summary), summary.mergeable), (paths(["new/é"]), None));
-    assert!(patch(&place).starts_with("diff --git a/new/é b/new/é\n") && !patch(&place).contains("edited"));
+    assert!(patch(&agent).starts_with("diff --git a/new/é b/new/é\n") && !patch(&agent).contains("edited"));
     assert_eq!(state(), before);
-    applied(&place);
+    applied(&agent);
     assert_eq!((project.user("cat new/é"), state().1), ("n\nmore\n".into(), before.1));
 }
 
@@ -33,11 +33,11 @@ fn included_files_are_copies_with_their_times_and_no_link_leads_back() {
         mkfifo deps/pipe; touch -t 200101010000 deps/a/tool deps/a; echo no > untracked
         printf '\357\273\277deps/\r\n!deps/cache/\r\n# a comment\r\n.env*\r\nkeep.json\r\nuntracked\r\n' > .worktreeinclude"#,
     );
-    let (place, notes) = project.plan(Head);
+    let (agent, notes) = project.plan(Head);
     assert_eq!(notes[1..], [PlanNote::UncommittedBehind, PlanNote::IgnoredBehind(paths(["build", "out"]))]);
-    let notes = project.open(&place);
+    let notes = project.open(&agent);
     assert!(matches!(&notes[..], [WorkspaceNote::NotBrought { path, .. }] if path == "deps/lib"), "{notes:?}");
-    let (copies, before) = (files_in(&place.agent.folder), project.files());
+    let (copies, before) = (files_in(&agent.worktree_path()), project.files());
     for path in paths([".env", "deps/a/tool", "deps/.bin/near", "build/keep.json"]) {
         assert_eq!(copies[&path], before[&path]);
     }
@@ -46,69 +46,70 @@ fn included_files_are_copies_with_their_times_and_no_link_leads_back() {
     }
     for path in ["deps/a/tool", "deps/a"] {
         let time = |folder: &Path| folder.join(path).metadata().unwrap().modified().unwrap();
-        assert_eq!(time(&place.agent.folder), time(&project.path));
+        assert_eq!(time(&agent.worktree_path()), time(&project.path));
     }
-    assert_eq!(close(&place, Keep::IfChanged).unwrap(), Some(WorkspaceNote::Removed));
+    assert_eq!(close(&agent, RunEnd::Finished).unwrap(), Some(WorkspaceNote::Removed));
 
-    project.open(&place);
-    project.agent(
-        &place,
+    project.open(&agent);
+    project.in_worktree(
+        &agent,
         "deps/.bin/sh -c :; for f in .env .env.linked deps/far/tool deps/round/tool; do echo x >> $f; done",
     );
-    assert_eq!(project.agent(&place, "cat deps/.bin/near .env.linked"), "tool\nx\nx\nouter\nx\n");
+    assert_eq!(project.in_worktree(&agent, "cat deps/.bin/near .env.linked"), "tool\nx\nx\nouter\nx\n");
     assert_eq!((project.files(), project.user("cat ../secrets")), (before, "outer\n".into()));
 }
 
 #[test]
 fn what_a_set_up_makes_is_no_change_and_what_the_agent_writes_keeps_the_worktree() {
     let project = Project::new("echo deps/ > .gitignore; echo 1 > lock");
-    let (place, _) = project.plan(Head);
+    let (agent, _) = project.plan(Head);
     let set_up = || {
-        assert!(open(&place).unwrap().is_new);
-        project.agent(&place, "mkdir -p deps; echo d > deps/d; echo 2 > lock");
+        assert!(open(&agent).unwrap().is_new);
+        project.in_worktree(&agent, "mkdir -p deps; echo d > deps/d; echo 2 > lock");
     };
     // One that failed is tried again.
     set_up();
-    assert_eq!(close(&place, Keep::IfChanged).unwrap(), None);
+    assert_eq!(close(&agent, RunEnd::Finished).unwrap(), None);
     set_up();
-    ready(&place, true).unwrap();
-    assert_eq!(close(&place, Keep::Always).unwrap(), Some(WorkspaceNote::KeptForAnswer));
-    assert!(!open(&place).unwrap().is_new);
-    assert_eq!(close(&place, Keep::IfChanged).unwrap(), Some(WorkspaceNote::Removed));
+    ready(&agent, true).unwrap();
+    assert_eq!(close(&agent, RunEnd::Asked).unwrap(), Some(WorkspaceNote::KeptForAnswer));
+    assert!(!open(&agent).unwrap().is_new);
+    assert_eq!(close(&agent, RunEnd::Finished).unwrap(), Some(WorkspaceNote::Removed));
 
     set_up();
-    ready(&place, true).unwrap();
-    project.agent(&place, "touch -t 209901010000 deps/report");
-    let note = close(&place, Keep::IfChanged).unwrap();
+    ready(&agent, true).unwrap();
+    project.in_worktree(&agent, "touch -t 209901010000 deps/report");
+    let note = close(&agent, RunEnd::Finished).unwrap();
     assert!(matches!(note, Some(WorkspaceNote::KeptForIgnored { files, .. }) if files == paths(["deps"])));
-    assert_eq!(changed(&project.run(&place, "echo x > own")), paths(["own"]));
+    assert_eq!(changed(&project.run(&agent, "echo x > own")), paths(["own"]));
 }
 
 #[test]
 fn a_checkout_that_was_cut_short_deletes_nothing() {
     let project = Project::new("echo 1 > a; echo 2 > b; echo 'b filter=broken' > .gitattributes");
     project.user("git config filter.broken.smudge false; git config filter.broken.clean cat; git config filter.broken.required true");
-    let (place, _) = project.plan(Head);
-    assert!(open(&place).is_err());
-    assert_eq!(apply(&place, false).unwrap(), Landing::NoChanges);
+    let (agent, _) = project.plan(Head);
+    assert!(open(&agent).is_err());
+    assert_eq!(apply(&agent), Landing::NoChanges);
     project.user("git config filter.broken.smudge cat");
-    assert_eq!(changed(&project.run(&place, "cat a b > c")), paths(["c"]));
+    assert_eq!(changed(&project.run(&agent, "cat a b > c")), paths(["c"]));
 }
 
 #[test]
 fn a_worktree_that_format_1_stored_lands_with_or_without_its_folder() {
     for has_folder in [true, false] {
         let project = Project::new("echo 1 > a");
-        let (place, _) = project.plan(Head);
-        let (branch, folder) = (&place.plan.branch, place.agent.folder.display());
+        let (agent, _) = project.plan(Head);
+        let plan = agent.spec.worktree.as_ref().unwrap();
+        let (branch, folder) = (&plan.branch, agent.worktree_path().display().to_string());
         project.user(&format!("git worktree add -q -b {branch} '{folder}'"));
-        std::fs::write(place.folder.join(crate::store::WORKTREE_BASE), &place.plan.head).unwrap();
-        project.agent(&place, "echo 2 > a; git commit -qam work");
+        std::fs::write(agent.folder.join(crate::store::WORKTREE_BASE), &plan.head).unwrap();
+        project.in_worktree(&agent, "echo 2 > a; git commit -qam work");
         if !has_folder {
-            disk::remove_folder(&place.agent.folder).unwrap();
+            disk::remove_folder(&agent.worktree_path()).unwrap();
         }
-        assert!(patch(&place).contains("-1\n+2\n"));
-        assert_eq!(applied(&place), paths(["a"]));
+        assert!(patch(&agent).contains("-1\n+2\n"));
+        assert_eq!(applied(&agent), paths(["a"]));
         assert_eq!(project.user("cat a; git branch; git worktree list | wc -l | tr -d ' '"), "2\n* main\n1\n");
     }
 }

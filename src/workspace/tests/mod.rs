@@ -5,16 +5,23 @@ mod keeping;
 mod landing;
 mod making;
 mod random;
+mod steps;
 mod submodules;
 mod swaps;
 
 use super::*;
-use crate::model::{Agent, Landing, Obstacle, PlanNote, Spec, Summary, WorkspaceNote, WorktreeFrom, new_id};
+use crate::model::{
+    Agent, Landing, LandingNote, Obstacle, PlanNote, Run, Spec, Summary, WorkspaceNote, WorktreeFrom, new_id,
+};
+use crate::os::{job::Job, wall_clock};
+use close::RunEnd;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use steps::*;
+use worktree::trash;
 
 thread_local!(static AT_CHECKPOINT: RefCell<Option<Box<dyn FnMut()>>> = const { RefCell::new(None) });
 
@@ -33,8 +40,11 @@ pub fn isolate(command: &mut Command, folder: &Path) {
 type Files = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
 struct Project {
-    root: tempfile::TempDir,
+    _root: tempfile::TempDir,
     path: PathBuf,
+    /// For the agents that are planned from now on.
+    check: Option<String>,
+    setup: Option<String>,
 }
 
 impl Project {
@@ -47,7 +57,7 @@ impl Project {
         std::fs::write(home.join(".gitconfig"), settings).unwrap();
         let path = home.join("my project");
         std::fs::create_dir(&path).unwrap();
-        let project = Project { root, path };
+        let project = Project { _root: root, path, check: None, setup: None };
         project.user(&format!("git init -q\n{script}\ngit add -A; git commit -qm first"));
         project
     }
@@ -64,48 +74,59 @@ impl Project {
         self.shell(&self.path, script)
     }
 
-    fn plan(&self, from: WorktreeFrom) -> (Place, Vec<PlanNote>) {
-        let id = new_id();
-        let (worktree, notes) = plan(&self.path, &format!("a-{}", &id[..6]), from, false).unwrap();
-        let folder = self.root.path().join("runs/parent").join(&id);
+    /// An agent that is stored, and has no worktree yet.
+    fn plan(&self, from: WorktreeFrom) -> (Agent, Vec<PlanNote>) {
+        let (id, label) = (new_id(), format!("a-{}", &new_id()[..6]));
+        let (plan, notes) = worktree::plan::plan(&self.path, &label, from, false, &Job::default()).unwrap();
+        let folder = self.path.with_file_name("runs/parent").join(&id);
         std::fs::create_dir_all(&folder).unwrap();
-        let spec = Spec { worktree: Some(worktree), ..Spec::default() };
-        let agent = Agent { id, name: "a".into(), folder, spec, ..Agent::default() };
-        (Place::of(&agent).unwrap(), notes)
+        let spec = Spec {
+            cwd: self.path.clone(),
+            worktree: Some(plan),
+            check: self.check.clone(),
+            setup: self.setup.clone(),
+            ..Spec::default()
+        };
+        let end = Some(crate::model::End::new(wall_clock(), None));
+        let runs = vec![Run { task: format!("Do {label}"), queued_at: wall_clock(), end, ..Run::default() }];
+        let agent = Agent { id, name: label, parent: "parent".into(), folder, spec, runs, ..Agent::default() };
+        store::save(&agent).unwrap();
+        (agent, notes)
     }
 
-    fn start(&self, from: WorktreeFrom) -> Place {
-        let (place, _) = self.plan(from);
-        assert_eq!(self.open(&place), []);
-        place
+    fn start(&self, from: WorktreeFrom) -> Agent {
+        let (agent, _) = self.plan(from);
+        assert_eq!(self.open(&agent), []);
+        agent
     }
 
-    fn open(&self, place: &Place) -> Vec<WorkspaceNote> {
-        let opened = open(place).unwrap();
+    fn open(&self, agent: &Agent) -> Vec<WorkspaceNote> {
+        let opened = open(agent).unwrap();
         if opened.is_new {
-            ready(place, false).unwrap();
+            ready(agent, false).unwrap();
         }
         opened.notes
     }
 
-    fn agent(&self, place: &Place, script: &str) -> String {
-        self.shell(&place.agent.folder, script)
+    fn in_worktree(&self, agent: &Agent, script: &str) -> String {
+        self.shell(&agent.worktree_path(), script)
     }
 
-    /// One run, which must leave changes.
-    fn run(&self, place: &Place, script: &str) -> Summary {
-        self.open(place);
-        self.agent(place, script);
-        match close(place, Keep::IfChanged).unwrap() {
+    /// One run, with its check, which must leave changes.
+    fn run(&self, agent: &Agent, script: &str) -> Summary {
+        self.open(agent);
+        self.in_worktree(agent, script);
+        agent.spec.check.iter().for_each(|line| drop(check(agent, line)));
+        match close(agent, RunEnd::Finished).unwrap() {
             Some(WorkspaceNote::Changed(summary)) => *summary,
             other => panic!("{script}: {other:?}"),
         }
     }
 
-    fn finish(&self, from: WorktreeFrom, script: &str) -> (Place, Summary) {
-        let (place, _) = self.plan(from);
-        let summary = self.run(&place, script);
-        (place, summary)
+    fn finish(&self, from: WorktreeFrom, script: &str) -> (Agent, Summary) {
+        let (agent, _) = self.plan(from);
+        let summary = self.run(&agent, script);
+        (agent, summary)
     }
 
     fn files(&self) -> Files {
@@ -113,9 +134,10 @@ impl Project {
     }
 
     /// Asserts that an apply is refused, and touches nothing.
-    fn refused(&self, place: &Place) -> Obstacle {
+    fn refused(&self, agent: &Agent) -> Obstacle {
         let before = self.files();
-        let Landing::Blocked(obstacle) = apply(place, false).unwrap() else { panic!("it was not refused") };
+        let landing = apply(agent);
+        let Landing::Held(obstacle) = landing else { panic!("{landing:?}") };
         assert_eq!(self.files(), before);
         obstacle
     }
@@ -139,26 +161,6 @@ fn files_in(folder: &Path) -> Files {
         )
     };
     entries.map(read).collect()
-}
-
-#[track_caller]
-fn applied(place: &Place) -> Vec<PathBuf> {
-    match apply(place, false).unwrap() {
-        Landing::Applied { files, remains: None } => files,
-        other => panic!("{other:?}"),
-    }
-}
-
-#[track_caller]
-fn undone(place: &Place) {
-    let landing = undo(place).unwrap();
-    assert!(matches!(landing, Landing::Undone { branch_error: None, .. }), "{landing:?}");
-}
-
-fn patch(place: &Place) -> String {
-    let mut output = Vec::new();
-    diff(place, DiffStyle::Text, u64::MAX, &mut output).unwrap();
-    String::from_utf8_lossy(&output).into_owned()
 }
 
 fn paths<const COUNT: usize>(names: [&str; COUNT]) -> Vec<PathBuf> {

@@ -21,7 +21,7 @@ enum Edit {
 fn edits() -> impl Strategy<Value = Vec<Edit>> {
     let name = || 0..NAMES.len();
     let edit = prop_oneof![
-        10 => (0..4usize, 0..5usize).prop_map(|(name, place)| Edit::Insert(name, place)),
+        10 => (0..4usize, 0..5usize).prop_map(|(name, line)| Edit::Insert(name, line)),
         2 => name().prop_map(|name| Edit::Insert(name, 0)),
         1 => name().prop_map(Edit::Delete),
         2 => (name(), name()).prop_map(|(from, to)| Edit::Rename(from, to)),
@@ -38,7 +38,7 @@ fn script(edits: &[Edit], author: &str) -> String {
     let line = |(number, edit): (usize, &Edit)| {
         let token = format!("token-{author}-{number}");
         match *edit {
-            Edit::Insert(name, place) => format!("f='{}'; insert {} {token}", NAMES[name], 1 + 6 * place),
+            Edit::Insert(name, line) => format!("f='{}'; insert {} {token}", NAMES[name], 1 + 6 * line),
             Edit::Delete(name) => format!("rm -rf '{}'", NAMES[name]),
             Edit::Rename(from, to) => format!("f='{}'; move '{}'", NAMES[to], NAMES[from]),
             Edit::Executable(name) => format!("f='{}'; if is_file; then chmod +x \"$f\"; fi", NAMES[name]),
@@ -108,24 +108,24 @@ proptest! {
         project.user(&script(&first, "user"));
         let mut finished = Vec::new();
         for (number, (is_working, edits, _)) in agents.iter().enumerate() {
-            let place = project.start(if *is_working { WorktreeFrom::Working } else { WorktreeFrom::Head });
-            let start = tracked(&place.agent.folder);
-            project.agent(&place, &script(edits, &format!("agent{number}")));
-            let end = tracked(&place.agent.folder);
-            close(&place, Keep::IfChanged).unwrap();
-            finished.push((place, start, end));
+            let agent = project.start(if *is_working { WorktreeFrom::Working } else { WorktreeFrom::Head });
+            let start = tracked(&agent.worktree_path());
+            project.in_worktree(&agent, &script(edits, &format!("agent{number}")));
+            let end = tracked(&agent.worktree_path());
+            close(&agent, RunEnd::Finished).unwrap();
+            finished.push((agent, start, end));
         }
         for number in order {
-            let (place, start, end) = &finished[number];
+            let (agent, start, end) = &finished[number];
             project.user(&script(&agents[number].2, &format!("user{number}")));
             let git_state = || project.user("cksum .git/index; git rev-parse HEAD");
             let (before, git_before) = (project.files(), git_state());
-            match apply(place, false).unwrap() {
+            match apply(agent) {
                 Landing::Applied { .. } => {
                     let (before, after) = (only_files(before), only_files(project.files()));
                     assert_both_sides_present(start, end, &before, &after);
                     if number == 0 {
-                        undone(place);
+                        undone(agent);
                         prop_assert_eq!(only_files(project.files()), before);
                     }
                 }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{Remains, Unfinished};
+use crate::model::Unfinished;
 use WorktreeFrom::{Head, Working};
 
 /// `lib` is checked out, with `lib/deep` in it, and `absent` is not.
@@ -17,41 +17,41 @@ fn edits_and_commits_in_submodules_land_as_files_with_no_remote() {
     let project = with_submodules();
     project.user("rm -rf ~/lib ~/deep; (echo user; cat lib/f) > f; mv f lib/f; echo u > lib/deep/untracked");
     let before = project.files();
-    let place = project.start(Working);
-    assert_eq!(files_in(&place.agent.folder), before);
+    let agent = project.start(Working);
+    assert_eq!(files_in(&agent.worktree_path()), before);
     assert_eq!(
-        project.agent(&place, "git submodule -q update lib; git status --porcelain --ignore-submodules=none"),
+        project.in_worktree(&agent, "git submodule -q update lib; git status --porcelain --ignore-submodules=none"),
         ""
     );
-    assert_eq!(close(&place, Keep::IfChanged).unwrap(), Some(WorkspaceNote::Removed));
+    assert_eq!(close(&agent, RunEnd::Finished).unwrap(), Some(WorkspaceNote::Removed));
 
     let summary =
-        project.run(&place, "echo agent >> lib/f; cd lib/deep; echo n > new; git add new; git commit -qm own");
+        project.run(&agent, "echo agent >> lib/f; cd lib/deep; echo n > new; git add new; git commit -qm own");
     assert_eq!((changed(&summary), summary.stranded), (paths(["lib/deep/new", "lib/f"]), vec![]));
-    assert!(patch(&place).contains("+++ b/lib/deep/new\n") && !patch(&place).contains("+user"));
-    discard(&place, false).unwrap();
-    empty_trash(&place).unwrap();
+    assert!(patch(&agent).contains("+++ b/lib/deep/new\n") && !patch(&agent).contains("+user"));
+    discard(&agent, false).unwrap();
+    trash::empty(&agent).unwrap();
     project.user("git submodule -q foreach --recursive git gc -q --prune=now; mv lib/.git ~/away");
-    assert_eq!(project.refused(&place), Obstacle::SubmoduleGone("lib".into()));
+    assert_eq!(project.refused(&agent), Obstacle::SubmoduleGone("lib".into()));
     project.user("mv ~/away lib/.git");
-    applied(&place);
+    applied(&agent);
     assert_eq!(project.user("head -1 lib/f; tail -1 lib/f; cat lib/deep/new"), "user\nagent\nn\n");
-    undone(&place);
+    undone(&agent);
     assert_eq!(project.files(), before);
-    assert_eq!(changed(&project.run(&place, "test -f lib/deep/new")), paths(["lib/deep/new", "lib/f"]));
+    assert_eq!(changed(&project.run(&agent, "test -f lib/deep/new")), paths(["lib/deep/new", "lib/f"]));
 }
 
 #[test]
 fn a_conflict_in_a_submodule_stops_the_whole_apply_and_can_be_settled() {
     let project = with_submodules();
-    let (place, _) = project.finish(Head, "echo 2 > a; echo agent >> lib/f");
+    let (agent, _) = project.finish(Head, "echo 2 > a; echo agent >> lib/f");
     project.user("echo user >> lib/f");
-    assert_eq!(project.refused(&place), Obstacle::Conflicts(paths(["lib/f"])));
-    resolve(&place).unwrap();
-    project.run(&place, ":");
-    assert_eq!(project.refused(&place), Obstacle::Unfinished(Unfinished::Conflicts(paths(["lib/f"]))));
-    assert_eq!(changed(&project.run(&place, "echo both > lib/f")), paths(["a", "lib/f"]));
-    applied(&place);
+    assert_eq!(project.refused(&agent), Obstacle::Conflicts(paths(["lib/f"])));
+    resolve(&agent).unwrap();
+    project.run(&agent, ":");
+    assert_eq!(project.refused(&agent), Obstacle::Unfinished(Unfinished::Conflicts(paths(["lib/f"]))));
+    assert_eq!(changed(&project.run(&agent, "echo both > lib/f")), paths(["a", "lib/f"]));
+    applied(&agent);
     assert_eq!(project.user("cat a lib/f"), "2\nboth\n");
 }
 
@@ -78,19 +78,22 @@ fn work_that_no_commit_can_hold_keeps_the_worktree() {
     ];
     let project = with_submodules();
     for (number, (path, script)) in cases.into_iter().enumerate() {
-        let (place, summary) = project.finish(Head, &format!("echo x > new-{number}; {script}"));
+        let (agent, summary) = project.finish(Head, &format!("echo x > new-{number}; {script}"));
         assert_eq!(summary.stranded, paths([path]), "{script}");
-        assert_eq!(discard(&place, false).unwrap(), Landing::Stranded(paths([path])));
-        let (users, agents) = (files_in(&project.path.join("lib")), files_in(&place.agent.folder));
-        let landing = apply(&place, false).unwrap();
-        assert!(matches!(landing, Landing::Applied { remains: Some(Remains::Stranded(_)), .. }), "{landing:?}");
-        assert_eq!((files_in(&project.path.join("lib")), files_in(&place.agent.folder)), (users, agents));
-        assert_eq!(discard(&place, false).unwrap(), Landing::Stranded(paths([path])), "{script}");
-        discard(&place, true).unwrap();
-        assert!(!place.has_worktree());
+        assert_eq!(discard(&agent, false).unwrap(), Landing::Stranded(paths([path])));
+        let (users, agents) = (files_in(&project.path.join("lib")), files_in(&agent.worktree_path()));
+        let landing = apply(&agent);
+        assert!(
+            matches!(landing, Landing::Applied { ref notes, .. } if *notes == [LandingNote::Stranded(paths([path]))]),
+            "{landing:?}"
+        );
+        assert_eq!((files_in(&project.path.join("lib")), files_in(&agent.worktree_path())), (users, agents));
+        assert_eq!(discard(&agent, false).unwrap(), Landing::Stranded(paths([path])), "{script}");
+        discard(&agent, true).unwrap();
+        assert!(!agent.worktree_path().exists());
     }
-    let place = project.start(Head);
-    project.agent(&place, "git submodule -q update --init --recursive");
-    assert_eq!(close(&place, Keep::IfChanged).unwrap(), Some(WorkspaceNote::Removed));
+    let agent = project.start(Head);
+    project.in_worktree(&agent, "git submodule -q update --init --recursive");
+    assert_eq!(close(&agent, RunEnd::Finished).unwrap(), Some(WorkspaceNote::Removed));
     assert_eq!(project.user("git -C lib rev-parse --show-toplevel"), format!("{}/lib\n", project.path.display()));
 }

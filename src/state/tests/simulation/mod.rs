@@ -26,7 +26,7 @@ macro_rules! inputs {
 }
 
 inputs!(Attach Park Quit Disconnect Terminate Retire Prestart Abandon Accept Stop Wait Cancel Read Claim Release
-    Acknowledge Answer Child BeginLanding LandingProgress Landed Remove RemovalEnded AwaitPane TakeOver ClosedByUser
+    Acknowledge Answer Child BeginLanding LandingProgress Landed Refreshed Reconnect Remove RemovalEnded AwaitPane TakeOver ClosedByUser
     HandedBack Join OpenGroup Offer EndGroup Tick);
 
 /// The world at the end, or the first broken invariant.

@@ -14,6 +14,7 @@ pub enum Verb {
     OpenInPane,
     Open,
     Remove,
+    Reconnect,
 }
 
 impl World {
@@ -28,7 +29,12 @@ impl World {
                 }
                 return if kind == 0 && self.roll(3) == 0 { self.step(Input::Terminate) } else { Ok(()) };
             }
-            2..18 => Verb::Apply,
+            2..4 if self.parent.knows(&id) => {
+                let (before, changes) = (self.parent.agent(&id).changes.clone(), None);
+                return self.step(Input::Refreshed { agent: id, before, changes });
+            }
+            2..6 => Verb::Reconnect,
+            6..18 => Verb::Apply,
             18..22 => Verb::OpenInPane,
             22..32 => Verb::Open,
             _ => Verb::Remove,
@@ -50,6 +56,7 @@ impl World {
                     let (action, by) = (LandAction::Apply, Actor::Terminal);
                     (Input::BeginLanding { ticket, agents: vec![agent], action, by }, Some(Job::Landing))
                 }
+                Verb::Reconnect => (Input::Reconnect { client, agent, repository: "moved".into() }, None),
                 Verb::OpenInPane => (Input::AwaitPane { client, agent, launch: Default::default() }, None),
                 // It cannot get the lock.
                 Verb::Open if self.jobs.get(&id) == Some(&Job::Open) => continue,

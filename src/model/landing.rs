@@ -1,0 +1,107 @@
+//! What is asked of a landing, and what comes of it.
+
+use super::{Check, LandedCommit, Obstacle, Pair, Proof, SideWork};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum LandAction {
+    Apply,
+    Undo,
+    Resolve,
+    Discard,
+    Check,
+}
+
+/// Where an apply writes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum Target {
+    /// The user's files, uncommitted.
+    #[default]
+    Files,
+    /// A commit for each agent on the current branch, and the files.
+    Commit,
+    /// Such commits on a new branch from HEAD.
+    Branch(String),
+}
+
+/// How an apply is to go.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ApplyOptions {
+    pub target: Target,
+    /// In place of the commit message that the agent proposed.
+    pub message: Option<String>,
+    /// Git's pathspecs, from the top of the repository. With any, only the files that they match land.
+    pub paths: Vec<String>,
+}
+
+/// What came of an action, for one agent.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Landing {
+    /// With no files if the user had all of the changes already.
+    Applied {
+        files: Vec<PathBuf>,
+        commit: Option<LandedCommit>,
+        proof: Proof,
+        notes: Vec<LandingNote>,
+    },
+    Undone {
+        files: Vec<PathBuf>,
+        commit: Option<LandedCommit>,
+        /// What was taken back, if an apply would now bring in the agent's later changes in its place.
+        superseded: Option<Pair>,
+        branch_error: Option<String>,
+    },
+    Discarded {
+        is_recoverable: bool,
+        notes: Vec<LandingNote>,
+    },
+    Checked(Check),
+    /// The user's files are in the worktree, and the agent has this to settle.
+    Resolving {
+        obstacle: Obstacle,
+        conflicts: Vec<PathBuf>,
+    },
+    Held(Obstacle),
+    UndoBlocked(Obstacle),
+    /// The commit has others on top of it, or has been pushed.
+    NeedsRevert(LandedCommit),
+    /// A discard would lose these for good.
+    Stranded(Vec<PathBuf>),
+    NoChanges,
+    NoConflict,
+    AlreadyApplied,
+    NothingToUndo,
+    Cancelled,
+    Failed(String),
+}
+
+/// What a landing has to add.
+#[derive(Clone, Debug, PartialEq)]
+pub enum LandingNote {
+    /// The worktree stays for this work, which no commit holds.
+    Stranded(Vec<PathBuf>),
+    /// The branch stays, since it has commits that were not among the changes.
+    BranchStays(String),
+    NotRemoved {
+        error: String,
+    },
+    SideWork(Vec<SideWork>),
+    /// The files that the user's paths did not match.
+    LeftOut(Vec<PathBuf>),
+    /// The user has this git command open.
+    DuringOperation(String),
+    /// Absent names stand for a detached HEAD.
+    OtherBranch {
+        started_on: Option<String>,
+        now_on: Option<String>,
+    },
+    PostCommitFailed {
+        output: String,
+    },
+}

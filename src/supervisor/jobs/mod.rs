@@ -1,0 +1,8 @@
+//! The user's commands, set-up and check, for an agent's worktree and the scratch worktree alike.
+
+mod attend;
+mod check_turn;
+mod shell;
+
+pub use attend::{Commands, attend};
+pub use shell::UserShell;

@@ -1,0 +1,145 @@
+//! Runs one of the user's commands as the agent itself runs: behind its launcher, and in its environment. Every call
+//! blocks, and ends with its job.
+
+use super::check_turn::CheckTurn;
+use crate::driver::Launch;
+use crate::home::{Home, config::Config};
+use crate::model::{Activity, Agent, Check};
+use crate::os::job::Job;
+use crate::os::{platform, process::Process, sweep::sweep};
+use crate::protocol::Env;
+use crate::wording::text;
+use crate::workspace::land::gate::{ITEM_VARIABLE, Shell};
+use crate::workspace::worktree::Worktree;
+use anyhow::Result;
+use std::sync::Arc;
+use tokio::runtime::Handle;
+
+/// How much of a failure's output is stored and reported.
+const REPORTED_BYTES: usize = 2000;
+const REPORTED_LINES: usize = 40;
+/// A longer variable keeps a command from starting on Windows.
+const ITEM_VARIABLE_BYTES: usize = 30_000;
+
+pub struct Outcome {
+    pub exit_code: Option<i32>,
+    /// The end of stdout and stderr together.
+    pub output: String,
+}
+
+impl Outcome {
+    pub fn succeeded(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+
+    pub fn last_lines(&self) -> String {
+        let end = text::tail(&self.output, REPORTED_BYTES);
+        end.rmatch_indices('\n').nth(REPORTED_LINES - 1).map_or(end, |(at, _)| &end[at + 1..]).to_owned()
+    }
+
+    pub fn verdict(&self, command: &str) -> Check {
+        let output = if self.succeeded() { String::new() } else { self.last_lines() };
+        Check {
+            command: command.into(),
+            passed: self.succeeded(),
+            exit_code: self.exit_code,
+            attempts: 1,
+            output,
+            ..Check::default()
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct UserShell {
+    pub job: Job,
+    home: Home,
+    /// That of whoever asked.
+    env: Arc<Env>,
+    runtime: Handle,
+    on_progress: Arc<dyn Fn(Activity) + Send + Sync>,
+}
+
+impl UserShell {
+    pub fn new(job: &Job, home: &Home, env: Arc<Env>) -> UserShell {
+        UserShell { job: job.clone(), home: home.clone(), env, runtime: Handle::current(), on_progress: Arc::new(drop) }
+    }
+
+    pub fn with_progress(self, on_progress: impl Fn(Activity) + Send + Sync + 'static) -> UserShell {
+        UserShell { on_progress: Arc::new(on_progress), ..self }
+    }
+
+    /// In the scratch worktree, or else where the agent works.
+    fn run(&self, line: &str, agent: &Agent, scratch: Option<&Worktree>, marker: &str) -> Result<Outcome> {
+        let mut launch = Launch::of(agent, self.env.clone());
+        if let Some((scratch, plan)) = scratch.zip(agent.spec.worktree.as_ref()) {
+            launch.cwd = scratch.path.join(&plan.subfolder).components().collect();
+            crate::os::files::create_folder(&launch.cwd)?;
+        }
+        let mut shell = platform::shell(&agent.spec.launcher, line);
+        launch.own_env().apply_to(shell.current_dir(&launch.cwd).as_std_mut());
+        // In a variable, a batch's item stays text, however the command quotes it.
+        let item = agent.item.as_ref().filter(|item| item.text.len() <= ITEM_VARIABLE_BYTES);
+        shell.envs(item.map(|item| (ITEM_VARIABLE, &item.text)));
+        self.job.go_on()?;
+        let outcome = self.runtime.block_on(async {
+            let process = match Process::spawn_unattended(shell, marker) {
+                Ok(process) => process,
+                Err(error) => return Outcome { exit_code: None, output: format!("{error:#}") },
+            };
+            tokio::select! {
+                _ = process.exit() => {}
+                // What survives this is found again, and reported, by the sweep at the run's end.
+                () = self.job.cancelled() => drop(process.end().await),
+            }
+            Outcome { exit_code: process.exit_code(), output: process.stderr().await }
+        });
+        self.job.go_on().map(|()| outcome)
+    }
+
+    /// What it leaves running, such as a database, stays until the run ends.
+    pub fn set_up_for_run(&self, line: &str, agent: &Agent) -> Result<Outcome> {
+        self.run(line, agent, None, &agent.id)
+    }
+
+    /// Checks can fail each other, as over a fixed port. So one that fails beside another is run again by itself.
+    pub fn run_check(&self, line: &str, agent: &Agent, scratch: Option<&Worktree>) -> Result<Outcome> {
+        let (folder, limit) =
+            (self.home.root().join("live").join("checks"), Config::read_or_salvage(&self.home).concurrent_checks());
+        let run = || {
+            let outcome = self.run(line, agent, scratch, self.job.marker());
+            self.end(self.job.marker());
+            tracing::info!(
+                agent = agent.id,
+                exit_code = outcome.as_ref().ok().and_then(|one| one.exit_code),
+                "check ended"
+            );
+            outcome
+        };
+        let turn = CheckTurn::take(&folder, limit, &self.job)?;
+        let outcome = run()?;
+        if turn.was_alone() || outcome.succeeded() {
+            return Ok(outcome);
+        }
+        let _alone = CheckTurn::take_alone(&folder, &self.job)?;
+        run()
+    }
+}
+
+impl Shell for UserShell {
+    fn set_up(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check> {
+        (self.on_progress)(Activity::SettingUp(line.into()));
+        Ok(self.run(line, agent, Some(worktree), self.job.marker())?.verdict(line))
+    }
+
+    fn check(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check> {
+        (self.on_progress)(Activity::Checking(line.into()));
+        Ok(self.run_check(line, agent, Some(worktree))?.verdict(line))
+    }
+
+    fn end(&self, marker: &str) {
+        if let Some(leftovers) = self.runtime.block_on(sweep(vec![marker.to_owned()], None)) {
+            tracing::warn!(?leftovers, "a command has left processes");
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Why changes do not land: in a few words for a row, in full with the next step, and as a task for their agent.
+
+use super::steps::{diff_step, list, name, step};
+use super::{Reader, check, text};
+use crate::model::{Agent, LandAction, Obstacle, SideWork, Unfinished};
+use std::path::PathBuf;
+
+/// For a row of a list.
+pub fn brief(obstacle: &Obstacle) -> String {
+    match obstacle {
+        Obstacle::Conflicts(_) | Obstacle::Staged(_) => "conflicts with your files".into(),
+        Obstacle::ConflictsWith { agents, .. } => format!("conflicts with {}", text::choices(agents)),
+        Obstacle::InTheWay(_) | Obstacle::Unseen(_) => "your files are in the way".into(),
+        Obstacle::SubmoduleGone(_) | Obstacle::SubmoduleInCommit(_) => "held by a submodule".into(),
+        Obstacle::Unfinished(_) => "unfinished".into(),
+        Obstacle::NothingLands { .. } => "work put aside".into(),
+        Obstacle::OnItsBranch => "its branch was checked out".into(),
+        Obstacle::FailsAlone(_) => "fails its check".into(),
+        Obstacle::FailsTogether { agent: Some(agent), .. } => format!("fails with {agent}"),
+        Obstacle::FailsTogether { .. } => "fails with your files".into(),
+        Obstacle::NeedsUncommitted { .. } => "needs your uncommitted work".into(),
+        Obstacle::HookRefused { hook, .. } => format!("refused by {hook}"),
+        Obstacle::NeedsFirst(first) => format!("after {first}"),
+        Obstacle::Outdated(first) => format!("out of date with {first}"),
+    }
+}
+
+/// Public, as `reason` in JSON output.
+pub fn code(obstacle: &Obstacle) -> &'static str {
+    match obstacle {
+        Obstacle::Conflicts(_) | Obstacle::ConflictsWith { .. } | Obstacle::Staged(_) => "conflict",
+        Obstacle::InTheWay(_) | Obstacle::Unseen(_) => "inTheWay",
+        Obstacle::FailsAlone(_) => "checkFailed",
+        Obstacle::FailsTogether { .. } => "failsTogether",
+        Obstacle::NeedsUncommitted { .. } => "needsUncommitted",
+        Obstacle::HookRefused { .. } => "hookRefused",
+        Obstacle::NeedsFirst(_) => "needsFirst",
+        Obstacle::Outdated(_) => "outdated",
+        _ => "other",
+    }
+}
+
+/// Each with the command that gets it back.
+pub fn side_work(work: &[SideWork]) -> String {
+    let one = |SideWork { branch, commit }: &SideWork| match branch {
+        Some(branch) => format!("its branch {} (`git log -p {commit:.12}`)", text::plain_line(branch)),
+        None => format!("a stash entry (`git stash apply {commit:.12}`)"),
+    };
+    text::choices(work.iter().map(one))
+}
+
+/// Without a command's output.
+pub fn fact(obstacle: &Obstacle) -> String {
+    match obstacle {
+        Obstacle::Conflicts(files) => format!("The changes conflict with yours in {}.", list(files)),
+        Obstacle::ConflictsWith { agents, files } => {
+            format!("The changes conflict with those of {} in {}.", text::choices(agents), list(files))
+        }
+        Obstacle::InTheWay(files) => format!("Untracked or ignored files of yours are in the way: {}.", list(files)),
+        Obstacle::Unseen(files) => format!(
+            "Git does not see all that is in {}: it was just edited, or a filter or an index flag hides some of it.",
+            list(files)
+        ),
+        Obstacle::SubmoduleGone(path) => format!("The submodule {} is not checked out.", name(path)),
+        Obstacle::Unfinished(Unfinished::Operation(command)) => format!("The agent left a `git {command}` unfinished."),
+        Obstacle::Unfinished(Unfinished::Conflicts(files)) => {
+            format!("The agent left conflicts unsettled in {}.", list(files))
+        }
+        Obstacle::NothingLands { stranded, side_work: aside } => {
+            let places =
+                [(!stranded.is_empty()).then(|| list(stranded)), (!aside.is_empty()).then(|| side_work(aside))];
+            format!("All of its work is where it cannot land as files: {}.", text::choices(places.iter().flatten()))
+        }
+        Obstacle::OnItsBranch => "You have its own commits checked out.".into(),
+        Obstacle::FailsAlone(_) => "They failed their check.".into(),
+        Obstacle::FailsTogether { agent: Some(agent), .. } => {
+            format!("They pass alone, but fail together with the changes of {agent}.")
+        }
+        Obstacle::FailsTogether { applied_since, .. } if applied_since.is_empty() => {
+            "They pass alone, but fail together with your files.".into()
+        }
+        Obstacle::FailsTogether { applied_since, .. } => {
+            format!(
+                "They pass alone, but fail together with your files, which have the changes of {} by now.",
+                text::choices(applied_since)
+            )
+        }
+        Obstacle::NeedsUncommitted { files, check: None } => {
+            format!("They build on your uncommitted work in {}.", list(files))
+        }
+        Obstacle::NeedsUncommitted { files, .. } => {
+            format!("As a commit they fail, without your uncommitted work in {}.", list(files))
+        }
+        Obstacle::Staged(files) => format!("They conflict with what you have staged in {}.", list(files)),
+        Obstacle::SubmoduleInCommit(path) => {
+            format!("They are partly in the submodule {}, which one commit cannot hold.", name(path))
+        }
+        Obstacle::HookRefused { hook, .. } => format!("Your {hook} hook refused the commit."),
+        Obstacle::NeedsFirst(first) => format!("They are built on the changes of {first}, which have to land first."),
+        Obstacle::Outdated(first) => {
+            format!("They are built on changes of {first} that have since been changed or discarded.")
+        }
+    }
+}
+
+/// What the check or hook said.
+pub fn evidence(obstacle: &Obstacle) -> Option<String> {
+    match obstacle {
+        Obstacle::HookRefused { output, .. } => Some(format!("End of its output:\n{output}")),
+        _ => obstacle.check().map(check::describe),
+    }
+}
+
+pub fn next_step(obstacle: &Obstacle, agent: &Agent, reader: Reader) -> String {
+    let resolve = step(LandAction::Resolve, agent, reader);
+    match obstacle {
+        Obstacle::Conflicts(_) | Obstacle::ConflictsWith { .. } | Obstacle::Unfinished(_) => {
+            format!("{resolve} has the agent settle that.")
+        }
+        Obstacle::FailsTogether { .. } | Obstacle::HookRefused { .. } => format!("{resolve} has the agent fix that."),
+        Obstacle::Outdated(_) => format!("{resolve} brings them up to date."),
+        Obstacle::InTheWay(_) => format!("Move them, or let the agent make way with {resolve}."),
+        Obstacle::Unseen(_) => format!("Try again, or make the change by hand from {}.", diff_step(agent, reader)),
+        Obstacle::SubmoduleGone(_) => "Check it out again, then try again.".into(),
+        Obstacle::NothingLands { .. } => {
+            "Have the agent bring it into its files, or take it from there yourself.".into()
+        }
+        Obstacle::OnItsBranch => "Switch back to your own branch first.".into(),
+        Obstacle::NeedsUncommitted { .. } | Obstacle::Staged(_) => {
+            "Commit that first, or apply them without a commit.".into()
+        }
+        Obstacle::SubmoduleInCommit(_) => "Apply them without a commit.".into(),
+        Obstacle::NeedsFirst(first) => format!("Land those of {first}, or both together."),
+        Obstacle::FailsAlone(_) => match reader {
+            Reader::Model => {
+                "Use send_message to have the agent finish; only the user can apply them as they are.".into()
+            }
+            Reader::Pi => "`m` in /subagents has the agent go on.".into(),
+            Reader::Shell => format!("`offshoot apply --force {}` applies them all the same.", agent.short_id()),
+        },
+    }
+}
+
+pub fn describe(obstacle: &Obstacle, agent: &Agent, reader: Reader) -> String {
+    format!("{} {}", fact(obstacle), next_step(obstacle, agent, reader))
+}
+
+/// What a resolve tells the agent. `conflicts` are those that it now finds in its worktree.
+pub fn task(obstacle: &Obstacle, conflicts: &[PathBuf]) -> String {
+    let all = |files: &[PathBuf]| text::choices(files.iter().map(|file| name(file)));
+    let reason = match obstacle {
+        Obstacle::InTheWay(files) => format!(
+            "Make way for these untracked or ignored files of the user's, which your changes would overwrite: {}. \
+             Rename or remove your files at those paths.",
+            all(files)
+        ),
+        Obstacle::Unfinished(Unfinished::Operation(command)) => {
+            format!("Finish or abort the `git {command}` that you left open in your worktree.")
+        }
+        Obstacle::Unfinished(Unfinished::Conflicts(files)) => {
+            format!("Settle the conflicts that are left in {}. Remove every marker, then `git add` them.", all(files))
+        }
+        Obstacle::FailsTogether { agent, applied_since, .. } => {
+            let authors: Vec<_> = agent.iter().chain(applied_since).collect();
+            let authors = if authors.is_empty() {
+                String::new()
+            } else {
+                format!(", which have the changes of {}", text::choices(authors))
+            };
+            format!(
+                "Your changes pass alone, but fail together with the user's present files{authors}. Those are now merged \
+                 into your worktree. Make both work together, without undoing the other changes or weakening the check."
+            )
+        }
+        Obstacle::HookRefused { hook, .. } => {
+            format!("The user's {hook} hook refused a commit of your changes. Fix the cause.")
+        }
+        Obstacle::Outdated(first) => format!(
+            "The changes of {first}, which you built on, have since been changed or discarded. Your worktree now has the \
+             present state, with your own changes on top. Make sure that they still work."
+        ),
+        Obstacle::Conflicts(_) if conflicts.is_empty() => {
+            "The user's files are now merged into your worktree. Make sure that your changes still work.".into()
+        }
+        Obstacle::Conflicts(_) => String::new(),
+        other => fact(other),
+    };
+    let settle = (!conflicts.is_empty()).then(|| {
+        format!(
+            "Settle the conflicts in {}. The user's files have changed since you began, and are now merged into your \
+             worktree. Between conflict markers, the user's lines come first and yours second. Keep what both sides \
+             meant, and remove every marker. A file with no markers is your version of a binary one, or one side has \
+             deleted or moved it: `git show HEAD:<path>` gives the user's. No git command is needed to finish.",
+            all(conflicts)
+        )
+    });
+    let parts = [Some(reason).filter(|reason| !reason.is_empty()), settle, evidence(obstacle)];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,61 @@
+//! The branch that shows an agent's work in the user's repository. It is a copy: the agent works on its own. Once the
+//! user has checked it out or committed to it, it is theirs, and stays as it is.
+
+use super::Workspace;
+use super::git::{TOP, trees};
+use anyhow::Result;
+use std::fs::File;
+use std::path::Path;
+
+pub fn tip(workspace: &Workspace) -> Result<Option<String>> {
+    workspace.user().commit_of(&format!("refs/heads/{}", workspace.record.branch))
+}
+
+/// Git's own locks fail rather than wait. No filter or hook runs during this turn.
+fn take_turn(workspace: &Workspace) -> Result<File> {
+    workspace.user().job.lock(&workspace.user().common_folder().join("offshoot.lock"))
+}
+
+/// `commit` has been pinned.
+pub fn publish(workspace: &mut Workspace, commit: &str) -> Result<()> {
+    let (user, old) = (workspace.user().clone(), tip(workspace)?);
+    let pins = ["for-each-ref", "--count=1", &workspace.refs(), "--points-at"];
+    if let Some(old) = &old
+        && (old == commit || user.call(&pins).args([old]).bytes()?.is_empty())
+    {
+        return Ok(());
+    }
+    let _turn = take_turn(workspace)?;
+    // Unlike `update-ref`, this refuses a branch that is checked out.
+    let point = |branch: &str| user.bytes(&["branch", "--force", "--no-track", branch, commit]).map(drop);
+    if point(&workspace.record.branch).is_err() && old.is_none() {
+        workspace.record.branch = without_folder(&workspace.record.branch);
+        point(&workspace.record.branch)?;
+    }
+    Ok(())
+}
+
+/// A branch named `offshoot` blocks every name that starts with `offshoot/`.
+pub fn without_folder(branch: &str) -> String {
+    branch.replace('/', "-")
+}
+
+/// Whether all of its commits are in the current change set, or are the user's.
+pub fn has_nothing_else(workspace: &Workspace, tip: &str) -> Result<bool> {
+    let (record, top) = (&workspace.record, Path::new(TOP));
+    if record.history.iter().any(|set| set.heads.get(top).is_some_and(|head| head == tip)) {
+        return Ok(true);
+    }
+    let heads = record.history.last().and_then(|set| set.heads.get(top));
+    for commit in heads.into_iter().chain(record.starts.get(top)) {
+        if trees::is_ancestor(workspace.user(), tip, commit)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub fn delete(workspace: &Workspace) -> Result<()> {
+    let _turn = take_turn(workspace)?;
+    workspace.user().bytes(&["branch", "--quiet", "-D", &workspace.record.branch]).map(drop)
+}

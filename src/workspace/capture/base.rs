@@ -1,0 +1,58 @@
+//! Tells an agent's own work from the user's, whatever the agent has done to its history.
+
+use crate::model::Pair;
+use crate::workspace::git::{Git, merge, trees};
+use anyhow::Result;
+
+/// The commit from which `head` differs by the agent's own work alone. `captured` is the base and the head of
+/// the last change set from this start.
+pub fn base_of(git: &Git, user: &Git, start: &str, head: &str, captured: Option<&Pair>) -> Result<String> {
+    // An agent that has reset its start away has not asked for the user's work in it to be undone.
+    let fork = trees::common_ancestor(git, start, head)?.unwrap_or_else(|| start.into());
+    if fork != start
+        && is_carried_over(git, &fork, start, head)?
+        && let Some(base) = with_shared_commits(git, user, start, head, captured)?
+    {
+        return Ok(base);
+    }
+    Ok(with_shared_commits(git, user, &fork, head, captured)?.unwrap_or(fork))
+}
+
+/// Whether `head` has what lies between `fork` and `start` in other commits, as after a rebase or an amend.
+fn is_carried_over(git: &Git, fork: &str, start: &str, head: &str) -> Result<bool> {
+    if git.bytes(&["rev-list", "--cherry-pick", "--left-only", &format!("{start}...{head}")])?.is_empty() {
+        return Ok(true);
+    }
+    let merged = merge::without_drivers(git, &Pair { base: fork.into(), tip: start.into() }, head)?;
+    Ok(merged.conflicts.is_empty() && trees::deltas(git, head, &merged.tree)?.is_empty())
+}
+
+/// The agent may have merged the user's later commits. None if they conflict with `base`.
+fn with_shared_commits(
+    git: &Git,
+    user: &Git,
+    base: &str,
+    head: &str,
+    captured: Option<&Pair>,
+) -> Result<Option<String>> {
+    let unchanged = Ok(Some(base.to_owned()));
+    let Some(users) = user.commit_of("HEAD")?.filter(|users| users != base) else { return unchanged };
+    // A shallow clone of a submodule may not know that commit.
+    let Ok(Some(shared)) = trees::common_ancestor(git, &users, head) else { return unchanged };
+    // The agent's own commits stay its work, also while the user has them checked out.
+    if let Some(captured) = captured
+        && trees::is_ancestor(git, &shared, &captured.tip)?
+        && !trees::is_ancestor(git, &shared, &captured.base)?
+    {
+        return Ok(Some(captured.base.clone()));
+    }
+    match trees::common_ancestor(git, base, &shared)? {
+        Some(fork) if fork == base => Ok(Some(shared)),
+        Some(fork) if fork != shared => {
+            let both = merge::without_drivers(git, &Pair { base: fork, tip: shared.clone() }, base)?;
+            let commit = || trees::commit(git, &both.tree, &[base, &shared], "All that the worktree has of the user's");
+            both.conflicts.is_empty().then(commit).transpose()
+        }
+        _ => unchanged,
+    }
+}

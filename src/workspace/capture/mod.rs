@@ -1,0 +1,14 @@
+//! Turns what is in a worktree, or on its branch, into a change set. Failing to read work is an error, never "no changes".
+
+pub mod absorb;
+mod base;
+pub mod check;
+pub mod diff;
+mod restore;
+mod side_work;
+mod store;
+mod strays;
+pub mod survey;
+pub mod test_files;
+
+pub use store::{before_removal, read_worktree, update};

@@ -1,0 +1,70 @@
+//! Puts a worktree back as it was before a check, so that nothing a check does counts as the agent's work.
+
+use crate::model::{BeforeCheck, KEPT};
+use crate::os::{files, wall_clock};
+use crate::workspace::copies::Copies;
+use crate::workspace::git::trees::{self, Delta};
+use crate::workspace::git::{TOP, snapshot};
+use crate::workspace::{Workspace, disk};
+use anyhow::{Context, Result};
+use std::path::Path;
+
+pub fn before_check(workspace: &mut Workspace) -> Result<()> {
+    let mut before = crate::model::ByRepository::new();
+    for path in workspace.record.starts.keys().filter(|path| workspace.worktree.git_at(path).is_checkout()) {
+        let git = workspace.worktree.git_at(path);
+        let status = snapshot::status(&git)?;
+        let files = status.commit(&git, "Before the check")?;
+        before.insert(
+            path.clone(),
+            BeforeCheck { head: status.head.unwrap_or(files.clone()), branch: status.branch, files },
+        );
+    }
+    workspace.record.before_check = Some(before);
+    workspace.record.check_times.push((wall_clock(), u64::MAX));
+    workspace.save()
+}
+
+/// Edits for which `stays` is true are left as they are. What is taken out goes to the agent's kept files, since the
+/// user may have written it meanwhile. It does not save.
+pub fn after_check(workspace: &mut Workspace, stays: impl Fn(&Delta) -> bool) -> Result<()> {
+    let Some(before) = workspace.record.before_check.clone() else { return Ok(()) };
+    let mut wrote = Vec::new();
+    for (path, before) in &before {
+        let git = workspace.worktree.git_at(path);
+        files::create_folder(&git.folder)?;
+        files::absent_is_fine(std::fs::remove_file(git.git_folder.join("index.lock")))?;
+        let status = snapshot::status(&git)?;
+        let has_moved = (status.head.as_ref(), &status.branch) != (Some(&before.head), &before.branch);
+        let mut deltas = trees::deltas(&git, &before.files, &status.commit(&git, "After the check")?)?;
+        let labelled = |delta: &Delta| Delta { path: disk::label(path, &delta.path), ..delta.clone() };
+        deltas.retain(|delta| !delta.is_submodule() && (has_moved || !stays(&labelled(delta))));
+        for delta in deltas.iter().filter(|delta| delta.new.is_some()) {
+            let kept = workspace.agent.folder.join(KEPT).join("check").join(path).join(&delta.path);
+            disk::move_over(&git.folder.join(&delta.path), &kept)
+                .with_context(|| format!("Cannot keep {}", delta.path.display()))?;
+        }
+        let earlier = || deltas.iter().filter_map(|delta| Some((delta.path.as_path(), delta.old.as_ref()?)));
+        trees::check_out(&git, &git.folder, earlier())?;
+        for (file, entry) in earlier() {
+            Copies::of_work(workspace).restore(&disk::label(path, file), entry, &git.folder.join(file))?;
+        }
+        if has_moved {
+            match before.branch.as_ref().map(|branch| format!("refs/heads/{branch}")) {
+                Some(branch) => git.bytes(&["symbolic-ref", "HEAD", &branch])?,
+                None => git.bytes(&["update-ref", "--no-deref", "HEAD", &before.head])?,
+            };
+            git.bytes(&["update-ref", "HEAD", &before.head])?;
+        }
+        if (has_moved || !deltas.is_empty()) && before.files == before.head {
+            git.bytes(&["read-tree", "--reset", "HEAD"])?;
+        } else if has_moved {
+            git.bytes(&["reset", "--quiet"])?;
+        }
+        wrote.extend(deltas.iter().map(|delta| disk::label(Path::new(TOP), &path.join(&delta.path))));
+    }
+    let record = &mut workspace.record;
+    (record.before_check, record.check_wrote) = (None, wrote);
+    record.check_times.last_mut().into_iter().for_each(|(_, end)| *end = wall_clock());
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! A three-way merge in memory.
+//!
+//! Git's own merge comes first, without the user's merge drivers: one can drop a side and still report success. A
+//! driver only has a say where that merge conflicts.
+
+use super::trees::{self, Delta};
+use super::{Git, fields, line, path_list};
+use crate::model::Pair;
+use crate::os::files;
+use crate::workspace::disk;
+use anyhow::{Context, Result, ensure};
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::path::PathBuf;
+
+/// The first with `merge-tree --write-tree`.
+const OLDEST_GIT: (u32, u32) = (2, 38);
+
+pub struct Merged {
+    /// With markers in the files that conflict.
+    pub tree: String,
+    pub conflicts: Vec<PathBuf>,
+    /// The files whose lines had to be merged.
+    pub combined: Vec<PathBuf>,
+}
+
+/// Brings the difference that `pair` stands for into the files of the commit `onto`.
+pub fn merge(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
+    let mut merged = without_drivers(git, pair, onto)?;
+    if merged.combined.is_empty() {
+        return Ok(merged);
+    }
+    let attributes = git.feed(&["check-attr", "-z", "--stdin", "merge"], &path_list(&merged.combined))?;
+    let mut driven = Vec::new();
+    for found in fields(&attributes).collect::<Vec<_>>().chunks_exact(3) {
+        let (path, has_conflict) = (disk::path_of(found[0]), merged.conflicts.contains(&disk::path_of(found[0])));
+        match found[2] {
+            b"unspecified" | b"set" | b"text" => {}
+            b"unset" | b"binary" if !has_conflict => merged.conflicts.push(path),
+            _ if has_conflict => driven.push(path),
+            _ => {}
+        }
+    }
+    if driven.is_empty() {
+        return Ok(merged);
+    }
+    let by_drivers = run(git, None, pair, onto)?;
+    let changes_from = |side: &str| -> Result<HashMap<PathBuf, Delta>> {
+        Ok(trees::deltas(git, side, &by_drivers.tree)?.into_iter().map(|delta| (delta.path.clone(), delta)).collect())
+    };
+    let (from_ours, from_theirs) = (changes_from(onto)?, changes_from(&pair.tip)?);
+    // A result that is just one of the two sides has dropped the other.
+    driven.retain(|path| {
+        !by_drivers.conflicts.contains(path) && from_ours.contains_key(path) && from_theirs.contains_key(path)
+    });
+    let entries: Vec<_> = driven.iter().map(|path| (path.as_path(), from_ours[path].new.as_ref())).collect();
+    merged.tree = trees::edit(git, &merged.tree, &entries)?;
+    merged.conflicts.retain(|path| !driven.contains(path));
+    Ok(merged)
+}
+
+/// For taking changes back, which no driver knows how to do.
+pub fn without_drivers(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
+    if pair.base == onto {
+        return Ok(Merged { tree: trees::tree_of(&pair.tip), conflicts: Vec::new(), combined: Vec::new() });
+    }
+    // Only a git folder's own attributes overrule all others, so the merge gets a git folder with nothing else in it.
+    let plain = files::private_temp_folder()?;
+    let write = |name: &str, text: &str| fs::write(plain.path().join(name), text);
+    fs::create_dir(plain.path().join("refs"))?;
+    fs::create_dir(plain.path().join("info"))?;
+    write("HEAD", "ref: refs/heads/none\n")?;
+    write("info/attributes", "* !merge !conflict-marker-size\n")?;
+    write("config", &config_for(onto, &git.common_folder().join("config").to_string_lossy()))?;
+    run(git, Some(plain.path().to_owned()), pair, onto)
+}
+
+/// The start of the configuration of a git folder that follows the one in `included`. `id` is any of its objects'.
+pub fn config_for(id: &str, included: &str) -> String {
+    let format = if id.len() == 64 { "1\n[extensions]\n\tobjectFormat = sha256" } else { "0" };
+    format!("[core]\n\trepositoryFormatVersion = {format}\n[include]\n\tpath = {}\n", quoted(included))
+}
+
+/// A value for a configuration file.
+pub fn quoted(value: &str) -> String {
+    format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
+fn run(git: &Git, plain_folder: Option<PathBuf>, pair: &Pair, onto: &str) -> Result<Merged> {
+    // Only git 2.40 can be told the base. Every git finds it, if it is the one parent of both sides.
+    let base = &pair.base;
+    let side = |commit| trees::commit(git, &trees::tree_of(commit), &[base], "One side of a merge");
+    let sides = [side(onto)?, side(&pair.tip)?];
+    let common = git.common_folder();
+    let merging = plain_folder.map_or(git.clone(), |folder| Git::new(&git.folder, folder, &git.job));
+    // Git could otherwise move the user's untracked files along with a folder that the agent renamed.
+    let settings = ["-c", "merge.directoryRenames=conflict", "-c", "merge.default=text"];
+    let call = merging.call(&settings).args(["merge-tree", "--write-tree", "-z", "--name-only", "--messages"]);
+    let call = call.env("GIT_OBJECT_DIRECTORY", common.join("objects")).env("GIT_SHALLOW_FILE", common.join("shallow"));
+    let (is_clean, output) = call.args(sides).answer().or_else(|error| {
+        check_version(&git.text(&["version"])?)?;
+        Err(error)
+    })?;
+    let merged = parse(&output, onto.len()).filter(|merged| is_clean == merged.conflicts.is_empty());
+    merged.with_context(|| format!("git could not merge in {}", git.folder.display()))
+}
+
+fn parse(output: &[u8], id_length: usize) -> Option<Merged> {
+    let mut fields = fields(output);
+    // What a driver prints comes before the tree's id.
+    let id_at_end = |field: &[u8]| {
+        let end = field.get(field.len().checked_sub(id_length)?..)?;
+        end.iter().all(u8::is_ascii_hexdigit).then(|| line(end))
+    };
+    let tree = fields.find_map(id_at_end)?;
+    let mut conflicts: BTreeSet<_> = fields.by_ref().take_while(|path| !path.is_empty()).map(disk::path_of).collect();
+    let (is_in_messages, mut combined) = (conflicts.is_empty(), Vec::new());
+    while let Some(count) = fields.next().and_then(|count| line(count).parse().ok()) {
+        let paths: Vec<_> = fields.by_ref().take(count).map(disk::path_of).collect();
+        match fields.next().zip(fields.next())?.0 {
+            b"Auto-merging" => combined.extend(paths),
+            // Some conflicts, such as a folder that was renamed two ways, are only in the messages.
+            kind if is_in_messages && kind.starts_with(b"CONFLICT") => conflicts.extend(paths),
+            _ => {}
+        }
+    }
+    Some(Merged { tree, conflicts: conflicts.into_iter().collect(), combined })
+}
+
+/// Where a folder has taken a file's place, a merge moves the file to `<name>~<commit>`.
+pub fn original_name(file: &std::path::Path) -> PathBuf {
+    let is_commit = |id: &str| id.len() >= 40 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+    match file.to_str().and_then(|path| path.rsplit_once('~')) {
+        Some((name, id)) if is_commit(id) => name.into(),
+        _ => file.to_owned(),
+    }
+}
+
+fn check_version(version: &str) -> Result<()> {
+    let mut numbers = version.trim_start_matches("git version ").split('.').map(|number| number.parse().ok());
+    let is_old = numbers.next().flatten().zip(numbers.next().flatten()).is_some_and(|found| found < OLDEST_GIT);
+    let (major, minor) = OLDEST_GIT;
+    ensure!(!is_old, "Landing changes needs git {major}.{minor} or later, and this is {version}. Update git");
+    Ok(())
+}
+
+#[test]
+fn an_old_git_is_named() {
+    assert!(check_version("git version 2.34.1").unwrap_err().to_string().contains("needs git 2.38"));
+    for version in ["git version 2.39.5 (Apple Git-154)", "git version 3.0.0.windows.1"] {
+        check_version(version).unwrap();
+    }
+}

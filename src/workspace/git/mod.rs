@@ -1,0 +1,296 @@
+//! The one way to run git. It is the user's own `git`, so that their filters, attributes and sparse checkout apply.
+//! Every call names its git folder and work tree, runs no hook unless it asks to, and ends with its job.
+
+pub mod checkout;
+pub mod merge;
+pub mod snapshot;
+pub mod trees;
+
+use super::disk;
+use crate::os::job::Job;
+use crate::protocol::REPOSITORY_VARIABLES;
+use crate::wording::text;
+use anyhow::{Context, Result, anyhow, ensure};
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+/// The path of the repository itself, among its submodules.
+pub const TOP: &str = "";
+
+const SETTINGS: [&str; 7] = [
+    "core.quotePath=false",
+    // Each of these would fail a snapshot, hide files from it, or have it write beside the user's index.
+    "core.safecrlf=false",
+    "core.ignoreStat=false",
+    "core.splitIndex=false",
+    "submodule.recurse=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+];
+
+const NO_HOOKS: [&str; 4] = [
+    if cfg!(windows) { "core.hooksPath=NUL" } else { "core.hooksPath=/dev/null" },
+    // Hooks can also be defined in the configuration. These are the events that Offshoot's commands cause.
+    "hook.reference-transaction.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.post-checkout.enabled=false",
+];
+
+const HOOK_OUTPUT_BYTES: usize = 2000;
+
+#[derive(Clone)]
+pub struct Git {
+    /// The top of the work tree.
+    pub folder: PathBuf,
+    pub git_folder: PathBuf,
+    pub job: Job,
+    index: Option<PathBuf>,
+}
+
+impl Git {
+    pub fn new(folder: &Path, git_folder: PathBuf, job: &Job) -> Git {
+        Git { folder: folder.components().collect(), git_folder, job: job.clone(), index: None }
+    }
+
+    /// For the checkout whose top is `folder`. Its `.git` is the git folder, or a file that names it.
+    pub fn of_checkout(folder: &Path, job: &Job) -> Git {
+        let entry = folder.join(".git");
+        let named = fs::read(&entry)
+            .ok()
+            .and_then(|link| Some(disk::path_of(link.strip_prefix(b"gitdir: ")?.trim_ascii_end())));
+        Git::new(folder, named.map_or(entry, |named| folder.join(named)), job)
+    }
+
+    /// Asks git itself about the repository around `folder`, so that its rules on ownership and ceilings hold.
+    pub fn discover(folder: &Path, question: &str, job: &Job) -> Result<PathBuf> {
+        let git = Git::new(folder, PathBuf::new(), job);
+        let answer = git.call(&["rev-parse", question]).bytes()?;
+        Ok(disk::path_of(answer.strip_suffix(b"\n").unwrap_or(&answer)))
+    }
+
+    /// For the repository at `path`: a submodule, or this one if the path is empty.
+    pub fn at(&self, path: &Path) -> Git {
+        if path == Path::new(TOP) { self.clone() } else { Git::of_checkout(&self.folder.join(path), &self.job) }
+    }
+
+    pub fn with_index(&self, index: PathBuf) -> Git {
+        Git { index: Some(index), ..self.clone() }
+    }
+
+    pub fn is_checkout(&self) -> bool {
+        self.git_folder.join("HEAD").exists() && self.folder.is_dir() && !self.folder.is_symlink()
+    }
+
+    /// The git folder that all of a repository's linked worktrees share.
+    pub fn common_folder(&self) -> PathBuf {
+        let named = fs::read(self.git_folder.join("commondir")).map(|name| disk::path_of(name.trim_ascii_end()));
+        let common = named.map_or(self.git_folder.clone(), |name| self.git_folder.join(name));
+        dunce::canonicalize(&common).unwrap_or(common)
+    }
+
+    pub fn call(&self, args: &[&str]) -> Call<'_> {
+        let args = args.iter().map(Into::into).collect();
+        Call { git: self, args, variables: Vec::new(), input: None, runs_hooks: false }
+    }
+
+    pub fn bytes(&self, args: &[&str]) -> Result<Vec<u8>> {
+        self.call(args).bytes()
+    }
+
+    pub fn text(&self, args: &[&str]) -> Result<String> {
+        self.call(args).text()
+    }
+
+    pub fn text_if_any(&self, args: &[&str]) -> Result<Option<String>> {
+        let (is_found, output) = self.call(args).answer()?;
+        Ok(is_found.then(|| line(&output)))
+    }
+
+    pub fn feed(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        self.call(args).input(input)?.bytes()
+    }
+
+    pub fn commit_of(&self, name: &str) -> Result<Option<String>> {
+        self.text_if_any(&["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")])
+    }
+
+    /// The user's settings, by their names in lower case. The last of several values counts.
+    pub fn settings(&self) -> Result<Settings> {
+        let listing = self.call(&["config", "-z", "--list"]).with_hooks().bytes()?;
+        let setting = |field: String| {
+            field.split_once('\n').map_or((field.clone(), "true".into()), |(key, value)| (key.into(), value.into()))
+        };
+        let all: Vec<(String, String)> = fields(&listing).map(line).map(setting).collect();
+        let is_event = |key: &str| key.starts_with("hook.") && key.ends_with(".event");
+        let events = all.iter().filter(|(key, _)| is_event(key)).map(|(_, event)| event.clone()).collect();
+        let values: HashMap<_, _> = all.into_iter().collect();
+        let hooks = match values.contains_key("core.hookspath") {
+            true => self.folder.join(self.call(&["config", "--type=path", "core.hooksPath"]).with_hooks().text()?),
+            false => self.common_folder().join("hooks"),
+        };
+        Ok(Settings { values, events, hooks })
+    }
+
+    /// Runs one of the user's hooks here. Returns the end of its output if it fails.
+    pub fn run_hook(&self, settings: &Settings, event: &str, args: &[&OsStr]) -> Result<Option<String>> {
+        if !settings.has_hook(event) {
+            return Ok(None);
+        }
+        let folder = format!("core.hooksPath={}", settings.hooks.display());
+        // Git would hand a named git folder on to the hook, and so to every repository that the hook works in.
+        let unnamed = Git::new(&self.folder, PathBuf::new(), &self.job);
+        let call = unnamed.call(&["-c", &folder, "hook", "run", "--ignore-missing", event, "--"]).args(args);
+        // A file, because something that the hook leaves running would hold a pipe open.
+        let mut output = temporary_file()?;
+        let mut command = call.env("GIT_EDITOR", ":").with_hooks().command()?;
+        let status = command.stdout(output.try_clone()?).stderr(output.try_clone()?).status().context(NO_GIT)?;
+        self.job.go_on()?;
+        if status.success() {
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        output.rewind()?;
+        output.read_to_end(&mut bytes)?;
+        let all = format!("{} ({status})", line(&bytes));
+        Ok(Some(text::plain(text::tail(all.trim_start(), HOOK_OUTPUT_BYTES))))
+    }
+}
+
+pub struct Settings {
+    pub values: HashMap<String, String>,
+    /// The folder of the hooks, and the events that have one in the configuration.
+    pub hooks: PathBuf,
+    events: Vec<String>,
+}
+
+impl Settings {
+    pub fn has_hook(&self, event: &str) -> bool {
+        self.hooks.join(event).is_file() || self.events.iter().any(|known| known == event)
+    }
+}
+
+const NO_GIT: &str = "Cannot run git; install it";
+
+pub struct Call<'a> {
+    git: &'a Git,
+    args: Vec<OsString>,
+    variables: Vec<(String, OsString)>,
+    input: Option<File>,
+    runs_hooks: bool,
+}
+
+impl Call<'_> {
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.variables.push((name.into(), value.as_ref().to_owned()));
+        self
+    }
+
+    /// Through a file, since a pipe could fill up while git's output is not being read.
+    pub fn input(self, input: &[u8]) -> Result<Self> {
+        let mut file = temporary_file()?;
+        file.write_all(input)?;
+        self.input_from(file)
+    }
+
+    pub fn input_from(mut self, mut file: File) -> Result<Self> {
+        file.rewind()?;
+        self.input = Some(file);
+        Ok(self)
+    }
+
+    /// With the user's hooks and settings as they are.
+    fn with_hooks(self) -> Self {
+        Call { runs_hooks: true, ..self }
+    }
+
+    fn command(self) -> Result<Command> {
+        let Git { folder, git_folder, job, index } = self.git;
+        job.go_on()?;
+        let mut command = crate::os::process::windowless("git");
+        job.prepare(&mut command);
+        #[cfg(all(test, unix))]
+        super::tests::isolate(&mut command, folder);
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        command.envs(self.variables).envs(index.iter().map(|index| ("GIT_INDEX_FILE", index)));
+        command.arg("--no-optional-locks").arg("-C").arg(folder);
+        if git_folder != Path::new("") {
+            command.arg("--git-dir").arg(git_folder).arg("--work-tree").arg(folder);
+        }
+        if !self.runs_hooks {
+            command.args(SETTINGS.iter().chain(&NO_HOOKS).flat_map(|setting| ["-c", setting]));
+        }
+        command.args(self.args).stdin(self.input.map_or_else(Stdio::null, Stdio::from));
+        Ok(command)
+    }
+
+    /// For a command whose exit code 1 is an answer. Returns whether it was 0, and the output.
+    pub fn answer(self) -> Result<(bool, Vec<u8>)> {
+        let git = self.git;
+        let output = self.command()?.output().context(NO_GIT)?;
+        git.job.go_on()?;
+        ensure!(matches!(output.status.code(), Some(0 | 1)), failure(git, &output));
+        Ok((output.status.success(), output.stdout))
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let mut output = Vec::new();
+        self.copy_to(&mut output, u64::MAX)?;
+        Ok(output)
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(line(&self.bytes()?))
+    }
+
+    /// Writes at most `limit` bytes of the output, and returns how many.
+    pub fn copy_to(self, output: &mut impl Write, limit: u64) -> Result<u64> {
+        let git = self.git;
+        let mut child = self.command()?.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context(NO_GIT)?;
+        let stdout = child.stdout.take().context("git has no pipe")?;
+        let (copied, ended) = std::thread::scope(|scope| {
+            let ending = scope.spawn(|| child.wait_with_output());
+            // Dropping the pipe ends a git that has more to say.
+            let copied = io::copy(&mut stdout.take(limit), output);
+            (copied, ending.join())
+        });
+        git.job.go_on()?;
+        let (copied, ended) = (copied?, ended.map_err(|_| anyhow!("git could not be waited for"))??);
+        ensure!(copied == limit || ended.status.success(), failure(git, &ended));
+        Ok(copied)
+    }
+}
+
+fn failure(git: &Git, output: &Output) -> anyhow::Error {
+    let complaint = text::one_line(&String::from_utf8_lossy(&output.stderr), 1000);
+    let complaint = if complaint.is_empty() { output.status.to_string() } else { complaint };
+    anyhow!("git failed in {}: {complaint}", git.folder.display())
+}
+
+pub fn temporary_file() -> Result<File> {
+    tempfile::tempfile().context("Cannot create a temporary file; check TMPDIR")
+}
+
+pub fn line(output: &[u8]) -> String {
+    String::from_utf8_lossy(output).trim_end().to_owned()
+}
+
+/// The fields of output that `-z` was asked for.
+pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split_inclusive(|&byte| byte == 0).map(|field| field.strip_suffix(b"\0").unwrap_or(field))
+}
+
+/// Paths as input for `-z --stdin`.
+pub fn path_list<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]).flatten().copied().collect()
+}

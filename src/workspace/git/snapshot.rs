@@ -1,0 +1,170 @@
+//! The files of a checkout as a commit. It adds objects to the repository, and touches no index, ref or file.
+
+use super::{Git, trees};
+use crate::os::files;
+use crate::workspace::{disk, git};
+use anyhow::{Context, Result};
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// A file that was written this recently may still be being written.
+const BUSY: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Status {
+    /// A branch with no commit has none.
+    pub head: Option<String>,
+    /// Absent for a detached HEAD.
+    pub branch: Option<String>,
+    pub is_dirty: bool,
+    pub unmerged: Vec<PathBuf>,
+    /// Files, and whole folders.
+    pub ignored: Vec<PathBuf>,
+    /// What a snapshot cannot hold: repositories that are no submodule, and new files that cannot be read.
+    pub unseen: Vec<PathBuf>,
+    /// Where the files differ from the index.
+    written: Vec<PathBuf>,
+    deleted: Vec<PathBuf>,
+}
+
+pub fn status(git: &Git) -> Result<Status> {
+    // Each option also overrides a setting that could hide files.
+    let output = git.bytes(&[
+        "status",
+        "--porcelain=v2",
+        "-z",
+        "--branch",
+        "--no-ahead-behind",
+        "--no-renames",
+        "--untracked-files=all",
+        "--ignored=matching",
+        "--ignore-submodules=dirty",
+    ])?;
+    let mut status = Status::default();
+    for field in git::fields(&output) {
+        let words = |count| field.splitn(count, |&byte| byte == b' ');
+        let last_of = |count| disk::path_of(words(count).last().unwrap_or_default());
+        match field {
+            [b'#', ..] => match git::line(field).split(' ').collect::<Vec<_>>()[..] {
+                [_, "branch.oid", commit] if commit != "(initial)" => status.head = Some(commit.into()),
+                [_, "branch.head", branch] if branch != "(detached)" => status.branch = Some(branch.into()),
+                _ => {}
+            },
+            [b'!', ..] => status.ignored.push(last_of(2)),
+            [b'?', .., b'/'] => status.unseen.push(last_of(2)),
+            [b'?', ..] => status.add_untracked(git, last_of(2)),
+            [b'u', ..] => {
+                status.unmerged.push(last_of(11));
+                status.add_tracked(git, last_of(11), words(11).any(|mode| mode == trees::SUBMODULE.as_bytes()))?;
+            }
+            [b'1', _, _, b'.', ..] => status.is_dirty = true,
+            _ => status.add_tracked(git, last_of(9), words(9).nth(4) == Some(trees::SUBMODULE.as_bytes()))?,
+        }
+    }
+    Ok(status)
+}
+
+impl Status {
+    fn add_untracked(&mut self, git: &Git, path: PathBuf) {
+        let file = git.folder.join(&path);
+        if !file.is_symlink() && fs::File::open(file).is_err() {
+            self.unseen.push(path);
+        } else {
+            self.is_dirty = true;
+            self.written.push(path);
+        }
+    }
+
+    fn add_tracked(&mut self, git: &Git, path: PathBuf, is_submodule: bool) -> Result<()> {
+        self.is_dirty = true;
+        let is_reachable = disk::blocked_parent(&git.folder, &path)?.is_none();
+        let found = disk::look(&git.folder.join(&path))?.filter(|_| is_reachable);
+        let is_repository = is_reachable && git.at(&path).is_checkout();
+        match found {
+            Some(found) if !found.is_dir() => self.written.push(path),
+            Some(_) if is_submodule && is_repository => self.written.push(path),
+            _ => {
+                if is_repository {
+                    self.unseen.push(path.clone());
+                }
+                self.deleted.push(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// Has the snapshot take those of `paths` that are there, although git ignores them.
+    pub fn add_ignored<'a>(&mut self, git: &Git, paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+        let ignored: HashSet<_> = self.ignored.iter().cloned().collect();
+        for path in paths.filter(|path| path.ancestors().any(|ancestor| ignored.contains(ancestor))) {
+            self.add_tracked(git, path.clone(), false)?;
+        }
+        Ok(())
+    }
+
+    /// The files as a tree, unless they are those of HEAD.
+    pub fn tree(&self, git: &Git) -> Result<Option<String>> {
+        if !self.is_dirty && self.head.is_some() {
+            return Ok(None);
+        }
+        let scratch = files::private_temp_folder()?;
+        let git = with_copy_of_index(git, scratch.path())?;
+        if !self.deleted.is_empty() {
+            git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &git::path_list(&self.deleted))?;
+        }
+        if add(&git, &self.written).is_err() {
+            // Git gives up on a file that changes as it is read, such as a server's log.
+            let mut steady = Vec::new();
+            for path in &self.written {
+                if !add_if_busy(&git, path)? {
+                    steady.push(path.clone());
+                }
+            }
+            add(&git, &steady)?;
+        }
+        git.text(&["write-tree"]).map(Some)
+    }
+
+    /// The files as a commit on top of HEAD, or HEAD itself.
+    pub fn commit(&self, git: &Git, subject: &str) -> Result<String> {
+        match self.tree(git)? {
+            Some(tree) => trees::commit(git, &tree, self.head.as_deref().as_slice(), subject),
+            None => self.head.clone().context("The repository has no commit"),
+        }
+    }
+}
+
+/// The copy lies in `folder`.
+pub fn with_copy_of_index(git: &Git, folder: &Path) -> Result<Git> {
+    let (index, copy) = (git.git_folder.join("index"), folder.join("index"));
+    if let Some(original) = disk::look(&index)? {
+        // By the index's time, git knows which entries are too recent to be trusted.
+        let copied = fs::copy(&index, &copy).and_then(|_| disk::keep_time(&original, &copy));
+        copied.with_context(|| format!("Cannot copy {}", index.display()))?;
+    }
+    Ok(git.with_index(copy))
+}
+
+fn add(git: &Git, paths: &[PathBuf]) -> Result<()> {
+    if !paths.is_empty() {
+        git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &git::path_list(paths))?;
+    }
+    Ok(())
+}
+
+/// Adds the bytes that one reading finds. False if the file is at rest.
+fn add_if_busy(git: &Git, path: &Path) -> Result<bool> {
+    let file = git.folder.join(path);
+    // Its writer may be between deleting it and making it again.
+    let Some(found) = disk::look(&file)? else { return Ok(true) };
+    if !found.is_file() || found.modified()?.elapsed().is_ok_and(|age| age > BUSY) {
+        return Ok(false);
+    }
+    let Some(bytes) = files::absent_is_fine(fs::read(&file))? else { return Ok(true) };
+    let id = git.call(&["hash-object", "-w", "--stdin", "--path"]).args([path]).input(&bytes)?.text()?;
+    let mode = if disk::is_executable(&found) { trees::EXECUTABLE } else { "100644" };
+    trees::set_entries(git, &[(path, Some(&trees::Entry { mode: mode.into(), id }))], 0)?;
+    Ok(true)
+}

@@ -1,0 +1,94 @@
+//! What the checkout would hold with change sets merged in. Nothing here writes anything of the user's.
+
+use super::staging::{self, Direction};
+use crate::model::{ByRepository, ChangeSet, Commits, Obstacle, Pair, Preview};
+use crate::os::files;
+use crate::workspace::copies::Copies;
+use crate::workspace::git::checkout::Snapshot;
+use crate::workspace::git::trees::{self, Delta};
+use crate::workspace::git::{Git, merge};
+use crate::workspace::{Workspace, disk, journal};
+use anyhow::{Result, ensure};
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+/// One change set, merged onto some files.
+#[derive(Clone, Default)]
+pub struct Candidate {
+    /// All of the files, with it.
+    pub files: Commits,
+    /// For the repositories that it changes: the files before and after, and their difference.
+    pub pairs: ByRepository<Pair>,
+    pub deltas: ByRepository<Vec<Delta>>,
+}
+
+impl Candidate {
+    pub fn changed_files(&self) -> Vec<PathBuf> {
+        self.deltas
+            .iter()
+            .flat_map(|(path, deltas)| deltas.iter().map(|delta| disk::label(path, &delta.path)))
+            .collect()
+    }
+}
+
+pub fn merge(
+    user: &Git,
+    onto: &Commits,
+    pairs: &ByRepository<Pair>,
+    direction: Direction,
+) -> Result<Result<Candidate, Obstacle>> {
+    let (mut candidate, mut conflicts) = (Candidate { files: onto.clone(), ..Candidate::default() }, Vec::new());
+    for (path, pair) in pairs {
+        let (git, Some(before)) = (user.at(path), onto.get(path)) else {
+            return Ok(Err(Obstacle::SubmoduleGone(path.clone())));
+        };
+        let merged = match direction {
+            Direction::Apply => merge::merge(&git, pair, before)?,
+            Direction::Undo => merge::without_drivers(&git, pair, before)?,
+        };
+        if !merged.conflicts.is_empty() {
+            conflicts.extend(merged.conflicts.iter().map(|file| disk::label(path, &merge::original_name(file))));
+            continue;
+        }
+        let after = trees::commit(&git, &merged.tree, &[before], "The user's files, with changes landed")?;
+        let deltas = trees::deltas(&git, before, &after)?;
+        ensure!(!deltas.iter().any(Delta::is_submodule), "Landing this would move a submodule. Use git to merge it");
+        // Git merges a new file into an empty one of the same name, and with some merge drivers into any.
+        if !merged.combined.is_empty() {
+            let own = trees::deltas(&git, &pair.base, &pair.tip)?;
+            let added: HashSet<_> = own.iter().filter(|delta| delta.old.is_none()).map(|delta| &delta.path).collect();
+            let is_overwritten = |delta: &&Delta| delta.old.is_some() && added.contains(&delta.path);
+            conflicts.extend(deltas.iter().filter(is_overwritten).map(|delta| disk::label(path, &delta.path)));
+        }
+        candidate.files.insert(path.clone(), after.clone());
+        candidate.pairs.insert(path.clone(), Pair { base: before.clone(), tip: after });
+        candidate.deltas.insert(path.clone(), deltas);
+    }
+    conflicts.dedup();
+    Ok(if conflicts.is_empty() { Ok(candidate) } else { Err(Obstacle::Conflicts(conflicts)) })
+}
+
+pub fn users_files(user: &Git) -> Result<Snapshot> {
+    journal::while_whole(user, || Snapshot::of_files(user, &ByRepository::new()))
+}
+
+/// Whether the change set would apply to the user's files as they are. It runs no check.
+pub fn preview(workspace: &Workspace, set: &ChangeSet) -> Preview {
+    if let Some(unfinished) = &set.unfinished {
+        return Preview::Blocked(Obstacle::Unfinished(unfinished.clone()));
+    }
+    let (user, copies) = (workspace.user(), Copies::of_work(workspace));
+    let rehearse =
+        || match merge(user, &Snapshot::of_files(user, &ByRepository::new())?.commits, &set.pairs, Direction::Apply)? {
+            Ok(Candidate { deltas, .. }) => {
+                let find_copy = |path: &_, entry: &_| copies.find(path, entry);
+                staging::stage(user, files::private_temp_folder()?.path(), &deltas, Direction::Apply, &find_copy)
+            }
+            Err(obstacle) => Ok(Err(obstacle)),
+        };
+    match journal::while_whole(user, rehearse) {
+        Ok(Ok(_)) => Preview::Clean,
+        Ok(Err(obstacle)) => Preview::Blocked(obstacle),
+        Err(error) => Preview::Unknown { error: format!("{error:#}") },
+    }
+}

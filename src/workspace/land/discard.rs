@@ -1,0 +1,37 @@
+//! Removes an agent's worktree and branch. Its changes can still be applied.
+
+use crate::model::{Agent, ChangesState, Landing};
+use crate::os::job::Job;
+use crate::os::wall_clock;
+use crate::workspace::remove::{self, OtherCommits};
+use crate::workspace::{Workspace, branch, capture, journal};
+use anyhow::{Result, bail};
+
+/// `force` is for a worktree with work that no commit holds.
+pub fn discard(agent: &Agent, force: bool, job: &Job) -> Result<Landing> {
+    let mut workspace = Workspace::load(agent, job)?;
+    // Half of an apply that was killed would otherwise stay in the user's files.
+    journal::wait_until_whole(workspace.user())?;
+    let uncaptured = match capture::before_removal(&mut workspace) {
+        Ok(uncaptured) => uncaptured,
+        Err(_) if force => job.go_on().map(|()| None)?,
+        Err(error) => {
+            bail!(error.context("It cannot be read, and only `offshoot discard --force` deletes it all the same"))
+        }
+    };
+    let waiting = workspace.record.waiting().cloned();
+    match &waiting {
+        None if !workspace.worktree.exists() && branch::tip(&workspace)?.is_none() => return Ok(Landing::NoChanges),
+        None => {}
+        Some(set) if !set.stranded.is_empty() && workspace.worktree.exists() && !force => {
+            return Ok(Landing::Stranded(set.stranded.clone()));
+        }
+        Some(_) => workspace.record.set_state(ChangesState::Discarded, wall_clock()),
+    }
+    (workspace.record.round, workspace.record.is_uncaptured) = (workspace.record.round + 1, false);
+    workspace.save()?;
+    let mut notes = Vec::from_iter(remove::all(&workspace, uncaptured, OtherCommits::Pin));
+    let set = waiting.unwrap_or_default();
+    notes.extend((!set.side_work.is_empty()).then_some(crate::model::LandingNote::SideWork(set.side_work)));
+    Ok(Landing::Discarded { is_recoverable: !set.pairs.is_empty(), notes })
+}

@@ -1,0 +1,227 @@
+//! A worktree's own git folder. It borrows the user's objects, follows their settings, and starts with copies of their
+//! refs and hooks. So no git command in the worktree can reach the user's stash, branches, hooks or settings.
+//!
+//! It lies inside the user's git folder. Settings that depend on a repository's place then apply, keys stay where they
+//! are, and the paths between the two survive a move.
+
+use super::{GIT_FOLDERS, Worktree};
+use crate::os::files;
+use crate::workspace::disk;
+use crate::workspace::git::merge::{config_for, quoted};
+use crate::workspace::git::{Git, Settings, TOP, checkout};
+use anyhow::{Context, Result};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The path of the worktree.
+const PLACE: &str = "offshoot-worktree";
+/// The user's refs when they were last copied, in the form of `packed-refs`.
+const COPIED_REFS: &str = "offshoot-refs";
+/// Keeps Offshoot from deleting a linked worktree of format 2 that the user has locked.
+pub const LOCKED: &str = "locked";
+
+type Refs = BTreeMap<String, String>;
+
+/// For the worktree's repository at `path`, with HEAD on `commit` and no files yet.
+pub fn create(worktree: &Worktree, path: &Path, commit: &str, settings: &Settings) -> Result<Git> {
+    let user = worktree.user.at(path);
+    let folder = user.common_folder().join(GIT_FOLDERS).join(&worktree.id);
+    disk::remove_folder(&folder)?;
+    fs::create_dir_all(worktree.path.join(path))?;
+    let own = Git::new(&worktree.path.join(path), folder, &user.job);
+    let branch = (path == Path::new(TOP)).then_some(worktree.branch.as_str());
+    furnish(&user, &own, settings, branch, commit)?;
+    Ok(own)
+}
+
+fn write(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let file = folder.join(name);
+    let attempt = fs::create_dir_all(file.parent().unwrap_or(folder)).and_then(|()| fs::write(&file, bytes));
+    attempt.with_context(|| format!("Cannot write {}", file.display()))
+}
+
+fn furnish(user: &Git, own: &Git, settings: &Settings, branch: Option<&str>, commit: &str) -> Result<()> {
+    let (common, folder) = (user.common_folder(), &own.git_folder);
+    write(folder, "objects/info/alternates", "../../../objects\n")?;
+    fs::create_dir_all(folder.join("refs/heads"))?;
+    // A hook that is installed in the worktree must not go where the user's are.
+    let has_hooks_elsewhere = settings.values.get("core.hookspath").is_some_and(|path| {
+        Path::new(path).is_relative() && !path.starts_with('~') || !settings.hooks.starts_with(&user.folder)
+    });
+    if !has_hooks_elsewhere {
+        copy_all(&settings.hooks, &folder.join("hooks"))?;
+    }
+    for name in ["info/exclude", "info/attributes", "shallow"] {
+        copy_all(&common.join(name), &folder.join(name))?;
+    }
+    for name in ["info/sparse-checkout", "git-crypt"] {
+        copy_all(&user.git_folder.join(name), &folder.join(name))?;
+    }
+
+    let mut config = config_for(commit, "../../config");
+    if let Ok(inner) = dunce::canonicalize(user.git_folder.join("config.worktree")) {
+        config +=
+            &format!("\tpath = {}\n", quoted(&Path::new("../..").join(inner.strip_prefix(&common)?).to_string_lossy()));
+    }
+    config += &format!(
+        "[core]\n\tbare = false\n\tfsmonitor = false\n\tworktree = {}\n",
+        quoted(&own.folder.to_string_lossy())
+    );
+    if !has_hooks_elsewhere && settings.values.contains_key("core.hookspath") {
+        config += &format!("\thooksPath = {}\n", quoted(&folder.join("hooks").to_string_lossy()));
+    }
+    // Large files are read from the user's store, and the agent's outlive the worktree there.
+    let large_files = Path::new("../..").join(settings.values.get("lfs.storage").map_or("lfs", String::as_str));
+    config += &format!("[lfs]\n\tstorage = {}\n", quoted(&large_files.to_string_lossy()));
+    write(folder, "config", config)?;
+
+    let (mut refs, links) = users_refs(user)?;
+    for (name, target) in links {
+        write(folder, &name, format!("ref: {target}\n"))?;
+    }
+    let head = branch.map(|branch| format!("refs/heads/{branch}"));
+    if let Some(head) = &head {
+        refs.retain(|name, _| !Path::new(head).starts_with(name));
+        write(folder, head, format!("{commit}\n"))?;
+    }
+    write(folder, "packed-refs", packed(&refs))?;
+    write(folder, COPIED_REFS, packed(&refs))?;
+    write(folder, PLACE, own.folder.as_os_str().as_encoded_bytes())?;
+    write(folder, "HEAD", head.map_or(format!("{commit}\n"), |head| format!("ref: {head}\n")))?;
+    write(&own.folder, ".git", link_to(own))
+}
+
+fn link_to(own: &Git) -> Vec<u8> {
+    [b"gitdir: ", own.git_folder.as_os_str().as_encoded_bytes(), b"\n"].concat()
+}
+
+/// Copies a file or a folder, if it is there. Links become what they lead to.
+fn copy_all(from: &Path, to: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(from).follow_links(true).into_iter().flatten() {
+        if entry.file_type().is_file() && entry.path().extension().is_none_or(|end| end != "sample") {
+            let target: PathBuf = to.join(entry.path().strip_prefix(from)?).components().collect();
+            fs::create_dir_all(target.parent().unwrap_or(to))?;
+            fs::copy(entry.path(), target).with_context(|| format!("Cannot copy {}", entry.path().display()))?;
+        }
+    }
+    Ok(())
+}
+
+/// Branches, remote branches and tags: those that name an object, and those that name another ref.
+fn users_refs(git: &Git) -> Result<(Refs, Refs)> {
+    let format = "--format=%(refname) %(objectname) %(symref)";
+    let (mut direct, mut links) = (Refs::new(), Refs::new());
+    for line in git.text(&["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"])?.lines() {
+        match line.split_ascii_whitespace().collect::<Vec<_>>()[..] {
+            [name, _, target] => links.insert(name.into(), target.into()),
+            [name, id] => direct.insert(name.into(), id.into()),
+            _ => None,
+        };
+    }
+    Ok((direct, links))
+}
+
+fn packed(refs: &Refs) -> String {
+    refs.iter().map(|(name, id)| format!("{id} {name}\n")).collect()
+}
+
+/// The user's refs as the worktree got them.
+pub fn copied_refs(own: &Git) -> Result<Refs> {
+    let text = files::absent_is_fine(fs::read_to_string(own.git_folder.join(COPIED_REFS)))?.unwrap_or_default();
+    Ok(text.lines().filter_map(|line| line.split_once(' ')).map(|(id, name)| (name.into(), id.into())).collect())
+}
+
+/// Lets the agent see the user's later commits, on every ref that it has not moved or checked out.
+pub fn refresh_refs(worktree: &Worktree) -> Result<()> {
+    let own = worktree.git();
+    let (mut copied, (users, _)) = (copied_refs(&own)?, users_refs(&worktree.user)?);
+    if users == copied {
+        return Ok(());
+    }
+    let (current, _) = users_refs(&own)?;
+    let head = checkout::branch_of(&own)?.map(|branch| format!("refs/heads/{branch}"));
+    let is_blocked = |name: &String| {
+        let blocks = |other: &String| Path::new(other).starts_with(name) || Path::new(name).starts_with(other);
+        !current.contains_key(name) && current.keys().any(blocks)
+    };
+    let mut updates = String::new();
+    for (name, id) in users {
+        let is_untouched = current.get(&name) == copied.get(&name) && Some(&name) != head.as_ref();
+        if copied.get(&name) != Some(&id) && is_untouched && !is_blocked(&name) {
+            updates += &format!("update {name} {id}\n");
+            copied.insert(name, id);
+        }
+    }
+    own.feed(&["update-ref", "--stdin"], updates.as_bytes())?;
+    write(&own.git_folder, COPIED_REFS, packed(&copied))
+}
+
+/// Ties the worktree's repositories to their git folders again, after a move of the store or of the checkout.
+pub fn connect<'a>(worktree: &Worktree, paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+    for path in paths {
+        let own = worktree.git_at(path);
+        let (link, place) = (own.folder.join(".git"), own.folder.as_os_str().as_encoded_bytes());
+        // A submodule without the file may have been replaced by plain files.
+        if !own.is_checkout() || link.is_dir() || path != Path::new(TOP) && !link.exists() {
+            continue;
+        }
+        if fs::read(own.git_folder.join(PLACE)).is_ok_and(|known| known != place) {
+            own.call(&["config", "core.worktree"]).args([&own.folder]).bytes()?;
+            write(&own.git_folder, PLACE, place)?;
+        }
+        if !fs::read(&link).is_ok_and(|known| known == link_to(&own)) {
+            write(&own.folder, ".git", link_to(&own))?;
+        }
+    }
+    Ok(())
+}
+
+/// Where the worktrees of this repository are or were.
+pub fn all_places(user: &Git) -> Result<Vec<PathBuf>> {
+    let all = files::absent_is_fine(fs::read_dir(user.common_folder().join(GIT_FOLDERS)))?;
+    let place = |entry: fs::DirEntry| Some(disk::path_of(&fs::read(entry.path().join(PLACE)).ok()?));
+    Ok(all.into_iter().flatten().flatten().filter_map(place).collect())
+}
+
+pub fn remove(worktree: &Worktree, path: &Path) -> Result<()> {
+    let all = worktree.user.at(path).common_folder().join(GIT_FOLDERS);
+    disk::remove_folder(&all.join(&worktree.id))
+}
+
+/// Gives a linked worktree, which was on `branch`, a git folder of its own. Its index, and a merge or rebase that is
+/// open, carry over.
+pub fn adopt_linked(worktree: &Worktree, branch: &str) -> Result<()> {
+    let (user, own) = (&worktree.user, worktree.git());
+    let all = files::absent_is_fine(fs::read_dir(user.common_folder().join("worktrees")))?;
+    // By the end of its path, since the store may have moved.
+    let end = Path::new(&worktree.id).join("worktree/.git");
+    let is_own = |linked: &PathBuf| {
+        fs::read_to_string(linked.join("gitdir")).is_ok_and(|link| Path::new(link.trim_end()).ends_with(&end))
+    };
+    for linked in all.into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_own) {
+        if worktree.exists() {
+            let old = Git::new(&worktree.path, linked.clone(), &user.job);
+            let commit = old.commit_of("HEAD")?.context("Its worktree is on no commit")?;
+            let (was_on, operation) = (checkout::branch_of(&old)?, checkout::open_operation(&old)?);
+            disk::remove_folder(&own.git_folder)?;
+            copy_all(&linked, &own.git_folder)?;
+            for name in ["commondir", "gitdir", "config.worktree"] {
+                files::absent_is_fine(fs::remove_file(own.git_folder.join(name)))?;
+            }
+            for name in ["reftable", "refs", "logs"] {
+                disk::remove_folder(&own.git_folder.join(name))?;
+            }
+            let tip = user.commit_of(&format!("refs/heads/{branch}"))?.unwrap_or(commit.clone());
+            furnish(user, &own, &user.settings()?, Some(&worktree.branch), &tip)?;
+            if was_on.as_deref() != Some(branch) {
+                write(&own.git_folder, "HEAD", format!("{commit}\n"))?;
+            }
+            if operation == Some("cherry-pick") && checkout::open_operation(&own)?.is_none() {
+                write(&own.git_folder, "CHERRY_PICK_HEAD", format!("{commit}\n"))?;
+            }
+        }
+        disk::remove_folder(&linked)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! Makes a worktree: its git folders, its files, copies of ignored ones, and the user's `post-checkout` hook.
+
+use super::include::{self, Wanted};
+use super::{Worktree, git_folder};
+use crate::model::{Commits, WorkspaceNote};
+use crate::os::files;
+use crate::workspace::disk;
+use crate::workspace::git::{Settings, TOP, snapshot};
+use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+
+pub struct Made {
+    pub notes: Vec<WorkspaceNote>,
+    /// The submodules that could not be checked out, each with the reason.
+    pub lacks: Vec<(PathBuf, String)>,
+    pub ran_hook: bool,
+}
+
+pub fn make(worktree: &Worktree, commits: &Commits) -> Result<Made> {
+    let top = commits.get(Path::new(TOP)).context("No commit is stored for the worktree")?;
+    let settings = worktree.user.settings()?;
+    files::create_folder(worktree.owner_folder())?;
+    check_out(worktree, Path::new(TOP), top, &settings)?;
+    let mut lacks = Vec::new();
+    for (path, commit) in commits.iter().skip(1) {
+        if let Err(error) = check_out_submodule(worktree, path, commit) {
+            disk::remove_folder(&worktree.path.join(path))?;
+            files::create_folder(&worktree.path.join(path))?;
+            lacks.push((path.clone(), format!("{error:#}")));
+        }
+    }
+    let present = commits.keys().filter(|path| lacks.iter().all(|(lacking, _)| lacking != *path));
+    let wanted = Wanted::read(&worktree.user.folder)?;
+    let mut notes = include::copy(worktree, &wanted, &ignored(worktree, &wanted, present)?);
+    // As `git worktree add` would run it, but a failure stops nothing.
+    let nothing = "0".repeat(top.len());
+    let failure =
+        worktree.git().run_hook(&settings, "post-checkout", &[nothing.as_ref(), top.as_ref(), "1".as_ref()])?;
+    notes.extend(failure.map(|output| WorkspaceNote::HookFailed { output }));
+    Ok(Made { notes, lacks, ran_hook: settings.has_hook("post-checkout") })
+}
+
+fn check_out(worktree: &Worktree, path: &Path, commit: &str, settings: &Settings) -> Result<()> {
+    let own = git_folder::create(worktree, path, commit, settings)?;
+    // On all cores, unless the user has chosen a number.
+    let workers = settings.values.get("checkout.workers").map_or("0", String::as_str);
+    own.bytes(&["-c", &format!("checkout.workers={workers}"), "reset", "--quiet", "--hard"]).map(drop)
+}
+
+/// With no network.
+fn check_out_submodule(worktree: &Worktree, path: &Path, commit: &str) -> Result<()> {
+    let user = worktree.user.at(path);
+    ensure!(user.is_checkout(), "it is no longer checked out in {}", worktree.user.folder.display());
+    check_out(worktree, path, commit, &user.settings()?)
+}
+
+/// The user's ignored files and whole folders in these repositories, if any are wanted.
+pub fn ignored<'a>(
+    worktree: &Worktree,
+    wanted: &Wanted,
+    paths: impl Iterator<Item = &'a PathBuf>,
+) -> Result<Vec<PathBuf>> {
+    let mut ignored = Vec::new();
+    for path in paths.filter(|_| !wanted.is_empty()) {
+        ignored.extend(snapshot::status(&worktree.user.at(path))?.ignored.iter().map(|inner| path.join(inner)));
+    }
+    Ok(ignored)
+}

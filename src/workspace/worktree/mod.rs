@@ -1,0 +1,62 @@
+//! A worktree: an agent's, or the scratch one in which candidates are checked.
+
+pub mod git_folder;
+pub mod include;
+pub mod make;
+pub mod plan;
+pub mod scratch;
+pub mod trash;
+
+use super::git::{self, Git, TOP};
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+
+/// In the user's git folder: a git folder for each worktree.
+pub const GIT_FOLDERS: &str = "offshoot";
+
+#[derive(Clone)]
+pub struct Worktree {
+    /// Names its git folder.
+    pub id: String,
+    pub path: PathBuf,
+    /// The branch that it is on, in its own git folder.
+    pub branch: String,
+    /// Git in the user's checkout.
+    pub user: Git,
+}
+
+impl Worktree {
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// The folder in the store that it lies in.
+    pub fn owner_folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    pub fn git(&self) -> Git {
+        self.git_at(Path::new(TOP))
+    }
+
+    /// For its repository at `path`. The git folder is known, whatever has become of the `.git` file.
+    pub fn git_at(&self, path: &Path) -> Git {
+        let (folder, own) = (self.path.join(path), self.user.at(path).common_folder().join(GIT_FOLDERS).join(&self.id));
+        // In format 2 a submodule was a clone.
+        let is_clone = path != Path::new(TOP) && !own.exists();
+        Git::new(&folder, if is_clone { folder.join(".git") } else { own }, &self.user.job)
+    }
+
+    /// Copies the objects of commits to the user's repository at `path`, which has those of `known`.
+    pub fn hand_over(&self, path: &Path, commits: &[&str], known: Option<&str>) -> Result<()> {
+        let wanted = commits.iter().map(|commit| format!("{commit}\n"));
+        let wanted: String = wanted.chain(known.map(|commit| format!("^{commit}\n"))).collect();
+        // It needs no files, and the worktree may be gone.
+        let own = Git::new(&self.user.folder, self.git_at(path).git_folder, &self.user.job);
+        let args =
+            ["pack-objects", "--quiet", "--revs", "--local", "--stdout", "--window=0", "--missing=allow-promisor"];
+        let mut pack = git::temporary_file()?;
+        own.call(&args).input(wanted.as_bytes())?.copy_to(&mut pack, u64::MAX)?;
+        self.user.at(path).call(&["unpack-objects", "-q"]).input_from(pack)?.bytes().map(drop)
+    }
+}
