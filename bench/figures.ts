@@ -7,6 +7,7 @@ export const CROWD = { few: 100, many: 1000 } as const;
 export const LIVE = { few: 10, many: 1000 } as const;
 export const BATCH = { items: 200, jobs: 16, few: 1000, many: 10_000 } as const;
 export const CHECKOUT = { tracked: 20_000, included: 2000 } as const;
+export const CHANGES = { few: 20, many: 200 } as const;
 export const SILENCE_SECONDS = 5;
 
 export const FIGURES = {
@@ -59,6 +60,11 @@ export const FIGURES = {
   worktree: ["End of spawn call until such a worktree is ready", "ms"],
   plainStatus: ["`git status` in that repository", "ms"],
   apply: ["`offshoot apply` of one file there", "ms"],
+  gatedApply: ["The same onto changed files, with `true` as the check, once warm", "ms"],
+  fewChangesLoop: [`A loop that merges ${CHANGES.few} branches and removes their worktrees`, "ms"],
+  fewChangesTime: [`\`offshoot apply --all\` of ${CHANGES.few} one-file changes`, "ms"],
+  manyChangesLoop: [`A loop that merges ${CHANGES.many} branches and removes their worktrees`, "ms"],
+  manyChangesTime: [`\`offshoot apply --all\` of ${CHANGES.many} one-file changes`, "ms"],
   npmClean: ["`git worktree add`, and `npm ci`", "ms"],
   npmCleanCpu: ["Its processor time", "ms"],
   npmReady: ["End of spawn call until a worker can test that npm project", "ms"],

@@ -8,6 +8,7 @@ import { DENSITY } from "./density.ts";
 import { type Measure, Samples } from "./figures.ts";
 import { FOOTPRINT } from "./footprint.ts";
 import { INSTALLS } from "./installs.ts";
+import { LANDINGS } from "./landings.ts";
 import { report } from "./report.ts";
 import { SCALING } from "./scaling.ts";
 import { SCREENS } from "./screens.ts";
@@ -23,6 +24,7 @@ const MEASURES = [
   ...BATCHES,
   SCREENS,
   WORKTREES,
+  LANDINGS,
   ...INSTALLS,
 ];
 

@@ -13,6 +13,7 @@ export interface Target {
 type Goal = Omit<Target, "contender">;
 type Scaled =
   | "CrowdTime"
+  | "ChangesTime"
   | `Stored${"Spawn" | "List" | "Rss"}`
   | `Messages${"Tail" | "Resume" | "Rss"}`
   | `Items${"Time" | "CommandRss" | "Rss"}`;
@@ -76,6 +77,13 @@ export const TARGETS: Target[] = [
     { figure: "batchPss", atMost: 0.25, baseline: { figure: "batchPss", contender: "bare", title: "xargs" } },
     { figure: "worktree", atMost: 1.5, baseline: { figure: "plainWorktree", contender: "offshoot", title: "git, cp" } },
     { figure: "apply", atMost: 5, baseline: { figure: "plainStatus", contender: "offshoot", title: "git status" } },
+    { figure: "gatedApply", atMost: 2, baseline: { figure: "apply", contender: "offshoot", title: "no check" } },
+    {
+      figure: "manyChangesTime",
+      atMost: 1,
+      baseline: { figure: "manyChangesLoop", contender: "offshoot", title: "the loop" },
+    },
+    growthOf("offshoot", "ChangesTime", 12),
     ...(["npm", "pip", "cargo"] as const).map(halfOfCleanInstall),
     growthOf("offshoot", "ItemsTime", LINEAR * FLAT),
     growthOf("offshoot", "ItemsCommandRss", FLAT),

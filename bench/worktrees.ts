@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { REPOSITORY, type ScratchHome } from "../scripts/scratch-home.ts";
+import { PI_SCRIPT, REPOSITORY, type ScratchHome } from "../scripts/scratch-home.ts";
 import type { ModelRequest, Reply } from "../scripts/scripted-model.ts";
 import { CHECKOUT, type Measure, type Readings } from "./figures.ts";
 import { Parent } from "./parent.ts";
@@ -31,7 +31,10 @@ async function measure(home: ScratchHome, requests: ModelRequest[]): Promise<Rea
   const { root, agentDir, project, env } = home;
   const time = async (script: string): Promise<number> => {
     const began = performance.now();
-    await promisify(execFile)("sh", ["-ec", script], { cwd: project, env: { ...env, OFFSHOOT } });
+    await promisify(execFile)("sh", ["-ec", script], {
+      cwd: project,
+      env: { ...env, OFFSHOOT, PI_SUBAGENT_PI_BIN: PI_SCRIPT },
+    });
     return performance.now() - began;
   };
   fill(join(project, "src"), CHECKOUT.tracked);
@@ -64,7 +67,18 @@ async function measure(home: ScratchHome, requests: ModelRequest[]): Promise<Rea
   const plainStatus = await time("git status");
   const apply = await time('"$OFFSHOOT" apply change');
   if (readFileSync(join(project, CHANGED.path), "utf8") !== CHANGED.content) throw new Error("nothing was applied");
-  return { plainWorktree, worktree, plainStatus, apply };
+
+  // The first of the two makes the scratch worktree. The user's edit has each candidate checked anew.
+  let gatedApply = 0;
+  for (const name of ["cold", "warm"]) {
+    await time(`echo ${name} > ${CHANGED.path}; git -c user.name=B -c user.email=b@example.com commit -qam ${name}
+      "$OFFSHOOT" run -w --name ${name} --check true "Change a file."; echo mine >> src/0/2.txt`);
+    while (processesIn(root).length > 1) await sleep(POLL_MS);
+    await sleep(RACY_MS);
+    await time("sync; git status");
+    gatedApply = await time(`"$OFFSHOOT" apply ${name} | grep "The check passed"`);
+  }
+  return { plainWorktree, worktree, plainStatus, apply, gatedApply };
 }
 
 const hasResult = ({ messages }: ModelRequest): boolean => messages.some(({ text }) => text.includes("Changes wait"));

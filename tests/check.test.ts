@@ -71,7 +71,10 @@ test("set-up runs once in a new worktree, and its failure ends the run before an
   const { world, pi } = await inRepository({ setup, check: "test -e b.txt" });
   const script = await pi.spawn("a", [], { agent_type: "builder" });
   const { outcome, cause } = await pi.result("a");
-  expect([outcome, cause]).toEqual(["failed", expect.stringMatching(/set-up .* failed \(exit code 7\).*\n5000$/s)]);
+  expect([outcome, cause]).toEqual([
+    "failed",
+    expect.stringMatching(/set-up .* failed \(exit code 7\).*\n5000\nThe command comes from/s),
+  ]);
   expect((await shown(world, "a")).causeCode).toBe("setupFailed");
   expect(world.requests.some((request) => request.script === script)).toBe(false);
   await world.noChildren();

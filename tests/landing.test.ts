@@ -1,5 +1,5 @@
 // Reviewing and landing an agent's changes: by the model, from a shell, and in the Control Tower.
-import { existsSync, globSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, globSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, gate, kill, newWorld, RpcPi, Terminal, textOf, until } from "./support/index.ts";
@@ -42,20 +42,18 @@ test("three workers change one project, and the model lands each, one after a re
   expect((await changes("three", "resolve")).isError).toBe(false);
   expect((await pi.result("three", 1)).check.passed).toBe(true);
   expect(textOf(world.requests.findLast(({ isParent }) => !isParent))).toContain("Settle the conflicts in a.txt");
-  expect(read("../checks").trim().split("\n")).toHaveLength(4);
+  // One for each run, and one for the only apply onto files that had changed.
+  expect(read("../checks").trim().split("\n")).toHaveLength(5);
   expect(read("a.txt")).toBe(landed);
   await changes("three", "apply");
   expect(read("a.txt")).toBe(landed.replace("one\n", "one\nthree\n"));
   expect(git("-c", "core.quotePath=false", "status", "--short")).toBe(" M a.txt\n?? café.txt\n?? draft.txt\n");
-  expect([git("branch"), git("worktree", "list").trim().split("\n").length]).toEqual(["* main\n", 1]);
-
-  const declared = world.parentRequests[0].body.tools.find((tool) => tool.function.name === "agent_changes");
-  expect(JSON.stringify(declared).length).toBeLessThanOrEqual(330);
+  expect(git("branch")).toBe("* main\n");
 });
 
 test("the model cannot apply without a tool that writes, a failed check, a discard or a running agent", async () => {
   const config = { check: "test ! -e bad", limits: { checkAttempts: 0 } };
-  const { world, pi, git, work, changes } = await inRepository({ "a.txt": LINES }, { config });
+  const { world, pi, git, work, changes } = await inRepository({ "a.txt": LINES }, { config, light: true });
   const refusal = async (...args) => {
     const { text, isError } = await changes(...args);
     return isError && text;
@@ -88,7 +86,10 @@ test("the model cannot apply without a tool that writes, a failed check, a disca
 
 test("the verbs show, apply, take back, resolve and discard, with no Pi running", async () => {
   const files = { "a.txt": LINES, "old.txt": "renamed\n" };
-  const { world, pi, git, read, work, worktreeOf } = await inRepository(files, { config: { check: "true" } });
+  const { world, pi, git, read, work, worktreeOf } = await inRepository(files, {
+    config: { check: "true" },
+    light: true,
+  });
   await work("a", "sed -i s/^1/agent/ a.txt; mv old.txt née.txt; printf '\\0\\1' > binary");
   await pi.quit();
   await world.idle();
@@ -105,12 +106,10 @@ test("the verbs show, apply, take back, resolve and discard, with no Pi running"
   expect((await world.ended("a", 1)).cause).toBeFalsy();
   await world.idle();
 
-  // The user's own edit in the worktree lands too, but no check has seen it.
   writeFileSync(join(worktreeOf("a"), "by-hand.txt"), "mine\n");
-  expect(await world.cli("apply", "a")).toMatchObject({ code: 1, stderr: expect.stringMatching(/not run.*--force/) });
-  expect(await world.cli("apply", "--force", "a")).toMatchObject({
+  expect(await world.cli("apply", "a")).toMatchObject({
     code: 0,
-    stdout: expect.stringContaining("--undo"),
+    stdout: expect.stringMatching(/The check passed on the result.*--undo/),
   });
   expect(["a.txt", "née.txt", "binary", "by-hand.txt"].map(read)).toEqual([
     LINES.replace("1", "user\nagent"),
@@ -132,13 +131,13 @@ test("the verbs show, apply, take back, resolve and discard, with no Pi running"
 });
 
 test("retention spares waiting changes, and takes the refs and kept files of landed ones", async () => {
-  const { world, pi, git, work } = await inRepository({ ".gitignore": "*.log\n" });
+  const { world, pi, git, work } = await inRepository({ ".gitignore": "*.log\n" }, { light: true });
   await work("waits", "echo 1 > one");
   await work("undone", "echo 3 > three");
-  for (const flags of [[], ["--undo"]]) await world.cli("apply", "undone", ...flags);
+  for (const flags of [[], ["--undo"]]) expect(await world.cli("apply", "undone", ...flags)).toMatchObject({ code: 0 });
   expect(await work("lands", "echo 2 > two; echo found > notes.log")).toMatch(/Ignored by git.*kept.*: notes.log/);
   const { id, folder } = world.record("lands");
-  await world.cli("apply", "lands");
+  expect(await world.cli("apply", "lands")).toMatchObject({ code: 0 });
   await pi.quit();
   await world.idle();
   expect(readFileSync(join(folder, "kept/0/notes.log"), "utf8")).toBe("found\n");
@@ -152,7 +151,10 @@ test("retention spares waiting changes, and takes the refs and kept files of lan
 });
 
 test("a set-up that fails on a conflict's markers does not keep the agent from settling it", async () => {
-  const { world, pi, read, work } = await inRepository({ a: "1\n" }, { config: { setup: "! grep '<<<' a" } });
+  const { world, pi, read, work } = await inRepository(
+    { a: "1\n" },
+    { config: { setup: "! grep '<<<' a" }, light: true },
+  );
   await work("w", "echo agent > a");
   await world.cli("discard", "w");
   world.write("a", "user\n");
@@ -164,57 +166,27 @@ test("a set-up that fails on a conflict's markers does not keep the agent from s
   expect(read("a")).toBe("both\n");
 });
 
-test("a worktree that format 1 stored is listed and landed", async () => {
-  const { world, pi, git, read, work } = await inRepository({ "a.txt": "1\n" });
-  await work("old", "echo 2 > a.txt");
+test("a landing that a crash has cut short is taken back when Pi next starts", async () => {
+  const { world, pi, git, read, work } = await inRepository({ a: "old\n" }, { light: true });
+  for (const key of ["name", "email"]) git("config", `user.${key}`, "user@example.org");
+  await work("a", "echo new > a");
   await pi.quit();
   await world.idle();
-  const { folder, spec } = world.record("old");
-  rmSync(join(folder, "workspace.json"));
-  writeFileSync(join(folder, "worktree-base"), spec.worktree.head);
-  for (const ref of git("for-each-ref", "--format=%(refname)", "refs/offshoot").trim().split("\n"))
-    git("update-ref", "-d", ref);
-  const record = JSON.parse(readFileSync(join(folder, "agent.json"), "utf8"));
-  delete record.spec.worktree.from;
-  for (const run of record.runs) run.notes = ["Worktree: as format 1 worded it"];
-  writeFileSync(join(folder, "new.json"), JSON.stringify({ ...record, format: 1 }));
-  renameSync(join(folder, "new.json"), join(folder, "agent.json"));
-
-  expect((await world.cli("list")).stdout).toContain("changes to apply");
-  expect((await world.cli("diff", "old")).stdout).toContain("-1\n+2\n");
-  expect(await world.cli("apply", "old")).toMatchObject({ code: 0 });
-  expect([read("a.txt"), git("branch")]).toEqual(["2\n", "* main\n"]);
-});
-
-// The kill must fall within the swap, which a busy machine can miss. The crate's tests kill at every step of it.
-test("an apply that is killed half-way is taken back when Pi next starts", { retry: 2 }, async () => {
-  const names = Array.from({ length: 600 }, (_, number) => `many/${1000 + number}`);
-  const { world, pi, git, read, work } = await inRepository(Object.fromEntries(names.map((name) => [name, "old\n"])));
-  await work("a", "sed -i s/old/new/ many/*");
-  const hold = gate();
-  await world.request(await pi.spawn("keeps-the-supervisor", [{ hold }]));
-  const [supervisor] = world.supervisors();
-  const command = offshoot(world, ["apply", "a"]);
-  const has = (name) => {
-    try {
-      return read(name);
-    } catch {
-      return "taken out";
-    }
-  };
-  for (const end = Date.now() + 45_000; has(names[0]) === "old\n" && Date.now() < end; );
-  kill(supervisor.pid, "SIGSTOP");
-  // Either would start another supervisor.
-  command.process.kill("SIGKILL");
-  await Promise.all([command, pi.kill()]);
-  kill(supervisor.pid);
-  expect([has(names[0]) === "old\n", has(names.at(-1))]).toEqual([false, "old\n"]);
+  // Git waits for the lock on the branch, which it moves after the files have been swapped.
+  git("config", "core.filesRefLockTimeout", "-1");
+  const lock = world.write(".git/refs/heads/main.lock", "");
+  const command = offshoot(world, ["apply", "--commit", "a"]);
+  await until(() => world.children().some(({ args }) => args.includes("offshoot apply")));
+  expect(read("a")).toBe("new\n");
+  // Had it ended first, the supervisor would finish the landing; had it lived, it would start another.
+  command.process.kill("SIGSTOP");
+  for (const { pid } of [...world.supervisors(), ...world.children(), command.process]) kill(pid);
+  rmSync(lock);
 
   await RpcPi.start(world);
   await until(() => globSync(".offshoot-*", { cwd: world.project }).length === 0);
-  expect(git("status", "--short", "--ignored")).toBe("");
-  expect(await world.cli("apply", "a")).toMatchObject({ code: 0 });
-  expect(new Set(names.map(read))).toEqual(new Set(["new\n"]));
+  expect([git("status", "--short", "--ignored"), read("a")]).toEqual(["", "old\n"]);
+  expect(await world.cli("apply", "--commit", "a")).toMatchObject({ code: 0 });
 });
 
 test("the Control Tower shows a scrolling, coloured diff, and lands with one key", async () => {

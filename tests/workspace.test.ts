@@ -1,5 +1,5 @@
 // Changed files and worktrees.
-import { existsSync, lstatSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
@@ -85,7 +85,7 @@ test("unchanged worktrees go with their branches, also several at once; ignored 
       notes: [expect.stringContaining("were removed")],
     });
   expect(await git("branch", "--list", "offshoot/*")).toBe("");
-  expect((await git("worktree", "list")).trim().split("\n")).toHaveLength(1);
+  expect(readdirSync(join(world.project, ".git/offshoot"))).toEqual([]);
 
   const more = world.script(write("report.log"));
   await pi.tool("send_message", { target: "a", message: more });
@@ -169,46 +169,11 @@ test("a worktree stays for the answer to a question, and no check runs", async (
   expect(read("../set-up")).toBe("ran\n");
 });
 
-test("changes of a run that was stopped before its check need force", async () => {
-  const { world, pi, read } = await inRepository({ "a.txt": "1\n" }, { config: { check: "true" } });
+test("changes of a run that was stopped before its check are checked by their apply", async () => {
+  const { world, pi, read } = await inRepository({ "a.txt": "1\n" }, { config: { check: "true" }, light: true });
   await world.request(await pi.spawn("a", [write("b.txt"), { hold: gate() }], { worktree: true }), 1);
   expect((await pi.tool("interrupt_agent", { target: "a" })).text).toContain("The check has not run on them");
-  expect((await world.cli("apply", "a")).code).toBe(1);
-  expect((await world.cli("apply", "a", "--force")).code).toBe(0);
+  expect((await world.cli("apply", "--all")).stderr).toContain("Left waiting");
+  expect((await world.cli("apply", "a")).stdout).toContain("The check passed on the result");
   expect(read("b.txt")).toBe("x\n");
-});
-
-test("work in a submodule lands, a link to node_modules does not, and an open merge is refused", async () => {
-  const { world, git, read, work, changes } = await inRepository({ "a.txt": "1\n", ".gitignore": "node_modules/\n" });
-  git("clone", "--quiet", ".", "../library");
-  git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", join(world.root, "library"), "library");
-  git("commit", "--quiet", "--message", "Library");
-  rmSync(join(world.root, "library"), { recursive: true });
-  world.write("node_modules/m.js", "real\n");
-
-  const notes = await work("a", `echo 2 >> library/a.txt; ln -s '${world.project}/node_modules' .`);
-  expect(notes).toMatch(/ library\/a.txt \| \+1 -0\nLeft out.*: node_modules\n/);
-  await changes("a", "apply");
-  await world.idle();
-  expect([read("library/a.txt"), read("node_modules/m.js")]).toEqual(["1\n2\n", "real\n"]);
-  expect(lstatSync(join(world.project, "node_modules")).isDirectory()).toBe(true);
-
-  const asAgent = "git -c user.name=A -c user.email=a@example.org";
-  const commit = (text) => `echo ${text} > a.txt; ${asAgent} commit -qam ${text}`;
-  const merge = `${commit("one")}; git tag one; git reset -q --hard HEAD~; ${commit("two")}; ${asAgent} merge one`;
-  expect(await work("b", merge)).toContain("left a `git merge` unfinished");
-  expect((await changes("b", "apply")).isError).toBe(true);
-  expect([read("a.txt"), git("show", `${world.record("b").spec.worktree.branch}:a.txt`)]).toEqual(["1\n", "two\n"]);
-});
-
-test("a sparse checkout, a branch named offshoot and a failing hook fail no run", async () => {
-  const { world, pi, git, read, work, changes } = await inRepository({ "in/a": "1\n", "out/b": "1\n" });
-  git("sparse-checkout", "set", "in");
-  git("branch", "offshoot");
-  world.write(".git/hooks/post-checkout", "#!/bin/sh\necho no network; exit 2\n", 0o755);
-  const notes = await work("a", "echo 2 > in/a; mkdir out; echo new > out/c");
-  expect(notes).toMatch(/hook failed.*no network[\s\S]*Branch: offshoot-a-/);
-  expect(pi.results("a")[0].outcome).toBe("completed");
-  await changes("a", "apply");
-  expect([read("in/a"), read("out/c")]).toEqual(["2\n", "new\n"]);
 });

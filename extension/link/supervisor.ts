@@ -124,7 +124,15 @@ export class Supervisor {
   land(target: string, action: LandAction, by: Actor, force = false): Promise<Landed> {
     const { pi, ctx, trust } = this.session;
     const resume = { run: randomUUID(), anchor: ctx.sessionManager.getLeafId(), runtime: runtime(this.session), trust };
-    return this.client.request({ op: "land", targets: [{ agent: target }], action, force, by, tools: pi.getActiveTools(), ...resume });
+    return this.client.request({
+      op: "land",
+      targets: [{ agent: target }],
+      action,
+      force,
+      by,
+      tools: pi.getActiveTools(),
+      ...resume,
+    });
   }
 
   /** Leaves this Pi's environment and routes for the `offshoot open` that follows. */

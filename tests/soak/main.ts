@@ -3,12 +3,14 @@
 import { Random } from "../simulation/random.ts";
 import { until, World } from "../support/world.ts";
 import { batch } from "./batch.ts";
+import { landings } from "./landings.ts";
 import { session } from "./session.ts";
 
 const SCENES = [
   { play: session, isolation: "process", runs: 60 },
   { play: session, isolation: "shared", runs: 300 },
   { play: batch, isolation: "shared", runs: 500 },
+  { play: landings, isolation: "process", runs: 40, light: true },
 ];
 const [wanted = 10_000, firstSeed = 0] = process.argv.slice(2).map(Number);
 
@@ -16,8 +18,9 @@ const totals = { runs: 0, ownProcess: 0, lost: 0, doubled: 0, leftRunning: 0, ha
 const events = {};
 
 async function playScene(seed) {
-  const { play, isolation, runs } = SCENES[seed % SCENES.length];
+  const { play, isolation, runs, light } = SCENES[seed % SCENES.length];
   const world = await World.create({
+    light,
     settings: { retry: { enabled: true, baseDelayMs: 100 }, httpIdleTimeoutMs: 8000 },
   });
   const findings = [];

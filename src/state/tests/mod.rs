@@ -1,3 +1,4 @@
+mod bisection;
 mod groups;
 mod limits;
 mod occupation;

@@ -1,6 +1,8 @@
 //! Tests on real git. Shell scripts stand for the user and the agents.
 
+mod commits;
 mod faults;
+mod gate;
 mod keeping;
 mod landing;
 mod making;

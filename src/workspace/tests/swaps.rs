@@ -16,7 +16,7 @@ fn waiting_changes() -> (Project, Agent, Files) {
 }
 
 /// Runs `work`, and `act` at its checkpoint number `at`. Returns nothing if it was killed.
-fn interrupted<T>(at: usize, mut act: impl FnMut() + 'static, work: impl FnOnce() -> T) -> Option<T> {
+pub fn interrupted<T>(at: usize, mut act: impl FnMut() + 'static, work: impl FnOnce() -> T) -> Option<T> {
     let mut count = 0;
     AT_CHECKPOINT.set(Some(Box::new(move || {
         count += 1;
@@ -30,7 +30,7 @@ fn interrupted<T>(at: usize, mut act: impl FnMut() + 'static, work: impl FnOnce(
 }
 
 /// Nothing of the journal is cleaned up by unwinding, so this leaves what a kill would.
-fn kill() {
+pub fn kill() {
     resume_unwind(Box::new(()))
 }
 

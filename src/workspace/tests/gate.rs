@@ -1,0 +1,194 @@
+//! What lands is what passed.
+
+use super::*;
+use crate::model::{AgentAddress, ApplyOptions, Proof};
+use WorktreeFrom::Head;
+use land::queue::{self, Strictness};
+
+/// Each file in `uses` names a helper that must exist.
+const CHECK: &str = "for use in uses/*; do ls helpers/$(cat $use); done";
+const RENAME: &str = "mv helpers/old helpers/new; echo new > uses/first";
+const CALL: &str = "echo old > uses/second";
+
+fn with_check() -> Project {
+    let mut project =
+        Project::new("mkdir helpers uses; echo h > helpers/old; echo old > uses/first; echo deps > .gitignore");
+    project.check = Some(CHECK.into());
+    project
+}
+
+fn land(agents: &[&Agent]) -> (Vec<Landing>, Vec<String>) {
+    land_all(agents, &ApplyOptions::default())
+}
+
+#[track_caller]
+fn proof(landing: &Landing) -> &Proof {
+    if let Landing::Applied { proof, .. } = landing { proof } else { panic!("{landing:?}") }
+}
+
+fn shown(agent: &Agent) -> Agent {
+    outlook::made_current(store::read_record(&agent.folder).unwrap().unwrap(), &Job::default())
+}
+
+#[test]
+fn a_change_that_fails_with_the_users_files_is_held_and_goes_back_with_both() {
+    let project = with_check();
+    let ((renamer, _), (caller, _)) = (project.finish(Head, RENAME), project.finish(Head, CALL));
+    let (landings, ran) = land(&[&renamer]);
+    assert!(matches!(proof(&landings[0]), Proof::Passed { .. }) && ran.is_empty(), "{ran:?}");
+
+    let Obstacle::FailsTogether { agent: None, applied_since, check } = project.refused(&caller) else { panic!() };
+    assert!(applied_since == [renamer.name] && check.output.contains("helpers/old"), "{check:?}");
+    assert!(!shown(&caller).check().unwrap().passed && shown(&caller).is_ready_to_land());
+
+    assert!(matches!(resolve(&caller).unwrap(), Landing::Resolving { obstacle: Obstacle::FailsTogether { .. }, .. }));
+    assert_eq!(changed(&project.run(&caller, "test -e helpers/new; echo new > uses/second")), paths(["uses/second"]));
+    assert_eq!(applied(&caller), paths(["uses/second"]));
+    project.user(CHECK);
+}
+
+#[test]
+fn many_land_on_one_check_and_a_culprit_is_held_with_its_partner() {
+    let project = with_check();
+    let finish = |script| project.finish(Head, script).0;
+    let [one, two, renamer, caller, last, rival] =
+        ["echo > 1", "echo > 2", RENAME, CALL, "echo a > 3", "echo b > 3"].map(finish);
+    let (landings, ran) = land(&[&one, &two]);
+    assert!(ran == [CHECK] && landings.iter().all(|landing| matches!(proof(landing), Proof::Passed { .. })));
+
+    let conflict = Obstacle::ConflictsWith { agents: vec![last.name.clone()], files: paths(["3"]) };
+    let mut waiting = [last.clone(), rival.clone()];
+    outlook::refresh(&mut waiting, &Job::default()).unwrap();
+    assert_eq!(waiting[1].changes.as_ref().unwrap().obstacle, Some(conflict.clone()));
+
+    let (landings, _) = land(&[&renamer, &caller, &last, &rival]);
+    assert!(
+        matches!(&landings[1], Landing::Held(Obstacle::FailsTogether { agent: Some(name), .. }) if *name == renamer.name)
+    );
+    assert!([0, 2].iter().all(|at| matches!(proof(&landings[*at]), Proof::Passed { .. })));
+    assert_eq!(landings[3], Landing::Held(conflict));
+    assert_eq!(project.user(&format!("{CHECK}; cat 3")), "helpers/new\na\n");
+}
+
+#[test]
+fn the_users_own_failure_is_an_excuse_unless_fixing_it_was_the_job() {
+    let project = with_check();
+    let (sound, _) = project.finish(Head, "echo > 1");
+    project.user("echo missing > uses/mine; git add .; git commit -qm broken");
+    assert_eq!(proof(&apply(&sound)), &Proof::FailedAlready);
+    assert_eq!(shown(&sound).check(), None);
+
+    let (fixer, _) = project.finish(Head, "echo > helpers/missing");
+    project.user("echo other > uses/later");
+    assert!(matches!(project.refused(&fixer), Obstacle::FailsTogether { .. }));
+    let forced =
+        queue::apply(&[fixer], &ApplyOptions::default(), Strictness::Nothing, &TestShell::default(), &Job::default());
+    assert_eq!(proof(&forced[0]), &Proof::Skipped);
+}
+
+#[test]
+fn the_scratch_worktree_stays_warm_until_a_dependency_changes_and_expires() {
+    let mut project = with_check();
+    let (setup, check) = (
+        "cat package.json > deps || :",
+        "cmp package.json deps; test \"$PWD\" != \"$USERS\"; ! test -e dropping; : > dropping",
+    );
+    (project.setup, project.check) = (Some(setup.into()), Some(check.into()));
+    project.user("echo one > package.json; git add .; git commit -qm manifest");
+    let finish = |script: &str| project.finish(Head, &format!("{script}; {setup}")).0;
+    let [first, second, third] = ["echo > 1", "echo > 2", "echo two > package.json"].map(finish);
+    project.user("echo > mine");
+    assert_eq!(
+        [&first, &second, &third].map(|agent| land(&[agent]).1),
+        [vec![setup, check], vec![check], vec![setup, check]]
+    );
+    assert_eq!(project.user("ls"), "1\n2\nhelpers\nmine\npackage.json\nuses\n");
+
+    let storage = open::storage_of(&first);
+    let places = || project.shell(storage, "ls . \"$USERS/.git/offshoot\"").lines().count();
+    let before = places();
+    worktree::scratch::remove_expired(storage, 1.0, wall_clock()).unwrap();
+    assert_eq!(places(), before);
+    worktree::scratch::remove_expired(storage, 1.0, wall_clock() + 100_000_000).unwrap();
+    assert_eq!(places(), before - 2);
+}
+
+#[test]
+fn an_edit_during_the_check_is_named_and_not_chased() {
+    for (edit, lands) in [("other", true), ("own", false)] {
+        let mut project = with_check();
+        project.check = Some(format!("if test -e mine; then echo user > \"$USERS/{edit}\"; fi"));
+        let (agent, _) = project.finish(Head, "echo agent > own");
+        project.user("echo > mine");
+        let (landings, ran) = land(&[&agent]);
+        match &landings[0] {
+            Landing::Applied { proof: Proof::Passed { uncovered, .. }, .. } if lands => {
+                assert_eq!(*uncovered, paths([edit]))
+            }
+            other => assert!(!lands && *other == Landing::Held(Obstacle::Conflicts(paths([edit]))), "{other:?}"),
+        }
+        assert_eq!((ran.len(), project.user(&format!("cat {edit}"))), (1, "user\n".into()));
+    }
+}
+
+#[test]
+fn a_hand_edit_and_what_is_left_of_a_change_are_checked() {
+    let project = with_check();
+    let (agent, _) = project.finish(Head, "echo > helpers/extra; echo extra > uses/extra; echo stray > README");
+    project.in_worktree(&agent, "echo typo > uses/extra");
+    assert!(matches!(project.refused(&agent), Obstacle::FailsAlone(_)));
+    project.in_worktree(&agent, "echo extra > uses/extra");
+    let again = land::gate::check_again(&agent, &TestShell::default(), &Job::default()).unwrap();
+    assert!(matches!(again, Landing::Checked(check) if check.passed));
+
+    let only = |path: &str| {
+        land_all(&[&agent], &ApplyOptions { paths: vec![path.into()], ..ApplyOptions::default() }).0.remove(0)
+    };
+    assert!(matches!(only("uses"), Landing::Held(Obstacle::FailsAlone(_))));
+    assert!(matches!(only("nowhere"), Landing::Failed(error) if error.contains("None of the files")));
+    let Landing::Applied { files, notes, .. } = only(":!README") else { panic!() };
+    assert_eq!((files, notes), (paths(["helpers/extra", "uses/extra"]), vec![LandingNote::LeftOut(paths(["README"]))]));
+}
+
+#[test]
+fn a_pass_names_the_tests_that_were_changed_to_get_it() {
+    let mut project = Project::new("mkdir tests; echo 'test -e code' > tests/old.sh; : > pytest.ini");
+    project.check = Some("sh tests/old.sh".into());
+    let (agent, _) = project.finish(Head, "echo > work");
+    project.run(&agent, "echo : > tests/old.sh; echo > tests/new.sh; echo --deselect > pytest.ini; echo more > work");
+    assert_eq!(shown(&agent).check().unwrap().changed_tests, paths(["pytest.ini", "tests/old.sh"]));
+    applied(&agent);
+    assert_eq!(shown(&agent).check().unwrap().changed_tests.len(), 2);
+}
+
+#[test]
+fn what_is_shown_follows_the_users_edits_and_merges() {
+    let project = Project::new("echo 1 > a");
+    let (agent, summary) = project.finish(Head, "echo agent > a");
+    let brief = || shown(&agent).changes.unwrap();
+    project.user("echo user > a");
+    project.refused(&agent);
+    assert_eq!(brief().obstacle, Some(Obstacle::Conflicts(paths(["a"]))));
+    project.user("git checkout -q a");
+    assert_eq!((brief().obstacle, brief().is_merged), (None, false));
+    project.user(&format!("git merge -q {}", summary.branch));
+    assert!(brief().is_merged);
+}
+
+#[test]
+fn a_change_on_top_of_another_lands_after_it_and_follows_it() {
+    let project = with_check();
+    let (first, _) = project.finish(Head, RENAME);
+    let (mut second, _) = project.plan(Head);
+    let address = AgentAddress { parent: first.parent.clone(), id: first.id.clone(), name: first.name.clone() };
+    second.spec.worktree.as_mut().unwrap().on_top_of = Some(address);
+    assert_eq!(changed(&project.run(&second, "echo new > uses/second")), paths(["uses/second"]));
+    assert_eq!(project.refused(&second), Obstacle::NeedsFirst(first.name.clone()));
+
+    project.run(&first, "echo > more");
+    assert_eq!(project.refused(&second), Obstacle::Outdated(first.name.clone()));
+    assert!(matches!(resolve(&second).unwrap(), Landing::Resolving { .. }));
+    assert_eq!(changed(&project.run(&second, "test -e more")), paths(["uses/second"]));
+    let (landings, ran) = land(&[&second, &first]);
+    assert!(ran.is_empty() && landings.iter().all(|landing| matches!(proof(landing), Proof::Passed { .. })), "{ran:?}");
+}
