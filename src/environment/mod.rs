@@ -1,6 +1,7 @@
 //! A worktree's own environment, in which the checkout's path means the worktree. The agent, its set-up, its check
 //! and its teardown all run in it, and so does the scratch worktree's.
 
+mod copies;
 mod mapping;
 mod outside;
 mod ports;
@@ -8,10 +9,10 @@ mod python;
 #[cfg(all(test, unix))]
 mod tests;
 
-pub use mapping::Mapping;
+pub use copies::{adopt, holds_paths, last_install};
+use mapping::Mapping;
 pub use outside::outside_dependencies;
-pub use python::relocate::relocate;
-pub use python::shared::{restore_shared, shared_environments};
+pub use python::shared::{restore_users, shared_environments};
 pub use python::{active_virtualenvs, is_virtualenv};
 
 use crate::home::projects::git_folder;
@@ -51,6 +52,8 @@ fn make(checkout: &Path, worktree: &Path, env: &Env) -> (Env, Result<()>) {
     }
     REPOSITORY_VARIABLES.iter().for_each(|name| own.remove(name));
     own.set("OFFSHOOT_ROOT", checkout.to_string_lossy());
+    // Compose would otherwise take the name of a subfolder, or the user's, and stop their containers.
+    own.set("COMPOSE_PROJECT_NAME", worktree.file_name().unwrap_or_default().to_string_lossy());
     // An agent's own agents must not use its ports.
     own.remove(ports::VARIABLE);
     let made = state_folder(worktree).and_then(|state| {

@@ -145,7 +145,7 @@ fn a_copied_virtualenv_becomes_the_worktrees_own() {
         assert_eq!(active_virtualenvs(&scene.checkout, &scene.env), [Path::new(".venv")]);
         assert!(matches!(scene.caveats()[..], [Caveat::LeadsBack { .. }]));
 
-        relocate(&Mapping::new(&scene.checkout, &scene.worktree), &scene.worktree.join(".venv")).unwrap();
+        adopt(&scene.checkout, &scene.worktree, Path::new(".venv")).unwrap();
         assert_eq!(scene.caveats(), []);
         let main_in = |top: &Path| format!("{}/{package}/__init__.py", top.display());
         assert_eq!(scene.agent("shop"), main_in(&scene.worktree));
@@ -153,6 +153,14 @@ fn a_copied_virtualenv_becomes_the_worktrees_own() {
         scene.agent(if install == pip { "pip uninstall -qy shop" } else { "uv pip uninstall -q shop" });
         assert!(!scene.worktree.join(".venv/bin/shop").exists());
         assert_eq!(scene.user("shop"), main_in(&scene.checkout));
+
+        if install != pip {
+            let before = last_install(&scene.checkout.join(".venv")).unwrap();
+            scene.agent("uv pip install -q --python \"$OFFSHOOT_ROOT/.venv\" -e .");
+            assert!(last_install(&scene.checkout.join(".venv")).unwrap() > before);
+            restore_users(&scene.checkout, &scene.worktree, &scene.env).unwrap();
+            assert_eq!(scene.user("shop"), main_in(&scene.checkout));
+        }
     }
 }
 
@@ -175,7 +183,11 @@ fn an_environment_outside_imports_the_worktree_first_and_is_left_working() {
 
         scene.agent("uv pip install -q -e .");
         assert_eq!(scene.user("shop"), main_in(&scene.worktree));
-        restore_shared(&scene.checkout, &scene.worktree, &scene.env).unwrap();
+        let other = scene.root.join("fix-3");
+        scene.user("for n in 2 3; do mkdir -p .git/all/$n ../fix-$n; rm -rf ../fix-$n/.git; echo gitdir: $PWD/.git/all/$n > ../fix-$n/.git; done");
+        let of_other = caveats(&scene.checkout, &other, &scene.env, "pytest", SystemTime::now());
+        assert_eq!((of_other, scene.caveats()), (vec![Caveat::OtherWorktree { path: scene.worktree.clone() }], vec![]));
+        restore_users(&scene.checkout, &scene.worktree, &scene.env).unwrap();
         assert_eq!(scene.user("shop"), main_in(&scene.checkout));
 
         if package == "src/shop" {

@@ -36,6 +36,8 @@ pub enum Caveat {
     LeadsBack { file: PathBuf },
     /// The worktree lacks this code, and a shared Python environment then finds the checkout's.
     FallsBack { path: PathBuf },
+    /// A shared Python environment imports this other worktree, which has installed itself there.
+    OtherWorktree { path: PathBuf },
     /// Python has a copy of the project that was installed before the check, and is not editable.
     InstalledCopy { folder: PathBuf },
     /// The worktree's environment could not be made in full.

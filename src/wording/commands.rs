@@ -75,6 +75,9 @@ fn caveat(caveat: &Caveat) -> String {
             "The worktree lacks {}, so Python can import yours; a virtualenv in the project avoids that.",
             path.display()
         ),
+        Caveat::OtherWorktree { path } => {
+            format!("Python imports another worktree, {}; a virtualenv in the project avoids that.", path.display())
+        }
         Caveat::InstalledCopy { folder } => {
             format!("Python has an older copy of the project, {}; install it with `pip install -e`.", folder.display())
         }

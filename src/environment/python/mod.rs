@@ -2,7 +2,7 @@
 
 pub mod relocate;
 pub mod shared;
-mod site;
+pub mod site;
 
 use super::Mapping;
 use crate::model::Caveat;
@@ -34,6 +34,7 @@ pub fn caveats(mapping: &Mapping, env: &Env, began: SystemTime) -> Vec<Caveat> {
     let leading_back = own.filter_map(|folder| relocate::leading_back(mapping, folder));
     let mut caveats: Vec<_> = leading_back.map(|file| Caveat::LeadsBack { file: shown(file) }).collect();
     caveats.extend(shared::only_in_checkout(mapping, env).map(|path| Caveat::FallsBack { path }));
+    caveats.extend(shared::other_worktree(mapping, env).map(|path| Caveat::OtherWorktree { path }));
     let installed =
         in_use.iter().flat_map(|folder| site::package_folders(folder)).flat_map(|site| site::entries(&site));
     let copies = installed.filter(|folder| is_older_copy(mapping, folder, began));

@@ -4,14 +4,15 @@
 use super::relocate::{read_if_named, rewrite};
 use super::site;
 use crate::environment::Mapping;
+use crate::home::projects::git_folder;
 use crate::os::files;
 use crate::protocol::Env;
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-/// Every file outside both folders by which Python is led into the first, with its content.
-fn pointers(mapping: &Mapping, env: &Env) -> Vec<(PathBuf, Vec<u8>)> {
+/// The files that may lead Python to a project's source, in the environments outside both folders.
+fn outside(mapping: &Mapping, env: &Env) -> Vec<PathBuf> {
     let mut prefixes = site::prefixes(env);
     // An active environment hides the system's packages and the user's.
     if prefixes.iter().any(|prefix| prefix.join("pyvenv.cfg").exists() && !sees_system(prefix)) {
@@ -20,10 +21,21 @@ fn pointers(mapping: &Mapping, env: &Env) -> Vec<(PathBuf, Vec<u8>)> {
         prefixes.extend(env.get("HOME").map(|home| Path::new(home).join(".local")));
     }
     prefixes.retain(|prefix| !prefix.starts_with(mapping.to) && mapping.inside(prefix).is_none());
-    let sites = prefixes.iter().flat_map(|prefix| site::package_folders(prefix));
+    pointers_in(prefixes)
+}
+
+fn pointers_in(prefixes: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let sites = prefixes.into_iter().flat_map(|prefix| site::package_folders(&prefix));
     let sites: BTreeSet<_> = sites.flat_map(dunce::canonicalize).collect();
-    let files = sites.iter().flat_map(|site| site::pointers(site));
-    files.filter_map(|file| read_if_named(mapping, &file).map(|text| (file, text))).collect()
+    sites.iter().flat_map(|site| site::pointers(site)).collect()
+}
+
+/// Those that lead into the first folder, with their content.
+fn pointers(mapping: &Mapping, env: &Env) -> Vec<(PathBuf, Vec<u8>)> {
+    outside(mapping, env)
+        .into_iter()
+        .filter_map(|file| read_if_named(mapping, &file).map(|text| (file, text)))
+        .collect()
 }
 
 fn sees_system(virtualenv: &Path) -> bool {
@@ -81,9 +93,24 @@ pub fn only_in_checkout(mapping: &Mapping, env: &Env) -> Option<PathBuf> {
     code.filter_map(|entry| mapping.inside(&entry)).find(|path| !mapping.to.join(path).exists())
 }
 
-/// A `pip install -e .` in the worktree points a shared environment at it, which breaks the user's imports once the
-/// worktree is gone. This points it at the checkout again. `env` is the parent's.
-pub fn restore_shared(checkout: &Path, worktree: &Path, env: &Env) -> Result<()> {
+/// Another worktree of the project, at which its own `pip install -e .` has pointed a shared environment.
+pub fn other_worktree(mapping: &Mapping, env: &Env) -> Option<PathBuf> {
+    let git_folders = |top: &Path| dunce::canonicalize(git_folder(top)?.parent()?).ok();
+    let own = git_folders(mapping.to)?;
+    let other = |record: PathBuf| {
+        let json: serde_json::Value = serde_json::from_slice(&std::fs::read(record).ok()?).ok()?;
+        let source = url::Url::parse(json["url"].as_str()?).ok()?.to_file_path().ok()?;
+        let top = source.ancestors().find(|top| git_folders(top).as_ref() == Some(&own))?;
+        (!same_file::is_same_file(top, mapping.to).ok()?).then(|| top.to_owned())
+    };
+    outside(mapping, env).into_iter().filter(|file| file.ends_with("direct_url.json")).find_map(other)
+}
+
+/// A `pip install -e .` in the worktree can point an environment of the user's at it, which breaks their imports once
+/// the worktree is gone. This points it at the checkout again. `env` is the parent's.
+pub fn restore_users(checkout: &Path, worktree: &Path, env: &Env) -> Result<()> {
     let back = Mapping::new(worktree, checkout);
-    pointers(&back, env).iter().try_for_each(|(file, _)| rewrite(&back, file))
+    let active = super::active_virtualenvs(checkout, env).into_iter().map(|path| checkout.join(path));
+    let in_checkout = site::entries(checkout).into_iter().filter(|entry| super::is_virtualenv(entry)).chain(active);
+    outside(&back, env).iter().chain(&pointers_in(in_checkout)).try_for_each(|file| rewrite(&back, file))
 }
