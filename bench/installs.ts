@@ -1,6 +1,6 @@
 // How soon a worktree can run a project's tests: with what `offshoot init` proposes, and with a clean install.
 import { execFile } from "node:child_process";
-import { existsSync, globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -39,8 +39,13 @@ function cpuMs(stats: string[]): number {
   return ticks.reduce((sum, count) => sum + Number(count), 0) * MS_PER_TICK;
 }
 
-async function measure(kind: InstallProject, home: ScratchHome, requests: ModelRequest[]): Promise<Readings> {
-  const { root, agentDir, project, env } = home;
+async function measure(
+  kind: InstallProject,
+  home: ScratchHome,
+  requests: ModelRequest[],
+  isCleanFirst: boolean,
+): Promise<Readings> {
+  const { project, env } = home;
   Object.assign(env, installerVariables());
   const shell = async (script: string): Promise<string> =>
     (await promisify(execFile)("sh", ["-ec", script], { cwd: project, env: { ...env, OFFSHOOT } })).stdout;
@@ -52,32 +57,38 @@ async function measure(kind: InstallProject, home: ScratchHome, requests: ModelR
   await shell(`${kind.lock ?? ":"}; ${kind.install}; git init -q; git add .
     git -c user.name=B -c user.email=b@example.com commit -qm first; "$OFFSHOOT" init --yes; sync`);
 
-  const began = performance.now();
-  const stat = await shell(`git worktree add -q ../plain; cd ../plain; (${kind.install}) >&2; cat /proc/$$/stat`);
-  const clean = performance.now() - began;
-  await shell("sync");
+  async function clean(): Promise<Readings> {
+    const began = performance.now();
+    const stat = await shell(`git worktree add -q ../plain; cd ../plain; (${kind.install}) >&2; cat /proc/$$/stat`);
+    return { [`${kind.name}Clean`]: performance.now() - began, [`${kind.name}CleanCpu`]: cpuMs([stat]) };
+  }
 
+  const readings: Readings = {};
+  const pair = [clean, () => ready(kind, home, requests)];
+  for (const take of isCleanFirst ? pair : pair.reverse()) {
+    Object.assign(readings, await take());
+    await shell("sync");
+  }
+  return readings;
+}
+
+async function ready(kind: InstallProject, home: ScratchHome, requests: ModelRequest[]): Promise<Readings> {
+  const { root, agentDir } = home;
   // The set-up ends by noting the time, and what it and the supervisor have used.
   const [file = ""] = globSync(join(agentDir, "offshoot/projects/*.json"));
   const saved = JSON.parse(readFileSync(file, "utf8")) as { setup: string };
-  const note = '{ date +%s%3N; cat /proc/$$/stat /proc/$PPID/stat; } > "$HOME/note" && mv "$HOME/note" "$HOME/ready"';
-  writeFileSync(
-    file,
-    JSON.stringify({ ...saved, setup: [saved.setup, kind.build, note].filter(Boolean).join(" && ") }),
-  );
+  const note = '{ date +%s%3N; cat /proc/$$/stat /proc/$PPID/stat; } > "$HOME/ready"';
+  const setup = [saved.setup, kind.build, note].filter(Boolean).join(" && ");
+  writeFileSync(file, JSON.stringify({ ...saved, setup }));
   new Parent(home, REPOSITORY).prompt("Start a worker.");
-  for (const end = performance.now() + LIMIT_MS; !existsSync(join(root, "ready")); await sleep(POLL_MS)) {
-    const result = requests.flatMap(({ messages }) => messages).find(({ text }) => text.startsWith("<agent_result"));
-    if (result || performance.now() > end) throw new Error(result?.text ?? "out of time");
-  }
+  // Its check passes too, and nothing of it runs into the next measurement.
+  const result = () =>
+    requests.flatMap(({ messages }) => messages).find(({ text }) => text.startsWith("<agent_result"));
+  for (const end = performance.now() + LIMIT_MS; !result() && performance.now() < end; ) await sleep(POLL_MS);
+  if (!result()?.text.includes("passed (exit code 0)")) throw new Error(result()?.text ?? "out of time");
   const [readyAt, ...stats] = readFileSync(join(root, "ready"), "utf8").trim().split("\n");
   const calledAt = performance.timeOrigin + (requests[0]?.answeredAt ?? Number.NaN);
-  return {
-    [`${kind.name}Clean`]: clean,
-    [`${kind.name}Ready`]: Number(readyAt) - calledAt,
-    [`${kind.name}CleanCpu`]: cpuMs([stat]),
-    [`${kind.name}ReadyCpu`]: cpuMs(stats),
-  };
+  return { [`${kind.name}Ready`]: Number(readyAt) - calledAt, [`${kind.name}ReadyCpu`]: cpuMs(stats) };
 }
 
 function replyTo({ messages }: ModelRequest): Reply {
@@ -85,15 +96,20 @@ function replyTo({ messages }: ModelRequest): Reply {
   return { calls: [{ name: "spawn_agent", args: { task_name: "change", agent_type: "worker", message: "Look." } }] };
 }
 
-export const INSTALLS: Measure[] = INSTALL_PROJECTS.map((kind) => ({
-  name: `install-${kind.name}`,
-  appliesTo: ({ name }) => name === "offshoot",
-  take(contender) {
-    const requests: ModelRequest[] = [];
-    const respond = (request: ModelRequest): Reply => {
-      requests.push(request);
-      return replyTo(request);
-    };
-    return inHome(contender, respond, (home) => measure(kind, home, requests));
-  },
-}));
+export const INSTALLS: Measure[] = INSTALL_PROJECTS.map((kind) => {
+  // The two take turns at going first, so that a drift in the machine's load favours neither.
+  let isCleanFirst = false;
+  return {
+    name: `install-${kind.name}`,
+    appliesTo: ({ name }) => name === "offshoot",
+    take(contender) {
+      const requests: ModelRequest[] = [];
+      const respond = (request: ModelRequest): Reply => {
+        requests.push(request);
+        return replyTo(request);
+      };
+      isCleanFirst = !isCleanFirst;
+      return inHome(contender, respond, (home) => measure(kind, home, requests, isCleanFirst));
+    },
+  };
+});
