@@ -48,7 +48,7 @@ export interface Replies {
   openGroup: GroupEnd;
   offer: MemberTurn;
   endGroup: null;
-  remove: null;
+  remove: Array<string>;
   retire: boolean;
 }
 
@@ -156,6 +156,8 @@ transientKeys: Array<string>, };
 
 export type CancelRequest = { request: number, };
 
+export type Caveat = { "kind": "namesCheckout" } | { "kind": "leadsBack", file: string, } | { "kind": "fallsBack", path: string, } | { "kind": "otherWorktree", path: string, } | { "kind": "installedCopy", folder: string, } | { "kind": "incomplete", error: string, };
+
 export type ChangesState = "waiting" | "applied" | "discarded";
 
 export type ChangesView = { state: ChangesState, text: string, };
@@ -180,7 +182,11 @@ changedTests?: Array<string>,
 /**
  * Set if the agent gave up: whether the check also fails on the files that it started from.
  */
-startFails?: boolean, };
+startFails?: boolean, 
+/**
+ * Why a pass may say nothing about the worktree's code.
+ */
+caveats?: Array<Caveat>, };
 
 export type ChildCommand = { "type": "open" } & SessionSpec | { "type": "get_state" } | { "type": "prompt", id: string, message: string, streamingBehavior: "steer", } | { "type": "extension_ui_response", id: string, } & ({ "value": string } | { "confirmed": boolean } | { "cancelled": boolean }) | { "type": "clear_queue" } | { "type": "abort" } | { "type": "close" };
 

@@ -47,7 +47,7 @@ function cardLines(card: ResultCard, expanded: boolean, sequel: Sequel, theme: T
   const tinted = (tint: Parameters<Theme["fg"]>[0], text: string[]) => text.map((line) => theme.fg(tint, line));
   const warnings = card.warnings ?? [];
   const check = tinted(
-    card.check?.passed ? "success" : color,
+    card.check?.caveats ? "warning" : card.check?.passed ? "success" : color,
     wrap(card.check ? `Check: ${oneLine(checkFact(card.check))}` : "", width),
   );
   if (!expanded) {

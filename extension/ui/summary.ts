@@ -5,7 +5,18 @@ import { oneLine, plain } from "../host/text.ts";
 import type { AgentView } from "../protocol.ts";
 import { TOOL_NAMES } from "../tools/index.ts";
 import type { AgentList } from "./agent-list.ts";
-import { checkFact, dateAndTime, dollars, duration, fit, gist, LOOKS, percent, type ShownStatus } from "./text.ts";
+import {
+  checkFact,
+  dateAndTime,
+  dollars,
+  duration,
+  fit,
+  gist,
+  LOOKS,
+  passedWord,
+  percent,
+  type ShownStatus,
+} from "./text.ts";
 
 export const elapsed = ({ startedAt, endedAt }: AgentView): string =>
   startedAt === null ? "" : duration((endedAt ?? Date.now()) - startedAt);
@@ -21,7 +32,10 @@ function activityOf(agent: AgentView, status: ShownStatus): string {
   const changes = agent.changes ? `${agent.changes.text} · ` : "";
   if (status === "check failed") return `${changes}check failed: ${agent.check?.command}`;
   if (status !== "completed") return `${changes}${status}: ${agent.cause}`;
-  return changes + ([agent.check && "check passed", gist(agent.output)].filter(Boolean).join(" · ") || status);
+  return (
+    changes +
+    ([agent.check && `check ${passedWord(agent.check)}`, gist(agent.output)].filter(Boolean).join(" · ") || status)
+  );
 }
 
 /** The dim columns of a row. As the terminal narrows, those that tell least go first. */

@@ -61,8 +61,14 @@ export function shownStatus(status: Status, run: Partial<Pick<AgentView, "questi
   return run.check?.passed === false ? "check failed" : status;
 }
 
-export function checkFact({ command, passed, exitCode, attempts }: Check): string {
-  const verdict = passed ? "passed" : `failed (${exitCode === null ? "no exit code" : `exit code ${exitCode}`})`;
+/** For a check that has passed, perhaps on other code than the worktree's. */
+export const passedWord = ({ caveats }: Check): string => (caveats ? "passed, with doubts" : "passed");
+
+export function checkFact(check: Check): string {
+  const { command, passed, exitCode, attempts } = check;
+  const verdict = passed
+    ? passedWord(check)
+    : `failed (${exitCode === null ? "no exit code" : `exit code ${exitCode}`})`;
   return `${command} ${verdict}${attempts > 1 ? ` on attempt ${attempts}` : ""}`;
 }
 

@@ -5,6 +5,7 @@ use super::project::Project;
 use crate::home::{Home, config::Config};
 use crate::model::{Agent, Cause, ChangesBrief, Check, Millis, ParentKind, Status, short_id};
 use crate::os::job::Job;
+use crate::store;
 use crate::store::Stored;
 use crate::store::batch::Batch;
 use crate::store::orphans::mark_orphans;
@@ -208,12 +209,14 @@ pub struct AgentJson<'a> {
     cost_usd: f64,
     cache_share: Option<f64>,
     cwd: &'a Path,
+    worktree: Option<PathBuf>,
+    branch: Option<String>,
     parent_session: &'a str,
     session_file: PathBuf,
 }
 
 pub fn json(agent: &Agent) -> AgentJson<'_> {
-    let run = agent.run();
+    let (run, plan) = (agent.run(), agent.spec.worktree.as_ref());
     AgentJson {
         id: agent.short_id(),
         name: &agent.name,
@@ -238,6 +241,10 @@ pub fn json(agent: &Agent) -> AgentJson<'_> {
         cost_usd: agent.cost(),
         cache_share: run.usage.cache_share(),
         cwd: &agent.spec.cwd,
+        // One that is starting has none yet, and a script may ask at once.
+        worktree: Some(agent.worktree_path()).filter(|path| plan.is_some() && (agent.is_active() || path.exists())),
+        branch: plan
+            .map(|plan| store::workspace::read(agent, plan).map_or(plan.branch.clone(), |record| record.branch)),
         parent_session: &agent.parent,
         session_file: agent.session_file(),
     }

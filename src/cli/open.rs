@@ -3,12 +3,14 @@
 use super::foreground::in_foreground;
 use super::{agents, output};
 use crate::driver::Launch;
+use crate::environment;
 use crate::home::{Home, config::Config};
 use crate::ipc::client::Client;
+use crate::launch::commands;
 use crate::model::Agent;
 use crate::os::{job::Job, platform, sweep};
 use crate::panes;
-use crate::protocol::{Env, Handover, Runtime, request};
+use crate::protocol::{Env, Handover, Runtime, WorktreeBounds, request};
 use crate::store::open_lock::OpenLock;
 use crate::wording::{Reader, note, workspace as wording};
 use crate::workspace::{Workspace, open};
@@ -45,9 +47,10 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         "`offshoot open` needs a terminal. From a script, use `offshoot send`."
     );
     let lock = take_lock(&agent).await?;
-    let Handover { record, folder, env: lent } =
+    let Handover { mut record, folder, env: lent } =
         Client::call(home, &agent.parent, request::TakeOver { agent: agent.id.clone() }).await?;
     let env = lent.map_or(env.clone(), |lent| lent.in_terminal_of(&env));
+    commands::refresh_or_keep(home, &mut record.spec, &env).iter().for_each(|warning| output::tell(warning));
     let visited = visit(&Agent { folder, ..record }, env, &lock).await;
     drop(lock);
     let handed_back = Client::call(home, &agent.parent, request::HandBack { agent: agent.id.clone() }).await;
@@ -84,7 +87,10 @@ async fn visit(agent: &Agent, env: Env, lock: &OpenLock) -> Result<()> {
         ensure!(status.success(), "Its Pi ended with {status}. The conversation is kept.");
         Ok(())
     };
-    let outcome = outcome.await;
+    let mut outcome = outcome.await;
+    if let Some(WorktreeBounds { checkout, worktree }) = launch.bounds() {
+        outcome = outcome.and(environment::restore_users(&checkout, &worktree, &launch.env));
+    }
     // Only what the set-up left running has the agent's mark. What the user started in Pi is theirs.
     if agent.spec.setup.is_some()
         && let Some(leftovers) = sweep::sweep(vec![agent.id.clone()], None).await
@@ -96,7 +102,7 @@ async fn visit(agent: &Agent, env: Env, lock: &OpenLock) -> Result<()> {
 
 /// A worktree that held nothing, or whose changes were landed, has been removed.
 async fn prepare_worktree(agent: &Agent, launch: &Launch) -> Result<()> {
-    let mut workspace = Workspace::load(agent, &Job::default())?;
+    let mut workspace = Workspace::load(agent, &Job::default().with_env(launch.env.clone()))?;
     let opened = open::open(&mut workspace)?;
     opened.notes.iter().for_each(|note| output::tell(&wording::note(note, agent, Reader::Shell)));
     if !opened.is_new {

@@ -207,7 +207,11 @@ impl Outcome {
         let mut notes: Vec<_> = workspace::changed_in_place(agent, run).into_iter().collect();
         notes.extend(run.notes.iter().filter_map(describe));
         if layout == Layout::Item {
-            let passed = agent.check().into_iter().filter(|check| check.passed).map(|_| "check passed".to_owned());
+            let passed = agent
+                .check()
+                .into_iter()
+                .filter(|check| check.passed)
+                .map(|pass| format!("check {}", check::passed_word(pass)));
             let facts: Vec<_> = agent.changes.iter().map(workspace::brief).chain(passed).collect();
             notes.extend((!facts.is_empty()).then(|| facts.join(", ")));
             return notes;
@@ -234,6 +238,8 @@ impl Outcome {
             return Some(format!("It asks: {answer}\nTo answer: offshoot send {id} <answer> && offshoot wait {id}"));
         }
         let failed_check = run.check.as_ref().filter(|check| !check.passed);
-        failed_check.map(check::describe).or_else(|| self.applied.clone()?.err())
+        failed_check
+            .map(|failure| check::with_origin(failure, &self.agent.spec))
+            .or_else(|| self.applied.clone()?.err())
     }
 }

@@ -48,12 +48,16 @@ pub async fn run(home: &Home, Args { targets, force }: Args) -> Result<()> {
     if was_any_kept { Err(output::Exit(1).into()) } else { Ok(()) }
 }
 
+fn warn(warnings: Vec<String>) {
+    warnings.iter().for_each(|warning| output::tell(warning));
+}
+
 async fn remove_agent(home: &Home, agent: &Agent, force: bool) -> Result<String> {
     // A new supervisor first ends the run that a dead one left on record as running.
     if agent.is_active() && !agents::as_current(home, agent.clone()).is_active() {
         super::follow::settled(home, &agent.parent, &agent.id, |_| {}).await?;
     }
-    Client::call(home, &agent.parent, request::Remove { agent: agent.id.clone(), force }).await?;
+    warn(Client::call(home, &agent.parent, request::Remove { agent: agent.id.clone(), force }).await?);
     Ok(format!("{} ({})", agent.name, agent.short_id()))
 }
 
@@ -77,7 +81,7 @@ async fn remove_batch(home: &Home, batch: &Batch, force: bool) -> Result<String>
     } else if let Some(warning) = damaged.first() {
         bail!("{name} was not removed. {warning} Restore that file, or delete its folder.");
     }
-    batch.each_item(|item| erase(&item, &Job::default()))?;
+    batch.each_item(|item| erase(home, &item, &Job::default()).map(warn))?;
     batch.remove()?;
     Ok(format!("the batch {name}, with {count} item{}", if count == 1 { "" } else { "s" }))
 }

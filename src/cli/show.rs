@@ -97,7 +97,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
             "Cause",
             run.end.as_ref().and_then(|end| cause::describe(&agent, end, Some(Reader::Shell))).unwrap_or_default(),
         ),
-        ("Check", agent.check().map(check::describe).unwrap_or_default()),
+        ("Check", agent.check().map(|verdict| check::with_origin(verdict, &agent.spec)).unwrap_or_default()),
         (
             "Waits",
             run.question()

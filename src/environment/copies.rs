@@ -33,3 +33,11 @@ pub fn last_install(folder: &Path) -> Option<SystemTime> {
     };
     records.iter().filter_map(|record| record.metadata().ok()?.modified().ok()).max()
 }
+
+/// The virtualenvs in the checkout that these lines of `.worktreeinclude` name outright, relative to its top.
+pub fn virtualenvs_among(checkout: &Path, patterns: &[String]) -> Vec<PathBuf> {
+    let paths = patterns.iter().filter_map(|line| line.strip_prefix('/')).map(|line| line.replace('\\', ""));
+    let paths = paths.map(|path| PathBuf::from(path.trim_end_matches('/')));
+    let is_inside = |path: &PathBuf| path.file_name().is_some() && path.iter().all(|name| name != ".." && name != "/");
+    paths.filter(|path| is_inside(path) && is_virtualenv(&checkout.join(path))).collect()
+}

@@ -9,7 +9,7 @@ mod python;
 #[cfg(all(test, unix))]
 mod tests;
 
-pub use copies::{adopt, holds_paths, last_install};
+pub use copies::{adopt, holds_paths, last_install, virtualenvs_among};
 use mapping::Mapping;
 pub use outside::outside_dependencies;
 pub use python::shared::{restore_users, shared_environments};

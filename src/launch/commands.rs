@@ -47,6 +47,13 @@ pub fn refresh(home: &Home, config: &Config, spec: &mut Spec, env: &Env) -> Resu
     choose(home, config, template, spec.worktree.is_some(), spec, env)
 }
 
+/// For a step that a faulty file must not block. The agent then keeps its commands, and this returns a warning.
+pub fn refresh_or_keep(home: &Home, spec: &mut Spec, env: &Env) -> Option<String> {
+    let mut fresh = spec.clone();
+    let refreshed = Config::read(home).and_then(|config| refresh(home, &config, &mut fresh, env));
+    refreshed.map(|_| *spec = fresh).err().map(|error| format!("The commands of its last run were used: {error:#}"))
+}
+
 pub fn of_template(template: &Template) -> Option<(Origin, Commands)> {
     let commands = Commands { setup: template.setup.clone(), check: template.check.clone(), teardown: None };
     Some((Origin::Template(template.file.clone()), commands))
@@ -78,10 +85,10 @@ pub fn choose(
 ) -> Result<Vec<String>> {
     let (mut places, mut notes) = (Vec::from_iter(template), Vec::new());
     if in_worktree {
-        spec.copy.clear();
         if let Some(here) = ProjectFolder::of(&spec.cwd) {
-            places.extend(saved_by_init(home, &here, &mut spec.copy)?);
-            spec.copy.extend(needed_files(&here, spec, env));
+            let mut copy = Vec::new();
+            places.extend(saved_by_init(home, &here, &mut copy)?);
+            spec.copy = [copy, needed_files(&here, spec, env)].concat();
         }
         if spec.trust == Trust::Given {
             places.extend(in_settings(&spec.cwd)?.map(|(file, commands)| (Origin::Settings(file), commands)));
@@ -123,8 +130,12 @@ fn saved_by_init(home: &Home, here: &ProjectFolder, copy: &mut Vec<String>) -> R
 }
 
 /// What the parent itself is using, and git may ignore: its virtualenv, and the project's MCP servers.
-fn needed_files(here: &ProjectFolder, spec: &Spec, env: &Env) -> Vec<String> {
+pub fn needed_files(here: &ProjectFolder, spec: &Spec, env: &Env) -> Vec<String> {
     let mut paths = environment::active_virtualenvs(&here.top, env);
+    // An agent keeps its virtualenv when it is resumed or landed from another shell.
+    paths.extend(environment::virtualenvs_among(&here.top, &spec.copy));
+    paths.sort();
+    paths.dedup();
     let servers = here.subfolder.join(".pi/mcp.json");
     let has_mcp = spec.loads_extension(MCP) || spec.fork.is_some();
     if has_mcp && spec.trust == Trust::Given && here.top.join(&servers).exists() {

@@ -107,7 +107,7 @@ impl Agent {
     }
 
     pub fn worktree_path(&self) -> PathBuf {
-        self.folder.join("worktree")
+        self.folder.join(self.spec.worktree.as_ref().and_then(|plan| plan.folder.as_deref()).unwrap_or("worktree"))
     }
 
     pub fn kept_path(&self) -> PathBuf {

@@ -1,5 +1,6 @@
 //! What the user's check said.
 
+use super::Caveat;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -24,4 +25,14 @@ pub struct Check {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub start_fails: Option<bool>,
+    /// Why a pass may say nothing about the worktree's code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<Vec<Caveat>>", optional))]
+    pub caveats: Vec<Caveat>,
+}
+
+impl Check {
+    pub fn is_plain_pass(&self) -> bool {
+        self.passed && self.caveats.is_empty()
+    }
 }

@@ -91,6 +91,7 @@ pub enum LandingNote {
     NotRemoved {
         error: String,
     },
+    TeardownFailed(Check),
     SideWork(Vec<SideWork>),
     /// The files that the user's paths did not match.
     LeftOut(Vec<PathBuf>),

@@ -151,6 +151,11 @@ impl Spec {
         self.extensions.iter().any(|own| Path::new(file).starts_with(own))
     }
 
+    /// Whether the user has said what a worktree needs, so that what it lacks is no news.
+    pub fn is_set_up(&self) -> bool {
+        self.setup.is_some() || matches!(self.origins.check, Some(super::Origin::Init(_)))
+    }
+
     pub fn is_private(&self) -> bool {
         self.fork.as_ref().is_some_and(|fork| fork.kind == ForkKind::Private)
     }

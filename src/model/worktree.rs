@@ -1,7 +1,7 @@
 //! An agent's worktree: how it is planned, and what receipts and results say of it. Paths are relative to the
 //! repository, unless they say otherwise.
 
-use super::{AgentId, ChangedFile, ChangesSize, Obstacle, Pair, SideWork};
+use super::{AgentId, ChangedFile, ChangesSize, Check, Obstacle, Pair, SideWork};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -15,6 +15,9 @@ pub struct WorktreePlan {
     pub repository: PathBuf,
     pub subfolder: PathBuf,
     pub branch: String,
+    /// The name of the worktree's folder. Formats 1 and 2 had one name for all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     /// The parent's HEAD when the agent was spawned.
     pub head: String,
     #[serde(default)]
@@ -75,6 +78,7 @@ pub enum WorkspaceNote {
     NotChecked {
         error: String,
     },
+    TeardownFailed(Check),
     Changed(Box<Summary>),
     /// Another agent's waiting changes touch the same files.
     Overlap {

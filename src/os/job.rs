@@ -55,6 +55,10 @@ impl Job {
         Job { cancelled: watch::Sender::default(), ..self.clone() }
     }
 
+    pub fn env(&self) -> Arc<Env> {
+        self.env.clone().unwrap_or_else(|| Env::of_this_process().into())
+    }
+
     pub fn marker(&self) -> &str {
         self.marker.as_deref().unwrap_or_default()
     }
@@ -131,6 +135,12 @@ impl Job {
     pub fn lock(&self, path: &Path) -> Result<File> {
         self.wait_for(|| try_lock(path, File::try_lock))
     }
+}
+
+/// A marker for processes that a sweep for the job must spare, and one for its owner must find.
+pub fn marker_beside(marker: &str, purpose: &str) -> String {
+    let owner = marker.split_once('@').map_or(marker, |(_, owner)| owner);
+    format!("{}@{owner}", &crate::model::derived_id(&[purpose, marker])[..15])
 }
 
 /// `how` is `File::try_lock` or `File::try_lock_shared`.

@@ -167,7 +167,8 @@ requests! {
     /// The reply comes when the command has something to do about this member.
     Offer { agent: AgentId, starts: u32 } -> MemberTurn;
     EndGroup { end: model::GroupEnd } -> ();
-    Remove { agent: AgentId, force: bool } -> ();
+    /// Replies with warnings.
+    Remove { agent: AgentId, force: bool } -> Vec<String>;
     /// From a shell that needs the lease. The reply is whether the supervisor had nothing to do, and so leaves.
     Retire {} -> bool;
 }

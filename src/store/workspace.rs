@@ -117,7 +117,9 @@ pub fn brief_of(record: &WorkspaceRecord, may_hold_more: bool) -> Option<Changes
         (Some(failure), _) => Some(failure.clone()),
         // A pass of the agent's own files says nothing of those that were written.
         (_, Proof::FailedAlready | Proof::Skipped) => own.filter(|own| !own.passed),
-        (_, Proof::Passed { check, .. }) => own.filter(|own| own.passed).or(Some(check.clone())),
+        (_, Proof::Passed { check, .. }) => {
+            own.filter(|own| own.passed && check.is_plain_pass()).or(Some(check.clone()))
+        }
         _ => own,
     };
     Some(ChangesBrief {

@@ -154,7 +154,8 @@ impl Supervisor {
 
     fn fail(&mut self, id: AgentId, cause: Cause) {
         let prestart = self.take_any_prestart(&id);
-        let failing = run::fail(self.state.agent(&id).clone(), cause, self.reporter(&id));
+        let env = self.state.shell_env(&id).unwrap_or_else(|| self.env.clone());
+        let failing = run::fail(self.state.agent(&id).clone(), env, cause, self.reporter(&id));
         let ending = async {
             let complaint = match prestart {
                 Some(prestart) => prestart.abandon().await,

@@ -2,7 +2,7 @@
 
 mod connection;
 mod effects;
-mod jobs;
+pub mod jobs;
 mod landing;
 mod prestart;
 mod pulse;

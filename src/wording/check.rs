@@ -1,13 +1,19 @@
 //! What the user's commands, set-up and check, have said.
 
-use super::{steps, text};
-use crate::model::Check;
+use super::{commands, steps, text};
+use crate::model::{Check, Spec};
 
 const COMMAND_BYTES: usize = 300;
 
 pub fn describe(check: &Check) -> String {
     let Check { command, passed, exit_code, attempts, output, .. } = check;
     let mut text = match passed {
+        true if !check.is_plain_pass() => format!(
+            "The check `{}` {}. {}",
+            text::one_line(command, COMMAND_BYTES),
+            passed_word(check),
+            commands::caveats(&check.caveats)
+        ),
         true => format!("The check `{}` passed (exit code 0).", text::one_line(command, COMMAND_BYTES)),
         false => failure("check", command, *exit_code, ""),
     };
@@ -26,6 +32,20 @@ pub fn describe(check: &Check) -> String {
         None => "",
     };
     with_output(text, output)
+}
+
+/// For a check that has passed.
+pub fn passed_word(check: &Check) -> &'static str {
+    if check.is_plain_pass() { "passed" } else { "passed, with doubts" }
+}
+
+/// A failure also says where the command comes from.
+pub fn with_origin(check: &Check, spec: &Spec) -> String {
+    describe(check) + &if check.passed { String::new() } else { commands::where_from(spec, &check.command) }
+}
+
+pub fn teardown_failure(Check { command, exit_code, output, .. }: &Check, spec: &Spec) -> String {
+    failure("teardown", command, *exit_code, output) + &commands::where_from(spec, command)
 }
 
 /// The message with which a failure goes back to the agent.

@@ -59,7 +59,7 @@ pub fn outside_dependencies(paths: &[PathBuf]) -> String {
 /// It follows the words of a pass.
 pub fn caveats(caveats: &[Caveat]) -> String {
     let reasons: Vec<_> = caveats.iter().map(caveat).collect();
-    format!("But it may not have tested these changes: {}", reasons.join(" "))
+    format!("It may not have tested these changes: {}", reasons.join(" "))
 }
 
 fn caveat(caveat: &Caveat) -> String {

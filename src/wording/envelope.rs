@@ -107,7 +107,7 @@ impl Envelope {
         if card.fork {
             facts.push(format!("Session: {}", card.session_file.display()));
         }
-        facts.extend(run.check.iter().map(check::describe));
+        facts.extend(run.check.iter().map(|verdict| check::with_origin(verdict, &agent.spec)));
         if end.question.is_some() && index + 1 < agent.runs.len() {
             facts.push("It has been sent a message since, and has gone on.".into());
         } else if end.question.is_some() {

@@ -129,12 +129,12 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
                 rest(notes)
             )
         }
-        Landing::Checked(verdict) => format!("{who}: {}", check::describe(verdict)),
+        Landing::Checked(verdict) => format!("{who}: {}", check::with_origin(verdict, &agent.spec)),
         Landing::Resolving { obstacle, .. } => {
             format!("{who} is settling this in its worktree: {}", obstacle::fact(obstacle))
         }
         Landing::Held(held) => {
-            let evidence = obstacle::evidence(held).map(|evidence| format!("\n{evidence}")).unwrap_or_default();
+            let evidence = obstacle::evidence(held, agent).map(|evidence| format!("\n{evidence}")).unwrap_or_default();
             format!("Nothing was applied. {}{evidence}", obstacle::describe(held, agent, reader))
         }
         Landing::UndoBlocked(blocker) => {
@@ -175,6 +175,7 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
 fn proved(proof: &Proof) -> String {
     match proof {
         Proof::NoCheck => String::new(),
+        Proof::Passed { check, .. } if !check.is_plain_pass() => format!(" {}", check::describe(check)),
         Proof::Passed { uncovered, .. } if uncovered.is_empty() => " The check passed on the result.".into(),
         Proof::Passed { uncovered, .. } => {
             format!(" The check passed, but without what you changed meanwhile in {}.", list(uncovered))
@@ -195,6 +196,7 @@ fn note(note: &LandingNote, agent: &Agent) -> String {
             format!("Its branch {branch} stays: it has commits that were not among them.")
         }
         LandingNote::NotRemoved { error } => format!("Its worktree or branch could not be removed: {error}."),
+        LandingNote::TeardownFailed(failure) => check::teardown_failure(failure, &agent.spec),
         LandingNote::SideWork(work) => format!("Not among them is what it put aside: {}.", obstacle::side_work(work)),
         LandingNote::LeftOut(files) => format!("Left out: {}.", list(files)),
         LandingNote::DuringOperation(command) => {
@@ -271,7 +273,7 @@ fn summary(landed: &[(Agent, Landing)], reader: Reader) -> String {
                 .map(|(agent, why)| format!("  {:width$}  {}", agent.name, obstacle::describe(why, agent, reader))),
         );
         let evidence =
-            held.iter().find_map(|(agent, why)| Some(format!("{}: {}", agent.name, obstacle::evidence(why)?)));
+            held.iter().find_map(|(agent, why)| Some(format!("{}: {}", agent.name, obstacle::evidence(why, agent)?)));
         lines.extend(evidence);
     }
     lines.join("\n")

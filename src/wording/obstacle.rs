@@ -104,7 +104,11 @@ pub fn fact(obstacle: &Obstacle) -> String {
 }
 
 /// What the check or hook said.
-pub fn evidence(obstacle: &Obstacle) -> Option<String> {
+pub fn evidence(obstacle: &Obstacle, agent: &Agent) -> Option<String> {
+    obstacle.check().map(|failure| check::with_origin(failure, &agent.spec)).or_else(|| bare_evidence(obstacle))
+}
+
+fn bare_evidence(obstacle: &Obstacle) -> Option<String> {
     match obstacle {
         Obstacle::HookRefused { output, .. } => Some(format!("End of its output:\n{output}")),
         _ => obstacle.check().map(check::describe),
@@ -194,6 +198,6 @@ pub fn task(obstacle: &Obstacle, conflicts: &[PathBuf]) -> String {
             all(conflicts)
         )
     });
-    let parts = [Some(reason).filter(|reason| !reason.is_empty()), settle, evidence(obstacle)];
+    let parts = [Some(reason).filter(|reason| !reason.is_empty()), settle, bare_evidence(obstacle)];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }

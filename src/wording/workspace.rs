@@ -1,7 +1,7 @@
 //! What is said about a worktree: in a receipt, to its agent, and in a result.
 
 use super::steps::{self, step};
-use super::{Reader, obstacle, text};
+use super::{Reader, check, obstacle, text};
 use crate::model::{
     Agent, ChangedFile, ChangesBrief, ChangesSize, ChangesState, LandAction, Note, Obstacle, Pair, PlanNote, Preview,
     Proof, Run, Summary, Unproven, WorkspaceNote, WorktreeFrom,
@@ -22,8 +22,8 @@ pub fn plan_note(note: &PlanNote) -> String {
         }
         PlanNote::UncommittedBehind => "Your uncommitted changes were left behind: it does not see them.".into(),
         PlanNote::IgnoredBehind(paths) => format!(
-            "Its worktree lacks what git ignores: {}{}. If the project needs any of that to build, name it in \
-             .worktreeinclude, or set `setup` (such as \"npm ci\") in Offshoot's config.json.",
+            "Its worktree lacks what git ignores: {}{}. If the project needs any of that to build, `offshoot init` \
+             (in Pi, /offshoot init) sets it up.",
             text::plain(&steps::list(&paths[..paths.len().min(LISTED_FOLDERS)])),
             if paths.len() > LISTED_FOLDERS { " and more" } else { "" },
         ),
@@ -40,6 +40,9 @@ pub fn directions(agent: &Agent) -> Option<String> {
         worktree.display(),
         plan.repository.display()
     );
+    if !agent.spec.is_read_only() {
+        text += " Others run beside you, so a server of yours takes one of the ten ports from $OFFSHOOT_PORT up.";
+    }
     if let Some(first) = &plan.on_top_of {
         text +=
             &format!(" Your worktree starts with the changes of the agent {}, which are its last commit.", first.name);
@@ -63,6 +66,7 @@ pub fn note(note: &WorkspaceNote, agent: &Agent, reader: Reader) -> String {
             format!("The set-up `{command}` failed while its worktree had conflicts, so it worked without.")
         }
         WorkspaceNote::NotBrought { path, error } => format!("Its worktree lacks {}: {error}.", path.display()),
+        WorkspaceNote::TeardownFailed(failure) => check::teardown_failure(failure, &agent.spec),
         WorkspaceNote::Changed(summary) => changed(summary, agent, reader),
         WorkspaceNote::NotChecked { error } => format!("The check could not be run: {error}."),
         WorkspaceNote::Overlap { agent: other, files, conflicts } => {
@@ -87,7 +91,10 @@ pub fn note(note: &WorkspaceNote, agent: &Agent, reader: Reader) -> String {
 /// The files that `edit` and `write` changed, other than in a worktree.
 pub fn changed_in_place(agent: &Agent, run: &Run) -> Option<String> {
     let (label, own) = match agent.spec.worktree {
-        Some(_) => ("Changed outside its worktree", Some(Path::new(&agent.id).join("worktree"))),
+        Some(_) => (
+            "Changed outside its worktree",
+            agent.worktree_path().file_name().map(|name| Path::new(&agent.id).join(name)),
+        ),
         None => ("Changed", None),
     };
     // By the end of its path: the files' paths have their links resolved, and the store may have moved.

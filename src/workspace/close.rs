@@ -4,6 +4,7 @@ use super::git::TOP;
 use super::land::candidate;
 use super::remove::{self, OtherCommits};
 use super::{Workspace, branch, capture, disk, outlook};
+use crate::environment;
 use crate::model::{ChangeSet, LandingNote, Preview, Stage, Summary, WorkspaceNote};
 use crate::os::files;
 use anyhow::{Result, bail};
@@ -24,9 +25,10 @@ pub fn close(workspace: &mut Workspace, end: RunEnd) -> Result<Vec<WorkspaceNote
     if !workspace.worktree.exists() {
         return Ok(Vec::new());
     }
+    environment::restore_users(&workspace.user().folder, &workspace.worktree.path, &workspace.user().job.env())?;
     let Stage::Ready(since) = workspace.record.stage else {
         // The agent has not been in it.
-        return remove::worktree(workspace, None).map(|()| Vec::new());
+        return Ok(Vec::from_iter(remove::worktree(workspace, None)?.map(WorkspaceNote::TeardownFailed)));
     };
     // A git command that was stopped with the agent may have left its lock.
     files::absent_is_fine(std::fs::remove_file(workspace.worktree.git().git_folder.join("index.lock")))?;
@@ -47,12 +49,15 @@ pub fn close(workspace: &mut Workspace, end: RunEnd) -> Result<Vec<WorkspaceNote
         notes.push(WorkspaceNote::KeptForAnswer);
     } else if !ignored.is_empty() {
         notes.push(WorkspaceNote::KeptForIgnored { branch: workspace.record.branch.clone(), files: ignored });
-    } else if let Some(LandingNote::NotRemoved { error }) = remove::all(workspace, None, OtherCommits::KeepTheBranch)
-        && workspace.worktree.exists()
-    {
-        bail!(error);
-    } else if notes.is_empty() {
-        notes.push(WorkspaceNote::Removed);
+    } else {
+        notes.extend(notes.is_empty().then_some(WorkspaceNote::Removed));
+        for note in remove::all(workspace, None, OtherCommits::KeepTheBranch) {
+            match note {
+                LandingNote::NotRemoved { error } if workspace.worktree.exists() => bail!(error),
+                LandingNote::TeardownFailed(failure) => notes.push(WorkspaceNote::TeardownFailed(failure)),
+                _ => {}
+            }
+        }
     }
     Ok(notes)
 }

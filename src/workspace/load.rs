@@ -20,6 +20,7 @@ impl Workspace {
             path: agent.worktree_path(),
             branch: plan.branch.clone(),
             user: Git::of_checkout(&plan.repository, job),
+            copy: agent.spec.copy.clone(),
         };
         Ok(Workspace { record: store::workspace::read(agent, &plan)?, agent: agent.clone(), plan, worktree })
     }

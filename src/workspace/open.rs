@@ -4,7 +4,7 @@ use super::capture::{self, absorb};
 use super::copies::Copies;
 use super::git::checkout::Snapshot;
 use super::git::trees;
-use super::worktree::{git_folder, make};
+use super::worktree::{git_folder, make, teardown};
 use super::{Workspace, disk, journal, remove};
 use crate::model::{Agent, AgentAddress, ChangesState, Commits, Stage, WorkspaceNote, WorktreeFrom};
 use crate::os::{files, wall_clock};
@@ -21,10 +21,11 @@ pub struct Opened {
 pub fn open(workspace: &mut Workspace) -> Result<Opened> {
     let mut notes = Vec::new();
     if workspace.record.stage == Stage::CheckingOut && workspace.worktree.exists() {
-        remove::worktree(workspace, None)?;
+        remove::unused(workspace)?;
     }
     if workspace.worktree.exists() {
         ensure!(workspace.worktree.git().is_checkout(), capture::survey::lost_git_folder(&workspace.worktree));
+        teardown::make_due(&workspace.worktree)?;
         capture::check::take_back(workspace)?;
         git_folder::refresh_refs(&workspace.worktree)?;
         workspace.record.is_uncaptured = workspace.record.stage != Stage::SettingUp;
@@ -75,7 +76,7 @@ fn make_anew(workspace: &mut Workspace) -> Result<Vec<WorkspaceNote>> {
             delta.new.iter().try_for_each(|entry| Copies::of_work(workspace).restore(&label, entry, &file))?;
         }
     }
-    if made.ran_hook {
+    if made.may_differ {
         absorb::into_start(workspace, |_| true)?;
     }
     workspace.record.stage = Stage::SettingUp;

@@ -2,7 +2,6 @@
 
 use super::git::checkout::{self, Snapshot};
 use super::open::{self, Opened};
-use super::worktree::include::Wanted;
 use super::{Workspace, journal, remove};
 use crate::model::WorktreeFrom;
 use crate::os::files;
@@ -13,7 +12,7 @@ use anyhow::Result;
 /// large, and both they and another agent's changes may change before the call ends.
 pub fn open(workspace: &mut Workspace) -> Result<Option<Opened>> {
     let user = workspace.user();
-    let is_plain = workspace.plan.on_top_of.is_none() && Wanted::read(&user.folder)?.is_empty();
+    let is_plain = workspace.plan.on_top_of.is_none() && workspace.worktree.wanted()?.is_empty();
     if !is_plain || user.settings()?.has_hook("post-checkout") {
         return Ok(None);
     }
@@ -23,7 +22,7 @@ pub fn open(workspace: &mut Workspace) -> Result<Option<Opened>> {
 /// Whether a worktree that was made now would get the same files.
 pub fn is_current(workspace: &Workspace) -> Result<bool> {
     let (user, then) = (workspace.user(), &workspace.record.starts);
-    if !Wanted::read(&user.folder)?.is_empty() {
+    if !workspace.worktree.wanted()?.is_empty() {
         return Ok(false);
     }
     if workspace.plan.from == WorktreeFrom::Head {
@@ -35,7 +34,7 @@ pub fn is_current(workspace: &Workspace) -> Result<bool> {
 
 /// Takes back all of it. No agent may have been in it.
 pub fn withdraw(workspace: &Workspace) -> Result<()> {
-    remove::worktree(workspace, None)?;
+    remove::unused(workspace)?;
     remove::forget(workspace)?;
     Ok(files::absent_is_fine(std::fs::remove_file(workspace.agent.folder.join(store::workspace::FILE))).map(drop)?)
 }

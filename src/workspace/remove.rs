@@ -2,9 +2,11 @@
 
 use super::git::{TOP, trees};
 use super::worktree::git_folder;
+use super::worktree::teardown::{self, Teardown};
 use super::worktree::trash::{self, Uncaptured};
 use super::{Workspace, branch, copies, disk, journal};
-use crate::model::{LandingNote, Stage};
+use crate::model::{Check, LandingNote, Stage};
+use crate::os::wall_clock;
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -16,10 +18,11 @@ pub enum OtherCommits {
     Pin,
 }
 
-/// Says what stays, if anything does.
-pub fn all(workspace: &Workspace, uncaptured: Option<Uncaptured>, other: OtherCommits) -> Option<LandingNote> {
+/// Says what stays or has failed, if anything.
+pub fn all(workspace: &Workspace, uncaptured: Option<Uncaptured>, other: OtherCommits) -> Vec<LandingNote> {
+    let mut teardown = None;
     let attempt = || {
-        worktree(workspace, uncaptured)?;
+        teardown = worktree(workspace, uncaptured)?;
         let Some(tip) = branch::tip(workspace)? else { return Ok(None) };
         if !branch::has_nothing_else(workspace, &tip)? {
             if other == OtherCommits::KeepTheBranch && !trees::is_ancestor(workspace.user(), &tip, "HEAD")? {
@@ -29,18 +32,36 @@ pub fn all(workspace: &Workspace, uncaptured: Option<Uncaptured>, other: OtherCo
         }
         branch::delete(workspace).map(|()| None)
     };
-    attempt().unwrap_or_else(|error: anyhow::Error| Some(LandingNote::NotRemoved { error: format!("{error:#}") }))
+    let stays =
+        attempt().unwrap_or_else(|error: anyhow::Error| Some(LandingNote::NotRemoved { error: format!("{error:#}") }));
+    stays.into_iter().chain(teardown.map(LandingNote::TeardownFailed)).collect()
 }
 
-pub fn worktree(workspace: &Workspace, uncaptured: Option<Uncaptured>) -> Result<()> {
-    let worktree = &workspace.worktree;
-    if worktree.exists() {
+/// Returns the teardown's failure.
+pub fn worktree(workspace: &Workspace, mut uncaptured: Option<Uncaptured>) -> Result<Option<Check>> {
+    let (worktree, mut failure) = (&workspace.worktree, None);
+    if worktree.exists() && workspace.record.stage != Stage::CheckingOut {
         let lock = worktree.git().git_folder.join(git_folder::LOCKED);
-        let is_locked = workspace.record.stage != Stage::CheckingOut && lock.exists();
-        ensure!(!is_locked, "You have locked the worktree. To unlock it, delete {}", lock.display());
-        trash::put(worktree, uncaptured.as_ref())?;
+        ensure!(!lock.exists(), "You have locked the worktree. To unlock it, delete {}", lock.display());
+        let (teardown, began) = (Teardown::of(&workspace.agent.spec), wall_clock());
+        failure = teardown::before_removal(worktree, teardown.as_ref())?;
+        if let Some(uncaptured) = uncaptured.as_mut().filter(|_| teardown.is_some()) {
+            uncaptured.teardown_times.push((began, wall_clock()));
+        }
     }
-    repositories(workspace).iter().try_for_each(|path| git_folder::remove(worktree, path))
+    put_away(workspace, uncaptured).map(|()| failure)
+}
+
+/// For a worktree in which neither a set-up nor an agent has run.
+pub fn unused(workspace: &Workspace) -> Result<()> {
+    put_away(workspace, None)
+}
+
+fn put_away(workspace: &Workspace, uncaptured: Option<Uncaptured>) -> Result<()> {
+    if workspace.worktree.exists() {
+        trash::put(&workspace.worktree, uncaptured.as_ref())?;
+    }
+    repositories(workspace).iter().try_for_each(|path| git_folder::remove(&workspace.worktree, path))
 }
 
 fn repositories(workspace: &Workspace) -> BTreeSet<PathBuf> {

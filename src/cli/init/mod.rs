@@ -11,7 +11,7 @@ use super::trust;
 use crate::home::projects::{Commands, ProjectFolder, Saved};
 use crate::home::{Home, config::Config};
 use crate::launch::commands;
-use crate::model::Trust;
+use crate::model::{Origin, Spec, Trust};
 use crate::protocol::{Env, Proposal};
 use crate::wording::{commands as wording, text};
 use anyhow::{Context, Result, ensure};
@@ -84,6 +84,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         output::print(format!("{label:8}{}", if value.is_empty() { "none".into() } else { text::plain(value) }))?;
     }
 
+    let chosen = Commands { setup: Some(setup.clone()), check: Some(check.clone()), teardown: None };
     // What is the team's stays theirs, so that their later changes reach the user.
     let team = of_team(&folder, trust)?;
     let own = |line: String, theirs: Option<String>| Some(line).filter(|line| Some(line) != theirs.as_ref());
@@ -91,7 +92,12 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     let commands = Commands { setup: own(setup, team.setup), check: own(check, team.check), teardown };
     let saved = Saved { project: folder.path(), commands, copy };
     if !args.force {
-        let proof = prove::prove(home, &config, &folder, &saved, trust).await;
+        let (env, origin) = (Env::of_this_process(), Origin::Init(folder.file(home)));
+        let mut spec = Spec { cwd: folder.path(), trust, launcher: config.launcher.clone(), ..Spec::default() };
+        commands::choose(home, &config, Some((origin, chosen)), true, &mut spec, &env)?;
+        spec.copy.clone_from(&saved.copy);
+        spec.copy.extend(commands::needed_files(&folder, &spec, &env));
+        let proof = prove::prove(home, config.storage(home), spec).await;
         proof.map_err(|error| {
             anyhow::anyhow!("{error:#}\nNothing was saved. Try again with other commands, or add --force.")
         })?;

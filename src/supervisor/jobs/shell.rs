@@ -3,16 +3,22 @@
 
 use super::check_turn::CheckTurn;
 use crate::driver::Launch;
+use crate::environment;
 use crate::home::{Home, config::Config};
-use crate::model::{Activity, Agent, Check};
-use crate::os::job::Job;
-use crate::os::{platform, process::Process, sweep::sweep};
-use crate::protocol::Env;
+use crate::model::{Activity, Agent, Caveat, Check, LeftBehind};
+use crate::os::job::{Job, marker_beside};
+use crate::os::{
+    platform,
+    process::Process,
+    sweep::{survey, sweep},
+};
+use crate::protocol::{Env, WorktreeBounds};
 use crate::wording::text;
 use crate::workspace::land::gate::{ITEM_VARIABLE, Shell};
 use crate::workspace::worktree::Worktree;
 use anyhow::Result;
 use std::sync::Arc;
+use std::time::SystemTime;
 use tokio::runtime::Handle;
 
 /// How much of a failure's output is stored and reported.
@@ -25,6 +31,7 @@ pub struct Outcome {
     pub exit_code: Option<i32>,
     /// The end of stdout and stderr together.
     pub output: String,
+    caveats: Vec<Caveat>,
 }
 
 impl Outcome {
@@ -45,6 +52,7 @@ impl Outcome {
             exit_code: self.exit_code,
             attempts: 1,
             output,
+            caveats: self.caveats.clone(),
             ..Check::default()
         }
     }
@@ -70,12 +78,17 @@ impl UserShell {
     }
 
     /// In the scratch worktree, or else where the agent works.
-    fn run(&self, line: &str, agent: &Agent, scratch: Option<&Worktree>, marker: &str) -> Result<Outcome> {
+    fn launch(&self, agent: &Agent, scratch: Option<&Worktree>) -> Result<Launch> {
         let mut launch = Launch::of(agent, self.env.clone());
         if let Some((scratch, plan)) = scratch.zip(agent.spec.worktree.as_ref()) {
             launch.cwd = scratch.path.join(&plan.subfolder).components().collect();
             crate::os::files::create_folder(&launch.cwd)?;
         }
+        Ok(launch)
+    }
+
+    fn run(&self, line: &str, agent: &Agent, scratch: Option<&Worktree>, marker: &str) -> Result<Outcome> {
+        let launch = self.launch(agent, scratch)?;
         let mut shell = platform::shell(&agent.spec.launcher, line);
         launch.own_env().apply_to(shell.current_dir(&launch.cwd).as_std_mut());
         // In a variable, a batch's item stays text, however the command quotes it.
@@ -85,15 +98,18 @@ impl UserShell {
         let outcome = self.runtime.block_on(async {
             let process = match Process::spawn_unattended(shell, marker) {
                 Ok(process) => process,
-                Err(error) => return Outcome { exit_code: None, output: format!("{error:#}") },
+                Err(error) => return Outcome { exit_code: None, output: format!("{error:#}"), caveats: Vec::new() },
             };
             tokio::select! {
                 _ = process.exit() => {}
                 // What survives this is found again, and reported, by the sweep at the run's end.
                 () = self.job.cancelled() => drop(process.end().await),
             }
-            Outcome { exit_code: process.exit_code(), output: process.stderr().await }
+            Outcome { exit_code: process.exit_code(), output: process.stderr().await, caveats: Vec::new() }
         });
+        if let Some(WorktreeBounds { checkout, worktree }) = launch.bounds() {
+            environment::restore_users(&checkout, &worktree, &self.env)?;
+        }
         self.job.go_on().map(|()| outcome)
     }
 
@@ -106,9 +122,15 @@ impl UserShell {
     pub fn run_check(&self, line: &str, agent: &Agent, scratch: Option<&Worktree>) -> Result<Outcome> {
         let (folder, limit) =
             (self.home.root().join("live").join("checks"), Config::read_or_salvage(&self.home).concurrent_checks());
+        let bounds = self.launch(agent, scratch)?.bounds();
         let run = || {
-            let outcome = self.run(line, agent, scratch, self.job.marker());
-            self.end(self.job.marker());
+            let began = SystemTime::now();
+            let mut outcome = self.run(line, agent, scratch, self.job.marker());
+            self.sweep(vec![self.job.marker().to_owned()]);
+            let pass = outcome.as_mut().ok().filter(|outcome| outcome.succeeded());
+            if let Some((pass, WorktreeBounds { checkout, worktree })) = pass.zip(bounds.as_ref()) {
+                pass.caveats = environment::caveats(checkout, worktree, &self.env, line, began);
+            }
             tracing::info!(
                 agent = agent.id,
                 exit_code = outcome.as_ref().ok().and_then(|one| one.exit_code),
@@ -124,12 +146,23 @@ impl UserShell {
         let _alone = CheckTurn::take_alone(&folder, &self.job)?;
         run()
     }
+
+    fn sweep(&self, markers: Vec<String>) {
+        if let Some(leftovers) = self.runtime.block_on(sweep(markers, None)) {
+            tracing::warn!(?leftovers, "a command has left processes");
+        }
+    }
+}
+
+/// What a scratch worktree's set-up leaves running must outlast each check there.
+fn services_marker(job: &str) -> String {
+    marker_beside(job, "set-up")
 }
 
 impl Shell for UserShell {
     fn set_up(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check> {
         (self.on_progress)(Activity::SettingUp(line.into()));
-        Ok(self.run(line, agent, Some(worktree), self.job.marker())?.verdict(line))
+        Ok(self.run(line, agent, Some(worktree), &services_marker(self.job.marker()))?.verdict(line))
     }
 
     fn check(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check> {
@@ -137,9 +170,11 @@ impl Shell for UserShell {
         Ok(self.run_check(line, agent, Some(worktree))?.verdict(line))
     }
 
+    fn has_services(&self) -> bool {
+        self.runtime.block_on(survey(&services_marker(self.job.marker()), None)) != LeftBehind::default()
+    }
+
     fn end(&self, marker: &str) {
-        if let Some(leftovers) = self.runtime.block_on(sweep(vec![marker.to_owned()], None)) {
-            tracing::warn!(?leftovers, "a command has left processes");
-        }
+        self.sweep(vec![marker.to_owned(), services_marker(marker)]);
     }
 }

@@ -8,6 +8,7 @@ use super::Supervisor;
 use super::jobs::UserShell;
 use crate::home::config::Config;
 use crate::ipc::client::Client;
+use crate::launch::commands;
 use crate::model::{Activity, Actor, Agent, AgentId, ApplyOptions, ChangesBrief, LandAction, Landing, Target};
 use crate::os::job::Job;
 use crate::protocol::{Frame, LandOutcome, Landed, Text, request};
@@ -19,7 +20,7 @@ use crate::workspace::outlook;
 use crate::workspace::worktree::trash;
 use actions::Order;
 use anyhow::{Result, ensure};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -134,6 +135,7 @@ impl Supervisor {
         let shell = UserShell::new(&job, &self.home, env).with_progress(move |activity| drop(progress.send(activity)));
         let (home, action, force, options) =
             (self.home.clone(), call.action, call.force, call.options.take().unwrap_or_default());
+        own.iter_mut().for_each(|agent| agent.spec.trust = call.trust.unwrap_or(agent.spec.trust));
         let work = async move {
             let (mut agents, mut watchers) = (own, JoinSet::new());
             for (parent, targets) in others {
@@ -141,17 +143,22 @@ impl Supervisor {
             }
             let places: HashMap<_, _> = order.into_iter().zip(0..).collect();
             agents.sort_by_key(|agent| places.get(&agent.id).copied());
-            job.run(move |_| {
+            job.run(move |job| {
+                let refresh = |agent: &mut Agent| commands::refresh_or_keep(&home, &mut agent.spec, &job.env());
+                let warnings: BTreeSet<_> = agents.iter_mut().filter_map(refresh).collect();
                 let checks_merged = Config::read(&home).map_or(true, |config| config.checks_merged());
                 let mut landed = actions::carry_out(agents, &Order { action, force, checks_merged, options }, &shell);
                 for (agent, _) in &mut landed {
                     agent.changes = store::workspace::brief(agent).unwrap_or(agent.changes.take());
                 }
-                Ok(landed)
+                Ok((landed, warnings))
             })
             .await
         };
-        self.in_background(work, move |this, landed| this.conclude_landing(ticket, &ids, *call, landed));
+        self.in_background(work, move |this, done| {
+            let warnings = done.as_ref().map(|(_, warnings)| warnings.clone()).unwrap_or_default();
+            this.conclude_landing(ticket, &ids, *call, done.map(|(landed, _)| landed), warnings);
+        });
         Ok(())
     }
 
@@ -181,6 +188,7 @@ impl Supervisor {
         own: &[AgentId],
         call: request::Land,
         landed: Result<Vec<(Agent, Landing)>>,
+        warnings: BTreeSet<String>,
     ) {
         self.landings.jobs.remove(&ticket);
         let mut briefs: HashMap<_, _> =
@@ -194,6 +202,7 @@ impl Supervisor {
         self.in_thread(empty_trash, |this, errors| errors.iter().for_each(|error| this.warn(format!("{error:#}"))));
         let reply = landed.and_then(|landed| {
             let mut reply = landing::reply(&landed, call.by.into());
+            reply.text.extend(warnings.iter().map(|warning| format!("\n{warning}")));
             if let [(agent, Landing::Resolving { obstacle, conflicts })] = &landed[..] {
                 let request::Land { run, by, anchor, runtime, trust, .. } = call;
                 let (target, message) = (agent.id.clone(), obstacle::task(obstacle, conflicts));

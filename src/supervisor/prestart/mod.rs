@@ -8,6 +8,7 @@ use super::requests::accept::{refresh_for_resume, store_files};
 use super::requests::prepare::Planned;
 use crate::driver::{Launch, Workers};
 use crate::home::config::Config;
+use crate::launch::commands;
 use crate::model::{Actor, AgentId, Slots, parent_key};
 use crate::os::files;
 use crate::protocol::request;
@@ -122,6 +123,7 @@ impl Supervisor {
         store::check_memory(&agent)?;
         let config = Config::read(&self.home)?;
         refresh_for_resume(&mut agent, &runtime, Some(trust), &config);
+        commands::refresh(&self.home, &config, &mut agent.spec, &runtime.env)?;
         let turn_limit = config.run_limits(agent.spec.limits).turns;
         let launch = Launch { turn_limit, ..Launch::of(&agent, self.env.clone()) };
         if launch.cwd.is_dir() && self.may_prestart(&launch, config.slots()) {

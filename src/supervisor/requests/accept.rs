@@ -3,7 +3,7 @@
 use super::prepare::{Order, Planned};
 use crate::home::config::Config;
 use crate::launch::models::{self, Chooser};
-use crate::launch::{self, run_limits, unguarded};
+use crate::launch::{self, commands, run_limits, unguarded};
 use crate::model::{Actor, Agent, FORMAT, Message, ParentKind, ParentSetup, Trust};
 use crate::os::{files, wall_clock};
 use crate::protocol::{Env, Frame, Receipt, Runtime, request};
@@ -26,6 +26,7 @@ impl Supervisor {
         let mut spec = planned.plan.spec.clone();
         if let Some(worktree) = &mut spec.worktree {
             worktree.branch = planned.branch_for(&worktree.branch, id);
+            worktree.folder = worktree.folder.as_ref().map(|folder| planned.branch_for(folder, id));
         }
         Agent {
             format: FORMAT,
@@ -76,6 +77,7 @@ impl Supervisor {
         store::drafts::supersede(&agent);
         if by == Actor::Terminal {
             notes.extend(unguarded::take_notice(&self.home, &agent, &caller.setup));
+            notes.extend(commands::take_notice(&self.home, &agent.spec, Reader::Shell));
         }
         self.step(Input::Accept {
             client,
@@ -85,13 +87,15 @@ impl Supervisor {
         })?;
         self.step(Input::Abandon { client, calls: vec![call] })?;
         config.warnings.into_iter().for_each(|warning| self.warn(warning));
-        self.tell_of_missed_extensions(client, &id, &caller.setup);
+        self.give_notices(client, &id, &caller.setup);
         Ok(self.receipt(&id, Accepted::Started, &notes, by))
     }
 
     /// Not among the stored warnings, which the model sees in its list of agents.
-    fn tell_of_missed_extensions(&mut self, client: ClientId, id: &str, parent: &ParentSetup) {
-        if let Some(notice) = unguarded::take_notice(&self.home, self.state.agent(id), parent) {
+    fn give_notices(&mut self, client: ClientId, id: &str, parent: &ParentSetup) {
+        let agent = self.state.agent(id);
+        let no_check = commands::take_notice(&self.home, &agent.spec, Reader::Pi);
+        for notice in unguarded::take_notice(&self.home, agent, parent).into_iter().chain(no_check) {
             self.send(client, &Frame::Warning(notice));
         }
     }
@@ -127,6 +131,7 @@ impl Supervisor {
         }
         if !steers {
             refresh_for_resume(&mut agent, &runtime, trust, &config);
+            notes.extend(commands::refresh(&self.home, &config, &mut agent.spec, &runtime.env)?);
             notes.extend(receipt::lost_flags(&agent, &runtime.env));
         }
         if by == Actor::Terminal && ParentKind::of(&agent.parent) == ParentKind::Pi {

@@ -11,10 +11,12 @@ use crate::home::Home;
 use crate::model::{Agent, Cause, LeftBehind, Message, Note};
 use crate::os::files;
 use crate::os::job::Job;
+use crate::protocol::Env;
 use crate::state::{Progress, Report};
 use crate::store;
 use crate::wording::{note, text};
 use crate::workspace::close::RunEnd;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Pi's exit and the sweep would take the processor from the parent just as it delivers the result.
@@ -37,7 +39,7 @@ pub async fn run(
         if let Some(head_start) = head_start {
             head_start.abandon().await;
         }
-        return fail(agent, Cause::CannotStart { error: error.to_string() }, reporter).await;
+        return fail(agent, launch.env.clone(), Cause::CannotStart { error: error.to_string() }, reporter).await;
     }
     let shell = UserShell::new(&Job::of_run(&agent.id).with_env(launch.env.clone()), &home, launch.env.clone());
     let mut kept = Vec::new();
@@ -45,18 +47,20 @@ pub async fn run(
     if let Some(head_start) = head_start {
         match head_start.adopt(&mut commands, &mut kept, &reporter).await {
             Ok(child) => early = child,
-            Err(cause) => return fail(agent, cause, reporter).await,
+            Err(cause) => return fail(agent, launch.env.clone(), cause, reporter).await,
         }
     }
     if let Err(cause) = set_up::run(&agent, &shell, &mut commands, &mut kept, &reporter).await {
         if let Some(child) = early {
             child.end(false).await;
         }
-        return fail(agent, cause, reporter).await;
+        return fail(agent, launch.env.clone(), cause, reporter).await;
     }
     let mut run = match early.map_or_else(|| Child::start(&launch, &workers), Ok) {
         Ok(child) => Run::new(&launch, child, reporter.clone()),
-        Err(error) => return fail(agent, Cause::CannotStart { error: format!("{error:#}") }, reporter).await,
+        Err(error) => {
+            return fail(agent, launch.env.clone(), Cause::CannotStart { error: format!("{error:#}") }, reporter).await;
+        }
     };
     reporter.report(Progress::Booting).await;
     kept.into_iter().for_each(|command| run.obey(command));
@@ -79,11 +83,11 @@ pub async fn run(
         if has_run_commands { child.end(ending.was_ready).await } else { child.end_unmarked(ending.was_ready).await }
     } else if child.is_held_up().await {
         report.notes.extend(child.end_commands().await.map(Note::Leftovers));
-        conclude(&agent, report, ending.untaken, listening, &reporter).await;
+        conclude(&agent, launch.env.clone(), report, ending.untaken, listening, &reporter).await;
         child.end(ending.was_ready).await
     } else {
         report.notes.extend(child.end(ending.was_ready).await.map(Note::Leftovers));
-        conclude(&agent, report, ending.untaken, listening, &reporter).await;
+        conclude(&agent, launch.env.clone(), report, ending.untaken, listening, &reporter).await;
         None
     };
     reporter.report(Progress::Gone).await;
@@ -92,10 +96,11 @@ pub async fn run(
 }
 
 /// Ends a run that has no child.
-pub async fn fail(agent: Agent, cause: Cause, reporter: Reporter) -> Option<String> {
+pub async fn fail(agent: Agent, env: Arc<Env>, cause: Cause, reporter: Reporter) -> Option<String> {
     // A supervisor may have died after it stored the answer, and before it stored the outcome.
     let answer = std::fs::read_to_string(agent.answer_file(agent.runs.len() - 1)).unwrap_or_default();
-    conclude(&agent, Report { cause: Some(cause), ..report_of(&answer) }, agent.unread.clone(), None, &reporter).await;
+    conclude(&agent, env, Report { cause: Some(cause), ..report_of(&answer) }, agent.unread.clone(), None, &reporter)
+        .await;
     reporter.report(Progress::Gone).await;
     worktree::empty_trash(agent).await
 }
@@ -103,6 +108,7 @@ pub async fn fail(agent: Agent, cause: Cause, reporter: Reporter) -> Option<Stri
 /// For a run whose child has gone. It may have taken a message in its last moment.
 async fn conclude(
     agent: &Agent,
+    env: Arc<Env>,
     mut report: Report,
     untaken: Vec<Message>,
     commands: Option<&mut Commands>,
@@ -116,7 +122,7 @@ async fn conclude(
         (_, Some(_)) => RunEnd::Asked,
         _ => RunEnd::CutShort,
     };
-    report.notes.extend(worktree::close(agent, end, commands, reporter).await);
+    report.notes.extend(worktree::close(agent, env, end, commands, reporter).await);
     reporter.report(Progress::Ended(report)).await;
 }
 

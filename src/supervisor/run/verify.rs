@@ -98,7 +98,7 @@ fn check_once(
     let Some((mut workspace, judged)) = workspace.zip(judged) else {
         return Ok(Checked { verdict, output: outcome.output, work: None });
     };
-    gate::remember(&workspace, &judged.files, verdict.passed)?;
+    gate::remember(&workspace, &judged.files, verdict.is_plain_pass())?;
     if !verdict.passed && sent_back.is_some_and(|earlier| earlier.trees == judged.trees) {
         verdict.start_fails = Some(judged.trees.is_empty() || gate::start_fails(&workspace, shell)?);
     }

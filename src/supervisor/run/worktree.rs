@@ -3,12 +3,14 @@
 use crate::driver::{Command, Reporter};
 use crate::model::{Agent, Note, WorkspaceNote};
 use crate::os::job::{Cancelled, Job};
+use crate::protocol::Env;
 use crate::state::Progress;
 use crate::store;
 use crate::supervisor::jobs::Commands;
 use crate::workspace::Workspace;
 use crate::workspace::close::{self, RunEnd};
 use crate::workspace::worktree::trash;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// How long a run that was stopped still has for storing its work. A filter may hang.
@@ -16,11 +18,17 @@ const CAPTURE_GRACE: Duration = Duration::from_secs(5);
 
 /// Stores the changes, and returns the notes for the result. Every process of the run must be gone. Without `commands`, it
 /// counts as stopped already.
-pub async fn close(agent: &Agent, end: RunEnd, commands: Option<&mut Commands>, reporter: &Reporter) -> Vec<Note> {
+pub async fn close(
+    agent: &Agent,
+    env: Arc<Env>,
+    end: RunEnd,
+    commands: Option<&mut Commands>,
+    reporter: &Reporter,
+) -> Vec<Note> {
     if agent.spec.worktree.is_none() {
         return Vec::new();
     }
-    let (job, own) = (Job::of_run(&agent.id), agent.clone());
+    let (job, own) = (Job::of_run(&agent.id).with_env(env), agent.clone());
     let mut closing = std::pin::pin!(job.run(move |job| close::close(&mut Workspace::load(&own, job)?, end)));
     let out_of_time = async {
         if let Some(commands) = commands {

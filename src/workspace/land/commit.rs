@@ -53,7 +53,7 @@ pub fn make(
             Ok(worktree) => worktree,
             Err(failed) => bail!(check::failure("set-up", &failed.command, failed.exit_code, &failed.output)),
         };
-        let git = worktree.git();
+        let git = worktree.git_for_hooks();
         if let Some(branch) = branch {
             git.bytes(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")])?;
         }

@@ -17,7 +17,11 @@ pub const ITEM_VARIABLE: &str = "OFFSHOOT_ITEM";
 pub trait Shell {
     fn set_up(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check>;
     fn check(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check>;
-    /// Ends what carries this marker.
+    /// Whether a set-up has left programs running, such as a database.
+    fn has_services(&self) -> bool {
+        false
+    }
+    /// Ends what the job with this marker has left running.
     fn end(&self, marker: &str);
 }
 
@@ -32,6 +36,13 @@ pub struct Gate<'a> {
     reads_item: HashMap<String, bool>,
     /// Whether a command has run, which takes long enough for the user to edit meanwhile.
     pub has_run: bool,
+    has_services: bool,
+}
+
+impl Drop for Gate<'_> {
+    fn drop(&mut self) {
+        self.end_services();
+    }
 }
 
 /// All that decides a verdict, besides the files.
@@ -61,6 +72,7 @@ impl<'a> Gate<'a> {
             verdicts: HashMap::new(),
             reads_item: HashMap::new(),
             has_run: false,
+            has_services: false,
         }
     }
 
@@ -113,7 +125,7 @@ impl<'a> Gate<'a> {
             Ok(worktree) => self.shell.check(line, agent, &worktree)?,
             Err(failed_set_up) => failed_set_up,
         };
-        Passes::of(&self.storage, &self.user).set(&key, check.passed)?;
+        Passes::of(&self.storage, &self.user).set(&key, check.is_plain_pass())?;
         self.verdicts.insert(key, check.clone());
         Ok(check)
     }
@@ -123,19 +135,30 @@ impl<'a> Gate<'a> {
         self.has_run = true;
         let shell = self.shell;
         let scratch = self.take_turn()?;
-        scratch.show(files)?;
+        scratch.show(files, &agent.spec)?;
         if let Some(line) = &agent.spec.setup
             && scratch.needs_set_up(line, files)?
         {
             scratch.forget_set_up()?;
-            let outcome = shell.set_up(line, agent, &scratch.worktree)?;
+            let worktree = scratch.worktree.clone();
+            self.end_services();
+            // Also if it fails, or is stopped.
+            self.has_services = true;
+            let outcome = shell.set_up(line, agent, &worktree)?;
             if !outcome.passed {
-                shell.end(scratch.worktree.user.job.marker());
                 return Ok(Err(outcome));
             }
-            scratch.was_set_up(line, files)?;
+            let has_services = shell.has_services();
+            self.has_services = has_services;
+            self.take_turn()?.was_set_up(line, files, has_services)?;
         }
-        Ok(Ok(scratch.worktree.clone()))
+        Ok(Ok(self.take_turn()?.worktree.clone()))
+    }
+
+    fn end_services(&mut self) {
+        if std::mem::take(&mut self.has_services) {
+            self.shell.end(self.user.job.marker());
+        }
     }
 }
 

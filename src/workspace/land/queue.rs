@@ -350,9 +350,9 @@ impl Queue<'_> {
             notes.extend((!change.left_out.is_empty()).then(|| LandingNote::LeftOut(change.left_out.clone())));
             notes.extend((!set.side_work.is_empty()).then(|| LandingNote::SideWork(set.side_work.clone())));
             notes.extend(match record.waiting() {
-                Some(_) if !set.stranded.is_empty() => Some(LandingNote::Stranded(set.stranded.clone())),
+                Some(_) if !set.stranded.is_empty() => vec![LandingNote::Stranded(set.stranded.clone())],
                 Some(_) => remove::all(&workspace, uncaptured, OtherCommits::KeepTheBranch),
-                None => None,
+                None => Vec::new(),
             });
             let Applied { commit, proof, .. } = workspace.record.applied.unwrap_or_default();
             let files = if commit.is_some() {

@@ -1,11 +1,13 @@
-//! Brings along the ignored files that `.worktreeinclude` names, as copies that lead nowhere back.
+//! Brings along the ignored files that `.worktreeinclude` and `init` name, as copies that lead nowhere back.
 
 use super::Worktree;
+use crate::environment;
 use crate::model::WorkspaceNote;
 use crate::os::files;
 use crate::workspace::disk;
 use anyhow::{Context, Result, bail};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
@@ -16,7 +18,8 @@ const REPORTED_FAILURES: usize = 5;
 pub struct Wanted(Gitignore);
 
 impl Wanted {
-    pub fn read(repository: &Path) -> Result<Wanted> {
+    /// `also` are further lines.
+    pub fn read(repository: &Path, also: &[String]) -> Result<Wanted> {
         let file = repository.join(FILE);
         let bytes =
             files::absent_is_fine(fs::read(&file)).with_context(|| format!("Cannot read {}", file.display()))?;
@@ -26,6 +29,9 @@ impl Wanted {
             builder
                 .add_line(None, line)
                 .with_context(|| format!("Correct line {} of {}", index + 1, file.display()))?;
+        }
+        for line in also {
+            builder.add_line(None, line).context("Correct the files to copy, with `offshoot init`")?;
         }
         Ok(Wanted(builder.build()?))
     }
@@ -60,7 +66,11 @@ pub fn copy(worktree: &Worktree, wanted: &Wanted, ignored: &[PathBuf]) -> Vec<Wo
             && (storage.iter().any(|folder| folder == entry.path()) || entry.path().join(".git").is_file())
     };
     let (mut failures, mut folders) = (Vec::new(), Vec::new());
-    for top in ignored {
+    // An active virtualenv comes along even if git does not ignore it.
+    let virtualenvs = environment::virtualenvs_among(source, &worktree.copy);
+    let others = ignored.iter().filter(|path| !virtualenvs.iter().any(|folder| path.starts_with(folder)));
+    let mut with_paths = BTreeSet::from_iter(virtualenvs.iter().cloned());
+    for top in virtualenvs.iter().chain(others) {
         let start: PathBuf = source.join(top).components().collect();
         for entry in WalkDir::new(start).follow_root_links(false).into_iter().filter_entry(|entry| !is_foreign(entry)) {
             let found = entry.as_ref().map_or_else(walkdir::Error::path, |entry| Some(entry.path()));
@@ -69,12 +79,16 @@ pub fn copy(worktree: &Worktree, wanted: &Wanted, ignored: &[PathBuf]) -> Vec<Wo
             if !wanted.has(&path, is_folder) {
                 continue;
             }
+            with_paths.extend(environment::holds_paths(&path, is_folder).map(Path::to_owned));
             match entry.map_err(Into::into).and_then(|_| copier.copy(&path)) {
                 Ok(Some(folder)) => folders.push((path, folder)),
                 Ok(None) => {}
                 Err(error) => failures.push((path, error)),
             }
         }
+    }
+    for path in with_paths {
+        failures.extend(adopt(worktree, &path).err().map(|error| (path, error)));
     }
     // Filling a folder has changed its time.
     for (path, folder) in folders {
@@ -87,6 +101,13 @@ pub fn copy(worktree: &Worktree, wanted: &Wanted, ignored: &[PathBuf]) -> Vec<Wo
         error: format!("{error:#}"),
     };
     failures.into_iter().take(REPORTED_FAILURES).map(note).collect()
+}
+
+/// Makes a copy lead to the worktree. What lies behind a link may not be the worktree's to change.
+pub fn adopt(worktree: &Worktree, path: &Path) -> Result<()> {
+    let is_real = disk::blocked_parent(&worktree.path, path)?.is_none()
+        && disk::look(&worktree.path.join(path))?.is_some_and(|found| !found.is_symlink());
+    if is_real { environment::adopt(&worktree.user.folder, &worktree.path, path) } else { Ok(()) }
 }
 
 fn is_linked_folder(entry: &DirEntry) -> bool {

@@ -2,6 +2,7 @@
 
 use super::include::{self, Wanted};
 use super::{Worktree, git_folder};
+use crate::environment;
 use crate::model::{Commits, WorkspaceNote};
 use crate::os::files;
 use crate::workspace::disk;
@@ -13,7 +14,8 @@ pub struct Made {
     pub notes: Vec<WorkspaceNote>,
     /// The submodules that could not be checked out, each with the reason.
     pub lacks: Vec<(PathBuf, String)>,
-    pub ran_hook: bool,
+    /// Whether files that git sees may differ from the commits.
+    pub may_differ: bool,
 }
 
 pub fn make(worktree: &Worktree, commits: &Commits) -> Result<Made> {
@@ -30,14 +32,18 @@ pub fn make(worktree: &Worktree, commits: &Commits) -> Result<Made> {
         }
     }
     let present = commits.keys().filter(|path| lacks.iter().all(|(lacking, _)| lacking != *path));
-    let wanted = Wanted::read(&worktree.user.folder)?;
+    let wanted = worktree.wanted()?;
     let mut notes = include::copy(worktree, &wanted, &ignored(worktree, &wanted, present)?);
-    // As `git worktree add` would run it, but a failure stops nothing.
-    let nothing = "0".repeat(top.len());
-    let failure =
-        worktree.git().run_hook(&settings, "post-checkout", &[nothing.as_ref(), top.as_ref(), "1".as_ref()])?;
-    notes.extend(failure.map(|output| WorkspaceNote::HookFailed { output }));
-    Ok(Made { notes, lacks, ran_hook: settings.has_hook("post-checkout") })
+    let has_hook = settings.has_hook("post-checkout");
+    if has_hook {
+        // As `git worktree add` would run it, but a failure stops nothing.
+        let nothing = "0".repeat(top.len());
+        let arguments = [nothing.as_ref(), top.as_ref(), "1".as_ref()];
+        let failure = worktree.git_for_hooks().run_hook(&settings, "post-checkout", &arguments)?;
+        notes.extend(failure.map(|output| WorkspaceNote::HookFailed { output }));
+    }
+    let has_virtualenv = !environment::virtualenvs_among(&worktree.user.folder, &worktree.copy).is_empty();
+    Ok(Made { notes, lacks, may_differ: has_hook || has_virtualenv })
 }
 
 fn check_out(worktree: &Worktree, path: &Path, commit: &str, settings: &Settings) -> Result<()> {

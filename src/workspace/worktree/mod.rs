@@ -5,9 +5,11 @@ pub mod include;
 pub mod make;
 pub mod plan;
 pub mod scratch;
+pub mod teardown;
 pub mod trash;
 
 use super::git::{self, Git, TOP};
+use crate::environment;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -23,6 +25,8 @@ pub struct Worktree {
     pub branch: String,
     /// Git in the user's checkout.
     pub user: Git,
+    /// What it copies besides the files that `.worktreeinclude` names, in that syntax.
+    pub copy: Vec<String>,
 }
 
 impl Worktree {
@@ -37,6 +41,20 @@ impl Worktree {
 
     pub fn git(&self) -> Git {
         self.git_at(Path::new(TOP))
+    }
+
+    /// A hook may install or test, so it gets the worktree's own environment.
+    pub fn git_for_hooks(&self) -> Git {
+        let env = environment::of_worktree(&self.user.folder, &self.path, &self.user.job.env());
+        Git::new(&self.path, self.git().git_folder, &self.user.job.clone().with_env(env.into()))
+    }
+
+    pub fn wanted(&self) -> Result<include::Wanted> {
+        include::Wanted::read(&self.user.folder, &self.copy)
+    }
+
+    pub fn tracked_files(&self) -> Result<Vec<PathBuf>> {
+        Ok(git::fields(&self.git().bytes(&["ls-files", "-z"])?).map(super::disk::path_of).collect())
     }
 
     /// For its repository at `path`. The git folder is known, whatever has become of the `.git` file.

@@ -44,12 +44,13 @@ pub fn plan(
     let subfolder = Git::discover(cwd, "--show-prefix", job)?;
     let subjects = git.text(&["log", "--no-merges", "--no-show-signature", "--max-count=5", "--format=%s"])?;
     let recent_subjects = subjects.lines().map(|subject| crate::wording::text::one_line(subject, 100)).collect();
-    Ok((WorktreePlan { repository, subfolder, branch, head, from, on_top_of: None, recent_subjects }, notes))
+    let folder = None;
+    Ok((WorktreePlan { repository, subfolder, branch, folder, head, from, on_top_of: None, recent_subjects }, notes))
 }
 
 /// The ignored folders and `.env` files that the worktree will lack, those nearest the top first.
 fn left_behind(repository: &Path, ignored: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let wanted = Wanted::read(repository)?;
+    let wanted = Wanted::read(repository, &[])?;
     let is_missed = |path: &PathBuf| {
         let is_folder = repository.join(path).is_dir();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -58,4 +59,15 @@ fn left_behind(repository: &Path, ignored: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut behind: Vec<_> = ignored.iter().map(|path| disk::label(Path::new(""), path)).filter(is_missed).collect();
     behind.sort_by_key(|path| path.iter().count());
     Ok(behind)
+}
+
+/// Takes what the worktree copies all the same out of the note on what it lacks.
+pub fn leave_out_copies(notes: &mut Vec<PlanNote>, repository: &Path, copy: &[String]) -> Result<()> {
+    let wanted = Wanted::read(repository, copy)?;
+    notes.retain_mut(|note| {
+        let PlanNote::IgnoredBehind(paths) = note else { return true };
+        paths.retain(|path| !wanted.has(path, repository.join(path).is_dir()));
+        !paths.is_empty()
+    });
+    Ok(())
 }

@@ -1,9 +1,10 @@
 //! The worktree in which a checkout's candidates are checked. It is set up once and kept warm. Holding it is the turn
 //! at that checkout's landing queue, across all supervisors.
 
-use super::include::Wanted;
-use super::{Worktree, git_folder, make};
-use crate::model::{Commits, Millis, derived_id};
+use super::teardown::{self, Teardown};
+use super::{Worktree, git_folder, include, make};
+use crate::environment;
+use crate::model::{Check, Commits, Millis, Spec, WorkspaceNote, derived_id};
 use crate::os::job::Job;
 use crate::os::{files, wall_clock};
 use crate::store::retention;
@@ -11,6 +12,7 @@ use crate::workspace::disk;
 use crate::workspace::git::{self, Git, TOP, checkout, trees};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -65,6 +67,7 @@ struct State {
     set_up: Option<SetUp>,
     /// The job that last ran a command in it.
     marker: Option<String>,
+    teardown: Option<Teardown>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -79,6 +82,9 @@ struct SetUp {
     on: Commits,
     /// What it made that git does not ignore.
     untracked: Vec<PathBuf>,
+    /// Whether it left programs running, which end with the turn.
+    #[serde(default)]
+    has_services: bool,
 }
 
 pub struct Scratch {
@@ -90,7 +96,7 @@ pub struct Scratch {
 fn worktree_for(storage: &Path, user: &Git) -> Worktree {
     let id = derived_id(&[&storage.to_string_lossy(), &user.folder.to_string_lossy()]);
     let path = storage.join(format!("{PREFIX}{}", &id[..16])).join(format!("check-{}", &id[..6]));
-    Worktree { id, path, branch: "offshoot-check".into(), user: user.clone() }
+    Worktree { id, path, branch: "offshoot-check".into(), user: user.clone(), copy: Vec::new() }
 }
 
 /// A damaged file only costs a new worktree.
@@ -103,7 +109,9 @@ impl Scratch {
     pub fn take(storage: &Path, user: &Git) -> Result<Scratch> {
         let _turn = user.job.lock(&user.git_folder.join(QUEUE_LOCK))?;
         let worktree = worktree_for(storage, user);
-        Ok(Scratch { state: read_state(worktree.owner_folder()), worktree, _turn })
+        let mut state = read_state(worktree.owner_folder());
+        state.set_up.take_if(|set_up| set_up.has_services);
+        Ok(Scratch { state, worktree, _turn })
     }
 
     fn save(&mut self) -> Result<()> {
@@ -117,31 +125,52 @@ impl Scratch {
         self.state.marker.clone().filter(|marker| marker != self.worktree.user.job.marker())
     }
 
-    /// Gives it these files, and no others but ignored ones and those of its set-up.
-    pub fn show(&mut self, files: &Commits) -> Result<()> {
-        let wanted = Wanted::read(&self.worktree.user.folder)?;
+    /// Gives it these files, and no others but ignored ones and those of its set-up. Returns what a new one lacks.
+    pub fn show(&mut self, files: &Commits, spec: &Spec) -> Result<Vec<WorkspaceNote>> {
+        self.worktree.copy.clone_from(&spec.copy);
+        let (checkout, wanted) = (&self.worktree.user.folder, self.worktree.wanted()?);
         let stamp = |path: PathBuf| {
-            let found = self.worktree.user.folder.join(&path).metadata().ok()?;
-            wanted
-                .has(&path, found.is_dir())
-                .then(|| (disk::label(Path::new(TOP), &path), found.modified().ok().filter(|_| found.is_file())))
+            let (source, label) = (checkout.join(&path), disk::label(Path::new(TOP), &path));
+            let found = source.metadata().ok()?;
+            let time = || if found.is_file() { found.modified().ok() } else { environment::last_install(&source) };
+            wanted.has(&path, found.is_dir()).then(|| (label, time()))
         };
-        let included = make::ignored(&self.worktree, &wanted, files.keys())?.into_iter().filter_map(stamp).collect();
-        let made = Some(Made { repositories: files.keys().cloned().collect(), included });
+        let ignored = make::ignored(&self.worktree, &wanted, files.keys())?;
+        let included = ignored.into_iter().chain(self.virtualenvs()).filter_map(stamp).collect::<BTreeMap<_, _>>();
+        let made = Some(Made { repositories: files.keys().cloned().collect(), included: Vec::from_iter(included) });
         let is_usable = self.state.made == made;
         // One that is cut short from here on is made again.
         (self.state.made, self.state.marker) = (None, Some(self.worktree.user.job.marker().to_owned()));
         self.save()?;
+        let mut notes = Vec::new();
         if !is_usable || self.switch_to(files).is_err() {
             self.worktree.user.job.go_on()?;
-            self.state.set_up = None;
-            disk::remove_folder(&self.worktree.path)?;
-            if let Some((path, error)) = make::make(&self.worktree, files)?.lacks.first() {
+            self.remove()?;
+            let new = make::make(&self.worktree, files)?;
+            if let Some((path, error)) = new.lacks.first() {
                 bail!("The submodule {} cannot be checked out: {error}", path.display());
             }
+            notes = new.notes;
         }
-        self.state.made = made;
-        self.save()
+        (self.state.made, self.state.teardown) = (made, Teardown::of(spec));
+        self.save().map(|()| notes)
+    }
+
+    fn virtualenvs(&self) -> Vec<PathBuf> {
+        environment::virtualenvs_among(&self.worktree.user.folder, &self.worktree.copy)
+    }
+
+    /// Returns the teardown's failure, which the log has too.
+    pub fn remove(&mut self) -> Result<Option<Check>> {
+        let (made, _) = (self.state.made.take(), self.state.set_up.take());
+        self.save()?;
+        let failure = teardown::before_removal(&self.worktree, self.state.teardown.take().as_ref())?;
+        self.save()?;
+        disk::remove_folder(&self.worktree.path)?;
+        for path in made.map_or(vec![PathBuf::from(TOP)], |made| made.repositories) {
+            git_folder::remove(&self.worktree, &path)?;
+        }
+        Ok(failure)
     }
 
     fn switch_to(&self, files: &Commits) -> Result<()> {
@@ -155,6 +184,8 @@ impl Scratch {
             let patterns = inner.map(|file| format!("--exclude=/{}", file.display()));
             git.call(&["clean", "--quiet", "--force", "--force", "-d"]).args(patterns).bytes()?;
         }
+        // The checkout has put back the files of one that git does not ignore.
+        self.virtualenvs().iter().try_for_each(|path| include::adopt(&self.worktree, path))?;
         git_folder::refresh_refs(&self.worktree)
     }
 
@@ -180,11 +211,11 @@ impl Scratch {
         self.save()
     }
 
-    pub fn was_set_up(&mut self, command: &str, files: &Commits) -> Result<()> {
+    pub fn was_set_up(&mut self, command: &str, files: &Commits, has_services: bool) -> Result<()> {
         let listing =
             self.worktree.git().bytes(&["ls-files", "-z", "--others", "--exclude-standard", "--directory"])?;
         let untracked = git::fields(&listing).map(|path| disk::label(Path::new(TOP), &disk::path_of(path))).collect();
-        self.state.set_up = Some(SetUp { command: command.into(), on: files.clone(), untracked });
+        self.state.set_up = Some(SetUp { command: command.into(), on: files.clone(), untracked, has_services });
         self.save()
     }
 }
@@ -244,14 +275,21 @@ pub fn remove_expired(storage: &Path, days: f64, now: Millis) -> Result<()> {
             continue;
         }
         let user = Git::of_checkout(&state.checkout, &Job::default());
-        if state.used_at == 0 || !user.is_checkout() {
+        let worktree = worktree_for(storage, &user);
+        let failure = if state.used_at == 0 || !user.is_checkout() {
+            let failure = state.teardown.map(|teardown| teardown::before_removal(&worktree, Some(&teardown)));
             disk::remove_folder(&folder)?;
+            failure.transpose()?.flatten()
         } else if let Some(_turn) = crate::os::job::try_lock(&user.git_folder.join(QUEUE_LOCK), File::try_lock)? {
-            let (worktree, top) = (worktree_for(storage, &user), vec![PathBuf::from(TOP)]);
-            for path in state.made.map_or(top, |made| made.repositories) {
-                git_folder::remove(&worktree, &path)?;
-            }
+            let mut scratch = Scratch { worktree, state, _turn };
+            let failure = scratch.remove()?;
             disk::remove_folder(&folder)?;
+            failure
+        } else {
+            None
+        };
+        if let Some(Check { command, exit_code, output, .. }) = failure {
+            bail!(crate::wording::check::failure("teardown", &command, exit_code, &output));
         }
     }
     Ok(())

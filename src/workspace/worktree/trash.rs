@@ -13,7 +13,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
-const PREFIX: &str = "trash-";
+pub const PREFIX: &str = "trash-";
 /// An ignored folder with more new files than this is taken for a build's or an installer's.
 const MOST_KEPT_FILES: usize = 1000;
 /// Tools such as cargo and pytest mark the folders that they can fill again.
@@ -27,6 +27,9 @@ pub struct Uncaptured {
     check_times: Vec<(Millis, Millis)>,
     captured_at: Millis,
     round: u32,
+    /// When the teardown began and ended. What was written then is kept too, but is no surprise.
+    #[serde(default)]
+    pub teardown_times: Vec<(Millis, Millis)>,
 }
 
 impl Uncaptured {
@@ -40,6 +43,7 @@ impl Uncaptured {
             check_times: record.check_times.clone(),
             captured_at,
             round: record.round,
+            teardown_times: Vec::new(),
         })
     }
 
@@ -49,7 +53,7 @@ impl Uncaptured {
             self.ignored.iter().map(|path| worktree.join(path).components().collect()).collect();
         let is_captured = |entry: &DirEntry| entry.file_name() != ".git" && !ignored.contains(entry.path());
         let mut found: Vec<_> = written(worktree, is_captured, self.captured_at, &[]).collect();
-        let has_late_edit = !found.is_empty();
+        let has_late_edit = found.iter().any(|file| disk::is_newer(file, self.captured_at, &self.teardown_times));
         for top in &ignored {
             let is_no_cache = |entry: &DirEntry| !entry.file_type().is_dir() || !entry.path().join(CACHE_MARK).exists();
             let own: Vec<_> =
