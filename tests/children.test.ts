@@ -96,7 +96,7 @@ describe.each(["process", "shared"])("%s", (isolation) => {
   });
 
   test("an early start that is not used leaves no trace, and none passes the limit", async () => {
-    const { world, pi } = await start({ config: { isolation, limits: { concurrentAgents: 2 } } });
+    const { world, pi } = await start({ light: true, config: { isolation, limits: { concurrentAgents: 2 } } });
     const calls = ["a", "b", "c", "d"].map((task_name) => ({
       name: "spawn_agent",
       args: { task_name, message: "task" },
@@ -122,14 +122,20 @@ test("a shared worker hosts many agents; one with an extension gets a process", 
   expect(world.children()).toHaveLength(2);
 });
 
-test("a task is text, whatever it starts with, and a child cannot start agents", async () => {
+test("a task or a message is text, whatever it starts with, and a child cannot start agents", async () => {
   const { world, pi } = await start();
   const commands = world.extension("c.ts", 'pi.registerCommand("wipe", { handler: async () => {} });');
   world.template("t", `extensions: ${commands}, ${REPOSITORY}`);
-  for (const [at, prefix] of ["/wipe", "@file", "--help", "!ls"].entries()) {
-    const message = `${prefix} ${world.script()}`;
-    await pi.tool("spawn_agent", { task_name: `n${at}`, agent_type: "t", message });
-    const request = await world.request(message.slice(prefix.length + 1));
+  let earlier;
+  for (const prefix of ["/wipe", "@file", "--help", "!ls"]) {
+    const hold = gate();
+    const script = world.script({ text: "ok", hold });
+    const message = `${prefix} ${script}`;
+    if (prefix === "/wipe") await pi.tool("spawn_agent", { task_name: "a", agent_type: "t", message });
+    else await pi.tool("send_message", { target: "a", message });
+    earlier?.open();
+    earlier = hold;
+    const request = await world.request(script);
     expect(request.messages.at(-1).text.trim()).toBe(message);
     expect(request.tools).toEqual(["read", "bash", "edit", "write"]);
   }
@@ -156,10 +162,9 @@ test("extensions are paths or installed packages, project first, and their tools
 });
 
 test("a bad template, skill, model or level is refused with the valid choices", async () => {
-  const world = await newWorld();
+  const prepare = (world) => skill(world, join(world.agentDir, "skills"), "known");
+  const { world, pi } = await start({ prepare });
   world.template("real", "description: x");
-  skill(world, join(world.agentDir, "skills"), "known");
-  const pi = await RpcPi.start(world);
   for (const [options, choices] of [
     [{ agent_type: "unreal" }, /no template "unreal".*\n- real/],
     [{ skills: ["unknown"] }, /no skill "unknown".*known/],

@@ -175,7 +175,7 @@ test.each(["process", "shared"])(
 );
 
 test("a child that died while it stood by is replaced", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const message = world.script("done");
   const writing = await write(pi, "spawn_agent", { task_name: "a", message });
   const { pid } = await booted(world);
@@ -186,7 +186,7 @@ test("a child that died while it stood by is replaced", async () => {
 });
 
 test("a resume from the shell overtakes one that is being written, and the later has it in its conversation", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   await pi.finish("a");
   await world.noChildren();
   const message = world.script();

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, call, start, textOf } from "./support/index.ts";
+import { bash, call, gate, start, textOf } from "./support/index.ts";
 
 const lastText = (request) => request.messages.at(-1).text;
 
@@ -44,6 +44,7 @@ test.each(["process", "shared"])("%s: ask waits for the user's yes, and a review
 test.each(["process", "shared"])("%s: other tools' rules on single calls are enforced", async (isolation) => {
   const { world, pi } = await start({ config: { isolation } });
   world.write("a.txt", "inside");
+  if (isolation === "shared") await pi.spawn("keeps-the-worker", [{ hold: gate() }]);
   const read = (path) => call("read", { path });
   for (const [name, head, replies, refusal] of [
     [

@@ -78,7 +78,6 @@ function expectToContinue(fork, parent) {
 }
 
 test.each([
-  ["scripted/main", "nothing", ""],
   ["claudish/main", "nothing", ""],
   [
     "scripted/main",

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
 import { bash, call, expectOnce, gate, newWorld, start, textOf, until } from "./support/index.ts";
 
-test("a fork is an ordinary agent, but cannot start another", async () => {
+test("a fork is an ordinary agent, but gets no images and cannot start another", async () => {
   const { world, pi } = await start();
   await pi.run("context");
   const task = world.script(
@@ -13,7 +13,9 @@ test("a fork is an ordinary agent, but cannot start another", async () => {
     call("write", { path: "f.txt", content: "x" }),
     "fork done",
   );
-  await pi.say(`/subtask Check the docs, please ${task}`);
+  const images = [{ type: "image", data: "AAAA", mimeType: "image/png" }];
+  await pi.send("prompt", { message: `/subtask Check the docs, please ${task}`, images });
+  await pi.notice(/Images .* do not reach the fork/);
   const id = (await pi.notice("Started check-the-docs-please")).match(/id (\w+)/)[1];
   const card = await expectOnce(pi, "check-the-docs-please");
   expect(textOf(await world.request(task, 3)).match(/A fork cannot start or control agents/g)).toHaveLength(2);
@@ -84,8 +86,8 @@ test("race: a fork during a tool call or a response is taken when asked, with no
   ]);
 });
 
-test.each([[[]], [["--no-session"]]])("a parent with no file can fork: %j", async (args) => {
-  const { world, pi } = await start({ args });
+test.each([{}, { args: ["--no-session"] }])("a parent with no file can fork: %j", async (options) => {
+  const { world, pi } = await start(options);
   await pi.say(`/subtask first ${world.script("from the fork")}`);
   await world.parentSees("from the fork");
   await until(() => world.records()[0].runs[0].end.acknowledged);

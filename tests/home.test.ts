@@ -9,7 +9,7 @@ const spawnDescription = (request) =>
   request.body.tools.find((tool) => tool.function.name === "spawn_agent").function.description;
 
 test("templates as people write them", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ config: { isolation: "shared" } });
   cpSync(join(FIXTURES, "templates"), join(world.home, "agents/sub"), { recursive: true });
   const pi = await RpcPi.start(world);
   const description = spawnDescription(await pi.run("hi"));
@@ -28,6 +28,7 @@ test("templates as people write them", async () => {
   ]);
 
   await expect(pi.spawn("x", [], { agent_type: "auditor" })).rejects.toThrow("@acme/pi-lint-tools is not installed");
+  await world.request(await pi.spawn("keeps-the-worker", [{ hold: gate() }]));
   for (const [name, tools, model, note, body] of [
     ["colon", ["read", "grep", "find", "bash"], "main", /Left out WebFetch/, "Find the cause"],
     ["run-on", ["read", "write"], "main", /"sonnet".*inherits the parent's model/, "Write short"],
@@ -47,7 +48,7 @@ test("templates as people write them", async () => {
 });
 
 test("the first folder wins, pi-codex-subagents' files are used, and the list is capped", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   const legacy = join(world.agentDir, "pi-codex-subagents");
   world.write(
     join(legacy, "config.json"),
@@ -123,7 +124,7 @@ test("trust that nobody was asked for, or that was taken back, loads no project 
 });
 
 test.each(["shares the storage", "is a copy"])("an agent folder that %s leaves running agents alone", async (kind) => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   if (kind === "shares the storage") world.configure({ storageDir: "~/agents" });
   const other = join(world.root, "other");
   const pi = await RpcPi.start(world);
@@ -151,7 +152,7 @@ test("a fork keeps its system prompt when the storage folder moves", async () =>
 });
 
 test("the configuration is read at each spawn, in the agent folder that Pi was given", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: true });
   const moved = join(world.root, "moved");
   cpSync(world.agentDir, moved, { recursive: true });
   world.home = join(moved, "offshoot");
@@ -168,7 +169,7 @@ test("the configuration is read at each spawn, in the agent folder that Pi was g
 });
 
 test("race: retention removes expired agents, but nothing foreign, undelivered, running or under a supervisor", async () => {
-  const { world, pi: settled } = await start();
+  const { world, pi: settled } = await start({ light: true });
   await settled.finish("expired");
   await settled.finish("with-notes");
   const hold = gate();
@@ -183,9 +184,11 @@ test("race: retention removes expired agents, but nothing foreign, undelivered, 
   for (const file of foreign) world.write(file, "not ours");
   const { folder } = world.record("expired");
 
+  const loader = await RpcPi.start(world);
   const load = async (retentionDays) => {
     world.configure({ retentionDays });
-    await (await RpcPi.start(world)).run("hi");
+    await loader.send("new_session");
+    await loader.run("hi");
     await until(() => !world.processes().some(({ args }) => args[1] === "load"));
     return world
       .records()

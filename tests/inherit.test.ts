@@ -107,7 +107,7 @@ test.each([
   [undefined, 1],
   ["process", 2],
 ])("with isolation %s, two that explore take %i processes", async (isolation, count) => {
-  const { world, pi } = await start({ config: { isolation } });
+  const { world, pi } = await start({ light: true, config: { isolation } });
   for (const name of ["a", "b"])
     await world.request(await pi.spawn(name, [{ hold: gate() }], { agent_type: "explore" }));
   expect(world.children()).toHaveLength(count);

@@ -1,7 +1,7 @@
 // /btw --now and /btw --keep, on the real Pi in tmux.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, gate, RpcPi, readLines, resultsIn, start, textOf, until } from "./support/index.ts";
+import { bash, gate, RpcPi, readLines, resultsIn, textOf, until } from "./support/index.ts";
 import { open } from "./support/screens.ts";
 
 const count = (request, text) => textOf(request).split(text).length - 1;
@@ -124,13 +124,4 @@ test("--keep in a switched session outlasts its Pi, and the kept fork can be res
   const more = world.script();
   await world.cli("send", name, more);
   expect(count(await world.request(more), "SIDE ANSWER")).toBe(1);
-});
-
-test("an RPC client is told that images do not travel with /subtask", async () => {
-  const { pi } = await start();
-  await pi.send("prompt", {
-    message: "/subtask look",
-    images: [{ type: "image", data: "AAAA", mimeType: "image/png" }],
-  });
-  await until(() => pi.events.some(({ message }) => /Images .* do not reach the fork/.test(message)));
 });

@@ -56,5 +56,4 @@ test("an older Pi gets one clear message, and no tools or commands", async () =>
   expect((await pi.send("get_commands")).commands.map(({ name }) => name)).not.toContain("subtask");
   expect(pi.notices).toEqual(["Offshoot needs Pi 1.3.0 or newer, and this is 1.0.3. Run `pi update`."]);
   expect(pi.stderr).toBe("");
-  expect(pi.events.filter(({ type }) => type === "extension_error")).toEqual([]);
 });

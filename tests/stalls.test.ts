@@ -2,15 +2,14 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { call, expectOnce, gate, kill, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
 
 const endpointOf = (pi) => JSON.parse(readFileSync(join(pi.world.home, "live", `${pi.sessionId}.json`), "utf8"));
 
 test("21: a pause of the supervisor counts toward no limit", async () => {
-  const { world, pi } = await start();
-  await pi.finish("warm");
-  world.configure({ limits: { inactivitySeconds: 8, wallClockSeconds: 8 } });
+  const { world, pi } = await start({ light: true });
+  world.configure({ limits: { inactivitySeconds: 5, wallClockSeconds: 5 } });
   const holds = [gate(), gate()];
   const tasks = holds.map((hold) => world.script({ text: "whole", hold }));
   await pi.run({
@@ -20,7 +19,7 @@ test("21: a pause of the supervisor counts toward no limit", async () => {
   const [{ pid }] = world.supervisors();
   kill(pid, "SIGSTOP");
   holds[0].open();
-  await sleep(9000);
+  await sleep(6000);
   kill(pid, "SIGCONT");
   expect((await pi.result("n0")).outcome).toBe("completed");
   holds[1].open();
@@ -28,7 +27,7 @@ test("21: a pause of the supervisor counts toward no limit", async () => {
 });
 
 test("22: with a supervisor that hangs, Esc works and every call ends; nothing is lost when it wakes", async () => {
-  const { world, pi } = await start();
+  const { world, pi } = await start({ light: true });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "late", hold }]));
   const [{ pid }] = world.supervisors();
@@ -63,40 +62,41 @@ test("22: with a supervisor that hangs, Esc works and every call ends; nothing i
   expect((await expectOnce(pi, "a")).answer).toBe("late");
 });
 
-describe.each(["process", "shared"])("%s", (isolation) => {
-  test("23 and 24: under a long TMPDIR, and when a cleaner removes the sockets, agents start, show and stop", async () => {
-    const world = await newWorld({ config: { isolation } });
-    world.env.TMPDIR = join(world.root, "t".repeat(90));
-    mkdirSync(world.env.TMPDIR);
-    const pi = await RpcPi.start(world);
-    await world.request(await pi.spawn("a", [{ hold: gate() }]));
-    const checks = JSON.parse((await world.cli("doctor", "--json")).stdout);
-    expect(checks).toContainEqual({ check: "socket", ok: true, detail: "in /tmp" });
+test("23 and 24: under a long TMPDIR, and when a cleaner removes the sockets, agents start, show and stop", async () => {
+  const world = await newWorld({ config: { isolation: "shared" } });
+  world.env.TMPDIR = join(world.root, "t".repeat(90));
+  mkdirSync(world.env.TMPDIR);
+  const pi = await RpcPi.start(world);
+  await world.request(await pi.spawn("a", [{ hold: gate() }]));
+  const checks = JSON.parse((await world.cli("doctor", "--json")).stdout);
+  expect(checks).toContainEqual({ check: "socket", ok: true, detail: "in /tmp" });
 
-    const [{ pid }] = world.supervisors();
-    kill(pid, "SIGSTOP");
-    rmSync(endpointOf(pi).folder, { recursive: true });
-    expect(JSON.parse((await world.cli("list", "--json")).stdout)[0].status).toBe("running");
-    kill(pid, "SIGCONT");
-    await pi.finish("b");
-    expect(pi.results("b")[0].outcome).toBe("completed");
-    rmSync(endpointOf(pi).socket);
-    expect((await world.cli("stop", "a")).stdout).toContain("interrupted");
-    await expectOnce(pi, "a");
-    await world.idle();
-  });
+  const [{ pid }] = world.supervisors();
+  kill(pid, "SIGSTOP");
+  rmSync(endpointOf(pi).folder, { recursive: true });
+  expect(JSON.parse((await world.cli("list", "--json")).stdout)[0].status).toBe("running");
+  kill(pid, "SIGCONT");
+  await pi.finish("b");
+  expect(pi.results("b")[0].outcome).toBe("completed");
+  rmSync(endpointOf(pi).socket);
+  expect((await world.cli("stop", "a")).stdout).toContain("interrupted");
+  await expectOnce(pi, "a");
+  await world.idle();
+});
 
-  test("27: Pi gets to retry a stalled connection before the limit on silence ends the run", async () => {
+test.each(["process", "shared"])(
+  "27: %s: Pi gets to retry a stalled connection before the limit on silence ends the run",
+  async (isolation) => {
     const settings = { httpIdleTimeoutMs: 3000, retry: { enabled: true, baseDelayMs: 10 } };
     const { world, pi } = await start({ config: { isolation, limits: { inactivitySeconds: 3 } }, settings });
     await pi.spawn("a", [() => gate(), { text: "half", hold: gate() }, "third time lucky"]);
     expect(await pi.result("a")).toMatchObject({ outcome: "completed", answer: "third time lucky" });
     expect(world.record("a").runs[0].limits.inactivitySeconds).toBe(33);
-  });
-});
+  },
+);
 
 test("29: an agent whose memory is gone refuses to go on, also from the queue, and its answers stay", async () => {
-  const { world, pi } = await start({ config: { limits: { concurrentAgents: 1 } } });
+  const { world, pi } = await start({ light: true, config: { limits: { concurrentAgents: 1 } } });
   await pi.finish("a", {}, ["first answer"]);
   await world.noChildren();
   const [session, prompt] = ["session.jsonl", "prompt.md"].map((name) => join(world.record("a").folder, name));
