@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
-import { BINARY, bash, call, gate, newWorld, RpcPi, readLines, Terminal, textOf, until } from "./support/index.ts";
+import { BINARY, bash, call, gate, newWorld, readLines, start, Terminal, textOf, until } from "./support/index.ts";
+import { testWith } from "./support/needs.ts";
 
 const AWKWARD = `/compact !rm "it's" $HOME;\nsecond line ${"long ".repeat(5000)};`;
 
@@ -13,16 +14,8 @@ async function afterOneResponse({ config, ...options } = {}, world = undefined) 
   return { world, terminal };
 }
 
-test("/btw says what is missing", async () => {
-  const terminal = await Terminal.start(await newWorld());
-  terminal.enter("/btw");
-  await terminal.sees("needs a question");
-  terminal.enter("/btw why?");
-  await terminal.sees("needs one completed response");
-});
-
-test("tmux: a pane on the right asks once, as text, from before the busy run; and nests", async () => {
-  const env = { PI_INTERCOM_SCOPE_ID: " team ", OPENAI_API_KEY: "sk-private" };
+test("tmux, inside Herdr: a pane on the right asks once, as text, from before the busy run; and nests", async () => {
+  const env = { PI_INTERCOM_SCOPE_ID: " team ", OPENAI_API_KEY: "sk-private", HERDR_ENV: "1", HERDR_BIN_PATH: "false" };
   const { world, terminal } = await afterOneResponse({ env, columns: 200 });
   const [main, busy] = [terminal.sessionFiles()[0], world.script({ text: "BUSY RUN", hold: gate() })];
   terminal.enter(busy);
@@ -83,9 +76,7 @@ test("tmux: a pane that lacks the parent's gateway sends nothing", async () => {
   expect(world.requests.filter((request) => textOf(request).includes("why is that?"))).toEqual([]);
 });
 
-const zellij = process.env.PATH.split(":").some((folder) => existsSync(join(folder, "zellij")));
-
-test.skipIf(!zellij && !process.env.CI)("Zellij: the pane opens on the right, and the focus returns", async () => {
+testWith("command -v zellij")("Zellij: the pane opens on the right, and the focus returns", async () => {
   const world = await newWorld({ config: { btw: { hosts: ["zellij"] } } });
   const layout = world.write(
     "layout.kdl",
@@ -110,6 +101,8 @@ test.skipIf(!zellij && !process.env.CI)("Zellij: the pane opens on the right, an
 
 /** A host's program that records its calls, and holds to what the host is documented to accept. */
 function standInHost(world, name, body) {
+  // The tests' own tmux would otherwise be the innermost host.
+  world.configure({ btw: { hosts: ["herdr", "rex"] } });
   const log = join(world.root, `${name}.jsonl`);
   const source = `#!${process.execPath}
     const { appendFileSync, readFileSync } = require("node:fs");
@@ -171,15 +164,15 @@ test("Herdr (stand-in): splits, waits for the shell, and starts Pi", async () =>
 });
 
 test("Herdr and Rex (stand-ins): an agent to take over gets a pane with the focus", async () => {
-  const world = await newWorld();
-  await (await RpcPi.start(world)).finish("a");
+  const { world, pi } = await start({ light: true });
+  await pi.finish("a");
   const herdr = standInHost(world, "herdr", `console.log('{"result":{"pane":{"pane_id":"w1:p2"}}}');`);
   const rex = standInHost(world, "rex", "");
   const command = `${BINARY} open --here ${world.record("a").id} --agent-dir ${world.agentDir}`;
   await world.run(BINARY, ["open", "a"], { env: { HERDR_ENV: "1", HERDR_BIN_PATH: herdr.path } });
   const [split, typed] = herdr.calls();
-  expect([split.includes("--no-focus"), typed]).toEqual([false, ["pane", "run", "w1:p2", command]]);
-  const env = { REX_SESSION: "s1", REX_BLOCK: "b1", PATH: `${world.project}/bin:${world.env.PATH}` };
+  expect([split.at(-1), typed]).toEqual(["--focus", ["pane", "run", "w1:p2", command]]);
+  const env = { REX_SESSION: "s1", REX_BLOCK: "b1", REX_BIN_DIR: join(world.project, "bin") };
   await world.run(BINARY, ["open", "a"], { env });
   expect(rex.calls()[0].join(" ")).toMatch(new RegExp(`--focus=true .* ${command}$`));
 });
@@ -220,7 +213,13 @@ test("Rex (stand-in): runs Pi in a block on the right, with no scope", async () 
 });
 
 test("no host, parent idle: this terminal switches to the fork, and the original stays", async () => {
-  const { world, terminal } = await afterOneResponse({ config: { btw: { hosts: [] } } });
+  const world = await newWorld({ config: { btw: { hosts: [] } } });
+  const terminal = await Terminal.start(world);
+  terminal.enter("/btw");
+  await terminal.sees("needs a question");
+  terminal.enter("/btw why?");
+  await terminal.sees("needs one completed response");
+  await terminal.run({ text: "MAIN CONTEXT", ...bash("true") });
   const [main] = terminal.sessionFiles();
   const before = readFileSync(main, "utf8");
   const script = world.script("SIDE ANSWER");

@@ -15,7 +15,11 @@ test("the binary alone runs a task: the answer on stdout, piped input attached, 
   const script = world.script(bash(`${program} run more 2>&1; echo exit $?`), "Line one\r\n\x1b[1mLine two");
   const result = await offshoot(world, ["run", `Review ${script}`], { program, input: "\ufeff+ added\r\n" });
   expect(result).toMatchObject({ code: 0, stdout: "Line one\r\n\x1b[1mLine two\n" });
-  expect(result.stderr).toMatch(/^Started review-script-0 \(id \w{6}, scripted\/other\)[^\n]*\n$/);
+  expect(result.stderr.split("\n")).toEqual([
+    expect.stringMatching(/^Attached stdin to the task \(1 line, 8 bytes\).*< \/dev\/null/),
+    expect.stringMatching(/^Started review-script-0 \(id \w{6}, scripted\/other\)/),
+    "",
+  ]);
   expect(task(world.requests[0])).toBe(`Review ${script}\n\n<stdin>\n+ added\n</stdin>`);
   expect(textOf(world.requests[1])).toMatch(/an agent cannot start agents.*\nexit 1/);
   expect(world.requests).toHaveLength(2);
@@ -94,7 +98,7 @@ test("Ctrl-C leaves a run resumable, a killed command leaves it working, and wai
   expect(detached.stdout).toBe(`${world.record("c").id.slice(0, 6)}\n`);
   const waiting = offshoot(world, ["wait", "--json"]);
   await until(() => waiting.seen.stdout.includes("Detached."));
-  hold.open({ light: true });
+  hold.open();
   expect(jsonLines(await waiting).map(({ answer }) => answer)).toEqual(["Detached.", "Survived."]);
   expect(await world.cli("wait")).toEqual({ code: 0, stdout: "", stderr: "Nothing to wait for.\n" });
 });
@@ -126,7 +130,7 @@ test("wait takes no delivery away from a Pi", async () => {
   await world.request(await pi.spawn("a", [{ text: "For both.", hold }]));
   const waiting = offshoot(world, ["wait", "a"]);
   await until(() => world.log().includes('op="Join"'));
-  hold.open({ light: true });
+  hold.open();
   expect(await waiting).toMatchObject({ code: 0, stdout: "For both.\n" });
   await expectOnce(pi, "a");
 });

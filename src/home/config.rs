@@ -145,7 +145,7 @@ pub struct Worktrees {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, expecting = "an object")]
 pub struct Btw {
-    /// The pane hosts to try, in order. Default: herdr, rex, tmux, zellij.
+    /// The pane hosts to try, in order. Default: all four, the innermost first.
     pub hosts: Option<Vec<PaneHost>>,
 }
 

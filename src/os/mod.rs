@@ -1,5 +1,6 @@
 //! Processes and files.
 
+pub mod ancestors;
 mod census;
 pub mod clock;
 pub mod files;

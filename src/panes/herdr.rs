@@ -19,7 +19,7 @@ pub fn open(program: &str, pane: &Pane) -> Result<()> {
     let reply = run(Command::new(program)
         .args(["pane", "split", "--current", "--direction", "right", "--cwd", &pane.cwd])
         .args(pane.settings.iter().chain([&scope]).flat_map(|setting| ["--env", setting]))
-        .args((!pane.takes_focus()).then_some("--no-focus")))?;
+        .arg(if pane.takes_focus() { "--focus" } else { "--no-focus" }))?;
     let reply: serde_json::Value = serde_json::from_str(&reply).context("its reply is not JSON")?;
     let id = reply["result"]["pane"]["pane_id"].as_str().context("its reply names no pane")?;
     let Some(question_file) = &pane.question_file else {

@@ -9,7 +9,7 @@ mod zellij;
 use crate::home::Home;
 use crate::home::config::{Config, PaneHost};
 use crate::model::Agent;
-use crate::os::files;
+use crate::os::{ancestors, files};
 use crate::protocol::PaneRequest;
 use crate::store;
 use crate::wording::text;
@@ -101,10 +101,20 @@ impl PaneHost {
     }
 }
 
+/// A host that runs inside another inherits that one's variables, so only the line of processes tells which is inner.
+fn innermost_first(ancestors: &[String]) -> [PaneHost; 4] {
+    let mut all = [PaneHost::Herdr, PaneHost::Rex, PaneHost::Tmux, PaneHost::Zellij];
+    all.sort_by_key(|host| {
+        let is_host = |name: &String| name.split([':', '.', '-']).any(|word| word.eq_ignore_ascii_case(host.name()));
+        ancestors.iter().position(is_host).unwrap_or(usize::MAX)
+    });
+    all
+}
+
 /// The first host that applies, and its program.
 pub fn find_host(config: &Config) -> Option<(PaneHost, String)> {
-    let all = [PaneHost::Herdr, PaneHost::Rex, PaneHost::Tmux, PaneHost::Zellij];
-    config.btw.hosts.as_deref().unwrap_or(&all).iter().find_map(|host| Some((*host, host.program()?)))
+    let hosts = config.btw.hosts.clone().unwrap_or_else(|| innermost_first(&ancestors::names()).into());
+    hosts.into_iter().find_map(|host| Some((host, host.program()?)))
 }
 
 /// The name of the host that was used; `None`, and nothing written, if none applies.
@@ -155,4 +165,21 @@ pub fn take_over(home: &Home, agent: &Agent) -> Result<Option<&'static str>> {
     host.open(&program, &pane).map(|()| Some(host.name())).map_err(|error| {
         anyhow!("{} could not open a pane: {error:#}\nRun `offshoot open --here {}`.", host.name(), agent.short_id())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_innermost_host_comes_first() {
+        for (ancestors, first) in [
+            (&["pi", "zsh", "tmux: server", "herdr"][..], "tmux"),
+            (&["pi", "zsh", "herdr", "zsh", "tmux: server"], "Herdr"),
+            (&["zellij.exe", "Rex"], "Zellij"),
+            (&["rex-server", "tmux"], "Rex"),
+            (&["tmuxinator", "launchd"], "Herdr"),
+        ] {
+            let names = Vec::from_iter(ancestors.iter().map(|name| name.to_string()));
+            assert_eq!(super::innermost_first(&names)[0].name(), first, "{ancestors:?}");
+        }
+    }
 }

@@ -24,11 +24,19 @@ pub fn message(task: Option<&str>) -> Result<String> {
         Some(task) => {
             Ok(match read_all("Waiting for the end of stdin, to attach it. `< /dev/null` attaches nothing.")? {
                 piped if piped.trim().is_empty() => task.to_owned(),
-                piped => format!("{task}\n\n<stdin>\n{}\n</stdin>", piped.trim_end_matches('\n')),
+                piped => attach(task, &piped),
             })
         }
         None => read_all("Reading the task from stdin. In a terminal, Ctrl-D ends it."),
     }
+}
+
+/// Says so, since in `while read …; done < list` the first command takes the rest of the list.
+fn attach(task: &str, piped: &str) -> String {
+    let (lines, bytes) = (piped.lines().count(), piped.len());
+    let size = format!("{lines} line{}, {bytes} bytes", if lines == 1 { "" } else { "s" });
+    output::tell(&format!("Attached stdin to the task ({size}). To attach nothing, as in a loop, add `< /dev/null`."));
+    format!("{task}\n\n<stdin>\n{}\n</stdin>", piped.trim_end_matches('\n'))
 }
 
 /// Says `hint` if that takes long: some programs leave stdin open, and never write to it.
