@@ -1,5 +1,6 @@
-// Lays out a release: node scripts/release.ts BINARIES OUT
+// Lays out a release: node scripts/release.ts BINARIES OUT [REPOSITORY_URL]
 // BINARIES holds a folder for each platform, such as linux-x64/offshoot. OUT gets a folder for each package.
+// npm trusts a workflow only with packages that name the workflow's own repository.
 import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -50,13 +51,14 @@ function fail(message: string): never {
   process.exit(1);
 }
 
-const [binaries, out] = process.argv.slice(2);
-if (!binaries || !out) fail("Usage: node scripts/release.ts BINARIES OUT");
+const [binaries, out, address] = process.argv.slice(2);
+if (!binaries || !out) fail("Usage: node scripts/release.ts BINARIES OUT [REPOSITORY_URL]");
 if (existsSync(out)) fail(`${out} exists. Name a new folder, so that nothing stale is published.`);
 const missing = PLATFORMS.map((name) => join(binaries, name, binaryName(name))).filter((file) => !existsSync(file));
 if (missing.length > 0) fail(`A release needs every platform's binary. Missing: ${missing.join(", ")}`);
 
 execFileSync(process.execPath, ["--no-warnings", join(REPOSITORY, "scripts/bundle.js")]);
 const main = JSON.parse(readFileSync(join(REPOSITORY, "package.json"), "utf8")) as Manifest;
+if (address) main.repository = { type: "git", url: `git+${address}.git` };
 const platformPackages = PLATFORMS.map((platform) => platformPackage(main, platform, binaries, out));
 mainPackage(main, platformPackages, out);

@@ -126,7 +126,7 @@ async function publishRelease(world) {
     world.write(join(binaries, platform, `offshoot${suffix}`), "for another platform");
   const own = join(binaries, `${process.platform}-${process.arch}`, "offshoot");
   writeFileSync(own, readFileSync(BINARY));
-  await succeed(world, "node", [join(REPOSITORY, "scripts/release.ts"), binaries, release]);
+  await succeed(world, "node", [join(REPOSITORY, "scripts/release.ts"), binaries, release, "https://example.com/o/r"]);
 
   mkdirSync(registry);
   const url = await serve(world, registry);
@@ -134,6 +134,7 @@ async function publishRelease(world) {
   await succeed(world, "npm", ["pack", ...names.map((name) => join(release, name))], { cwd: registry });
   for (const name of names) {
     const manifest = { ...readJson(release, name, "package.json"), dist: { tarball: `${url}/${name}-${version}.tgz` } };
+    expect(manifest.repository).toEqual({ type: "git", url: "git+https://example.com/o/r.git" });
     world.write(join(registry, name), { name, "dist-tags": { latest: version }, versions: { [version]: manifest } });
   }
   Object.assign(world.env, { npm_config_registry: url, npm_config_offline: "false" });

@@ -29,12 +29,12 @@ jobs:
       TARGET: ${{ matrix.target }}
       BINARY: target/${{ matrix.target }}/release/offshoot${{ matrix.suffix }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - run: rustup toolchain install stable --profile minimal --target "$TARGET" --no-self-update
       - run: cargo +stable build --release --locked --target "$TARGET"
       - name: The binary runs, and has the package's version
         run: test "$("$BINARY" --version)" = "offshoot $(node -p 'require("./package.json").version')"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.platform }}
           path: ${{ env.BINARY }}
@@ -43,28 +43,30 @@ jobs:
   package:
     needs: build
     runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      # With this, npm knows the workflow as the packages' trusted publisher, and needs no token.
+      id-token: write
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
-          node-version: 22
-      - uses: actions/download-artifact@v5
+          # Trusted publishing needs npm 11.5.1, which Node 22 does not bring.
+          node-version: 24
+          package-manager-cache: false
+      - uses: actions/download-artifact@v8
         with:
           path: binaries
-      - run: node scripts/release.ts binaries release
+      - run: node scripts/release.ts binaries release "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - run: npm pack ./release/*
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: packages
           path: "*.tgz"
       - name: Publish, the main package last
         if: github.event_name == 'push'
-        env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
         run: |
           test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"
-          registry=$(npm config get registry)
-          npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
           for package in ./release/pi-offshoot-* ./release/pi-offshoot; do
             npm publish "$package"
           done
