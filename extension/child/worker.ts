@@ -9,6 +9,7 @@ import { HostedModels } from "./hosted-models.ts";
 import { openSession, rehearseSession } from "./hosted-session.ts";
 import { onLines } from "./json-lines.ts";
 import { childRole } from "./role.ts";
+import { collectWhenQuiet } from "./start-garbage.ts";
 
 /** As Pi's RPC has it: deltas without the message so far. What the supervisor never reads is left out. */
 function toWire(event: AgentSessionEvent): object {
@@ -26,7 +27,7 @@ const responseTo = (command: ChildCommand) => ({
   id: "id" in command ? command.id : undefined,
 });
 
-function serve(socket: Socket, models: HostedModels): void {
+function serve(socket: Socket, models: HostedModels, onPrompt: () => void): void {
   let session: AgentSession | undefined;
   let lastCommand = Promise.resolve();
   const send = (record: object) => socket.writable && socket.write(`${JSON.stringify(record)}\n`);
@@ -59,6 +60,7 @@ function serve(socket: Socket, models: HostedModels): void {
       case "get_state":
         return void respond(command);
       case "prompt":
+        onPrompt();
         return void session
           ?.prompt(command.message, {
             streamingBehavior: "steer",
@@ -93,7 +95,8 @@ export default function worker(pi: ExtensionAPI): void {
     for (const name of role.ownVariables) delete process.env[name];
     const models = new HostedModels();
     await rehearseSession(ctx, await models.runtime());
-    const server = createServer((connection) => serve(connection, models)).listen(role.socket);
+    const onPrompt = collectWhenQuiet();
+    const server = createServer((connection) => serve(connection, models, onPrompt)).listen(role.socket);
     await once(server, "listening").catch((error: unknown) => {
       // Pi would report an exception and go on, and the agents would wait for their limit.
       console.error(`The shared worker cannot listen: ${String(error)}`);
