@@ -69,11 +69,4 @@ export const COMPARISON: Measure[] = [
     appliesTo: hasAgents,
     take: async (contender) => ({ bytes: (await requestBytes(contender)) - (await requestBytes(BARE)) }),
   },
-  {
-    name: "startup",
-    appliesTo: () => true,
-    repeats: 6,
-    take: (contender) =>
-      inTrial(contender, async (trial) => ({ startup: (await trial.ready()) - trial.parent.startedAt })),
-  },
 ];

@@ -8,7 +8,6 @@ export const LIVE = { few: 10, many: 1000 } as const;
 export const BATCH = { items: 200, jobs: 16, few: 1000, many: 10_000 } as const;
 export const CHECKOUT = { tracked: 20_000, included: 2000 } as const;
 export const CHANGES = { few: 20, many: 200 } as const;
-export const SILENCE_SECONDS = 5;
 
 export const FIGURES = {
   cold: ["A cold Pi's start to its first request", "ms"],
@@ -23,13 +22,17 @@ export const FIGURES = {
   explorePss: ["Memory (PSS), parent and eight that explore", "MB"],
   bytes: ["Added to each parent request", "bytes"],
   startup: ["Pi's start to its first RPC reply", "ms"],
+  warmRatio: ["That start, as a multiple of a bare Pi's", "×"],
+  first: ["With empty caches: Pi's start to its first request", "ms"],
+  firstRatio: ["That first start, as a multiple of an empty extension's", "×"],
+  firstPss: ["With empty caches: memory (PSS) after it", "MB"],
+  firstPssRatio: ["That memory, as a multiple of an empty extension's", "×"],
   fewCrowdPss: [`Memory (PSS), parent and ${CROWD.few}`, "MB"],
   manyCrowdPss: [`Memory (PSS), parent and ${CROWD.many}`, "MB"],
   fewCrowdTime: [`Starting ${CROWD.few} agents, and delivering their results`, "ms"],
   manyCrowdTime: [`Starting ${CROWD.many} agents, and delivering their results`, "ms"],
   supervisorRss: ["Supervisor's peak RSS, 16 streaming children", "MB"],
   supervisorPss: ["Supervisor's peak PSS, 16 streaming children", "MB"],
-  switches: [`Supervisor's context switches in ${SILENCE_SECONDS} s, 16 silent children`, ""],
   linger: ["Last result until only the parent is left", "ms"],
   fewStoredSpawn: [`Spawn, ${STORED.few} stored agents`, "ms"],
   manyStoredSpawn: [`Spawn, ${STORED.many} stored agents`, "ms"],

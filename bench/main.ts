@@ -9,6 +9,7 @@ import { type Measure, Samples } from "./figures.ts";
 import { FOOTPRINT } from "./footprint.ts";
 import { INSTALLS } from "./installs.ts";
 import { LANDINGS } from "./landings.ts";
+import { PI_START } from "./pi-start.ts";
 import { report } from "./report.ts";
 import { SCALING } from "./scaling.ts";
 import { SCREENS } from "./screens.ts";
@@ -17,6 +18,7 @@ import { WORKTREES } from "./worktrees.ts";
 
 const MEASURES = [
   ...COMPARISON,
+  ...PI_START,
   ...STARTS,
   ...FOOTPRINT,
   DENSITY,
@@ -85,7 +87,7 @@ async function run({ rounds, measures, contenders }: Plan): Promise<void> {
     try {
       const readings = await measure.take(contender);
       if (round > 0) samples.add(contender.name, readings);
-      console.error(progress, ...Object.entries(readings).map(([figure, value]) => `${figure}=${value.toFixed(1)}`));
+      console.error(progress, ...Object.entries(readings).map(([figure, value]) => `${figure}=${value.toFixed(2)}`));
     } catch (error) {
       failures.set(label, `${progress} ${messageOf(error).split("\n")[0]}`);
       console.error(progress, "FAILED", messageOf(error));

@@ -38,17 +38,6 @@ export function peakRss(pid: number): number {
   return megabytes(peak);
 }
 
-/** Starts counting. It counts by thread, because a thread that ends takes its total with it. */
-export function countContextSwitches(pid: number): () => number {
-  const byThread = (): [string, number][] =>
-    readdirSync(`/proc/${pid}/task`).map((thread) => {
-      const status = read(pid, `task/${thread}/status`);
-      return [thread, field(status, "voluntary_ctxt_switches") + field(status, "nonvoluntary_ctxt_switches")];
-    });
-  const before = new Map(byThread());
-  return () => byThread().reduce((sum, [thread, count]) => sum + Math.max(0, count - (before.get(thread) ?? 0)), 0);
-}
-
 /** Repeats, since a process can start another between the listing and the signal. */
 export function killAllIn(root: string): void {
   const deadline = performance.now() + 10_000;

@@ -8,7 +8,8 @@ import { FIGURES, type Figure, type Samples } from "./figures.ts";
 import { RIVALS } from "./rivals.ts";
 import { TARGETS, type Target } from "./targets.ts";
 
-const number = (value: number): string => value.toLocaleString("en-US", { maximumFractionDigits: value < 100 ? 1 : 0 });
+const number = (value: number): string =>
+  value.toLocaleString("en-US", value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 const amount = (figure: Figure, value: number): string => `${number(value)} ${FIGURES[figure][1]}`.trim();
 
 function table(title: string, header: string[], rows: string[][]): string[] {

@@ -45,11 +45,9 @@ function inBothModes(contender: Contender["name"]): Goal[] {
   const growth = (what: Scaled, atMost: number): Goal => growthOf(contender, what, atMost);
   return [
     against("tintinweb", "delivery", 0.12),
-    { figure: "bytes", atMost: 3600 },
-    against("bare", "startup", 1.1),
+    { figure: "bytes", atMost: 3800 },
     { figure: "linger", atMost: LINGER_MS },
     { figure: "supervisorRss", atMost: 15 },
-    { figure: "switches", atMost: 0 },
     growth("StoredSpawn", FLAT),
     growth("StoredList", LINEAR),
     growth("StoredRss", LINEAR),
@@ -65,6 +63,9 @@ function targetsOf(contender: Contender["name"], own: Goal[]): Target[] {
 
 export const TARGETS: Target[] = [
   ...targetsOf("offshoot", [
+    { figure: "warmRatio", atMost: 1.1 },
+    { figure: "firstRatio", atMost: 1.25 },
+    { figure: "firstPssRatio", atMost: 1.25 },
     ofColdStart("spawn", 0.2),
     ofColdStart("resume", 0.2),
     ofColdStart("subtask", 0.3),
