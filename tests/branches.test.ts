@@ -4,7 +4,7 @@ import { call, envelopes, expectOnce, gate, readLines, start, textOf } from "./s
 
 const costEntries = (pi) => readLines(pi.file).filter(({ type }) => type === "usage");
 const releaseAndWait = (hold) => () => {
-  hold.open({ light: true });
+  hold.open();
   return call("wait_all_agents");
 };
 
@@ -17,7 +17,7 @@ test.each(["by itself", "to a wait"])("19: /tree to before a result that came %s
   const afterA = await pi.leaf();
   await pi.spawn("b", [{ text: "answer of b", hold }]);
   if (how === "to a wait") await pi.run(releaseAndWait(hold));
-  hold.open({ light: true });
+  hold.open();
   for (const name of ["a", "b"]) await expectOnce(pi, name);
   await world.idle();
 
@@ -39,7 +39,7 @@ test.each(["there", "gone"])("20: the owner gets a result and dies, with the sup
   await pi.spawn("a", [{ text: "the answer", hold }]);
   const second = await pi.reopen();
   await second.say("/subagents");
-  hold.open({ light: true });
+  hold.open();
   await expectOnce(pi, "a");
   if (state === "gone") await world.idle();
   const paid = world.requests.length;

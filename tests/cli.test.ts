@@ -73,7 +73,7 @@ test("tail -f follows work that outlived its Pi, send steers it, and stop ends i
   });
   await until(() => followed.includes("[script 0]"));
   expect((await world.run(BINARY, ["send", "a"], { input: world.script("steered") })).stdout).toMatch(/^Sent to a/);
-  hold.open({ light: true });
+  hold.open();
   await until(() => follower.exitCode === 0 && followed.includes("steered"));
   expect(followed.match(/first|steered/g)).toEqual(["first", "steered"]);
 

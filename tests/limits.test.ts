@@ -25,7 +25,7 @@ test("after a crash of Pi, queued runs wait for its return and use its new envir
   await pi.spawn("a", [{ text: "done", hold }]);
   const task = await pi.spawn("b", [bash("echo $SECRET")]);
   await pi.kill();
-  hold.open({ light: true });
+  hold.open();
   await world.idle();
   expect(world.record("b").runs[0].startedAt).toBeNull();
   expect(JSON.stringify(world.records())).not.toContain("old-secret");
@@ -45,7 +45,7 @@ test("queued runs keep the owner's environment when another Pi opens the session
   const task = await pi.spawn("b", [bash("echo $SECRET")]);
   const watcher = await pi.reopen({ env: { SECRET: "watcher's" } });
   await expect(watcher.spawn("c", [])).rejects.toThrow("another Pi");
-  hold.open({ light: true });
+  hold.open();
   expect((await world.request(task, 1)).messages.at(-1).text).toBe("owner's\n");
 });
 

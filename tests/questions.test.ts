@@ -83,7 +83,7 @@ test("the reply to a late steer follows the report, and a remark is not passed o
   await world.request(await pi.spawn("a", [{ text: "The whole report.", hold }]));
   await pi.tool("send_message", { target: "a", message: world.script("Noted.") });
   await until(() => world.log().match(/message passed on/g).length === 2);
-  hold.open({ light: true });
+  hold.open();
   expect((await expectOnce(pi, "a")).answer).toBe("The whole report.\n\n[After a further message]\nNoted.");
 
   const remark = { text: "Let me look at the files first.", ...bash("true") };

@@ -81,7 +81,7 @@ test("race: a reply is lost and the request repeated", async () => {
   };
   for (const _attempt of [1, 2])
     expect(await (await rawClient(world, pi.sessionId)).request(steer)).toHaveProperty("reply");
-  hold.open({ light: true });
+  hold.open();
   await expectOnce(pi, "a");
   expect(readFileSync(join(world.record("a").folder, "session.jsonl"), "utf8").match(/only once/g)).toHaveLength(1);
 });
@@ -202,7 +202,7 @@ test("another version's idle supervisor makes way, and a busy one finishes", asy
   const newer = await rawClient(world, pi.sessionId);
   const hello = { op: "hello", version: PROTOCOL_VERSION + 1 };
   expect((await newer.request(hello)).error.message).toContain("Another version");
-  hold.open({ light: true });
+  hold.open();
   await expectOnce(pi, "a");
   await until(async () => "bye" in (await newer.request(hello)));
   await until(() => !isAlive(pid));

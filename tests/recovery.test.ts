@@ -18,7 +18,7 @@ test("a connection that cannot be accepted does not end the supervisor", async (
   await until(() => !isAlive(pid) || world.log().includes("cannot accept"));
   await limitFiles(1000);
   expect((await sent).stdout).toMatch(/^Sent to a/);
-  hold.open({ light: true });
+  hold.open();
   expect(await expectOnce(pi, "a")).toMatchObject({
     outcome: "completed",
     answer: "unharmed\n\n[After a further message]\nsteered",
@@ -65,7 +65,7 @@ test("after the machine has slept, times are right and no limit has run out", as
   world.write(slept, "");
   await world.request(await pi.spawn("after", [{ hold: gate() }]));
   expect((await world.cli("list")).stdout).toMatch(/before +running .* 2h00m[\s\S]*after +running .* \d+s /);
-  hold.open({ light: true });
+  hold.open();
   const { outcome, durationMs } = await pi.result("before");
   expect([outcome, Math.floor(durationMs / 3_600_000)]).toEqual(["completed", 2]);
 });
@@ -131,7 +131,7 @@ test.each([
   world.configure(broken);
   expect((await pi.tool("send_message", { target: "a", message: world.script("the answer") })).text).toMatch(/^Sent/);
   await pi.kill();
-  hold.open({ light: true });
+  hold.open();
   await world.idle();
   const again = await pi.reopen();
   await again.notice("Mend");
@@ -146,7 +146,7 @@ test("a result that could not be fetched as the session opened is tried again at
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "the answer", hold }]));
   await pi.kill();
-  hold.open({ light: true });
+  hold.open();
   await world.idle();
   const lock = join(world.home, "live", `${pi.sessionId}.lock`);
   mkdirSync(lock);

@@ -18,7 +18,7 @@ test("rm frees a name at once, and keeps what is running or unread", async () =>
   expect(await world.cli("rm", "--force", "slow", "a")).toEqual(refusal("Stop it first"));
   expect(world.records()).toMatchObject([{ name: "slow" }]);
   expect((await world.cli("run", "-n", "a", "x")).code).toBe(0);
-  hold.open({ light: true });
+  hold.open();
   await world.ended("slow");
   expect(await world.cli("rm", "slow")).toEqual(refusal("offshoot wait"));
   expect((await world.cli("rm", "-f", "slow", "a")).code).toBe(0);
@@ -32,7 +32,7 @@ test("an open Pi sees its agent go, and still gets the next result", async () =>
   const hold = gate();
   await world.request(await pi.spawn("next", [{ text: "Still here.", hold }]));
   expect((await world.cli("rm", "old")).code).toBe(0);
-  hold.open({ light: true });
+  hold.open();
   await expectOnce(pi, "next");
   expect((await pi.tool("list_agents", {})).text).not.toMatch(/\bold\b/);
 });

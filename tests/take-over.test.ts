@@ -106,7 +106,7 @@ test.each(["fullscreen", "regular"])("%s, no host: t lends this terminal, and a 
   await terminal.sees("b is still working");
   terminal.type("jt");
   await terminal.sees(YOURS);
-  hold.open({ light: true });
+  hold.open();
   await world.acknowledged("b");
   terminal.type("all my keys");
   expect(await terminal.sees("all my keys", YOURS)).not.toContain("MEANWHILE");

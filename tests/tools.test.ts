@@ -8,7 +8,7 @@ test("a result joins a running parent before its next request", async () => {
   const hold = gate();
   await pi.spawn("a", [{ text: "answer", hold }]);
   const busy = async () => {
-    hold.open({ light: true });
+    hold.open();
     await world.ended("a");
     return bash("true");
   };
@@ -41,7 +41,7 @@ test("race: a result that a wait or a read returned is not announced again", asy
   await pi.spawn("c", [{ text: "from c", hold }]);
   expect((await pi.tool("read_agent_response", { target: "c" })).text).toContain("no answer yet");
   await pi.run(async () => {
-    hold.open({ light: true });
+    hold.open();
     await world.ended("c");
     return call("read_agent_response", { target: "/c" });
   });
@@ -57,7 +57,7 @@ test("wait_all_agents returns every result, and a wait for nothing returns at on
   await pi.spawn("b", [() => hold.then(() => ({ error: { status: 400, message: "bad request" } }))]);
   const waiting = pi.tool("wait_all_agents", {});
   await pi.event((event) => event.toolName === "wait_all_agents");
-  hold.open({ light: true });
+  hold.open();
   const { text } = await waiting;
   expect(text).toContain("from a");
   expect(text).toMatch(/status="failed">\nCause: The model failed: .*bad request/);
@@ -78,7 +78,7 @@ test.each(["abort", "message"])("%s ends a wait and spares the agent", async (ho
   await (how === "abort" ? pi.send("abort") : pi.say("something else"));
   await pi.settled();
   expect(pi.toolResults().at(-1).text).toContain("ended early");
-  hold.open({ light: true });
+  hold.open();
   expect(await expectOnce(pi, "a")).toMatchObject({ outcome: "completed", answer: "survived" });
 });
 
