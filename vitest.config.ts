@@ -5,8 +5,7 @@ export default defineConfig({
   test: {
     include: ["tests/*.test.ts"],
     globalSetup: "tests/support/bundle.ts",
-    setupFiles: "tests/support/each-file.ts",
-    // No file leaves anything behind, so they can share a process.
+    // So that one Pi can serve the tests of many files.
     isolate: false,
     // One more than there are cores, since a test also waits.
     maxWorkers: availableParallelism() + 1,

@@ -1,23 +1,16 @@
-import { expect, onTestFinished } from "vitest";
+import { expect } from "vitest";
 import { RpcPi } from "./rpc-pi.ts";
-import { borrowPi } from "./spare-pi.ts";
-import { textOf, World } from "./world.ts";
+import { newWorld } from "./spare-pi.ts";
+import { textOf } from "./world.ts";
 
 export { RpcPi } from "./rpc-pi.ts";
+export { newWorld } from "./spare-pi.ts";
 export { Terminal } from "./terminal.ts";
 export * from "./world.ts";
 
-/** A world that goes with the test. */
-export async function newWorld(options) {
-  const world = await World.create(options);
-  onTestFinished(() => world.close());
-  return world;
-}
-
-/** A Pi in a new session. It is a process of the test's own if `ownPi` or any option of Pi's is given. */
-export async function start({ config, light, prepare, ...options } = {}) {
-  if (Object.keys(options).length === 0) return borrowPi({ config, prepare, agents: light ? "light" : "real" });
-  const world = await newWorld({ config, light, settings: options.settings });
+/** A Pi in a new session. `prepare` gets the world first. */
+export async function start({ config, light, settings, prepare, ...options } = {}) {
+  const world = await newWorld({ config, light, settings });
   prepare?.(world);
   return { world, pi: await RpcPi.start(world, options) };
 }

@@ -1,155 +1,38 @@
-// Plays the Pi of a plain agent, at a tenth of its cost, in tests whose subject is the parent, the supervisor or git.
-// It asks the same scripted model, runs bash and write, and keeps a session that a real Pi can resume. It has no guards.
-// For anything else, such as a fork, a worker or an agent with extensions, it becomes the real Pi.
-import { spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
-import { text as readAll } from "node:stream/consumers";
+// Plays Pi at a tenth of its cost, in tests whose subject is the parent, the supervisor, the command line or git.
+// For whatever it cannot play, such as a fork or an agent with extensions, it becomes the real Pi.
+import { existsSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { serveAgent } from "./light/agent.js";
+import { answerProbe } from "./light/probe.js";
 
-// An import would also load the client behind fetch, which doubles the cost.
-const { request } = process.getBuiltinModule("node:http");
-const { argv, env } = process;
+const { argv, env, stdin, stdout } = process;
 const flag = (name) => (argv.includes(name) ? argv[argv.indexOf(name) + 1] : undefined);
-const send = (record) => process.stdout.write(`${JSON.stringify(record)}\n`);
-const textOf = ({ content }) => content.map((block) => block.text ?? "").join("");
-
-const file = flag("--session");
-const entries = [];
-const queue = [];
-/** Set during a run. */
-let abort;
-
-function record(entry) {
-  const [id, parentId] = [randomUUID().slice(0, 8), entries.length > 1 ? entries.at(-1).id : null];
-  entries.push({ id, parentId, timestamp: new Date().toISOString(), ...entry });
-  appendFileSync(file, `${JSON.stringify(entries.at(-1))}\n`);
-}
-
-function say(fields) {
-  const message = { ...fields, timestamp: Date.now() };
-  if (entries.length === 0) record({ type: "session", version: 3, id: randomUUID(), cwd: process.cwd() });
-  send({ type: "message_end", message });
-  record({ type: "message", message });
-}
-
-function post(signal) {
-  const models = join(env.PI_CODING_AGENT_DIR ?? join(env.HOME, ".pi/agent"), "models.json");
-  const { baseUrl } = JSON.parse(readFileSync(models, "utf8")).providers.scripted;
-  const said = entries.flatMap(({ message }) => (message && message.role !== "system" ? message : []));
-  const messages = [
-    { role: "system", content: readFileSync(flag("--system-prompt"), "utf8") },
-    ...said.map((one) => ({ role: one.role === "toolResult" ? "tool" : one.role, content: textOf(one) })),
-  ];
-  const body = JSON.stringify({ model: flag("--model"), messages });
-  const sent = request(`${baseUrl}/chat/completions`, { method: "POST", signal, agent: false });
-  return once(sent.on("error", () => {}).end(body), "response");
-}
-
-async function askModel(signal) {
-  const usage = (share) => ({
-    ...{ input: 1000 * share, output: 100 * share, cacheRead: 0, cacheWrite: 0, totalTokens: 1100 * share },
-    cost: { input: 0.01 * share, output: 0.01 * share, cacheRead: 0, cacheWrite: 0, total: 0.02 * share },
-  });
-  const model = { role: "assistant", api: "openai-completions", provider: "scripted", model: flag("--model") };
-  const update = (event) => send({ type: "message_update", assistantMessageEvent: { contentIndex: 0, ...event } });
-  const calls = [];
-  let text = "";
-  let end;
-  try {
-    const [response] = await post(signal);
-    if (response.statusCode !== 200) throw new Error(`${response.statusCode} ${await readAll(response)}`);
-    send({ type: "message_start", message: { ...model, content: [], usage: usage(0), stopReason: "stop" } });
-    for await (const line of createInterface({ input: response, signal })) {
-      const delta = line.startsWith("data: {") ? JSON.parse(line.slice(6)).choices[0].delta : {};
-      if (delta.content && !text) update({ type: "text_start" });
-      if (delta.content) update({ type: "text_delta", delta: delta.content });
-      text += delta.content ?? "";
-      for (const { index, id, function: part } of delta.tool_calls ?? []) {
-        calls[index] ??= { id, name: part.name, json: "" };
-        calls[index].json += part.arguments ?? "";
-      }
-    }
-    signal.throwIfAborted();
-    end = { usage: usage(1), stopReason: calls.length > 0 ? "toolUse" : "stop" };
-  } catch (error) {
-    calls.length = 0;
-    end = { usage: usage(0), stopReason: signal.aborted ? "aborted" : "error", errorMessage: error.message };
-  }
-  const blocks = calls.map(({ json, ...call }) => ({ type: "toolCall", ...call, arguments: JSON.parse(json) }));
-  say({ ...model, content: [...(text ? [{ type: "text", text }] : []), ...blocks], ...end });
-  return { calls: blocks, hasFailed: "errorMessage" in end };
-}
-
-const TOOLS = {
-  async bash({ command }, signal) {
-    const shell = spawn("bash", ["-c", `exec 2>&1\n${command}`], {
-      detached: true,
-      stdio: ["ignore", "pipe", "ignore"],
-    });
-    const stop = () => process.kill(-shell.pid, "SIGKILL");
-    signal.addEventListener("abort", stop);
-    const output = readAll(shell.stdout);
-    const [code] = await once(shell, "exit");
-    signal.removeEventListener("abort", stop);
-    return { text: signal.aborted ? "Command aborted" : await output, isError: code !== 0 };
-  },
-  write({ path, content }) {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content);
-    return { text: `Wrote ${path}`, isError: false };
-  },
-};
-
-async function run() {
-  abort = new AbortController();
-  send({ type: "agent_start" });
-  for (let hasMore = true; hasMore; ) {
-    send({ type: "turn_start" });
-    if (queue.length > 0) say({ role: "user", content: [{ type: "text", text: queue.shift() }] });
-    const { calls, hasFailed } = await askModel(abort.signal);
-    for (const { id: toolCallId, name: toolName, arguments: args } of calls) {
-      if (!TOOLS[toolName]) throw new Error(`A light Pi has no tool ${toolName}. This test needs a real one.`);
-      send({ type: "tool_execution_start", toolCallId, toolName, args });
-      const { text, isError } = await TOOLS[toolName](args, abort.signal);
-      const content = [{ type: "text", text }];
-      send({ type: "tool_execution_end", toolCallId, toolName, result: { content }, isError });
-      say({ role: "toolResult", toolCallId, toolName, content, isError });
-    }
-    send({ type: "turn_end" });
-    hasMore = !hasFailed && calls.length + queue.length > 0;
-  }
-  abort = undefined;
-  send({ type: "agent_end" });
-  send({ type: "agent_settled" });
-}
-
-async function serve() {
-  process.title = "pi";
-  if (existsSync(file)) entries.push(...readFileSync(file, "utf8").split("\n").filter(Boolean).map(JSON.parse));
-  for await (const line of createInterface(process.stdin)) {
-    const { id, type, message } = JSON.parse(line);
-    if (type === "clear_queue") queue.length = 0;
-    if (type === "abort") abort?.abort();
-    if (type === "prompt") queue.push(message);
-    if (type === "prompt" && abort) send({ type: "queue_update", steering: queue });
-    send({ type: "response", id, command: type, success: true, data: { disposition: abort ? "queued" : "started" } });
-    if (type === "prompt" && !abort) run();
-  }
-  abort?.abort();
-  process.exit(0);
-}
-
 const extensions = argv.filter((_, at) => argv[at - 1] === "--extension");
-const isPlain =
+const loads = (file) => extensions.some((path) => path.endsWith(file));
+const agentDir = env.PI_CODING_AGENT_DIR ?? join(env.HOME, ".pi/agent");
+
+const isPlainAgent =
   flag("--mode") === "rpc" &&
   flag("--provider") === "scripted" &&
   extensions.every((path) => /child\/(stand-by|equip)\.ts$/.test(path)) &&
   !/"(canAsk|hasGitTool)":true/.test(env.OFFSHOOT_EQUIPMENT ?? "");
-if (isPlain) await serve();
-else {
+const settingUp = ["extensions", "skills", "mcp.json", "trust.json"].map((name) => join(agentDir, name));
+const hasPlainSetup = ![...settingUp, ".pi", ".agents"].some((path) => existsSync(path));
+
+if (isPlainAgent) {
+  process.title = "pi";
+  const spec = { sessionFile: flag("--session"), promptFile: flag("--system-prompt"), model: flag("--model") };
+  await serveAgent(agentDir, stdin, stdout, { ...spec, cwd: process.cwd() });
+  process.exit(0);
+} else if (loads("host/probe.ts") && hasPlainSetup) {
+  await answerProbe(agentDir, extensions[0]);
+} else if (loads("child/worker.ts") && env.LIGHT_WORKER) {
+  process.title = "pi";
+  const serve = (socket) => serveAgent(agentDir, socket, socket).finally(() => socket.end());
+  createServer(serve).listen(JSON.parse(env.OFFSHOOT_CHILD).socket, () => console.log("offshoot-worker-listening"));
+  stdin.on("end", () => process.exit(0)).resume();
+} else {
   argv[1] = join(import.meta.dirname, "../../node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js");
   await import(argv[1]);
 }

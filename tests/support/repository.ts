@@ -9,9 +9,7 @@ export async function inRepository(files, options = {}) {
   const prepare = (world) => {
     git = commitFiles(world, files);
   };
-  // Pi decides once whether it trusts a folder.
-  const isGuarded = Object.keys(files).some((path) => path.startsWith(".pi/"));
-  const { world, pi } = await start({ ...options, ...(isGuarded && { ownPi: true }), prepare });
+  const { world, pi } = await start({ ...options, prepare });
   return {
     world,
     git,

@@ -12,12 +12,25 @@ export class RpcPi {
   stderr = "";
   lastId = 0;
 
-  static async start(world, { args = [], env = {}, script = PI_SCRIPT, offshoot = ["-e", REPOSITORY], cwd } = {}) {
-    const pi = new RpcPi();
-    pi.world = world;
+  /** The world's spare Pi in a new session, unless `ownPi`, an option or the world's files need a new process. */
+  static async start(world, { env = {}, ...options } = {}) {
+    const { spare } = world;
+    if (!spare || Object.keys(options).length > 0 || world.needsNewPi()) return RpcPi.launch(world, env, options);
+    world.spare = undefined;
+    const dropped = Object.fromEntries(Object.keys(spare.env).map((name) => [name, undefined]));
+    spare.env = { ...world.env, ...env };
+    await spare.say(`/test-env ${JSON.stringify(Object.entries({ ...dropped, ...spare.env }))}`);
+    Object.assign(spare, { events: [], stderr: "" });
+    await spare.send("new_session");
+    await spare.state();
+    return spare;
+  }
+
+  static async launch(world, env, { args = [], script = PI_SCRIPT, offshoot = ["-e", REPOSITORY], cwd }) {
+    const pi = Object.assign(new RpcPi(), { world, env: { ...world.env, ...env } });
     pi.process = spawn(process.execPath, [script, "--mode", "rpc", ...offshoot, "-e", CONTROLS, ...args], {
       cwd: cwd ?? world.project,
-      env: { ...world.env, ...env },
+      env: pi.env,
     });
     pi.exited = once(pi.process, "exit");
     let rest = "";
@@ -26,7 +39,7 @@ export class RpcPi {
       rest = lines.pop();
       for (const line of lines) {
         pi.events.push(JSON.parse(line));
-        if (pi.events.at(-1).type === "extension_error") world.faults.push(line);
+        if (pi.events.at(-1).type === "extension_error") pi.world.faults.push(line);
       }
     });
     pi.process.stderr.on("data", (chunk) => {

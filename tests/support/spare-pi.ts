@@ -1,47 +1,52 @@
-// Starting Pi is most of what a test costs. So a Pi that a passed test leaves running serves the file's next test,
-// in a new session and an emptied world.
-import { join } from "node:path";
+// Starting Pi is most of what a test costs. So each world comes with a Pi that is already running, and if a test
+// passes and leaves that Pi alive, it serves the next one, in an emptied world. OWN_PIS=1 turns this off.
+import { rmSync, statSync } from "node:fs";
 import { onTestFinished } from "vitest";
 import { RpcPi } from "./rpc-pi.ts";
 import { World } from "./world.ts";
 
-/** By what plays their agents, which is in their environment: real, light or stand-in. */
-const spares = new Map();
+let spare;
+let isLent = false;
 
-async function putAside(pi, agents) {
+// This is how Vitest ends its worker.
+process.once("SIGTERM", () => {
+  spare?.process.kill("SIGKILL");
+  if (spare) rmSync(spare.world.root, { recursive: true, force: true });
+  process.kill(process.pid, "SIGTERM");
+});
+
+const identityOf = (folder) => statSync(folder, { throwIfNoEntry: false })?.ino;
+
+async function takeBack(pi, isFit) {
+  const { world } = pi;
+  const isUsed = world.spare !== pi;
+  if (!isFit || !pi.process.stdin.writable || (isUsed && world.needsNewPi())) return world.close();
   try {
     // Its session would start a new supervisor in place of the one that is about to be killed.
-    await pi.send("new_session");
-    await pi.world.empty(pi.process.pid);
-    spares.set(agents, pi);
+    if (isUsed) await pi.send("new_session");
+    world.spare = pi;
+    pi.world = await world.successor();
+    spare = pi;
   } catch (error) {
-    await pi.world.close();
+    await world.close();
     throw error;
   }
 }
 
-/** `prepare` gets the world before the session starts. */
-export async function borrowPi({ config, agents, prepare }) {
-  let pi = spares.get(agents);
-  spares.delete(agents);
-  const world = pi?.world ?? (await World.create({ light: agents === "light" }));
+/** A world that goes with the test. */
+export async function newWorld(options) {
+  if (isLent || process.env.OWN_PIS) {
+    const world = await World.create(options);
+    onTestFinished(() => world.close());
+    return world;
+  }
+  // The first test meets a Pi that has had a session too, so a test is the same alone as after others.
+  const pi = spare ?? (await RpcPi.start(await World.create()));
+  const project = identityOf(pi.world.project);
+  [spare, isLent, pi.world.spare] = [undefined, true, pi];
   onTestFinished(({ task }) => {
-    const isFit = task.result.state !== "fail" && pi.process.stdin.writable && !spares.has(agents);
-    return isFit ? putAside(pi, agents) : world.close();
+    isLent = false;
+    return takeBack(pi, task.result.state !== "fail" && identityOf(pi.world.project) === project);
   });
-  const env = agents === "stand-in" ? { PI_SUBAGENT_PI_BIN: join(world.root, "stand-in.mjs") } : {};
-  pi ??= await RpcPi.start(world, { env });
-  if (config) world.configure(config);
-  prepare?.(world);
-  // Also in a new Pi, so that a test meets the same alone as after others.
-  await pi.settled();
-  Object.assign(pi, { events: [], stderr: "" });
-  await pi.send("new_session");
-  await pi.state();
-  return { world, pi };
-}
-
-export async function closeSpares() {
-  for (const { world } of spares.values()) await world.close();
-  spares.clear();
+  return pi.world.furnish(options);
 }

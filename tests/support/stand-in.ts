@@ -1,9 +1,10 @@
 // A stand-in for a child Pi, for faults that a real one cannot give.
 import { join } from "node:path";
-import { borrowPi } from "./spare-pi.ts";
+import { start } from "./index.ts";
 
 /** A Pi whose children are whatever `standIn` last wrote. */
-export const startWithStandIn = (config) => borrowPi({ config, agents: "stand-in" });
+export const startWithStandIn = (config) =>
+  start({ config, prepare: (world) => Object.assign(world.env, standIn(world, {})) });
 
 /** `onPrompt` is JavaScript, with `send`, `answer` and `command` at hand. `atStart` runs before anything is read. */
 export function standIn(world, { atStart = "", onPrompt = "answer('fine');" }) {

@@ -3,12 +3,14 @@ import { execFileSync } from "node:child_process";
 import { globSync } from "node:fs";
 import { join } from "node:path";
 import { PI_SCRIPT, REPOSITORY } from "../../scripts/scratch-home.ts";
+import { need } from "./needs.ts";
 import { until } from "./world.ts";
 
 export class Terminal {
   id = "%0";
 
   static async start(world, { args = [], env = {}, columns = 80, rows = 24, command, ready = /\(auto\)|main/ } = {}) {
+    need("tmux");
     const terminal = new Terminal();
     terminal.world = world;
     const config = world.write(

@@ -64,19 +64,39 @@ export class World {
   /** Crashes, and errors that the extension let through to Pi. Any of them fails the test. */
   faults = [];
 
-  /** With `light`, plain agents are played by light-pi.js, unless REAL_AGENTS is set. */
-  static async create({ config, settings, light } = {}) {
-    const world = new World();
-    world.model = await startModel((request) => world.respond(request));
-    Object.assign(world, scratchHome(world.model, { retry: { enabled: false }, ...settings }));
-    world.home = join(world.agentDir, "offshoot");
+  /** A running Pi that no test has asked for yet. It is not among `processes()`. */
+  spare = undefined;
+
+  static async create(options) {
+    const place = {};
+    const model = await startModel((request) => place.world.respond(request));
+    const folders = scratchHome(model, { retry: { enabled: false } });
+    const files = globSync(join(folders.agentDir, "*.json")).map((file) => [file, readFileSync(file, "utf8")]);
+    return new World(Object.assign(place, { model, folders, files })).furnish(options);
+  }
+
+  constructor(place) {
+    Object.assign(this, place.folders, { place, model: place.model });
+    this.home = join(this.agentDir, "offshoot");
     // Many tests wait for the supervisor to leave.
-    world.env.OFFSHOOT_IDLE_MS = "500";
-    if (light && !process.env.REAL_AGENTS) world.env.PI_SUBAGENT_PI_BIN = join(import.meta.dirname, "light-pi.js");
-    const files = globSync(join(world.agentDir, "*.json")).map((file) => [file, readFileSync(file, "utf8")]);
-    world.atFirst = { files, env: { ...world.env } };
-    if (config) world.configure(config);
-    return world;
+    this.env = { ...this.env, OFFSHOOT_IDLE_MS: "500" };
+    place.world = this;
+  }
+
+  /** With `light`, light-pi.js plays what it can, and with "all" the shared worker too, unless REAL_AGENTS is set. */
+  furnish({ config, settings, light } = {}) {
+    for (const [file, content] of this.place.files)
+      this.write(file, file.endsWith("settings.json") ? { ...JSON.parse(content), ...settings } : content);
+    if (light && !process.env.REAL_AGENTS) this.env.PI_SUBAGENT_PI_BIN = join(import.meta.dirname, "light-pi.js");
+    if (light === "all") this.env.LIGHT_WORKER = "1";
+    if (config) this.configure(config);
+    return this;
+  }
+
+  /** Pi keeps the extensions that it has loaded, and its trust in a folder, for as long as it runs. */
+  needsNewPi() {
+    const kept = [join(this.agentDir, "extensions"), join(this.agentDir, "trust.json"), ".pi", ".agents"];
+    return kept.some((path) => existsSync(resolve(this.project, path)));
   }
 
   /**
@@ -134,9 +154,10 @@ export class World {
     return this.write(join(this.home, "agents", `${name}.md`), `---\n${head}\n---\n${body}`);
   }
 
-  /** An extension whose factory has this body. */
+  /** An extension whose factory has this body. Name it .js, and Pi need not load its compiler. */
   extension(path, body) {
-    return this.write(path, `export default function (pi) {\n${body}\n}\n`);
+    const start = path.endsWith(".js") ? "module.exports =" : "export default";
+    return this.write(path, `${start} function (pi) {\n${body}\n}\n`);
   }
 
   /** What the supervisors have logged. */
@@ -177,13 +198,14 @@ export class World {
   /** Every live process that was started in this world. */
   processes() {
     return readdirSync("/proc").flatMap((pid) => {
+      if (!/^\d/.test(pid) || Number(pid) === this.spare?.process.pid) return [];
       try {
         const env = readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
         if (!env.includes(`HOME=${this.root}`) || !isAlive(pid)) return [];
         const agent = env.find((variable) => variable.startsWith("OFFSHOOT_AGENT="))?.slice(15);
         return [{ pid: Number(pid), agent, args: readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0") }];
       } catch {
-        return []; // Not a process, or it has just gone.
+        return []; // It has just gone.
       }
     });
   }
@@ -231,11 +253,11 @@ export class World {
     return this.run(BINARY, args);
   }
 
-  /** Ends every process but the spared one, and deletes every file. Throws if Offshoot broke in the meantime. */
-  async clear(spared) {
+  /** Ends every process but the spare Pi, and deletes every file. Throws if Offshoot broke in the meantime. */
+  async clear() {
     for (const close of this.closers.splice(0)) await close();
     await until(() => {
-      const left = this.processes().filter(({ pid }) => pid !== spared);
+      const left = this.processes();
       for (const { pid } of left) kill(pid);
       return left.length === 0;
     });
@@ -243,21 +265,20 @@ export class World {
     for (const file of globSync(join(this.home, "live/*.json"))) remove(JSON.parse(readFileSync(file, "utf8")).folder);
     const crashLog = join(this.home, "crash.log");
     if (existsSync(crashLog)) this.faults.push(readFileSync(crashLog, "utf8"));
-    // The project's folder stays, since the spared process is in it.
+    // The project's folder stays, since the spare Pi is in it.
     const inside = (folder) => (existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : []);
     for (const path of [...inside(this.root), ...inside(this.project)]) if (path !== this.project) remove(path);
     if (this.faults.length > 0) throw new Error(`Offshoot broke during the test:\n${this.faults.splice(0).join("\n")}`);
   }
 
-  /** Makes it as it was created, apart from one process. */
-  async empty(spared) {
-    await this.clear(spared);
-    for (const [file, content] of this.atFirst.files) this.write(file, content);
-    Object.assign(this, { requests: [], scripts: new Map(), env: { ...this.atFirst.env } });
-    this.respond = World.prototype.respond;
+  /** An empty world in the same folders, with the same model and spare Pi. */
+  async successor() {
+    await this.clear();
+    return new World(this.place);
   }
 
   async close() {
+    this.spare = undefined;
     try {
       await this.clear();
     } finally {

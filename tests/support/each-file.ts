@@ -1,4 +1,0 @@
-import { afterAll } from "vitest";
-import { closeSpares } from "./spare-pi.ts";
-
-afterAll(closeSpares);
