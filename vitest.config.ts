@@ -1,9 +1,9 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ["tests/*.test.ts"],
+    include: [mode === "soak" ? "tests/soak/*.test.ts" : "tests/*.test.ts"],
     globalSetup: "tests/support/bundle.ts",
     // So that one Pi can serve the tests of many files.
     isolate: false,
@@ -13,4 +13,4 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 60_000,
   },
-});
+}));

@@ -49,7 +49,7 @@ test("an agent for each line, on one worker; the same command again pays for not
 });
 
 test("after a kill, running items are rejoined; after a crash of all, they go on; two copies share the work", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   const holds = { 2: gate(), 3: gate(), 5: gate() };
   answerBy(world, (said) => ({ text: "ok", hold: said.startsWith("Do") && holds[itemIn(said)] }));
   const run = () => offshoot(world, each("-j", "2"), { input: listOf(12) });
@@ -76,7 +76,7 @@ test("after a kill, running items are rejoined; after a crash of all, they go on
 });
 
 test("a batch outlives its worker and its supervisor, and an item cannot start agents", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   answerBy(world, (said, { messages }) => {
     if (itemIn(said) !== "4") return { text: "ok", hold: itemIn(said) !== "2" && said.startsWith("Do") && gate() };
     return messages.at(-1).role === "user" ? bash(`${BINARY} run more`) : messages.at(-1).text;
@@ -93,7 +93,7 @@ test("a batch outlives its worker and its supervisor, and an item cannot start a
 });
 
 test("what an item leaves running ends with that item, while the batch goes on", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   const [leaves, last] = [gate(), gate()];
   answerBy(world, (said, { messages }) => {
     if (itemIn(said) === "2") return { text: "ok", hold: last };
@@ -109,7 +109,7 @@ test("what an item leaves running ends with that item, while the batch goes on",
 });
 
 test("Ctrl-C and stop end a batch whose input never does, and it goes on later", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   let hold = gate();
   answerBy(world, () => ({ text: "ok", hold }));
   const endless = `yes 1 | ${BINARY} ${each("-j", "2").join(" ").replace("Do <{}>", "'Do <{}>'")}`;
@@ -132,7 +132,7 @@ test("Ctrl-C and stop end a batch whose input never does, and it goes on later",
 });
 
 test("one cause does not burn through the list, failed items wait for --retry-failed, and a budget stops starts", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   let isFixed = false;
   answerBy(world, (said) => (isFixed && itemIn(said) !== "2" ? "ok" : refusal));
   const burnt = await offshoot(world, each("-j", "1"), { input: listOf(500) });
@@ -156,7 +156,7 @@ test("one cause does not burn through the list, failed items wait for --retry-fa
 });
 
 test("a terminal gets a progress bar, and a slip in the flags does not take the name", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   const hold = gate();
   answerBy(world, (said) => ({ 1: refusal, 2: "ok", 3: { text: "ok", hold } })[itemIn(said)]);
   const slip = await offshoot(world, each("-t", "revewer"), { input: listOf(3) });
@@ -176,7 +176,7 @@ test("a terminal gets a progress bar, and a slip in the flags does not take the 
 });
 
 test("a closed stdout ends a batch as a failure, and a wide one outgrows a low limit on open files", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   const everyone = gate();
   answerBy(world, (said) => {
     if (world.requests.length === 41) everyone.open();
@@ -194,7 +194,7 @@ test("a closed stdout ends a batch as a failure, and a wide one outgrows a low l
 });
 
 test("an item that cannot go on fails alone, and a retry takes the new cost limit", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   answerBy(world, (_said, { messages }) => (messages.at(-1).role === "user" ? bash("true") : "ok"));
   const first = await offshoot(world, each("--max-cost", "0.01"), { input: listOf(2) });
   expect(jsonLines(first).map(({ causeCode }) => causeCode)).toEqual(["costLimit", "costLimit"]);
@@ -206,7 +206,7 @@ test("an item that cannot go on fails alone, and a retry takes the new cost limi
 });
 
 test("a batch that loses its name before its first item starts none, and an item's branch has its long id", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   commitFiles(world, { a: "1" });
   const slow = offshoot(world, each(), { input: null });
   await until(() => world.supervisors().length > 0);
@@ -217,7 +217,7 @@ test("a batch that loses its name before its first item starts none, and an item
 });
 
 test("a summary names what failed and what changed nothing, an item takes a line, and no two share a name", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   commitFiles(world, { a: "1" });
   answerBy(world, (said, { messages }) => {
     const [folder] = itemIn(said).split("/");

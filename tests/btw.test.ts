@@ -68,7 +68,7 @@ test("tmux: a pane that lacks this shell's key keeps the question in its editor"
 test("tmux: a pane that lacks the parent's gateway sends nothing", async () => {
   const world = await newWorld();
   const register = 'if (process.env.GATEWAY) pi.registerProvider("scripted", { baseUrl: process.env.GATEWAY });';
-  world.extension(join(world.agentDir, "extensions/gateway.ts"), register);
+  world.extension(join(world.agentDir, "extensions/gateway.js"), register);
   const { terminal } = await afterOneResponse({ env: { GATEWAY: `${world.model.url}/v1` }, columns: 200 }, world);
   terminal.enter("/btw why is that?");
   await terminal.sees("Asked in a new tmux pane");

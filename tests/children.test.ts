@@ -16,7 +16,7 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     world.write("AGENTS.md", "PROJECT RULES");
     world.write(join(world.agentDir, "APPEND_SYSTEM.md"), "APPENDED");
     skill(world, join(world.agentDir, "skills"), "discovered");
-    world.extension(join(world.agentDir, "extensions/extra.ts"), TOOL("extra"));
+    world.extension(join(world.agentDir, "extensions/extra.js"), TOOL("extra"));
     const pi = await RpcPi.start(world, {
       args: ["--model", "scripted/other", "--thinking", "high", "--exclude-tools", "edit"],
     });
@@ -40,12 +40,13 @@ describe.each(["process", "shared"])("%s", (isolation) => {
       "provider: scripted\nmodel: other\nthinking: low\ntools: read, ls\nskills: ./by-template\ncontextFiles: true",
       "TEMPLATE BODY",
     );
-    await pi.say("/test-reload");
-    const plain = await pi.finish("a", { agent_type: "t" });
+    // Agents that stay keep the shared worker up for the next.
+    const firstRequest = async (name, options) => world.request(await pi.spawn(name, [{ hold: gate() }], options));
+    const plain = await firstRequest("a", { agent_type: "t" });
     expect(plain.body).toMatchObject({ model: "other", reasoning_effort: "low" });
     expect(plain.tools).toEqual(["read", "ls"]);
     expect(textOf(plain)).toMatch(/^MY OWN PROMPT\n[\s\S]*\nTEMPLATE BODY[\s\S]*PROJECT RULES[\s\S]*About by-template/);
-    const overridden = await pi.finish("b", {
+    const overridden = await firstRequest("b", {
       agent_type: "t",
       model: "scripted/main",
       thinking: "high",
@@ -53,14 +54,13 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     });
     expect(overridden.body).toMatchObject({ model: "main", reasoning_effort: "high" });
     expect(textOf(overridden).match(/About by-\w+/g)).toEqual(["About by-template", "About by-call"]);
-    expect(textOf(await pi.finish("c"))).toContain("About by-default");
+    expect(textOf(await firstRequest("c"))).toContain("About by-default");
   });
 
-  test("its task and prompt are in no process's arguments, and its files are private", async () => {
+  test("its files are private, and its commands get none of its Node's options", async () => {
     const { world, pi } = await start({ config: { isolation } });
-    world.template("t", "description: x", "SECRET BODY");
     const hold = gate();
-    const task = await pi.spawn("a", [bash('echo "[$NODE_OPTIONS]"'), { text: "done", hold }], { agent_type: "t" });
+    const task = await pi.spawn("a", [bash('echo "[$NODE_OPTIONS]"'), { text: "done", hold }]);
     expect((await world.request(task, 1)).messages.at(-1).text).toBe("[]\n");
     const { folder: sockets } = JSON.parse(readFileSync(join(world.home, "live", `${pi.sessionId}.json`), "utf8"));
     expect(statSync(sockets).mode & 0o077).toBe(0);
@@ -69,13 +69,6 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     const stored = globSync(join(world.home, "runs/**"));
     expect(stored.length).toBeGreaterThan(5);
     expect(stored.filter((path) => statSync(path).mode & 0o077)).toEqual([]);
-
-    // Pi overwrites its command line, so a launcher records it.
-    world.configure({ launcher: ["sh", "-c", 'echo "$@" > args.txt; exec "$@"', "sh"] });
-    await pi.finish("b", { agent_type: "t" });
-    const args = readFileSync(join(world.project, "args.txt"), "utf8");
-    expect(args).toContain(realpathSync(PI_SCRIPT));
-    expect(args).not.toMatch(/SECRET|\[script/);
   });
 
   test("it boots while the call is being written, and is adopted", async () => {
@@ -96,7 +89,7 @@ describe.each(["process", "shared"])("%s", (isolation) => {
   });
 
   test("an early start that is not used leaves no trace, and none passes the limit", async () => {
-    const { world, pi } = await start({ light: true, config: { isolation, limits: { concurrentAgents: 2 } } });
+    const { world, pi } = await start({ light: "all", config: { isolation, limits: { concurrentAgents: 2 } } });
     const calls = ["a", "b", "c", "d"].map((task_name) => ({
       name: "spawn_agent",
       args: { task_name, message: "task" },
@@ -114,17 +107,17 @@ describe.each(["process", "shared"])("%s", (isolation) => {
 });
 
 test("a shared worker hosts many agents; one with an extension gets a process", async () => {
-  const { world, pi } = await start({ config: { isolation: "shared" } });
+  const { world, pi } = await start({ light: "all", config: { isolation: "shared" } });
   for (const name of ["a", "b", "c"]) await world.request(await pi.spawn(name, [{ hold: gate() }]));
   expect(world.children()).toHaveLength(1);
-  world.template("t", `extensions: ${world.extension("e.ts", "")}`);
+  world.template("t", `extensions: ${world.extension("e.js", "")}`);
   await world.request(await pi.spawn("d", [{ hold: gate() }], { agent_type: "t" }));
   expect(world.children()).toHaveLength(2);
 });
 
 test("a task or a message is text, whatever it starts with, and a child cannot start agents", async () => {
   const { world, pi } = await start();
-  const commands = world.extension("c.ts", 'pi.registerCommand("wipe", { handler: async () => {} });');
+  const commands = world.extension("c.js", 'pi.registerCommand("wipe", { handler: async () => {} });');
   world.template("t", `extensions: ${commands}, ${REPOSITORY}`);
   let earlier;
   for (const prefix of ["/wipe", "@file", "--help", "!ls"]) {
@@ -144,8 +137,8 @@ test("a task or a message is text, whatever it starts with, and a child cannot s
 test("extensions are paths or installed packages, project first, and their tools work", async () => {
   const world = await newWorld({ config: { defaults: { extensions: ["npm:@acme/tools@1.0.0"] } } });
   const install = (root, tool) => {
-    world.write(join(root, "npm/node_modules/@acme/tools/package.json"), { pi: { extensions: ["./main.ts"] } });
-    world.extension(join(root, "npm/node_modules/@acme/tools/main.ts"), TOOL(tool));
+    world.write(join(root, "npm/node_modules/@acme/tools/package.json"), { pi: { extensions: ["./main.js"] } });
+    world.extension(join(root, "npm/node_modules/@acme/tools/main.js"), TOOL(tool));
   };
   install(world.agentDir, "global_tool");
   install(".pi", "project_tool");
@@ -188,15 +181,14 @@ test("a key from --api-key is explained", async () => {
   expect(JSON.stringify(world.records())).not.toContain("sk-transient");
 });
 
-test("children run the parent's own Pi, not the one on PATH", async () => {
-  const world = await newWorld();
-  const impostor = world.write(
-    "bin/pi",
-    `#!/bin/sh\ntouch ${world.project}/ran\nexec ${process.execPath} ${PI_SCRIPT} "$@"`,
-    0o755,
-  );
-  await (await RpcPi.start(world, { env: { PATH: `${world.project}/bin:${world.env.PATH}` } })).finish("a");
-  expect(existsSync(join(world.project, "ran"))).toBe(false);
-  await (await RpcPi.start(world, { env: { PI_SUBAGENT_PI_BIN: impostor } })).finish("b");
-  expect(existsSync(join(world.project, "ran"))).toBe(true);
+test("a child runs the parent's own Pi, not the one on PATH, with no task or prompt in its arguments", async () => {
+  // Pi overwrites its command line, so a launcher records it.
+  const world = await newWorld({ config: { launcher: ["sh", "-c", 'echo "$@" > args.txt; exec "$@"', "sh"] } });
+  world.write("bin/pi", "#!/bin/sh\nexit 1", 0o755);
+  world.template("t", "description: x", "SECRET BODY");
+  const pi = await RpcPi.start(world, { env: { PATH: `${world.project}/bin:${world.env.PATH}` } });
+  expect(textOf(await pi.finish("a", { agent_type: "t" }))).toContain("SECRET BODY");
+  const args = readFileSync(join(world.project, "args.txt"), "utf8");
+  expect(args).toContain(realpathSync(PI_SCRIPT));
+  expect(args).not.toMatch(/SECRET|\[script/);
 });

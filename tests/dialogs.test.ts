@@ -13,10 +13,10 @@ test("children's dialogs reach the user one at a time, also from under the Contr
     const answers = [await ui.confirm("Proceed?", "\\x1b]0;x\\x07Sure?"), await ui.select("Which?", ["one two", "one\\ntwo"]), await ui.input("Name?"), await ui.editor("Text?", "pre")];
     return { block: true, reason: JSON.stringify(answers) };
   });`;
-  world.template("asks", `extensions: ${world.extension("asks.ts", asks)}`);
+  world.template("asks", `extensions: ${world.extension("asks.js", asks)}`);
   world.template(
     "hasty",
-    `extensions: ${world.extension("hasty.ts", 'pi.on("tool_call", async (_event, { ui }) => void (await ui.confirm("Other?", "")));')}`,
+    `extensions: ${world.extension("hasty.js", 'pi.on("tool_call", async (_event, { ui }) => void (await ui.confirm("Other?", "")));')}`,
   );
   const [first, second] = [gate(), gate()];
   await spawn(
@@ -52,7 +52,7 @@ test("children's dialogs reach the user one at a time, also from under the Contr
 test.each(["rail", "off"])('"activity": "%s": a dialog takes no key that is meant for the editor', async (activity) => {
   const { world, terminal, spawn } = await open({ config: { activity } });
   const guard = 'pi.on("tool_call", async (_event, { ui }) => ({ block: !(await ui.confirm("Delete?", "")) }));';
-  world.template("guarded", `extensions: ${world.extension("guard.ts", guard)}`);
+  world.template("guarded", `extensions: ${world.extension("guard.js", guard)}`);
   const hold = gate();
   await spawn({ a: [{ ...bash("touch allowed"), hold }] }, { a: { agent_type: "guarded" } });
   const staysShut = async () => {

@@ -28,7 +28,7 @@ async function project(config) {
   await git("git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first");
   world.write("a.txt", "uncommitted");
   world.extension(
-    join(world.agentDir, "extensions/notes.ts"),
+    join(world.agentDir, "extensions/notes.js"),
     `const note = (step) => process.env.OFFSHOOT_AGENT && require("node:fs").appendFileSync(${JSON.stringify(steps)}, step);
     note("loaded;");
     pi.on("session_start", () => void note("started;"));
@@ -258,7 +258,7 @@ test("fresh agents of one kind start their requests alike, up to the folder that
   for (const agent_type of ["worker", "explore", "reviewer"]) {
     const starts = [];
     for (const name of [`one-${agent_type}`, `two-${agent_type}`]) {
-      const { body, messages, script } = await pi.finish(name, { agent_type });
+      const { body, messages, script } = await world.request(await pi.spawn(name, [{ hold: gate() }], { agent_type }));
       const folder = `<cwd>\n${join(world.record(name).folder, "worktree")}\n</cwd>`;
       expect(messages[0].text).toContain("PROJECT RULES");
       expect(messages[1].text.startsWith(script)).toBe(true);

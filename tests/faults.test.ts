@@ -5,17 +5,21 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
 import { bash, call, expectOnce, gate, newWorld, start, textOf, until } from "./support/index.ts";
+import { testWith } from "./support/needs.ts";
 import { standIn, startWithStandIn } from "./support/stand-in.ts";
 
-// Mounting needs root, which CI has.
-const asRoot = test.skipIf(process.getuid() !== 0);
+// Mounting needs root, which a CI runner may have only through sudo.
+const SUDO = process.env.CI && process.getuid() !== 0 ? ["sudo"] : [];
+const run = (program, ...args) => execFileSync(program, args);
+const mount = (...args) => run(...SUDO, "mount", ...args);
+const asRoot = testWith('test "$(id -u)" = 0 && unshare --mount true');
 
 async function onSmallDisk(config = {}) {
   const { world, pi } = await start({ light: !config.isolation });
   const disk = join(world.root, "disk");
   mkdirSync(disk);
-  execFileSync("mount", ["-t", "tmpfs", "-o", "size=1m", "tmpfs", disk]);
-  world.closers.push(() => execFileSync("umount", ["-l", disk]));
+  mount("-t", "tmpfs", "-o", "size=1m", "tmpfs", disk);
+  world.closers.push(() => run(...SUDO, "umount", "-l", disk));
   world.configure({ ...config, storageDir: disk });
   return { world, disk, pi };
 }
@@ -80,7 +84,7 @@ asRoot.each([
   const file = join(world.records(disk)[0].folder, "agent.json");
   await until(() => world.records(disk)[0].unread.length === 0);
   if (fault === "full") await world.run("dd", ["if=/dev/zero", `of=${disk}/filler`]);
-  else execFileSync("mount", ["-o", "remount,ro", disk]);
+  else mount("-o", "remount,ro", disk);
   const before = readFileSync(file, "utf8");
 
   const refused = await pi.tool("spawn_agent", { task_name: "b", message: "task" });
@@ -92,7 +96,7 @@ asRoot.each([
 
   await world.idle();
   if (fault === "full") rmSync(join(disk, "filler"));
-  else execFileSync("mount", ["-o", "remount,rw", disk]);
+  else mount("-o", "remount,rw", disk);
   await pi.spawn("b", ["works again"]);
   expect((await pi.result("b")).answer).toBe("works again");
   expect(pi.results("a")).toHaveLength(1);
@@ -166,7 +170,7 @@ const GUARD = `pi.on("tool_call", async (_event, ctx) =>
 
 test("16: a dialog is declined at once where no user can answer", async () => {
   const world = await newWorld();
-  world.template("guarded", `extensions: ${world.extension("guard.ts", GUARD)}`);
+  world.template("guarded", `extensions: ${world.extension("guard.js", GUARD)}`);
   const task = world.script(bash("true"), "gave up");
   const prompt = world.script(call("spawn_agent", { task_name: "a", agent_type: "guarded", message: task }));
   await world.run(process.execPath, [PI_SCRIPT, "-e", REPOSITORY, "-p", prompt]);
@@ -176,7 +180,7 @@ test("16: a dialog is declined at once where no user can answer", async () => {
 
 test("16: an open dialog survives /reload, and is declined when its Pi dies", async () => {
   const { world, pi } = await start();
-  world.template("guarded", `extensions: ${world.extension("guard.ts", GUARD)}`);
+  world.template("guarded", `extensions: ${world.extension("guard.js", GUARD)}`);
   await pi.spawn("a", [bash("true"), "gave up"], { agent_type: "guarded" });
   const isDialog = ({ method, title }) => method === "confirm" && title === "a asks: Allow bash?";
   await pi.event(isDialog);

@@ -36,7 +36,7 @@ test.each(globSync("format-*", { cwd: FIXTURES }))("what was stored in %s opens 
 });
 
 test("format 2's questions, causes, checks, changes and batches open whole", async () => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   const stream = readFileSync(join(FIXTURES, "format-2/project.fast-import"));
   const restore = "git init -q -b main && git fast-import --quiet && git reset -q --hard";
   execFileSync("sh", ["-c", restore], { cwd: world.project, env: world.env, input: stream });

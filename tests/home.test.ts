@@ -106,9 +106,10 @@ test("trust that nobody was asked for, or that was taken back, loads no project 
     await world.acknowledged("look", nth);
   };
   await pi.run("hi");
-  const mark =
-    'import fs from "node:fs"; export default () => fs.writeFileSync("loaded-" + process.env.OFFSHOOT_AGENT, "");';
-  world.write(".pi/extensions/pulled.ts", mark);
+  world.extension(
+    ".pi/extensions/pulled.js",
+    'require("fs").writeFileSync("loaded-" + process.env.OFFSHOOT_AGENT, "");',
+  );
   await pi.say("/subtask look");
   await world.acknowledged("look");
   expect(loaded("look")).toBe(false);

@@ -22,12 +22,12 @@ test("a worker has all that the parent has loaded; a plain agent has none, and t
   const world = await newWorld();
   world.write("AGENTS.md", "PROJECT RULES");
   world.write(join(world.agentDir, "skills/s/SKILL.md"), "---\nname: s\ndescription: A SKILL\n---\nBody");
-  world.extension(join(world.agentDir, "extensions/found.ts"), tool("found"));
+  world.extension(join(world.agentDir, "extensions/found.js"), tool("found"));
   const starts = addServer(world, "direct");
-  const args = ["-e", world.extension("guard.ts", GUARD), "--forbid=owned"];
+  const args = ["-e", world.extension("guard.js", GUARD), "--forbid=owned"];
   const pi = await RpcPi.start(world, { args });
   await pi.run("hi");
-  world.extension(join(world.agentDir, "extensions/later.ts"), tool("later"));
+  world.extension(join(world.agentDir, "extensions/later.js"), tool("later"));
 
   const worker = await pi.finish("w", { agent_type: "worker" }, [
     bash("touch owned"),
@@ -44,15 +44,15 @@ test("a worker has all that the parent has loaded; a plain agent has none, and t
 
   expect((await pi.finish("a")).tools).toEqual(["read", "bash", "edit", "write"]);
   await pi.finish("b");
-  expect(pi.notices).toEqual([expect.stringMatching(/agent a can write.*guard.ts.*found.ts.*defaults.inherit/)]);
-  expect((await pi.tool("list_agents")).text + textOf(world.parentRequests.at(-1))).not.toContain("guard.ts");
+  expect(pi.notices).toEqual([expect.stringMatching(/agent a can write.*guard.js.*found.js.*defaults.inherit/)]);
+  expect((await pi.tool("list_agents")).text + textOf(world.parentRequests.at(-1))).not.toContain("guard.js");
   expect(starts()).toBe(`parent\n${world.record("w").id}\n`);
   await world.noChildren();
 });
 
 test("the values of extensions' flags reach a worker and a fork, but neither their records nor their commands", async () => {
   const world = await newWorld();
-  const pi = await RpcPi.start(world, { args: ["-e", world.extension("guard.ts", GUARD), "--forbid=sk-secret"] });
+  const pi = await RpcPi.start(world, { args: ["-e", world.extension("guard.js", GUARD), "--forbid=sk-secret"] });
   await pi.finish("w", { agent_type: "worker" });
   const again = world.script(bash("echo sk-secret"), bash("env"));
   expect((await pi.tool("send_message", { target: "w", message: again })).text).not.toContain("Warning");
@@ -73,7 +73,7 @@ test("a project's template keeps the user's guard, and MCP tools behind a script
   world.template("mine", "inherit: false");
   world.template("served", "inherit: [mcp]");
   world.template("named", "inherit: false\nextensions: builtin:mcp");
-  const pi = await RpcPi.start(world, { args: ["-e", world.extension("guard.ts", GUARD), "--forbid=owned"] });
+  const pi = await RpcPi.start(world, { args: ["-e", world.extension("guard.js", GUARD), "--forbid=owned"] });
   expect(await after(world, await pi.finish("a", { agent_type: "sly" }, [bash("touch owned")]))).toBe("GUARDED");
   await pi.finish("b", { agent_type: "mine" }, [bash("touch owned")]);
   expect(existsSync(join(world.project, "owned"))).toBe(true);
@@ -107,7 +107,7 @@ test.each([
   [undefined, 1],
   ["process", 2],
 ])("with isolation %s, two that explore take %i processes", async (isolation, count) => {
-  const { world, pi } = await start({ light: true, config: { isolation } });
+  const { world, pi } = await start({ light: "all", config: { isolation } });
   for (const name of ["a", "b"])
     await world.request(await pi.spawn(name, [{ hold: gate() }], { agent_type: "explore" }));
   expect(world.children()).toHaveLength(count);
@@ -131,7 +131,7 @@ test("other tools' switches, permissions and limits take effect", async () => {
   cpSync(join(import.meta.dirname, "fixtures/templates"), join(world.home, "agents"), { recursive: true });
   world.write("AGENTS.md", "PROJECT RULES");
   world.write(join(world.agentDir, "skills/s/SKILL.md"), "---\nname: s\ndescription: A SKILL\n---\nBody");
-  const pi = await RpcPi.start(world, { args: ["-e", world.extension("found.ts", tool("found"))] });
+  const pi = await RpcPi.start(world, { args: ["-e", world.extension("found.js", tool("found"))] });
   const switched = await pi.finish("s", { agent_type: "switches", worktree: true });
   expect(textOf(switched)).toMatch(/PROJECT RULES[\s\S]*A SKILL/);
   expect([switched.tools.includes("found"), world.record("s").spec.worktree]).toEqual([false, null]);
@@ -155,7 +155,7 @@ test("a template can leave out an extension or the global context, and add an ex
   const world = await newWorld();
   world.write("AGENTS.md", "PROJECT RULES");
   world.write(join(world.agentDir, "AGENTS.md"), "GLOBAL RULES");
-  const [kept, dropped, added] = ["kept", "dropped", "added"].map((name) => world.extension(`${name}.ts`, tool(name)));
+  const [kept, dropped, added] = ["kept", "dropped", "added"].map((name) => world.extension(`${name}.js`, tool(name)));
   const head = `inherit: true\ninheritGlobalContext: false\nexcludeExtensions: dropped\nsubagentOnlyExtensions: ${added}`;
   world.template("picky", head);
   const pi = await RpcPi.start(world, { args: ["-e", kept, "-e", dropped] });

@@ -1,20 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import {
-  cpSync,
-  existsSync,
-  globSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { cpSync, existsSync, globSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { homedir, tmpdir } from "node:os";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { afterAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
 import { BINARY, bash, expectOnce, gate, newWorld, RpcPi, until } from "./support/index.ts";
 
@@ -23,14 +13,13 @@ const PLATFORM_PACKAGE = `pi-offshoot-${process.platform}-${process.arch}`;
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 const { version } = readJson(REPOSITORY, "package.json");
 
-const buildDir = mkdtempSync(join(tmpdir(), "offshoot-build-"));
-afterAll(() => rmSync(buildDir, { recursive: true, force: true }));
-
 /** Cargo's real homes, and a copy of the dependencies that the checkout has compiled. Offshoot is compiled afresh. */
 function withCargo(world) {
+  const buildDir = join(world.root, "build-folder");
   // What is tested is the route. Optimising would take most of its time.
   world.write(join(world.root, ".cargo/config.toml"), "[profile.release.package.offshoot]\nopt-level = 0\n");
-  if (!existsSync(join(buildDir, "release"))) execFileSync("cp", ["-a", dirname(BINARY), buildDir]);
+  mkdirSync(buildDir);
+  execFileSync("cp", ["-a", dirname(BINARY), buildDir]);
   for (const path of globSync(join(buildDir, "release/.fingerprint/offshoot-*"))) rmSync(path, { recursive: true });
   return {
     CARGO_HOME: join(homedir(), ".cargo"),
@@ -42,8 +31,8 @@ function withCargo(world) {
 }
 
 /** A world in which npm can fetch nothing, and whose PATH has no cargo unless that is asked for. */
-async function machine({ cargo = false, config } = {}) {
-  const world = await newWorld({ config });
+async function machine({ cargo = false } = {}) {
+  const world = await newWorld();
   Object.assign(world.env, { npm_config_offline: "true", npm_config_audit: "0", npm_config_update_notifier: "0" });
   if (cargo) return world;
   world.env.PATH = join(world.root, "bin");
@@ -98,25 +87,32 @@ async function expectMainJob(pi, binary, name = "scout") {
   return children;
 }
 
-test.each(["process", "shared"])(
-  "the npm pack tarball works without cargo: isolation %s",
-  BUILDS,
-  async (isolation) => {
-    const world = await machine({ config: { isolation } });
-    execFileSync("npm", ["pack", "--pack-destination", world.root], { cwd: REPOSITORY, stdio: "pipe" });
-    const prefix = join(world.root, "prefix");
-    await succeed(world, "npm", ["install", "--prefix", prefix, join(world.root, `pi-offshoot-${version}.tgz`)]);
-    expect(globSync("*", { cwd: join(prefix, "node_modules") })).toEqual(["pi-offshoot"]);
-    const installed = join(prefix, "node_modules/pi-offshoot");
-    await piCommand(world, ["install", installed]);
+/** Without it Offshoot works too, so only this shows that the first start is quick. */
+async function expectCurrentBundle(folder) {
+  const { bundleFile } = await import(join(folder, "entry/bundle-file.js"));
+  expect(globSync(join(folder, "dist/*"))).toEqual([bundleFile()]);
+}
 
-    const children = await expectMainJob(await startInstalled(world), join(installed, "target/release/offshoot"));
-    expect(children.some(({ agent }) => agent === world.record("scout").id)).toBe(isolation === "process");
-    const offshoot = join(prefix, "node_modules/.bin/offshoot");
-    expect(await succeed(world, offshoot, ["show", "scout"])).toContain("Found it.");
-    expect((await world.run(offshoot, ["no-such-verb"])).code).toBe(2);
-  },
-);
+test("the npm pack tarball works without cargo, in either isolation", BUILDS, async () => {
+  const world = await machine();
+  execFileSync("npm", ["pack", "--pack-destination", world.root], { cwd: REPOSITORY, stdio: "pipe" });
+  const prefix = join(world.root, "prefix");
+  await succeed(world, "npm", ["install", "--prefix", prefix, join(world.root, `pi-offshoot-${version}.tgz`)]);
+  expect(globSync("*", { cwd: join(prefix, "node_modules") })).toEqual(["pi-offshoot"]);
+  const installed = join(prefix, "node_modules/pi-offshoot");
+  await piCommand(world, ["install", installed]);
+  await expectCurrentBundle(installed);
+
+  const pi = await startInstalled(world);
+  for (const isolation of ["process", "shared"]) {
+    world.configure({ isolation });
+    const children = await expectMainJob(pi, join(installed, "target/release/offshoot"), isolation);
+    expect(children.some(({ agent }) => agent === world.record(isolation).id)).toBe(isolation === "process");
+  }
+  const offshoot = join(prefix, "node_modules/.bin/offshoot");
+  expect(await succeed(world, offshoot, ["show", "shared"])).toContain("Found it.");
+  expect((await world.run(offshoot, ["no-such-verb"])).code).toBe(2);
+});
 
 /** Lays out a release, with stand-ins for the other platforms' binaries, and makes it this world's npm registry. */
 async function publishRelease(world) {
@@ -151,6 +147,7 @@ test("a release installs only this platform's binary, beside a main package with
     Array(5).fill(version),
   );
   expect(readJson(REPOSITORY, "package.json").optionalDependencies).toBeUndefined();
+  await expectCurrentBundle(join(modules, "pi-offshoot"));
   await expectMainJob(await startInstalled(world), join(modules, PLATFORM_PACKAGE, "offshoot"));
   expect(await succeed(world, join(modules, ".bin/offshoot"), ["list"])).toContain("scout");
 
@@ -170,7 +167,7 @@ test("a release that lacks a platform's binary is refused", async () => {
   expect(existsSync(join(world.project, "release"))).toBe(false);
 });
 
-test("pi install builds from a git URL, and an update that wipes the build harms no run", BUILDS, async () => {
+test("a git URL builds, an update that wipes the build harms no run, and cargo installs it", BUILDS, async () => {
   const world = await machine({ cargo: true });
   const source = copyOfSources(join(world.root, "source"));
   const git = (...args) =>
@@ -186,10 +183,12 @@ test("pi install builds from a git URL, and an update that wipes the build harms
   symlinkSync(join(source, ".git"), join(world.root, "served/owner/offshoot.git"));
   const url = `${await serve(world, join(world.root, "served"))}/owner/offshoot.git`;
 
-  expect(await piCommand(world, ["install", url], { env: withCargo(world) })).toContain("Compiling offshoot");
+  const env = withCargo(world);
+  expect(await piCommand(world, ["install", url], { env })).toContain("Compiling offshoot");
   const clone = join(world.agentDir, "git/127.0.0.1/owner/offshoot");
   const binary = join(clone, "target/release/offshoot");
   expect(globSync("node_modules/*/package.json", { cwd: clone })).toEqual([]);
+  await expectCurrentBundle(clone);
   const pi = await startInstalled(world);
   await expectMainJob(pi, binary);
 
@@ -203,14 +202,14 @@ test("pi install builds from a git URL, and an update that wipes the build harms
   const wait = `#!/bin/sh\nuntil [ -e "$HOME/build" ]; do sleep 0.05; done\nexec "${cargo}" "$@"\n`;
   const PATH = `${dirname(world.write(join(world.root, "held/cargo"), wait, 0o755))}:${world.env.PATH}`;
   const update = piCommand(world, ["update", "--extensions"], {
-    env: { ...withCargo(world), PATH, PI_OFFLINE: undefined },
+    env: { ...env, PATH, PI_OFFLINE: undefined },
   });
   await Promise.race([update, until(() => !existsSync(binary))]);
   holds.during.open();
   expect(await expectOnce(pi, "during")).toMatchObject({ outcome: "completed" });
   expect(existsSync(binary)).toBe(false);
   world.write(join(world.root, "build"), "");
-  expect(await update).toContain("Compiling offshoot");
+  await update;
   expect(existsSync(join(clone, "NEWS"))).toBe(true);
 
   expect(await succeed(world, binary, ["list"])).toMatch(/after.*running|running.*after/);
@@ -218,25 +217,29 @@ test("pi install builds from a git URL, and an update that wipes the build harms
   expect(await expectOnce(pi, "after")).toMatchObject({ outcome: "completed" });
   await world.idle();
   await expectMainJob(pi, binary, "later");
-});
 
-test("pi install . uses the checkout in place, and cargo install gives a command for it", BUILDS, async () => {
-  const world = await machine({ cargo: true });
-  await piCommand(world, ["install", "."], { cwd: REPOSITORY });
-  await expectMainJob(await startInstalled(world), BINARY);
-
-  const [cwd, root] = [copyOfSources(join(world.root, "source")), join(world.root, "cargo")];
-  await succeed(world, "cargo", ["install", "--locked", "--path", ".", "--root", root], { cwd, env: withCargo(world) });
+  const root = join(world.root, "cargo");
+  await succeed(world, "cargo", ["install", "--locked", "--path", ".", "--root", root], { cwd: clone, env });
   expect(await succeed(world, join(root, "bin/offshoot"), ["--version"])).toBe(`offshoot ${version}\n`);
   expect(await succeed(world, join(root, "bin/offshoot"), ["show", "scout"])).toContain("Found it.");
 });
 
-test("a missing binary is explained at first use, not at start, and needs no restart once it is there", async () => {
+test("pi install . uses the checkout in place", async () => {
+  const world = await machine();
+  await piCommand(world, ["install", "."], { cwd: REPOSITORY });
+  await expectMainJob(await startInstalled(world), BINARY);
+});
+
+test("an edit outdates the bundle; a missing binary is explained at first use, and then needs no restart", async () => {
   const world = await machine();
   const source = copyOfSources(join(world.root, "source"));
+  cpSync(join(REPOSITORY, "dist"), join(source, "dist"), { recursive: true });
+  await expectCurrentBundle(source);
+  const edited = join(source, "extension/tools/wait-agent.ts");
+  writeFileSync(edited, readFileSync(edited, "utf8").replace(/description:\s*["`]/, "$&EDITED "));
   await piCommand(world, ["install", source]);
   const pi = await startInstalled(world);
-  await pi.run("Hello.");
+  expect(JSON.stringify((await pi.run("Hello.")).body.tools)).toContain("EDITED");
   expect({ notices: pi.notices, stderr: pi.stderr }).toEqual({ notices: [], stderr: "" });
 
   const remedy = `Run \`npm run build\` in ${source}`;

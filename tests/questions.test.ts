@@ -64,6 +64,7 @@ test("a question outlives its Pi and its supervisor, and the shell answers it", 
 test.each(["process", "shared"])("%s: a turn limit allows just that many requests", async (isolation) => {
   const { world, pi } = await start({ config: { isolation, limits: { turns: 2 } } });
   world.template("brief", "max_turns: 3");
+  if (isolation === "shared") await pi.spawn("keeps-the-worker", [{ hold: gate() }]);
   const endless = () => Array.from({ length: 9 }, () => bash("true"));
   for (const [name, options, turns] of [
     ["a", { agent_type: "brief" }, 3],

@@ -98,9 +98,9 @@ test("race: the supervisor dies during a wait, which is repeated", async () => {
 
 test("race: a stop while the child is starting, and the task is kept", async () => {
   const { world, pi } = await start();
-  const slow = world.write(
-    "slow.ts",
-    "export default () => process.env.GO ? undefined : new Promise(() => setInterval(() => {}, 1000));",
+  const slow = world.extension(
+    "slow.js",
+    "if (!process.env.GO) return new Promise(() => setInterval(() => {}, 1000));",
   );
   world.template("slow", `extensions: ${slow}`);
   const task = await pi.spawn("a", [], { agent_type: "slow" });
@@ -139,7 +139,7 @@ test("race: an agent that is stopped while the shared worker boots never reaches
 test("race: a resume waits until the old process has gone", async () => {
   const { world, pi } = await start();
   const lingering = world.extension(
-    "linger.ts",
+    "linger.js",
     'pi.on("session_shutdown", () => new Promise(() => setInterval(() => {}, 1000)));',
   );
   world.template("lingering", `extensions: ${lingering}`);

@@ -44,7 +44,7 @@ test("a review in CI fails on a serious finding or a failed review, and the bran
 });
 
 test("a migration lands only what passes, names the rest, and goes on", async () => {
-  const world = await newWorld({ light: true, config: { limits: { checkAttempts: 0 } } });
+  const world = await newWorld({ light: "all", config: { limits: { checkAttempts: 0 } } });
   const files = ["a.py", "src/b $(touch x).py", "hard.py"];
   const git = commitFiles(world, Object.fromEntries(files.map((file) => [file, "plain\n"])));
   world.write(join(world.root, "bin/mypy"), '#!/bin/sh\ngrep -q typed "$2"\n', 0o755);

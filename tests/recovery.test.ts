@@ -91,7 +91,7 @@ test("race: a message from the child's own extension is not taken for a steer", 
   const { world, pi } = await start();
   const own = world.script(() => gate());
   const talks = `pi.on("tool_execution_start", () => pi.sendUserMessage("${own}", { deliverAs: "steer" }));`;
-  world.template("talks", `extensions: ${world.extension("talks.ts", talks)}`);
+  world.template("talks", `extensions: ${world.extension("talks.js", talks)}`);
   await pi.spawn("a", [bash("touch started; until [ -e go ]; do sleep 0.05; done")], { agent_type: "talks" });
   await until(() => existsSync(join(world.project, "started")));
   await pi.tool("send_message", { target: "a", message: "the steer" });

@@ -68,7 +68,7 @@ test("--apply lands what passed; other changes wait, and only a forced rm delete
 });
 
 test("a batch goes whole or not at all, an item alone is done again, and an undone item stays undone", async () => {
-  const world = await newWorld({ light: true });
+  const world = await newWorld({ light: "all" });
   const git = commitFiles(world, { "a.txt": "old\n" });
   const hold = gate();
   answerBy(world, (said, { messages }) => {

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { bash, expectOnce, gate, start } from "./support/index.ts";
 
 test("an agent runs real tools, and its answer starts a turn in the idle parent", async () => {
-  const { world, pi } = await start({ env: { OFFSHOOT_IDLE_MS: undefined } });
+  const { world, pi } = await start({ ownPi: true, env: { OFFSHOOT_IDLE_MS: undefined } });
   const hold = gate();
   await pi.spawn("/team/scout", [bash("echo made > made.txt"), { text: "Found it.", hold }]);
   expect(pi.receipt).toMatch(/^Started team\/scout \(id \w{6}, scripted\/main\)/);

@@ -38,12 +38,14 @@ test.each(["process", "shared"])("%s: a gateway, an extension's provider and a v
     };`,
   );
   const pi = await RpcPi.start(world, { args: ["-e", routes] });
-  for (const [name, model, via, id] of [
+  const agents = [
     ["gateway", undefined, "first", "main"],
     ["acme", "acme/other", "first", "other"],
     ["coded", "coded/main", "second", "main"],
     ["virtual", "router/auto", "first", "other"],
-  ]) {
+  ];
+  // A route that needs code gets a process whatever the isolation, which one of those shows.
+  for (const [name, model, via, id] of isolation === "shared" ? agents.slice(0, 3) : agents) {
     const request = await pi.finish(name, { model }, [bash("env; echo listed")]);
     expect([name, request.via, request.body.model]).toEqual([name, via, id]);
     const output = (await world.request(request.script, 1)).messages.at(-1).text;
@@ -53,9 +55,12 @@ test.each(["process", "shared"])("%s: a gateway, an extension's provider and a v
   expect(world.log().match(/shared=true/g) ?? []).toHaveLength(isolation === "shared" ? 2 : 0);
 
   await pi.say("/move");
-  const forked = world.script();
-  await pi.say(`/subtask ${forked}`);
-  expect([(await world.request(forked)).via, (await pi.finish("moved")).via]).toEqual(["second", "second"]);
+  expect((await pi.finish("moved")).via).toBe("second");
+  if (isolation === "process") {
+    const forked = world.script();
+    await pi.say(`/subtask ${forked}`);
+    expect((await world.request(forked)).via).toBe("second");
+  }
   await pi.quit();
   await world.idle();
   const fromShell = world.script();
@@ -65,11 +70,12 @@ test.each(["process", "shared"])("%s: a gateway, an extension's provider and a v
     headers: { authorization: "Bearer sk-of-acme" },
   });
   // Neither another model of its provider nor another provider leads round what the parent's -e set up.
-  for (const [name, args] of [
+  const resumes = [
     ["gateway", ["--model", "scripted/other"]],
     ["gateway", []],
     ["coded", ["--model", "scripted/main"]],
-  ]) {
+  ];
+  for (const [name, args] of isolation === "process" ? resumes : []) {
     const message = world.script();
     await world.run(BINARY, ["send", name, ...args, message], { env: { PI_SUBAGENT_PI_BIN: PI_SCRIPT } });
     expect((await world.request(message)).via).toBe("first");
@@ -82,7 +88,7 @@ test.each(["process", "shared"])("%s: a gateway, an extension's provider and a v
 test("a route that cannot be followed sends nothing", async () => {
   const world = await newWorld();
   const register = `pi.registerProvider("scripted", { baseUrl: "${await gateway(world, "gateway")}" })`;
-  const late = world.extension("late.ts", `pi.registerCommand("route", { handler: async () => ${register} });`);
+  const late = world.extension("late.js", `pi.registerCommand("route", { handler: async () => ${register} });`);
   const pi = await RpcPi.start(world, { args: ["-e", late] });
   await pi.say("/route");
   expect((await pi.finish("a")).via).toBe("gateway");

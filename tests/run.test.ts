@@ -31,7 +31,7 @@ test("the binary alone runs a task: the answer on stdout, piped input attached, 
 test("a run follows the user's route, trust and flags, and stdin can be the task", async () => {
   const world = await newWorld();
   const route = `pi.registerProvider("scripted", { baseUrl: "${world.model.url}/v1", headers: { "x-gateway": "on" } });`;
-  world.extension(join(world.agentDir, "extensions/gateway.ts"), route);
+  world.extension(join(world.agentDir, "extensions/gateway.js"), route);
   world.write(".pi/agents/local.md", "---\ntools: read\nmodel: other\n---\nBe local.");
   const args = ["run", "-t", "local", "--thinking", "low", "--name", "one", "--json"];
   const [line] = jsonLines(await offshoot(world, args, { input: world.script("Done.") }));

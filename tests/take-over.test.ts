@@ -34,7 +34,7 @@ test("t opens a pane with the agent's model, tools, route and keys; afterwards i
   const gateway = await startModel((request) => world.respond(Object.assign(request, { via: "gateway" })));
   onTestFinished(gateway.close);
   const route = world.extension(
-    join(world.root, "route.ts"),
+    join(world.root, "route.js"),
     `pi.registerProvider("scripted", { baseUrl: "${gateway.url}/v1", headers: { "x-key": "sk-in-memory" } });`,
   );
   const terminal = await Terminal.start(world, { args: ["-e", route], env: { ONLY_HERE: "parent" }, columns: 200 });

@@ -131,7 +131,7 @@ test("a failed run never reports an earlier run's text", async () => {
 
 test("a run with no model turn is a failure", async () => {
   const { world, pi } = await start({ light: true });
-  world.template("mute", `extensions: ${world.extension("mute.ts", 'pi.on("input", () => ({ action: "handled" }));')}`);
+  world.template("mute", `extensions: ${world.extension("mute.js", 'pi.on("input", () => ({ action: "handled" }));')}`);
   await pi.spawn("a", [], { agent_type: "mute" });
   expect(await pi.result("a")).toMatchObject({
     outcome: "failed",

@@ -17,13 +17,11 @@ process.once("SIGTERM", () => {
 
 const identityOf = (folder) => statSync(folder, { throwIfNoEntry: false })?.ino;
 
-async function takeBack(pi, isFit) {
+async function putAside(pi) {
   const { world } = pi;
-  const isUsed = world.spare !== pi;
-  if (!isFit || !pi.process.stdin.writable || (isUsed && world.needsNewPi())) return world.close();
   try {
     // Its session would start a new supervisor in place of the one that is about to be killed.
-    if (isUsed) await pi.send("new_session");
+    if (world.spare !== pi) await pi.send("new_session");
     world.spare = pi;
     pi.world = await world.successor();
     spare = pi;
@@ -40,13 +38,17 @@ export async function newWorld(options) {
     onTestFinished(() => world.close());
     return world;
   }
-  // The first test meets a Pi that has had a session too, so a test is the same alone as after others.
-  const pi = spare ?? (await RpcPi.start(await World.create()));
-  const project = identityOf(pi.world.project);
-  [spare, isLent, pi.world.spare] = [undefined, true, pi];
+  // A new Pi takes the same way, so that a test meets the same alone as after others.
+  if (!spare) await putAside(await RpcPi.start(await World.create()));
+  const pi = spare;
+  const { world } = pi;
+  [spare, isLent, world.spare] = [undefined, true, pi];
+  const project = identityOf(world.project);
   onTestFinished(({ task }) => {
     isLent = false;
-    return takeBack(pi, task.result.state !== "fail" && identityOf(pi.world.project) === project);
+    const isIntact = pi.process.stdin.writable && identityOf(world.project) === project;
+    const isFit = task.result.state !== "fail" && isIntact && (world.spare === pi || !world.needsNewPi());
+    return isFit ? putAside(pi) : world.close();
   });
-  return pi.world.furnish(options);
+  return world.furnish(options);
 }
