@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
@@ -168,7 +168,7 @@ test("Herdr and Rex (stand-ins): an agent to take over gets a pane with the focu
   await pi.finish("a");
   const herdr = standInHost(world, "herdr", `console.log('{"result":{"pane":{"pane_id":"w1:p2"}}}');`);
   const rex = standInHost(world, "rex", "");
-  const command = `${BINARY} open --here ${world.record("a").id} --agent-dir ${world.agentDir}`;
+  const command = `${realpathSync(BINARY)} open --here ${world.record("a").id} --agent-dir ${world.agentDir}`;
   await world.run(BINARY, ["open", "a"], { env: { HERDR_ENV: "1", HERDR_BIN_PATH: herdr.path } });
   const [split, typed] = herdr.calls();
   expect([split.at(-1), typed]).toEqual(["--focus", ["pane", "run", "w1:p2", command]]);
