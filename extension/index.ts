@@ -1,12 +1,13 @@
 // Wires the parts to Pi's events. Pi's start waits for this file and its static imports, so those only declare things.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type CommandParts, registerCommands } from "./commands/index.ts";
+import type { News } from "./delivery/news.ts";
 import { followSessions, hasHostedSession, refuseOldPi } from "./host/start.ts";
 import type { ResultCard } from "./protocol.ts";
 import type { EarlyStart } from "./tools/early-start.ts";
 import { registerInertTools, registerTools, TOOL_NAMES, type ToolParts } from "./tools/index.ts";
 
-type Parts = ToolParts & CommandParts & { earlyStart: EarlyStart; ready: Promise<void> };
+type Parts = ToolParts & CommandParts & { earlyStart: EarlyStart; news: News; ready: Promise<void> };
 
 export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   if (refuseOldPi(pi)) return;
@@ -20,11 +21,13 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   }
 
   async function openParts(ctx: ExtensionContext, isReload: boolean): Promise<Parts> {
+    const isNewPi = !hasHostedSession();
     await loadCards();
     const { Session } = await import("./host/session.ts");
     const { quitOnSignals } = await import("./host/signals.ts");
     const { Supervisor } = await import("./link/supervisor.ts");
     const { Delivery } = await import("./delivery/runner.ts");
+    const { News } = await import("./delivery/news.ts");
     const { Waits } = await import("./delivery/waits.ts");
     const { askWaitingQuestion, markSwitchedFork, shareCacheIfSide } = await import("./fork/side-question.ts");
     const { TurnProgress } = await import("./fork/progress.ts");
@@ -42,6 +45,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
     const ready = supervisor.ready.then(() => {
       delivery.opened();
       session.ifOpen(() => askWaitingQuestion(session));
+      if (isNewPi) session.ifOpen(() => views.announceWhatWaits());
     });
     return {
       session,
@@ -49,6 +53,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
       delivery,
       views,
       waits,
+      news: new News(session, supervisor),
       progress: new TurnProgress(),
       earlyStart: new EarlyStart(session, supervisor),
       ready,
@@ -82,6 +87,10 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
     return partsIfOpen()?.delivery.atTurnEnd(event, ctx.signal?.aborted ?? false);
   });
   pi.on("agent_before_settle", (event) => partsIfOpen()?.delivery.beforeSettle(event));
+  // Pi calls these after those above, so they know whether a result has brought about another request.
+  pi.on("before_agent_start", () => partsIfOpen()?.news.atRunStart());
+  pi.on("turn_end", (event) => partsIfOpen()?.news.atBoundary(event));
+  pi.on("agent_before_settle", (event) => partsIfOpen()?.news.atBoundary(event));
   pi.on("agent_settled", (event) => {
     partsIfOpen()?.session.runEnded();
     partsIfOpen()?.delivery.atRunEnd(event.aborted);

@@ -41,7 +41,6 @@ export interface Replies {
   release: null;
   acknowledge: null;
   list: Text;
-  others: OtherAgents;
   answer: null;
   watch: null;
   join: Settled;
@@ -86,7 +85,7 @@ cost: number, cause: string | null, check: Check | null,
 /**
  * Set while it waits for an answer.
  */
-question: string | null, takenOver: boolean, hasWorktree: boolean, changes: ChangesView | null, activity: string, 
+question: string | null, takenOver: boolean, hasWorktree: boolean, changes: ChangesView | null, news: News | null, activity: string, 
 /**
  * A `worker` that has neither a worktree nor a check, although its kind leads one to expect both.
  */
@@ -112,7 +111,11 @@ message: string | null,
 /**
  * Git's pathspecs, from the top of the repository. With any, only the files that they match land.
  */
-paths: Array<string>, };
+paths: Array<string>, 
+/**
+ * The files of single agents that do not land.
+ */
+leftOut: { [key in string]: Array<string> }, };
 
 export type AttachRequest = { host: string, canAnswer: boolean, runtime: Runtime, };
 
@@ -160,7 +163,19 @@ export type Caveat = { "kind": "namesCheckout" } | { "kind": "leadsBack", file: 
 
 export type ChangesState = "waiting" | "applied" | "discarded";
 
-export type ChangesView = { state: ChangesState, text: string, };
+export type ChangesView = { 
+/**
+ * Changes that the user has merged with git count as applied.
+ */
+state: ChangesState, text: string, 
+/**
+ * Whether they are among all that passed.
+ */
+isReady: boolean, 
+/**
+ * Whether they conflict or fail with anything else, or cannot land for another reason.
+ */
+isBlocked: boolean, canResolve: boolean, };
 
 export type Check = { command: string, passed: boolean, 
 /**
@@ -242,7 +257,7 @@ export type DiffLine = { kind: LineKind,
  */
 number: number, text: string, };
 
-export type DiffRequest = { target: string, by: Actor, };
+export type DiffRequest = { target: string, };
 
 export type Elsewhere = { agents: Array<AgentView>, batches: Array<BatchView>, warnings: Array<string>, };
 
@@ -262,7 +277,11 @@ shown: Array<string>,
 /**
  * The parents of the batches of which every item is wanted.
  */
-opened: Array<string>, };
+opened: Array<string>, 
+/**
+ * Whether to find out which changes conflict with each other, which can take long.
+ */
+compares: boolean, };
 
 export type EndGroupRequest = { end: GroupEnd, };
 
@@ -378,7 +397,7 @@ export type LineKind = "context" | "added" | "removed";
 
 export type ListRequest = { prefix: string | null, everywhere: boolean, };
 
-export type Loaded = { templateList: string, warnings: Array<string>, activity: Activity, viewer: Viewer, notify: boolean, 
+export type Loaded = { templateList: string, warnings: Array<string>, activity: Activity, viewer: Viewer, notify: boolean, news: Array<News>, 
 /**
  * Whether the session has runs or results that need a supervisor.
  */
@@ -394,15 +413,17 @@ export type ModelMeaning = { "kind": "model", provider: string, id: string, thin
 
 export type ModelSwitch = { name: string, caller: Caller, };
 
+export type News = { 
+/**
+ * Stored in the session, to show that it was told.
+ */
+id: string, text: string, anchors: Array<string>, };
+
 export type Offer = { run: string, anchors: Array<string>, wake: boolean, usage: Usage, };
 
 export type OfferRequest = { agent: string, starts: number, };
 
 export type OpenGroupRequest = { rules: GroupRules, };
-
-export type OtherAgents = { agents: Array<AgentView>, warnings: Array<string>, };
-
-export type OthersRequest = Record<symbol, never>;
 
 export type PaneRequest = { pi: Installation, piArgs: Array<string>, cwd: string, question: string, sessionId: string, 
 /**
@@ -465,7 +486,7 @@ export type ReleaseRequest = { runs: Array<string>, };
 
 export type RemoveRequest = { agent: string, force: boolean, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "anticipateFork" } & AnticipateForkRequest | { "op": "anticipateResume" } & AnticipateResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "reserve" } & ReserveRequest | { "op": "refresh" } & RefreshRequest | { "op": "commitMessage" } & CommitMessageRequest | { "op": "reconnect" } & ReconnectRequest | { "op": "lend" } & LendRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "others" } & OthersRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "anticipateFork" } & AnticipateForkRequest | { "op": "anticipateResume" } & AnticipateResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "reserve" } & ReserveRequest | { "op": "refresh" } & RefreshRequest | { "op": "commitMessage" } & CommitMessageRequest | { "op": "reconnect" } & ReconnectRequest | { "op": "lend" } & LendRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
 
 export type ReserveRequest = { targets: Array<string>, action: LandAction, };
 

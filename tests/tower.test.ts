@@ -28,11 +28,9 @@ test("the Control Tower steers, stops and resumes without a model call in the pa
   await terminal.sees("a was interrupted", /Cause +The user stopped it/);
 
   terminal.press("Tab");
-  await terminal.sees("all sessions, read-only", "stranger");
-  terminal.press("k", "s");
-  await terminal.sees("read-only. Tab returns");
+  await terminal.sees("Agents · all sessions", /Other sessions and projects\n {2}✓ stranger/);
   terminal.press("Tab", "S");
-  await terminal.sees("Stop all 2 runs?");
+  await terminal.sees("Stop all 2 runs of this session?");
   terminal.press("n");
   await terminal.sees("2 active", "esc close");
   terminal.press("S", "y");
@@ -115,7 +113,7 @@ test("after a resume the views keep the first task, add up the cost, and no long
   terminal.type("\t/strang\r");
   const { parent } = world.record("stranger");
   await terminal.sees(
-    new RegExp(`✓ stranger \\d{4}-\\d\\d-\\d\\d \\d\\d:\\d\\d ${parent.slice(0, 8)} \\$0.02`),
+    new RegExp(`✓ stranger \\d\\d-\\d\\d \\d\\d:\\d\\d ${parent.slice(0, 8)} \\$0.02`),
     `Parent  ${parent}`,
   );
 });
@@ -124,6 +122,7 @@ test("a question and a check show on the rail, the card and in the Tower, where 
   const { world, terminal, spawn } = await open({ config: { limits: { checkAttempts: 0 } }, rows: 40 });
   world.template("asks", "ask: true\ncheck: until [ -e go ]; do sleep 0.05; done");
   world.template("fails", "check: echo BROKEN; exit 3");
+  terminal.tmux("set-hook", "-g", "alert-bell", "set -g @rang yes");
   const asking = (question) => [call("ask_parent", { question })];
   await spawn(
     { a: asking("Tabs or spaces?"), b: asking("Why?"), c: ["All is well."] },
@@ -136,6 +135,7 @@ test("a question and a check show on the rail, the card and in the Tower, where 
     "then m, to answer",
   );
   await terminal.sees("✗ c check failed", "Check: echo BROKEN; exit 3 failed (exit code 3)");
+  await until(() => terminal.tmux("display", "-p", "#{@rang}").trim() === "yes");
   const choose = async (name, ...shown) => {
     terminal.press("/", "C-u");
     terminal.type(`${world.record(name).id.slice(0, 6)}\r`);

@@ -125,9 +125,7 @@ test("a worktree has what is included, and the receipt names what it lacks unles
   world.write("node_modules/m.js", "m\n");
   world.write("draft.txt", "draft\n");
   await work("a", "cat .env draft.txt > seen.txt; echo agent >> .env");
-  expect(pi.receipt).toMatch(
-    /a copy of your files[\s\S]*lacks what git ignores: node_modules\. .*`offshoot init`/,
-  );
+  expect(pi.receipt).toMatch(/a copy of your files[\s\S]*lacks what git ignores: node_modules\. .*`offshoot init`/);
   await changes("a", "apply");
   expect([read("seen.txt"), read(".env")]).toEqual(["key\ndraft\n", "key\n"]);
 

@@ -37,6 +37,13 @@ interface Unanswered {
   line: string;
   resolve(reply: unknown): void;
   reject(error: Error): void;
+  onProgress?(text: string): void;
+}
+
+export interface Following {
+  /** Ends a wait or a landing early, which then still replies. */
+  signal?: AbortSignal;
+  onProgress?(text: string): void;
 }
 
 export class Client {
@@ -54,15 +61,16 @@ export class Client {
     this.roster = roster;
   }
 
-  /** Starts the supervisor if need be. `signal` ends a wait early, which then still replies. */
-  request<Asked extends Request>(request: Asked, signal?: AbortSignal): Promise<Replies[Asked["op"]]> {
+  /** Starts the supervisor if need be. */
+  request<Asked extends Request>(request: Asked, following: Following = {}): Promise<Replies[Asked["op"]]> {
+    const { signal, onProgress } = following;
     const id = ++this.lastId;
     const line = toLine({ id, ...request });
     const cancel = () => this.requestInBackground({ op: "cancel", request: id });
     const reply = new Promise<Replies[Asked["op"]]>((resolve, reject) => {
       if (this.state.kind === "closed") throw new Error("The session has closed.");
       if (this.state.kind === "hung") throw hangs(this.session.id);
-      this.unanswered.set(id, { line, resolve, reject });
+      this.unanswered.set(id, { line, resolve, reject, onProgress });
       if (this.state.kind === "attached") this.state.socket.write(line);
       else void this.attach("start one");
     });
@@ -227,6 +235,8 @@ export class Client {
     for (const frame of frames) {
       if ("reply" in frame) this.takeUnanswered(frame.reply.id)?.resolve(frame.reply.reply);
       else if ("error" in frame) this.takeUnanswered(frame.error.id)?.reject(new Error(frame.error.message));
+      else if ("progress" in frame)
+        this.session.ifOpen(() => this.unanswered.get(frame.progress.id)?.onProgress?.(frame.progress.text));
       else if ("warning" in frame) this.session.warnOnce(frame.warning);
       else if ("resync" in frame || "event" in frame) {
         const { agent } = "resync" in frame ? frame.resync : frame.event;

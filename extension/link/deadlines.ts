@@ -2,7 +2,7 @@
 
 /** A supervisor that works is never silent for this long. */
 export const SILENCE_SECONDS = 15;
-/** For every request but a wait. Git can take minutes over a large repository. */
+/** For every request but a wait and a landing. Git can take minutes over a large repository. */
 export const REPLY_SECONDS = 600;
 
 export const hangs = (sessionId: string): Error =>

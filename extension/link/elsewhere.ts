@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { runtime } from "../host/caller.ts";
 import type { Session } from "../host/session.ts";
-import type { AgentView, Elsewhere, ElsewhereQuery, Replies, Request, Text } from "../protocol.ts";
+import type { AgentView, Elsewhere, ElsewhereQuery, Receipt, Replies, Request, Text } from "../protocol.ts";
 import { runVerb } from "./binary.ts";
 
 /** Asks another parent's supervisor, as a shell would. */
@@ -14,8 +14,8 @@ export const listElsewhere = (query: ElsewhereQuery): Promise<Elsewhere> => runV
 /** A sentence on what waits for the user in this folder's project, if anything does. */
 export const whatWaits = (folder: string): Promise<string | null> => runVerb(["waiting", "--project", folder]);
 
-export async function sendElsewhere(session: Session, { parent, id }: AgentView, message: string): Promise<Text> {
-  const { summary } = await relay(parent, {
+export async function sendElsewhere(session: Session, { parent, id }: AgentView, message: string): Promise<Receipt> {
+  const receipt = await relay(parent, {
     op: "send",
     run: randomUUID(),
     target: id,
@@ -27,11 +27,13 @@ export async function sendElsewhere(session: Session, { parent, id }: AgentView,
     trust: null,
     model: null,
   });
-  return { text: summary };
+  // Its text names commands of the shell.
+  return { ...receipt, text: receipt.summary };
 }
 
-export const stopElsewhere = ({ parent, id }: AgentView): Promise<Text> =>
-  relay(parent, { op: "stop", target: id, by: "terminal" });
+/** Without a target, stops all that the parent runs. */
+export const stopElsewhere = (parent: string, target: string | null): Promise<Text> =>
+  relay(parent, { op: "stop", target, by: "terminal" });
 
 export const lendElsewhere = (session: Session, { parent, id }: AgentView): Promise<null> =>
   relay(parent, { op: "lend", agent: id, runtime: runtime(session), trust: null });

@@ -5,12 +5,11 @@ import type { CloseReason, Session } from "../host/session.ts";
 import { messageOf, plain } from "../host/text.ts";
 import {
   type Actor,
+  type AgentView,
   type Caller,
   type DialogAnswer,
-  type LandAction,
   type Landed,
   type Loaded,
-  type OtherAgents,
   PROTOCOL_VERSION,
   type Receipt,
   type Request,
@@ -20,22 +19,27 @@ import {
 } from "../protocol.ts";
 import { unlessAborted } from "./abort.ts";
 import { MissingBinary, runVerb } from "./binary.ts";
-import { Client, type Viewer } from "./client.ts";
+import { Client, type Following, type Viewer } from "./client.ts";
+import { whatWaits } from "./elsewhere.ts";
 import { Roster } from "./roster.ts";
 import { quitAllSessions, watchEndpoint } from "./socket.ts";
 
-export type Settings = Pick<Loaded, "activity" | "viewer" | "notify" | "templateList">;
+const LAST_LOOK_MS = 2000;
+
+export type Settings = Pick<Loaded, "activity" | "viewer" | "notify" | "templateList" | "news">;
 /** A request's own fields, without those that are filled in here. */
 type Fields<Op extends Request["op"], Filled extends string = never> = Omit<
   Extract<Request, { op: Op }>,
   "op" | Filled
 >;
 
+type LandOrder = Pick<Fields<"land">, "targets" | "action" | "by" | "options"> & { force?: boolean };
+
 export class Supervisor {
   readonly roster = new Roster();
   /** Resolves once the settings are read and, if the session has work outstanding, the roster is current. */
   readonly ready: Promise<void>;
-  settings: Settings = { activity: "rail", viewer: "overlay", notify: true, templateList: "" };
+  settings: Settings = { activity: "rail", viewer: "overlay", notify: true, templateList: "", news: [] };
   private readonly session: Session;
   private readonly client: Client;
   private readonly ownTools: string[];
@@ -47,8 +51,8 @@ export class Supervisor {
     this.session = session;
     this.ownTools = ownTools;
     this.client = new Client(session, this.roster);
-    const isTerminal = session.ctx.mode === "tui";
-    session.onClose((reason) => this.leave(reason, isTerminal));
+    const [isTerminal, folder] = [session.ctx.mode === "tui", session.ctx.cwd];
+    session.onClose((reason) => this.leave(reason, isTerminal, folder));
     this.ready = this.open(onTemplateList).catch((error: unknown) => session.warnOnce(messageOf(error)));
   }
 
@@ -117,22 +121,24 @@ export class Supervisor {
     });
   }
 
-  diff(target: string, by: Actor): Promise<Text> {
-    return this.client.request({ op: "diff", target, by });
+  diff(target: string): Promise<Text> {
+    return this.client.request({ op: "diff", target });
   }
 
-  land(target: string, action: LandAction, by: Actor, force = false): Promise<Landed> {
+  land(order: LandOrder, following?: Following): Promise<Landed> {
     const { pi, ctx, trust } = this.session;
     const resume = { run: randomUUID(), anchor: ctx.sessionManager.getLeafId(), runtime: runtime(this.session), trust };
-    return this.client.request({
-      op: "land",
-      targets: [{ agent: target }],
-      action,
-      force,
-      by,
-      tools: pi.getActiveTools(),
-      ...resume,
-    });
+    const request = { op: "land", force: false, ...order, tools: pi.getActiveTools(), ...resume } as const;
+    return this.client.request(request, following);
+  }
+
+  /** Brings what the roster says of waiting changes up to date, with each other and with the user's own git work. */
+  refreshChanges(): void {
+    this.client.requestInBackground({ op: "refresh" });
+  }
+
+  commitMessage({ parent, id, name }: AgentView): Promise<Text> {
+    return this.client.request({ op: "commitMessage", agent: { parent, id, name } });
   }
 
   /** Leaves this Pi's environment and routes for the `offshoot open` that follows. */
@@ -151,7 +157,7 @@ export class Supervisor {
 
   async wait(fields: Fields<"wait">, endEarly: AbortSignal): Promise<Results> {
     await this.spawnsSent;
-    return this.client.request({ op: "wait", ...fields }, endEarly);
+    return this.client.request({ op: "wait", ...fields }, { signal: endEarly });
   }
 
   async read(target: string): Promise<Results> {
@@ -162,10 +168,6 @@ export class Supervisor {
   async list(fields: Fields<"list">): Promise<Text> {
     await this.spawnsSent;
     return this.client.request({ op: "list", ...fields });
-  }
-
-  listOtherSessions(): Promise<OtherAgents> {
-    return this.client.request({ op: "others" });
   }
 
   claim(runs: string[]): Promise<Results> {
@@ -240,10 +242,14 @@ export class Supervisor {
     }
   }
 
-  private async leave(reason: CloseReason, isTerminal: boolean): Promise<void> {
+  private async leave(reason: CloseReason, isTerminal: boolean, folder: string): Promise<void> {
     await this.client.close(reason === "reload");
     if (reason !== "quit") return;
+    const farewells = await quitAllSessions();
+    if (!isTerminal) return;
+    // A store that is slow or broken must not keep Pi from quitting.
+    const waiting = await unlessAborted(whatWaits(folder), AbortSignal.timeout(LAST_LOOK_MS)).catch(() => null);
     // Pi has given the terminal back by now.
-    for (const farewell of await quitAllSessions()) if (isTerminal) console.error(`Offshoot: ${plain(farewell)}`);
+    for (const line of [...farewells, waiting]) if (line) console.error(`Offshoot: ${plain(line)}`);
   }
 }

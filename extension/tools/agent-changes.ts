@@ -12,9 +12,9 @@ export const agentChanges: Tool<{ supervisor: Supervisor }, typeof parameters> =
   name: "agent_changes",
   description: "Show, apply or discard an agent's edits. resolve has it fix a conflict.",
   parameters,
-  async run({ target, action }, { supervisor }) {
-    if (action === "diff") return supervisor.diff(target, "model");
-    const { text, outcome } = await supervisor.land(target, action, "model");
+  async run({ target, action }, { supervisor }, call) {
+    if (action === "diff") return supervisor.diff(target);
+    const { text, outcome } = await supervisor.land({ targets: [{ agent: target }], action, by: "model" }, call);
     if (outcome !== "done") throw new Error(text);
     return { text };
   },

@@ -72,10 +72,11 @@ export function registerTools(
       exposure,
       ...(isStrict && { constrainedSampling: { type: "json_schema", strict: "prefer" } }),
       prepareArguments: (args) => repair(tool, args),
-      async execute(id, args, signal) {
+      async execute(id, args, signal, onUpdate) {
         const parts = await unlessAborted(currentParts(), signal);
+        const onProgress = (text: string) => onUpdate?.({ content: [{ type: "text", text }], details: {} });
         // Pi has checked the arguments against the tool's own parameters.
-        const running = run(args as never, parts, { id, signal });
+        const running = run(args as never, parts, { id, signal, onProgress });
         const giveBack = (late: Outcome) => parts.supervisor.giveBack(late);
         const { text, results = [], summary } = await unlessAborted(running, signal, giveBack);
         const ignored = noteOnIgnoredKeys(tool, args);

@@ -7,6 +7,8 @@ import type { ResultCard } from "../protocol.ts";
 export interface Call {
   id: string;
   signal: AbortSignal | undefined;
+  /** Shows the user how far a long call is. */
+  onProgress(text: string): void;
 }
 
 /** `text` is for the model. A person is shown the results, or else the summary, where there is one. */

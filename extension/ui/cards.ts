@@ -5,7 +5,7 @@ import { cardsIn, RESULT_TYPE } from "../delivery/ledger.ts";
 import { oneLine, plain } from "../host/text.ts";
 import type { ResultCard } from "../protocol.ts";
 import type { ToolRenderers } from "../tools/index.ts";
-import { checkFact, dollars, duration, gist, LOOKS, lines, percent, shownStatus } from "./text.ts";
+import { checkFact, dollars, duration, gist, isDoubtful, LOOKS, lines, percent, shownStatus } from "./text.ts";
 
 const PREVIEW_LINES = 3;
 const PAST = { mark: "↻", color: "muted" } as const;
@@ -30,15 +30,15 @@ function markdown(text: string, width: number): readonly string[] {
   }
 }
 
-/** What has become of a card's agent, or of its changes. */
-export type Sequel = "resumed" | "applied" | "discarded" | undefined;
+/** What has become of a card's agent, or else a sentence on what has become of its changes. */
+export type Sequel = "resumed" | `Its changes${string}` | undefined;
 type SequelOf = (card: ResultCard) => Sequel;
 
 function cardLines(card: ResultCard, expanded: boolean, sequel: Sequel, theme: Theme, width: number): string[] {
   const status = shownStatus(card.outcome, card);
   // An answer stays true after a resume. A stop, a failure, a question and waiting changes do not.
   const isPast = sequel === "resumed" && status !== "completed";
-  const landed = sequel && card.changes && (sequel === "resumed" ? "" : `Its changes were ${sequel}.`);
+  const landed = sequel && card.changes && (sequel === "resumed" ? "" : sequel);
   const { mark, color } = isPast ? PAST : LOOKS[status];
   const [asks, asked] = ["waits for an answer", "asked, and has its answer"];
   const state = status === "asks" ? (isPast ? asked : asks) : isPast ? "resumed since" : status;
@@ -47,7 +47,7 @@ function cardLines(card: ResultCard, expanded: boolean, sequel: Sequel, theme: T
   const tinted = (tint: Parameters<Theme["fg"]>[0], text: string[]) => text.map((line) => theme.fg(tint, line));
   const warnings = card.warnings ?? [];
   const check = tinted(
-    card.check?.caveats ? "warning" : card.check?.passed ? "success" : color,
+    isDoubtful(card.check) ? "warning" : card.check?.passed ? "success" : color,
     wrap(card.check ? `Check: ${oneLine(checkFact(card.check))}` : "", width),
   );
   if (!expanded) {
@@ -56,7 +56,7 @@ function cardLines(card: ResultCard, expanded: boolean, sequel: Sequel, theme: T
       ...(isPast ? [] : tinted(color, preview(card.cause ?? "", width, 3))),
       ...tinted("warning", preview(warnings.join("\n"), width, 2)),
       ...preview(card.question ?? gist(card.answer), width, PREVIEW_LINES),
-      ...check.slice(0, 2),
+      ...check.slice(0, 3),
       ...tinted("accent", preview(landed ?? card.changes ?? "", width, 2)),
     ];
   }

@@ -1,4 +1,4 @@
-// What the Control Tower and the transcript share: their surroundings, title line and key hints.
+// What the Control Tower, the diff and the transcript share: their surroundings, title line and key hints.
 import type { KeybindingsManager, Theme } from "@earendil-works/pi-coding-agent";
 import { type TUI, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { fit } from "./text.ts";
@@ -18,10 +18,12 @@ export function rule(theme: Theme, width: number, title = ""): string {
   return start + theme.fg("border", "─".repeat(Math.max(0, width - visibleWidth(start))));
 }
 
-/** At most three lines. */
-export function footerText(text: string, width: number): string[] {
+/** A long text loses its middle, since a failure's cause comes first and the telling part of its output last. */
+export function footerText(text: string, width: number, most = 3): string[] {
   const lines = wrapTextWithAnsi(text, Math.max(width - 2, 1));
-  return lines.slice(0, 3).map((line) => ` ${line}`);
+  const head = Math.min(3, most - 1);
+  if (lines.length > most && most > 4) lines.splice(head, lines.length - most + 1, "…");
+  return lines.slice(0, most).map((line) => ` ${line}`);
 }
 
 export type Hint = [key: string, does: string];
@@ -36,4 +38,11 @@ export function hints(theme: Theme, width: number, all: Hint[]): string[] {
     else lines.push(` ${hint}`);
   }
   return lines;
+}
+
+/** All of `always`, after as many of `wanted` as fit on their line. */
+export function fewHints(theme: Theme, width: number, wanted: Hint[], always: Hint[]): string[] {
+  const widthOf = (some: Hint[]) => some.reduce((sum, [key, does]) => sum + visibleWidth(key + does) + 3, -1);
+  const count = wanted.findLastIndex((_, at) => widthOf([...wanted.slice(0, at + 1), ...always]) <= width) + 1;
+  return hints(theme, width, [...wanted.slice(0, count), ...always]);
 }

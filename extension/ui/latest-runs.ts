@@ -31,7 +31,8 @@ export class LatestRuns {
     const latest = this.runs.get(sessionFile);
     if (!latest) return undefined;
     if (latest.run !== run) return "resumed";
-    const state = "id" in latest ? latest.changes?.state : undefined;
-    return state === "waiting" ? undefined : state;
+    const changes = "id" in latest ? latest.changes : null;
+    if (changes?.isBlocked) return `Its changes wait: ${changes.text}. See /subagents.`;
+    return changes && changes.state !== "waiting" ? `Its changes were ${changes.text}.` : undefined;
   }
 }

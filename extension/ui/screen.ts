@@ -9,12 +9,15 @@ import type {
 } from "@earendil-works/pi-tui";
 import { messageOf } from "../host/text.ts";
 import type { AgentView } from "../protocol.ts";
-import { DiffView } from "./diff-view.ts";
+import type { Desk, Needs } from "./desk.ts";
+import { DiffView } from "./diff/view.ts";
+import { Footer } from "./footer.ts";
 import type { Frame } from "./frame.ts";
 import { railHeight } from "./rail.ts";
-import { fit } from "./text.ts";
-import { landingHints } from "./tower/landing.ts";
-import { type Needs, Tower } from "./tower/tower.ts";
+import { fit, hasWaitingChanges } from "./text.ts";
+import { Listing } from "./tower/listing.ts";
+import { Others } from "./tower/others.ts";
+import { Tower } from "./tower/tower.ts";
 import { ItemPainter } from "./transcript-items.ts";
 import { TranscriptView } from "./transcript-view.ts";
 
@@ -24,51 +27,77 @@ const ROWS_AROUND_EDITOR = 9;
 /** Of an empty editor and Pi's footer. */
 const EDITOR_ROWS = 5;
 
+/** Changes that land, or come to wait, alter how the others stand. Returns what to call when they may have. */
+function watchChanges({ agents, supervisor }: Needs): () => void {
+  let known = "";
+  return () => {
+    const waiting = agents.all.flatMap((agent) => (hasWaitingChanges(agent) ? [agent.run] : [])).join();
+    if (waiting && waiting !== known) supervisor.refreshChanges();
+    known = waiting;
+  };
+}
+
 class Screen implements Component, Focusable {
   /** Asks fullscreen Pi for the page keys. */
   readonly capturesViewportInput = true;
   focused = false;
-  private readonly frame: Frame;
+  private readonly desk: Desk;
   private readonly tower: Tower;
   /** What is shown in place of the Tower. */
   private view: TranscriptView | DiffView | undefined;
-  private readonly needs: Needs;
   private readonly cleanUps: (() => void)[];
 
-  constructor(frame: Frame, needs: Needs, close: () => void, agent: AgentView | undefined) {
-    this.frame = frame;
-    this.needs = needs;
-    const { session, agents } = needs;
-    const openTranscript = (chosen: AgentView) => this.open(chosen, () => this.leaveView());
-    this.tower = new Tower(frame, needs, { close, openTranscript, openDiff: (chosen) => this.openDiff(chosen) });
-    if (agent) this.open(agent, close);
+  constructor(frame: Frame, needs: Needs, others: Others, close: () => void, agent: AgentView | undefined) {
+    const { session, agents, landings } = needs;
+    const listing = new Listing(agents, others);
+    const footer = new Footer(frame, (id) => listing.find(id));
+    this.desk = { ...needs, frame, footer, listing, others };
+    const openTranscript = (chosen: AgentView) => this.openTranscript(chosen, () => this.leaveView());
+    this.tower = new Tower(this.desk, { close, openTranscript, openDiff: (chosen) => this.openDiff(chosen) });
+    if (agent) this.openTranscript(agent, close);
     const redraw = () => frame.tui.requestRender();
     const clock = setInterval(redraw, 1000).unref();
-    this.cleanUps = [() => clearInterval(clock), agents.onChange(redraw), session.onClose(() => close())];
+    others.onChange = redraw;
+    const keepCurrent = watchChanges(needs);
+    keepCurrent();
+    this.cleanUps = [
+      () => clearInterval(clock),
+      agents.onChange(redraw),
+      agents.onChange(keepCurrent),
+      landings.reportTo(footer),
+      session.onClose(() => close()),
+    ];
   }
 
-  private open(agent: AgentView, leave: () => void): void {
+  private show(agent: AgentView, view: () => TranscriptView | DiffView): void {
     this.leaveView();
     this.tower.select(agent);
+    this.view = view();
+  }
+
+  private openTranscript(agent: AgentView, leave: () => void): void {
+    const { frame, session, supervisor, agents, listing } = this.desk;
     const step = (by: number) => {
-      const next = this.tower.neighbour(by);
-      if (next && next.id !== agent.id) this.open(next, leave);
+      const next = listing.neighbour(agent, by > 0 ? 1 : -1);
+      if (next) this.openTranscript(next, leave);
     };
-    const { session, supervisor, agents } = this.needs;
-    const painter = new ItemPainter(this.frame, session, agent.cwd);
-    this.view = new TranscriptView(this.frame, { agents, supervisor, painter }, agent, { leave, step });
+    const painter = new ItemPainter(frame, session, agent.cwd);
+    this.show(agent, () => new TranscriptView(frame, { agents, supervisor, painter }, agent, { leave, step }));
   }
 
   private openDiff(agent: AgentView): void {
-    const leave = () => this.leaveView();
-    const act = (key: string) => {
-      leave();
-      this.tower.select(agent);
-      // Under a filter that it no longer matches, the key would go to another agent.
-      if (this.tower.neighbour(0)?.id === agent.id) this.tower.handleInput(key);
-    };
-    const patch = this.needs.supervisor.diff(agent.id, "user");
-    this.view = new DiffView(this.frame, agent, patch, landingHints(agent), { leave, act });
+    const exits = { leave: () => this.leaveView(), open: (next: AgentView) => this.openDiff(next) };
+    this.attempt(() => this.show(agent, () => new DiffView(this.desk, agent, exits)));
+  }
+
+  /** An exception would end Pi. */
+  private attempt(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.desk.footer.report(messageOf(error), "error");
+    }
+    this.desk.frame.tui.requestRender();
   }
 
   private leaveView(): void {
@@ -77,17 +106,12 @@ class Screen implements Component, Focusable {
   }
 
   render(width: number): string[] {
-    const lines = this.view?.render(width) ?? this.tower.render(width, this.focused);
-    return lines.slice(0, this.frame.height()).map((line) => fit(line, width, true));
+    const lines = (this.view ?? this.tower).render(width, this.focused);
+    return lines.slice(0, this.desk.frame.height()).map((line) => fit(line, width, true));
   }
 
   handleInput(data: string): void {
-    try {
-      (this.view ?? this.tower).handleInput(data);
-    } catch (error) {
-      this.needs.session.warnOnce(messageOf(error));
-    }
-    this.frame.tui.requestRender();
+    this.attempt(() => (this.view ?? this.tower).handleInput(data));
   }
 
   handleMouse({ type, wheelDelta = 0 }: TuiMouseEvent): TuiMouseEventResult | undefined {
@@ -121,13 +145,17 @@ export async function openScreen(
   const height = ({ terminal }: TUI) =>
     overlay ? terminal.rows : Math.max(terminal.rows - ROWS_AROUND_EDITOR, Math.min(terminal.rows - 2, 8), 3);
   const leastHeight = () => (overlay ? EDITOR_ROWS + railHeight(needs.agents, needs.supervisor.settings.activity) : 0);
+  const others = new Others(needs.session);
   try {
+    // An empty list must not show before the first look.
+    if (!agent) await others.refresh();
     await needs.session.ctx.ui.custom<void>(
       (tui, theme, keys, done) =>
-        new Screen({ tui, theme, keys, height: () => height(tui), leastHeight }, needs, done, agent),
+        new Screen({ tui, theme, keys, height: () => height(tui), leastHeight }, needs, others, done, agent),
       { overlay, overlayOptions: { anchor: "bottom-left", width: "100%", maxHeight: "100%" }, onHandle: onOverlay },
     );
   } finally {
+    others.close();
     onOverlay(undefined);
   }
 }

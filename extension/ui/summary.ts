@@ -7,69 +7,69 @@ import { TOOL_NAMES } from "../tools/index.ts";
 import type { AgentList } from "./agent-list.ts";
 import {
   checkFact,
-  dateAndTime,
   dollars,
   duration,
   fit,
   gist,
+  isDoubtful,
   LOOKS,
-  passedWord,
+  passedWords,
   percent,
   type ShownStatus,
 } from "./text.ts";
 
+/** For work that is done, and needs a look all the same. */
+const DOUBTFUL = { mark: "!", color: "warning" } as const;
+
 export const elapsed = ({ startedAt, endedAt }: AgentView): string =>
   startedAt === null ? "" : duration((endedAt ?? Date.now()) - startedAt);
 
-function activityOf(agent: AgentView, status: ShownStatus): string {
+export function activityOf(agent: AgentView, status: ShownStatus): string {
   const warning = agent.isUnguarded ? "edits your files, no check · " : "";
   if (status === "running") return warning + (agent.activity || "running");
   if (status === "needs you") return `needs you: ${agent.dialogs[0]?.title}`;
   if (status === "held") return "held for another branch";
   if (status === "taken over") return "taken over, until its Pi quits";
-  if (status === "queued") return "queued";
+  if (status === "queued") return agent.activity || "queued";
+  // Its changes are being landed, by whomever.
+  if (agent.activity) return agent.activity;
   if (status === "asks") return `asks: ${agent.question}`;
   const changes = agent.changes ? `${agent.changes.text} · ` : "";
   if (status === "check failed") return `${changes}check failed: ${agent.check?.command}`;
   if (status !== "completed") return `${changes}${status}: ${agent.cause}`;
-  return (
-    changes +
-    ([agent.check && `check ${passedWord(agent.check)}`, gist(agent.output)].filter(Boolean).join(" · ") || status)
-  );
+  const verdict = agent.check && (agent.check.changedTests ? "" : "check ") + passedWords(agent.check);
+  return changes + ([verdict, gist(agent.output)].filter(Boolean).join(" · ") || status);
 }
 
 /** The dim columns of a row. As the terminal narrows, those that tell least go first. */
-type Columns = (agent: AgentView, width: number) => string[];
+export type Columns = (agent: AgentView, width: number) => string[];
 
-const runColumns: Columns = (agent, width) => [
-  agent.shortId,
-  ...(width >= 40 ? [elapsed(agent).padStart(6)] : []),
-  ...(width >= 70 ? [agent.readOnly ? "read-only" : "can write"] : []),
-  ...(width >= 56 ? [dollars(agent.cost)] : []),
-];
-
-/** Among the agents of all sessions: when it ran, and the start of its parent's id. */
-export const originColumns: Columns = (agent, width) => [
-  dateAndTime(agent.queuedAt).slice(0, width >= 56 ? undefined : 10),
-  ...(width >= 40 ? [fit(oneLine(agent.parent).slice(0, 8), 8, true)] : []),
-  ...(width >= 70 ? [dollars(agent.cost)] : []),
-];
+/** `roomy`: the width from which there is room to say whether the agent can write. */
+export const runColumns =
+  (roomy: number): Columns =>
+  (agent, width) => [
+    agent.shortId,
+    ...(width >= 40 ? [elapsed(agent).padStart(6)] : []),
+    ...(width >= roomy ? [agent.readOnly ? "read-only" : "can write"] : []),
+    ...(width >= 56 ? [dollars(agent.cost)] : []),
+  ];
 
 export function rows(
   list: AgentList,
   agents: AgentView[],
   theme: Theme,
   width: number,
-  columns = runColumns,
+  columns = runColumns(70),
 ): string[] {
   const longest = Math.max(...agents.map(({ name }) => visibleWidth(name)));
   const nameWidth = Math.min(longest, Math.max(8, Math.floor(width / (width < 50 ? 2.5 : 4))));
   return agents.map((agent) => {
     const status = list.statusOf(agent);
-    const { mark, color } = LOOKS[status];
+    const needsLook = status === "completed" && (isDoubtful(agent.check) || agent.changes?.isBlocked);
+    const { mark, color } = needsLook ? DOUBTFUL : LOOKS[status];
     const facts = columns(agent, width);
     const activity = theme.fg(
-      status === "running" || status === "completed" ? "muted" : color,
+      status === "running" || color === "success" ? "muted" : color,
       oneLine(activityOf(agent, status)),
     );
     const name = fit(oneLine(agent.name), nameWidth, true);

@@ -1,6 +1,7 @@
 // Lines, figures and marks for the terminal.
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth } from "@earendil-works/pi-tui";
+import { isActive } from "../link/roster.ts";
 import type { AgentView, Check, Status } from "../protocol.ts";
 
 /** Pi crashes on a line that is wider than the terminal. */
@@ -61,15 +62,26 @@ export function shownStatus(status: Status, run: Partial<Pick<AgentView, "questi
   return run.check?.passed === false ? "check failed" : status;
 }
 
-/** For a check that has passed, perhaps on other code than the worktree's. */
-export const passedWord = ({ caveats }: Check): string => (caveats ? "passed, with doubts" : "passed");
+export const hasWaitingChanges = (agent: AgentView): boolean => !isActive(agent) && agent.changes?.state === "waiting";
+
+export const hasDiff = (agent: AgentView): boolean => agent.changes !== null || (agent.hasWorktree && isActive(agent));
+
+/** It passed perhaps on other code than the worktree's, or perhaps only because tests were weakened. */
+export const isDoubtful = (check: Check | null | undefined): boolean =>
+  Boolean(check?.caveats ?? check?.changedTests?.length);
+
+/** For a check that has passed. It is short, since a row has little room. */
+export function passedWords({ caveats, changedTests = [] }: Check): string {
+  if (changedTests.length > 0) return `passed after changing ${changedTests.join(", ")}`;
+  return caveats ? "passed, with doubts" : "passed";
+}
 
 export function checkFact(check: Check): string {
-  const { command, passed, exitCode, attempts } = check;
-  const verdict = passed
-    ? passedWord(check)
-    : `failed (${exitCode === null ? "no exit code" : `exit code ${exitCode}`})`;
-  return `${command} ${verdict}${attempts > 1 ? ` on attempt ${attempts}` : ""}`;
+  const { command, passed, exitCode, attempts, startFails } = check;
+  const how = exitCode === null ? "no exit code" : `exit code ${exitCode}`;
+  const attempt = attempts > 1 ? ` on attempt ${attempts}` : "";
+  const start = startFails === undefined ? "" : `; its starting point ${startFails ? "fails too" : "passes"}`;
+  return `${command} ${passed ? passedWords(check) : `failed (${how})`}${attempt}${start}`;
 }
 
 export const LOOKS: Record<ShownStatus, { mark: string; color: ThemeColor }> = {

@@ -76,7 +76,7 @@ pub async fn apply(home: &Home, args: ApplyArgs) -> Result<()> {
         Git::discover(Path::new("."), "--show-prefix", &Job::default()).unwrap_or_default()
     };
     let paths = args.paths.iter().map(|path| from_top(path, &prefix.to_string_lossy())).collect();
-    let options = ApplyOptions { target: args.target.target(), message: args.message, paths };
+    let options = ApplyOptions { target: args.target.target(), message: args.message, paths, ..Default::default() };
     run(home, &agents, Order { action, force: args.force, options }, args.json).await
 }
 

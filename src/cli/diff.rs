@@ -1,15 +1,20 @@
-//! `offshoot diff`: to be read in a terminal, and for `git apply` in a pipe.
+//! `offshoot diff`: to be read in a terminal, and for `git apply` in a pipe. The Control Tower gets it as values.
 
 use super::output::{self, BOLD, GREEN, RED};
 use super::selection::Selection;
-use crate::home::Home;
-use crate::model::{LandAction, Landing};
+use crate::home::{Home, config::Config};
+use crate::model::{Agent, AgentAddress, LandAction, Landing};
 use crate::os::job::Job;
+use crate::protocol::{Diff, LineKind};
+use crate::store;
 use crate::wording::{Reader, landing, text, workspace};
 use crate::workspace::capture::diff::{DiffStyle, Present};
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use std::io::IsTerminal;
+
+/// As much of a patch as the Control Tower shows.
+const SCREEN_BYTES: u64 = 16 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,6 +23,9 @@ pub struct Args {
     /// Only the files, with the number of changed lines
     #[arg(long)]
     stat: bool,
+    /// Only what the agent has changed since your last message to it
+    #[arg(long, conflicts_with = "stat")]
+    since_feedback: bool,
 }
 
 pub fn run(home: &Home, args: Args) -> Result<()> {
@@ -26,14 +34,19 @@ pub fn run(home: &Home, args: Args) -> Result<()> {
         output::tell("No changes wait.");
     }
     for agent in &agents {
-        let present = match Present::of(agent, &Job::default())? {
-            Some(present) if !present.set.pairs.is_empty() => present,
-            other => {
-                let nothing = other.map_or(Landing::NoChanges, |present| Landing::Held(present.set.nothing_lands()));
-                output::complain(&landing::describe(&nothing, agent, Reader::Shell));
+        let mut present = match present_changes(agent, Reader::Shell)? {
+            Ok(present) => present,
+            Err(why_none) => {
+                output::complain(&why_none);
                 continue;
             }
         };
+        if args.since_feedback && !present.narrow_to_feedback() {
+            let name = &agent.name;
+            output::tell(&format!(
+                "This is the whole diff: {name} has not revised these changes after a message of yours."
+            ));
+        }
         // `git apply` passes over such a line.
         if agents.len() > 1 {
             output::print(format!("{BOLD}==> {} <=={BOLD:#}", agent.name))?;
@@ -50,19 +63,49 @@ pub fn run(home: &Home, args: Args) -> Result<()> {
     Ok(())
 }
 
+/// Or else the reason why there are none to show.
+fn present_changes(agent: &Agent, reader: Reader) -> Result<Result<Present, String>> {
+    let nothing = match Present::of(agent, &Job::default())? {
+        Some(present) if !present.set.pairs.is_empty() => return Ok(Ok(present)),
+        Some(present) => Landing::Held(present.set.nothing_lands()),
+        None => Landing::NoChanges,
+    };
+    Ok(Err(landing::describe(&nothing, agent, reader)))
+}
+
+pub fn for_screen(home: &Home, address: &AgentAddress, since_feedback: bool) -> Result<Diff> {
+    let agent = store::agent_at(&Config::read_or_salvage(home).storage(home), address)?;
+    let mut present = match present_changes(&agent, Reader::Pi)? {
+        Ok(present) => present,
+        Err(why_none) => return Ok(Diff { note: Some(why_none), ..Diff::default() }),
+    };
+    let is_since_feedback = since_feedback && present.narrow_to_feedback();
+    let (files, is_cut) = present.files(SCREEN_BYTES)?;
+    let note = if is_cut {
+        Some(format!("This diff is cut short. `offshoot diff {}` prints all of it.", agent.short_id()))
+    } else {
+        (files.is_empty() && is_since_feedback).then(|| "Nothing has changed since your comments.".into())
+    };
+    Ok(Diff { files, is_since_feedback, note })
+}
+
 fn print_coloured(present: &Present) -> Result<()> {
-    let (mut patch, mut is_in_hunk) = (Vec::new(), false);
-    present.write_patch(DiffStyle::Text, u64::MAX, &mut patch)?;
-    for line in String::from_utf8_lossy(&patch).lines().map(text::plain_line) {
-        is_in_hunk = line.starts_with("@@") || is_in_hunk && !line.starts_with("diff ");
-        let style = match line.chars().next() {
-            _ if !is_in_hunk => BOLD,
-            Some('@') => AnsiColor::Cyan.on_default(),
-            Some('+') => GREEN,
-            Some('-') => RED,
-            _ => Style::new(),
-        };
-        output::print(format!("{style}{line}{style:#}"))?;
+    let cyan = AnsiColor::Cyan.on_default();
+    for file in present.files(u64::MAX)?.0 {
+        let names: Vec<_> = file.renamed_from.iter().chain([&file.path]).map(|name| text::plain_line(name)).collect();
+        let notes: String = file.notes.iter().map(|note| format!(", {note}")).collect();
+        output::print(format!("{BOLD}{} | +{} -{}{notes}{BOLD:#}", names.join(" => "), file.added, file.removed))?;
+        for hunk in file.hunks {
+            output::print(format!("{cyan}@@ {}{cyan:#}", hunk.heading))?;
+            for line in hunk.lines {
+                let (sign, style) = match line.kind {
+                    LineKind::Added => ('+', GREEN),
+                    LineKind::Removed => ('-', RED),
+                    LineKind::Context => (' ', Style::new()),
+                };
+                output::print(format!("{style}{:>5} {sign}{}{style:#}", line.number, line.text))?;
+            }
+        }
     }
     Ok(())
 }

@@ -3,10 +3,12 @@
 use super::project::Project;
 use crate::home::{Home, config::Config};
 use crate::model::{Agent, Status};
+use crate::os::job::Job;
 use crate::protocol::{BatchView, Elsewhere, ElsewhereQuery};
 use crate::state::stored_view;
 use crate::store::{Stored, batch::Batch, orphans::mark_orphans};
 use crate::wording::listing;
+use crate::workspace::outlook;
 use anyhow::Result;
 use std::path::Path;
 
@@ -22,9 +24,7 @@ pub fn list(home: &Home, query: &ElsewhereQuery) -> Result<Elsewhere> {
 
     let Stored { mut agents, mut warnings } = Stored::of_all(&storage)?;
     // Finding a folder's project takes a run of git, so that is asked last.
-    agents.retain(|agent| {
-        agent.parent != query.parent && (project.is_none() || is_wanted(agent)) && is_here(&agent.spec.cwd)
-    });
+    agents.retain(|agent| (project.is_none() || is_wanted(agent)) && is_here(&agent.spec.cwd));
     let (stored_batches, unreadable) = Batch::all(&storage)?;
     warnings.extend(unreadable);
     let mut batches = Vec::new();
@@ -43,6 +43,10 @@ pub fn list(home: &Home, query: &ElsewhereQuery) -> Result<Elsewhere> {
             batches.push(view);
         }
     }
+    let refresh = if query.compares { outlook::refresh } else { outlook::find_merged };
+    warnings.extend(refresh(&mut agents, &Job::default()).err().map(|error| format!("{error:#}")));
+    // The session's own were only there to be compared with.
+    agents.retain(|agent| agent.parent != query.parent);
     mark_orphans(home, &mut agents);
     Ok(Elsewhere { agents: agents.iter().map(stored_view).collect(), batches, warnings })
 }
@@ -64,6 +68,7 @@ pub fn summary(home: &Home, project: &Path) -> Result<Option<String>> {
         project: Some(project.to_owned()),
         shown: Default::default(),
         opened: Default::default(),
+        compares: false,
     };
     let mut agents = list(home, &query)?.agents;
     agents.retain(|agent| agent.ended_at.is_some());

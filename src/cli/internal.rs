@@ -52,6 +52,11 @@ enum Verb {
         #[arg(long)]
         parent: String,
     },
+    /// Of the agent whose address is on stdin.
+    ReadDiff {
+        #[arg(long)]
+        since_feedback: bool,
+    },
     Elsewhere,
     Waiting {
         #[arg(long)]
@@ -79,6 +84,10 @@ impl Cli {
             Verb::Elsewhere => {
                 let query = serde_json::from_reader(std::io::stdin().lock())?;
                 answer(super::elsewhere::list(&home, &query).as_ref());
+            }
+            Verb::ReadDiff { since_feedback } => {
+                let address = serde_json::from_reader(std::io::stdin().lock())?;
+                answer(super::diff::for_screen(&home, &address, since_feedback).as_ref());
             }
             Verb::Waiting { project } => answer(super::elsewhere::summary(&home, &project).as_ref()),
             Verb::Relay { parent } => {

@@ -7,6 +7,7 @@ use crate::launch::catalog::Catalog;
 use crate::model::Agent;
 use crate::protocol::Loaded;
 use crate::store::Stored;
+use crate::wording::news;
 use std::path::Path;
 
 pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
@@ -24,6 +25,7 @@ pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
         activity: settings.activity,
         viewer: settings.viewer,
         notify: settings.notify.unwrap_or(true),
+        news: stored.agents.iter().filter_map(news::of).collect(),
         outstanding: stored.agents.iter().any(needs_supervisor) || endpoint(home, parent).is_some(),
     }));
     // Without the user's own retentionDays, nothing is removed.

@@ -2,6 +2,7 @@
 
 use super::{
     AgentId, ChangesBrief, ChangesState, Check, Installation, Item, KEPT, Message, Millis, Obstacle, Run, Spec, Status,
+    UserLanding,
 };
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -27,6 +28,8 @@ pub struct Agent {
     /// Since when the user has its conversation open in a Pi of their own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub taken_over_at: Option<Millis>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user_landing: Option<UserLanding>,
     /// Where the record was found. Not stored, so that storage can be moved.
     #[serde(skip)]
     pub folder: PathBuf,

@@ -226,6 +226,9 @@ pub struct Applied {
     pub set: Option<usize>,
     /// The user's files before and after. A landing on a new branch has none.
     pub files: ByRepository<Pair>,
+    /// The files of the change set that the user did not take.
+    #[serde(default)]
+    pub left_out: Vec<PathBuf>,
     pub commit: Option<LandedCommit>,
     pub proof: Proof,
     /// When it landed, and its place among the changes that landed together.
@@ -242,6 +245,20 @@ pub struct LandedCommit {
     pub pair: Pair,
     /// Whether the branch was made for it.
     pub made_branch: bool,
+}
+
+/// Where an apply writes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum Target {
+    /// The user's files, uncommitted.
+    #[default]
+    Files,
+    /// A commit for each agent on the current branch, and the files.
+    Commit,
+    /// Such commits on a new branch from HEAD.
+    Branch(String),
 }
 
 /// What is known of the files that a landing wrote.
@@ -311,6 +328,15 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
+    /// Whether a resolve has the agent do something about it. Other changes that still wait are no conflict yet.
+    pub fn can_be_resolved(&self) -> bool {
+        use Obstacle::{Conflicts, FailsTogether, HookRefused, InTheWay, Outdated, Unfinished};
+        matches!(
+            self,
+            Conflicts(_) | InTheWay(_) | Unfinished(_) | FailsTogether { .. } | HookRefused { .. } | Outdated(_)
+        )
+    }
+
     /// The failure that holds the changes back.
     pub fn check(&self) -> Option<&Check> {
         match self {
@@ -351,6 +377,11 @@ pub struct ChangesBrief {
     /// The commit that landed them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// Where applied changes went, and without which files.
+    #[serde(skip)]
+    pub target: Target,
+    #[serde(skip)]
+    pub left_out: Vec<PathBuf>,
     /// The verdict that holds for them as they stand.
     #[serde(skip)]
     pub check: Option<Check>,

@@ -1,7 +1,8 @@
 //! What is asked of a landing, and what comes of it.
 
-use super::{Check, LandedCommit, Obstacle, Pair, Proof, SideWork};
+use super::{AgentId, ChangesState, Check, LandedCommit, Millis, Obstacle, Pair, Proof, SideWork, Target};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,29 +16,29 @@ pub enum LandAction {
     Check,
 }
 
-/// Where an apply writes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub enum Target {
-    /// The user's files, uncommitted.
-    #[default]
-    Files,
-    /// A commit for each agent on the current branch, and the files.
-    Commit,
-    /// Such commits on a new branch from HEAD.
-    Branch(String),
-}
-
 /// How an apply is to go.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
 pub struct ApplyOptions {
     pub target: Target,
     /// In place of the commit message that the agent proposed.
     pub message: Option<String>,
     /// Git's pathspecs, from the top of the repository. With any, only the files that they match land.
     pub paths: Vec<String>,
+    /// The files of single agents that do not land.
+    pub left_out: BTreeMap<AgentId, Vec<String>>,
+}
+
+/// What the user last did with an agent's changes, which its parent's model has not seen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UserLanding {
+    pub at: Millis,
+    /// Changes that wait were taken back.
+    pub state: ChangesState,
+    pub target: Target,
+    pub left_out: Vec<PathBuf>,
 }
 
 /// What came of an action, for one agent.

@@ -18,6 +18,8 @@ pub struct ElsewhereQuery {
     pub shown: HashSet<AgentId>,
     /// The parents of the batches of which every item is wanted.
     pub opened: HashSet<String>,
+    /// Whether to find out which changes conflict with each other, which can take long.
+    pub compares: bool,
 }
 
 #[derive(Default, Serialize)]

@@ -6,7 +6,6 @@
 
 mod caller;
 mod child;
-#[cfg(test)]
 mod diff;
 mod elsewhere;
 mod frame;
@@ -21,7 +20,6 @@ mod views;
 
 pub use caller::*;
 pub use child::*;
-#[cfg(test)]
 pub use diff::*;
 pub use elsewhere::*;
 pub use frame::*;

@@ -33,13 +33,6 @@ pub struct Text {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct OtherAgents {
-    pub agents: Vec<AgentView>,
-    pub warnings: Vec<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Landed {
     pub text: String,
     /// The worst of the agents'.

@@ -1,8 +1,8 @@
 //! What a client can ask, each with the type of its reply.
 
 use super::{
-    Caller, DialogAnswer, Handover, LandTarget, Landed, MemberTurn, ModelSwitch, OtherAgents, Receipt, Results,
-    Runtime, Settled, ShellOrder, SpawnOptions, Text,
+    Caller, DialogAnswer, Handover, LandTarget, Landed, MemberTurn, ModelSwitch, Receipt, Results, Runtime, Settled,
+    ShellOrder, SpawnOptions, Text,
 };
 use crate::model::{self, Actor, AgentId, LandAction, RunId, Trust};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -115,7 +115,8 @@ requests! {
         #[cfg_attr(test, ts(optional))]
         cost_usd: Option<f64>,
     } -> Receipt;
-    Diff { target: String, by: Actor } -> Text;
+    /// For the model.
+    Diff { target: String } -> Text;
     /// `Progress` frames come until the reply. The fields from `run` on are those of a `Send`, which a resolve makes.
     Land {
         targets: Vec<LandTarget>,
@@ -154,8 +155,6 @@ requests! {
     Release { runs: Vec<RunId> } -> ();
     Acknowledge { runs: Vec<RunId> } -> ();
     List { prefix: Option<String>, everywhere: bool } -> Text;
-    /// The agents of the other parents.
-    Others {} -> OtherAgents;
     Answer { agent: AgentId, dialog: String, answer: DialogAnswer } -> ();
     /// Follows one agent's events, or none.
     Watch { agent: Option<AgentId> } -> ();

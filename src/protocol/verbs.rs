@@ -14,6 +14,7 @@ pub struct Loaded {
     pub activity: Activity,
     pub viewer: Viewer,
     pub notify: bool,
+    pub news: Vec<super::News>,
     /// Whether the session has runs or results that need a supervisor.
     pub outstanding: bool,
 }

@@ -44,6 +44,7 @@ pub struct AgentView {
     pub taken_over: bool,
     pub has_worktree: bool,
     pub changes: Option<ChangesView>,
+    pub news: Option<News>,
     pub activity: String,
     /// A `worker` that has neither a worktree nor a check, although its kind leads one to expect both.
     pub is_unguarded: bool,
@@ -56,9 +57,26 @@ pub struct AgentView {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
 pub struct ChangesView {
+    /// Changes that the user has merged with git count as applied.
     pub state: ChangesState,
     pub text: String,
+    /// Whether they are among all that passed.
+    pub is_ready: bool,
+    /// Whether they conflict or fail with anything else, or cannot land for another reason.
+    pub is_blocked: bool,
+    pub can_resolve: bool,
+}
+
+/// For the model's next request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct News {
+    /// Stored in the session, to show that it was told.
+    pub id: String,
+    pub text: String,
+    pub anchors: Vec<String>,
 }
 
 /// A result that has not been acknowledged.

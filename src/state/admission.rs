@@ -83,7 +83,14 @@ impl Parent {
         let by_id = || visible().find(|agent| agent.short_id() == target || agent.id == target);
         visible().find(|agent| agent.name == target).or_else(by_id).ok_or_else(|| {
             let names = text::choices(visible().map(|agent| &agent.name));
-            anyhow!("This session has no agent \"{}\". Its agents: {names}.", text::one_line(target, MAX_NAME))
+            let elsewhere = match by {
+                Actor::Model => " Only the user can act on an agent of another session or a shell, in /subagents.",
+                _ => "",
+            };
+            anyhow!(
+                "This session has no agent \"{}\". Its agents: {names}.{elsewhere}",
+                text::one_line(target, MAX_NAME)
+            )
         })
     }
 

@@ -2,12 +2,13 @@
 
 use super::occupation::Occupation;
 use super::{ClientId, Effect, Parent, Ticket};
-use crate::model::{Activity, Actor, AgentId, ChangesBrief, ChangesState, LandAction};
+use crate::model::{Activity, Actor, AgentId, ChangesBrief, ChangesState, LandAction, ParentKind, UserLanding};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
 pub(super) struct Landing {
     ticket: Ticket,
+    by: Actor,
     pub activity: Option<Activity>,
 }
 
@@ -26,7 +27,7 @@ impl Parent {
         for id in ids {
             self.check_available(ticket.client, id)?;
             let agent = self.agent(id);
-            // The model is not told of a discard by the user, and must not overrule one.
+            // The model must not overrule a discard by the user.
             let is_discarded = agent.changes.as_ref().is_some_and(|changes| changes.state == ChangesState::Discarded);
             ensure!(
                 !(is_discarded && by == Actor::Model && action != LandAction::Discard),
@@ -35,7 +36,7 @@ impl Parent {
             );
         }
         for id in ids {
-            self.occupy(id, Occupation::Landing(Landing { ticket, activity: None }));
+            self.occupy(id, Occupation::Landing(Landing { ticket, by, activity: None }));
         }
         Ok(())
     }
@@ -48,10 +49,19 @@ impl Parent {
     }
 
     pub(super) fn landed(&mut self, id: &str, changes: Option<ChangesBrief>) {
-        if self.is_landing(id) {
-            self.vacate(id);
-            self.set_changes(id, changes);
+        let Some(&Occupation::Landing(Landing { by, .. })) = self.occupied.0.get(id) else { return };
+        self.vacate(id);
+        let agent = self.agent(id);
+        let landed_before = agent.changes.as_ref().map_or(0, |before| before.landed_at);
+        let has_model = ParentKind::of(&agent.parent) == ParentKind::Pi && !agent.spec.is_private();
+        if let Some(now) = changes.clone().filter(|now| has_model && ![0, landed_before].contains(&now.landed_at)) {
+            let ChangesBrief { landed_at: at, state, target, left_out, .. } = now;
+            let landing = (by != Actor::Model).then_some(UserLanding { at, state, target, left_out });
+            if agent.user_landing != landing {
+                self.edit(id).user_landing = landing;
+            }
         }
+        self.set_changes(id, changes);
     }
 
     pub(super) fn refreshed(&mut self, id: &str, before: Option<ChangesBrief>, changes: Option<ChangesBrief>) {

@@ -2,9 +2,9 @@
 
 use super::Parent;
 use super::occupation::Occupation;
-use crate::model::{Activity, Agent, Run};
+use crate::model::{Activity, Agent, ChangesState, Obstacle, Run};
 use crate::protocol::{AgentView, ChangesView, Offer};
-use crate::wording::{Reader, activity, cause, workspace};
+use crate::wording::{Reader, activity, cause, news, workspace};
 
 /// The view of a record alone, without what its live process is doing.
 pub fn stored_view(agent: &Agent) -> AgentView {
@@ -43,10 +43,8 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         question: run.question().map(str::to_owned),
         taken_over: agent.taken_over_at.is_some(),
         has_worktree: spec.worktree.is_some(),
-        changes: agent
-            .changes
-            .as_ref()
-            .map(|changes| ChangesView { state: changes.state, text: workspace::brief(changes) }),
+        changes: changes_view(agent),
+        news: news::of(agent),
         activity: String::new(),
         is_unguarded: spec.template.as_deref() == Some("worker")
             && spec.worktree.is_none()
@@ -57,6 +55,20 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         dialogs: Vec::new(),
         offers: agent.runs.iter().filter_map(offer).collect(),
     }
+}
+
+fn changes_view(agent: &Agent) -> Option<ChangesView> {
+    let changes = agent.changes.as_ref()?;
+    // A failed check is shown as such, and changes that are built on others only have their turn after those.
+    let obstacle =
+        changes.obstacle.as_ref().filter(|one| !matches!(one, Obstacle::FailsAlone(_) | Obstacle::NeedsFirst(_)));
+    Some(ChangesView {
+        state: if changes.is_merged { ChangesState::Applied } else { changes.state },
+        text: workspace::brief(changes),
+        is_ready: agent.is_ready_to_land(),
+        is_blocked: obstacle.is_some(),
+        can_resolve: obstacle.is_some_and(Obstacle::can_be_resolved),
+    })
 }
 
 impl Parent {

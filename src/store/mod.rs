@@ -13,7 +13,7 @@ pub mod workspace;
 
 pub use memory::check_memory;
 
-use crate::model::{Agent, AgentId, ParentKind, parent_key};
+use crate::model::{Agent, AgentAddress, AgentId, ParentKind, parent_key};
 use crate::os::files;
 use anyhow::{Context, Result};
 use std::io::{ErrorKind, Read};
@@ -53,6 +53,11 @@ pub fn read_record(folder: &Path) -> Result<Option<Agent>> {
         }
     }
     Ok(Some(with_changes(Agent { folder: folder.to_owned(), ..agent })))
+}
+
+pub fn agent_at(storage: &Path, address: &AgentAddress) -> Result<Agent> {
+    let found = read_record(&storage.join(parent_key(&address.parent)).join(&address.id))?;
+    found.with_context(|| format!("{} has been removed", address.name))
 }
 
 /// Changes whose file is damaged count as waiting. Whatever acts on them reports that, and it hides no result.

@@ -3,7 +3,7 @@
 use super::WORKTREE_BASE;
 use crate::model::{
     Agent, Applied, ByRepository, ChangeSet, ChangesBrief, ChangesState, Check, Current, FORMAT, Millis, Obstacle,
-    Pair, Proof, Stage, TreeVerdict, WorkspaceRecord, WorktreePlan,
+    Pair, Proof, Stage, Target, TreeVerdict, WorkspaceRecord, WorktreePlan,
 };
 use crate::os::files;
 use anyhow::{Context, Result, ensure};
@@ -122,7 +122,14 @@ pub fn brief_of(record: &WorkspaceRecord, may_hold_more: bool) -> Option<Changes
         }
         _ => own,
     };
+    let target = match applied.and_then(|applied| Some((applied.commit.as_ref()?, applied.files.is_empty()))) {
+        Some((commit, true)) => Target::Branch(commit.branch.trim_start_matches("refs/heads/").to_owned()),
+        Some(_) => Target::Commit,
+        None => Target::Files,
+    };
     Some(ChangesBrief {
+        target,
+        left_out: applied.map(|applied| applied.left_out.clone()).unwrap_or_default(),
         state: current.state,
         landed_at: current.landed_at,
         size: Some(set.size()),

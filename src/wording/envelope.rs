@@ -6,6 +6,8 @@ use crate::model::{Agent, Note, Run};
 use crate::protocol::{ResultCard, Results};
 
 const TAG: &str = "agent_result";
+/// The extension puts it round what `news.rs` words.
+const NEWS_TAG: &str = "agent_news";
 /// No answer is cut below this. A result that would be waits for the next message.
 const USEFUL: Size = Size { bytes: 4 * 1024, lines: 100 };
 
@@ -165,7 +167,8 @@ pub fn inert(foreign: &str) -> String {
     let mut safe = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let word = part.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
-        let is_mark = word.get(..TAG.len()).is_some_and(|word| word.eq_ignore_ascii_case(TAG));
+        let starts_with = |tag: &str| word.get(..tag.len()).is_some_and(|word| word.eq_ignore_ascii_case(tag));
+        let is_mark = starts_with(TAG) || starts_with(NEWS_TAG);
         safe += if is_mark { "&lt;" } else { "<" };
         safe += part;
     }

@@ -1,7 +1,7 @@
 //! The list of agents that the model gets.
 
 use super::text::{self, CAP, Size};
-use super::{Reader, cause};
+use super::{Reader, cause, workspace};
 use crate::model::Agent;
 
 pub fn own_line(agent: &Agent, activity: &str) -> String {
@@ -11,7 +11,21 @@ pub fn own_line(agent: &Agent, activity: &str) -> String {
     let detail = text::one_line(taken_over.or(cause.as_deref()).unwrap_or(activity), 120);
     let detail = if detail.is_empty() { detail } else { format!(" ({detail})") };
     let (status, cost, task) = (run.status().word(), agent.cost(), text::one_line(agent.task(), 80));
-    format!("{} (id {}): {status}{detail}, ${cost:.2}. Task: {task}", agent.name, agent.short_id())
+    let facts = if agent.is_active() { Vec::new() } else { facts_of(agent) };
+    let facts: String = facts.iter().map(|fact| format!(", {fact}")).collect();
+    format!("{} (id {}): {status}{detail}{facts}, ${cost:.2}. Task: {task}", agent.name, agent.short_id())
+}
+
+/// What "completed" does not say.
+fn facts_of(agent: &Agent) -> Vec<String> {
+    let verdict = agent.check().map(|check| match (check.passed, check.changed_tests.is_empty()) {
+        (false, _) => "check failed",
+        (true, true) => "check passed",
+        (true, false) => "check passed after changes to tests",
+    });
+    let question = agent.run().question().map(|_| "waits for an answer");
+    let changes = agent.changes.as_ref().map(|changes| format!("changes {}", workspace::brief(changes)));
+    question.into_iter().chain(verdict).map(str::to_owned).chain(changes).collect()
 }
 
 pub fn foreign_line(agent: &Agent) -> String {
@@ -26,8 +40,8 @@ pub fn waiting(changes: usize, questions: usize) -> Option<String> {
         _ => Some(format!("{count} {noun}s")),
     };
     let what: Vec<_> = [(changes, "change"), (questions, "question")].into_iter().filter_map(counted).collect();
-    let (verb, pronoun) = if changes + questions == 1 { ("waits", "it") } else { ("wait", "them") };
-    (!what.is_empty()).then(|| format!("{} {verb} in this project. /subagents shows {pronoun}.", what.join(" and ")))
+    let verb = if changes + questions == 1 { "waits" } else { "wait" };
+    (!what.is_empty()).then(|| format!("{} {verb} in this project. See /subagents.", what.join(" and ")))
 }
 
 pub fn describe(agents: Vec<String>, warnings: Vec<String>) -> String {

@@ -7,6 +7,7 @@ pub mod commands;
 pub mod envelope;
 pub mod landing;
 pub mod listing;
+pub mod news;
 pub mod note;
 pub mod obstacle;
 pub mod receipt;

@@ -1,10 +1,12 @@
 //! How waiting changes stand to those of other agents, and to what the user has done since.
 
-use super::git::{Git, TOP, checkout, merge};
+use super::git::{self, Git, TOP, checkout, merge};
 use super::land::candidate;
 use super::worktree::git_folder;
 use super::{Workspace, open};
-use crate::model::{Agent, AgentAddress, ChangeSet, ChangesState, Note, Obstacle, Preview, Unproven, WorkspaceNote};
+use crate::model::{
+    Agent, AgentAddress, ChangeSet, ChangesState, Note, Obstacle, Pair, Preview, Unproven, WorkspaceNote,
+};
 use crate::os::job::Job;
 use crate::store;
 use anyhow::Result;
@@ -135,6 +137,15 @@ pub fn overlaps(workspace: &Workspace) -> Result<Vec<WorkspaceNote>> {
 
 /// Brings what rows say of these agents' waiting changes up to date. It stores nothing.
 pub fn refresh(agents: &mut [Agent], job: &Job) -> Result<()> {
+    read_anew(agents, true, job)
+}
+
+/// The quick part of `refresh`: it finds what the user has merged with git, and compares no changes.
+pub fn find_merged(agents: &mut [Agent], job: &Job) -> Result<()> {
+    read_anew(agents, false, job)
+}
+
+fn read_anew(agents: &mut [Agent], compares: bool, job: &Job) -> Result<()> {
     let mut by_checkout = BTreeMap::<PathBuf, Vec<(&mut Agent, Workspace)>>::new();
     for agent in agents.iter_mut().filter(|agent| agent.spec.worktree.is_some() && !agent.is_active()) {
         // Whatever acts on it reports a record that is damaged.
@@ -157,10 +168,13 @@ pub fn refresh(agents: &mut [Agent], job: &Job) -> Result<()> {
                 && set.and_then(|set| set.heads.get(Path::new(TOP))).is_some_and(|head| merged.contains(head))
         };
         let open: Vec<_> = workspaces.iter().filter(|workspace| !is_merged(workspace)).collect();
+        let mut edits = UserEdits::default();
         for (agent, workspace) in agents.into_iter().zip(&workspaces) {
             let Some(brief) = &mut agent.changes else { continue };
             brief.is_merged = is_merged(workspace);
-            brief.obstacle = if brief.is_merged { None } else { obstacle(workspace, brief.obstacle.take(), &open)? };
+            let held = brief.obstacle.take().filter(|_| !brief.is_merged);
+            brief.obstacle =
+                if compares && !brief.is_merged { obstacle(workspace, held, &open, &mut edits)? } else { held };
         }
     }
     Ok(())
@@ -194,7 +208,28 @@ pub fn unproven(workspace: &Workspace, set: &ChangeSet) -> Option<Unproven> {
         .map_or(Some(Unproven::NotChecked), |check| (!check.passed).then_some(Unproven::CheckFailed))
 }
 
-fn obstacle(workspace: &Workspace, held: Option<Obstacle>, others: &[&Workspace]) -> Result<Option<Obstacle>> {
+/// The user's files that may differ from a commit, by that commit. Most changes have none of them, and need no merge.
+#[derive(Default)]
+struct UserEdits(BTreeMap<String, BTreeSet<PathBuf>>);
+
+impl UserEdits {
+    fn touch(&mut self, user: &Git, set: &ChangeSet) -> Result<bool> {
+        let Some(Pair { base, .. }) = set.pairs.get(Path::new(TOP)) else { return Ok(false) };
+        if !self.0.contains_key(base) {
+            let mut names = user.bytes(&["diff-index", "--name-only", "-z", base, "--"])?;
+            names.extend(user.bytes(&["ls-files", "--others", "--exclude-standard", "-z"])?);
+            self.0.insert(base.clone(), git::fields(&names).map(super::disk::path_of).collect());
+        }
+        Ok(set.paths().any(|path| self.0[base].contains(path)))
+    }
+}
+
+fn obstacle(
+    workspace: &Workspace,
+    held: Option<Obstacle>,
+    others: &[&Workspace],
+    edits: &mut UserEdits,
+) -> Result<Option<Obstacle>> {
     let first = first_of(workspace, false)?;
     match (first, held, workspace.record.waiting()) {
         (First::Outdated(name), ..) => return Ok(Some(Obstacle::Outdated(name))),
@@ -205,6 +240,11 @@ fn obstacle(workspace: &Workspace, held: Option<Obstacle>, others: &[&Workspace]
             Some(Obstacle::Conflicts(_) | Obstacle::ConflictsWith { .. } | Obstacle::InTheWay(_) | Obstacle::Unseen(_)),
             Some(set),
         ) => {
+            if let Preview::Blocked(obstacle) = candidate::preview(workspace, set) {
+                return Ok(Some(obstacle));
+            }
+        }
+        (_, None, Some(set)) if edits.touch(workspace.user(), set)? => {
             if let Preview::Blocked(obstacle) = candidate::preview(workspace, set) {
                 return Ok(Some(obstacle));
             }

@@ -1,11 +1,12 @@
 // Opens an agent as an interactive Pi: in a pane, or else in this terminal, as Pi opens an editor.
-import type { TUI } from "@earendil-works/pi-tui";
 import { runInTerminal, runVerb } from "../../link/binary.ts";
-import type { Supervisor } from "../../link/supervisor.ts";
+import { lendElsewhere } from "../../link/elsewhere.ts";
 import type { AgentView, Text } from "../../protocol.ts";
+import type { Desk } from "../desk.ts";
 
-export async function takeOver(tui: TUI, supervisor: Supervisor, { id, name }: AgentView): Promise<Text> {
-  await supervisor.lend(id);
+export async function takeOver({ frame: { tui }, session, supervisor }: Desk, agent: AgentView): Promise<Text> {
+  const { id, name } = agent;
+  await (agent.parent === session.id ? supervisor.lend(id) : lendElsewhere(session, agent));
   const host = await runVerb<string | null>(["open-pane", id]);
   if (host) return { text: `Opened ${name} in a new ${host} pane. Quit that Pi to hand it back.` };
   tui.stop();

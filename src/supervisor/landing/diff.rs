@@ -1,4 +1,4 @@
-//! An agent's changes as text, for the model and the Control Tower.
+//! An agent's changes as text, for the model.
 
 use crate::model::{Actor, Agent, LandAction, Landing};
 use crate::os::job::Job;
@@ -6,27 +6,24 @@ use crate::protocol::{Text, request};
 use crate::state::Ticket;
 use crate::supervisor::Supervisor;
 use crate::wording::text::{self, CAP, Size};
-use crate::wording::{envelope, landing};
+use crate::wording::{Reader, envelope, landing};
 use crate::workspace::capture::diff::{DiffStyle, Present};
 use anyhow::Result;
 
-/// As much of a diff as the Control Tower shows.
-const SCREEN_CAP: Size = Size { bytes: 2 << 20, lines: 50_000 };
-
 impl Supervisor {
-    pub fn diff(&mut self, ticket: Ticket, request::Diff { target, by }: request::Diff) -> Result<()> {
-        let agents = self.agents_meant(&target, by, LandAction::Discard)?;
+    pub fn diff(&mut self, ticket: Ticket, request::Diff { target }: request::Diff) -> Result<()> {
+        let agents = self.agents_meant(&target, Actor::Model, LandAction::Discard)?;
         self.as_job(
             ticket,
-            move |job| read_diff(&agents, by, job),
+            move |job| read_diff(&agents, job),
             move |this, diff| this.reply::<request::Diff>(ticket, diff),
         );
         Ok(())
     }
 }
 
-fn read_diff(agents: &[Agent], by: Actor, job: &Job) -> Result<Text> {
-    let cap = if by == Actor::Model { Size { bytes: CAP.bytes - 200, lines: CAP.lines - 1 } } else { SCREEN_CAP };
+fn read_diff(agents: &[Agent], job: &Job) -> Result<Text> {
+    let cap = Size { bytes: CAP.bytes - 200, lines: CAP.lines - 1 };
     let mut all = String::new();
     for agent in agents {
         let (mut patch, present) = (Vec::new(), Present::of(agent, job)?);
@@ -40,10 +37,10 @@ fn read_diff(agents: &[Agent], by: Actor, job: &Job) -> Result<Text> {
         }
         let Some(Present { set, .. }) = present.as_ref().filter(|_| !patch.is_empty()) else {
             let nothing = present.map_or(Landing::NoChanges, |present| Landing::Held(present.set.nothing_lands()));
-            all += &landing::describe(&nothing, agent, by.into());
+            all += &landing::describe(&nothing, agent, Reader::Model);
             continue;
         };
-        all += &if by == Actor::Model { envelope::inert(&patch) } else { patch };
+        all += &envelope::inert(&patch);
         if let kept = text::head(&all, cap)
             && kept.len() < all.len()
         {

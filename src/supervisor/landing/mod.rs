@@ -245,12 +245,7 @@ impl Supervisor {
 
     pub fn commit_message(&mut self, ticket: Ticket, request::CommitMessage { agent }: request::CommitMessage) {
         let storage = Config::read_or_salvage(&self.home).storage(&self.home);
-        let work = move |_: &Job| {
-            let found = store::read_record(&storage.join(crate::model::parent_key(&agent.parent)).join(&agent.id))?;
-            Ok(Text {
-                text: message::proposed(&anyhow::Context::with_context(found, || format!("{} is gone", agent.name))?)?,
-            })
-        };
+        let work = move |_: &Job| Ok(Text { text: message::proposed(&store::agent_at(&storage, &agent)?)? });
         self.as_job(ticket, work, move |this, message| this.reply::<request::CommitMessage>(ticket, message));
     }
 }

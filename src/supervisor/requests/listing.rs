@@ -1,9 +1,9 @@
-//! Lists of agents, for the model and for the Control Tower.
+//! The list of agents that the model asks for.
 
 use crate::home::{Home, config::Config};
 use crate::model::Agent;
-use crate::protocol::{OtherAgents, Text, request};
-use crate::state::{Ticket, stored_view};
+use crate::protocol::{Text, request};
+use crate::state::Ticket;
 use crate::store::Stored;
 use crate::store::orphans::mark_orphans;
 use crate::supervisor::Supervisor;
@@ -20,15 +20,6 @@ fn of_other_parents(home: &Home, own: &str) -> Result<Stored> {
 }
 
 impl Supervisor {
-    pub fn others(&mut self, ticket: Ticket) {
-        let (home, own) = (self.home.clone(), self.parent.clone());
-        let read = move || {
-            let Stored { agents, warnings } = of_other_parents(&home, &own)?;
-            Ok(OtherAgents { warnings, agents: agents.iter().map(stored_view).collect() })
-        };
-        self.in_thread(read, move |this, others| this.reply::<request::Others>(ticket, others));
-    }
-
     pub fn list(&mut self, ticket: Ticket, request::List { prefix, everywhere }: request::List) {
         let reply = move |this: &mut Self, others: Result<Stored>| {
             this.reply::<request::List>(ticket, others.map(|others| this.describe_list(prefix, others)));

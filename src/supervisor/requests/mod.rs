@@ -105,7 +105,6 @@ impl Supervisor {
             Request::TakeOver(call) => self.answer(ticket, *call, Self::take_over),
             Request::HandBack(call) => self.answer(ticket, *call, Self::hand_back),
             Request::List(call) => self.list(ticket, *call),
-            Request::Others(_) => self.others(ticket),
             Request::Watch(call) => self.answer(ticket, *call, |this, client, call| {
                 this.watch(client, call.agent);
                 Ok(())

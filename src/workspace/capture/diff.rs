@@ -1,13 +1,14 @@
-//! An agent's changes as a patch. It changes nothing, so it also serves while the agent works.
+//! An agent's changes as a patch, or as values. It changes nothing, so it also serves while the agent works.
 
-use super::{store, survey};
-use crate::model::{Agent, ChangeSet, FORMAT, Stage};
+use super::{patch, store, survey};
+use crate::model::{Actor, Agent, ChangeSet, FORMAT, Pair, Stage};
 use crate::os::job::Job;
+use crate::protocol::DiffFile;
 use crate::workspace::Workspace;
 use crate::workspace::git::Git;
 use anyhow::{Result, ensure};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum DiffStyle {
@@ -58,20 +59,55 @@ impl Present {
         Ok(git)
     }
 
+    /// Narrows its pairs to what has changed since the user's last message. False if it had no changes then, or works
+    /// on other files by now: the difference would then show what is not the agent's.
+    pub fn narrow_to_feedback(&mut self) -> bool {
+        let Workspace { agent, record, .. } = &self.workspace;
+        let Some(feedback) = agent.runs.iter().rposition(|run| run.by != Actor::Model) else { return false };
+        let seen = record.history.iter().rfind(|set| set.run < feedback);
+        let Some(seen) = seen.filter(|seen| seen.starts == self.set.starts) else { return false };
+        let (before, after) = (seen.after(), self.set.after());
+        let pair = |path: &PathBuf| {
+            Some((path.clone(), Pair { base: before.get(path)?.clone(), tip: after.get(path)?.clone() }))
+        };
+        let Some(pairs) = seen.pairs.keys().chain(self.set.pairs.keys()).map(pair).collect() else { return false };
+        self.set.pairs = pairs;
+        true
+    }
+
     /// Writes at most `limit` bytes.
     pub fn write_patch(&self, style: DiffStyle, limit: u64, output: &mut impl Write) -> Result<()> {
+        let form = if style == DiffStyle::Text { "--no-color" } else { "--binary" };
         let mut room = limit;
-        for (path, pair) in &self.set.pairs {
-            let prefix = if path.as_os_str().is_empty() { String::new() } else { format!("{}/", path.display()) };
-            let git = self.git_at(path)?;
-            let form = if style == DiffStyle::Text { "--no-color" } else { "--binary" };
-            let call = git.call(&["diff-tree", "--patch", "--find-renames", form]);
-            let call = call.args([format!("--src-prefix=a/{prefix}"), format!("--dst-prefix=b/{prefix}")]);
-            room -= call.args([&pair.base, &pair.tip]).copy_to(output, room)?;
-            if room == 0 {
-                break;
-            }
+        for path in self.set.pairs.keys() {
+            room -= self.compare(path, &["--patch", form], room, output)?;
         }
         Ok(())
     }
+
+    /// With whether some of their lines are missing, since git had more than `limit` bytes to say.
+    pub fn files(&self, limit: u64) -> Result<(Vec<DiffFile>, bool)> {
+        let (mut files, mut room) = (Vec::new(), limit);
+        for path in self.set.pairs.keys() {
+            let mut output = Vec::new();
+            room -= self.compare(path, &patch::FORMAT, room, &mut output)?;
+            files.extend(patch::parse(&String::from_utf8_lossy(&output), &prefix_of(path)));
+        }
+        Ok((files, room == 0))
+    }
+
+    /// Returns how many bytes it wrote.
+    fn compare(&self, path: &Path, format: &[&str], limit: u64, output: &mut impl Write) -> Result<u64> {
+        if limit == 0 {
+            return Ok(0);
+        }
+        let (git, pair, prefix) = (self.git_at(path)?, &self.set.pairs[path], prefix_of(path));
+        let call = git.call(&["diff-tree", "-r", "--find-renames"]).args(format);
+        let call = call.args([format!("--src-prefix=a/{prefix}"), format!("--dst-prefix=b/{prefix}")]);
+        call.args([&pair.base, &pair.tip]).copy_to(output, limit)
+    }
+}
+
+fn prefix_of(repository: &Path) -> String {
+    if repository.as_os_str().is_empty() { String::new() } else { format!("{}/", repository.display()) }
 }

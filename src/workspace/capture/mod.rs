@@ -4,6 +4,7 @@ pub mod absorb;
 mod base;
 pub mod check;
 pub mod diff;
+mod patch;
 mod restore;
 mod side_work;
 mod store;

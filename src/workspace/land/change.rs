@@ -57,8 +57,11 @@ impl Change {
         {
             return Ok(Err(Landing::Held(Obstacle::OnItsBranch)));
         }
-        if !options.paths.is_empty() {
-            change.keep_only(&options.paths)?;
+        let excluded = options.left_out.get(&agent.id).into_iter().flatten();
+        let excluded = excluded.map(|path| format!(":(exclude,literal){path}"));
+        let pathspecs: Vec<_> = options.paths.iter().cloned().chain(excluded).collect();
+        if !pathspecs.is_empty() {
+            change.keep_only(&pathspecs)?;
         }
         Ok(Ok(change))
     }
@@ -95,6 +98,11 @@ impl Change {
     fn keep_only(&mut self, pathspecs: &[String]) -> Result<()> {
         let matched = self.matching(pathspecs)?;
         let name = &self.agent().name;
+        let is_excluded = |pathspec: &String| pathspec.starts_with(":(exclude");
+        ensure!(
+            !matched.is_empty() || !pathspecs.iter().all(is_excluded),
+            "Every file that {name} has changed is left out. Put one back, or discard the changes"
+        );
         ensure!(
             !matched.is_empty(),
             "None of the files that {name} has changed is among these paths: {}",

@@ -293,7 +293,8 @@ impl Queue<'_> {
             let made_branch = *target != Target::Commit && first_commit == Some(position);
             let commit =
                 one.commit.clone().map(|pair| LandedCommit { branch: self.branch_ref(base), pair, made_branch });
-            let applied = Applied { set: None, files: written.pairs.clone(), commit, proof, at, position };
+            let left_out = change.left_out.clone();
+            let applied = Applied { set: None, files: written.pairs.clone(), left_out, commit, proof, at, position };
             files.extend(written.files.clone());
             landings.push((as_applied(change, applied), written));
         }

@@ -7,6 +7,7 @@ mod keeping;
 mod landing;
 mod making;
 mod random;
+mod review;
 mod steps;
 mod submodules;
 mod swaps;

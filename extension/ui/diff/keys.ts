@@ -1,0 +1,133 @@
+// The keys of a diff. To add one, add a row to `KEYS`.
+import { oneLine } from "../../host/text.ts";
+import type { AgentView } from "../../protocol.ts";
+import type { Selection } from "../desk.ts";
+import type { Key } from "../keys.ts";
+import { APPLY, APPLY_ALL, LANDING_KEYS } from "../landing-keys.ts";
+import { composeMessage, send } from "../messages.ts";
+import { textPrompt } from "../prompts.ts";
+import { hasDiff } from "../text.ts";
+import { commentsMessage, placeKey, placeName, type Review } from "./review.ts";
+import { fileOf, placeOf, type Row } from "./rows.ts";
+
+/** What a key can do to a diff. */
+export interface Controls extends Selection {
+  readonly agent: AgentView;
+  readonly review: Review;
+  /** The one under the cursor. */
+  readonly row: Row | undefined;
+  /** What `toggleWhole` would show, if there is a choice. */
+  readonly otherView: string | undefined;
+  move(by: number): void;
+  page(by: 1 | -1): void;
+  jumpToFile(by: 1 | -1): void;
+  openListedFile(): void;
+  toggleWhole(): void;
+  open(agent: AgentView): void;
+  leave(): void;
+}
+
+function comment({ row, review, desk }: Controls): void {
+  const place = placeOf(row);
+  if (!place) throw new Error("Move to a line or a file first.");
+  const earlier = review.comments.get(placeKey(place))?.text;
+  const label = () => `Comment on ${oneLine(placeName(place))}${earlier ? ". An empty one is deleted." : ""}`;
+  desk.footer.ask(textPrompt(label, "keep", (text) => review.comment(place, text), earlier));
+}
+
+/** A second press must not send them twice. */
+const sending = new Set<string>();
+
+function sendComments(view: Controls): void {
+  const { desk, agent, review } = view;
+  const comments = [...review.comments.values()];
+  if (comments.length === 0) composeMessage(desk, agent);
+  if (comments.length === 0 || sending.has(agent.id)) return;
+  sending.add(agent.id);
+  void send(desk, agent, commentsMessage(comments)).then((run) => {
+    sending.delete(agent.id);
+    if (!run) return;
+    desk.session.ifOpen(() => review.noteSent(comments, run));
+    view.moveOn([agent]);
+  });
+}
+
+function leaveOut({ row, review }: Controls): void {
+  const file = fileOf(row);
+  if (!file) throw new Error("Move to a file first.");
+  // Half of a rename would land as a deletion.
+  review.setLeftOut([file.path, ...(file.renamedFrom ? [file.renamedFrom] : [])], !review.leftOut.has(file.path));
+}
+
+function step(view: Controls, by: 1 | -1): void {
+  const next = view.desk.listing.neighbour(view.agent, by, hasDiff);
+  if (next) view.open(next);
+  else view.desk.footer.report("No other agent has changes.", "error");
+}
+
+function back(view: Controls): void {
+  const landing = view.desk.landings.concerning([view.agent]);
+  if (landing) void landing.cancel();
+  else view.leave();
+}
+
+const isLanding = ({ desk, agent }: Controls): boolean => desk.landings.concerning([agent]) !== undefined;
+const sendHint = ({ review: { comments } }: Controls) =>
+  comments.size > 0 && `send ${comments.size} comment${comments.size > 1 ? "s" : ""}`;
+
+export const KEYS: Key<Controls>[] = [
+  { binding: "tui.select.up", keys: ["k"], help: ["↑↓", "move; also j, k, page keys"], run: (view) => view.move(-1) },
+  { binding: "tui.select.down", keys: ["j"], run: (view) => view.move(1) },
+  { binding: "tui.select.pageUp", run: (view) => view.page(-1) },
+  { binding: "tui.select.pageDown", keys: ["space"], run: (view) => view.page(1) },
+  { keys: ["home"], help: ["home", "the list of files; also end"], run: (view) => view.move(-Infinity) },
+  { keys: ["end"], run: (view) => view.move(Infinity) },
+  {
+    keys: ["q"],
+    help: ["q", "back, and let a check go on"],
+    hint: (it) => isLanding(it) && "back",
+    run: (it) => it.leave(),
+  },
+  { keys: ["m"], help: ["m", "send the comments, or a message"], hint: sendHint, run: sendComments },
+  {
+    keys: ["w"],
+    help: ["w", "whole, or since your comments"],
+    hint: (it) => it.otherView,
+    run: (it) => it.toggleWhole(),
+  },
+  {
+    keys: ["c"],
+    help: ["c", "comment on this line or file"],
+    hint: ({ row }) => placeOf(row) && "comment",
+    run: comment,
+  },
+  {
+    binding: "tui.select.confirm",
+    help: ["enter", "go to a listed file"],
+    run: (view) => (view.row?.kind === "listed" ? view.openListedFile() : comment(view)),
+  },
+  APPLY,
+  {
+    keys: ["l"],
+    help: ["l", "leave this file out of a landing"],
+    hint: ({ row, review }) => row?.kind === "listed" && (review.leftOut.has(row.file.path) ? "put back" : "leave out"),
+    run: leaveOut,
+  },
+  {
+    keys: ["n", "tab"],
+    help: ["n", "next agent's diff"],
+    hint: ({ desk, agent }) => desk.listing.agents.some((one) => one.id !== agent.id && hasDiff(one)) && "next agent",
+    run: (view) => step(view, 1),
+  },
+  { keys: ["p", "shift+tab"], help: ["p", "previous agent's diff"], run: (view) => step(view, -1) },
+  { keys: ["left"], help: ["←→", "previous and next file"], run: (view) => view.jumpToFile(-1) },
+  { keys: ["right"], run: (view) => view.jumpToFile(1) },
+  ...LANDING_KEYS,
+  { ...APPLY_ALL, hint: undefined },
+  {
+    binding: "tui.select.cancel",
+    help: ["esc", "cancel its check, or go back"],
+    hint: (view) => (isLanding(view) ? "cancel" : "back"),
+    run: back,
+  },
+];

@@ -1,0 +1,157 @@
+// The keys that act on changes, in the Control Tower's list and in a diff.
+import { messageOf } from "../host/text.ts";
+import { isActive } from "../link/roster.ts";
+import type { AgentView, ChangesState, Target, Text } from "../protocol.ts";
+import type { Selection } from "./desk.ts";
+import { Review } from "./diff/review.ts";
+import type { Key } from "./keys.ts";
+import { namesOf, type Order } from "./landings.ts";
+import { confirmation, editorPrompt, textPrompt } from "./prompts.ts";
+
+const isIn = (state: ChangesState) => (agent: AgentView) =>
+  !isActive(agent) && !agent.takenOver && agent.changes?.state === state;
+const [isWaiting, isApplied, isDiscarded] = [isIn("waiting"), isIn("applied"), isIn("discarded")];
+const oldestFirst = (agents: AgentView[]): AgentView[] => agents.toSorted((a, b) => a.queuedAt - b.queuedAt);
+
+/** Of several, those that fit. One alone is taken as it is, and the reply says why it does not fit. */
+function chosen({ targets }: Selection, fits: (agent: AgentView) => boolean): AgentView[] {
+  const agents = targets.length === 1 ? targets : oldestFirst(targets.filter(fits));
+  if (agents.length === 0) throw new Error("Nothing here has changes that this key acts on.");
+  return agents;
+}
+
+async function land(selection: Selection, order: Order): Promise<void> {
+  const { landings, others, footer } = selection.desk;
+  const { outcome, agents: landed } = await landings.run(order, () => others.refresh());
+  if (outcome === "done" && order.action !== "undo" && order.action !== "check") selection.moveOn(order.agents);
+  // A failure together with other changes is better resolved than forced, and a question would take that key.
+  const [only] = order.agents.length === 1 ? landed : [];
+  if (only?.outcome === "needsForce" && only.reason !== "failsTogether") {
+    const question = () => `Go on and ${order.action} the changes of ${namesOf(order.agents)}?`;
+    footer.ask(confirmation(question, order.action, () => void land(selection, { ...order, force: true })));
+  }
+}
+
+function applying(agents: AgentView[], target: Target = "files", message: string | null = null): Order {
+  const leftOut = Object.fromEntries(agents.map((agent) => [agent.id, [...new Review(agent).leftOut]]));
+  return { agents, action: "apply", options: { target, message, paths: [], leftOut } };
+}
+
+function commit(selection: Selection, agents: AgentView[], target: Target): void {
+  const { footer, frame, supervisor } = selection.desk;
+  const where = typeof target === "object" ? ` on the new branch ${target.branch}` : "";
+  const label = `Commit the changes of ${namesOf(agents)}${where}`;
+  const [agent] = agents;
+  if (!agent || agents.length > 1) {
+    const question = () => `${label}, each with the message that its agent proposed?`;
+    footer.ask(confirmation(question, "commit", () => void land(selection, applying(agents, target))));
+    return;
+  }
+  const review = new Review(agent);
+  const edit = ({ text }: Text) => {
+    const submit = (message: string) => {
+      if (!message.trim()) throw new Error("A commit needs a message, so nothing was committed.");
+      // A hook may refuse it, or the check fail, and the user's words must not be lost then.
+      if (message !== text.trim()) review.keepMessage(agent.run, message);
+      void land(selection, applying(agents, target, message));
+    };
+    const start = review.message?.run === agent.run ? review.message.text : text.trim();
+    footer.ask(editorPrompt(frame, label, "commit", submit, start));
+  };
+  supervisor.commitMessage(agent).then(edit, (error: unknown) => footer.report(messageOf(error), "error"));
+}
+
+function branch(selection: Selection): void {
+  const agents = chosen(selection, isWaiting);
+  const label = () => `Name a new branch for the changes of ${namesOf(agents)}`;
+  const go = (name: string) => name.trim() && commit(selection, agents, { branch: name.trim() });
+  selection.desk.footer.ask(textPrompt(label, "go on", go));
+}
+
+function discard(selection: Selection): void {
+  const agents = chosen(selection, isWaiting);
+  const question = () => `Discard the changes of ${namesOf(agents)}? a brings them back.`;
+  selection.desk.footer.ask(
+    confirmation(question, "discard", () => void land(selection, { agents, action: "discard" })),
+  );
+}
+
+/** If their check is under way, that landing goes on without it. */
+function applyUnchecked(selection: Selection): void {
+  const { landings, footer } = selection.desk;
+  const landing = landings.concerning(selection.targets);
+  const order = landing?.order.action === "apply" ? landing.order : applying(chosen(selection, isWaiting));
+  const question = () => `Land the changes of ${namesOf(order.agents)} without the check?`;
+  const go = async () => {
+    await landing?.cancel();
+    await land(selection, { ...order, force: true });
+  };
+  footer.ask(confirmation(question, "skip the check", go));
+}
+
+/** This project's, as far as they are listed. */
+function allThatPassed({ desk: { listing, others } }: Selection): AgentView[] {
+  return others.isEverywhere ? [] : listing.agents.filter((agent) => isWaiting(agent) && agent.changes?.isReady);
+}
+
+function applyAll(selection: Selection): void {
+  const agents = oldestFirst(allThatPassed(selection));
+  if (selection.desk.others.isEverywhere) throw new Error("A is for this project's changes. Tab returns to those.");
+  if (agents.length === 0) throw new Error("No changes that passed their check are waiting.");
+  void land(selection, applying(agents));
+}
+
+const isFree = ({ desk, targets }: Selection): boolean => !desk.landings.concerning(targets);
+const when = (fits: (agent: AgentView) => boolean, does: string) => (selection: Selection) =>
+  isFree(selection) && selection.targets.some(fits) && does;
+const canResolve = (agent: AgentView): boolean => isWaiting(agent) && agent.changes?.canResolve === true;
+const hasFailed = (agent: AgentView): boolean => isWaiting(agent) && agent.check?.passed === false;
+
+export const APPLY: Key<Selection> = {
+  keys: ["a"],
+  help: ["a", "apply to your files"],
+  hint: (it) => when(isWaiting, "apply")(it) || (it.targets.length === 1 && when(isDiscarded, "apply")(it)),
+  run: (it) => void land(it, applying(chosen(it, isWaiting))),
+};
+
+export const APPLY_ALL: Key<Selection> = {
+  keys: ["shift+a"],
+  help: ["A", "apply all that passed"],
+  hint: (it) => isFree(it) && allThatPassed(it).length > 1 && `apply all ${allThatPassed(it).length}`,
+  run: applyAll,
+};
+
+export const LANDING_KEYS: Key<Selection>[] = [
+  {
+    keys: ["r"],
+    help: ["r", "have the agent resolve it"],
+    hint: when(canResolve, "resolve"),
+    run: (it) => void land(it, { agents: chosen(it, canResolve), action: "resolve" }),
+  },
+  {
+    keys: ["shift+c"],
+    help: ["C", "commit on this branch"],
+    hint: when(isWaiting, "commit"),
+    run: (it) => commit(it, chosen(it, isWaiting), "commit"),
+  },
+  { keys: ["x"], help: ["x", "discard"], hint: when(isWaiting, "discard"), run: discard },
+  { keys: ["shift+b"], help: ["B", "commit on a new branch"], run: branch },
+  {
+    keys: ["u"],
+    help: ["u", "undo an apply or a commit"],
+    hint: when(isApplied, "undo"),
+    run: (it) => void land(it, { agents: chosen(it, isApplied), action: "undo" }),
+  },
+  {
+    keys: ["shift+t"],
+    help: ["T", "run the check again"],
+    hint: when(hasFailed, "check again"),
+    run: (it) => void land(it, { agents: chosen(it, isWaiting), action: "check" }),
+  },
+  {
+    keys: ["shift+f"],
+    help: ["F", "apply without the check"],
+    hint: ({ desk, targets }) => desk.landings.concerning(targets)?.order.action === "apply" && "skip the check",
+    run: applyUnchecked,
+  },
+];
