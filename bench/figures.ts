@@ -5,6 +5,7 @@ export const STORED = { few: 100, many: 1000 } as const;
 export const MESSAGES = { few: 500, many: 5000 } as const;
 export const CROWD = { few: 100, many: 1000 } as const;
 export const LIVE = { few: 10, many: 1000 } as const;
+export const DIFF_LINES = { few: 50, many: 50_000 } as const;
 export const BATCH = { items: 200, jobs: 16, few: 1000, many: 10_000 } as const;
 export const CHECKOUT = { tracked: 20_000, included: 2000 } as const;
 export const CHANGES = { few: 20, many: 200 } as const;
@@ -51,6 +52,8 @@ export const FIGURES = {
   fewLiveTower: [`A key in the Tower until it shows, ${LIVE.few} live agents`, "ms"],
   manyLiveTower: [`A key in the Tower until it shows, ${LIVE.many} live agents`, "ms"],
   manyEndingTower: [`The slowest key in the Tower while ${LIVE.many} agents end together`, "ms"],
+  fewDiffKey: [`A key in a diff of ${DIFF_LINES.few} lines until it shows`, "ms"],
+  manyDiffKey: [`A key in a diff of ${DIFF_LINES.many} lines until it shows`, "ms"],
   batch: [`${BATCH.items} items, ${BATCH.jobs} at once: \`xargs pi -p\` or \`offshoot run --each\``, "ms"],
   batchPss: [`Peak memory (PSS) of those ${BATCH.items} items`, "MB"],
   fewItemsTime: [`A batch of ${BATCH.few} items`, "ms"],

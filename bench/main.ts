@@ -5,6 +5,7 @@ import { BATCHES } from "./batch.ts";
 import { COMPARISON } from "./comparison.ts";
 import { CONTENDERS, type Contender } from "./contenders.ts";
 import { DENSITY } from "./density.ts";
+import { DIFFS } from "./diffs.ts";
 import { type Measure, Samples } from "./figures.ts";
 import { FOOTPRINT } from "./footprint.ts";
 import { INSTALLS } from "./installs.ts";
@@ -25,6 +26,7 @@ const MEASURES = [
   ...SCALING,
   ...BATCHES,
   SCREENS,
+  DIFFS,
   WORKTREES,
   LANDINGS,
   ...INSTALLS,

@@ -12,12 +12,12 @@ import { killAllIn } from "./processes.ts";
 import { jobNames } from "./trial.ts";
 
 const LIMIT_MS = 600_000;
-const KEYS = 21;
+export const KEYS = 21;
 const ENTER_AGAIN_MS = 200;
 
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
+export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
-type Tmux = (...args: string[]) => Promise<string>;
+export type Tmux = (...args: string[]) => Promise<string>;
 
 /** A server of the home's own. */
 export function tmuxIn({ root, project, env }: ScratchHome): Tmux {
@@ -26,7 +26,7 @@ export function tmuxIn({ root, project, env }: ScratchHome): Tmux {
 }
 
 /** The time from the keys until the screen shows this. It includes two starts of tmux's client. */
-async function timeUntil(tmux: Tmux, keys: string[], shown: string): Promise<number> {
+export async function timeUntil(tmux: Tmux, keys: string[], shown: string): Promise<number> {
   const began = performance.now();
   if (keys.length > 0) await tmux("send-keys", ...keys);
   for (let screen = ""; !screen.includes(shown); screen = await tmux("capture-pane", "-p"))
@@ -66,7 +66,11 @@ async function keyTimes(tmux: Tmux, dialogue: Dialogue, count: number): Promise<
   return [median(editor), median(tower), Math.max(...ending)];
 }
 
-async function withLiveAgents(count: number): Promise<[editor: number, tower: number, slowest: number]> {
+/** Starts a Pi in tmux, with this configuration and a home that goes afterwards. */
+export async function inTerminal<T>(
+  config: object,
+  use: (tmux: Tmux, dialogue: Dialogue, home: ScratchHome) => Promise<T>,
+): Promise<T> {
   const dialogue = new Dialogue();
   const model = await startModel((request) => dialogue.respond(request));
   const home = scratchHome(model);
@@ -78,16 +82,20 @@ async function withLiveAgents(count: number): Promise<[editor: number, tower: nu
   };
   process.once("exit", cleanUp);
   try {
-    const limits = { concurrentAgents: count, startupSeconds: 0, inactivitySeconds: 0 };
     mkdirSync(join(agentDir, "offshoot"));
-    writeFileSync(join(agentDir, "offshoot/config.json"), JSON.stringify({ isolation: "shared", limits }));
+    writeFileSync(join(agentDir, "offshoot/config.json"), JSON.stringify(config));
     await tmux("new-session", "-d", "-x", "80", "-y", "24", process.execPath, PI_SCRIPT, "-e", REPOSITORY);
-    return await keyTimes(tmux, dialogue, count);
+    return await use(tmux, dialogue, home);
   } finally {
     process.off("exit", cleanUp);
     cleanUp();
     model.close();
   }
+}
+
+function withLiveAgents(count: number): Promise<[editor: number, tower: number, slowest: number]> {
+  const limits = { concurrentAgents: count, startupSeconds: 0, inactivitySeconds: 0 };
+  return inTerminal({ isolation: "shared", limits }, (tmux, dialogue) => keyTimes(tmux, dialogue, count));
 }
 
 export const SCREENS: Measure = {

@@ -86,6 +86,7 @@ export const TARGETS: Target[] = [
     },
     growthOf("offshoot", "ChangesTime", 12),
     ...(["npm", "pip", "cargo"] as const).map(halfOfCleanInstall),
+    { figure: "manyDiffKey", atMost: 2, baseline: { figure: "fewDiffKey", contender: "offshoot", title: "50 lines" } },
     growthOf("offshoot", "ItemsTime", LINEAR * FLAT),
     growthOf("offshoot", "ItemsCommandRss", FLAT),
     growthOf("offshoot", "ItemsRss", FLAT),
