@@ -85,7 +85,11 @@ cost: number, cause: string | null, check: Check | null,
 /**
  * Set while it waits for an answer.
  */
-question: string | null, takenOver: boolean, hasWorktree: boolean, changes: ChangesView | null, news: News | null, activity: string, 
+question: string | null, takenOver: boolean, hasWorktree: boolean, 
+/**
+ * The name of the agent whose changes it starts from.
+ */
+from: string | null, attempt: Attempt | null, changes: ChangesView | null, news: News | null, activity: string, 
 /**
  * A `worker` that has neither a worktree nor a check, although its kind leads one to expect both.
  */
@@ -118,6 +122,16 @@ paths: Array<string>,
 leftOut: { [key in string]: Array<string> }, };
 
 export type AttachRequest = { host: string, canAnswer: boolean, runtime: Runtime, };
+
+export type Attempt = { group: string, 
+/**
+ * The agents' ids are derived from it, so each of them can find the others.
+ */
+groupId: string, 
+/**
+ * From 1.
+ */
+number: number, of: number, };
 
 export type BatchView = { parent: string, name: string, task: string, createdAt: number, items: number, failed: number, cost: number, };
 
@@ -209,7 +223,7 @@ export type ChildRole = { "kind": "fresh" } | { "kind": "fork", tools: Array<str
 /**
  * The parent's session id, under which providers have cached the conversation.
  */
-cacheKey: string, templateList: string, } | { "kind": "worker", socket: string, 
+cacheKey: string, templateList: string, worktree: WorktreeBounds | null, } | { "kind": "worker", socket: string, 
 /**
  * Variables that are for the worker's own start, and that its agents' commands must not inherit.
  */
@@ -323,7 +337,7 @@ inherited: number, };
 
 export type ForkKind = "full" | "readOnly" | "private";
 
-export type ForkRequest = { run: string, call: string, task: string, by: Actor, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
+export type ForkRequest = { run: string, call: string, task: string, by: Actor, worktree: boolean, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
 
 export type Frame = { "reply": { id: number, 
 /**
@@ -556,9 +570,21 @@ variables: { [key in string]: string | null }, cwd: string, trusted: boolean, se
 
 export type Settled = { record: unknown, folder: string, };
 
-export type SpawnOptions = { template?: string, skills?: Array<string>, model?: string, thinking?: string, worktree?: boolean, };
+export type SpawnOptions = { template?: string, skills?: Array<string>, model?: string, thinking?: string, worktree?: boolean, 
+/**
+ * The name or id of the agent whose waiting changes it starts from.
+ */
+from?: string, };
 
-export type SpawnRequest = { run: string, call: string, name: string, message: string, options: SpawnOptions, caller: Caller, };
+export type SpawnRequest = { run: string, call: string, name: string, message: string, options: SpawnOptions, caller: Caller, 
+/**
+ * In place of `options.from`, for the user, who may name an agent of any parent.
+ */
+onTopOf?: AgentAddress, 
+/**
+ * Absent for the model and for a shell.
+ */
+by?: Actor, };
 
 export type Status = "queued" | "running" | "completed" | "failed" | "interrupted";
 

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, gate, newWorld, RpcPi, readLines, Terminal, until } from "./support/index.ts";
+import { commitFiles } from "./support/shell.ts";
 
 /** About 10,000 tokens. */
 const LONG = "word ".repeat(8000);
@@ -104,6 +105,24 @@ test.each([
   expect(readFileSync(join(world.root, "starts"), "utf8")).toBe("parent\n");
   await pi.say(`/subtask ${byCommand}`);
   expectToContinue(await world.request(byCommand), parent);
+});
+
+test("/subtask --worktree keeps the prefix, works on a copy of the user's files, is checked, and lands", async () => {
+  const world = await behindGateway();
+  commitFiles(world, { "AGENTS.md": "PROJECT RULES", "a.txt": "old\n" });
+  world.write("a.txt", "uncommitted\n");
+  world.configure({ check: "test -e b.txt" });
+  const pi = await RpcPi.start(world);
+  const parent = await pi.run("hello");
+  const task = world.script(bash(`cd ${world.project} && touch stray`), bash("cp a.txt b.txt"), "Copied.");
+  await pi.say(`/subtask --worktree ${task}`);
+  for (const nth of [0, 1, 2]) expectToContinue(await world.request(task, nth), parent);
+  expect((await world.request(task, 1)).messages.at(-1).text).toContain("your worktree, in its place");
+  const { name, check } = await pi.result();
+  expect(check.passed).toBe(true);
+  expect(["stray", "b.txt"].filter((file) => existsSync(join(world.project, file)))).toEqual([]);
+  expect((await pi.tool("agent_changes", { target: name, action: "apply" })).isError).toBe(false);
+  expect(readFileSync(join(world.project, "b.txt"), "utf8")).toBe("uncommitted\n");
 });
 
 test("/btw keeps the prefix too", async () => {

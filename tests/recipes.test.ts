@@ -66,6 +66,30 @@ test("a migration lands only what passes, names the rest, and goes on", async ()
   ]);
 });
 
+test("each task that changes something becomes one pull request, also after a failure of gh", async () => {
+  const world = await newWorld({ light: true });
+  const git = commitFiles(world, { "tasks.txt": "Write a\nWrite b\nLook around\n" });
+  const [remote, opened] = [join(world.root, "remote.git"), world.write(join(world.root, "opened"), "")];
+  git("init", "--quiet", "--bare", remote);
+  git("remote", "add", "origin", remote);
+  git("config", "user.name", "Test");
+  git("config", "user.email", "test@example.com");
+  const gh = `[ "$2" = view ] && exec grep -q "$3" ${opened}\n[ -z "$GH_DOWN" ] && echo "$*" >> ${opened}`;
+  world.write(join(world.root, "bin/gh"), `#!/bin/sh\n${gh}\n`, 0o755);
+  answerBy(world, (said, request) => {
+    const path = said.match(/^Write (.)/)?.[1];
+    if (path && !isAfterTool(request)) return call("write", { path, content: "new\n" });
+    return `Done.\n\nCommit message:\nAdd ${path}`;
+  });
+  const [script] = scriptsUnder("A pull request");
+  expect((await bash(world, script, { env: { GH_DOWN: "1" } })).code).toBe(1);
+  for (const _ of [1, 2]) expect((await bash(world, script)).code).toBe(0);
+  expect(readFileSync(opened, "utf8")).toMatch(/^(pr create --head task\/\w{10} --fill\n){2}$/);
+  const pushed = git("-C", remote, "for-each-ref", "--sort=subject", "--format=%(subject) by %(authorname)");
+  expect(pushed).toBe("Add a by Test\nAdd b by Test\n");
+  expect([git("status", "--porcelain"), world.requests.length]).toEqual(["", 5]);
+});
+
 test("another agent starts a worker, answers its question, and lands its changes", async () => {
   const world = await newWorld({ light: true });
   commitFiles(world, { "date.txt": "local\n" });

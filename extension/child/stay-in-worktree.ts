@@ -18,3 +18,14 @@ export function stayInWorktree(pi: ExtensionAPI, { checkout, worktree }: Worktre
     return { block: true, reason: `${file} is in the user's checkout, which you must not change. ${advice}` };
   });
 }
+
+/** A fork's conversation and system prompt are full of the checkout's path, so its commands are apt to use that. */
+export function keepCommandsInWorktree(pi: ExtensionAPI, { checkout, worktree }: WorktreeBounds): void {
+  pi.on("tool_call", ({ input }) => {
+    const { command } = input as { command?: unknown };
+    if (typeof command !== "string") return undefined;
+    const [, ...afterEachMention] = command.replaceAll(worktree, "").split(checkout);
+    if (afterEachMention.every((rest) => /^[\w.-]/.test(rest))) return undefined;
+    return { block: true, reason: `${checkout} is the user's checkout. Use ${worktree}, your worktree, in its place.` };
+  });
+}

@@ -43,7 +43,7 @@ const COMMANDS: Command[] = [
   },
   {
     names: ["subtask"],
-    description: "Fork this conversation for a background task, or: stop <id>",
+    description: "Fork this conversation for a background task, or: --worktree <task>, stop <id>",
     load: () => import("./subtask.ts"),
     completes: true,
   },

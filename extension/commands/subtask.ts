@@ -23,14 +23,15 @@ async function mayNameAgent(supervisor: Supervisor, word: string): Promise<boole
 export async function run(args: string, needs: Needs, ctx: ExtensionCommandContext): Promise<void> {
   const { session, supervisor, delivery } = needs;
   const branch = ctx.sessionManager.getBranch();
-  if (args === "" || args === "stop") throw new Error("Use /subtask <task>, or /subtask stop <id>.");
+  const task = args.replace(/^--worktree(\s+|$)/, "");
+  if (task === "" || args === "stop") throw new Error("Use /subtask [--worktree] <task>, or /subtask stop <id>.");
 
   const target = /^stop\s+(\S+)$/.exec(args)?.[1];
   if (target === "all") throw new Error("To stop all agents, press S in /subagents.");
   if (target && (await mayNameAgent(supervisor, target)))
     return session.notify((await supervisor.stop(target, "user")).text);
 
-  const request = { branch, task: args, kind: "full", by: "user", call: TYPED_CALL } as const;
+  const request = { branch, task, worktree: task !== args, kind: "full", by: "user", call: TYPED_CALL } as const;
   session.notify((await startFork(session, supervisor, request)).text);
   // Pi gives a command only its text, and no sign of what else came. In the terminal an image is a path in that text.
   if (ctx.mode === "rpc")

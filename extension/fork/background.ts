@@ -16,6 +16,7 @@ interface ForkRequest {
   task: string;
   kind: ForkKind;
   by: Actor;
+  worktree?: boolean;
   /** Under which it may have been anticipated. */
   call?: string;
 }
@@ -48,8 +49,10 @@ async function withFork<T>(
 }
 
 export function startFork(session: Session, supervisor: Supervisor, request: ForkRequest): Promise<Receipt> {
-  const { call = "", task, by } = request;
-  return withFork(session, supervisor, request, (described) => supervisor.fork({ call, task, by, ...described }));
+  const { call = "", task, by, worktree = false } = request;
+  return withFork(session, supervisor, request, (described) =>
+    supervisor.fork({ call, task, by, worktree, ...described }),
+  );
 }
 
 /** Boots a fork of the conversation as it is now, for a task that is still being written. */

@@ -12,7 +12,7 @@ import { subtask } from "./subtask.ts";
 /** An agent whose process is still being cleared away cannot boot yet. */
 const ASK_AGAIN_MS = 200;
 /** The task has begun, and is not on its way to being `stop <id>`. */
-const TYPED_TASK = /^\/subtask\s+(?!(s|st|sto|stop\s*\S*)$)\S/;
+const TYPED_TASK = /^\/subtask\s+(?!(s|st|sto|stop\s*\S*)$)[^\s-]/;
 /** How long a fork stands by once the typing has paused, and once its command has left the editor. */
 const PAUSE_MS = 60_000;
 const SUBMIT_MS = 2000;

@@ -12,12 +12,13 @@ const parameters = Type.Object({
   model: Type.Optional(Type.String()),
   thinking: Type.Optional(oneOf("off", "minimal", "low", "medium", "high", "xhigh", "max")),
   worktree: Type.Optional(Type.Boolean({ description: "Own git worktree. false: it edits the user's files" })),
+  from: Type.Optional(Type.String({ description: "Agent whose waiting changes it starts from" })),
   message: Type.String({ description: "The whole task" }),
 });
 
 export function spawnOptions(args: Partial<Static<typeof parameters>>): SpawnOptions {
-  const { agent_type, skills, model, thinking, worktree } = args;
-  return { template: agent_type, skills, model, thinking, worktree };
+  const { agent_type, skills, model, thinking, worktree, from } = args;
+  return { template: agent_type, skills, model, thinking, worktree, from };
 }
 
 export const spawnAgent: Tool<{ supervisor: Supervisor }, typeof parameters> = {

@@ -122,7 +122,9 @@ pub fn look_up(home: &Home, target: &str) -> Result<Named> {
     let is_id = target.len() >= 6 && target.bytes().all(|byte| byte.is_ascii_hexdigit());
     let goes_by = |id: &str, name: &str| name == target || is_id && id.starts_with(target);
     let mut agents = stored(home)?;
-    agents.retain(|agent| goes_by(&agent.id, &agent.name));
+    let is_in_group = |agent: &Agent| agent.attempt.as_ref().is_some_and(|attempt| attempt.group == target);
+    let is_a_name = agents.iter().any(|agent| agent.name == target);
+    agents.retain(|agent| goes_by(&agent.id, &agent.name) || !is_a_name && is_in_group(agent));
     let mut found = Vec::new();
     for batch in batches(home)? {
         // An item's short id is longer than any other agent's, and its name starts with its batch's.
@@ -200,6 +202,10 @@ pub struct AgentJson<'a> {
     batch: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     item: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attempt: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from: Option<&'a str>,
     fork: bool,
     template: Option<&'a str>,
     model: String,
@@ -232,6 +238,8 @@ pub fn json(agent: &Agent) -> AgentJson<'_> {
         first_task: agent.task(),
         batch: agent.item.as_ref().map(|item| item.batch.as_str()),
         item: agent.item.as_ref().map(|item| item.text.as_str()),
+        attempt: agent.attempt.as_ref().map(|attempt| attempt.number),
+        from: agent.on_top_of().map(|first| first.name.as_str()),
         fork: agent.spec.fork.is_some(),
         template: agent.spec.template.as_deref(),
         model: agent.spec.model_name(),

@@ -6,7 +6,7 @@ use crate::home::Home;
 use crate::model::{Agent, Cause, Millis, ParentKind, Status, short_id};
 use crate::os::wall_clock;
 use crate::store::batch::Batch;
-use crate::wording::{text, workspace};
+use crate::wording::{check, text, workspace};
 use anyhow::Result;
 use chrono::{Local, TimeZone};
 use console::{measure_text_width, truncate_str};
@@ -40,6 +40,9 @@ struct Row {
     duration: Millis,
     cost: f64,
     changes: String,
+    /// For an attempt: its model, and what its check said.
+    model: String,
+    verdict: &'static str,
     parent: String,
     folder: PathBuf,
     task: String,
@@ -64,7 +67,7 @@ pub fn run(home: &Home, Args { batch, all, format }: Args) -> Result<()> {
         return output::print_json(&agents.iter().map(agents::json).collect::<Vec<_>>());
     }
     agents::refresh(&mut agents);
-    let mut rows: Vec<_> = agents.iter().map(agent_row).collect();
+    let mut rows = agent_rows(&agents);
     for batch in &batches {
         rows.extend(batch_row(home, batch)?);
     }
@@ -81,8 +84,31 @@ pub fn run(home: &Home, Args { batch, all, format }: Args) -> Result<()> {
     table(&rows, all, width)?.iter().try_for_each(output::print)
 }
 
+/// The attempts at one task, side by side.
+pub fn compare(attempts: &[Agent]) -> Result<String> {
+    let mut columns = COLUMNS.to_vec();
+    columns.retain(|(head, _)| !["ID", "STARTED", "PARENT"].contains(head));
+    let lines = aligned(&agent_rows(attempts), &columns, usize::MAX)?;
+    Ok(lines.iter().map(|line| console::strip_ansi_codes(line.trim_end())).collect::<Vec<_>>().join("\n"))
+}
+
+/// The attempts at one task count as started together, so that no other row comes between them.
+fn agent_rows(agents: &[Agent]) -> Vec<Row> {
+    let row = |agent: &Agent| {
+        let first = agent.attempt.as_ref().and_then(|_| agents.iter().find(|other| other.is_rival_of(agent)));
+        Row { started_at: first.unwrap_or(agent).runs[0].queued_at, ..agent_row(agent) }
+    };
+    agents.iter().map(row).collect()
+}
+
 fn agent_row(agent: &Agent) -> Row {
     let run = agent.run();
+    let verdict = match agent.check().filter(|_| agent.attempt.is_some()) {
+        Some(check) if !check.passed => "failed",
+        Some(check) if !check.changed_tests.is_empty() => "tests changed",
+        Some(check) => check::passed_word(check),
+        None => "",
+    };
     Row {
         id: agent.short_id().to_owned(),
         name: agent.name.clone(),
@@ -91,6 +117,8 @@ fn agent_row(agent: &Agent) -> Row {
         duration: run.duration(wall_clock()),
         cost: agent.cost(),
         changes: agent.changes.as_ref().map(workspace::brief).unwrap_or_default(),
+        model: agent.attempt.as_ref().map(|_| text::one_line(&agent.spec.model, 30)).unwrap_or_default(),
+        verdict,
         parent: match ParentKind::of(&agent.parent) {
             ParentKind::Pi => text::one_line(&agent.parent, 40),
             ParentKind::Shell | ParentKind::Batch => "shell".into(),
@@ -108,7 +136,7 @@ fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
         waiting += usize::from(item.has_waiting_changes());
         count += 1;
         running += usize::from(item.is_active());
-        match Verdict::of(item.run()) {
+        match Verdict::of(&item) {
             Verdict::Failed if item.run().cause().is_some_and(Cause::is_requested) => stopped += 1,
             Verdict::Failed => failed += 1,
             Verdict::Question => asking += 1,
@@ -137,6 +165,8 @@ fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
         duration: last_end.saturating_sub(batch.created_at),
         cost,
         changes: if waiting > 0 { format!("{waiting} to apply") } else { String::new() },
+        model: String::new(),
+        verdict: "",
         parent: "shell".into(),
         folder: batch.definition.cwd.clone(),
         task: format!("[batch of {counts}] {}", text::one_line(&batch.definition.task, 40)),
@@ -145,10 +175,12 @@ fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
 
 type Column = (&'static str, fn(&Row) -> String);
 
-const COLUMNS: [Column; 8] = [
+const COLUMNS: [Column; 10] = [
     ("ID", |row| row.id.clone()),
     ("NAME", |row| row.name.clone()),
     ("STATUS", |row| row.status.clone()),
+    ("MODEL", |row| row.model.clone()),
+    ("CHECK", |row| row.verdict.into()),
     ("STARTED", |row| {
         let started = Local.timestamp_millis_opt(row.started_at as i64).single();
         started.map(|time| time.format("%b %e %H:%M").to_string()).unwrap_or_default()
@@ -184,12 +216,15 @@ fn aligned(rows: &[Row], columns: &[Column], parent_width: usize) -> Result<Vec<
 
 /// Each row fits into `width`, as far as the columns that can be left out allow.
 fn table(rows: &[Row], all: bool, width: usize) -> Result<Vec<String>> {
-    let has_changes = rows.iter().any(|row| !row.changes.is_empty());
     let mut columns = COLUMNS.to_vec();
-    columns.retain(|(head, _)| (*head != "PARENT" || all) && (*head != "CHANGES" || has_changes));
+    columns.retain(|(head, cell)| (*head != "PARENT" || all) && rows.iter().any(|row| !cell(row).is_empty()));
     let room = |lines: &[String]| width.saturating_sub(measure_text_width(&lines[0]));
     let mut lines = aligned(rows, &columns, usize::MAX)?;
-    let dispensable: &[_] = if all { &[None, Some("TIME"), Some("CHANGES")] } else { &[Some("TIME"), Some("STARTED")] };
+    let dispensable: &[_] = match all {
+        true => &[None, Some("TIME"), Some("CHANGES"), Some("MODEL"), Some("CHECK")],
+        false if rows.iter().any(|row| !row.model.is_empty()) => &[Some("STARTED")],
+        false => &[Some("TIME"), Some("STARTED")],
+    };
     for left_out in dispensable {
         if room(&lines) < LEAST_LAST_WIDTH {
             columns.retain(|(head, _)| Some(*head) != *left_out);

@@ -1,12 +1,8 @@
 //! A settled agent's result, as `run` and `wait` print it, and the exit code that it gives.
 
 use super::agents::{self, AgentJson};
-use super::changes::{self, Order};
-use super::follow;
 use super::output::{self, BOLD};
-use crate::home::Home;
-use crate::model::{Agent, Cause, LandAction, Note, ParentKind, Run, Status, WorkspaceNote};
-use crate::protocol::{LandOutcome, Landed};
+use crate::model::{Agent, Cause, Note, ParentKind, Status, WorkspaceNote};
 use crate::store;
 use crate::wording::{Reader, cause, check, note, text, workspace};
 use anyhow::{Result, anyhow};
@@ -26,9 +22,9 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub fn of(run: &Run) -> Verdict {
-        match run.question() {
-            _ if run.has_failed() => Verdict::Failed,
+    pub fn of(agent: &Agent) -> Verdict {
+        match agent.run().question() {
+            _ if agent.run().has_failed() || agent.has_unreadable_changes() => Verdict::Failed,
             Some(_) => Verdict::Question,
             None => Verdict::Done,
         }
@@ -82,37 +78,8 @@ impl Outcome {
         Outcome { agent, applied: None }
     }
 
-    /// Lands the agent's changes, if it has any and they passed. Those that the user has taken back stay out.
-    pub async fn applying(home: &Home, agent: Agent) -> Result<Outcome> {
-        let is_due = |agent: &Agent| {
-            let was_undone =
-                agent.changes.as_ref().zip(agent.run().end.as_ref()).is_some_and(|(one, end)| one.landed_at > end.at);
-            agent.has_waiting_changes() && !was_undone && Verdict::of(agent.run()) == Verdict::Done
-        };
-        if !is_due(&agent) {
-            return Ok(Outcome::of(agent));
-        }
-        let landed = changes::land(
-            home,
-            std::slice::from_ref(&agent),
-            Order::to(LandAction::Apply),
-            std::future::pending::<()>(),
-            |_| {},
-        )
-        .await;
-        let agent = follow::settled(home, &agent.parent, &agent.id, |_| {}).await?;
-        let applied = match landed {
-            Ok(Landed { text, outcome: LandOutcome::Done, .. }) => Some(Ok(text)),
-            Ok(Landed { text, .. }) => Some(Err(text)),
-            // A second copy of this command was applying them.
-            Err(_) if !is_due(&agent) => None,
-            Err(error) => Some(Err(format!("{error:#}"))),
-        };
-        Ok(Outcome { agent, applied })
-    }
-
     pub fn verdict(&self) -> Verdict {
-        if let Some(Err(_)) = self.applied { Verdict::Failed } else { Verdict::of(self.agent.run()) }
+        if let Some(Err(_)) = self.applied { Verdict::Failed } else { Verdict::of(&self.agent) }
     }
 
     /// The agent as it was after an earlier run.
@@ -238,8 +205,10 @@ impl Outcome {
             return Some(format!("It asks: {answer}\nTo answer: offshoot send {id} <answer> && offshoot wait {id}"));
         }
         let failed_check = run.check.as_ref().filter(|check| !check.passed);
-        failed_check
+        let unreadable = format!("Its changes could not be read. They are kept, and `offshoot diff {id}` tries again.");
+        let trouble = failed_check
             .map(|failure| check::with_origin(failure, &self.agent.spec))
-            .or_else(|| self.applied.clone()?.err())
+            .or_else(|| self.applied.clone()?.err());
+        trouble.or(self.agent.has_unreadable_changes().then_some(unreadable))
     }
 }

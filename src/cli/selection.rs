@@ -62,7 +62,9 @@ fn those_due(mut agents: Vec<Agent>, action: LandAction, force: bool) -> Vec<Age
         .partition(|agent| is_free(agent) && (action != LandAction::Apply || force || agent.is_ready_to_land()));
     if !skipped.is_empty() {
         let names = text::choices(skipped.iter().map(|agent| &agent.name));
-        output::tell(&format!("Left waiting, as still at work, unfinished or failing their check: {names}."));
+        output::tell(&format!(
+            "Left waiting, as still at work, unfinished, failing their check or attempts to choose from: {names}."
+        ));
     }
     due
 }

@@ -69,7 +69,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         agent = super::follow::settled(home, &agent.parent, &agent.id, |_| {}).await?;
         session.print_new(usize::MAX)?;
     }
-    Verdict::of(agent.run()).exit()
+    Verdict::of(&agent).exit()
 }
 
 async fn follow(home: &Home, agent: &Agent, session: &mut Session) -> Result<()> {

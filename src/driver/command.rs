@@ -129,6 +129,7 @@ impl Launch {
                 read_only: fork.kind != ForkKind::Full,
                 cache_key: self.parent.clone(),
                 template_list: fork.template_list.clone(),
+                worktree: self.bounds(),
             },
             None => ChildRole::Fresh,
         };

@@ -44,7 +44,8 @@ pub fn refresh(home: &Home, config: &Config, spec: &mut Spec, env: &Env) -> Resu
         Some(name) => Catalog::read(home, config, project).get(name).map_or_else(|| remembered(spec), of_template),
         None => None,
     };
-    choose(home, config, template, spec.worktree.is_some(), spec, env)
+    let builds = spec.worktree.as_ref().is_some_and(|plan| plan.on_top_of.is_none() || !spec.is_read_only());
+    choose(home, config, template, builds, spec, env)
 }
 
 /// For a step that a faulty file must not block. The agent then keeps its commands, and this returns a warning.

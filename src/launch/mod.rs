@@ -23,7 +23,7 @@ use crate::home::projects::ProjectFolder;
 use crate::model::{Fork, ForkKind, Origin, READ_ONLY_TOOLS, Spec, Trust, WorktreeFrom};
 use crate::os::process::windowless;
 use crate::protocol::{Caller, ShellOrder, SpawnOptions};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use catalog::Catalog;
 use loadout::Loadout;
 use std::path::Path;
@@ -50,6 +50,14 @@ impl Plan {
         let check = if self.spec.check.is_none() { "\nIt has no check." } else { "" };
         let in_place = format!("It was told to use no worktree, so it edits your files directly.{check}");
         self.notes.iter().cloned().chain(self.declined_worktree.then_some(in_place))
+    }
+
+    /// For a fork. It gets the user's files as they are, since its conversation is about those.
+    pub fn move_to_worktree(&mut self, home: &Home, config: &Config, caller: &Caller) -> Result<()> {
+        (self.wants_worktree, self.worktree_from) = (true, WorktreeFrom::Working);
+        self.notes.extend(commands::choose(home, config, None, true, &mut self.spec, &caller.runtime.env)?);
+        self.notes.extend(environment_notes(caller));
+        Ok(())
     }
 
     /// Adds what only the user's own command line can say.
@@ -103,16 +111,27 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
     };
     spec.shared = isolation == Some(Isolation::Shared);
     spec.ask = template.ask;
-    let wants_worktree = wants_worktree(&template, options, &caller.cwd, &mut notes);
+    ensure!(
+        options.from.is_none() || template.worktree != WorktreeUse::Never,
+        "The template {} allows no worktree, and another agent's changes can only be had in one. Use another template.",
+        template.name
+    );
+    let wants_worktree = options.from.is_some() || wants_worktree(&template, options, &caller.cwd, &mut notes);
     let env = &caller.runtime.env;
-    notes.extend(commands::choose(home, config, commands::of_template(&template), wants_worktree, &mut spec, env)?);
-    if wants_worktree && let Some(here) = ProjectFolder::of(&caller.cwd) {
-        notes.extend(commands::environment_notes(&here, env));
+    // One that only reads another agent's changes has nothing to set up or to check.
+    let builds = wants_worktree && !(options.from.is_some() && spec.is_read_only());
+    notes.extend(commands::choose(home, config, commands::of_template(&template), builds, &mut spec, env)?);
+    if builds {
+        notes.extend(environment_notes(caller));
     }
     let prompt = prompt::system_prompt(&home.system_prompt()?, &template.body, spec.ask);
     let worktree_from = template.worktree_from.unwrap_or(config.worktree.from);
     let declined_worktree = !wants_worktree && template.worktree == WorktreeUse::Always && options.worktree.is_some();
     Ok(Plan { spec, prompt: Some(prompt), wants_worktree, worktree_from, declined_worktree, notes })
+}
+
+fn environment_notes(caller: &Caller) -> Vec<String> {
+    ProjectFolder::of(&caller.cwd).map_or_else(Vec::new, |here| commands::environment_notes(&here, &caller.runtime.env))
 }
 
 /// A worktree that the user's template asks for is a restriction, which no call lifts. A built-in's is a default.

@@ -1,8 +1,8 @@
 //! A named child conversation of one parent.
 
 use super::{
-    AgentId, ChangesBrief, ChangesState, Check, Installation, Item, KEPT, Message, Millis, Obstacle, Run, Spec, Status,
-    UserLanding,
+    AgentAddress, AgentId, Attempt, ChangesBrief, ChangesState, Check, Installation, Item, KEPT, Message, Millis,
+    Obstacle, Run, Spec, Status, UserLanding,
 };
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -21,6 +21,8 @@ pub struct Agent {
     pub spec: Spec,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub item: Option<Item>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<Attempt>,
     /// Accepted messages that the child has not taken into its conversation yet.
     pub unread: Vec<Message>,
     /// Oldest first, never empty. Only the last can be unfinished.
@@ -91,11 +93,33 @@ impl Agent {
         self.changes.as_ref().filter(is_later).map_or(self.run().check.as_ref(), |changes| changes.check.as_ref())
     }
 
-    /// Whether "all" means it too: its run has ended well, and its own files have not failed their check.
+    pub fn address(&self) -> AgentAddress {
+        AgentAddress { parent: self.parent.clone(), id: self.id.clone(), name: self.name.clone() }
+    }
+
+    /// The agent whose changes it starts from.
+    pub fn on_top_of(&self) -> Option<&AgentAddress> {
+        self.spec.worktree.as_ref()?.on_top_of.as_ref()
+    }
+
+    /// Whether both are attempts at one task.
+    pub fn is_rival_of(&self, other: &Agent) -> bool {
+        self.attempt.as_ref().zip(other.attempt.as_ref()).is_some_and(|(one, two)| one.group_id == two.group_id)
+    }
+
+    /// Whether its run has ended, and what that left in its worktree is unknown.
+    pub fn has_unreadable_changes(&self) -> bool {
+        let is_at_rest = !self.is_active() && self.taken_over_at.is_none();
+        is_at_rest && self.changes.as_ref().is_some_and(|changes| changes.size.is_none())
+    }
+
+    /// Whether "all" means it too: its run has ended well, and its own files have not failed their check. Among
+    /// attempts, the user has to choose.
     pub fn is_ready_to_land(&self) -> bool {
         let obstacle = self.changes.as_ref().and_then(|changes| changes.obstacle.as_ref());
         let passed_alone = matches!(obstacle, Some(Obstacle::FailsTogether { .. } | Obstacle::NeedsUncommitted { .. }));
         self.has_waiting_changes()
+            && self.attempt.is_none()
             && self.run().status() == Status::Completed
             && self.run().question().is_none()
             && (passed_alone || self.check().is_none_or(|check| check.passed))

@@ -32,6 +32,10 @@ pub enum Cause {
     WorktreeFailed {
         error: String,
     },
+    /// The run of the agent that it was to start from failed, or ended with a question.
+    FirstDidNotFinish {
+        name: String,
+    },
     SetupFailed {
         command: String,
         exit_code: Option<i32>,

@@ -1,5 +1,6 @@
 //! Agents that one command runs under common rules, such as the items of a batch.
 
+use super::{AgentId, derived_id};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -38,4 +39,27 @@ pub enum Turn {
     CannotResume,
     /// The group has ended first. The next command takes it up.
     Dropped,
+}
+
+/// One of several agents that try the same task. Landing one discards the others.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub group: String,
+    /// The agents' ids are derived from it, so each of them can find the others.
+    pub group_id: String,
+    /// From 1.
+    pub number: u32,
+    pub of: u32,
+}
+
+impl Attempt {
+    pub fn agent_id(&self) -> AgentId {
+        derived_id(&[&self.group_id, &self.number.to_string()])
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = Attempt> {
+        (1..=self.of).filter(|number| *number != self.number).map(|number| Attempt { number, ..self.clone() })
+    }
 }

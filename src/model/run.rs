@@ -50,6 +50,11 @@ impl Run {
         self.end.as_ref().is_some_and(|end| end.outcome != Status::Completed || fails_check)
     }
 
+    /// Whether it has ended with its task done, and neither failed nor asked a question.
+    pub fn has_succeeded(&self) -> bool {
+        self.end.is_some() && !self.has_failed() && self.question().is_none()
+    }
+
     /// For notes that a child can repeat without end.
     pub fn add_note(&mut self, note: Note) {
         if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {

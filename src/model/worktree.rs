@@ -55,6 +55,7 @@ pub enum WorktreeFrom {
 #[derive(Clone, Debug, PartialEq)]
 pub enum PlanNote {
     Branch { branch: String, from: WorktreeFrom },
+    OnTopOf(String),
     UncommittedBehind,
     IgnoredBehind(Vec<PathBuf>),
 }

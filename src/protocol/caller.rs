@@ -57,4 +57,6 @@ pub struct SpawnOptions {
     pub model: Option<String>,
     pub thinking: Option<String>,
     pub worktree: Option<bool>,
+    /// The name or id of the agent whose waiting changes it starts from.
+    pub from: Option<String>,
 }

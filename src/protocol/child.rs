@@ -25,6 +25,7 @@ pub enum ChildRole {
         /// The parent's session id, under which providers have cached the conversation.
         cache_key: String,
         template_list: String,
+        worktree: Option<WorktreeBounds>,
     },
     Worker {
         socket: PathBuf,

@@ -14,6 +14,9 @@ pub struct Receipt {
     /// What both say besides that the work was accepted.
     #[cfg_attr(test, ts(skip))]
     pub notes: Vec<String>,
+    /// `text` without those.
+    #[cfg_attr(test, ts(skip))]
+    pub headline: String,
     pub agent: AgentView,
 }
 

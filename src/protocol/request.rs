@@ -86,6 +86,12 @@ requests! {
         message: String,
         options: SpawnOptions,
         caller: Caller,
+        /// In place of `options.from`, for the user, who may name an agent of any parent.
+        #[cfg_attr(test, ts(optional))]
+        on_top_of: Option<model::AgentAddress>,
+        /// Absent for the model and for a shell.
+        #[cfg_attr(test, ts(optional))]
+        by: Option<Actor>,
         #[cfg_attr(test, ts(skip))]
         shell: Option<ShellOrder>,
     } -> Receipt;
@@ -94,6 +100,7 @@ requests! {
         call: String,
         task: String,
         by: Actor,
+        worktree: bool,
         snapshot: PathBuf,
         tip: Option<String>,
         fork: model::Fork,

@@ -1,6 +1,6 @@
 //! What only a shell asks and is told. The extension never sees these.
 
-use crate::model::{Agent, AgentId, Item, Turn};
+use crate::model::{Agent, AgentId, Attempt, Item, Turn};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -10,6 +10,7 @@ pub struct ShellOrder {
     /// Chosen by the shell, so that an item that is asked for again is found and not started.
     pub agent: AgentId,
     pub item: Option<Item>,
+    pub attempt: Option<Attempt>,
     /// The user chose no name, so a taken one gets a number.
     pub may_rename: bool,
     pub check: Option<String>,

@@ -1,6 +1,6 @@
 //! Agents and results as clients see them. Their text is worded for a person in Pi.
 
-use crate::model::{AgentId, ChangesState, Check, Millis, RunId, Status, Usage};
+use crate::model::{AgentId, Attempt, ChangesState, Check, Millis, RunId, Status, Usage};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -43,6 +43,9 @@ pub struct AgentView {
     pub question: Option<String>,
     pub taken_over: bool,
     pub has_worktree: bool,
+    /// The name of the agent whose changes it starts from.
+    pub from: Option<String>,
+    pub attempt: Option<Attempt>,
     pub changes: Option<ChangesView>,
     pub news: Option<News>,
     pub activity: String,

@@ -20,6 +20,7 @@ mod removal;
 mod results;
 mod runs;
 mod signals;
+mod stacking;
 mod take_over;
 #[cfg(test)]
 mod tests;
@@ -33,6 +34,7 @@ pub use occupation::check_not_taken_over;
 pub use prestart::Prestart;
 pub use recall::LetGo;
 pub use signals::*;
+pub use stacking::check_first;
 pub use take_over::PaneLaunch;
 pub use view::stored_view;
 
@@ -157,6 +159,7 @@ impl Parent {
         if is_token {
             return Ok(Vec::new());
         }
+        self.end_followers_of_unfinished();
         self.start_queued();
         self.advance_groups();
         if self.expects_members() != expected_members {

@@ -27,7 +27,8 @@ impl Parent {
             let fork = is_fork(self, &id);
             let wanted = self.clients.allow_spending() || self.agent(&id).run().by == Actor::Terminal;
             // Pi does not lock session files, so the agent's previous process must be gone.
-            if wanted && used[usize::from(fork)] < self.slots.of(fork) && self.occupied.is_free(&id) {
+            let is_free = self.occupied.is_free(&id) && self.waits_for(&id).is_none();
+            if wanted && is_free && used[usize::from(fork)] < self.slots.of(fork) {
                 used[usize::from(fork)] += 1;
                 self.launch(id);
             } else {

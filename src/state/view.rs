@@ -43,6 +43,8 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         question: run.question().map(str::to_owned),
         taken_over: agent.taken_over_at.is_some(),
         has_worktree: spec.worktree.is_some(),
+        from: agent.on_top_of().map(|first| first.name.clone()),
+        attempt: agent.attempt.clone(),
         changes: changes_view(agent),
         news: news::of(agent),
         activity: String::new(),
@@ -82,6 +84,8 @@ impl Parent {
             view.dialogs = process.dialogs.iter().map(|open| open.dialog.clone()).collect();
         } else if let Some(Occupation::Landing(landing)) = self.occupied.0.get(id) {
             view.activity = landing.activity.as_ref().map(activity::describe).unwrap_or_default();
+        } else if let Some(first) = self.waits_for(id) {
+            view.activity = format!("waiting for {}", first.name);
         }
         view
     }

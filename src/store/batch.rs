@@ -104,11 +104,6 @@ impl Batch {
         derived_id(&[&self.id, item, &repeat.to_string()])
     }
 
-    pub fn item(&self, id: &str) -> Result<Option<Agent>> {
-        let folder = self.folder.join(id);
-        read_record(&folder).with_context(|| format!("Cannot read the record in {}", folder.display()))
-    }
-
     /// One at a time and in no order, since there may be very many. Returns the warnings.
     pub fn each_item(&self, visit: impl FnMut(Agent) -> Result<()>) -> Result<Vec<String>> {
         each_in(&self.folder, "", visit)

@@ -32,7 +32,11 @@ fn resuming_helps(cause: &Cause) -> bool {
     cause.is_limit()
         || matches!(
             cause,
-            Cause::ParentQuit | Cause::StartupLimit { .. } | Cause::SupervisorDied | Cause::ChildDied { .. }
+            Cause::FirstDidNotFinish { .. }
+                | Cause::ParentQuit
+                | Cause::StartupLimit { .. }
+                | Cause::SupervisorDied
+                | Cause::ChildDied { .. }
         )
 }
 
@@ -55,6 +59,9 @@ pub fn fact(cause: &Cause, reader: Option<Reader>) -> String {
         Cause::SupervisorDied => "Offshoot's supervisor ended unexpectedly.".into(),
         Cause::StorageFailed { error } | Cause::CannotStart { error } => error.clone(),
         Cause::WorktreeFailed { error } => format!("Its worktree could not be made: {error}"),
+        Cause::FirstDidNotFinish { name } => {
+            format!("It did not start, since {name}, whose changes it starts from, did not finish its task.")
+        }
         Cause::SetupFailed { command, exit_code, output } => check::failure("set-up", command, *exit_code, output),
         Cause::TaskRefused { error } => format!("Pi refused the task: {error}"),
         Cause::ModelFailed { error } => format!("The model failed: {error}"),

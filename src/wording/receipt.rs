@@ -11,6 +11,8 @@ pub enum Accepted {
     Resumed,
     /// It waits until fewer than this many run.
     Queued(usize),
+    /// It waits for the agent whose changes it starts from.
+    AfterFirst,
 }
 
 pub fn describe(agent: &Agent, accepted: Accepted, notes: &[String], reader: Reader) -> String {
@@ -20,6 +22,9 @@ pub fn describe(agent: &Agent, accepted: Accepted, notes: &[String], reader: Rea
         Accepted::Steered => format!("Sent to {who}."),
         Accepted::Resumed => format!("Resumed {who}."),
         Accepted::Queued(limit) => format!("Queued {who}: at most {limit} run at once, and it starts in its turn."),
+        Accepted::AfterFirst => {
+            format!("Queued {who}: it starts when {} has finished.", agent.on_top_of().map_or("", |first| &first.name))
+        }
     };
     match reader {
         Reader::Model => head += " Its result will arrive by itself.",

@@ -20,6 +20,7 @@ pub fn plan_note(note: &PlanNote) -> String {
         PlanNote::Branch { branch, from: WorktreeFrom::Working } => {
             format!("It works on the branch {branch}, with a copy of your files as they are when it starts.")
         }
+        PlanNote::OnTopOf(first) => format!("Its worktree starts with the changes of {first}."),
         PlanNote::UncommittedBehind => "Your uncommitted changes were left behind: it does not see them.".into(),
         PlanNote::IgnoredBehind(paths) => format!(
             "Its worktree lacks what git ignores: {}{}. If the project needs any of that to build, `offshoot init` \
@@ -31,7 +32,7 @@ pub fn plan_note(note: &PlanNote) -> String {
 }
 
 /// It follows the task, so that agents of one kind share the start of their requests.
-pub fn directions(agent: &Agent) -> Option<String> {
+pub fn directions(agent: &Agent, first: Option<&Agent>) -> Option<String> {
     let (plan, worktree) = (agent.spec.worktree.as_ref()?, agent.worktree_path());
     let mut text = format!(
         "You work in a git worktree of your own, {}. Change nothing in the user's checkout, {}, and link to \
@@ -43,9 +44,21 @@ pub fn directions(agent: &Agent) -> Option<String> {
     if !agent.spec.is_read_only() {
         text += " Others run beside you, so a server of yours takes one of the ten ports from $OFFSHOOT_PORT up.";
     }
-    if let Some(first) = &plan.on_top_of {
-        text +=
-            &format!(" Your worktree starts with the changes of the agent {}, which are its last commit.", first.name);
+    if agent.spec.fork.is_some() {
+        text += &format!(
+            " Whatever is said above, your working folder is now {}, which has a copy of the user's files.",
+            agent.working_folder().display()
+        );
+    }
+    if let Some(first) = first {
+        text += &format!(
+            " Your worktree starts with the changes of the agent {}. They are exactly its last commit, HEAD.",
+            first.name
+        );
+        // A reviewer needs to know what was wanted. One that writes might take it for its own task.
+        if agent.spec.is_read_only() {
+            text += &format!(" That agent's task was: {}", serde_json::json!(first.task()));
+        }
     }
     if agent.spec.schema.is_none() && !agent.spec.is_read_only() {
         text += &format!(

@@ -3,13 +3,14 @@
 use super::capture::{self, absorb};
 use super::copies::Copies;
 use super::git::checkout::Snapshot;
-use super::git::trees;
+use super::git::{TOP, trees};
 use super::worktree::{git_folder, make, teardown};
 use super::{Workspace, disk, journal, remove};
-use crate::model::{Agent, AgentAddress, ChangesState, Commits, Stage, WorkspaceNote, WorktreeFrom};
+use crate::model::{Agent, AgentAddress, ChangesState, Commits, Pair, Stage, WorkspaceNote, WorktreeFrom};
 use crate::os::{files, wall_clock};
 use crate::store;
 use anyhow::{Context, Result, bail, ensure};
+use std::path::Path;
 
 pub struct Opened {
     /// The set-up command is still to be run in it, and then `ready`.
@@ -92,7 +93,13 @@ fn start_afresh(workspace: &mut Workspace) -> Result<(Commits, Vec<WorkspaceNote
     let (start, built_on) = match first {
         Some(first) => {
             let set = first.record.current_set().context("It has no changes")?;
-            let (commits, branch) = (set.heads.clone(), first.record.started_on.clone());
+            let (mut commits, branch) = (set.heads.clone(), first.record.started_on.clone());
+            // However many commits the first has made, the second is told that its changes are the last one.
+            if let Some(Pair { base, tip }) = set.pairs.get(Path::new(TOP)) {
+                let (tree, subject) =
+                    (trees::tree_id(first.user(), tip)?, format!("The changes of {}", first.agent.name));
+                commits.insert(TOP.into(), trees::commit(first.user(), &tree, &[base], &subject)?);
+            }
             let holds_uncommitted = true;
             (Snapshot { commits, branch, holds_uncommitted, ..Snapshot::default() }, Some(set.trees.clone()))
         }
@@ -120,6 +127,7 @@ fn waiting_changes_of(workspace: &Workspace, first: &AgentAddress) -> Result<Opt
     let name = &first.name;
     let agent = agent_at(&workspace.agent, first)?.with_context(|| format!("{name}, which it starts from, is gone"))?;
     let first = Workspace::load(&agent, &workspace.user().job)?;
+    ensure!(!first.record.is_uncaptured, "{name} is at work again, or its changes could not be read");
     match first.record.state() {
         Some(ChangesState::Applied) => Ok(None),
         Some(ChangesState::Waiting) if first.record.waiting().is_some_and(|set| set.unfinished.is_some()) => {
@@ -135,6 +143,6 @@ pub fn agent_at(known: &Agent, address: &AgentAddress) -> Result<Option<Agent>> 
     store::read_record(&storage_of(known).join(crate::model::parent_key(&address.parent)).join(&address.id))
 }
 
-pub fn storage_of(agent: &Agent) -> &std::path::Path {
+pub fn storage_of(agent: &Agent) -> &Path {
     agent.folder.ancestors().nth(2).unwrap_or(&agent.folder)
 }

@@ -106,7 +106,7 @@ fn shared_files(one: &Workspace, other: &Workspace) -> Vec<PathBuf> {
         one.plan.on_top_of.as_ref().is_some_and(|first| first.id == other.agent.id)
     };
     let Some((ours, theirs)) = one.record.waiting().zip(other.record.waiting()) else { return Vec::new() };
-    if is_on(one, other) || is_on(other, one) {
+    if is_on(one, other) || is_on(other, one) || one.agent.is_rival_of(&other.agent) {
         return Vec::new();
     }
     let ours: BTreeSet<_> = ours.paths().collect();

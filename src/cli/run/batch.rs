@@ -3,6 +3,7 @@
 use super::group::{Group, News};
 use super::input::Items;
 use super::item::{Item, why_not_resumable};
+use super::landing;
 use super::order::Order;
 use super::progress::Tally;
 use crate::cli::outcome::{Layout, Outcome};
@@ -24,10 +25,15 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 use tokio::sync::OnceCell;
 use tokio::task::{JoinSet, LocalSet};
+use tokio::time::sleep_until;
 
 /// An item's name is the batch's and more.
 const MAX_NAME: usize = 60;
 const REDRAW: Duration = Duration::from_millis(200);
+/// Items that end within this time of each other land together.
+const GATHERING: Duration = Duration::from_millis(100);
+/// No more items are read while this many wait to land.
+const MAX_TO_LAND: usize = 256;
 
 pub async fn run(order: Order) -> Result<()> {
     super::open_files::make_room(order.jobs())?;
@@ -49,6 +55,9 @@ pub async fn run(order: Order) -> Result<()> {
         line,
         repeats: HashMap::default(),
         steps: JoinSet::new(),
+        to_land: Vec::new(),
+        land_at: Instant::now(),
+        landing: JoinSet::new(),
         tally: Tally::default(),
         has_shown_notes: false,
         halt: None,
@@ -107,7 +116,7 @@ enum Step {
     /// With the notes of its receipt.
     Started(Item, Vec<String>),
     Ended {
-        outcome: Box<Outcome>,
+        agent: Box<Agent>,
         was_stored: bool,
     },
     Dropped,
@@ -135,9 +144,7 @@ impl Shared {
                 if turn == Turn::CannotResume {
                     output::complain(&why_not_resumable(&agent));
                 }
-                let outcome =
-                    if order.args.apply { Outcome::applying(&order.home, *agent).await? } else { Outcome::of(*agent) };
-                Ok(Step::Ended { outcome: Box::new(outcome), was_stored: turn != Turn::Ended })
+                Ok(Step::Ended { agent, was_stored: turn != Turn::Ended })
             }
         }
     }
@@ -150,6 +157,11 @@ struct Feeder {
     repeats: HashMap<u64, u32, RandomState>,
     group: Group,
     steps: JoinSet<Result<Step>>,
+    /// The items that have finished since the last landing began.
+    to_land: Vec<Agent>,
+    land_at: Instant,
+    /// At most one.
+    landing: JoinSet<Result<Vec<Outcome>>>,
     tally: Tally,
     line: StatusLine,
     /// Only the first receipt's notes are shown, since the others would say much the same.
@@ -162,7 +174,10 @@ impl Feeder {
         let (mut ctrl_c, mut redraw) = (std::pin::pin!(ctrl_c), tokio::time::interval(REDRAW));
         let (jobs, mut has_input) = (self.shared.order.jobs(), true);
         loop {
-            let (reads, under_way) = (has_input && self.halt.is_none(), self.group.offered.len() + self.steps.len());
+            // Landing takes one place, so with `-j 1` each item starts after the one before it has landed.
+            let is_landing = !self.to_land.is_empty() || !self.landing.is_empty();
+            let under_way = self.group.offered.len() + self.steps.len() + usize::from(is_landing);
+            let reads = has_input && self.halt.is_none();
             if !reads && under_way == 0 {
                 return self.conclude();
             }
@@ -178,8 +193,12 @@ impl Feeder {
                     Ok(())
                 }
                 Some(step) = self.steps.join_next() => self.follow_up(step?).await,
+                Some(landed) = self.landing.join_next() => self.report_all(landed?).await,
+                () = sleep_until(self.land_at.into()), if !self.to_land.is_empty() && self.landing.is_empty() => {
+                    self.begin_landing().await
+                }
                 news = self.group.next() => Ok(self.hear(news?).await?),
-                text = self.items.next(), if reads && under_way < jobs => match text {
+                text = self.items.next(), if reads && under_way < jobs && self.to_land.len() < MAX_TO_LAND => match text {
                     Some(text) => self.offer(text).await,
                     None => {
                         has_input = false;
@@ -230,16 +249,44 @@ impl Feeder {
                 }
                 self.group.offer(item).await
             }
-            Step::Ended { outcome, was_stored } => {
-                let Order { home, args, .. } = &self.shared.order;
-                self.line.clear();
-                self.tally.count(&outcome, was_stored);
-                let printed = outcome.print(if args.format.json { Layout::Json } else { Layout::Item });
-                printed.context("No more items were started; the same command goes on from here")?;
-                follow::acknowledge(home, &outcome.agent).await
+            Step::Ended { agent, was_stored } => {
+                self.tally.stored += usize::from(was_stored);
+                if !self.shared.order.args.apply || !landing::is_due(&agent) {
+                    return self.report(Outcome::of(*agent)).await;
+                }
+                self.to_land.push(*agent);
+                self.land_at = Instant::now() + GATHERING;
+                Ok(())
             }
             Step::Dropped => Ok(()),
         }
+    }
+
+    /// After a stop the changes stay waiting, and the next command lands them.
+    async fn begin_landing(&mut self) -> Result<()> {
+        let (shared, agents) = (self.shared.clone(), std::mem::take(&mut self.to_land));
+        if shared.is_stopped.get() {
+            return self.report_all(Ok(agents.into_iter().map(Outcome::of).collect())).await;
+        }
+        let land = async move { landing::apply(&shared.order.home, agents, shared.order.target(), &mut |_| {}).await };
+        self.landing.spawn_local(land);
+        Ok(())
+    }
+
+    async fn report_all(&mut self, outcomes: Result<Vec<Outcome>>) -> Result<()> {
+        for outcome in outcomes? {
+            self.report(outcome).await?;
+        }
+        Ok(())
+    }
+
+    async fn report(&mut self, outcome: Outcome) -> Result<()> {
+        let Order { home, args, .. } = &self.shared.order;
+        self.line.clear();
+        self.tally.count(&outcome);
+        let printed = outcome.print(if args.format.json { Layout::Json } else { Layout::Item });
+        printed.context("No more items were started; the same command goes on from here")?;
+        follow::acknowledge(home, &outcome.agent).await
     }
 
     fn conclude(mut self) -> Result<()> {
@@ -257,7 +304,7 @@ impl Feeder {
             }
             None => {
                 self.shared.batch.set_unfinished(false)?;
-                if self.tally.failed.count > 0 {
+                if self.tally.has_failed_runs {
                     output::tell("The same command with --retry-failed runs the failed ones again.");
                 }
                 self.tally.verdict().exit()

@@ -63,7 +63,7 @@ impl Item {
             anchor: None,
             trust: Some(caller.trust),
             runtime: caller.runtime.clone(),
-            model: order.args.model.clone().map(|name| ModelSwitch { name, caller }),
+            model: order.args.model.first().cloned().map(|name| ModelSwitch { name, caller }),
             cost_usd: order.args.max_cost,
         };
         Client::call(&order.home, &batch.parent, send).await.map(drop)

@@ -1,9 +1,11 @@
 //! `offshoot run`: the shell as a parent, of one agent or of a batch.
 
+mod attempts;
 mod batch;
 mod group;
 mod input;
 mod item;
+mod landing;
 mod open_files;
 mod order;
 mod progress;

@@ -3,10 +3,11 @@
 use crate::cli::output::{self, Format};
 use crate::cli::probe::probe;
 use crate::cli::project::Project;
+use crate::cli::{agents, follow};
 use crate::home::{Home, config::Config};
 use crate::launch::{catalog::Catalog, search};
-use crate::model::{AgentId, Item, Slots, Trust};
-use crate::protocol::{Caller, ShellOrder, SpawnOptions, request};
+use crate::model::{Agent, AgentId, Item, Slots, Target, Trust};
+use crate::protocol::{AgentView, Caller, ShellOrder, SpawnOptions, request};
 use crate::state::check_name;
 use crate::wording::text;
 use anyhow::{Result, bail, ensure};
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 /// Every item under way may have to queue, and the queue holds no more.
 const MAX_JOBS: usize = 1000;
+const MAX_ATTEMPTS: u32 = 16;
 /// What Pi gives as its provider when it has no model.
 const NO_PROVIDER: &str = "unknown";
 
@@ -31,9 +33,9 @@ pub struct Args {
     /// A template; `offshoot templates` lists them
     #[arg(short, long, value_name = "NAME")]
     pub template: Option<String>,
-    /// A model, as for `pi --model` [default: the template's, or Pi's]
+    /// A model, as for `pi --model` [default: the template's, or Pi's]. Attempts take several in turn
     #[arg(short, long)]
-    pub model: Option<String>,
+    pub model: Vec<String>,
     /// off, minimal, low, medium, high, xhigh or max
     #[arg(long, value_name = "LEVEL")]
     pub thinking: Option<String>,
@@ -41,14 +43,23 @@ pub struct Args {
     #[arg(short, long)]
     worktree: bool,
     /// Work on your files, where a built-in template would use a worktree
-    #[arg(long, conflicts_with_all = ["worktree", "apply"])]
+    #[arg(long, conflicts_with_all = ["worktree", "apply", "from", "attempts"])]
     no_worktree: bool,
+    /// Start from this agent's waiting changes, once it has finished
+    #[arg(long, value_name = "AGENT", conflicts_with = "each")]
+    from: Option<String>,
+    /// Try the task this many times at once, each in a worktree. Applying one discards the others
+    #[arg(long, value_name = "COUNT", value_parser = attempts, conflicts_with = "each")]
+    pub attempts: Option<u32>,
     /// A shell command that judges the work; a failure goes back to the agent. An item is in $OFFSHOOT_ITEM
     #[arg(long, value_name = "COMMAND")]
     pub check: Option<String>,
     /// Work in a worktree, and bring changes that passed into your files
     #[arg(long)]
     pub apply: bool,
+    /// With --apply: make a commit for each agent on the current branch
+    #[arg(long, requires = "apply")]
+    commit: bool,
     /// A JSON Schema that the answer must fit; the answer is then bare JSON
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
@@ -87,6 +98,10 @@ fn jobs(text: &str) -> Result<usize, String> {
     text.parse().ok().filter(|jobs| (1..=MAX_JOBS).contains(jobs)).ok_or(format!("expected 1 to {MAX_JOBS}"))
 }
 
+fn attempts(text: &str) -> Result<u32, String> {
+    text.parse().ok().filter(|count| (2..=MAX_ATTEMPTS).contains(count)).ok_or(format!("expected 2 to {MAX_ATTEMPTS}"))
+}
+
 fn stray_word(_: &str) -> Result<String, &'static str> {
     Err("the task is one argument. Put it in quotes, and a flag's value too if that has spaces")
 }
@@ -97,6 +112,8 @@ pub struct Order {
     pub project: Project,
     pub args: Args,
     pub schema: Option<Value>,
+    /// The agent that `--from` names.
+    first: Option<Agent>,
 }
 
 impl Order {
@@ -109,14 +126,42 @@ impl Order {
         if args.each && args.check.as_ref().is_some_and(|check| check.contains("{}")) {
             output::complain("{} is not replaced in --check. The item is in \"$OFFSHOOT_ITEM\".");
         }
-        let order = Order { home: home.clone(), config, project, args, schema };
+        let models = args.model.len();
+        ensure!(
+            models <= args.attempts.unwrap_or(1) as usize,
+            "{models} models need --attempts {models} or more. Add that, or name one model."
+        );
+        let first = args.from.as_deref().map(|target| agents::named(home, target)).transpose()?;
+        let order = Order { home: home.clone(), config, project, args, schema, first };
         order.template_model(Some(&order.project.cwd))?;
         Ok(order)
     }
 
     pub fn worktree(&self) -> Option<bool> {
-        let Args { worktree, apply, no_worktree, .. } = self.args;
-        (worktree || apply || no_worktree).then_some(!no_worktree)
+        let Args { worktree, apply, no_worktree, attempts, .. } = self.args;
+        (worktree || apply || no_worktree || attempts.is_some()).then_some(!no_worktree)
+    }
+
+    pub fn target(&self) -> Target {
+        if self.args.commit { Target::Commit } else { Target::Files }
+    }
+
+    /// A supervisor holds an agent back only for another of its own, so this command waits for any other.
+    pub async fn wait_for_first(&self, parent: &str) -> Result<()> {
+        let is_awaited = |first: &&Agent| first.is_active() && first.parent != parent && !self.args.detach;
+        let Some(first) = self.first.as_ref().filter(is_awaited) else { return Ok(()) };
+        output::tell(&format!("Waiting for {}.", first.name));
+        let first = follow::settled(&self.home, &first.parent, &first.id, |_| {}).await?;
+        ensure!(first.run().has_succeeded(), "Nothing was started, since {} did not finish its task.", first.name);
+        Ok(())
+    }
+
+    /// For `--detach`.
+    pub fn print_started(&self, agent: &AgentView) -> Result<()> {
+        match self.args.format.json {
+            true => output::print_json(&agents::json(&agents::named(&self.home, &agent.id)?)),
+            false => output::print(&agent.short_id),
+        }
     }
 
     pub fn jobs(&self) -> usize {
@@ -141,8 +186,8 @@ impl Order {
         let cwd = &self.project.cwd;
         // Whether the project's templates apply is known only once Pi has said whether it trusts the project.
         let users_own = self.template_model(None).ok();
-        let models = [self.args.model.clone(), users_own.clone().flatten(), self.template_model(Some(cwd))?];
-        let models: Vec<_> = models.into_iter().flatten().collect();
+        let models = [users_own.clone().flatten(), self.template_model(Some(cwd))?];
+        let models: Vec<_> = self.args.model.iter().cloned().chain(models.into_iter().flatten()).collect();
         let mut caller = probe(&self.home, cwd, &models).await?;
         ensure!(
             users_own.is_some() || caller.trust != Trust::Withheld,
@@ -154,7 +199,7 @@ impl Order {
             "Pi has no model that it can use. Start `pi` and use /login, or put your provider's API key in the environment."
         );
         // The scope bounds what a model or a project chooses, and not the user.
-        caller.has_model_scope &= self.args.model.is_none();
+        caller.has_model_scope &= self.args.model.is_empty();
         Ok(caller)
     }
 
@@ -169,7 +214,7 @@ impl Order {
         let Args { template, model, thinking, check, max_cost, .. } = &self.args;
         let options = SpawnOptions {
             template: template.clone(),
-            model: model.clone(),
+            model: model.first().cloned(),
             thinking: thinking.clone(),
             worktree: self.worktree(),
             ..SpawnOptions::default()
@@ -178,10 +223,22 @@ impl Order {
             agent: id.clone(),
             may_rename: item.is_some() || self.args.name.is_none(),
             item,
+            attempt: None,
             check: check.clone(),
             schema: self.schema.clone(),
             cost_usd: *max_cost,
         };
-        request::Spawn { run: id.clone(), call: String::new(), name, message, options, caller, shell: Some(shell) }
+        let (run, on_top_of) = (id.clone(), self.first.as_ref().map(Agent::address));
+        request::Spawn {
+            run,
+            call: String::new(),
+            name,
+            message,
+            options,
+            caller,
+            on_top_of,
+            by: None,
+            shell: Some(shell),
+        }
     }
 }

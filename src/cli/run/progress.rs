@@ -36,14 +36,16 @@ impl Named {
 #[derive(Default)]
 pub struct Tally {
     done: usize,
-    pub failed: Named,
+    failed: Named,
+    /// An item whose changes could not be read or landed has failed too, but another run would not help it.
+    pub has_failed_runs: bool,
     asking: Named,
     /// Of those that are done and had a worktree.
     unchanged: Named,
     applied: usize,
     to_apply: usize,
     /// How many had ended before this command.
-    stored: usize,
+    pub stored: usize,
     /// Of the whole batch, in earlier commands too.
     pub cost: f64,
     /// When this command first started an item.
@@ -51,8 +53,8 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn count(&mut self, outcome: &Outcome, was_stored: bool) {
-        self.stored += usize::from(was_stored);
+    pub fn count(&mut self, outcome: &Outcome) {
+        self.has_failed_runs |= outcome.agent.run().has_failed();
         match outcome.verdict() {
             Verdict::Question => return self.asking.add(&outcome.title()),
             Verdict::Failed => return self.failed.add(&outcome.title()),
@@ -84,7 +86,7 @@ impl Tally {
         let more = if is_final { "" } else { "+" };
         let mut words =
             format!("{done}/{total}{more} done, {running} running, {} failed, ${cost:.2}", self.failed.count);
-        let worked = self.ended() - self.stored;
+        let worked = self.ended().saturating_sub(self.stored);
         if let Some(since) = self.working_since.filter(|_| is_final && worked > 0) {
             let left = since.elapsed().mul_f64(total.saturating_sub(self.ended()) as f64 / worked as f64);
             words += &format!(", {} left", output::duration(left.as_millis() as u64));

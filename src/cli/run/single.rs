@@ -1,10 +1,10 @@
 //! One task, from its start to its answer.
 
-use super::input;
 use super::order::Order;
+use super::{attempts, input, landing};
 use crate::cli::outcome::{Layout, Outcome, Verdict};
 use crate::cli::status_line::StatusLine;
-use crate::cli::{agents, follow, output};
+use crate::cli::{follow, output};
 use crate::ipc::client::Client;
 use crate::launch::name_from;
 use crate::model::{new_id, shell_parent};
@@ -21,19 +21,20 @@ pub async fn run(order: Order) -> Result<()> {
     let message = input::message(task)?;
     check_message(&message)?;
     let (id, parent) = (new_id(), shell_parent(order.project.identity()));
+    order.wait_for_first(&parent).await?;
     let (caller, tidied) = tokio::join!(order.caller(), tidy::run(home, &order.config, ""));
     tidied.unwrap_or_else(|error| output::complain(&format!("{error:#}")));
     let name = args.name.clone().unwrap_or_else(|| name_from(task.unwrap_or(&message), "agent"));
+    if args.attempts.is_some() {
+        return attempts::run(&order, &parent, caller?, &name, message).await;
+    }
     let spawn = order.spawn(caller?, &id, name, message, None);
 
     let (ctrl_c, was_interrupted) = (follow::ctrl_c(), Cell::new(false));
     let receipt = Client::call(home, &parent, spawn).await?;
     output::tell(&receipt.text);
     if args.detach {
-        return match args.format.json {
-            true => output::print_json(&agents::json(&agents::named(home, &id)?)),
-            false => output::print(receipt.agent.short_id),
-        };
+        return order.print_started(&receipt.agent);
     }
     let interrupt = async {
         ctrl_c.await;
@@ -41,8 +42,11 @@ pub async fn run(order: Order) -> Result<()> {
     };
     let mut line = StatusLine::new();
     let agent = follow::settled_or_stopped(home, &parent, &id, interrupt, |view| line.draw(&progress(view))).await?;
+    let outcome = match args.apply && landing::is_due(&agent) {
+        true => landing::apply(home, vec![agent], order.target(), &mut |doing| line.draw(doing)).await?.remove(0),
+        false => Outcome::of(agent),
+    };
     line.clear();
-    let outcome = if args.apply { Outcome::applying(home, agent).await? } else { Outcome::of(agent) };
     outcome.print(if args.format.json { Layout::Json } else { Layout::Bare })?;
     follow::acknowledge(home, &outcome.agent).await?;
     match outcome.verdict() {
@@ -52,7 +56,7 @@ pub async fn run(order: Order) -> Result<()> {
 }
 
 fn progress(view: &AgentView) -> String {
-    let Some(start) = view.started_at else { return "queued".into() };
+    let Some(start) = view.started_at else { return format!("queued  {}", view.activity) };
     let time = output::duration(wall_clock().saturating_sub(start));
     format!("{time}  ${:.2}  {}", view.usage.cost.total, view.activity)
 }

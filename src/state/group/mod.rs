@@ -34,11 +34,11 @@ struct Member {
     /// Absent while its command is starting it.
     ticket: Option<Ticket>,
     /// Set once it is under way.
-    attempt: Option<Attempt>,
+    kind: Option<StartKind>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Attempt {
+enum StartKind {
     Ordinary,
     /// It had failed before, so failing again says nothing about the others.
     Retry,
@@ -68,15 +68,15 @@ impl Group {
 
     /// For a member that is not at work. `None` while it has to wait.
     fn turn(&mut self, at: usize, agent: Option<&Agent>, spent: f64, effects: &mut Vec<Effect>) -> Option<Turn> {
-        let Member { offer, attempt, .. } = &self.members[at];
-        let is_new = attempt.is_none() && offer.starts == 0;
+        let Member { offer, kind, .. } = &self.members[at];
+        let is_new = kind.is_none() && offer.starts == 0;
         if let Some(agent) = agent {
             let needs_a_run = match is_new {
                 true => was_cut_off(agent) || self.rules.retry_failed && agent.run().has_failed(),
                 false => was_in_a_crash(agent) && offer.starts < MAX_STARTS,
             };
             if !needs_a_run {
-                return Some(if is_new { Turn::Stored } else { self.count_outcome(agent, *attempt) });
+                return Some(if is_new { Turn::Stored } else { self.count_outcome(agent, *kind) });
             } else if !offer.can_resume || agent.taken_over_at.is_some() {
                 return Some(Turn::CannotResume);
             }
@@ -92,26 +92,26 @@ impl Group {
         if self.end.is_some() {
             return Some(Turn::Dropped);
         }
-        let attempt = match agent {
-            _ if !is_new => Attempt::Ordinary,
-            Some(agent) if !was_cut_off(agent) => Attempt::Retry,
-            _ if !self.brake.is_cautious() => Attempt::Ordinary,
-            _ if self.members.iter().any(|other| other.attempt.is_some()) => return None,
-            _ => Attempt::Trial,
+        let kind = match agent {
+            _ if !is_new => StartKind::Ordinary,
+            Some(agent) if !was_cut_off(agent) => StartKind::Retry,
+            _ if !self.brake.is_cautious() => StartKind::Ordinary,
+            _ if self.members.iter().any(|other| other.kind.is_some()) => return None,
+            _ => StartKind::Trial,
         };
-        self.members[at].attempt.get_or_insert(attempt);
+        self.members[at].kind.get_or_insert(kind);
         Some(if agent.is_some() { Turn::Resume } else { Turn::Start })
     }
 
-    fn count_outcome(&mut self, agent: &Agent, attempt: Option<Attempt>) -> Turn {
+    fn count_outcome(&mut self, agent: &Agent, kind: Option<StartKind>) -> Turn {
         let run = agent.run();
         if self.end == Some(GroupEnd::Stopped) && run.cause().is_some_and(Cause::is_requested) {
             return Turn::Dropped;
         } else if !run.has_failed() {
             self.brake.succeeded();
-        } else if attempt != Some(Attempt::Retry) {
+        } else if kind != Some(StartKind::Retry) {
             // The cause's details differ from one request to the next.
-            self.brake.failed(run.cause().map_or_else(|| "check".into(), Cause::code), attempt == Some(Attempt::Trial));
+            self.brake.failed(run.cause().map_or_else(|| "check".into(), Cause::code), kind == Some(StartKind::Trial));
         }
         Turn::Ended
     }
@@ -131,7 +131,7 @@ impl Parent {
         let (id, is_stopped) = (offer.agent.clone(), group.end == Some(GroupEnd::Stopped));
         match group.members.iter_mut().find(|member| member.offer.agent == id) {
             Some(member) => (member.offer, member.ticket) = (offer, Some(ticket)),
-            None => group.members.push(Member { offer, ticket: Some(ticket), attempt: None }),
+            None => group.members.push(Member { offer, ticket: Some(ticket), kind: None }),
         }
         // It was being started as the stop came.
         if is_stopped && self.agents.get(&id).is_some_and(Agent::is_active) {
@@ -170,7 +170,7 @@ impl Parent {
         let member = &mut group.members[at];
         let (ticket, agent) = (member.ticket?, self.agents.get(&member.offer.agent));
         if agent.is_some_and(Agent::is_active) {
-            member.attempt.get_or_insert(Attempt::Ordinary);
+            member.kind.get_or_insert(StartKind::Ordinary);
             return None;
         } else if self.is_landing(&member.offer.agent) {
             return None;

@@ -7,4 +7,5 @@ mod presence;
 mod races;
 mod scene;
 mod simulation;
+mod stacking;
 mod waits;

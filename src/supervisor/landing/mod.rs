@@ -1,6 +1,7 @@
 //! Requests about agents' changes. Their work is a job beside the supervisor's task, which then replies.
 
 mod actions;
+mod attempts;
 mod diff;
 mod reservation;
 
@@ -141,6 +142,9 @@ impl Supervisor {
             for (parent, targets) in others {
                 agents.extend(reservation::reserve(&home, &parent, targets, action, &job, &mut watchers).await?);
             }
+            if action == LandAction::Apply {
+                attempts::check_no_rivals(&agents)?;
+            }
             let places: HashMap<_, _> = order.into_iter().zip(0..).collect();
             agents.sort_by_key(|agent| places.get(&agent.id).copied());
             job.run(move |job| {
@@ -200,6 +204,7 @@ impl Supervisor {
         let agents: Vec<_> = landed.iter().flatten().map(|(agent, _)| agent.clone()).collect();
         let empty_trash = move || Vec::from_iter(agents.iter().filter_map(|agent| trash::empty(agent).err()));
         self.in_thread(empty_trash, |this, errors| errors.iter().for_each(|error| this.warn(format!("{error:#}"))));
+        let (winners, runtime) = (attempts::winners(landed.as_deref().unwrap_or_default()), call.runtime.clone());
         let reply = landed.and_then(|landed| {
             let mut reply = landing::reply(&landed, call.by.into());
             reply.text.extend(warnings.iter().map(|warning| format!("\n{warning}")));
@@ -214,7 +219,13 @@ impl Supervisor {
         });
         tracing::info!(agents = ?own, outcome = ?reply.as_ref().ok().map(|landed| landed.outcome), "landed");
         ends.into_iter().for_each(|(agent, changes)| self.feed(Input::Landed { agent, changes }));
-        self.reply::<request::Land>(ticket, reply);
+        match reply {
+            Ok(reply) if !winners.is_empty() => {
+                let discarding = attempts::discard_the_others(self.home.clone(), winners, runtime, reply);
+                self.in_background(discarding, move |this, reply| this.reply::<request::Land>(ticket, Ok(reply)));
+            }
+            reply => self.reply::<request::Land>(ticket, reply),
+        }
     }
 
     /// Reads anew what the user may have changed with git, and how waiting changes stand to each other.

@@ -1,18 +1,19 @@
 //! Requests that bring work: new agents, and messages to existing ones. Each is stored before it is accepted.
 
-use super::prepare::{Order, Planned};
+use super::prepare::{First, Order, Planned};
 use crate::home::config::Config;
 use crate::launch::models::{self, Chooser};
 use crate::launch::{self, commands, run_limits, unguarded};
 use crate::model::{Actor, Agent, FORMAT, Message, ParentKind, ParentSetup, Trust};
 use crate::os::{files, wall_clock};
 use crate::protocol::{Env, Frame, Receipt, Runtime, request};
-use crate::state::{ClientId, Input, Submission, check_message};
+use crate::state::{ClientId, Input, Submission, check_first, check_message};
 use crate::store;
 use crate::supervisor::Supervisor;
 use crate::wording::Reader;
 use crate::wording::receipt::{self, Accepted};
 use anyhow::{Context, Result, ensure};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -40,21 +41,24 @@ impl Supervisor {
         }
     }
 
-    pub fn spawn(&mut self, client: ClientId, planned: Planned, order: Order) -> Result<Receipt> {
-        let Order { run, name, message, by, snapshot, shell } = order;
+    pub fn spawn(&mut self, client: ClientId, mut planned: Planned, order: Order) -> Result<Receipt> {
+        let Order { run, name, message, by, snapshot, shell, first } = order;
         let shell_env = self.take_env(client, by, planned.caller.runtime.env.clone())?;
         if let Some(agent) = self.state.accepted(&run) {
             return Ok(self.receipt(&agent.id, Accepted::Started, &[], by));
         }
+        let first = first.map(|first| self.find_first(first, by)).transpose()?;
+        first.iter().for_each(|first| planned.start_from(first));
         let prestarted = self.matching_prestart(&planned);
         let id = prestarted.clone().unwrap_or_else(|| planned.id.clone());
         let mut notes = planned.notes_for(&id);
         let mut agent = self.draft(&planned, &id);
+        first.iter().try_for_each(|first| check_first(first, &agent))?;
         let Planned { config, plan, caller, call, .. } = planned;
         let fork = plan.spec.fork.as_ref().map(|fork| fork.kind);
-        let may_rename = fork.is_some() || shell.as_ref().is_some_and(|shell| shell.may_rename);
+        let may_rename = fork.is_some() || by == Actor::User || shell.as_ref().is_some_and(|shell| shell.may_rename);
         agent.name = if may_rename { self.state.free_name(&name, &id) } else { name };
-        agent.item = shell.and_then(|shell| shell.item);
+        (agent.item, agent.attempt) = shell.map(|shell| (shell.item, shell.attempt)).unwrap_or_default();
         let message = Message { id: run, text: message, by, at: wall_clock() };
         let submission =
             Submission { message, anchor: caller.anchor, limits: run_limits(&self.home, &config, &plan.spec) };
@@ -62,7 +66,7 @@ impl Supervisor {
         if let Some(kind) = fork {
             agent.unread[0].text = launch::fork_message(kind, &agent.unread[0].text);
         }
-        if let Some(directions) = crate::wording::workspace::directions(&agent) {
+        if let Some(directions) = crate::wording::workspace::directions(&agent, first.as_ref()) {
             agent.unread[0].text += &format!("\n\n{directions}");
         }
         // A fork that was prestarted has its copy of the conversation open.
@@ -89,6 +93,15 @@ impl Supervisor {
         config.warnings.into_iter().for_each(|warning| self.warn(warning));
         self.give_notices(client, &id, &caller.setup);
         Ok(self.receipt(&id, Accepted::Started, &notes, by))
+    }
+
+    /// The state knows more of this parent's agents than their records do.
+    fn find_first(&self, first: First, by: Actor) -> Result<Agent> {
+        match first {
+            First::Named(target) => self.state.find(&target, by).cloned(),
+            First::Stored(agent) if self.state.knows(&agent.id) => Ok(self.state.agent(&agent.id).clone()),
+            First::Stored(agent) => Ok(*agent),
+        }
     }
 
     /// Not among the stored warnings, which the model sees in its list of agents.
@@ -163,9 +176,19 @@ impl Supervisor {
     }
 
     fn receipt(&self, id: &str, accepted: Accepted, notes: &[String], by: Actor) -> Receipt {
-        let accepted = self.state.queued_under(id).map_or(accepted, Accepted::Queued);
+        let accepted = match self.state.waits_for(id) {
+            Some(_) => Accepted::AfterFirst,
+            None => self.state.queued_under(id).map_or(accepted, Accepted::Queued),
+        };
         let text = |reader| receipt::describe(self.state.agent(id), accepted, notes, reader);
-        Receipt { text: text(by.into()), summary: text(Reader::Pi), notes: notes.to_vec(), agent: self.state.view(id) }
+        let headline = receipt::describe(self.state.agent(id), accepted, &[], by.into());
+        Receipt {
+            text: text(by.into()),
+            summary: text(Reader::Pi),
+            headline,
+            notes: notes.to_vec(),
+            agent: self.state.view(id),
+        }
     }
 }
 
@@ -180,12 +203,22 @@ pub fn store_files(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Pa
         files::write(&agent.folder.join(store::PROMPT), prompt.as_bytes())?;
     }
     if let Some(snapshot) = snapshot {
-        files::write_from(&agent.session_file(), std::fs::File::open(snapshot)?)?;
+        copy_conversation(snapshot, agent)?;
     }
     if let Some(fork) = &mut agent.spec.fork {
         store::spill_prompts(&mut fork.pi_args, &agent.folder)?;
     }
     Ok(())
+}
+
+/// Pi runs in the folder that the session's first line names.
+fn copy_conversation(snapshot: &Path, agent: &Agent) -> Result<()> {
+    let (mut entries, mut header) = (BufReader::new(std::fs::File::open(snapshot)?), String::new());
+    entries.read_line(&mut header)?;
+    let mut header: serde_json::Map<_, _> = serde_json::from_str(&header)?;
+    header.insert("cwd".into(), serde_json::to_value(agent.working_folder())?);
+    let header = serde_json::to_string(&header)? + "\n";
+    files::write_from(&agent.session_file(), header.as_bytes().chain(entries))
 }
 
 /// A new run gets today's Pi, route and trust.

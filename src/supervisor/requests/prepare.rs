@@ -3,11 +3,12 @@
 use crate::home::Home;
 use crate::home::config::{Config, Isolation};
 use crate::launch::{self, Plan};
-use crate::model::{Actor, PlanNote, RunId, new_id, short_id, short_item_id};
+use crate::model::{Actor, Agent, PlanNote, RunId, new_id, short_id, short_item_id};
 use crate::os::{clock::within, job::Job};
 use crate::protocol::request::{Abandon, Anticipate, AnticipateFork, Fork, Request, Spawn, TemplateModel};
 use crate::protocol::{Caller, ShellOrder};
 use crate::state::{check_message, check_name};
+use crate::store;
 use crate::wording::workspace::plan_note;
 use crate::workspace::worktree;
 use anyhow::{Context, Result};
@@ -46,6 +47,16 @@ impl Planned {
             .map_or_else(|| branch.to_owned(), |stem| format!("{stem}{}", short_id(id)))
     }
 
+    pub fn start_from(&mut self, first: &Agent) {
+        let Some(plan) = &mut self.plan.spec.worktree else { return };
+        plan.on_top_of = Some(first.address());
+        self.worktree_notes.retain(|note| matches!(note, PlanNote::IgnoredBehind(_)));
+        if self.plan.spec.is_read_only() {
+            self.worktree_notes.clear();
+        }
+        self.worktree_notes.insert(0, PlanNote::OnTopOf(first.name.clone()));
+    }
+
     pub fn notes_for(&self, id: &str) -> Vec<String> {
         let describe = |note: &PlanNote| match note {
             PlanNote::Branch { branch, from } => {
@@ -66,6 +77,14 @@ pub struct Order {
     /// A fork's copy of the conversation.
     pub snapshot: Option<PathBuf>,
     pub shell: Option<ShellOrder>,
+    pub first: Option<First>,
+}
+
+/// The agent whose changes it is to start from.
+pub enum First {
+    /// One of this parent's, by its name or id.
+    Named(String),
+    Stored(Box<Agent>),
 }
 
 pub async fn prepare(home: &Home, parent: &str, request: Request) -> Result<Work> {
@@ -75,7 +94,7 @@ pub async fn prepare(home: &Home, parent: &str, request: Request) -> Result<Work
         Request::Anticipate(call) => Box::new(move |job| anticipate(&home, *call, job)),
         Request::AnticipateFork(call) => Box::new(move |_| anticipate_fork(&home, *call)),
         Request::Spawn(call) => Box::new(move |job| spawn(&home, *call, job)),
-        Request::Fork(call) => Box::new(move |_| fork(&home, *call)),
+        Request::Fork(call) => Box::new(move |job| fork(&home, *call, job)),
         other => return Ok(Work::Plain(other)),
     };
     // A task of its own, so that git is also ended if the client leaves first.
@@ -101,6 +120,10 @@ fn template_model(home: &Home, TemplateModel { template, cwd, trust }: TemplateM
 }
 
 fn anticipate(home: &Home, Anticipate { call, name, options, caller }: Anticipate, job: &Job) -> Result<Work> {
+    // Its start is not known before the call.
+    if options.from.is_some() {
+        return Ok(Work::Plain(Abandon { calls: vec![call] }.into()));
+    }
     let (id, config) = (new_id(), Config::read(home)?);
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
     // Only a plain child is cheap enough to start on a guess. A set-up command must precede Pi, and follow the call.
@@ -134,7 +157,8 @@ fn plan_worktree(plan: &mut Plan, name: &str, short_id: &str, job: &Job) -> Resu
     Ok(notes)
 }
 
-fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }: Spawn, job: &Job) -> Result<Work> {
+fn spawn(home: &Home, request: Spawn, job: &Job) -> Result<Work> {
+    let Spawn { run, call, name, message, mut options, caller, on_top_of, by, shell } = request;
     let (id, mut config) = (shell.as_ref().map_or_else(new_id, |shell| shell.agent.clone()), Config::read(home)?);
     let is_item = shell.as_ref().is_some_and(|shell| shell.item.is_some());
     if is_item {
@@ -142,17 +166,26 @@ fn spawn(home: &Home, Spawn { run, call, name, message, options, caller, shell }
     }
     let name = check_name(&name)?.to_owned();
     check_message(&message)?;
+    let first = match on_top_of {
+        Some(address) => {
+            let first = store::agent_at(&config.storage(home), &address)?;
+            options.from = Some(address.id);
+            Some(First::Stored(Box::new(first)))
+        }
+        None => options.from.clone().map(First::Named),
+    };
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
     shell.iter().for_each(|shell| plan.obey(shell));
     let worktree_notes =
         plan_worktree(&mut plan, &name, if is_item { short_item_id(&id) } else { short_id(&id) }, job)?;
-    let by = if shell.is_some() { Actor::Terminal } else { Actor::Model };
-    let order = Order { run, name, message, by, snapshot: None, shell };
+    let by = if shell.is_some() { Actor::Terminal } else { by.unwrap_or(Actor::Model) };
+    let order = Order { run, name, message, by, snapshot: None, shell, first };
     Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip: None, worktree_notes }), Box::new(order)))
 }
 
-fn fork(home: &Home, Fork { run, call, task, by, snapshot, tip, fork, caller }: Fork) -> Result<Work> {
-    let config = Config::read(home)?;
+fn fork(home: &Home, request: Fork, job: &Job) -> Result<Work> {
+    let Fork { run, call, task, by, worktree, snapshot, tip, fork, caller } = request;
+    let (id, config) = (new_id(), Config::read(home)?);
     check_message(&task)?;
     let order = Order {
         run,
@@ -161,10 +194,12 @@ fn fork(home: &Home, Fork { run, call, task, by, snapshot, tip, fork, caller }: 
         by,
         snapshot: Some(snapshot),
         shell: None,
+        first: None,
     };
-    let plan = launch::plan_fork(&config, &caller, fork);
-    Ok(Work::Start(
-        Box::new(Planned { id: new_id(), config, plan, caller, call, tip, worktree_notes: Vec::new() }),
-        Box::new(order),
-    ))
+    let mut plan = launch::plan_fork(&config, &caller, fork);
+    if worktree {
+        plan.move_to_worktree(home, &config, &caller)?;
+    }
+    let worktree_notes = plan_worktree(&mut plan, &order.name, short_id(&id), job)?;
+    Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip, worktree_notes }), Box::new(order)))
 }

@@ -40,6 +40,12 @@ impl World {
                     let is_first = child.must_fail || self.launched.insert(self.disk[&id].run().id.clone());
                     ensure!(is_first, "a run of {id} is run twice");
                     ensure!(!self.is_shutting_down, "{id} starts during the shutdown");
+                    if let Some(first) = self.parent.agent(&id).on_top_of() {
+                        self.seen.insert("follower");
+                        let is_at_work =
+                            self.children.get(&first.id).is_some_and(|child| matches!(child.life, Life::Working));
+                        ensure!(!is_at_work, "{id} starts while its first is at work");
+                    }
                     if self.jobs.get(&id) == Some(&Job::Prestart) {
                         self.seen.insert("adopted prestart");
                         self.jobs.remove(&id);

@@ -74,9 +74,17 @@ fn the_invariants_hold_under_random_inputs_crashes_and_restarts() {
     let worlds: Vec<_> = (0..SEEDS).map(run).collect();
     let runs: usize = worlds.iter().map(|world| world.launched.len()).sum();
     assert!(runs > 2000, "only {runs} runs were exercised");
-    for event in
-        ["second owner", "refused watcher", "park", "release", "repeat", "failed save", "caught up", "adopted prestart"]
-    {
+    for event in [
+        "second owner",
+        "refused watcher",
+        "park",
+        "release",
+        "repeat",
+        "failed save",
+        "caught up",
+        "follower",
+        "adopted prestart",
+    ] {
         let count = worlds.iter().filter(|world| world.seen.contains(event)).count();
         assert!(count >= 10, "only {count} seeds had a {event}");
     }

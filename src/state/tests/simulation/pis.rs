@@ -107,8 +107,10 @@ impl World {
                 return self.step(Input::Wait { ticket, targets: Vec::new(), all, elsewhere: Vec::new() });
             }
             (6, _) => return self.step(Input::Cancel(Ticket { client, request: ticket.request - 1 })),
-            (kind, _) => {
+            (kind, first) => {
                 let mut agent = draft(&id);
+                let on_top_of = first.filter(|_| self.roll(4) == 0).map(|first| draft(&first).address());
+                agent.spec.worktree = Some(WorktreePlan { on_top_of, ..WorktreePlan::default() });
                 agent.spec.fork = (kind == 7).then(|| Fork {
                     kind: ForkKind::Full,
                     pi_args: Vec::new(),
