@@ -4,10 +4,10 @@ import { type CommandParts, registerCommands } from "./commands/index.ts";
 import type { News } from "./delivery/news.ts";
 import { followSessions, hasHostedSession, refuseOldPi } from "./host/start.ts";
 import type { ResultCard } from "./protocol.ts";
-import type { EarlyStart } from "./tools/early-start.ts";
 import { registerInertTools, registerTools, TOOL_NAMES, type ToolParts } from "./tools/index.ts";
+import type { Prestarts } from "./tools/prestart.ts";
 
-type Parts = ToolParts & CommandParts & { earlyStart: EarlyStart; news: News; ready: Promise<void> };
+type Parts = ToolParts & CommandParts & { prestarts: Prestarts; news: News; ready: Promise<void> };
 
 export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   if (refuseOldPi(pi)) return;
@@ -31,7 +31,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
     const { Waits } = await import("./delivery/waits.ts");
     const { askWaitingQuestion, markSwitchedFork, shareCacheIfSide } = await import("./fork/side-question.ts");
     const { TurnProgress } = await import("./fork/progress.ts");
-    const { EarlyStart } = await import("./tools/early-start.ts");
+    const { Prestarts } = await import("./tools/prestart.ts");
     const { Views } = await import("./ui/views.ts");
 
     const session = await Session.open(pi, ctx);
@@ -55,7 +55,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
       waits,
       news: new News(session, supervisor),
       progress: new TurnProgress(),
-      earlyStart: new EarlyStart(session, supervisor),
+      prestarts: new Prestarts(session, supervisor),
       ready,
     };
   }
@@ -75,15 +75,15 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   });
   pi.on("input", () => partsIfOpen()?.waits.endAll());
   pi.on("message_start", () => partsIfOpen()?.delivery.review());
-  pi.on("message_update", (event) => partsIfOpen()?.earlyStart.observe(event));
-  pi.on("tool_execution_start", (event) => partsIfOpen()?.earlyStart.callBegan(event.toolCallId));
+  pi.on("message_update", (event) => partsIfOpen()?.prestarts.observe(event));
+  pi.on("tool_execution_start", (event) => partsIfOpen()?.prestarts.callBegan(event.toolCallId));
   pi.on("tool_execution_end", (event) => {
     partsIfOpen()?.progress.callEnded(event);
-    partsIfOpen()?.earlyStart.abandon(event.toolCallId);
+    partsIfOpen()?.prestarts.abandon(event.toolCallId);
   });
   pi.on("turn_end", (event, ctx) => {
     partsIfOpen()?.progress.turnEnded();
-    partsIfOpen()?.earlyStart.abandon();
+    partsIfOpen()?.prestarts.abandon();
     return partsIfOpen()?.delivery.atTurnEnd(event, ctx.signal?.aborted ?? false);
   });
   pi.on("agent_before_settle", (event) => partsIfOpen()?.delivery.beforeSettle(event));

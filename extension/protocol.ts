@@ -16,9 +16,9 @@ export interface Replies {
   park: null;
   quit: Text;
   templateModel: string | null;
-  anticipate: null;
-  anticipateFork: null;
-  anticipateResume: boolean;
+  prestartSpawn: null;
+  prestartFork: null;
+  prestartResume: boolean;
   abandon: null;
   spawn: Receipt;
   fork: Receipt;
@@ -30,7 +30,7 @@ export interface Replies {
   refresh: null;
   commitMessage: Text;
   reconnect: null;
-  lend: null;
+  awaitPane: null;
   takeOver: Handover;
   handBack: Text;
   stop: Results;
@@ -101,11 +101,11 @@ recovering: boolean, output: string, dialogs: Array<Dialog>, offers: Array<Offer
 
 export type AnswerRequest = { agent: string, dialog: string, answer: DialogAnswer, };
 
-export type AnticipateForkRequest = { call: string, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
+export type PrestartForkRequest = { call: string, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
 
-export type AnticipateRequest = { call: string, name: string | null, options: SpawnOptions, caller: Caller, };
+export type PrestartSpawnRequest = { call: string, name: string | null, options: SpawnOptions, caller: Caller, };
 
-export type AnticipateResumeRequest = { call: string, target: string, runtime: Runtime, trust: Trust, };
+export type PrestartResumeRequest = { call: string, target: string, runtime: Runtime, trust: Trust, };
 
 export type ApplyOptions = { target: Target, 
 /**
@@ -361,7 +361,7 @@ export type HandBackRequest = { agent: string, };
 
 export type Handover = { record: unknown, folder: string, 
 /**
- * The environment that was lent, if any.
+ * The environment that was left for it, if any.
  */
 env: Env | null, };
 
@@ -405,7 +405,7 @@ export type LandedAgent = { id: string, name: string, outcome: LandOutcome,
  */
 result: string, reason: string | null, files: Array<string>, commit: string | null, check: Check | null, message: string, };
 
-export type LendRequest = { agent: string, runtime: Runtime, trust: Trust | null, };
+export type AwaitPaneRequest = { agent: string, runtime: Runtime, trust: Trust | null, };
 
 export type LineKind = "context" | "added" | "removed";
 
@@ -500,7 +500,7 @@ export type ReleaseRequest = { runs: Array<string>, };
 
 export type RemoveRequest = { agent: string, force: boolean, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "anticipate" } & AnticipateRequest | { "op": "anticipateFork" } & AnticipateForkRequest | { "op": "anticipateResume" } & AnticipateResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "reserve" } & ReserveRequest | { "op": "refresh" } & RefreshRequest | { "op": "commitMessage" } & CommitMessageRequest | { "op": "reconnect" } & ReconnectRequest | { "op": "lend" } & LendRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "prestartSpawn" } & PrestartSpawnRequest | { "op": "prestartFork" } & PrestartForkRequest | { "op": "prestartResume" } & PrestartResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "reserve" } & ReserveRequest | { "op": "refresh" } & RefreshRequest | { "op": "commitMessage" } & CommitMessageRequest | { "op": "reconnect" } & ReconnectRequest | { "op": "awaitPane" } & AwaitPaneRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
 
 export type ReserveRequest = { targets: Array<string>, action: LandAction, };
 

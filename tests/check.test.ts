@@ -20,16 +20,16 @@ test.each(["process", "shared"])(
   "%s: a failed check goes back to the agent, and one result arrives",
   async (isolation) => {
     const { world, pi } = await start({ config: { isolation, check: "exit 9", limits: { checkAttempts: 1 } } });
-    const command = "echo out; echo err >&2; test -e mended || exit 3";
+    const command = "echo out; echo err >&2; test -e fixed || exit 3";
     world.template("checked", `check: "${command}"`);
-    const script = await pi.spawn("a", ["The report.", bash("touch mended"), "Mended."], { agent_type: "checked" });
+    const script = await pi.spawn("a", ["The report.", bash("touch fixed"), "Fixed."], { agent_type: "checked" });
     const card = await expectOnce(pi, "a");
     expect(lastText(await world.request(script, 1))).toMatch(/failed \(exit code 3\).*\nout\nerr$/s);
     expect(card.answer).toBe("The report.\n\n[After the check failed]\nMended.");
     expect(card.check).toEqual({ command, passed: true, exitCode: 0, attempts: 2, output: "" });
     expect(textOf(world.parentRequests.at(-1))).toContain(`The check \`${command}\` passed (exit code 0).`);
 
-    rmSync(join(world.project, "mended"));
+    rmSync(join(world.project, "fixed"));
     const { script: stubborn } = await pi.finish("b", { agent_type: "checked" });
     expect(world.requests.filter((request) => request.script === stubborn)).toHaveLength(2);
     expect(await shown(world, "b")).toMatchObject({

@@ -105,7 +105,7 @@ test("a resumed run uses the folder of --agent-dir, and a wrong configuration st
   expect(await world.cli("stop", "a")).toEqual({
     code: 0,
     stdout: "a was interrupted.\n",
-    stderr: expect.stringContaining("Mend"),
+    stderr: expect.stringContaining("Fix"),
   });
 });
 

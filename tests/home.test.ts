@@ -160,7 +160,7 @@ test("the configuration is read at each spawn, in the agent folder that Pi was g
   const pi = await RpcPi.start(world, { args: ["--agent-dir", moved] });
   await pi.finish("a");
   world.configure({ limits: { concurrentAgents: "many" } });
-  await expect(pi.spawn("b", [])).rejects.toThrow(/Mend \S+config.json: limits.concurrentAgents has a wrong value/);
+  await expect(pi.spawn("b", [])).rejects.toThrow(/Fix \S+config.json: limits.concurrentAgents has a wrong value/);
   world.configure({ storageDir: "~/elsewhere" });
   await pi.spawn("b", []);
   expect((await pi.result("b")).sessionFile).toContain(join(world.root, "elsewhere"));

@@ -98,7 +98,7 @@ test("the reply to a late steer follows the report, and a remark is not passed o
       new RegExp(`name="${name}"[^<]*no final answer[^<]*An earlier remark:\nLet me look`),
     );
   }
-  world.template("checked", "check: test -e mended");
-  await pi.finish("late", { agent_type: "checked" }, ["Report.", { text: "Let me see.", ...bash("touch mended") }, {}]);
+  world.template("checked", "check: test -e fixed");
+  await pi.finish("late", { agent_type: "checked" }, ["Report.", { text: "Let me see.", ...bash("touch fixed") }, {}]);
   expect(pi.results("late")[0].answer).toMatch(/^Report\..*no final answer, only this remark]\nLet me see\.$/s);
 });

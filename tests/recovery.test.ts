@@ -134,11 +134,11 @@ test.each([
   hold.open();
   await world.idle();
   const again = await pi.reopen();
-  await again.notice("Mend");
+  await again.notice("Fix");
   expect((await again.result("a")).answer).toBe("first\n\n[After a further message]\nthe answer");
   expect((await again.tool("list_agents", { include_all: true })).text).toMatch(/^a .*completed/);
-  await expect(again.spawn("b", [])).rejects.toThrow("Mend");
-  expect((await again.tool("send_message", { target: "a", message: "more" })).text).toContain("Mend");
+  await expect(again.spawn("b", [])).rejects.toThrow("Fix");
+  expect((await again.tool("send_message", { target: "a", message: "more" })).text).toContain("Fix");
 });
 
 test("a result that could not be fetched as the session opened is tried again at the next prompt", async () => {
@@ -154,6 +154,6 @@ test("a result that could not be fetched as the session opened is tried again at
   await again.notice("Cannot lock");
   await until(() => !world.processes().some(({ args }) => ["load", "supervise"].includes(args[1])));
   rmSync(lock, { recursive: true });
-  await again.run("mended");
+  await again.run("fixed");
   await expectOnce(again, "a");
 });

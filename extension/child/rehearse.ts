@@ -1,4 +1,4 @@
-// Runs in a child that was started early. Most of the delay before a Pi's first request is loading and compiling
+// Runs in a child that was prestarted. Most of the delay before a Pi's first request is loading and compiling
 // the code that makes it, so the child runs that code once beforehand, against a port of its own.
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";

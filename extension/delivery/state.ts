@@ -111,7 +111,7 @@ export type Action =
   | { type: "acknowledge"; runs: string[] }
   /** Leads to "costs counted". */
   | { type: "count costs"; runs: string[] }
-  /** These two lead to "inserted". */
+  /** The next two actions are followed by the event "inserted". */
   | { type: "send to model"; batch: Batch; startTurn: boolean }
   | { type: "show to user"; batch: Batch }
   /** Copies a message from another branch, with no turn. Pi writes it at once, or ahead of a starting run. */

@@ -17,7 +17,7 @@ interface ForkRequest {
   kind: ForkKind;
   by: Actor;
   worktree?: boolean;
-  /** Under which it may have been anticipated. */
+  /** Under which it may have been prestarted. */
   call?: string;
 }
 
@@ -56,9 +56,9 @@ export function startFork(session: Session, supervisor: Supervisor, request: For
 }
 
 /** Boots a fork of the conversation as it is now, for a task that is still being written. */
-export function anticipateFork(session: Session, supervisor: Supervisor, call: string, kind: ForkKind): Promise<null> {
+export function prestartFork(session: Session, supervisor: Supervisor, call: string, kind: ForkKind): Promise<null> {
   const branch = session.ctx.sessionManager.getBranch();
   return withFork(session, supervisor, { branch, kind }, (described) =>
-    supervisor.anticipateFork({ call, ...described }),
+    supervisor.prestartFork({ call, ...described }),
   );
 }

@@ -2,7 +2,7 @@
 import { type ExtensionContext, type ModelRuntime, resolveCliModel } from "@earendil-works/pi-coding-agent";
 import type { ModelMeaning } from "../protocol.ts";
 
-/** Those in the user's scope, if there is one. */
+/** The usable models. If the user has set a scope, only those in it. */
 export function allowedModels({ scopedModels, modelRegistry }: ExtensionContext): string[] {
   const models = scopedModels.length > 0 ? scopedModels.map(({ model }) => model) : modelRegistry.getAvailable();
   return models.map(({ provider, id }) => `${provider}/${id}`);

@@ -35,5 +35,5 @@ export async function sendElsewhere(session: Session, { parent, id }: AgentView,
 export const stopElsewhere = (parent: string, target: string | null): Promise<Text> =>
   relay(parent, { op: "stop", target, by: "terminal" });
 
-export const lendElsewhere = (session: Session, { parent, id }: AgentView): Promise<null> =>
-  relay(parent, { op: "lend", agent: id, runtime: runtime(session), trust: null });
+export const awaitPaneElsewhere = (session: Session, { parent, id }: AgentView): Promise<null> =>
+  relay(parent, { op: "awaitPane", agent: id, runtime: runtime(session), trust: null });

@@ -65,18 +65,22 @@ export class Supervisor {
     this.client.retryAttach();
   }
 
-  async anticipateSpawn(fields: Fields<"anticipate", "caller">): Promise<null> {
-    return this.client.request({ op: "anticipate", ...fields, caller: await this.callerOfFreshAgent(fields.options) });
+  async prestartSpawn(fields: Fields<"prestartSpawn", "caller">): Promise<null> {
+    return this.client.request({
+      op: "prestartSpawn",
+      ...fields,
+      caller: await this.callerOfFreshAgent(fields.options),
+    });
   }
 
-  anticipateFork(fields: Fields<"anticipateFork">): Promise<null> {
-    return this.client.request({ op: "anticipateFork", ...fields });
+  prestartFork(fields: Fields<"prestartFork">): Promise<null> {
+    return this.client.request({ op: "prestartFork", ...fields });
   }
 
-  anticipateResume(call: string, target: string): Promise<boolean> {
+  prestartResume(call: string, target: string): Promise<boolean> {
     const { session } = this;
     return this.client.request({
-      op: "anticipateResume",
+      op: "prestartResume",
       call,
       target,
       runtime: runtime(session),
@@ -84,7 +88,7 @@ export class Supervisor {
     });
   }
 
-  abandonAnticipated(calls: string[]): Promise<null> {
+  abandonPrestarts(calls: string[]): Promise<null> {
     return this.client.request({ op: "abandon", calls });
   }
 
@@ -142,8 +146,8 @@ export class Supervisor {
   }
 
   /** Leaves this Pi's environment and routes for the `offshoot open` that follows. */
-  lend(agent: string): Promise<null> {
-    return this.client.request({ op: "lend", agent, runtime: runtime(this.session), trust: this.session.trust });
+  awaitPane(agent: string): Promise<null> {
+    return this.client.request({ op: "awaitPane", agent, runtime: runtime(this.session), trust: this.session.trust });
   }
 
   async stop(target: string, by: Actor): Promise<Results> {

@@ -33,9 +33,9 @@ function nextStep({ workers, isTowerOpen, hasTested }: Seen): [step: number, wha
   if (asking)
     return [2, `${asking.name} has a question.`, inTower("Select it with ↑, press m, type down, and press Enter.")];
   if (workers.length < Object.keys(JOBS).length || isAtWork) {
-    const mending = workers.find(({ status, check }) => status === "running" && check?.passed === false);
+    const fixing = workers.find(({ status, check }) => status === "running" && check?.passed === false);
     const isAnswered = workers.some(({ task, firstTask }) => task !== firstTask);
-    if (mending) return [isAnswered ? 2 : 1, `${mending.name} failed its check, and mends that by itself.`, watch];
+    if (fixing) return [isAnswered ? 2 : 1, `${fixing.name} failed its check, and fixes that by itself.`, watch];
     if (isAnswered) return [2, "It has your answer, and goes on.", watch];
     return [1, "Each worker has a worktree, and its work is checked.", watch];
   }

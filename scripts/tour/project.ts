@@ -69,7 +69,7 @@ export const JOBS: Record<string, Job> = {
         text: "The check is right: $2.50 has become $2.5.",
         ...edit("price.js", '"en-US")', '"en-US", { minimumFractionDigits: 2 })'),
       },
-      say("Mended: prices keep their two decimals."),
+      say("Fixed: prices keep their two decimals."),
     ],
   },
 };

@@ -71,7 +71,7 @@ pub fn batches(home: &Home) -> Result<Vec<Batch>> {
     Ok(batches)
 }
 
-/// As `current` shows them.
+/// Visits a batch's items. One that lost its supervisor is shown as failed.
 pub fn each_item(home: &Home, batch: &Batch, mut visit: impl FnMut(Agent) -> Result<()>) -> Result<()> {
     batch.each_item(|item| visit(as_current(home, item)))?.iter().for_each(|warning| output::complain(warning));
     Ok(())

@@ -81,7 +81,7 @@ pub async fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
         super::report::print_configuration_and_log(home)?;
     }
     let problems: Vec<_> = checks.iter().filter(|check| !check.ok).map(|check| check.check).collect();
-    ensure!(problems.is_empty(), "to mend: {}", problems.join(", "));
+    ensure!(problems.is_empty(), "to fix: {}", problems.join(", "));
     Ok(())
 }
 

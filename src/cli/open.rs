@@ -38,7 +38,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     env.set("PI_CODING_AGENT_DIR", home.agent_dir.to_string_lossy());
     if !args.here && panes::find_host(&Config::read(home)?).is_some() {
         let runtime = Runtime { env, pi: None };
-        Client::call(home, &agent.parent, request::Lend { agent: agent.id.clone(), runtime, trust: None }).await?;
+        Client::call(home, &agent.parent, request::AwaitPane { agent: agent.id.clone(), runtime, trust: None }).await?;
         let host = panes::take_over(home, &agent)?.unwrap_or_default();
         return output::print(format!("Opened {} in a new {host} pane. Quit that Pi to hand it back.", agent.name));
     }
@@ -47,9 +47,9 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         "`offshoot open` needs a terminal. From a script, use `offshoot send`."
     );
     let lock = take_lock(&agent).await?;
-    let Handover { mut record, folder, env: lent } =
+    let Handover { mut record, folder, env: left_for_pane } =
         Client::call(home, &agent.parent, request::TakeOver { agent: agent.id.clone() }).await?;
-    let env = lent.map_or(env.clone(), |lent| lent.in_terminal_of(&env));
+    let env = left_for_pane.map_or(env.clone(), |left| left.in_terminal_of(&env));
     commands::refresh_or_keep(home, &mut record.spec, &env).iter().for_each(|warning| output::tell(warning));
     let visited = visit(&Agent { folder, ..record }, env, &lock).await;
     drop(lock);
@@ -93,9 +93,9 @@ async fn visit(agent: &Agent, env: Env, lock: &OpenLock) -> Result<()> {
     }
     // Only what the set-up left running has the agent's mark. What the user started in Pi is theirs.
     if agent.spec.setup.is_some()
-        && let Some(leftovers) = sweep::sweep(vec![agent.id.clone()], None).await
+        && let Some(sweep_failure) = sweep::sweep(vec![agent.id.clone()], None).await
     {
-        output::complain(&note::leftovers(&leftovers));
+        output::complain(&note::sweep_failure(&sweep_failure));
     }
     outcome
 }

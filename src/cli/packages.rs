@@ -20,7 +20,7 @@ pub fn installed(home: &Home) -> Result<Vec<Package>> {
             continue;
         }
         let settings: Value =
-            serde_json::from_str(&read_text(&file)?).with_context(|| format!("Mend {}", file.display()))?;
+            serde_json::from_str(&read_text(&file)?).with_context(|| format!("Fix {}", file.display()))?;
         for entry in settings["packages"].as_array().into_iter().flatten() {
             let Some(source) = entry.as_str().or(entry["source"].as_str()) else { continue };
             let folder = folder_of(source, &root);

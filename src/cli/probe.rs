@@ -36,7 +36,7 @@ pub async fn probe(home: &Home, cwd: &Path, model_names: &[String]) -> Result<Ca
     if answer.is_ok() {
         tokio::time::timeout(EXIT_GRACE, process.exit()).await.ok();
     }
-    process.end().await.iter().for_each(|leftovers| output::complain(&note::leftovers(leftovers)));
+    process.end().await.iter().for_each(|sweep_failure| output::complain(&note::sweep_failure(sweep_failure)));
     let problem = match answer {
         Ok(Ok(Some(caller))) => return Ok(caller),
         Ok(Err(error)) => return Err(error),

@@ -35,7 +35,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     let mut model = None;
     if let Some(name) = args.model {
         let caller = probe::probe(home, &agent.spec.cwd, std::slice::from_ref(&name)).await?;
-        // It holds the route to the new model.
+        // The probed Pi's environment holds the route to the new model.
         runtime = caller.runtime.clone();
         model = Some(ModelSwitch { name, caller });
     }

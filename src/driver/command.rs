@@ -30,7 +30,7 @@ pub struct Launch {
     /// 0 is none.
     pub turn_limit: u32,
     /// Started before its task is known, and before the call for it has been allowed.
-    pub is_early: bool,
+    pub is_prestart: bool,
     /// The agent's name, if this is an interactive Pi for the user.
     pub taken_over: Option<String>,
 }
@@ -47,7 +47,7 @@ impl Launch {
             session_file: agent.session_file(),
             prompt_file: agent.folder.join(crate::store::PROMPT),
             turn_limit: agent.runs.last().map_or(0, |run| run.limits.turns),
-            is_early: false,
+            is_prestart: false,
             taken_over: None,
         }
     }
@@ -104,7 +104,7 @@ impl Launch {
             Trust::Unasked => None,
         });
         env.apply_to(command.as_std_mut());
-        if self.is_early && !self.uses_worker() {
+        if self.is_prestart && !self.uses_worker() {
             // First, since it holds back the extensions that follow.
             command.args(self.own_extension("stand-by.ts"));
         }
@@ -136,7 +136,7 @@ impl Launch {
         let mut command = self.pi(role, &self.own_env());
         command.current_dir(&self.cwd);
         command.args(["--provider", &spec.provider, "--model", &self.model_argument(), "--thinking", &spec.thinking]);
-        // Pi creates its session folder at once, so name one that exists: an unused early start leaves no trace.
+        // Pi creates its session folder at once, so name one that exists: an unused prestart leaves no trace.
         command.arg("--session").arg(&self.session_file).arg("--session-dir").args(self.prompt_file.parent());
         if let Some(equipment) = self.equipment() {
             command.args(self.own_extension("equip.ts")).env(EQUIPMENT_VARIABLE, json!(equipment).to_string());

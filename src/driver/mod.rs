@@ -19,7 +19,7 @@ pub use run::{Break, Command, Ending, Reporter, Run, Subscription};
 pub use worker::Workers;
 
 use crate::ipc::framing::{Bounds, Line, Lines};
-use crate::model::{LeftBehind, Leftovers};
+use crate::model::{LeftRunning, SweepFailure};
 use crate::os::{
     clock::{BEAT, within},
     process::Process,
@@ -116,13 +116,13 @@ impl Child {
     }
 
     /// What its commands have left running.
-    pub fn survey(&self) -> impl Future<Output = LeftBehind> + use<> {
+    pub fn survey(&self) -> impl Future<Output = LeftRunning> + use<> {
         let (marker, root) = (self.marker.clone(), self.own_process());
         async move { sweep::survey(&marker, root).await }
     }
 
     /// Ends only that.
-    pub fn end_commands(&self) -> impl Future<Output = Option<Leftovers>> + use<> {
+    pub fn end_commands(&self) -> impl Future<Output = Option<SweepFailure>> + use<> {
         let (marker, root) = (self.marker.clone(), self.own_process());
         async move { sweep::sweep_around(&marker, root).await }
     }
@@ -153,14 +153,14 @@ impl Child {
     }
 
     /// Ends the child and all that it started. With `gently`, Pi first gets time to do so itself.
-    pub async fn end(self, gently: bool) -> Option<Leftovers> {
+    pub async fn end(self, gently: bool) -> Option<SweepFailure> {
         let markers = vec![self.marker.clone()];
         self.end_with(markers, gently).await
     }
 
     /// For a run that has finished without a command. In the worker nothing else gets its marker, which saves a scan
     /// of every process: the dearest step of a batch's item.
-    pub async fn end_unmarked(self, gently: bool) -> Option<Leftovers> {
+    pub async fn end_unmarked(self, gently: bool) -> Option<SweepFailure> {
         if let Host::Own(_) = self.host {
             return self.end(gently).await;
         }
@@ -169,11 +169,11 @@ impl Child {
     }
 
     /// For a child that was never given a command. It spares whatever else carries the agent's marker.
-    pub async fn end_alone(self) -> Option<Leftovers> {
+    pub async fn end_alone(self) -> Option<SweepFailure> {
         self.end_with(Vec::new(), false).await
     }
 
-    async fn end_with(mut self, markers: Vec<String>, gently: bool) -> Option<Leftovers> {
+    async fn end_with(mut self, markers: Vec<String>, gently: bool) -> Option<SweepFailure> {
         self.await_login(LONGEST_REFRESH).await;
         let Child { input, mut output, host, .. } = self;
         let drained = async { while let Ok(Some(_)) = output.next().await {} };
@@ -198,8 +198,8 @@ impl Child {
                 }
                 // A worker that is still booting must not get the task later.
                 link.abort();
-                let leftovers = if markers.is_empty() { None } else { sweep::sweep(markers, None).await };
-                worker.release().await.or(leftovers)
+                let sweep_failure = if markers.is_empty() { None } else { sweep::sweep(markers, None).await };
+                worker.release().await.or(sweep_failure)
             }
         }
     }

@@ -136,7 +136,7 @@ impl Run {
         self.flush().await;
     }
 
-    /// Gives the agent a failed check to mend.
+    /// Gives the agent a failed check to fix.
     pub fn send_back(&mut self, text: String) {
         self.conversation.answer.prompted = Prompted::ByCheck;
         self.obey(Command::Prompt(Message { id: new_id(), text, ..Message::default() }));

@@ -4,7 +4,7 @@
 use super::login::Login;
 use super::{EXIT_GRACE, Launch};
 use crate::ipc::address::socket_name;
-use crate::model::Leftovers;
+use crate::model::SweepFailure;
 use crate::os::platform::{is_socket_gone, socket_path};
 use crate::os::process::Process;
 use crate::protocol::WORKER_LISTENING;
@@ -61,14 +61,14 @@ impl Workers {
         self.kept().get_or_insert_default();
     }
 
-    pub fn stop_keeping(&self) -> impl Future<Output = Option<Leftovers>> + use<> {
+    pub fn stop_keeping(&self) -> impl Future<Output = Option<SweepFailure>> + use<> {
         let kept = self.kept().take().unwrap_or_default();
         async {
-            let mut leftovers = None;
+            let mut sweep_failure = None;
             for worker in kept {
-                leftovers = worker.release().await.or(leftovers);
+                sweep_failure = worker.release().await.or(sweep_failure);
             }
-            leftovers
+            sweep_failure
         }
     }
 
@@ -141,7 +141,7 @@ impl Worker {
     }
 
     /// The last user ends the worker.
-    pub(super) async fn release(self: Arc<Worker>) -> Option<Leftovers> {
+    pub(super) async fn release(self: Arc<Worker>) -> Option<SweepFailure> {
         let Worker { process, stdin, origin, .. } = Arc::into_inner(self)?;
         if !process.has_exited() {
             Login::of(&origin).stored().await;

@@ -1,7 +1,7 @@
 //! `config.json`. The doc comments on its keys become `config.schema.json`.
 
 use super::projects::Commands;
-use super::salvage::Remains;
+use super::salvage::Salvaged;
 use super::{Home, expand, read_text};
 use crate::model::{LimitOverrides, RunLimits, Slots, WorktreeFrom};
 use crate::protocol::{Activity, Viewer};
@@ -196,7 +196,7 @@ impl Config {
     pub fn read(home: &Home) -> Result<Config> {
         let Some(file) = home.existing("config.json") else { return Ok(Config::default()) };
         let name = file.display().to_string();
-        let mut config = Config::parse(&read_text(&file)?).with_context(|| format!("Mend {name}"))?;
+        let mut config = Config::parse(&read_text(&file)?).with_context(|| format!("Fix {name}"))?;
         config.warnings =
             config.warnings.iter().map(|key| format!("{name}: the key {key} is unknown, and ignored.")).collect();
         Ok(Config { file: Some(file), ..config })
@@ -206,14 +206,14 @@ impl Config {
     pub fn salvage(home: &Home) -> Config {
         let file = home.existing("config.json");
         let bytes = file.as_ref().and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
-        let remains = Remains::of(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'));
+        let salvaged = Salvaged::of(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'));
         Config {
-            storage_dir: remains.get("storageDir"),
-            on_quit: remains.get("onQuit").unwrap_or_default(),
-            keep_running: remains.get("keepRunning").unwrap_or_default(),
+            storage_dir: salvaged.get("storageDir"),
+            on_quit: salvaged.get("onQuit").unwrap_or_default(),
+            keep_running: salvaged.get("keepRunning").unwrap_or_default(),
             limits: Limits {
-                concurrent_agents: remains.get("concurrentAgents"),
-                concurrent_forks: remains.get("concurrentForks"),
+                concurrent_agents: salvaged.get("concurrentAgents"),
+                concurrent_forks: salvaged.get("concurrentForks"),
                 ..Limits::default()
             },
             file,

@@ -6,10 +6,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// Each key that has a string, a number or a list of strings, with how deep it seems to be nested.
-pub struct Remains(Vec<(i32, String, Value)>);
+pub struct Salvaged(Vec<(i32, String, Value)>);
 
-impl Remains {
-    pub fn of(text: &str) -> Remains {
+impl Salvaged {
+    pub fn of(text: &str) -> Salvaged {
         let mut depth = 0;
         let mut found = Vec::new();
         let tokens = tokens(text);
@@ -33,7 +33,7 @@ impl Remains {
                 _ => {}
             }
         }
-        Remains(found)
+        Salvaged(found)
     }
 
     /// The outermost value of `key`; of equals the last, as in a file that parses.

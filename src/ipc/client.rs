@@ -16,7 +16,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A supervisor that works is never silent for this long.
 const SILENCE: Duration = Duration::from_secs(15);
-/// It may first have to end what a dead one left.
+/// A new supervisor may first have to end what a dead one left.
 const START: Duration = Duration::from_secs(60);
 
 const MAX_FRAME_MIB: usize = 64;

@@ -37,7 +37,7 @@ pub fn find_extension(name: &str, base: &Path, home: &Home, cwd: &Path, trust: T
     match packages.chain(paths.into_iter().flatten()).find(|path| path.exists()) {
         Some(path) => Ok(path.to_string_lossy().into_owned()),
         None if is_path => {
-            Err(anyhow!("The extension {name} does not exist at {}. Mend the path.", expand(name, base).display()))
+            Err(anyhow!("The extension {name} does not exist at {}. Fix the path.", expand(name, base).display()))
         }
         None => Err(anyhow!(
             "The extension {name} is not installed. Run `pi install npm:{package}`, or give a path. Installed: {}.",

@@ -13,8 +13,8 @@ const ERROR_BYTES: usize = 4000;
 /// Refuses a schema that no answer could be checked against.
 pub fn read(file: &Path) -> Result<Value> {
     let text = read_text(file).context("Cannot read the schema")?;
-    let schema = serde_json::from_str(&text).with_context(|| format!("Mend {}, which is not JSON", file.display()))?;
-    compile(&schema).with_context(|| format!("Mend the schema in {}", file.display()))?;
+    let schema = serde_json::from_str(&text).with_context(|| format!("Fix {}, which is not JSON", file.display()))?;
+    compile(&schema).with_context(|| format!("Fix the schema in {}", file.display()))?;
     Ok(schema)
 }
 

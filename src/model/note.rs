@@ -45,8 +45,10 @@ pub enum Note {
     StderrUnsaved {
         error: String,
     },
-    LeftBehind(LeftBehind),
-    Leftovers(Leftovers),
+    #[serde(rename = "leftBehind")]
+    LeftRunning(LeftRunning),
+    #[serde(rename = "leftovers")]
+    SweepFailure(SweepFailure),
     Workspace(super::WorkspaceNote),
     /// Only its text was kept: by format 1, or by the parent's session.
     Text(String),
@@ -54,7 +56,7 @@ pub enum Note {
 
 /// The names of the programs that an agent's commands left running.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct LeftBehind {
+pub struct LeftRunning {
     pub ended: Vec<String>,
     pub spared: Vec<String>,
 }
@@ -62,7 +64,7 @@ pub struct LeftBehind {
 /// Why processes of an agent may still be running.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Leftovers {
+pub enum SweepFailure {
     Unknown { error: String },
     Survived { pids: Vec<u32> },
 }

@@ -146,7 +146,7 @@ impl Spec {
         self.tools.as_ref().is_some_and(|tools| tools.iter().all(|tool| READ_ONLY_TOOLS.contains(&tool.as_str())))
     }
 
-    /// Also as part of a package or folder.
+    /// Whether it loads this file, by itself or as part of a package or folder.
     pub fn loads_extension(&self, file: &str) -> bool {
         self.extensions.iter().any(|own| Path::new(file).starts_with(own))
     }

@@ -3,7 +3,7 @@
 use super::marks;
 use super::services::CommandLine;
 use super::settings::{MARKER, run_job_marker, settings};
-use crate::model::LeftBehind;
+use crate::model::LeftRunning;
 use crate::protocol::{OWN_PANE_VARIABLE, PANE_NAMES};
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -149,11 +149,11 @@ impl Census {
         self.line(process).find(|one| is_root(one) || is_orphan(one)).is_some_and(is_root)
     }
 
-    pub fn left_behind(&self, root: Option<Identity>) -> LeftBehind {
+    pub fn left_running(&self, root: Option<Identity>) -> LeftRunning {
         let is_topmost = |service: &&Process| self.parent(service).is_none_or(|parent| !self.is_spared(parent));
         let services = self.services.keys().filter_map(|pid| self.system.process(*pid)).filter(is_topmost);
         let ended = self.to_end().filter(|process| !self.is_part_of(root, process));
-        LeftBehind { ended: names(ended), spared: names(services) }
+        LeftRunning { ended: names(ended), spared: names(services) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::sweep::{self, MARKER};
 use super::{marks, platform};
-use crate::model::Leftovers;
+use crate::model::SweepFailure;
 use crate::wording::text;
 use anyhow::{Context, Result};
 use std::collections::VecDeque;
@@ -121,7 +121,7 @@ impl Process {
     }
 
     /// Ends it, if it is still there, and all that it started.
-    pub async fn end(&self) -> Option<Leftovers> {
+    pub async fn end(&self) -> Option<SweepFailure> {
         sweep::sweep(vec![self.marker.clone()], self.root).await
     }
 }

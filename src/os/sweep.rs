@@ -6,7 +6,7 @@ pub use super::census::Identity;
 use super::census::{Census, identity};
 use super::marks;
 pub use super::settings::{MARKER, Settings, configure};
-use crate::model::{LeftBehind, Leftovers};
+use crate::model::{LeftRunning, SweepFailure};
 use anyhow::Result;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -27,39 +27,39 @@ async fn with_census<T: Send + 'static>(
 }
 
 /// What a sweep would now end and spare, besides the child Pi `root`. If that cannot be told, the sweep says so.
-pub async fn survey(agent: &str, root: Option<Identity>) -> LeftBehind {
-    let look = move |census: Census| census.left_behind(root);
+pub async fn survey(agent: &str, root: Option<Identity>) -> LeftRunning {
+    let look = move |census: Census| census.left_running(root);
     with_census(&[agent.to_owned()], root.into_iter().collect(), look).await.unwrap_or_default()
 }
 
 /// SIGTERM, then SIGKILL, until none is left. `root` counts as ours even if a launcher cleared its environment.
-pub async fn sweep(agents: Vec<String>, root: Option<Identity>) -> Option<Leftovers> {
-    let leftovers = end(&agents, root, None).await;
-    if leftovers.is_none() {
+pub async fn sweep(agents: Vec<String>, root: Option<Identity>) -> Option<SweepFailure> {
+    let sweep_failure = end(&agents, root, None).await;
+    if sweep_failure.is_none() {
         marks::forget(&agents);
     }
-    leftovers
+    sweep_failure
 }
 
 /// The same, but the child Pi `root` is left to run.
-pub async fn sweep_around(agent: &str, root: Option<Identity>) -> Option<Leftovers> {
+pub async fn sweep_around(agent: &str, root: Option<Identity>) -> Option<SweepFailure> {
     end(&[agent.to_owned()], root, root).await
 }
 
-async fn end(agents: &[String], root: Option<Identity>, kept: Option<Identity>) -> Option<Leftovers> {
+async fn end(agents: &[String], root: Option<Identity>, kept: Option<Identity>) -> Option<SweepFailure> {
     let mut known: HashSet<Identity> = root.into_iter().collect();
     let mut first_signal = None::<Instant>;
     loop {
         let waited = first_signal.map(|at| at.elapsed());
         let signal = waited.map_or(Some(Signal::Term), |waited| (waited > TERM_GRACE).then_some(Signal::Kill));
         known = match with_census(agents, known, move |census| (send(&census, signal, kept), census.error)).await {
-            Ok((left, error)) if left.is_empty() => return error.map(|error| Leftovers::Unknown { error }),
+            Ok((left, error)) if left.is_empty() => return error.map(|error| SweepFailure::Unknown { error }),
             Ok((left, _)) => left,
-            Err(error) => return Some(Leftovers::Unknown { error: error.to_string() }),
+            Err(error) => return Some(SweepFailure::Unknown { error: error.to_string() }),
         };
         if waited.is_some_and(|waited| waited > GIVE_UP) {
             tracing::warn!(count = known.len(), "processes could not be ended");
-            return Some(Leftovers::Survived { pids: known.iter().map(|identity| identity.0.as_u32()).collect() });
+            return Some(SweepFailure::Survived { pids: known.iter().map(|identity| identity.0.as_u32()).collect() });
         }
         first_signal.get_or_insert_with(Instant::now);
         // They are not our children, so there is no exit to wait on.

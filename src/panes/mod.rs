@@ -149,7 +149,7 @@ pub fn open(home: &Home, request: PaneRequest, on_asking: impl FnOnce(&'static s
     })
 }
 
-/// Runs `offshoot open` in a pane, where it finds the environment that was lent. `None` if no host applies.
+/// Runs `offshoot open` in a pane, where it finds the environment that was left for it. `None` if no host applies.
 pub fn take_over(home: &Home, agent: &Agent) -> Result<Option<&'static str>> {
     let Some((host, program)) = find_host(&Config::read(home)?) else { return Ok(None) };
     let pane = Pane {

@@ -72,7 +72,7 @@ pub struct LandTarget {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub enum LandOutcome {
-    /// Also if there was nothing to do.
+    /// The action succeeded, or had nothing to do.
     Done,
     /// Refused, until the user confirms it.
     NeedsForce,

@@ -72,12 +72,12 @@ requests! {
     /// The name of the model that a template asks for, which only a Pi can resolve.
     TemplateModel { template: String, cwd: PathBuf, trust: Trust } -> Option<String>;
     /// The model has begun to write the spawn call `call`. It has a `name` once only the message is left to write.
-    Anticipate { call: String, name: Option<String>, options: SpawnOptions, caller: Caller } -> ();
+    PrestartSpawn { call: String, name: Option<String>, options: SpawnOptions, caller: Caller } -> ();
     /// The task for a fork is being written. `tip` is the last entry in `snapshot`.
-    AnticipateFork { call: String, snapshot: PathBuf, tip: Option<String>, fork: model::Fork, caller: Caller } -> ();
+    PrestartFork { call: String, snapshot: PathBuf, tip: Option<String>, fork: model::Fork, caller: Caller } -> ();
     /// A message to an agent is being written. The reply is false if it is too soon to tell what that will start.
-    AnticipateResume { call: String, target: String, runtime: Runtime, trust: Trust } -> bool;
-    /// These calls were anticipated, and have been made or never will be.
+    PrestartResume { call: String, target: String, runtime: Runtime, trust: Trust } -> bool;
+    /// These calls were prestarted, and have been made or never will be.
     Abandon { calls: Vec<String> } -> ();
     Spawn {
         run: RunId,
@@ -146,7 +146,7 @@ requests! {
     CommitMessage { agent: model::AgentAddress } -> Text;
     Reconnect { agent: AgentId, repository: PathBuf } -> ();
     /// Leaves what a run would start with for the `offshoot open` that is about to take this agent over.
-    Lend { agent: AgentId, runtime: Runtime, trust: Option<Trust> } -> ();
+    AwaitPane { agent: AgentId, runtime: Runtime, trust: Option<Trust> } -> ();
     /// From the holder of the agent's lock.
     TakeOver { agent: AgentId } -> Handover;
     /// After the lock was given up.

@@ -42,6 +42,6 @@ pub struct Handover {
     #[cfg_attr(test, ts(type = "unknown"))]
     pub record: Agent,
     pub folder: PathBuf,
-    /// The environment that was lent, if any.
+    /// The environment that was left for it, if any.
     pub env: Option<super::Env>,
 }

@@ -35,7 +35,7 @@ pub(super) fn new_run(message: &Message, anchors: Vec<String>, limits: RunLimits
     }
 }
 
-/// The same for an agent that has run before.
+/// The run that this message starts in an agent that has run before.
 pub(super) fn next_run(message: &Message, anchors: Vec<String>, limits: RunLimits) -> Run {
     let mut run = new_run(message, anchors, limits);
     if message.by != Actor::Model {
@@ -108,7 +108,7 @@ impl Parent {
     }
 
     fn is_taken(&self, name: &str) -> bool {
-        self.let_go.has_name(name) || self.agents().any(|agent| agent.name == name)
+        self.unloaded.has_name(name) || self.agents().any(|agent| agent.name == name)
     }
 
     pub fn plan_spawn(&self, client: ClientId, mut agent: Agent, submission: Submission) -> Result<Agent> {

@@ -93,7 +93,7 @@ impl Parent {
         }
     }
 
-    /// They have a file of their own, so the record is not saved.
+    /// The changes have a file of their own, so the record is not saved.
     pub(super) fn set_changes(&mut self, id: &str, changes: Option<ChangesBrief>) {
         if let Some(agent) = self.agents.get_mut(id) {
             agent.changes = changes;

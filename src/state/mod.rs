@@ -32,7 +32,7 @@ pub use group::Offer;
 pub use line::{Line, Need};
 pub use occupation::check_not_taken_over;
 pub use prestart::Prestart;
-pub use recall::LetGo;
+pub use recall::Unloaded;
 pub use signals::*;
 pub use stacking::check_first;
 pub use take_over::PaneLaunch;
@@ -48,9 +48,9 @@ use std::sync::Arc;
 
 /// What a supervisor finds as it starts.
 #[derive(Default)]
-pub struct Inheritance {
+pub struct Restored {
     pub agents: Vec<Agent>,
-    pub let_go: LetGo,
+    pub unloaded: Unloaded,
     /// Results that the parent's session holds, although they are not stored as acknowledged.
     pub recorded: BTreeSet<RunId>,
     /// The Pi that started this supervisor, if one did.
@@ -60,7 +60,7 @@ pub struct Inheritance {
 pub struct Parent {
     agents: BTreeMap<AgentId, Agent>,
     occupied: Occupations,
-    let_go: LetGo,
+    unloaded: Unloaded,
     /// Each belongs to the command that feeds it, and ends with it.
     groups: BTreeMap<ClientId, group::Group>,
     life: life::Life,
@@ -77,13 +77,13 @@ pub struct Parent {
 }
 
 impl Parent {
-    pub fn restore(found: Inheritance, slots: Slots, now: Now) -> (Parent, Vec<Effect>) {
-        let Inheritance { agents, let_go, recorded, starter } = found;
+    pub fn restore(found: Restored, slots: Slots, now: Now) -> (Parent, Vec<Effect>) {
+        let Restored { agents, unloaded, recorded, starter } = found;
         let taken_over = agents.iter().filter(|agent| agent.taken_over_at.is_some());
         let mut parent = Parent {
             occupied: Occupations(taken_over.map(|agent| (agent.id.clone(), Occupation::TakenOver)).collect()),
             agents: agents.into_iter().map(|agent| (agent.id.clone(), agent)).collect(),
-            let_go,
+            unloaded,
             groups: BTreeMap::new(),
             life: life::Life::Serving,
             queue: VecDeque::new(),

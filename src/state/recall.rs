@@ -1,4 +1,4 @@
-//! A batch has more items than memory should hold, so a settled one is let go, and recalled when it is named.
+//! A batch has more items than memory should hold, so a settled one is unloaded, and recalled when it is named.
 
 use super::Parent;
 use super::occupation::Occupation;
@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 /// What still counts of the agents that are only on disk.
 #[derive(Default)]
-pub struct LetGo {
+pub struct Unloaded {
     cost: f64,
     name_hashes: HashSet<u64>,
 }
@@ -17,7 +17,7 @@ fn hash(name: &str) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
 }
 
-impl LetGo {
+impl Unloaded {
     pub fn add(&mut self, agent: &Agent) {
         self.cost += agent.cost();
         self.name_hashes.insert(hash(&agent.name));
@@ -33,24 +33,24 @@ impl Parent {
         self.agents.contains_key(id)
     }
 
-    /// For an agent that was let go, and so has no run under way.
+    /// For an agent that was unloaded, and so has no run under way.
     pub fn recall(&mut self, agent: Agent) {
         if !self.knows(&agent.id) && !self.occupied.0.contains_key(&agent.id) {
             if agent.taken_over_at.is_some() {
                 self.occupy(&agent.id, Occupation::TakenOver);
             }
-            self.let_go.cost -= agent.cost();
-            self.let_go.name_hashes.remove(&hash(&agent.name));
+            self.unloaded.cost -= agent.cost();
+            self.unloaded.name_hashes.remove(&hash(&agent.name));
             self.agents.insert(agent.id.clone(), agent);
         }
     }
 
     pub(super) fn cost(&self) -> f64 {
-        (self.let_go.cost + self.agents().map(Agent::cost).sum::<f64>()).max(0.0)
+        (self.unloaded.cost + self.agents().map(Agent::cost).sum::<f64>()).max(0.0)
     }
 
     /// Drops the agents whose results are delivered, and that no running agent has to be compared with for overlaps.
-    pub fn let_go(&mut self, is_stored: impl Fn(&str) -> bool) {
+    pub fn unload(&mut self, is_stored: impl Fn(&str) -> bool) {
         let running = self.agents().map(Agent::run).filter(|run| run.status() == Status::Running);
         let oldest_start = running.filter_map(|run| run.started_at).min();
         let may_overlap = |agent: &Agent| {
@@ -66,7 +66,7 @@ impl Parent {
         let unneeded = self.agents().filter(|agent| !is_needed(agent) && is_stored(&agent.id));
         for id in unneeded.map(|agent| agent.id.clone()).collect::<Vec<AgentId>>() {
             let agent = self.forget(&id);
-            self.let_go.add(&agent);
+            self.unloaded.add(&agent);
         }
     }
 }

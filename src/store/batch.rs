@@ -1,6 +1,6 @@
 //! A batch: `batch.json` in a parent's folder, beside an agent for each item.
 
-use super::{each_in, is_batch, read_record, subfolders};
+use super::{each_in, is_batch, subfolders};
 use crate::model::{Agent, Millis, derived_id};
 use crate::os::files;
 use anyhow::{Context, Result, ensure};

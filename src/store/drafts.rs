@@ -1,4 +1,4 @@
-//! The folder of an agent that has been started early and is not accepted yet. Its draft says what to clean up
+//! The folder of an agent that has been prestarted and is not accepted yet. Its draft says what to clean up
 //! should the supervisor die.
 
 use super::{RECORD, subfolders};

@@ -111,7 +111,7 @@ impl Stored {
         Stored::of_parent_with(storage, parent, |_| {})
     }
 
-    /// The same, and `left_out` sees the other items.
+    /// Reads as `of_parent` does, and shows `left_out` the items that it skips.
     pub fn of_parent_with(storage: &Path, parent: &str, left_out: impl FnMut(&Agent)) -> Result<Stored> {
         Stored::read([storage.join(parent_key(parent))], left_out)
     }

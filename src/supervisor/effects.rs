@@ -71,7 +71,7 @@ impl Supervisor {
                 Effect::KeepWorker(true) => self.workers.keep_between_runs(),
                 Effect::KeepWorker(false) => {
                     let released = self.workers.stop_keeping();
-                    self.in_background(async { released.await.as_ref().map(note::leftovers) }, Self::warn_if_any);
+                    self.in_background(async { released.await.as_ref().map(note::sweep_failure) }, Self::warn_if_any);
                 }
                 Effect::Owner { client, owns } => {
                     tracing::info!(client, owns, "right to deliver");
@@ -140,7 +140,7 @@ impl Supervisor {
         tracing::info!(
             agent = id,
             run = agent.run().id,
-            early = prestart.is_some(),
+            prestarted = prestart.is_some(),
             shared = launch.uses_worker(),
             "run started"
         );

@@ -79,7 +79,7 @@ impl Supervisor {
         });
     }
 
-    /// The same for work that blocks.
+    /// Runs `work` on a thread where it may block, and then `sequel` on the supervisor's task.
     fn in_thread<T: Send + 'static>(
         &mut self,
         work: impl FnOnce() -> T + Send + 'static,
@@ -138,7 +138,7 @@ impl Supervisor {
         }
         self.perform(effects);
         if has_any_gone {
-            self.let_go_of_delivered_items();
+            self.unload_delivered_items();
         }
     }
 

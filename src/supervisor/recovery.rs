@@ -18,7 +18,7 @@ pub fn take_lease(home: &Home, parent: &str) -> Result<Option<Lease>> {
 pub(super) async fn clean_up(home: &Home, config: &Config, parent: &str) -> Result<Vec<String>> {
     let storage = config.storage(home);
     let markers = [store::ids(&storage, parent)?, vec![parent_key(parent)]].concat();
-    let mut warnings = Vec::from_iter(sweep(markers, None).await.as_ref().map(note::leftovers));
+    let mut warnings = Vec::from_iter(sweep(markers, None).await.as_ref().map(note::sweep_failure));
     for draft in drafts::of_parent(&storage, parent)? {
         warnings.extend(remove_draft(&draft).err().map(|error| format!("{error:#}")));
     }

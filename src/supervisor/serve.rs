@@ -10,7 +10,7 @@ use crate::model::{AgentId, Status, parent_key};
 use crate::os::platform::Terminations;
 use crate::os::{clock::WakingClock, log, marks, sweep, wall_clock};
 use crate::protocol::{Env, Frame};
-use crate::state::{ClientId, Inheritance, Input, LetGo, Now, Parent, Progress};
+use crate::state::{ClientId, Input, Now, Parent, Progress, Restored, Unloaded};
 use crate::store::{Stored, lease::Lease, ledger};
 use anyhow::Result;
 use interprocess::local_socket::{tokio::Listener, tokio::Stream, tokio::prelude::*};
@@ -41,9 +41,9 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
     marks::shed();
     let logging = log::start(&home.log());
     let config = Config::read_or_salvage(&home);
-    let mut let_go = LetGo::default();
+    let mut unloaded = Unloaded::default();
     let Stored { mut agents, mut warnings } =
-        Stored::of_parent_with(&config.storage(&home), &parent, |item| let_go.add(item))?;
+        Stored::of_parent_with(&config.storage(&home), &parent, |item| unloaded.add(item))?;
     warnings.extend(logging.err().map(|error| format!("Cannot write {}: {error}.", home.log().display())));
     let predecessor_died = lease.clear_predecessor(&home, &parent)?;
     tracing::info!(
@@ -59,7 +59,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
     let (listener, endpoint, scratch) = listener::open()?;
     lease.publish(&endpoint)?;
 
-    let found = Inheritance { recorded: ledger::catch_up(&mut agents), agents, let_go, starter };
+    let found = Restored { recorded: ledger::catch_up(&mut agents), agents, unloaded, starter };
     let (state, effects) = Parent::restore(found, config.slots(), Now { wall: wall_clock(), steady: 0 });
     let idle =
         Duration::from_millis(std::env::var("OFFSHOOT_IDLE_MS").ok().and_then(|ms| ms.parse().ok()).unwrap_or(IDLE_MS));

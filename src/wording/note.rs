@@ -1,7 +1,7 @@
 //! What a result tells besides its answer.
 
 use super::{Reader, text, workspace};
-use crate::model::{Agent, LeftBehind, Leftovers, Note};
+use crate::model::{Agent, LeftRunning, Note, SweepFailure};
 
 pub fn describe(note: &Note, agent: &Agent, reader: Reader) -> String {
     match note {
@@ -22,8 +22,8 @@ pub fn describe(note: &Note, agent: &Agent, reader: Reader) -> String {
         }
         Note::AnswerUnsaved { error } => format!("{error}. At most the first 40 KiB of the answer follow."),
         Note::StderrUnsaved { error } => format!("{error}."),
-        Note::LeftBehind(programs) => left_behind(programs),
-        Note::Leftovers(processes) => leftovers(processes),
+        Note::LeftRunning(programs) => left_running(programs),
+        Note::SweepFailure(processes) => sweep_failure(processes),
         Note::Workspace(note) => workspace::note(note, agent, reader),
         Note::Text(text) => text.clone(),
     }
@@ -32,14 +32,14 @@ pub fn describe(note: &Note, agent: &Agent, reader: Reader) -> String {
 /// Whether a card shows the note even while it is folded.
 pub fn is_warning(note: &Note) -> bool {
     match note {
-        Note::NoFinalAnswer | Note::Overlap { .. } | Note::LeftBehind(_) | Note::Leftovers(_) => true,
+        Note::NoFinalAnswer | Note::Overlap { .. } | Note::LeftRunning(_) | Note::SweepFailure(_) => true,
         Note::Workspace(note) => workspace::is_warning(note),
         Note::Text(text) => text.starts_with("Warning"),
         _ => false,
     }
 }
 
-fn left_behind(LeftBehind { ended, spared }: &LeftBehind) -> String {
+fn left_running(LeftRunning { ended, spared }: &LeftRunning) -> String {
     let sentences = [
         ("What it left running was ended with the run, and is not up", ended),
         ("These services that it started were left running", spared),
@@ -49,10 +49,10 @@ fn left_behind(LeftBehind { ended, spared }: &LeftBehind) -> String {
     sentences.collect::<Vec<_>>().join(" ")
 }
 
-pub fn leftovers(leftovers: &Leftovers) -> String {
-    match leftovers {
-        Leftovers::Unknown { error } => format!("Its processes could not be looked up: {error}"),
-        Leftovers::Survived { pids } => {
+pub fn sweep_failure(sweep_failure: &SweepFailure) -> String {
+    match sweep_failure {
+        SweepFailure::Unknown { error } => format!("Its processes could not be looked up: {error}"),
+        SweepFailure::Survived { pids } => {
             let pids = text::choices(pids.iter().map(u32::to_string));
             format!("These processes that it started could not be ended: {pids}.")
         }

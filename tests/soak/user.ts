@@ -44,7 +44,7 @@ export class User {
       if (messages.at(-1).text.includes("written")) this.writers.push({ name, at, contest });
       return "Implemented.";
     };
-    return [bash(`${contest} ${write} && touch broken && echo written`), report, bash("rm broken"), "Mended."];
+    return [bash(`${contest} ${write} && touch broken && echo written`), report, bash("rm broken"), "Fixed."];
   }
 
   /** The replies of an agent that starts tmux's server, in which the user then opens a session. */

@@ -1,12 +1,12 @@
 // Opens an agent as an interactive Pi: in a pane, or else in this terminal, as Pi opens an editor.
 import { runInTerminal, runVerb } from "../../link/binary.ts";
-import { lendElsewhere } from "../../link/elsewhere.ts";
+import { awaitPaneElsewhere } from "../../link/elsewhere.ts";
 import type { AgentView, Text } from "../../protocol.ts";
 import type { Desk } from "../desk.ts";
 
 export async function takeOver({ frame: { tui }, session, supervisor }: Desk, agent: AgentView): Promise<Text> {
   const { id, name } = agent;
-  await (agent.parent === session.id ? supervisor.lend(id) : lendElsewhere(session, agent));
+  await (agent.parent === session.id ? supervisor.awaitPane(id) : awaitPaneElsewhere(session, agent));
   const host = await runVerb<string | null>(["open-pane", id]);
   if (host) return { text: `Opened ${name} in a new ${host} pane. Quit that Pi to hand it back.` };
   tui.stop();

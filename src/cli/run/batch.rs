@@ -43,7 +43,7 @@ pub async fn run(order: Order) -> Result<()> {
     let mut line = StatusLine::new();
     if std::io::stdin().is_terminal() {
         output::complain("Reading items from the terminal, one on each line. Ctrl-D ends them.");
-        // It would be drawn over what is typed.
+        // The progress bar would be drawn over what is typed.
         line.is_shown = false;
     }
     let ctrl_c = follow::ctrl_c();

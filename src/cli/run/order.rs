@@ -24,7 +24,7 @@ const NO_PROVIDER: &str = "unknown";
 pub struct Args {
     /// The task; piped input is attached to it. Without it, or as -, stdin is the task
     pub task: Option<String>,
-    /// Only there to be refused in plain words.
+    /// Catches words after the task, so that they are refused with advice.
     #[arg(hide = true, value_parser = stray_word, value_name = "MORE")]
     _stray: Vec<String>,
     /// A name for the agent or the batch [default: from the task]

@@ -133,7 +133,7 @@ impl Parent {
             Some(member) => (member.offer, member.ticket) = (offer, Some(ticket)),
             None => group.members.push(Member { offer, ticket: Some(ticket), kind: None }),
         }
-        // It was being started as the stop came.
+        // The member was being started as the stop came.
         if is_stopped && self.agents.get(&id).is_some_and(Agent::is_active) {
             self.stop(&id, Cause::StoppedByUser);
         }

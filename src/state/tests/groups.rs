@@ -91,7 +91,7 @@ fn a_member_that_was_let_go_keeps_its_name_and_counts_against_the_budget() {
     end(&mut scene, "a", None);
     scene.step(Input::Acknowledge(vec!["a".into()]));
     let record = scene.parent.agent("a").clone();
-    scene.parent.let_go(|_| true);
+    scene.parent.unload(|_| true);
     assert_eq!((scene.parent.knows("a"), scene.parent.free_name("a", "id")), (false, "a-2".into()));
     assert!(has_ended(&offer(&mut scene, "b", 0), GroupEnd::BudgetUsed));
     scene.parent.recall(record);

@@ -52,6 +52,6 @@ fn a_dialog_is_declined_unless_the_owner_can_answer() {
 
 #[test]
 fn the_pi_that_started_the_supervisor_is_awaited_for_two_seconds() {
-    let found = Inheritance { starter: Some("host 1".into()), ..Inheritance::default() };
+    let found = Restored { starter: Some("host 1".into()), ..Restored::default() };
     assert_eq!(Parent::restore(found, SLOTS, at(500)).0.deadline(), Some(2500));
 }

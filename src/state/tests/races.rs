@@ -83,7 +83,7 @@ fn race_a_wait_against_automatic_delivery() {
 
 #[test]
 fn race_the_pi_that_restarts_a_supervisor_keeps_the_right_to_deliver() {
-    let found = || Inheritance { starter: Some("host 1".into()), ..Inheritance::default() };
+    let found = || Restored { starter: Some("host 1".into()), ..Restored::default() };
     let start = || Scene { parent: Parent::restore(found(), SLOTS, at(0)).0, now: 0 };
     let owns = |client| vec![Effect::Owner { client, owns: true }];
     let mut scene = start();

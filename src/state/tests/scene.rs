@@ -32,7 +32,7 @@ pub struct Scene {
 
 impl Scene {
     pub fn new() -> Scene {
-        let mut scene = Scene { parent: Parent::restore(Inheritance::default(), SLOTS, at(0)).0, now: 0 };
+        let mut scene = Scene { parent: Parent::restore(Restored::default(), SLOTS, at(0)).0, now: 0 };
         scene.attach(PI);
         scene
     }

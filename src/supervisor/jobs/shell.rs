@@ -5,7 +5,7 @@ use super::check_turn::CheckTurn;
 use crate::driver::Launch;
 use crate::environment;
 use crate::home::{Home, config::Config};
-use crate::model::{Activity, Agent, Caveat, Check, LeftBehind};
+use crate::model::{Activity, Agent, Caveat, Check, LeftRunning};
 use crate::os::job::{Job, marker_beside};
 use crate::os::{
     platform,
@@ -148,8 +148,8 @@ impl UserShell {
     }
 
     fn sweep(&self, markers: Vec<String>) {
-        if let Some(leftovers) = self.runtime.block_on(sweep(markers, None)) {
-            tracing::warn!(?leftovers, "a command has left processes");
+        if let Some(sweep_failure) = self.runtime.block_on(sweep(markers, None)) {
+            tracing::warn!(?sweep_failure, "a command has left processes");
         }
     }
 }
@@ -171,7 +171,7 @@ impl Shell for UserShell {
     }
 
     fn has_services(&self) -> bool {
-        self.runtime.block_on(survey(&services_marker(self.job.marker()), None)) != LeftBehind::default()
+        self.runtime.block_on(survey(&services_marker(self.job.marker()), None)) != LeftRunning::default()
     }
 
     fn end(&self, marker: &str) {

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_blocking};
 
-pub struct HeadStart {
+pub struct BootingChild {
     agent: Agent,
     is_new: bool,
     /// Makes the new worktree, if there is one.
@@ -33,17 +33,27 @@ async fn boot(agent: Agent, job: Option<Job>, launch: Launch, workers: Workers) 
         Some(job) => job.run(move |job| prestart::open(&mut Workspace::load(&agent, job)?)).await.ok()??.notes,
         None => Vec::new(),
     };
-    Some(Booted { child: Child::start(&Launch { is_early: true, ..launch }, &workers).ok()?, notes })
+    Some(Booted { child: Child::start(&Launch { is_prestart: true, ..launch }, &workers).ok()?, notes })
 }
 
-impl HeadStart {
-    pub fn of_new(agent: Agent, launch: Launch, workers: Workers) -> HeadStart {
+impl BootingChild {
+    pub fn of_new(agent: Agent, launch: Launch, workers: Workers) -> BootingChild {
         let job = agent.spec.worktree.as_ref().map(|_| Job::of_run(&agent.id).with_env(launch.env.clone()));
-        HeadStart { booting: tokio::spawn(boot(agent.clone(), job.clone(), launch, workers)), agent, is_new: true, job }
+        BootingChild {
+            booting: tokio::spawn(boot(agent.clone(), job.clone(), launch, workers)),
+            agent,
+            is_new: true,
+            job,
+        }
     }
 
-    pub fn of_stored(agent: Agent, launch: Launch, workers: Workers) -> HeadStart {
-        HeadStart { booting: tokio::spawn(boot(agent.clone(), None, launch, workers)), agent, is_new: false, job: None }
+    pub fn of_stored(agent: Agent, launch: Launch, workers: Workers) -> BootingChild {
+        BootingChild {
+            booting: tokio::spawn(boot(agent.clone(), None, launch, workers)),
+            agent,
+            is_new: false,
+            job: None,
+        }
     }
 
     /// Gives no child if the run has to start cold after all. Commands that come meanwhile go to `kept`.
@@ -83,7 +93,7 @@ impl HeadStart {
         } else if !self.agent.worktree_path().exists() {
             return Ok(None);
         }
-        tracing::info!(agent = self.agent.id, "early worktree not used");
+        tracing::info!(agent = self.agent.id, "prestarted worktree not used");
         let withdrawn =
             Job::of_run(&self.agent.id).run(move |job| prestart::withdraw(&Workspace::read(&self.agent, job)?)).await;
         if job.is_cancelled() {
@@ -96,13 +106,13 @@ impl HeadStart {
     pub async fn abandon(mut self) -> Option<String> {
         self.job.iter().for_each(Job::cancel);
         let booted = (&mut self.booting).await.ok().flatten();
-        let leftovers = match booted {
+        let sweep_failure = match booted {
             Some(Booted { child, .. }) if self.is_new => child.end(false).await,
             // Another run of the agent may be starting, under the same marker.
             Some(Booted { child, .. }) => child.end_alone().await,
             None => None,
         };
-        let mut complaint = leftovers.as_ref().map(note::leftovers);
+        let mut complaint = sweep_failure.as_ref().map(note::sweep_failure);
         if self.is_new {
             let removed =
                 spawn_blocking(move || remove_draft(&self.agent)).await.map_err(anyhow::Error::from).flatten();

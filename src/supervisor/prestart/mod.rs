@@ -15,14 +15,14 @@ use crate::protocol::request;
 use crate::state::{ClientId, Input, Prestart};
 use crate::store::{self, drafts};
 use anyhow::Result;
-use boot::HeadStart;
+use boot::BootingChild;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::time::SystemTime;
 
 pub struct Prestarted {
     inputs: BootInputs,
-    start: HeadStart,
+    start: BootingChild,
 }
 
 /// All that a child reads as it boots.
@@ -77,7 +77,7 @@ impl Supervisor {
         call: String,
         inputs: BootInputs,
         slots: Slots,
-        start: impl FnOnce(Workers) -> HeadStart,
+        start: impl FnOnce(Workers) -> BootingChild,
     ) -> Result<()> {
         let (id, is_fork) = (inputs.launch.id.clone(), inputs.launch.spec.fork.is_some());
         self.step(Input::Prestart { agent: id.clone(), prestart: Prestart { client, call, is_fork }, slots })?;
@@ -85,7 +85,7 @@ impl Supervisor {
         Ok(())
     }
 
-    pub fn anticipate(&mut self, client: ClientId, planned: &Planned, snapshot: Option<&Path>) -> Result<()> {
+    pub fn prestart_new(&mut self, client: ClientId, planned: &Planned, snapshot: Option<&Path>) -> Result<()> {
         self.adopt_env(client, &planned.caller.runtime.env)?;
         if self.matching_prestart(planned).is_some() {
             return Ok(());
@@ -107,13 +107,13 @@ impl Supervisor {
             }
             launch.spec = agent.spec.clone();
         }
-        let start = |workers| HeadStart::of_new(agent, launch, workers);
+        let start = |workers| BootingChild::of_new(agent, launch, workers);
         self.prestart(client, planned.call.clone(), inputs, planned.config.slots(), start)
     }
 
     /// Replies false while the agent has a process or is being landed, which may be over before the call is.
-    pub fn anticipate_resume(&mut self, client: ClientId, call: request::AnticipateResume) -> Result<bool> {
-        let request::AnticipateResume { call, target, runtime, trust } = call;
+    pub fn prestart_resume(&mut self, client: ClientId, call: request::PrestartResume) -> Result<bool> {
+        let request::PrestartResume { call, target, runtime, trust } = call;
         self.adopt_env(client, &runtime.env)?;
         let mut agent = self.state.find(&target, Actor::Model)?.clone();
         if !self.state.is_idle(&agent.id) {
@@ -129,14 +129,14 @@ impl Supervisor {
         if launch.cwd.is_dir() && self.may_prestart(&launch, config.slots()) {
             let inputs = BootInputs::to_resume(launch.clone());
             self.prestart(client, call, inputs, config.slots(), |workers| {
-                HeadStart::of_stored(agent, launch, workers)
+                BootingChild::of_stored(agent, launch, workers)
             })?;
         }
         Ok(true)
     }
 
     /// For a run that starts now. A new agent's prestart was matched when the agent was accepted.
-    pub fn take_prestart(&mut self, launch: &Launch) -> Option<HeadStart> {
+    pub fn take_prestart(&mut self, launch: &Launch) -> Option<BootingChild> {
         let is_outdated = |inputs: &BootInputs| {
             matches!(inputs.conversation, Conversation::Stored(_))
                 && (*inputs != BootInputs::to_resume(launch.clone()) || !launch.cwd.is_dir())
@@ -147,13 +147,13 @@ impl Supervisor {
         self.take_any_prestart(&launch.id)
     }
 
-    pub fn take_any_prestart(&mut self, id: &str) -> Option<HeadStart> {
+    pub fn take_any_prestart(&mut self, id: &str) -> Option<BootingChild> {
         self.prestarts.remove(id).map(|prestarted| prestarted.start)
     }
 
     pub fn end_prestart(&mut self, id: &str) {
         if let Some(start) = self.take_any_prestart(id) {
-            tracing::info!(agent = id, "early start abandoned");
+            tracing::info!(agent = id, "prestart abandoned");
             self.in_background(start.abandon(), Self::warn_if_any);
         }
     }

@@ -30,7 +30,7 @@ fn need(work: &Work) -> Need {
         Request::Land(call) => Need::Exclusive(call.targets.iter().map(|target| target.agent.clone()).collect()),
         Request::Reserve(call) => Need::Exclusive(call.targets.clone()),
         Request::Reconnect(call) => Need::Exclusive(vec![call.agent.clone()]),
-        Request::Lend(call) => Need::Exclusive(vec![call.agent.clone()]),
+        Request::AwaitPane(call) => Need::Exclusive(vec![call.agent.clone()]),
         Request::TakeOver(call) => Need::Exclusive(vec![call.agent.clone()]),
         Request::Remove(call) => Need::Exclusive(vec![call.agent.clone()]),
         _ => Need::Nothing,
@@ -45,7 +45,7 @@ impl Supervisor {
             self.line.leave(client);
             self.cancel_jobs(|ticket| ticket.client == client);
             self.feed(Input::Disconnect(client));
-            return self.let_go_of_delivered_items();
+            return self.unload_delivered_items();
         };
         self.postpone_exit();
         let ticket = Ticket { client, request: id };
@@ -65,13 +65,13 @@ impl Supervisor {
 
     fn serve(&mut self, ticket: Ticket, work: Result<Work>) {
         let client = ticket.client;
-        // A batch's item may have been let go while the request waited.
+        // A batch's item may have been unloaded while the request waited.
         match work.and_then(|work| self.recall(work)) {
             Ok(Work::Plain(request)) => self.dispatch(ticket, request),
             Ok(Work::TemplateModel(name)) => self.reply::<request::TemplateModel>(ticket, Ok(name)),
-            Ok(Work::Anticipate(planned, snapshot)) => {
-                let reply = self.anticipate(client, &planned, snapshot.as_deref());
-                self.reply::<request::Anticipate>(ticket, reply);
+            Ok(Work::Prestart(planned, snapshot)) => {
+                let reply = self.prestart_new(client, &planned, snapshot.as_deref());
+                self.reply::<request::PrestartSpawn>(ticket, reply);
             }
             Ok(Work::Start(planned, order)) => {
                 let reply = self.spawn(client, *planned, *order);
@@ -88,7 +88,7 @@ impl Supervisor {
             Request::Attach(call) => self.answer(ticket, *call, Self::attach),
             Request::Park(call) => self.answer(ticket, *call, Self::park),
             Request::Quit(call) => self.answer(ticket, *call, Self::quit),
-            Request::AnticipateResume(call) => self.answer(ticket, *call, Self::anticipate_resume),
+            Request::PrestartResume(call) => self.answer(ticket, *call, Self::prestart_resume),
             Request::Abandon(call) => self.pass_on(ticket, *call, |call| Input::Abandon { client, calls: call.calls }),
             Request::Send(call) => self.answer(ticket, *call, Self::send_message),
             Request::Keep(call) => self.answer(ticket, *call, Self::keep),
@@ -101,7 +101,7 @@ impl Supervisor {
             Request::Refresh(call) => self.refresh(ticket, *call),
             Request::CommitMessage(call) => self.commit_message(ticket, *call),
             Request::Reconnect(call) => self.answer(ticket, *call, Self::reconnect),
-            Request::Lend(call) => self.answer(ticket, *call, Self::lend),
+            Request::AwaitPane(call) => self.answer(ticket, *call, Self::await_pane),
             Request::TakeOver(call) => self.answer(ticket, *call, Self::take_over),
             Request::HandBack(call) => self.answer(ticket, *call, Self::hand_back),
             Request::List(call) => self.list(ticket, *call),
@@ -141,8 +141,8 @@ impl Supervisor {
                 Input::Answer { agent, dialog, answer }
             }),
             Request::TemplateModel(_)
-            | Request::Anticipate(_)
-            | Request::AnticipateFork(_)
+            | Request::PrestartSpawn(_)
+            | Request::PrestartFork(_)
             | Request::Spawn(_)
             | Request::Fork(_) => {
                 unreachable!("these come prepared")

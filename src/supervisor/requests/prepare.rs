@@ -5,7 +5,7 @@ use crate::home::config::{Config, Isolation};
 use crate::launch::{self, Plan};
 use crate::model::{Actor, Agent, PlanNote, RunId, new_id, short_id, short_item_id};
 use crate::os::{clock::within, job::Job};
-use crate::protocol::request::{Abandon, Anticipate, AnticipateFork, Fork, Request, Spawn, TemplateModel};
+use crate::protocol::request::{Abandon, Fork, PrestartFork, PrestartSpawn, Request, Spawn, TemplateModel};
 use crate::protocol::{Caller, ShellOrder};
 use crate::state::{check_message, check_name};
 use crate::store;
@@ -22,7 +22,7 @@ pub enum Work {
     Plain(Request),
     TemplateModel(Option<String>),
     /// An agent that is still being asked for, and a fork's copy of the conversation.
-    Anticipate(Box<Planned>, Option<PathBuf>),
+    Prestart(Box<Planned>, Option<PathBuf>),
     Start(Box<Planned>, Box<Order>),
 }
 
@@ -91,8 +91,8 @@ pub async fn prepare(home: &Home, parent: &str, request: Request) -> Result<Work
     let home = home.clone();
     let work: Box<dyn FnOnce(&Job) -> Result<Work> + Send> = match request {
         Request::TemplateModel(call) => Box::new(move |_| template_model(&home, *call)),
-        Request::Anticipate(call) => Box::new(move |job| anticipate(&home, *call, job)),
-        Request::AnticipateFork(call) => Box::new(move |_| anticipate_fork(&home, *call)),
+        Request::PrestartSpawn(call) => Box::new(move |job| prestart_spawn(&home, *call, job)),
+        Request::PrestartFork(call) => Box::new(move |_| prestart_fork(&home, *call)),
         Request::Spawn(call) => Box::new(move |job| spawn(&home, *call, job)),
         Request::Fork(call) => Box::new(move |job| fork(&home, *call, job)),
         other => return Ok(Work::Plain(other)),
@@ -119,7 +119,11 @@ fn template_model(home: &Home, TemplateModel { template, cwd, trust }: TemplateM
     Ok(Work::TemplateModel(launch::find_template(home, &Config::read(home)?, &template, &cwd, trust)?.model))
 }
 
-fn anticipate(home: &Home, Anticipate { call, name, options, caller }: Anticipate, job: &Job) -> Result<Work> {
+fn prestart_spawn(
+    home: &Home,
+    PrestartSpawn { call, name, options, caller }: PrestartSpawn,
+    job: &Job,
+) -> Result<Work> {
     // Its start is not known before the call.
     if options.from.is_some() {
         return Ok(Work::Plain(Abandon { calls: vec![call] }.into()));
@@ -133,13 +137,13 @@ fn anticipate(home: &Home, Anticipate { call, name, options, caller }: Anticipat
     }
     let worktree_notes =
         name.map_or(Ok(Vec::new()), |name| plan_worktree(&mut plan, check_name(&name)?, short_id(&id), job))?;
-    Ok(Work::Anticipate(Box::new(Planned { id, config, plan, caller, call, tip: None, worktree_notes }), None))
+    Ok(Work::Prestart(Box::new(Planned { id, config, plan, caller, call, tip: None, worktree_notes }), None))
 }
 
-fn anticipate_fork(home: &Home, AnticipateFork { call, snapshot, tip, fork, caller }: AnticipateFork) -> Result<Work> {
+fn prestart_fork(home: &Home, PrestartFork { call, snapshot, tip, fork, caller }: PrestartFork) -> Result<Work> {
     let config = Config::read(home)?;
     let plan = launch::plan_fork(&config, &caller, fork);
-    Ok(Work::Anticipate(
+    Ok(Work::Prestart(
         Box::new(Planned { id: new_id(), config, plan, caller, call, tip, worktree_notes: Vec::new() }),
         Some(snapshot),
     ))

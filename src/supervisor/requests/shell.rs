@@ -18,7 +18,7 @@ fn subjects(work: &Work) -> Vec<&String> {
         Work::Plain(Request::Land(call)) => call.targets.iter().map(|target| &target.agent).collect(),
         Work::Plain(Request::Reserve(call)) => call.targets.iter().collect(),
         Work::Plain(Request::Reconnect(call)) => vec![&call.agent],
-        Work::Plain(Request::Lend(call)) => vec![&call.agent],
+        Work::Plain(Request::AwaitPane(call)) => vec![&call.agent],
         Work::Plain(Request::TakeOver(call)) => vec![&call.agent],
         Work::Plain(Request::HandBack(call)) => vec![&call.agent],
         Work::Plain(Request::Stop(call)) => call.target.iter().collect(),
@@ -46,9 +46,9 @@ impl Supervisor {
         Ok(work)
     }
 
-    pub fn let_go_of_delivered_items(&mut self) {
+    pub fn unload_delivered_items(&mut self) {
         if self.is_batch() {
-            self.state.let_go(|id| !self.unsaved.contains(id));
+            self.state.unload(|id| !self.unsaved.contains(id));
         }
     }
 

@@ -43,7 +43,11 @@ impl Supervisor {
         );
     }
 
-    pub fn lend(&mut self, client: ClientId, request::Lend { agent, runtime, trust }: request::Lend) -> Result<()> {
+    pub fn await_pane(
+        &mut self,
+        client: ClientId,
+        request::AwaitPane { agent, runtime, trust }: request::AwaitPane,
+    ) -> Result<()> {
         let agent = self.state.find(&agent, Actor::User)?;
         self.state.check_available(client, &agent.id)?;
         store::check_memory(agent)?;

@@ -5,10 +5,10 @@ mod verify;
 mod worktree;
 
 use super::jobs::{Commands, UserShell};
-use super::prestart::boot::HeadStart;
+use super::prestart::boot::BootingChild;
 use crate::driver::{Child, Ending, Launch, Reporter, Run, Workers, session_file};
 use crate::home::Home;
-use crate::model::{Agent, Cause, LeftBehind, Message, Note};
+use crate::model::{Agent, Cause, LeftRunning, Message, Note};
 use crate::os::files;
 use crate::os::job::Job;
 use crate::protocol::Env;
@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// Pi's exit and the sweep would take the processor from the parent just as it delivers the result.
-const HEAD_START: Duration = Duration::from_millis(50);
+const DELIVERY_PAUSE: Duration = Duration::from_millis(50);
 pub const PREVIEW_BYTES: usize = 600;
 const UNSAVED_BYTES: usize = 40 * 1024;
 const REPORTED_STDERR_BYTES: usize = 2000;
@@ -29,34 +29,34 @@ const REPORTED_STDERR_BYTES: usize = 2000;
 pub async fn run(
     agent: Agent,
     launch: Launch,
-    head_start: Option<HeadStart>,
+    prestart: Option<BootingChild>,
     workers: Workers,
     home: Home,
     mut commands: Commands,
     reporter: Reporter,
 ) -> Option<String> {
     if let Err(error) = store::check_memory(&agent) {
-        if let Some(head_start) = head_start {
-            head_start.abandon().await;
+        if let Some(prestart) = prestart {
+            prestart.abandon().await;
         }
         return fail(agent, launch.env.clone(), Cause::CannotStart { error: error.to_string() }, reporter).await;
     }
     let shell = UserShell::new(&Job::of_run(&agent.id).with_env(launch.env.clone()), &home, launch.env.clone());
     let mut kept = Vec::new();
-    let mut early = None;
-    if let Some(head_start) = head_start {
-        match head_start.adopt(&mut commands, &mut kept, &reporter).await {
-            Ok(child) => early = child,
+    let mut prestarted = None;
+    if let Some(prestart) = prestart {
+        match prestart.adopt(&mut commands, &mut kept, &reporter).await {
+            Ok(child) => prestarted = child,
             Err(cause) => return fail(agent, launch.env.clone(), cause, reporter).await,
         }
     }
     if let Err(cause) = set_up::run(&agent, &shell, &mut commands, &mut kept, &reporter).await {
-        if let Some(child) = early {
+        if let Some(child) = prestarted {
             child.end(false).await;
         }
         return fail(agent, launch.env.clone(), cause, reporter).await;
     }
-    let mut run = match early.map_or_else(|| Child::start(&launch, &workers), Ok) {
+    let mut run = match prestarted.map_or_else(|| Child::start(&launch, &workers), Ok) {
         Ok(child) => Run::new(&launch, child, reporter.clone()),
         Err(error) => {
             return fail(agent, launch.env.clone(), Cause::CannotStart { error: format!("{error:#}") }, reporter).await;
@@ -71,28 +71,28 @@ pub async fn run(
     let has_run_commands = ending.has_run_commands || agent.spec.setup.is_some() || agent.spec.check.is_some();
     if has_run_commands {
         let left = child.survey().await;
-        if left != LeftBehind::default() {
-            report.notes.push(Note::LeftBehind(left));
+        if left != LeftRunning::default() {
+            report.notes.push(Note::LeftRunning(left));
         }
     }
     let listening = Some(&mut commands).filter(|_| !was_halted);
     // A finished answer does not wait for the clean-up. A stop does, and so does a worktree's summary.
-    let leftovers = if ending.cause.is_none() && !was_halted && agent.spec.worktree.is_none() {
+    let sweep_failure = if ending.cause.is_none() && !was_halted && agent.spec.worktree.is_none() {
         reporter.report(Progress::Ended(report)).await;
-        tokio::time::sleep(HEAD_START).await;
+        tokio::time::sleep(DELIVERY_PAUSE).await;
         if has_run_commands { child.end(ending.was_ready).await } else { child.end_unmarked(ending.was_ready).await }
     } else if child.is_held_up().await {
-        report.notes.extend(child.end_commands().await.map(Note::Leftovers));
+        report.notes.extend(child.end_commands().await.map(Note::SweepFailure));
         conclude(&agent, launch.env.clone(), report, ending.untaken, listening, &reporter).await;
         child.end(ending.was_ready).await
     } else {
-        report.notes.extend(child.end(ending.was_ready).await.map(Note::Leftovers));
+        report.notes.extend(child.end(ending.was_ready).await.map(Note::SweepFailure));
         conclude(&agent, launch.env.clone(), report, ending.untaken, listening, &reporter).await;
         None
     };
     reporter.report(Progress::Gone).await;
     let trash = worktree::empty_trash(agent.clone()).await;
-    leftovers.map(|leftovers| format!("{}: {}", agent.name, note::leftovers(&leftovers))).or(trash)
+    sweep_failure.map(|sweep_failure| format!("{}: {}", agent.name, note::sweep_failure(&sweep_failure))).or(trash)
 }
 
 /// Ends a run that has no child.

@@ -70,8 +70,8 @@ impl Teardown {
         let marker = marker_beside(worktree.user.job.marker(), &format!("teardown of {}", worktree.id));
         let process = Process::spawn_unattended(shell, &marker).context("It could not be started")?;
         let has_ended = within(limit, process.exit()).await.is_some();
-        if let Some(leftovers) = process.end().await {
-            tracing::warn!(?leftovers, "a teardown has left processes");
+        if let Some(sweep_failure) = process.end().await {
+            tracing::warn!(?sweep_failure, "a teardown has left processes");
         }
         let output = process.stderr().await;
         Ok(match has_ended {

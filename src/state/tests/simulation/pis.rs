@@ -69,7 +69,7 @@ impl World {
             agents.iter().filter(|agent| **agent != self.disk[&agent.id]).map(|agent| agent.id.clone()).collect();
         self.seen.extend(self.unsaved.first().map(|_| "caught up"));
         let (parent, effects) =
-            Parent::restore(Inheritance { agents, recorded, ..Inheritance::default() }, SLOTS, at(self.now));
+            Parent::restore(Restored { agents, recorded, ..Restored::default() }, SLOTS, at(self.now));
         (self.parent, self.pis, self.children) = (parent, Default::default(), Default::default());
         (self.feeder, self.line, self.is_shutting_down, self.has_exited) = Default::default();
         // The user's own Pi outlives a supervisor.

@@ -102,7 +102,7 @@ impl World {
             random: TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]),
             serial: 0,
             bug,
-            parent: Parent::restore(Inheritance::default(), SLOTS, at(0)).0,
+            parent: Parent::restore(Restored::default(), SLOTS, at(0)).0,
             now: 0,
             disk: BTreeMap::new(),
             disk_is_full: false,

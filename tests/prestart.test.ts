@@ -140,7 +140,7 @@ test.each(["setup", "launcher", "hook"])("a %s does not run before the call is a
   if (what === "hook") world.write(".git/hooks/post-checkout", `#!/bin/sh\n${line}`, 0o755);
   const pi = await RpcPi.start(world);
   const writing = await write(pi, "spawn_agent", { task_name: "a", agent_type: "worker", message: "FORBIDDEN" });
-  await until(() => world.log().includes("Anticipate"));
+  await until(() => world.log().includes("PrestartSpawn"));
   await until(() => (what === "hook" ? stored(world).length > 0 : world.supervisors().length === 0));
   writing.finish();
   await pi.settled();

@@ -1,7 +1,7 @@
 // Tells the supervisor of a call while it is still being written, so that its child boots meanwhile.
 import type { ToolCall } from "@earendil-works/pi-ai";
 import type { MessageUpdateEvent } from "@earendil-works/pi-coding-agent";
-import { anticipateFork, TYPED_CALL } from "../fork/background.ts";
+import { prestartFork, TYPED_CALL } from "../fork/background.ts";
 import type { Session } from "../host/session.ts";
 import type { Supervisor } from "../link/supervisor.ts";
 import { type Arguments, isTaskKey, readLeniently } from "./repair.ts";
@@ -37,7 +37,7 @@ function progressOf(tool: typeof spawnAgent | typeof sendMessage, call: ToolCall
   return { written: read(0), afterTask: taskAt < 0 ? {} : read(taskAt + 1), hasTask: taskAt >= 0, isWhole };
 }
 
-export class EarlyStart {
+export class Prestarts {
   private readonly session: Session;
   private readonly supervisor: Supervisor;
   /** By call id: what was last announced. */
@@ -81,7 +81,7 @@ export class EarlyStart {
   abandon(call?: string): void {
     const ofModel = () => [...this.announced.keys()].filter((id) => id !== TYPED_CALL);
     const calls = (call === undefined ? ofModel() : [call]).filter((id) => this.announced.delete(id));
-    if (calls.length > 0) this.tell(() => this.supervisor.abandonAnticipated(calls));
+    if (calls.length > 0) this.tell(() => this.supervisor.abandonPrestarts(calls));
   }
 
   private expectSpawn(id: string, { written, afterTask, hasTask, isWhole }: Progress): void {
@@ -90,14 +90,14 @@ export class EarlyStart {
     else if (!hasTask && this.lastSpawn.options.agent_type !== undefined) return;
     const name = hasTask && typeof written.task_name === "string" ? written.task_name : null;
     const fields = { call: id, name, options: spawnOptions({ ...this.lastSpawn.afterTask, ...written }) };
-    this.announce(id, JSON.stringify(fields), () => this.supervisor.anticipateSpawn(fields));
+    this.announce(id, JSON.stringify(fields), () => this.supervisor.prestartSpawn(fields));
   }
 
   /** Not with another model, which Pi would note in the agent's session as it boots. */
   private expectResume(id: string, { written: { target, model }, hasTask }: Progress): void {
     if (!hasTask || typeof target !== "string" || model !== undefined) return;
     this.announce(id, target, async () => {
-      if (await this.supervisor.anticipateResume(id, target)) return;
+      if (await this.supervisor.prestartResume(id, target)) return;
       setTimeout(() => this.announceAgain(id), ASK_AGAIN_MS).unref();
     });
   }
@@ -105,7 +105,7 @@ export class EarlyStart {
   private expectFork(call: string, kind: "full" | "readOnly"): void {
     const { session, supervisor } = this;
     const leaf = `after ${session.ctx.sessionManager.getLeafId()}`;
-    this.announce(call, leaf, () => anticipateFork(session, supervisor, call, kind));
+    this.announce(call, leaf, () => prestartFork(session, supervisor, call, kind));
   }
 
   private observeEditor(): void {
