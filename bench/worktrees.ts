@@ -72,7 +72,7 @@ async function measure(home: ScratchHome, requests: ModelRequest[]): Promise<Rea
   let gatedApply = 0;
   for (const name of ["cold", "warm"]) {
     await time(`echo ${name} > ${CHANGED.path}; git -c user.name=B -c user.email=b@example.com commit -qam ${name}
-      "$OFFSHOOT" run -w --name ${name} --check true "Change a file."; echo mine >> src/0/2.txt`);
+      "$OFFSHOOT" run -w --name ${name} --check true "Change a file." < /dev/null; echo mine >> src/0/2.txt`);
     while (processesIn(root).length > 1) await sleep(POLL_MS);
     await sleep(RACY_MS);
     await time("sync; git status");

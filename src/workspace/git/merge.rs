@@ -87,19 +87,20 @@ pub fn quoted(value: &str) -> String {
 }
 
 fn run(git: &Git, plain_folder: Option<PathBuf>, pair: &Pair, onto: &str) -> Result<Merged> {
-    // Only git 2.40 can be told the base. Every git finds it, if it is the one parent of both sides.
-    let base = &pair.base;
-    let side = |commit| trees::commit(git, &trees::tree_of(commit), &[base], "One side of a merge");
-    let sides = [side(onto)?, side(&pair.tip)?];
     let common = git.common_folder();
     let merging = plain_folder.map_or(git.clone(), |folder| Git::new(&git.folder, folder, &git.job));
-    // Git could otherwise move the user's untracked files along with a folder that the agent renamed.
-    let settings = ["-c", "merge.directoryRenames=conflict", "-c", "merge.default=text"];
-    let call = merging.call(&settings).args(["merge-tree", "--write-tree", "-z", "--name-only", "--messages"]);
-    let call = call.env("GIT_OBJECT_DIRECTORY", common.join("objects")).env("GIT_SHALLOW_FILE", common.join("shallow"));
-    let (is_clean, output) = call.args(sides).answer().or_else(|error| {
+    let merge_tree = |sides: &[&str]| {
+        // Git could otherwise move the user's untracked files along with a folder that the agent renamed.
+        let settings = ["-c", "merge.directoryRenames=conflict", "-c", "merge.default=text"];
+        let call = merging.call(&settings).args(["merge-tree", "--write-tree", "-z", "--name-only", "--messages"]);
+        let call = call.env("GIT_OBJECT_DIRECTORY", common.join("objects"));
+        call.env("GIT_SHALLOW_FILE", common.join("shallow")).args(sides).answer()
+    };
+    let (is_clean, output) = merge_tree(&["--merge-base", &pair.base, onto, &pair.tip]).or_else(|_| {
         check_version(&git.text(&["version"])?)?;
-        Err(error)
+        // Before 2.40 git cannot be told the base. It finds it, if that is the one parent of both sides.
+        let side = |commit| trees::commit(git, &trees::tree_of(commit), &[&pair.base], "One side of a merge");
+        merge_tree(&[&side(onto)?, &side(&pair.tip)?])
     })?;
     let merged = parse(&output, onto.len()).filter(|merged| is_clean == merged.conflicts.is_empty());
     merged.with_context(|| format!("git could not merge in {}", git.folder.display()))
