@@ -99,8 +99,9 @@ function problemsOf({ root, floors, importsOf }: Layout): string[] {
       if (floorOf(imported) < floorOf(file)) problems.add(`${file} imports upward: ${imported}`);
       else link(rooms, `${root}/${roomOf(file)}`, `${root}/${roomOf(imported)}`);
       // A Rust module's files extend the types of its mod.rs, which declares them.
-      if (!(imported.endsWith("/mod.rs") && file.startsWith(`${posix.dirname(imported)}/`)))
-        link(files, file, imported);
+      const isOwnModule = imported.endsWith("/mod.rs") && file.startsWith(`${posix.dirname(imported)}/`);
+      // Code may call a hook of its tests, which import it.
+      if (!isOwnModule && !imported.includes("/tests/")) link(files, file, imported);
     }
   }
   const circles = [circleIn(files), circleIn(rooms)].flatMap((circle) =>
