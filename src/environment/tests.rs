@@ -54,6 +54,15 @@ impl Scene {
     }
 }
 
+/// Outside CI, a test that needs uv is skipped where that is missing.
+fn lacks_uv() -> bool {
+    let lacks = std::env::var_os("CI").is_none() && which::which("uv").is_err();
+    if lacks {
+        eprintln!("skipped: needs uv");
+    }
+    lacks
+}
+
 fn shell(folder: &Path, env: &Env, script: &str) -> String {
     let mut command = Command::new("sh");
     env.apply_to(command.args(["-ec", script]).current_dir(folder));
@@ -135,6 +144,9 @@ fn live_worktrees_have_different_ports_and_keep_them() {
 
 #[test]
 fn a_copied_virtualenv_becomes_the_worktrees_own() {
+    if lacks_uv() {
+        return;
+    }
     let pip = "python3 -m venv .venv; .venv/bin/pip install -q -e .";
     for (package, install) in [("src/shop", pip), ("shop", "uv venv -q; uv pip install -q -e .")] {
         let mut scene = Scene::new();
@@ -166,6 +178,9 @@ fn a_copied_virtualenv_becomes_the_worktrees_own() {
 
 #[test]
 fn an_environment_outside_imports_the_worktree_first_and_is_left_working() {
+    if lacks_uv() {
+        return;
+    }
     // Setuptools leads to the first with a list of folders, and to the second with a module.
     for package in ["src/shop", "shop"] {
         let mut scene = Scene::new();
