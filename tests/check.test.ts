@@ -88,7 +88,7 @@ test("set-up runs once in a new worktree, and its failure ends the run before an
     expect((await pi.result("a", nth)).check.passed).toBe(true);
   }
   expect(readFileSync(join(world.root, "runs"), "utf8")).toBe("ran\n");
-  expect(readFileSync(join(world.root, "where"), "utf8").trim()).toBe(join(world.record("a").folder, "worktree"));
+  expect(readFileSync(join(world.root, "where"), "utf8").trim()).toBe(world.worktreeOf("a"));
 });
 
 test("a set-up that hangs meets the time limit", async () => {

@@ -259,7 +259,7 @@ test("fresh agents of one kind start their requests alike, up to the folder that
     const starts = [];
     for (const name of [`one-${agent_type}`, `two-${agent_type}`]) {
       const { body, messages, script } = await world.request(await pi.spawn(name, [{ hold: gate() }], { agent_type }));
-      const folder = `<cwd>\n${join(world.record(name).folder, "worktree")}\n</cwd>`;
+      const folder = `<cwd>\n${world.worktreeOf(name)}\n</cwd>`;
       expect(messages[0].text).toContain("PROJECT RULES");
       expect(messages[1].text.startsWith(script)).toBe(true);
       starts.push([body.tools, messages[0].text.replace(folder, "")]);

@@ -41,7 +41,7 @@ test("t opens a pane with the agent's model, tools, route and keys; afterwards i
   const task = world.script("Nothing to do.");
   await terminal.run(call("spawn_agent", { task_name: "a", agent_type: "writer", model: "other", message: task }));
   await world.acknowledged("a");
-  const worktree = join(world.record("a").folder, "worktree");
+  const worktree = world.worktreeOf("a");
   expect(existsSync(worktree)).toBe(false);
 
   terminal.enter("/subagents");

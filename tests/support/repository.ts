@@ -15,7 +15,7 @@ export async function inRepository(files, options = {}) {
     git,
     pi,
     read: (path) => readFileSync(join(world.project, path), "utf8"),
-    worktreeOf: (name) => join(world.record(name).folder, "worktree"),
+    worktreeOf: (name) => world.worktreeOf(name),
     changes: (target, action) => pi.tool("agent_changes", { target, action }),
     /** An agent runs this command in its worktree. Returns the notes of its result. */
     async work(name, command, extra = {}) {

@@ -180,6 +180,11 @@ export class World {
     return this.records().find((record) => record.name === name);
   }
 
+  worktreeOf(name) {
+    const { folder, spec } = this.record(name);
+    return join(folder, spec.worktree.folder ?? "worktree");
+  }
+
   /** The end of the agent's latest run, or of its nth. */
   ended(name, nth = -1) {
     return until(

@@ -1,6 +1,7 @@
 //! Decides on a worktree, and changes nothing.
 
 use super::include::Wanted;
+use super::trash;
 use crate::model::{PlanNote, WorktreeFrom, WorktreePlan};
 use crate::os::job::Job;
 use crate::workspace::git::{Git, snapshot};
@@ -44,8 +45,15 @@ pub fn plan(
     let subfolder = Git::discover(cwd, "--show-prefix", job)?;
     let subjects = git.text(&["log", "--no-merges", "--no-show-signature", "--max-count=5", "--format=%s"])?;
     let recent_subjects = subjects.lines().map(|subject| crate::wording::text::one_line(subject, 100)).collect();
-    let folder = None;
+    let folder = Some(folder_name(label));
     Ok((WorktreePlan { repository, subfolder, branch, folder, head, from, on_top_of: None, recent_subjects }, notes))
+}
+
+/// One that Docker Compose takes as a project's name, and that is not taken for the trash.
+fn folder_name(label: &str) -> String {
+    let words = label.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let name = words.collect::<Vec<_>>().join("-").to_lowercase();
+    if name.starts_with(trash::PREFIX) { format!("agent-{name}") } else { name }
 }
 
 /// The ignored folders and `.env` files that the worktree will lack, those nearest the top first.
@@ -70,4 +78,10 @@ pub fn leave_out_copies(notes: &mut Vec<PlanNote>, repository: &Path, copy: &[St
         !paths.is_empty()
     });
     Ok(())
+}
+
+#[test]
+fn a_folder_has_a_plain_name() {
+    let names = ["Fix/Cart_2-3f9a1c", "_名前-3f9a1c", "trash-3f9a1c"].map(folder_name);
+    assert_eq!(names, ["fix-cart-2-3f9a1c", "3f9a1c", "agent-trash-3f9a1c"]);
 }
