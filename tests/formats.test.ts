@@ -1,17 +1,30 @@
 // What each released format stored still opens.
 import { execFileSync } from "node:child_process";
-import { globSync, readdirSync, readFileSync } from "node:fs";
+import { globSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { expectOnce, newWorld, RpcPi, textOf } from "./support/index.ts";
+import { bash, expectOnce, newWorld, RpcPi, readLines, textOf } from "./support/index.ts";
 import { jsonLines, offshoot } from "./support/shell.ts";
 
 const FIXTURES = join(import.meta.dirname, "fixtures");
 const BATCH_FOLDER = /offshoot-batch-\w+/g;
 
-/** A batch's folder is named after its project's path, which differs here. */
+const batch = (world, input) =>
+  offshoot(world, ["run", "--each", "-j", "1", "--name", "job", "--json", "Do {}"], { input });
+
+/** It is named after the repository's path, which differs here. */
+async function batchFolderOf(world) {
+  await world.run("git", ["init", "--initial-branch", "main"]);
+  await batch(world, "");
+  await world.idle();
+  return readdirSync(join(world.home, "runs"))[0];
+}
+
+const mover = (world, batchFolder) => (text) =>
+  text.replaceAll("/home/user", world.root).replaceAll(BATCH_FOLDER, batchFolder);
+
 function unpack(world, format, batchFolder = "$&") {
-  const moved = (text) => text.replaceAll("/home/user", world.root).replaceAll(BATCH_FOLDER, batchFolder);
+  const moved = mover(world, batchFolder);
   for (const entry of globSync("**/*.*", { cwd: join(FIXTURES, format) }))
     world.write(join(world.home, moved(entry)), moved(readFileSync(join(FIXTURES, format, entry), "utf8")));
 }
@@ -40,10 +53,7 @@ test("format 2's questions, causes, checks, changes and batches open whole", asy
   const stream = readFileSync(join(FIXTURES, "format-2/project.fast-import"));
   const restore = "git init -q -b main && git fast-import --quiet && git reset -q --hard";
   execFileSync("sh", ["-c", restore], { cwd: world.project, env: world.env, input: stream });
-  const batch = (input) => offshoot(world, ["run", "--each", "--name", "job", "--json", "Do {}"], { input });
-  await batch("");
-  await world.idle();
-  unpack(world, "format-2", readdirSync(join(world.home, "runs"))[0]);
+  unpack(world, "format-2", await batchFolderOf(world));
 
   expect(JSON.parse((await world.cli("list", "--json")).stdout)).toMatchObject([
     { name: "built", check: { passed: true }, changes: { state: "waiting", files: 2 } },
@@ -55,5 +65,51 @@ test("format 2's questions, causes, checks, changes and batches open whole", asy
   ]);
   expect((await world.cli("apply", "built")).code).toBe(0);
   expect(["a.txt", "b.txt"].map((file) => readFileSync(join(world.project, file), "utf8"))).toEqual(["2\n", "new\n"]);
-  expect([jsonLines(await batch("one")), world.requests]).toMatchObject([[{ item: "one", answer: "ok" }], []]);
+  expect([jsonLines(await batch(world, "one")), world.requests]).toMatchObject([[{ item: "one", answer: "ok" }], []]);
+});
+
+// record-format.ts makes these, with the release that has the format.
+test.each([2])("work that format %i left unfinished goes on after an upgrade", async (format) => {
+  const world = await newWorld({ light: "all" });
+  const moved = mover(world, await batchFolderOf(world));
+  for (const [path, content] of readLines(join(FIXTURES, `unfinished-${format}.jsonl`))) {
+    const place = join(world.root, moved(path));
+    if (content === null) mkdirSync(place, { recursive: true });
+    else writeFileSync(place, typeof content === "string" ? moved(content) : Buffer.from(content.base64, "base64"));
+  }
+  const git = async (...args) => (await world.run("git", args)).stdout;
+  const read = (file) => readFileSync(join(world.project, file), "utf8");
+
+  expect(JSON.parse((await world.cli("list", "--json")).stdout)).toMatchObject([
+    { name: "delivered", delivered: true },
+    { name: "built", check: { passed: true }, changes: { state: "waiting", files: 2 } },
+    { name: "begun", changes: { state: "waiting", files: 1 } },
+    { name: "applied", changes: { state: "applied" } },
+    { name: "asking", question: "Which one?" },
+    { name: "failed", causeCode: "modelFailed", cause: expect.stringContaining("No credit") },
+    { name: "waiting", delivered: false },
+    { item: "one", status: "completed" },
+    { item: "two", status: "failed" },
+  ]);
+  expect(await world.cli("apply", "--undo", "applied")).toMatchObject({ code: 0 });
+  expect([read("c.txt"), await git("status", "--short")]).toEqual(["old\n", ""]);
+  expect(await world.cli("apply", "built")).toMatchObject({ code: 0 });
+  expect([read("a.txt"), read("b.txt")]).toEqual(["2\n", "new\n"]);
+
+  const pi = await RpcPi.start(world, { args: ["--session", join(world.root, "parent.jsonl")] });
+  expect(await expectOnce(pi, "waiting")).toMatchObject({ answer: "Not delivered yet.", fork: true });
+  const [answer, more] = [world.script("That one, then."), world.script(bash("echo second >> e.txt"))];
+  await pi.tool("send_message", { target: "asking", message: answer });
+  await pi.tool("send_message", { target: "begun", message: more });
+  expect(JSON.stringify((await world.request(answer)).body)).toContain("Which one?");
+  expect((await pi.result("asking", 1)).answer).toBe("That one, then.");
+  expect((await pi.result("begun", 1)).check.passed).toBe(true);
+  expect(await world.cli("apply", "begun")).toMatchObject({ code: 0 });
+  expect(read("e.txt")).toBe("first\nsecond\n");
+  expect([(await git("worktree", "list")).trim().split("\n").length, pi.notices]).toEqual([1, []]);
+
+  const rest = await batch(world, "one\ntwo\nthree");
+  expect([rest.code, jsonLines(rest).map(({ item }) => item)]).toEqual([0, ["one", "two", "three"]]);
+  const tasks = world.requests.map(({ messages }) => messages[1].text).filter((task) => task.startsWith("Do "));
+  expect(tasks).toEqual(["Do two", "Do three"]);
 });
