@@ -39,7 +39,7 @@ const starter = world.write(
   console.log(String(child.pid));`,
 );
 const tool = world.extension(
-  "leave.ts",
+  "leave.js",
   `pi.registerTool({ name: "leave", label: "leave", description: "Leaves a process", parameters: { type: "object", properties: {} },
     async execute(_id, { program, mark }) {
       const { stdout } = await pi.exec(process.execPath, [${JSON.stringify(starter)}, program, mark]);
@@ -64,6 +64,7 @@ async function orphanOf(task, nth = 1) {
 
 async function step(name, work) {
   await work();
+  assert.deepEqual([world.faults, existsSync(join(world.home, "crash.log"))], [[], false]);
   console.log(`ok  ${name}`);
 }
 
@@ -90,6 +91,36 @@ try {
     await pi.finish("c", { agent_type: "checked" });
     const { exitCode, output } = pi.results("c")[0].check;
     assert.deepEqual([exitCode, output.includes("it's wrong")], [3, true]);
+  });
+
+  await step("a worktree, its check, a landing, its undo and a commit", async () => {
+    const git = async (...args) => {
+      const { code, stdout, stderr } = await world.run("git", args);
+      assert.equal(code, 0, stderr);
+      return stdout;
+    };
+    const land = async (...args) => {
+      const { code, stdout, stderr } = await cli("apply", "w", ...args);
+      assert.equal(code, 0, stdout + stderr);
+    };
+    const edited = world.write("src/a b.txt", "old\r\n");
+    world.write(join(world.root, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
+    await git("init", "--quiet");
+    await git("add", "--all");
+    await git("commit", "--quiet", "--message", "First");
+
+    world.template("builder", "worktree: true\ncheck: git grep --untracked --quiet added -- more");
+    const write = (path, content) => call("write", { path, content });
+    await pi.finish("w", { agent_type: "builder" }, [write("src/a b.txt", "new\r\n"), write("more/é.txt", "added\n")]);
+    assert.deepEqual([pi.results("w")[0].check?.passed, await git("status", "--short")], [true, ""]);
+    await land();
+    assert.equal(readFileSync(edited, "utf8"), "new\r\n");
+    await land("--undo");
+    assert.deepEqual([readFileSync(edited, "utf8"), await git("status", "--short")], ["old\r\n", ""]);
+    await land("--commit", "--message", "Second");
+    const commit = await git("-c", "core.quotePath=false", "show", "--format=%s", "--name-only");
+    assert.deepEqual([commit, await git("status", "--short")], ["Second\n\nmore/é.txt\nsrc/a b.txt\n", ""]);
+    assert.equal(existsSync(join(world.record("w").folder, "worktree")), false);
   });
 
   await step("a stop ends a grandchild, and spares a service", async () => {

@@ -26,16 +26,16 @@ jobs:
         with:
           node-version: 22
       - run: rustup toolchain install stable --profile minimal --component clippy,rustfmt --no-self-update
-      - run: npm ci
-      - run: cargo clippy --locked --all-targets -- -D warnings
-      - run: npm run test:portable
-      # The other tests on a real Pi look into /proc, and draw in tmux.
-      - if: runner.os != 'Linux'
-        run: npm run test:quick
       - if: runner.os == 'Linux'
         run: |
-          sudo apt-get update -qq
-          sudo apt-get install -y -qq tmux bubblewrap lsof
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-          npm run lint
-          npm test
+          "$CONDA/bin/conda" create -y -q -p "$RUNNER_TEMP/mamba" --override-channels -c conda-forge micromamba
+          PATH=$PATH:$RUNNER_TEMP/mamba/bin .ci/run
+      # The other tests look into /proc, draw in tmux, or need Linux's tools.
+      - if: runner.os != 'Linux'
+        run: |
+          npm ci
+          cargo clippy --locked --all-targets -- -D warnings
+          cargo test --locked -- --skip workspace:: --skip environment::
+          npx vitest run delivery.test imports.test repair.test
+          npm run test:portable
