@@ -4,6 +4,7 @@ export const PROTOCOL_VERSION = 4;
 export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
 export const ASK_TOOL = "ask_parent";
 export const GIT_TOOL = "git_read";
+export const MESSAGE_HEADING = "Commit message:";
 export const ROUTE_VARIABLE = "OFFSHOOT_ROUTE";
 export const FLAGS_VARIABLE = "OFFSHOOT_FLAGS";
 export const ROUTES_VARIABLE = "OFFSHOOT_ROUTES";

@@ -1,6 +1,7 @@
-// When the person is called back, and with which bytes. That they reach a terminal is in review.test.ts.
+// When the person is called back, and with which bytes. That they reach a terminal is in tower.test.ts.
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { CallBack, notification } from "../extension/ui/call-back.ts";
+import { Landings } from "../extension/ui/landings.ts";
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -45,6 +46,24 @@ test("a burst is one call, and it ends sooner once the person has come", () => {
   const burst = (...between) =>
     callsFor([agent("a"), agent("b")], [asking("a"), agent("b")], ...between, [asking("a"), asking("b")]).length;
   expect([burst(), burst(20), burst("key", 1), burst("key", 5), burst(40)]).toEqual([1, 1, 1, 2, 2]);
+});
+
+test("a landing calls only if it took long, and was not cancelled", async () => {
+  const calls = [];
+  const session = { ifOpen() {}, notify() {} };
+  async function land(text, seconds, isCancelled = false) {
+    const reply = Promise.withResolvers();
+    const landings = new Landings(session, { land: () => reply.promise }, (said) => calls.push(said));
+    const ended = landings.run({ agents: [agent("a")], action: "apply" }, async () => {});
+    vi.advanceTimersByTime(seconds * 1000);
+    if (isCancelled) landings.underWay[0].cancel();
+    reply.resolve({ text, outcome: "done", agents: [] });
+    await ended;
+  }
+  await land("quick", 2);
+  await land("long", 60);
+  await land("cancelled", 60, true);
+  expect(calls).toEqual(["long"]);
 });
 
 test.each([

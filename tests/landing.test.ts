@@ -223,9 +223,9 @@ test("the Control Tower shows a scrolling, coloured diff, and lands with one key
   await terminal.sees("+102 -1 to apply", "v diff", "a apply", "x discard");
   terminal.press("v");
   await terminal.sees("-1 before", "+1 after");
-  const colourOf = (text) => terminal.screen("%0", "-e").split(text)[0].split("\x1b").at(-1);
+  const colourOf = (text) => terminal.screen("%0", "-e").split(text).at(-2).split("\x1b").at(-1);
   expect(colourOf("-1 ")).toMatch(/^\[3[\d;]+m$/);
-  expect(colourOf("+1 after")).not.toBe(colourOf("-1 "));
+  expect(colourOf("+1 ")).not.toBe(colourOf("-1 "));
 
   world.write("a.txt", "user\n");
   terminal.press("a");

@@ -19,7 +19,7 @@ async function project(files, config) {
     /** The model starts an agent for each command, one after the other, so that their order is known. */
     async work(terminal, commands) {
       for (const [task_name, command] of Object.entries(commands)) {
-        scripts[task_name] = world.script(bash(command), `Did ${task_name}.`);
+        scripts[task_name] = world.script(bash(command), `Did ${task_name}.\n\nCommit message:\nAdd ${task_name}`);
         await terminal.run(call("spawn_agent", { task_name, message: scripts[task_name], worktree: true }));
         await world.parentSees(`Did ${task_name}.`);
         await terminal.loses("Working");
@@ -44,6 +44,7 @@ test("three changes are reviewed, commented on and landed from their diffs, and 
   });
   const requests = world.parentRequests.length;
   await openTower(terminal, "3 to apply", "→ ✓ sum", /^ v diff {2}a apply {2}A apply all 3 .*\? keys {2}esc close$/m);
+  expect(terminal.screen()).not.toContain("Commit message");
   terminal.press("?");
   await terminal.sees("select; also", "commit", "cancel a check, or close");
   terminal.press("Escape");
@@ -73,7 +74,7 @@ test("three changes are reviewed, commented on and landed from their diffs, and 
 
   world.scripts.set(scripts.sum, [bash("sed -i s/amount/quantity/ sum.js"), "Renamed it."]);
   terminal.press("m");
-  await terminal.sees("── long");
+  await terminal.sees("── long", "Sent 1 comment to sum.");
   await world.parentSees("Renamed it.");
   expect(textOf(await world.request(scripts.sum, 2))).toContain(
     "sum.js:2\n> const total = price * amount;\nCall it quantity.",
@@ -94,7 +95,7 @@ test("three changes are reviewed, commented on and landed from their diffs, and 
   terminal.press("a");
   await terminal.sees("── long", "row 1", "Applied the changes of sum");
   terminal.press("C");
-  await terminal.sees("Commit the changes of long");
+  await terminal.sees("Commit the changes of long", "Add long");
   terminal.press("C-e", "C-u");
   terminal.enter("Count to a hundred");
   await terminal.sees("── junk", "+1 junk");
@@ -103,9 +104,7 @@ test("three changes are reviewed, commented on and landed from their diffs, and 
   terminal.press("y");
   await terminal.sees("Agents · 0 active · $", "Discarded the changes of junk");
   expect([read("README.md"), read("sum.js")]).toEqual(["Hello\n", code.replace("count", "quantity")]);
-  expect(git("log", "-1", "--format=%an %B", "--name-only")).toMatch(
-    /^User [\s\S]*Count to a hundred\s+long.txt\nz.txt\n$/,
-  );
+  expect(git("log", "-1", "--format=%an %B", "--name-only")).toMatch(/^User Count to a hundred\s+long.txt\nz.txt\n$/);
   expect(git("status", "--short")).toBe(" M sum.js\n");
 
   terminal.press("Escape");
@@ -181,10 +180,13 @@ test("the merged check shows its progress, is cancelled, skipped and outlives th
   const check = `if [ -e mine ]; then until [ -e ${go} ]; do sleep 0.05; done; fi; ! ls left right 2>/dev/null || exit 1`;
   world.configure({ check: `${check}; ! grep -s broken a.test.js` });
   const terminal = await Terminal.start(world);
-  terminal.tmux("set-hook", "-g", "alert-bell", "set -g @rang yes");
   await work(terminal, { left: "touch left; echo l > both", rival: "echo r > both", right: "touch right" });
   world.write("mine", "");
-  await openTower(terminal, /! rival .*conflicts with left/, /! left .*conflicts with rival/);
+  terminal.enter(world.script(call("agent_changes", { target: "right", action: "apply" })));
+  await terminal.sees(/agent_changes right apply\s+check: if/);
+  terminal.press("Escape");
+  await terminal.sees("Operation aborted");
+  await openTower(terminal, /✓ right .*to apply/, /! rival .*conflicts with left/, /! left .*conflicts with rival/);
   terminal.press("Down", "x", "y");
   await terminal.sees("Discarded the changes of rival", /✓ left .*to apply/);
 

@@ -21,11 +21,15 @@ test("npm start without a model runs the tour, whose own hints lead to three lan
   terminal.press("v");
   await terminal.sees("  return Math.floor(", "a apply");
   terminal.press("a");
-  for (const left of [/Still to land: \w+ and \w+\./, /Still to land: \w+\./]) {
-    await terminal.sees(left, "Press a in each diff", "Applied the changes", /^ .*a apply/m);
-    terminal.press("a");
+  await terminal.sees("Applied the changes of discount", "c comment", "a apply");
+  terminal.press("Escape");
+  await terminal.sees("Tour 4/5", "Select one with ↑ or ↓, and press a", "· 2 to apply");
+  for (const left of ["· 1 to apply", "Tour 5/5"]) {
+    const rows = (await terminal.loses("Applying")).match(/^[→ ] ✓ \w+ +\w{6} .*/gm);
+    const by = rows.findIndex((row) => row.includes("to apply")) - rows.findIndex((row) => row.startsWith("→"));
+    terminal.press(...Array(Math.abs(by)).fill(by > 0 ? "Down" : "Up"), "a");
+    await terminal.sees(left);
   }
-  await terminal.sees("Tour 5/5", "Agents ·");
   terminal.press("Escape");
   expect(await terminal.sees("Type test and press Enter", "Its changes were applied")).not.toContain("Changes wait");
   terminal.enter("test");

@@ -5,7 +5,7 @@ import type { AgentView, ChangesState, Target, Text } from "../protocol.ts";
 import type { Selection } from "./desk.ts";
 import { Review } from "./diff/review.ts";
 import type { Key } from "./keys.ts";
-import { namesOf, type Order } from "./landings.ts";
+import { type Landing, namesOf, type Order } from "./landings.ts";
 import { confirmation, editorPrompt, textPrompt } from "./prompts.ts";
 
 const isIn = (state: ChangesState) => (agent: AgentView) =>
@@ -76,11 +76,17 @@ function discard(selection: Selection): void {
   );
 }
 
-/** If their check is under way, that landing goes on without it. */
+/** The apply that is under way for the selection. If nothing of that waits, any other. */
+function applyUnderWay({ targets, desk: { landings } }: Selection): Landing | undefined {
+  const landing = landings.concerning(targets) ?? (targets.some(isWaiting) ? undefined : landings.underWay.at(-1));
+  return landing?.order.action === "apply" ? landing : undefined;
+}
+
+/** An apply that is under way goes on without its check. */
 function applyUnchecked(selection: Selection): void {
-  const { landings, footer } = selection.desk;
-  const landing = landings.concerning(selection.targets);
-  const order = landing?.order.action === "apply" ? landing.order : applying(chosen(selection, isWaiting));
+  const { footer } = selection.desk;
+  const landing = applyUnderWay(selection);
+  const order = landing?.order ?? applying(chosen(selection, isWaiting));
   const question = () => `Land the changes of ${namesOf(order.agents)} without the check?`;
   const go = async () => {
     await landing?.cancel();
@@ -90,8 +96,9 @@ function applyUnchecked(selection: Selection): void {
 }
 
 /** This project's, as far as they are listed. */
-function allThatPassed({ desk: { listing, others } }: Selection): AgentView[] {
-  return others.isEverywhere ? [] : listing.agents.filter((agent) => isWaiting(agent) && agent.changes?.isReady);
+function allThatPassed({ desk: { listing, others, landings } }: Selection): AgentView[] {
+  const isDue = (agent: AgentView) => isWaiting(agent) && agent.changes?.isReady && !landings.concerning([agent]);
+  return others.isEverywhere ? [] : listing.agents.filter(isDue);
 }
 
 function applyAll(selection: Selection): void {
@@ -107,6 +114,13 @@ const when = (fits: (agent: AgentView) => boolean, does: string) => (selection: 
 const canResolve = (agent: AgentView): boolean => isWaiting(agent) && agent.changes?.canResolve === true;
 const hasFailed = (agent: AgentView): boolean => isWaiting(agent) && agent.check?.passed === false;
 
+export const SKIP_CHECK: Key<Selection> = {
+  keys: ["shift+f"],
+  help: ["F", "apply without the check"],
+  hint: (it) => applyUnderWay(it) && "skip the check",
+  run: applyUnchecked,
+};
+
 export const APPLY: Key<Selection> = {
   keys: ["a"],
   help: ["a", "apply to your files"],
@@ -117,7 +131,7 @@ export const APPLY: Key<Selection> = {
 export const APPLY_ALL: Key<Selection> = {
   keys: ["shift+a"],
   help: ["A", "apply all that passed"],
-  hint: (it) => isFree(it) && allThatPassed(it).length > 1 && `apply all ${allThatPassed(it).length}`,
+  hint: (it) => allThatPassed(it).length > 1 && `apply all ${allThatPassed(it).length}`,
   run: applyAll,
 };
 
@@ -147,11 +161,5 @@ export const LANDING_KEYS: Key<Selection>[] = [
     help: ["T", "run the check again"],
     hint: when(hasFailed, "check again"),
     run: (it) => void land(it, { agents: chosen(it, isWaiting), action: "check" }),
-  },
-  {
-    keys: ["shift+f"],
-    help: ["F", "apply without the check"],
-    hint: ({ desk, targets }) => desk.landings.concerning(targets)?.order.action === "apply" && "skip the check",
-    run: applyUnchecked,
   },
 ];

@@ -11,6 +11,7 @@ import {
   duration,
   fit,
   gist,
+  isBeingLanded,
   isDoubtful,
   LOOKS,
   passedWords,
@@ -18,8 +19,11 @@ import {
   type ShownStatus,
 } from "./text.ts";
 
-/** For work that is done, and needs a look all the same. */
-const DOUBTFUL = { mark: "!", color: "warning" } as const;
+function lookOf(agent: AgentView, status: ShownStatus): (typeof LOOKS)[ShownStatus] {
+  if (isBeingLanded(agent)) return LOOKS.running;
+  const needsLook = status === "completed" && (isDoubtful(agent.check) || agent.changes?.isBlocked);
+  return needsLook ? { mark: "!", color: "warning" } : LOOKS[status];
+}
 
 export const elapsed = ({ startedAt, endedAt }: AgentView): string =>
   startedAt === null ? "" : duration((endedAt ?? Date.now()) - startedAt);
@@ -31,8 +35,7 @@ export function activityOf(agent: AgentView, status: ShownStatus): string {
   if (status === "held") return "held for another branch";
   if (status === "taken over") return "taken over, until its Pi quits";
   if (status === "queued") return agent.activity || "queued";
-  // Its changes are being landed, by whomever.
-  if (agent.activity) return agent.activity;
+  if (isBeingLanded(agent)) return agent.activity;
   if (status === "asks") return `asks: ${agent.question}`;
   const changes = agent.changes ? `${agent.changes.text} · ` : "";
   if (status === "check failed") return `${changes}check failed: ${agent.check?.command}`;
@@ -65,8 +68,7 @@ export function rows(
   const nameWidth = Math.min(longest, Math.max(8, Math.floor(width / (width < 50 ? 2.5 : 4))));
   return agents.map((agent) => {
     const status = list.statusOf(agent);
-    const needsLook = status === "completed" && (isDoubtful(agent.check) || agent.changes?.isBlocked);
-    const { mark, color } = needsLook ? DOUBTFUL : LOOKS[status];
+    const { mark, color } = lookOf(agent, status);
     const facts = columns(agent, width);
     const activity = theme.fg(
       status === "running" || color === "success" ? "muted" : color,

@@ -2,7 +2,7 @@
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth } from "@earendil-works/pi-tui";
 import { isActive } from "../link/roster.ts";
-import type { AgentView, Check, Status } from "../protocol.ts";
+import { type AgentView, type Check, MESSAGE_HEADING, type Status } from "../protocol.ts";
 
 /** Pi crashes on a line that is wider than the terminal. */
 export const fit = (line: string, width: number, pad = false): string =>
@@ -44,9 +44,10 @@ export function dateAndTime(ms: number): string {
 /** A heading, a line that is bold and ends no sentence, a rule, or a code fence. */
 const SCAFFOLDING = /^\s*(#{1,6}\s.*|\*\*[^*]{0,40}[^*.!?]\*\*:?|[-=*_]{3,}|```\w*)?\s*$/;
 
-/** An answer without the lines that say nothing in a preview, unless those are all that it has. */
+/** An answer without its commit message and the lines that say nothing in a preview, unless those are all that it has. */
 export function gist(answer: string): string {
-  const telling = answer.split("\n").filter((line) => !SCAFFOLDING.test(line));
+  const [report = ""] = answer.split(`\n${MESSAGE_HEADING}`);
+  const telling = report.split("\n").filter((line) => !SCAFFOLDING.test(line));
   return telling.join("\n") || answer;
 }
 
@@ -63,6 +64,9 @@ export function shownStatus(status: Status, run: Partial<Pick<AgentView, "questi
 }
 
 export const hasWaitingChanges = (agent: AgentView): boolean => !isActive(agent) && agent.changes?.state === "waiting";
+
+/** By the user, the model or a shell. */
+export const isBeingLanded = (agent: AgentView): boolean => !isActive(agent) && agent.activity !== "";
 
 export const hasDiff = (agent: AgentView): boolean => agent.changes !== null || (agent.hasWorktree && isActive(agent));
 

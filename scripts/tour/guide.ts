@@ -40,9 +40,13 @@ function nextStep({ workers, isTowerOpen, hasTested }: Seen): [step: number, wha
     return [1, "Each worker has a worktree, and its work is checked.", watch];
   }
   if (waiting.length === workers.length)
-    return [3, "All are done. Your files are untouched.", inTower("Press v to read a diff, and then a to apply it.")];
+    return [
+      3,
+      "All are done. Your files are untouched.",
+      inTower("Press v to read a diff. a applies it, and opens the next one."),
+    ];
   if (waiting.length > 0)
-    return [4, `Still to land: ${waiting.join(" and ")}.`, inTower("Press a in each diff, or on each row.")];
+    return [4, `Still to land: ${waiting.join(" and ")}.`, inTower("Select one with ↑ or ↓, and press a.")];
   if (hasTested) return [5, "That was all of it.", "Ctrl+D quits, and removes the tour's files."];
   const keys = isTowerOpen ? "Press Esc, type test, and press Enter." : "Type test and press Enter.";
   return [5, "Nothing is left to land.", keys];

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 
 /// In an agent's folder: the files from its worktrees that no commit holds.
 pub const KEPT: &str = "kept";
+/// In a report, what follows this is the message that the agent proposes.
+pub const MESSAGE_HEADING: &str = "Commit message:";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

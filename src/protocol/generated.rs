@@ -42,6 +42,7 @@ fn the_typescript_types_are_current() {
         format!("export const EQUIPMENT_VARIABLE = {EQUIPMENT_VARIABLE:?};"),
         format!("export const ASK_TOOL = {:?};", crate::model::ASK_TOOL),
         format!("export const GIT_TOOL = {:?};", crate::model::GIT_TOOL),
+        format!("export const MESSAGE_HEADING = {:?};", crate::model::MESSAGE_HEADING),
         format!("export const ROUTE_VARIABLE = {ROUTE_VARIABLE:?};"),
         format!("export const FLAGS_VARIABLE = {FLAGS_VARIABLE:?};"),
         format!("export const ROUTES_VARIABLE = {ROUTES_VARIABLE:?};"),

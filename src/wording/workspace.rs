@@ -3,14 +3,12 @@
 use super::steps::{self, step};
 use super::{Reader, check, obstacle, text};
 use crate::model::{
-    Agent, ChangedFile, ChangesBrief, ChangesSize, ChangesState, LandAction, Note, Obstacle, Pair, PlanNote, Preview,
-    Proof, Run, Summary, Unproven, WorkspaceNote, WorktreeFrom,
+    Agent, ChangedFile, ChangesBrief, ChangesSize, ChangesState, LandAction, MESSAGE_HEADING, Note, Obstacle, Pair,
+    PlanNote, Preview, Proof, Run, Summary, Unproven, WorkspaceNote, WorktreeFrom,
 };
 use std::path::Path;
 
 const LISTED_FOLDERS: usize = 4;
-/// In a report, what follows this is the message that the agent proposes.
-pub const MESSAGE_HEADING: &str = "Commit message:";
 
 pub fn plan_note(note: &PlanNote) -> String {
     match note {

@@ -3,7 +3,7 @@ import { oneLine } from "../../host/text.ts";
 import type { AgentView } from "../../protocol.ts";
 import type { Selection } from "../desk.ts";
 import type { Key } from "../keys.ts";
-import { APPLY, APPLY_ALL, LANDING_KEYS } from "../landing-keys.ts";
+import { APPLY, APPLY_ALL, LANDING_KEYS, SKIP_CHECK } from "../landing-keys.ts";
 import { composeMessage, send } from "../messages.ts";
 import { textPrompt } from "../prompts.ts";
 import { hasDiff } from "../text.ts";
@@ -35,6 +35,8 @@ function comment({ row, review, desk }: Controls): void {
   desk.footer.ask(textPrompt(label, "keep", (text) => review.comment(place, text), earlier));
 }
 
+const counted = (comments: number): string => `${comments} comment${comments > 1 ? "s" : ""}`;
+
 /** A second press must not send them twice. */
 const sending = new Set<string>();
 
@@ -47,6 +49,10 @@ function sendComments(view: Controls): void {
   void send(desk, agent, commentsMessage(comments)).then((run) => {
     sending.delete(agent.id);
     if (!run) return;
+    desk.footer.report(
+      `Sent ${counted(comments.length)} to ${agent.name}. Its diff will show what it changes.`,
+      "success",
+    );
     desk.session.ifOpen(() => review.noteSent(comments, run));
     view.moveOn([agent]);
   });
@@ -72,8 +78,7 @@ function back(view: Controls): void {
 }
 
 const isLanding = ({ desk, agent }: Controls): boolean => desk.landings.concerning([agent]) !== undefined;
-const sendHint = ({ review: { comments } }: Controls) =>
-  comments.size > 0 && `send ${comments.size} comment${comments.size > 1 ? "s" : ""}`;
+const sendHint = ({ review: { comments } }: Controls) => comments.size > 0 && `send ${counted(comments.size)}`;
 
 export const KEYS: Key<Controls>[] = [
   { binding: "tui.select.up", keys: ["k"], help: ["↑↓", "move; also j, k, page keys"], run: (view) => view.move(-1) },
@@ -88,6 +93,7 @@ export const KEYS: Key<Controls>[] = [
     hint: (it) => isLanding(it) && "back",
     run: (it) => it.leave(),
   },
+  SKIP_CHECK,
   { keys: ["m"], help: ["m", "send the comments, or a message"], hint: sendHint, run: sendComments },
   {
     keys: ["w"],

@@ -5,7 +5,7 @@ import { isActive } from "../../link/roster.ts";
 import type { AgentView } from "../../protocol.ts";
 import type { Selection } from "../desk.ts";
 import type { Key } from "../keys.ts";
-import { APPLY, APPLY_ALL, LANDING_KEYS } from "../landing-keys.ts";
+import { APPLY, APPLY_ALL, LANDING_KEYS, SKIP_CHECK } from "../landing-keys.ts";
 import { composeMessage } from "../messages.ts";
 import { confirmation, livePrompt } from "../prompts.ts";
 import { hasDiff } from "../text.ts";
@@ -141,6 +141,7 @@ export const KEYS: Key<Controls>[] = [
     hint: ({ desk }) => desk.landings.underWay.length > 0 && "close meanwhile",
     run: (tower) => tower.close(),
   },
+  SKIP_CHECK,
   {
     keys: ["d"],
     help: ["d", "deliver a held result here"],

@@ -1,9 +1,8 @@
 //! The message of an agent's commit: the one that it proposed with its report, or else one from its task.
 
-use crate::model::Agent;
+use crate::model::{Agent, MESSAGE_HEADING};
 use crate::store;
 use crate::wording::text;
-use crate::wording::workspace::MESSAGE_HEADING;
 use anyhow::Result;
 
 const SUBJECT_LETTERS: usize = 72;
