@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, newWorld, resultsIn, Terminal, textOf, until } from "./support/index.ts";
-import { commitFiles, offshoot } from "./support/shell.ts";
+import { answerBy, commitFiles, offshoot } from "./support/shell.ts";
 
 async function project(files, config) {
   const world = await newWorld({ config, light: true });
@@ -156,7 +156,7 @@ test("a new Pi shows what waits in the project, and lands, answers and stops it;
   terminal.press("Escape");
   await terminal.sees("A apply all 3");
   terminal.press("A");
-  await terminal.sees("Agents · 0 active · $");
+  await terminal.sees("Agents · 0 active · $", "Applied the changes of", "esc close");
   expect(git("status", "--short")).toBe("?? one.txt\n?? x.txt\n?? y.txt\n");
   expect(world.parentRequests).toHaveLength(requests);
 
@@ -200,7 +200,7 @@ test("the merged check shows its progress, is cancelled, skipped and outlives th
   terminal.press("F");
   await terminal.sees("Land the changes of left without the check?");
   terminal.press("y");
-  await terminal.sees(/→ ✓ left .*applied, unchecked/);
+  await terminal.sees(/→ ✓ left .*applied, unchecked/, "esc close");
 
   terminal.press("PageUp", "a");
   await terminal.sees(/Applying right · \d+s · .*if \[ -e mine/);
@@ -228,4 +228,24 @@ test("the merged check shows its progress, is cancelled, skipped and outlives th
   terminal.press("Enter");
   await terminal.sees("Committed the changes of right to ready");
   expect(git("diff", "--name-only", "main", "ready")).toBe("a.test.js\neast\n");
+});
+
+test("attempts stand together with their models, and R has a reviewer read one of them", async () => {
+  const { world, git } = await project({ "a.txt": "a\n" });
+  answerBy(world, (said, { messages, tools }) => {
+    if (tools.includes("spawn_agent") || messages.at(-1).role === "tool") return messages.at(-1).text;
+    if (said.includes("Review the changes of try/1.")) return call("read", { path: "a.txt" });
+    return said.includes(world.record("try/3")?.id) ? "I give up." : bash("echo attempted > a.txt");
+  });
+  expect((await offshoot(world, ["run", "--attempts", "3", "--name", "try", "Try."])).code).toBe(0);
+  const terminal = await Terminal.start(world);
+  await openTower(
+    terminal,
+    /→ ✓ try\/1 main +\d+s \$[\d.]+ {2}\+1 -1 to apply.*\n {2}✓ try\/2 .*\n {2}✓ try\/3 .*give up/,
+  );
+  terminal.press("R");
+  await terminal.sees(/✓ review\/try\/1 .*attempted/);
+  terminal.press("a");
+  await terminal.sees(/try\/1 .*applied/, /try\/2 .*discarded/);
+  expect(git("status", "--short")).toBe(" M a.txt\n");
 });

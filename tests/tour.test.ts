@@ -23,12 +23,12 @@ test("npm start without a model runs the tour, whose own hints lead to three lan
   terminal.press("a");
   await terminal.sees("Applied the changes of discount", "c comment", "a apply");
   terminal.press("Escape");
-  await terminal.sees("Tour 4/5", "Select one with ↑ or ↓, and press a", "· 2 to apply");
+  await terminal.sees("Tour 4/5", "Select one with ↑ or ↓, and press a", "· 2 to apply", "esc close");
   for (const left of ["· 1 to apply", "Tour 5/5"]) {
-    const rows = (await terminal.loses("Applying")).match(/^[→ ] ✓ \w+ +\w{6} .*/gm);
+    const rows = terminal.screen().match(/^[→ ] ✓ \w+ +\w{6} .*/gm);
     const by = rows.findIndex((row) => row.includes("to apply")) - rows.findIndex((row) => row.startsWith("→"));
     terminal.press(...Array(Math.abs(by)).fill(by > 0 ? "Down" : "Up"), "a");
-    await terminal.sees(left);
+    await terminal.sees(left, "esc close");
   }
   terminal.press("Escape");
   expect(await terminal.sees("Type test and press Enter", "Its changes were applied")).not.toContain("Changes wait");

@@ -104,6 +104,20 @@ export class Supervisor {
     }
   }
 
+  /** For the user. The agent may be of any parent, and the review comes to this one. */
+  async startReviewer({ parent, id, name }: AgentView): Promise<Text> {
+    const fitForName = /^[\p{L}\p{N}_/-]{1,40}/u.exec(name)?.[0] ?? id.slice(0, 6);
+    const { summary } = await this.spawn({
+      call: "",
+      name: `review/${fitForName}`,
+      message: `Review the changes of ${name}.`,
+      options: { template: "reviewer" },
+      onTopOf: { parent, id, name },
+      by: "user",
+    });
+    return { text: summary };
+  }
+
   fork(fields: Fields<"fork", "run">): Promise<Receipt> {
     return this.client.request({ op: "fork", run: randomUUID(), ...fields });
   }

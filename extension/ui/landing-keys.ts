@@ -108,6 +108,12 @@ function applyAll(selection: Selection): void {
   void land(selection, applying(agents));
 }
 
+function startReviewer({ targets, desk: { supervisor, footer } }: Selection): void {
+  const [agent] = targets;
+  if (!agent || targets.length > 1 || !isWaiting(agent)) throw new Error("Select one agent whose changes wait.");
+  void footer.reportReply(supervisor.startReviewer(agent));
+}
+
 const isFree = ({ desk, targets }: Selection): boolean => !desk.landings.concerning(targets);
 const when = (fits: (agent: AgentView) => boolean, does: string) => (selection: Selection) =>
   isFree(selection) && selection.targets.some(fits) && does;
@@ -162,4 +168,5 @@ export const LANDING_KEYS: Key<Selection>[] = [
     hint: when(hasFailed, "check again"),
     run: (it) => void land(it, { agents: chosen(it, isWaiting), action: "check" }),
   },
+  { keys: ["shift+r"], help: ["R", "start a reviewer on it"], run: startReviewer },
 ];

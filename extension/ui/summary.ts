@@ -94,6 +94,7 @@ export function details(agent: AgentView): [label: string, fact: string][] {
     ["Task", agent.task],
     ["Latest", agent.message],
     ["Asks", agent.question],
+    ["From", agent.from && `the changes of ${agent.from}`],
     ["Check", agent.check && `${checkFact(agent.check)}\n${agent.check.output.slice(-300)}`.trim()],
     ["Model", [`${agent.provider}/${agent.model}`, origin, agent.template].filter(Boolean).join(" · ")],
     ["Tools", ownTools ? ownTools.join(", ") || "none" : "as its extensions activate them"],

@@ -2,7 +2,7 @@
 
 use super::project::Project;
 use crate::home::{Home, config::Config};
-use crate::model::{Agent, Status};
+use crate::model::{Agent, Attempt, Status};
 use crate::os::job::Job;
 use crate::protocol::{BatchView, Elsewhere, ElsewhereQuery};
 use crate::state::stored_view;
@@ -10,6 +10,7 @@ use crate::store::{Stored, batch::Batch, orphans::mark_orphans};
 use crate::wording::listing;
 use crate::workspace::outlook;
 use anyhow::Result;
+use std::collections::HashSet;
 use std::path::Path;
 
 fn waits(agent: &Agent) -> bool {
@@ -20,9 +21,12 @@ pub fn list(home: &Home, query: &ElsewhereQuery) -> Result<Elsewhere> {
     let storage = Config::read_or_salvage(home).storage(home);
     let project = query.project.as_deref().map(Project::at).transpose()?;
     let is_here = |folder: &Path| project.as_ref().is_none_or(|project| project.holds(folder));
-    let is_wanted = |agent: &Agent| waits(agent) || query.shown.contains(&agent.id);
-
     let Stored { mut agents, mut warnings } = Stored::of_all(&storage)?;
+    // An attempt that waits is judged beside the others, also those that failed.
+    let attempts = agents.iter().filter(|agent| waits(agent)).filter_map(|agent| agent.attempt.as_ref());
+    let rivals: HashSet<_> = attempts.flat_map(Attempt::others).map(|other| other.agent_id()).collect();
+    let is_wanted = |agent: &Agent| waits(agent) || query.shown.contains(&agent.id) || rivals.contains(&agent.id);
+
     // Finding a folder's project takes a run of git, so that is asked last.
     agents.retain(|agent| (project.is_none() || is_wanted(agent)) && is_here(&agent.spec.cwd));
     let (stored_batches, unreadable) = Batch::all(&storage)?;

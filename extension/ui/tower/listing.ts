@@ -10,6 +10,12 @@ export type Entry = { id: string; isOwn: boolean } & (
 
 export const agentsOf = (entry: Entry): AgentView[] => (entry.kind === "agent" ? [entry.agent] : entry.members);
 
+/** Attempts at one task follow each other, where the first of them stood. */
+const withAttemptsTogether = (agents: AgentView[]): AgentView[] =>
+  [...Map.groupBy(agents, ({ id, attempt }) => attempt?.groupId ?? id).values()].flatMap((group) =>
+    group.sort((a, b) => (a.attempt?.number ?? 0) - (b.attempt?.number ?? 0)),
+  );
+
 interface Listed {
   entries: Entry[];
   /** In the rows' order, with those inside a closed batch. */
@@ -66,7 +72,7 @@ export class Listing {
     );
     const tops = [
       ...matching(this.own.ordered).map((agent) => row(agent, true)),
-      ...(others.get("") ?? []).map((agent) => row(agent, false)),
+      ...withAttemptsTogether(others.get("") ?? []).map((agent) => row(agent, false)),
       ...this.others.batches.toReversed().flatMap((batch): Entry[] => {
         const members = (others.get(batch.parent) ?? []).toSorted((a, b) => a.queuedAt - b.queuedAt);
         const isOpen = words.length > 0 || this.others.opened.has(batch.parent);

@@ -1,10 +1,11 @@
 // The Control Tower's entries as lines.
 import type { Theme } from "@earendil-works/pi-coding-agent";
+import { visibleWidth } from "@earendil-works/pi-tui";
 import { oneLine } from "../../host/text.ts";
 import { isActive } from "../../link/roster.ts";
 import type { AgentView } from "../../protocol.ts";
 import type { Desk } from "../desk.ts";
-import { type Columns, rows, runColumns } from "../summary.ts";
+import { type Columns, elapsed, rows, runColumns } from "../summary.ts";
 import { dateAndTime, dollars, fit, hasWaitingChanges } from "../text.ts";
 import type { Entry } from "./listing.ts";
 
@@ -24,6 +25,15 @@ const ownColumns = runColumns(100);
 
 const itemColumns: Columns = ({ cost }) => [dollars(cost)];
 
+/** What tells attempts at one task apart. Their size and verdict follow, as in every row. */
+function attemptColumns(all: AgentView[]): Columns {
+  const longest = Math.max(...all.map(({ model }) => visibleWidth(model)));
+  return (agent, width) => [
+    fit(oneLine(agent.model), Math.min(longest, Math.floor(width / 5)), true),
+    ...(width >= 56 ? [elapsed(agent).padStart(5), dollars(agent.cost)] : []),
+  ];
+}
+
 function batchRow({ batch, members, isOpen }: Extract<Entry, { kind: "batch" }>, theme: Theme): string {
   const counts: [number, string][] = [
     [members.filter(isActive).length, "active"],
@@ -38,13 +48,13 @@ function batchRow({ batch, members, isOpen }: Extract<Entry, { kind: "batch" }>,
 
 /** One line for each entry. */
 export function entryRows({ agents, frame: { theme } }: Desk, entries: Entry[], width: number): string[] {
-  const kindOf = ({ isOwn, isInBatch }: Extract<Entry, { kind: "agent" }>) =>
-    isInBatch ? "item" : isOwn ? "own" : "other";
+  const kindOf = ({ agent, isOwn, isInBatch }: Extract<Entry, { kind: "agent" }>) =>
+    agent.attempt ? "attempt" : isInBatch ? "item" : isOwn ? "own" : "other";
   const drawn = new Map<string, string>();
   const single = entries.filter((entry) => entry.kind === "agent");
   for (const [kind, alike] of Map.groupBy(single, kindOf)) {
     const some = alike.map(({ agent }) => agent);
-    const columns = { own: ownColumns, other: originColumns, item: itemColumns }[kind];
+    const columns = { own: ownColumns, other: originColumns, item: itemColumns, attempt: attemptColumns(some) }[kind];
     const indent = kind === "item" ? "  " : "";
     const lines = rows(agents, some, theme, width - indent.length, columns);
     for (const [at, { id }] of some.entries()) drawn.set(id, indent + lines[at]);
