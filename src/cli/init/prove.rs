@@ -65,7 +65,7 @@ fn try_commands(scratch: &mut Scratch, agent: &Agent, shell: &UserShell) -> Resu
     let (spec, user) = (&agent.spec, scratch.worktree.user.clone());
     let (notes, time) = timed("Making a scratch worktree", || {
         let files = journal::while_whole(&user, || Snapshot::of(&user, WorktreeFrom::Working, "HEAD"))?;
-        Ok([files.notes, scratch.show(&files.commits, spec)?].concat())
+        Ok([files.notes, scratch.show(&files.commits, spec, files.ignored)?].concat())
     })?;
     output::print(format!("A worktree of your files was made, in {time}."))?;
     notes.iter().try_for_each(|note| output::print(text::plain(&wording::note(note, agent, Reader::Shell))))?;

@@ -18,6 +18,10 @@ pub struct Snapshot {
     pub holds_uncommitted: bool,
     /// What it lacks.
     pub notes: Vec<WorkspaceNote>,
+    /// What git ignores, if the files were read.
+    pub ignored: Option<Vec<PathBuf>>,
+    /// The stamp of each repository's files, and the commit that was made of them.
+    pub stamped: ByRepository<(u64, String)>,
 }
 
 impl Snapshot {
@@ -25,6 +29,13 @@ impl Snapshot {
     pub fn of_files(user: &Git, also: &ByRepository<Vec<PathBuf>>) -> Result<Snapshot> {
         let mut snapshot = Snapshot::default();
         snapshot.add(user, Path::new(TOP), None, also)?;
+        Ok(snapshot)
+    }
+
+    /// The files as they are now. Where nothing was written since this one, that takes only a look.
+    pub fn again(&self, user: &Git) -> Result<Snapshot> {
+        let mut snapshot = Snapshot { stamped: self.stamped.clone(), ..Snapshot::default() };
+        snapshot.add(user, Path::new(TOP), None, &ByRepository::new())?;
         Ok(snapshot)
     }
 
@@ -68,7 +79,12 @@ impl Snapshot {
                 if is_top {
                     (self.head, self.branch) = (status.head.clone(), status.branch.clone());
                 }
-                status.commit(&git, SUBJECT)?
+                self.ignored.get_or_insert_default().extend(status.ignored.iter().map(|inner| path.join(inner)));
+                let stamp = status.stamp(&git);
+                if self.stamped.get(path).is_none_or(|(earlier, _)| *earlier != stamp) {
+                    self.stamped.insert(path.to_owned(), (stamp, status.commit(&git, SUBJECT)?));
+                }
+                self.stamped[path].1.clone()
             }
         };
         let mut moved = Vec::new();

@@ -1,11 +1,12 @@
 //! The files of a checkout as a commit. It adds objects to the repository, and touches no index, ref or file.
 
 use super::{Git, trees};
-use crate::os::files;
+use crate::os::{files, platform};
 use crate::workspace::{disk, git};
 use anyhow::{Context, Result};
 use std::collections::HashSet;
 use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -27,6 +28,8 @@ pub struct Status {
     /// Where the files differ from the index.
     written: Vec<PathBuf>,
     deleted: Vec<PathBuf>,
+    /// As git printed it, with the ids of all that is staged.
+    output: Vec<u8>,
 }
 
 pub fn status(git: &Git) -> Result<Status> {
@@ -42,7 +45,7 @@ pub fn status(git: &Git) -> Result<Status> {
         "--ignored=matching",
         "--ignore-submodules=dirty",
     ])?;
-    let mut status = Status::default();
+    let mut status = Status { output: output.clone(), ..Status::default() };
     for field in git::fields(&output) {
         let words = |count| field.splitn(count, |&byte| byte == b' ');
         let last_of = |count| disk::path_of(words(count).last().unwrap_or_default());
@@ -102,6 +105,18 @@ impl Status {
             self.add_tracked(git, path.clone(), false)?;
         }
         Ok(())
+    }
+
+    /// It changes whenever `tree` would.
+    pub fn stamp(&self, git: &Git) -> u64 {
+        let facts = |path: &PathBuf| {
+            let found = git.folder.join(path).symlink_metadata().ok();
+            // A submodule's commit does not show on its folder.
+            let commit = found.as_ref().filter(|found| found.is_dir()).map(|_| git.at(path).commit_of("HEAD").ok());
+            (found.map(|found| (found.len(), found.modified().ok(), platform::placed_at(&found))), commit)
+        };
+        let files: Vec<_> = self.written.iter().map(facts).collect();
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((&self.output, files))
     }
 
     /// The files as a tree, unless they are those of HEAD.

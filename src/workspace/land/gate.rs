@@ -36,6 +36,8 @@ pub struct Gate<'a> {
     reads_item: HashMap<String, bool>,
     /// Whether a command has run, which takes long enough for the user to edit meanwhile.
     pub has_run: bool,
+    /// What git ignores in the checkout, if that has just been read.
+    pub ignored: Option<Vec<PathBuf>>,
     has_services: bool,
 }
 
@@ -71,7 +73,7 @@ impl<'a> Gate<'a> {
             scratch: None,
             verdicts: HashMap::new(),
             reads_item: HashMap::new(),
-            has_run: false,
+            has_run: false, ignored: None,
             has_services: false,
         }
     }
@@ -133,9 +135,9 @@ impl<'a> Gate<'a> {
     /// The scratch worktree with these files, set up. The error is a set-up that failed.
     pub fn prepare(&mut self, files: &Commits, agent: &Agent) -> Result<Result<Worktree, Check>> {
         self.has_run = true;
-        let shell = self.shell;
+        let (shell, ignored) = (self.shell, self.ignored.clone());
         let scratch = self.take_turn()?;
-        scratch.show(files, &agent.spec)?;
+        scratch.show(files, &agent.spec, ignored)?;
         if let Some(line) = &agent.spec.setup
             && scratch.needs_set_up(line, files)?
         {

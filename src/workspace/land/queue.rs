@@ -122,7 +122,7 @@ impl Queue<'_> {
                 Target::Files => candidate::users_files(&user)?,
                 _ => commit::check_possible(&user, target).and_then(|()| Snapshot::of_commit(&user, "HEAD"))?,
             };
-            self.gate.has_run = false;
+            (self.gate.has_run, self.gate.ignored) = (false, base.ignored.clone());
             let (passed, held) = self.judge(&base)?;
             match self.land(&base, passed)? {
                 Ok(landed) => {
@@ -180,7 +180,7 @@ impl Queue<'_> {
             let now = if is_fresh || matches!(target, Target::Branch(_)) {
                 base.clone()
             } else {
-                candidate::users_files(user)?
+                journal::while_whole(user, || base.again(user))?
             };
             if *target == Target::Commit && (&now.head, &now.branch) != (&base.head, &base.branch) {
                 return Ok(Err(Held::new()));

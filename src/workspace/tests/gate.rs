@@ -115,7 +115,7 @@ fn the_scratch_worktree_stays_warm_until_a_dependency_changes_and_expires() {
 
 #[test]
 fn an_edit_during_the_check_is_named_and_not_chased() {
-    for (edit, lands) in [("other", true), ("own", false)] {
+    for (edit, lands) in [("other", true), ("mine", true), ("own", false)] {
         let mut project = with_check();
         project.check = Some(format!("if test -e mine; then echo user > \"$USERS/{edit}\"; fi"));
         let (agent, _) = project.finish(Head, "echo agent > own");

@@ -126,7 +126,7 @@ impl Scratch {
     }
 
     /// Gives it these files, and no others but ignored ones and those of its set-up. Returns what a new one lacks.
-    pub fn show(&mut self, files: &Commits, spec: &Spec) -> Result<Vec<WorkspaceNote>> {
+    pub fn show(&mut self, files: &Commits, spec: &Spec, ignored: Option<Vec<PathBuf>>) -> Result<Vec<WorkspaceNote>> {
         self.worktree.copy.clone_from(&spec.copy);
         let (checkout, wanted) = (&self.worktree.user.folder, self.worktree.wanted()?);
         let stamp = |path: PathBuf| {
@@ -135,7 +135,7 @@ impl Scratch {
             let time = || if found.is_file() { found.modified().ok() } else { environment::last_install(&source) };
             wanted.has(&path, found.is_dir()).then(|| (label, time()))
         };
-        let ignored = make::ignored(&self.worktree, &wanted, files.keys())?;
+        let ignored = ignored.map_or_else(|| make::ignored(&self.worktree, &wanted, files.keys()), Ok)?;
         let included = ignored.into_iter().chain(self.virtualenvs()).filter_map(stamp).collect::<BTreeMap<_, _>>();
         let made = Some(Made { repositories: files.keys().cloned().collect(), included: Vec::from_iter(included) });
         let is_usable = self.state.made == made;
