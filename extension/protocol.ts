@@ -102,12 +102,6 @@ recovering: boolean, output: string, dialogs: Array<Dialog>, offers: Array<Offer
 
 export type AnswerRequest = { agent: string, dialog: string, answer: DialogAnswer, };
 
-export type PrestartForkRequest = { call: string, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
-
-export type PrestartSpawnRequest = { call: string, name: string | null, options: SpawnOptions, caller: Caller, };
-
-export type PrestartResumeRequest = { call: string, target: string, runtime: Runtime, trust: Trust, };
-
 export type ApplyOptions = { target: Target, 
 /**
  * In place of the commit message that the agent proposed.
@@ -133,6 +127,8 @@ groupId: string,
  * From 1.
  */
 number: number, of: number, };
+
+export type AwaitPaneRequest = { agent: string, runtime: Runtime, trust: Trust | null, };
 
 export type BatchView = { parent: string, name: string, task: string, createdAt: number, items: number, failed: number, cost: number, };
 
@@ -174,7 +170,7 @@ transientKeys: Array<string>, };
 
 export type CancelRequest = { request: number, };
 
-export type Caveat = { "kind": "namesCheckout" } | { "kind": "leadsBack", file: string, } | { "kind": "fallsBack", path: string, } | { "kind": "otherWorktree", path: string, } | { "kind": "installedCopy", folder: string, } | { "kind": "incomplete", error: string, };
+export type Caveat = { "kind": "namesCheckout" } | { "kind": "leadsBack", file: string, } | { "kind": "fallsBack", path: string, } | { "kind": "otherWorktree", path: string, } | { "kind": "installedCopy", folder: string, } | { "kind": "editedMeanwhile", files: Array<string>, } | { "kind": "incomplete", error: string, };
 
 export type ChangesState = "waiting" | "applied" | "discarded";
 
@@ -406,8 +402,6 @@ export type LandedAgent = { id: string, name: string, outcome: LandOutcome,
  */
 result: string, reason: string | null, files: Array<string>, commit: string | null, check: Check | null, message: string, };
 
-export type AwaitPaneRequest = { agent: string, runtime: Runtime, trust: Trust | null, };
-
 export type LineKind = "context" | "added" | "removed";
 
 export type ListRequest = { prefix: string | null, everywhere: boolean, };
@@ -466,6 +460,12 @@ indirectTools: Array<string>,
 excludedTools: Array<string>, };
 
 export type ParkRequest = { reloading: boolean, };
+
+export type PrestartForkRequest = { call: string, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
+
+export type PrestartResumeRequest = { call: string, target: string, runtime: Runtime, trust: Trust, };
+
+export type PrestartSpawnRequest = { call: string, name: string | null, options: SpawnOptions, caller: Caller, };
 
 export type Proposal = { setup: string, check: string, copy: Array<string>, notes: Array<string>, };
 

@@ -57,9 +57,10 @@ fn those_due(mut agents: Vec<Agent>, action: LandAction, force: bool) -> Vec<Age
         agents.retain(Agent::has_waiting_changes);
     }
     let is_free = |agent: &Agent| !agent.is_active() && agent.taken_over_at.is_none();
-    let (due, skipped): (Vec<_>, Vec<_>) = agents
-        .into_iter()
-        .partition(|agent| is_free(agent) && (action != LandAction::Apply || force || agent.is_ready_to_land()));
+    let (due, skipped): (Vec<_>, Vec<_>) = agents.into_iter().partition(|agent| {
+        is_free(agent)
+            && (action != LandAction::Apply || force && agent.has_finished_changes() || agent.is_ready_to_land())
+    });
     if !skipped.is_empty() {
         let names = text::choices(skipped.iter().map(|agent| &agent.name));
         output::tell(&format!(

@@ -15,6 +15,8 @@ pub enum Activity {
     Checking(String),
     /// Its changes are being merged or written, or wait for their turn.
     Landing,
+    /// Its check waits for others to end.
+    AwaitingChecks,
     Stopping,
     /// Its supervisor died, and the next one cleans up.
     Recovering,

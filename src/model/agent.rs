@@ -118,11 +118,15 @@ impl Agent {
     pub fn is_ready_to_land(&self) -> bool {
         let obstacle = self.changes.as_ref().and_then(|changes| changes.obstacle.as_ref());
         let passed_alone = matches!(obstacle, Some(Obstacle::FailsTogether { .. } | Obstacle::NeedsUncommitted { .. }));
+        self.has_finished_changes() && (passed_alone || self.check().is_none_or(|check| check.passed))
+    }
+
+    /// The same, whatever its check has said.
+    pub fn has_finished_changes(&self) -> bool {
         self.has_waiting_changes()
             && self.attempt.is_none()
             && self.run().status() == Status::Completed
             && self.run().question().is_none()
-            && (passed_alone || self.check().is_none_or(|check| check.passed))
     }
 
     pub fn session_file(&self) -> PathBuf {

@@ -40,6 +40,8 @@ pub enum Caveat {
     OtherWorktree { path: PathBuf },
     /// Python has a copy of the project that was installed before the check, and is not editable.
     InstalledCopy { folder: PathBuf },
+    /// The user changed these while the merged files were being checked.
+    EditedMeanwhile { files: Vec<PathBuf> },
     /// The worktree's environment could not be made in full.
     Incomplete { error: String },
 }

@@ -87,6 +87,8 @@ pub enum Landing {
 pub enum LandingNote {
     /// The worktree stays for this work, which no commit holds.
     Stranded(Vec<PathBuf>),
+    /// The worktree stays, for what was written in it during the landing.
+    EditedMeanwhile,
     /// The branch stays, since it has commits that were not among the changes.
     BranchStays(String),
     NotRemoved {

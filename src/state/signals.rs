@@ -31,6 +31,7 @@ pub struct Now {
     pub steady: Millis,
 }
 
+#[expect(clippy::large_enum_variant, reason = "inputs are handled one at a time")]
 pub enum Input {
     Attach {
         client: ClientId,
@@ -176,6 +177,7 @@ pub enum Input {
 }
 
 /// What a child does, in order. Every process ends with `Ended`, then `Gone`.
+#[expect(clippy::large_enum_variant, reason = "only a few wait at any time")]
 pub enum Progress {
     /// The user's command that readies its worktree has been started.
     SettingUp(String),

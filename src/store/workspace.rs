@@ -2,8 +2,8 @@
 
 use super::WORKTREE_BASE;
 use crate::model::{
-    Agent, Applied, ByRepository, ChangeSet, ChangesBrief, ChangesState, Check, Current, FORMAT, Millis, Obstacle,
-    Pair, Proof, Stage, Target, TreeVerdict, WorkspaceRecord, WorktreePlan,
+    Agent, Applied, ByRepository, Caveat, ChangeSet, ChangesBrief, ChangesState, Check, Current, FORMAT, Millis,
+    Obstacle, Pair, Proof, Stage, Target, TreeVerdict, WorkspaceRecord, WorktreePlan,
 };
 use crate::os::files;
 use anyhow::{Context, Result, ensure};
@@ -117,8 +117,10 @@ pub fn brief_of(record: &WorkspaceRecord, may_hold_more: bool) -> Option<Changes
         (Some(failure), _) => Some(failure.clone()),
         // A pass of the agent's own files says nothing of those that were written.
         (_, Proof::FailedAlready | Proof::Skipped) => own.filter(|own| !own.passed),
-        (_, Proof::Passed { check, .. }) => {
-            own.filter(|own| own.passed && check.is_plain_pass()).or(Some(check.clone()))
+        (_, Proof::Passed { check, uncovered }) => {
+            let edited = (!uncovered.is_empty()).then(|| Caveat::EditedMeanwhile { files: uncovered.clone() });
+            let caveats = check.caveats.iter().cloned().chain(edited).collect();
+            Some(Check { caveats, ..own.filter(|own| own.passed).unwrap_or(check.clone()) })
         }
         _ => own,
     };

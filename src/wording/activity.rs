@@ -15,6 +15,7 @@ pub fn describe(activity: &Activity) -> String {
         Activity::Compacting => "compacting".into(),
         Activity::Checking(command) => format!("check: {}", text::one_line(command, 200)),
         Activity::Landing => "landing".into(),
+        Activity::AwaitingChecks => "waiting for other checks".into(),
         Activity::Stopping => "stopping".into(),
         Activity::Recovering => "recovering".into(),
     }

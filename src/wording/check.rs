@@ -22,7 +22,7 @@ pub fn describe(check: &Check) -> String {
     }
     if !check.changed_tests.is_empty() {
         text += &format!(
-            " It only passed after tests or their settings were changed: {}.",
+            " It passed after existing tests or their settings were changed: {}.",
             steps::list(&check.changed_tests)
         );
     }

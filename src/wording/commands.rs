@@ -81,6 +81,9 @@ fn caveat(caveat: &Caveat) -> String {
         Caveat::InstalledCopy { folder } => {
             format!("Python has an older copy of the project, {}; install it with `pip install -e`.", folder.display())
         }
+        Caveat::EditedMeanwhile { files } => {
+            format!("You changed {} while it ran.", text::file_list(files, Path::new("")))
+        }
         Caveat::Incomplete { error } => format!("Its environment is incomplete: {error}."),
     })
 }

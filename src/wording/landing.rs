@@ -42,6 +42,10 @@ fn entry(agent: &Agent, landing: &Landing, reader: Reader) -> LandedAgent {
             (files, commit) = (written.clone(), made.as_ref().map(|made| made.pair.tip.clone()));
             check = agent.check().filter(|_| matches!(proof, Proof::Passed { .. })).cloned();
         }
+        Landing::AlreadyApplied => {
+            (commit, check) =
+                (agent.changes.as_ref().and_then(|changes| changes.commit.clone()), agent.check().cloned())
+        }
         Landing::Undone { files: written, .. } => files = written.clone(),
         Landing::Checked(verdict) => check = Some(verdict.clone()),
         Landing::Held(held) | Landing::UndoBlocked(held) => {
@@ -162,8 +166,9 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
             format!("The changes of {who} have no conflict. {} brings them in.", step(LandAction::Apply))
         }
         Landing::AlreadyApplied => format!(
-            "The changes of {who} have been applied already. If your files have lost them since, {} lets them be \
+            "The changes of {who} have been applied already.{} If your files have lost them since, {} lets them be \
              applied again.",
+            agent.changes.as_ref().map(|changes| proved(&changes.proof)).unwrap_or_default(),
             step(LandAction::Undo)
         ),
         Landing::NothingToUndo => format!("No changes of {who} are applied, so there is nothing to take back."),
@@ -192,6 +197,9 @@ fn note(note: &LandingNote, agent: &Agent) -> String {
         LandingNote::Stranded(paths) => {
             format!("Its worktree stays, at {}, for the work in {}.", agent.worktree_path().display(), list(paths))
         }
+        LandingNote::EditedMeanwhile => {
+            "Its worktree was edited meanwhile, and those edits wait as new changes.".into()
+        }
         LandingNote::BranchStays(branch) => {
             format!("Its branch {branch} stays: it has commits that were not among them.")
         }
@@ -213,6 +221,9 @@ fn names(agents: &[&Agent]) -> String {
     let listed = text::choices(agents.iter().take(LISTED_NAMES).map(|agent| &agent.name));
     if agents.len() > LISTED_NAMES { format!("{listed} and {} more", agents.len() - LISTED_NAMES) } else { listed }
 }
+
+/// Which landings a line is for, and its words before and after their names.
+type Group = (fn(&Landing) -> bool, String, String);
 
 /// What went alike takes one line, and what was held a short table.
 fn summary(landed: &[(Agent, Landing)], reader: Reader) -> String {
@@ -243,7 +254,7 @@ fn summary(landed: &[(Agent, Landing)], reader: Reader) -> String {
     }
     let (verb, place) =
         branch.map_or(("Applied", "uncommitted".into()), |branch| ("Committed", format!("on {branch}")));
-    let groups: [(fn(&Landing) -> bool, String, String); 6] = [
+    let groups: [Group; 6] = [
         (
             |one| matches!(one, Landing::Applied { .. }),
             format!("{verb} the changes of"),
@@ -259,7 +270,7 @@ fn summary(landed: &[(Agent, Landing)], reader: Reader) -> String {
         (|one| *one == Landing::NoChanges, "No changes:".into(), ".".into()),
         (|one| *one == Landing::Cancelled, "Cancelled, with nothing written:".into(), ".".into()),
     ];
-    let group = |(is_meant, before, after): (fn(&Landing) -> bool, String, String)| {
+    let group = |(is_meant, before, after): Group| {
         Some(those(is_meant))
             .filter(|agents| !agents.is_empty())
             .map(|agents| format!("{before} {}{after}", names(&agents)))

@@ -173,7 +173,8 @@ pub fn task(obstacle: &Obstacle, conflicts: &[PathBuf]) -> String {
             };
             format!(
                 "Your changes pass alone, but fail together with the user's present files{authors}. Those are now merged \
-                 into your worktree. Make both work together, without undoing the other changes or weakening the check."
+                 into your worktree. Make both work together, without undoing the other changes or weakening the check. \
+                 Files that git ignores never land."
             )
         }
         Obstacle::HookRefused { hook, .. } => {

@@ -200,7 +200,7 @@ pub fn narrowed(wanted: fs::Permissions, _chosen: &Metadata, _usual: &Metadata) 
 }
 
 /// The clock that stamps files lags by up to this many milliseconds.
-const CLOCK_TICK: Millis = 4;
+pub const CLOCK_TICK: Millis = 4;
 
 /// Whether anything at or below `path` may have been written after `since`, and at none of the times `except`.
 pub fn is_written_since(path: &Path, since: Millis, except: &[(Millis, Millis)]) -> bool {

@@ -42,8 +42,11 @@ pub fn first_of(workspace: &Workspace, as_commit: bool) -> Result<First> {
     let is_it = |set: Option<&ChangeSet>| set.is_some_and(|set| set.trees == *trees);
     Ok(match &record.applied {
         Some(applied) if is_it(applied.set.and_then(|set| record.history.get(set))) => {
-            let is_uncommitted = as_commit && applied.commit.is_none() && !is_in_head(&first)?;
-            if is_uncommitted { First::Waits(address.clone()) } else { First::Landed }
+            let is_there = match &applied.commit {
+                Some(commit) => super::git::trees::is_ancestor(first.user(), &commit.pair.tip, "HEAD")?,
+                None => !as_commit,
+            };
+            if !is_there && !is_in_head(&first)? { First::Waits(address.clone()) } else { First::Landed }
         }
         _ if is_it(record.waiting()) => First::Waits(address.clone()),
         _ => First::Outdated(address.name.clone()),

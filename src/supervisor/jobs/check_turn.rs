@@ -22,11 +22,11 @@ pub struct CheckTurn {
 }
 
 impl CheckTurn {
-    /// Waits until fewer than `limit` checks run.
-    pub fn take(folder: &Path, limit: usize, job: &Job) -> Result<CheckTurn> {
+    /// Waits until fewer than `limit` checks hold one of the `slots`. Those of one project share a `folder`.
+    pub fn take(slots: &Path, folder: &Path, limit: usize, job: &Job) -> Result<CheckTurn> {
         files::create_folder(folder)?;
         let _entry = job.lock(&folder.join(ENTRY))?;
-        let free = |slot| try_lock(&folder.join(format!("slot-{slot}.lock")), File::try_lock).transpose();
+        let free = |slot| try_lock(&slots.join(format!("slot-{slot}.lock")), File::try_lock).transpose();
         let slot = job.wait_for(|| (0..limit).find_map(free).transpose())?;
         let mut began_alone = true;
         let running = job.wait_for(|| {
@@ -38,7 +38,7 @@ impl CheckTurn {
         Ok(turn)
     }
 
-    /// Waits until no other check runs, and lets none begin.
+    /// Waits until no other check of the project runs, and lets none begin.
     pub fn take_alone(folder: &Path, job: &Job) -> Result<File> {
         let _entry = job.lock(&folder.join(ENTRY))?;
         job.lock(&folder.join(RUNNING))
@@ -52,7 +52,7 @@ impl CheckTurn {
 #[test]
 fn a_check_knows_whether_another_ran_beside_it_and_waits_at_the_limit() {
     let (folder, job) = (tempfile::tempdir().unwrap(), Job::default());
-    let take = |job: &Job| CheckTurn::take(folder.path(), 2, job);
+    let take = |job: &Job| CheckTurn::take(folder.path(), folder.path(), 2, job);
     let (first, second, stopped) = (take(&job).unwrap(), take(&job).unwrap(), Job::default());
     stopped.cancel();
     assert!(take(&stopped).is_err() && CheckTurn::take_alone(folder.path(), &stopped).is_err());

@@ -5,7 +5,7 @@ use super::check_turn::CheckTurn;
 use crate::driver::Launch;
 use crate::environment;
 use crate::home::{Home, config::Config};
-use crate::model::{Activity, Agent, Caveat, Check, LeftRunning};
+use crate::model::{Activity, Agent, Caveat, Check, LeftRunning, derived_id};
 use crate::os::job::{Job, marker_beside};
 use crate::os::{
     platform,
@@ -120,10 +120,13 @@ impl UserShell {
 
     /// Checks can fail each other, as over a fixed port. So one that fails beside another is run again by itself.
     pub fn run_check(&self, line: &str, agent: &Agent, scratch: Option<&Worktree>) -> Result<Outcome> {
-        let (folder, limit) =
+        let (slots, limit) =
             (self.home.root().join("live").join("checks"), Config::read_or_salvage(&self.home).concurrent_checks());
-        let bounds = self.launch(agent, scratch)?.bounds();
+        let project = agent.spec.worktree.as_ref().map_or(&agent.spec.cwd, |plan| &plan.repository);
+        let (folder, bounds) =
+            (slots.join(&derived_id(&[&project.to_string_lossy()])[..16]), self.launch(agent, scratch)?.bounds());
         let run = || {
+            (self.on_progress)(Activity::Checking(line.into()));
             let began = SystemTime::now();
             let mut outcome = self.run(line, agent, scratch, self.job.marker());
             self.sweep(vec![self.job.marker().to_owned()]);
@@ -138,11 +141,13 @@ impl UserShell {
             );
             outcome
         };
-        let turn = CheckTurn::take(&folder, limit, &self.job)?;
+        (self.on_progress)(Activity::AwaitingChecks);
+        let turn = CheckTurn::take(&slots, &folder, limit, &self.job)?;
         let outcome = run()?;
         if turn.was_alone() || outcome.succeeded() {
             return Ok(outcome);
         }
+        (self.on_progress)(Activity::AwaitingChecks);
         let _alone = CheckTurn::take_alone(&folder, &self.job)?;
         run()
     }
@@ -166,7 +171,6 @@ impl Shell for UserShell {
     }
 
     fn check(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check> {
-        (self.on_progress)(Activity::Checking(line.into()));
         Ok(self.run_check(line, agent, Some(worktree))?.verdict(line))
     }
 

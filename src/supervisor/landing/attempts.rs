@@ -2,7 +2,7 @@
 
 use crate::home::Home;
 use crate::ipc::client::Client;
-use crate::model::{Actor, Agent, Attempt, LandAction, Landing, new_id};
+use crate::model::{Actor, Agent, Attempt, ChangesState, LandAction, Landing, new_id};
 use crate::protocol::{LandTarget, Landed, Runtime, request};
 use crate::store;
 use anyhow::{Result, bail};
@@ -12,13 +12,23 @@ pub fn check_no_rivals(agents: &[Agent]) -> Result<()> {
         if let Some(rival) = agents[..at].iter().find(|other| other.is_rival_of(agent)) {
             bail!("Nothing was applied: {} and {} are attempts at one task. Choose one.", rival.name, agent.name);
         }
+        let is_applied =
+            |rival: &Agent| rival.changes.as_ref().is_some_and(|changes| changes.state == ChangesState::Applied);
+        if let Some(rival) = rivals(agent)?.into_iter().find(is_applied) {
+            bail!(
+                "Nothing was applied: {} has landed, and is an attempt at the same task. `offshoot apply --undo {}` takes it back.",
+                rival.name,
+                rival.short_id()
+            );
+        }
     }
     Ok(())
 }
 
 pub fn winners(landed: &[(Agent, Landing)]) -> Vec<Agent> {
-    let has_won =
-        |(agent, landing): &&(Agent, Landing)| agent.attempt.is_some() && matches!(landing, Landing::Applied { .. });
+    let has_won = |(agent, landing): &&(Agent, Landing)| {
+        agent.attempt.is_some() && matches!(landing, Landing::Applied { .. } | Landing::AlreadyApplied)
+    };
     landed.iter().filter(has_won).map(|(agent, _)| agent.clone()).collect()
 }
 

@@ -87,9 +87,11 @@ pub enum First {
     Stored(Box<Agent>),
 }
 
+type Preparation = Box<dyn FnOnce(&Job) -> Result<Work> + Send>;
+
 pub async fn prepare(home: &Home, parent: &str, request: Request) -> Result<Work> {
     let home = home.clone();
-    let work: Box<dyn FnOnce(&Job) -> Result<Work> + Send> = match request {
+    let work: Preparation = match request {
         Request::TemplateModel(call) => Box::new(move |_| template_model(&home, *call)),
         Request::PrestartSpawn(call) => Box::new(move |job| prestart_spawn(&home, *call, job)),
         Request::PrestartFork(call) => Box::new(move |_| prestart_fork(&home, *call)),

@@ -8,7 +8,7 @@ use crate::state::Progress;
 use crate::supervisor::jobs::{Commands, UserShell, attend};
 use crate::wording::{check, text};
 use crate::workspace::Workspace;
-use crate::workspace::capture::check::{self as in_worktree, Work};
+use crate::workspace::capture::check::{self as in_worktree, Judged, Work};
 use crate::workspace::land::gate;
 use anyhow::Result;
 
@@ -91,19 +91,24 @@ fn check_once(
     sent_back: Option<Work>,
     job: &Job,
 ) -> Result<Checked> {
-    let mut workspace = agent.spec.worktree.as_ref().map(|_| Workspace::load(agent, job)).transpose()?;
-    let judged = workspace.as_mut().map(in_worktree::begin).transpose()?;
-    let outcome = shell.run_check(line, agent, None)?;
-    let mut verdict = Check { attempts, ..outcome.verdict(line) };
-    let Some((mut workspace, judged)) = workspace.zip(judged) else {
-        return Ok(Checked { verdict, output: outcome.output, work: None });
+    let mut output = String::new();
+    let mut run_check = || {
+        let outcome = shell.run_check(line, agent, None)?;
+        output.clone_from(&outcome.output);
+        Ok(Check { attempts, ..outcome.verdict(line) })
     };
-    gate::remember(&workspace, &judged.files, verdict.is_plain_pass())?;
-    if !verdict.passed && sent_back.is_some_and(|earlier| earlier.trees == judged.trees) {
-        verdict.start_fails = Some(judged.trees.is_empty() || gate::start_fails(&workspace, shell)?);
+    if agent.spec.worktree.is_none() {
+        return Ok(Checked { verdict: run_check()?, output, work: None });
     }
-    let work = Some(in_worktree::end(&mut workspace, &mut verdict)?);
-    Ok(Checked { verdict, output: outcome.output, work })
+    let mut workspace = Workspace::load(agent, job)?;
+    let Judged { mut check, work, holds_anywhere } = in_worktree::run(&mut workspace, run_check)?;
+    gate::remember(&workspace, &work.files, holds_anywhere)?;
+    if !check.passed && sent_back.is_some_and(|earlier| earlier.trees == work.trees) {
+        check.start_fails = Some(work.trees.is_empty() || gate::start_fails(&workspace, shell)?);
+        in_worktree::add_verdict(&mut workspace, &mut check)?;
+        workspace.save()?;
+    }
+    Ok(Checked { verdict: check, output, work: Some(work) })
 }
 
 /// What keeps finished work from fitting the agent's schema. Its answer becomes the last report alone, as bare JSON.

@@ -1,12 +1,14 @@
 //! A check in the agent's own worktree. The work is captured before it runs, and the verdict is for those files.
 
 use super::{restore, store, test_files};
-use crate::model::{ByRepository, Check, Commits, TreeVerdict};
+use crate::model::{ByRepository, Check, Commits, Stage, TreeVerdict};
 use crate::workspace::Workspace;
 use crate::workspace::git::checkout;
 use crate::workspace::git::trees::Delta;
+use crate::workspace::worktree::output;
 use anyhow::Result;
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 /// The files that a check judges.
 #[derive(Clone, Default, PartialEq)]
@@ -22,34 +24,47 @@ fn work(workspace: &Workspace) -> Work {
     }
 }
 
-pub fn begin(workspace: &mut Workspace) -> Result<Work> {
+/// What came of a check in the worktree.
+pub struct Judged {
+    pub check: Check,
+    pub work: Work,
+    /// Whether it passed on these files alone, and not perhaps on ignored ones that the agent wrote.
+    pub holds_anywhere: bool,
+}
+
+/// Stores the verdict. A formatter's edits to the agent's own files stay, and a pass is then tried again on those.
+pub fn run(workspace: &mut Workspace, mut run_check: impl FnMut() -> Result<Check>) -> Result<Judged> {
     // The agent has finished, so what it has left without markers is settled.
     workspace.record.resolving = None;
-    store::update(workspace)?;
+    let ignored = store::update(workspace)?;
+    let since = if let Stage::Ready(since) = workspace.record.stage { since } else { 0 };
+    let whole = |path: &PathBuf| workspace.worktree.path.join(path).components().collect::<PathBuf>();
+    let is_swayed =
+        ignored.iter().any(|path| output::may_sway_a_check(&whole(path), since, &workspace.record.check_times));
+    let (judged, own) = (
+        work(workspace),
+        workspace.record.waiting().iter().flat_map(|set| set.paths()).cloned().collect::<HashSet<_>>(),
+    );
     restore::before_check(workspace)?;
-    Ok(work(workspace))
+    let mut check = run_check()?;
+    let is_formatted = |delta: &Delta| delta.old.is_some() && delta.new.is_some() && own.contains(&delta.path);
+    restore::after_check(workspace, is_formatted)?;
+    store::update(workspace)?;
+    if check.passed && work(workspace).trees != judged.trees {
+        restore::before_check(workspace)?;
+        check = run_check()?;
+        take_back(workspace)?;
+    }
+    add_verdict(workspace, &mut check)?;
+    // The agent may go on.
+    workspace.record.is_uncaptured = true;
+    workspace.save()?;
+    Ok(Judged { holds_anywhere: check.is_plain_pass() && !is_swayed, check, work: work(workspace) })
 }
 
 /// For a check that was stopped, or lost its supervisor.
 pub fn take_back(workspace: &mut Workspace) -> Result<()> {
     restore::after_check(workspace, |_| false)
-}
-
-/// Stores the verdict, and returns the work as it is now: a formatter's edits to the agent's own files stay.
-pub fn end(workspace: &mut Workspace, check: &mut Check) -> Result<Work> {
-    let own: HashSet<_> = workspace.record.waiting().iter().flat_map(|set| set.paths()).cloned().collect();
-    let judged = work(workspace);
-    let is_formatted = |delta: &Delta| delta.old.is_some() && delta.new.is_some() && own.contains(&delta.path);
-    restore::after_check(workspace, is_formatted)?;
-    add_verdict(workspace, check)?;
-    store::update(workspace)?;
-    let now = work(workspace);
-    if now.trees != judged.trees {
-        workspace.record.verdicts.push(TreeVerdict { trees: now.trees.clone(), check: check.clone() });
-    }
-    // The agent may go on.
-    workspace.record.is_uncaptured = true;
-    workspace.save().map(|()| now)
 }
 
 /// On the current change set. A pass names the tests that were changed since the check first failed. It does not save.
@@ -62,6 +77,9 @@ pub fn add_verdict(workspace: &mut Workspace, check: &mut Check) -> Result<()> {
     if let Some(red) = red.filter(|_| check.passed) {
         let changed = checkout::differences(workspace.user(), &red.after(), &green.after())?;
         check.changed_tests = test_files::existing_among(workspace.user(), changed, red, green)?;
+    } else if check.passed {
+        // The agent may have seen the failure by itself.
+        check.changed_tests = test_files::only_cut(green);
     }
     let trees = green.trees.clone();
     workspace.record.verdicts.retain(|verdict| verdict.trees != trees);

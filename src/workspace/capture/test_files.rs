@@ -60,6 +60,12 @@ pub fn existing_among(user: &Git, changed: Vec<PathBuf>, red: &ChangeSet, green:
     Ok(found)
 }
 
+/// The tests and settings that have lost lines and gained none.
+pub fn only_cut(set: &ChangeSet) -> Vec<PathBuf> {
+    let cut = set.files.iter().filter(|file| matches!(file.lines, Some((0, 1..))) && is_about_tests(&file.path));
+    cut.map(|file| file.path.clone()).collect()
+}
+
 #[test]
 fn tests_and_their_settings_are_told_from_code() {
     for path in

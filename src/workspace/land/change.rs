@@ -7,6 +7,7 @@ use crate::os::files;
 use crate::os::job::Job;
 use crate::workspace::git::trees::{self, Delta};
 use crate::workspace::git::{self, TOP, checkout};
+use crate::workspace::remove::{self, OtherCommits};
 use crate::workspace::worktree::trash::Uncaptured;
 use crate::workspace::{Workspace, capture, disk};
 use anyhow::{Result, ensure};
@@ -38,6 +39,13 @@ impl Change {
         let is_committed = workspace.record.applied.as_ref().is_none_or(|applied| applied.commit.is_some());
         if workspace.record.state() == Some(ChangesState::Applied) && (options.target == Target::Files || is_committed)
         {
+            // A crash may have come between the landing and the removal.
+            if workspace.worktree.exists()
+                && set.stranded.is_empty()
+                && workspace.record.applied.as_ref().is_some_and(|applied| applied.at > workspace.record.started_at)
+            {
+                remove::all(&workspace, uncaptured, OtherCommits::KeepTheBranch);
+            }
             return Ok(Err(Landing::AlreadyApplied));
         }
         let submodule =

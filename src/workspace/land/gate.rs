@@ -1,13 +1,16 @@
 //! Runs the user's check on any files, in the scratch worktree. Files that have passed are not checked again.
 
-use crate::model::{Agent, Check, Commits, Landing, derived_id};
-use crate::os::job::Job;
+use super::candidate;
+use super::staging::Direction;
+use crate::model::{Agent, Check, Commits, Landing, Obstacle, derived_id};
+use crate::os::{job::Job, wall_clock};
+use crate::wording::check;
 use crate::workspace::git::Git;
 use crate::workspace::open::storage_of;
 use crate::workspace::worktree::Worktree;
 use crate::workspace::worktree::scratch::{self, Passes, Scratch};
 use crate::workspace::{Workspace, capture};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -38,6 +41,8 @@ pub struct Gate<'a> {
     pub has_run: bool,
     /// What git ignores in the checkout, if that has just been read.
     pub ignored: Option<Vec<PathBuf>>,
+    /// The files that changes are to land on.
+    pub base: Option<Commits>,
     has_services: bool,
 }
 
@@ -73,7 +78,9 @@ impl<'a> Gate<'a> {
             scratch: None,
             verdicts: HashMap::new(),
             reads_item: HashMap::new(),
-            has_run: false, ignored: None,
+            has_run: false,
+            ignored: None,
+            base: None,
             has_services: false,
         }
     }
@@ -121,15 +128,35 @@ impl<'a> Gate<'a> {
         }
     }
 
+    /// The same, whatever passed before this landing.
+    pub fn fresh_verdict(&mut self, files: &Commits, agent: &Agent) -> Result<Check> {
+        let (key, _) = self.look_up(files, agent)?;
+        self.verdicts.get(&key).cloned().map_or_else(|| self.run(key, files, agent), Ok)
+    }
+
     fn run(&mut self, key: String, files: &Commits, agent: &Agent) -> Result<Check> {
         let line = agent.spec.check.as_ref().context("It has no check")?;
         let check = match self.prepare(files, agent)? {
             Ok(worktree) => self.shell.check(line, agent, &worktree)?,
-            Err(failed_set_up) => failed_set_up,
+            Err(failed) => self.blame_for_set_up(files, agent, failed)?,
         };
         Passes::of(&self.storage, &self.user).set(&key, check.is_plain_pass())?;
         self.verdicts.insert(key, check.clone());
         Ok(check)
+    }
+
+    /// A set-up that also fails without the changes, as with the network down, says nothing about them.
+    fn blame_for_set_up(&mut self, files: &Commits, agent: &Agent, failed: Check) -> Result<Check> {
+        if let Some(base) = self.base.clone()
+            && (base == *files || self.prepare(&base, agent)?.is_err())
+        {
+            let failure = check::failure("set-up", &failed.command, failed.exit_code, &failed.output);
+            bail!(
+                "Nothing was applied, since the check cannot be run on your files. Fix the set-up, then try again. {failure}"
+            );
+        }
+        let output = check::failure("set-up", &failed.command, failed.exit_code, &failed.output);
+        Ok(Check { command: agent.spec.check.clone().unwrap_or_default(), output, ..failed })
     }
 
     /// The scratch worktree with these files, set up. The error is a set-up that failed.
@@ -146,13 +173,13 @@ impl<'a> Gate<'a> {
             self.end_services();
             // Also if it fails, or is stopped.
             self.has_services = true;
-            let outcome = shell.set_up(line, agent, &worktree)?;
+            let (began, outcome) = (wall_clock(), shell.set_up(line, agent, &worktree)?);
             if !outcome.passed {
                 return Ok(Err(outcome));
             }
             let has_services = shell.has_services();
             self.has_services = has_services;
-            self.take_turn()?.was_set_up(line, files, has_services)?;
+            self.take_turn()?.was_set_up(line, files, began, has_services)?;
         }
         Ok(Ok(self.take_turn()?.worktree.clone()))
     }
@@ -172,9 +199,26 @@ pub fn check_again(agent: &Agent, shell: &dyn Shell, job: &Job) -> Result<Landin
     let Some(files) = workspace.record.current_set().map(|set| set.after()) else { return Ok(Landing::NoChanges) };
     let mut gate = Gate::new(&workspace, shell);
     gate.take_turn()?.forget_set_up()?;
-    let (key, _) = gate.look_up(&files, agent)?;
-    let mut check = gate.run(key, &files, agent)?;
+    let mut check = gate.fresh_verdict(&files, agent)?;
+    let held = workspace.record.current.as_ref().and_then(|current| current.held.clone());
     capture::check::add_verdict(&mut workspace, &mut check)?;
+    // A pass of its own files does not show that they now work with the user's.
+    if let Some((Obstacle::FailsTogether { agent: partner, applied_since, .. }, set)) =
+        held.zip(workspace.record.waiting())
+        && check.passed
+        && let Ok(merged) = candidate::merge(
+            workspace.user(),
+            &candidate::users_files(workspace.user())?.commits,
+            &set.pairs,
+            Direction::Apply,
+        )?
+        && let failure @ Check { passed: false, .. } = gate.verdict(&merged.files, agent)?
+        && let Some(current) = &mut workspace.record.current
+    {
+        let obstacle = Obstacle::FailsTogether { agent: partner, applied_since, check: failure };
+        current.held = Some(obstacle.clone());
+        return workspace.save().map(|()| Landing::Held(obstacle));
+    }
     workspace.save().map(|()| Landing::Checked(check))
 }
 

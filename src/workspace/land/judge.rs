@@ -237,6 +237,7 @@ impl bisection::Judge for Judge<'_, '_> {
             return Ok(false);
         }
         let change = &self.changes[index];
-        Ok(self.gate.verdict(&change.set.before(), change.agent())?.passed)
+        // An earlier pass would also excuse a check that now fails on any files, as with the network down.
+        Ok(self.gate.fresh_verdict(&change.set.before(), change.agent())?.passed)
     }
 }

@@ -57,6 +57,10 @@ pub fn resolve(agent: &Agent, job: &Job) -> Result<Landing> {
     // Captured here too, since a worktree that is not set up yet may be made again before the agent gets to it.
     capture::read_worktree(&mut workspace)?;
     workspace.record.is_uncaptured = false;
+    // These files are the ones that failed, so tests that are changed from here on are named.
+    if let Some(failure) = obstacle.check() {
+        capture::check::add_verdict(&mut workspace, &mut failure.clone())?;
+    }
     workspace.save().map(|()| Landing::Resolving { obstacle, conflicts })
 }
 

@@ -90,7 +90,7 @@ fn hooks_and_signing_are_the_users_and_a_refusal_changes_nothing() {
     assert_eq!(state(&project), before);
 
     let options =
-        ApplyOptions { target: Target::Commit, message: Some("Subject\n\n$(body)".into()), paths: Vec::new() };
+        ApplyOptions { target: Target::Commit, message: Some("Subject\n\n$(body)".into()), ..ApplyOptions::default() };
     let (landings, _) = land_all(&[&bad, &good], &options);
     assert!(matches!(landings[..], [Landing::Held(_), Landing::Applied { .. }]), "{landings:?}");
     assert_eq!(project.user("git log -1 --format=%B; cat ~/after"), "Subject\n\n$(body)\n\nTicket: 7\n\nran\n");

@@ -11,8 +11,9 @@ const RENAME: &str = "mv helpers/old helpers/new; echo new > uses/first";
 const CALL: &str = "echo old > uses/second";
 
 fn with_check() -> Project {
-    let mut project =
-        Project::new("mkdir helpers uses; echo h > helpers/old; echo old > uses/first; echo deps > .gitignore");
+    let mut project = Project::new(
+        "mkdir helpers uses; echo h > helpers/old; echo old > uses/first; printf '.deps\\ndist\\n' > .gitignore",
+    );
     project.check = Some(CHECK.into());
     project
 }
@@ -40,6 +41,8 @@ fn a_change_that_fails_with_the_users_files_is_held_and_goes_back_with_both() {
     let Obstacle::FailsTogether { agent: None, applied_since, check } = project.refused(&caller) else { panic!() };
     assert!(applied_since == [renamer.name] && check.output.contains("helpers/old"), "{check:?}");
     assert!(!shown(&caller).check().unwrap().passed && shown(&caller).is_ready_to_land());
+    let again = land::gate::check_again(&caller, &TestShell::default(), &Job::default()).unwrap();
+    assert!(matches!(again, Landing::Held(Obstacle::FailsTogether { .. })), "{again:?}");
 
     assert!(matches!(resolve(&caller).unwrap(), Landing::Resolving { obstacle: Obstacle::FailsTogether { .. }, .. }));
     assert_eq!(changed(&project.run(&caller, "test -e helpers/new; echo new > uses/second")), paths(["uses/second"]));
@@ -90,8 +93,8 @@ fn the_users_own_failure_is_an_excuse_unless_fixing_it_was_the_job() {
 fn the_scratch_worktree_stays_warm_until_a_dependency_changes_and_expires() {
     let mut project = with_check();
     let (setup, check) = (
-        "cat package.json > deps || :",
-        "cmp package.json deps; test \"$PWD\" != \"$USERS\"; ! test -e dropping; : > dropping",
+        "cat package.json > .deps || :",
+        "cmp package.json .deps; test \"$PWD\" != \"$USERS\"; ! test -e dropping; : > dropping",
     );
     (project.setup, project.check) = (Some(setup.into()), Some(check.into()));
     project.user("echo one > package.json; git add .; git commit -qm manifest");
@@ -127,6 +130,7 @@ fn an_edit_during_the_check_is_named_and_not_chased() {
             }
             other => assert!(!lands && *other == Landing::Held(Obstacle::Conflicts(paths([edit]))), "{other:?}"),
         }
+        assert_eq!(shown(&agent).check().unwrap().is_plain_pass(), !lands);
         assert_eq!((ran.len(), project.user(&format!("cat {edit}"))), (1, "user\n".into()));
     }
 }
@@ -159,6 +163,8 @@ fn a_pass_names_the_tests_that_were_changed_to_get_it() {
     assert_eq!(shown(&agent).check().unwrap().changed_tests, paths(["pytest.ini", "tests/old.sh"]));
     applied(&agent);
     assert_eq!(shown(&agent).check().unwrap().changed_tests.len(), 2);
+    let (cutter, _) = project.finish(WorktreeFrom::Working, "rm tests/new.sh; echo : >> tests/old.sh");
+    assert_eq!(shown(&cutter).check().unwrap().changed_tests, paths(["tests/new.sh"]));
 }
 
 #[test]
@@ -189,6 +195,58 @@ fn a_change_on_top_of_another_lands_after_it_and_follows_it() {
     assert_eq!(project.refused(&second), Obstacle::Outdated(first.name.clone()));
     assert!(matches!(resolve(&second).unwrap(), Landing::Resolving { .. }));
     assert_eq!(changed(&project.run(&second, "test -e more")), paths(["uses/second"]));
+    land_all(
+        &[&first],
+        &ApplyOptions { target: crate::model::Target::Branch("aside".into()), ..ApplyOptions::default() },
+    );
+    assert_eq!(project.refused(&second), Obstacle::NeedsFirst(first.name.clone()));
+    undone(&first);
     let (landings, ran) = land(&[&second, &first]);
     assert!(ran.is_empty() && landings.iter().all(|landing| matches!(proof(landing), Proof::Passed { .. })), "{ran:?}");
+}
+
+#[test]
+fn no_pass_rests_on_ignored_files_of_the_agent_or_of_an_earlier_candidate() {
+    let project = with_check();
+    let (agent, _) = project.finish(Head, "mkdir dist; touch -t 209901010000 dist/h; echo ../dist/h > uses/hidden");
+    assert!(matches!(project.refused(&agent), Obstacle::FailsTogether { .. }));
+
+    let (build, test) = ("mkdir -p dist; cp helpers/* dist", "for use in uses/*; do ls dist/$(cat $use); done");
+    for (setup, check) in [(None, format!("{build}; {test}")), (Some(build.to_owned()), test.to_owned())] {
+        let project = Project { setup, check: Some(check), ..with_check() };
+        let finish = |script| project.finish(Head, &format!("{script}; {build}")).0;
+        let [first, renamer, caller, other] =
+            ["echo > 1", RENAME, CALL, "echo > helpers/more; echo more > uses/more"].map(finish);
+        project.user("echo > mine");
+        [first, other, renamer].iter().for_each(|agent| drop(applied(agent)));
+        assert!(matches!(project.refused(&caller), Obstacle::FailsTogether { .. }));
+    }
+}
+
+#[test]
+fn a_set_up_or_check_that_fails_on_any_files_excuses_nothing() {
+    for fails_in_set_up in [true, false] {
+        let (mut project, online) = (with_check(), "test ! -e ~/offline");
+        *if fails_in_set_up { &mut project.setup } else { &mut project.check } = Some(online.into());
+        let (agent, _) = project.finish(Head, "echo > 1");
+        land::gate::remember(&load(&agent).unwrap(), &record(&agent).starts, true).unwrap();
+        project.user("echo > mine; : > ~/offline");
+        match apply(&agent) {
+            Landing::Failed(error) => assert!(fails_in_set_up && error.contains("The set-up `test")),
+            other => assert!(!fails_in_set_up && matches!(other, Landing::Held(_)), "{other:?}"),
+        }
+    }
+}
+
+#[test]
+fn an_edit_in_the_worktree_during_either_check_is_neither_lost_nor_passed_unseen() {
+    let mut project = with_check();
+    project.check = Some("! grep bad own || exit; echo bad > own".into());
+    assert_eq!(project.finish(Head, "echo good > own").1.unproven, Some(crate::model::Unproven::CheckFailed));
+
+    project.check = Some("if test -e mine; then echo late >> \"$(cat mine)/own\"; fi".into());
+    let (agent, _) = project.finish(Head, "echo early > own");
+    project.user(&format!("echo '{}' > mine", agent.worktree_path().display()));
+    assert!(matches!(apply(&agent), Landing::Applied { notes, .. } if notes == [LandingNote::EditedMeanwhile]));
+    assert!(project.user("cat own") == "early\n" && patch(&agent).ends_with(" early\n+late\n"));
 }

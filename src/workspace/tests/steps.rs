@@ -55,11 +55,10 @@ pub fn ready(agent: &Agent, was_set_up: bool) -> Result<()> {
 /// Runs `line` as the check in the agent's own worktree.
 pub fn check(agent: &Agent, line: &str) -> Check {
     let mut workspace = load(agent).unwrap();
-    let work = capture::check::begin(&mut workspace).unwrap();
-    let mut verdict = TestShell::default().run(line, &agent.worktree_path());
-    land::gate::remember(&workspace, &work.files, verdict.passed).unwrap();
-    capture::check::end(&mut workspace, &mut verdict).unwrap();
-    verdict
+    let judged =
+        capture::check::run(&mut workspace, || Ok(TestShell::default().run(line, &agent.worktree_path()))).unwrap();
+    land::gate::remember(&workspace, &judged.work.files, judged.holds_anywhere).unwrap();
+    judged.check
 }
 
 /// Returns the first note.

@@ -3,6 +3,7 @@
 pub mod git_folder;
 pub mod include;
 pub mod make;
+pub mod output;
 pub mod plan;
 pub mod scratch;
 pub mod teardown;

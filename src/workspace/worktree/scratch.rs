@@ -2,14 +2,14 @@
 //! at that checkout's landing queue, across all supervisors.
 
 use super::teardown::{self, Teardown};
-use super::{Worktree, git_folder, include, make};
+use super::{Worktree, git_folder, include, make, output};
 use crate::environment;
 use crate::model::{Check, Commits, Millis, Spec, WorkspaceNote, derived_id};
 use crate::os::job::Job;
 use crate::os::{files, wall_clock};
 use crate::store::retention;
 use crate::workspace::disk;
-use crate::workspace::git::{self, Git, TOP, checkout, trees};
+use crate::workspace::git::{self, Git, TOP, checkout, snapshot, trees};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -64,6 +64,9 @@ struct State {
     used_at: Millis,
     /// What it was made with. It is made again when that changes.
     made: Option<Made>,
+    made_at: Millis,
+    /// The files that it was last given.
+    shown: Commits,
     set_up: Option<SetUp>,
     /// The job that last ran a command in it.
     marker: Option<String>,
@@ -82,6 +85,9 @@ struct SetUp {
     on: Commits,
     /// What it made that git does not ignore.
     untracked: Vec<PathBuf>,
+    /// What it wrote that git ignores, and whether any of that may be made from the code.
+    ignored: Vec<PathBuf>,
+    builds: bool,
     /// Whether it left programs running, which end with the turn.
     #[serde(default)]
     has_services: bool,
@@ -150,9 +156,9 @@ impl Scratch {
             if let Some((path, error)) = new.lacks.first() {
                 bail!("The submodule {} cannot be checked out: {error}", path.display());
             }
-            notes = new.notes;
+            (notes, self.state.made_at) = (new.notes, wall_clock());
         }
-        (self.state.made, self.state.teardown) = (made, Teardown::of(spec));
+        (self.state.made, self.state.shown, self.state.teardown) = (made, files.clone(), Teardown::of(spec));
         self.save().map(|()| notes)
     }
 
@@ -173,7 +179,7 @@ impl Scratch {
         Ok(failure)
     }
 
-    fn switch_to(&self, files: &Commits) -> Result<()> {
+    fn switch_to(&mut self, files: &Commits) -> Result<()> {
         git_folder::connect(&self.worktree, files.keys())?;
         let spared = self.state.set_up.iter().flat_map(|set_up| &set_up.untracked);
         for (path, commit) in files {
@@ -186,10 +192,46 @@ impl Scratch {
         }
         // The checkout has put back the files of one that git does not ignore.
         self.virtualenvs().iter().try_for_each(|path| include::adopt(&self.worktree, path))?;
+        self.remove_stale_output(files)?;
         git_folder::refresh_refs(&self.worktree)
     }
 
-    /// Whether `command` has yet to run for these files: it is new, or what the project depends on has changed.
+    /// Few builds delete what they once made of a file that is now gone, and the check could pass on that.
+    fn remove_stale_output(&mut self, files: &Commits) -> Result<()> {
+        let mut has_deletion = false;
+        for (path, commit) in files {
+            let earlier = self.state.shown.get(path).unwrap_or(commit);
+            has_deletion |=
+                trees::deltas(&self.worktree.user.at(path), earlier, commit)?.iter().any(|delta| delta.new.is_none());
+        }
+        if !has_deletion {
+            return Ok(());
+        }
+        let wanted = self.worktree.wanted()?;
+        for path in self.ignored_since(files, self.state.made_at)? {
+            let whole = self.worktree.path.join(&path);
+            if !output::is_supply(&whole) && !wanted.has(&path, whole.is_dir()) {
+                self.state.set_up.take_if(|set_up| set_up.ignored.contains(&path));
+                if whole.symlink_metadata()?.is_dir() { disk::remove_folder(&whole)? } else { fs::remove_file(&whole)? }
+            }
+        }
+        Ok(())
+    }
+
+    /// The ignored files and whole folders in which anything was written after `since`.
+    fn ignored_since(&self, files: &Commits, since: Millis) -> Result<Vec<PathBuf>> {
+        let mut found = Vec::new();
+        for path in files.keys() {
+            found.extend(
+                snapshot::status(&self.worktree.git_at(path))?.ignored.iter().map(|inner| disk::label(path, inner)),
+            );
+        }
+        let since = since.saturating_sub(disk::CLOCK_TICK);
+        found.retain(|path| disk::is_written_since(&self.worktree.path.join(path), since, &[]));
+        Ok(found)
+    }
+
+    /// Whether `command` has yet to run for these files: it is new, it builds, or what the project depends on has changed.
     pub fn needs_set_up(&self, command: &str, files: &Commits) -> Result<bool> {
         let Some(set_up) = self.state.set_up.as_ref().filter(|set_up| set_up.command == command) else {
             return Ok(true);
@@ -202,7 +244,7 @@ impl Scratch {
             let is_source = name.contains("project") && !name.ends_with(".toml");
             MANIFESTS.iter().any(|part| name.contains(part)) && !is_source || read.contains(&*name)
         };
-        Ok(changed.iter().any(matters))
+        Ok(changed.iter().any(|path| set_up.builds || matters(path)))
     }
 
     /// Before a set-up, so that one that fails or is cut short runs again.
@@ -211,11 +253,15 @@ impl Scratch {
         self.save()
     }
 
-    pub fn was_set_up(&mut self, command: &str, files: &Commits, has_services: bool) -> Result<()> {
+    pub fn was_set_up(&mut self, command: &str, files: &Commits, began: Millis, has_services: bool) -> Result<()> {
         let listing =
             self.worktree.git().bytes(&["ls-files", "-z", "--others", "--exclude-standard", "--directory"])?;
-        let untracked = git::fields(&listing).map(|path| disk::label(Path::new(TOP), &disk::path_of(path))).collect();
-        self.state.set_up = Some(SetUp { command: command.into(), on: files.clone(), untracked, has_services });
+        let untracked: Vec<_> =
+            git::fields(&listing).map(|path| disk::label(Path::new(TOP), &disk::path_of(path))).collect();
+        let ignored = self.ignored_since(files, began)?;
+        let builds = ignored.iter().chain(&untracked).any(|path| output::is_product(&self.worktree.path.join(path)));
+        self.state.set_up =
+            Some(SetUp { command: command.into(), on: files.clone(), untracked, ignored, builds, has_services });
         self.save()
     }
 }

@@ -2,6 +2,7 @@
 //! no commit, is first moved to a folder that stays until the agent expires.
 
 use super::Worktree;
+use super::output::CACHE_MARK;
 use crate::model::{Agent, KEPT, Millis, Stage, WorkspaceRecord, new_id};
 use crate::os::files;
 use crate::workspace::disk;
@@ -16,8 +17,6 @@ use walkdir::{DirEntry, WalkDir};
 pub const PREFIX: &str = "trash-";
 /// An ignored folder with more new files than this is taken for a build's or an installer's.
 const MOST_KEPT_FILES: usize = 1000;
-/// Tools such as cargo and pytest mark the folders that they can fill again.
-const CACHE_MARK: &str = "CACHEDIR.TAG";
 
 /// Tells the files that no commit holds. It lies beside the renamed worktree, and so outlasts a kill.
 #[derive(Serialize, Deserialize)]
