@@ -11,7 +11,7 @@ const isAfterTool = ({ messages }) => messages.at(-1).role === "tool";
 const listed = async (world) => JSON.parse((await world.cli("list", "--json")).stdout);
 
 async function project(files) {
-  const world = await newWorld({ light: true, config: { limits: { checkAttempts: 1 } } });
+  const world = await newWorld({ light: "all", config: { limits: { checkAttempts: 1 } } });
   const git = commitFiles(world, files);
   git("config", "user.name", "Test");
   git("config", "user.email", "test@example.com");
@@ -55,6 +55,33 @@ test("a reviewer that starts from an agent sees exactly its change and its files
   expect(pi.results("r")[0].outcome).toBe("completed");
   expect(pi.results("r")[0].check).toBeUndefined();
   await expect(pi.spawn("x", [], { from: "nobody" })).rejects.toThrow('no agent "nobody"');
+});
+
+test("a shell waits for a Pi's agent, and starts from it only if that finishes", async () => {
+  const { world, pi } = await inRepository({ "a.txt": "old\n" }, { light: true });
+  const hold = gate();
+  await pi.spawn("good", [{ ...bash("echo new > a.txt"), hold }], { worktree: true });
+  await pi.spawn("bad", [bash("touch b.txt"), { hold: gate() }], { worktree: true });
+  expect((await world.cli("run", "-d", "--from", "good", "x")).stderr).toContain("still working for another session");
+  const script = world.script(bash("cat a.txt"), ({ messages }) => messages.at(-1).text);
+  const [good, bad] = ["good", "bad"].map((first) => offshoot(world, ["run", "--from", first, script]));
+  await until(() => [good, bad].every(({ seen }) => seen.stderr.includes("Waiting for")));
+  hold.open();
+  await world.cli("stop", "bad");
+  expect(await good).toMatchObject({ code: 0, stdout: "new\n" });
+  expect(await bad).toMatchObject({ code: 1, stderr: expect.stringContaining("bad did not finish") });
+  expect(world.records()).toHaveLength(3);
+});
+
+test("Ctrl-C stops every attempt, also those that are queued", async () => {
+  const { world } = await project({ "a.txt": "old\n" });
+  world.configure({ limits: { concurrentAgents: 1 } });
+  answerBy(world, () => ({ hold: gate() }));
+  const running = offshoot(world, ["run", "--attempts", "3", "Try"]);
+  await until(() => world.requests.length > 0 && running.seen.stderr.includes("try/3"));
+  running.process.kill("SIGINT");
+  expect((await running).code).toBe(130);
+  expect((await listed(world)).map(({ status }) => status)).toEqual(Array(3).fill("interrupted"));
 });
 
 test("attempts take the models in turn, do not overlap, and landing one discards the others recoverably", async () => {

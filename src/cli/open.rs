@@ -12,7 +12,7 @@ use crate::os::{job::Job, platform, sweep};
 use crate::panes;
 use crate::protocol::{Env, Handover, Runtime, WorktreeBounds, request};
 use crate::store::open_lock::OpenLock;
-use crate::wording::{Reader, note, workspace as wording};
+use crate::wording::{Reader, note, receipt, workspace as wording};
 use crate::workspace::{Workspace, open};
 use anyhow::{Context, Result, bail, ensure};
 use std::io::IsTerminal;
@@ -51,6 +51,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         Client::call(home, &agent.parent, request::TakeOver { agent: agent.id.clone() }).await?;
     let env = left_for_pane.map_or(env.clone(), |left| left.in_terminal_of(&env));
     commands::refresh_or_keep(home, &mut record.spec, &env).iter().for_each(|warning| output::tell(warning));
+    receipt::lost_flags(&record, &env).iter().for_each(|warning| output::tell(warning));
     let visited = visit(&Agent { folder, ..record }, env, &lock).await;
     drop(lock);
     let handed_back = Client::call(home, &agent.parent, request::HandBack { agent: agent.id.clone() }).await;
