@@ -1,16 +1,10 @@
 //! A landing occupies its agents on behalf of one request. A message to one of them waits in the queue meanwhile.
 
-use super::occupation::Occupation;
+use super::occupation::{Landing, Occupation};
 use super::{ClientId, Effect, Parent, Ticket};
 use crate::model::{Activity, Actor, AgentId, ChangesBrief, ChangesState, LandAction, ParentKind, UserLanding};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
-
-pub(super) struct Landing {
-    ticket: Ticket,
-    by: Actor,
-    pub activity: Option<Activity>,
-}
 
 impl Parent {
     pub fn is_landing(&self, id: &str) -> bool {

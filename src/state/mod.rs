@@ -28,14 +28,11 @@ mod view;
 
 pub use admission::{Submission, check_message, check_name};
 pub use catch_up::catch_up;
-pub use group::Offer;
 pub use line::{Line, Need};
 pub use occupation::check_not_taken_over;
-pub use prestart::Prestart;
 pub use recall::Unloaded;
 pub use signals::*;
 pub use stacking::check_first;
-pub use take_over::PaneLaunch;
 pub use view::stored_view;
 
 use crate::model::{Activity, Agent, AgentId, Remark, RunId, Slots};

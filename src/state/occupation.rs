@@ -1,11 +1,8 @@
 //! What occupies an agent. It is one thing at a time, since each needs the agent's session file or worktree to itself.
 
-use super::landing::Landing;
-use super::prestart::Prestart;
 use super::process::Process;
-use super::take_over::PaneLaunch;
-use super::{ClientId, Effect, Parent};
-use crate::model::{Agent, AgentId, Millis};
+use super::{ClientId, Effect, PaneLaunch, Parent, Prestart, Ticket};
+use crate::model::{Activity, Actor, Agent, AgentId, Millis};
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeMap;
 
@@ -26,6 +23,12 @@ pub(super) enum Occupation {
     HandBack,
     /// Its files are being deleted. The record waits here, where no request finds it, in case that fails.
     Removal(Box<Agent>),
+}
+
+pub(super) struct Landing {
+    pub ticket: Ticket,
+    pub by: Actor,
+    pub activity: Option<Activity>,
 }
 
 #[derive(Default)]

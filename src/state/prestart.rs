@@ -1,16 +1,9 @@
 //! A child that boots before its run is certain. It counts against the slots, but keeps no accepted run waiting.
 
 use super::occupation::Occupation;
-use super::{ClientId, Effect, Parent};
+use super::{Effect, Parent, Prestart};
 use crate::model::{AgentId, Slots};
 use anyhow::{Result, ensure};
-
-pub struct Prestart {
-    pub client: ClientId,
-    /// The tool call that is being written.
-    pub call: String,
-    pub is_fork: bool,
-}
 
 impl Parent {
     fn prestarts(&self) -> impl Iterator<Item = (&AgentId, &Prestart)> {

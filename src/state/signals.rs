@@ -1,13 +1,10 @@
 //! What goes into the state, and what comes out.
 
-use super::group::Offer;
-use super::prestart::Prestart;
-use super::take_over::PaneLaunch;
 use crate::model::{
     Activity, Actor, Agent, AgentId, Cause, ChangesBrief, Check, GroupEnd, GroupRules, LandAction, Message, Millis,
-    Note, Remark, RunId, Slots, Turn, Usage,
+    Note, Remark, RunId, Slots, Trust, Turn, Usage,
 };
-use crate::protocol::{Dialog, DialogAnswer, Env};
+use crate::protocol::{Dialog, DialogAnswer, Env, Runtime};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -29,6 +26,28 @@ pub struct Now {
     pub wall: Millis,
     /// For limits. It never jumps, and has no fixed start.
     pub steady: Millis,
+}
+
+pub struct Offer {
+    pub agent: AgentId,
+    /// How often this command has started it. The command counts, since it outlives a supervisor.
+    pub starts: u32,
+    /// False if its stored conversation is damaged.
+    pub can_resume: bool,
+}
+
+pub struct Prestart {
+    pub client: ClientId,
+    /// The tool call that is being written.
+    pub call: String,
+    pub is_fork: bool,
+}
+
+/// What the Pi in a new pane is started with. A pane inherits nothing, and keys go on no disk and into no command.
+#[derive(Clone, Default)]
+pub struct PaneLaunch {
+    pub runtime: Runtime,
+    pub trust: Option<Trust>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "inputs are handled one at a time")]

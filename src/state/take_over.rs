@@ -1,20 +1,12 @@
 //! While the user has an agent's conversation open, nothing else writes to it or to its worktree.
 
 use super::occupation::Occupation;
-use super::{ClientId, Effect, Parent};
-use crate::model::{Agent, AgentId, ChangesBrief, Millis, Run, Trust};
-use crate::protocol::Runtime;
+use super::{ClientId, Effect, PaneLaunch, Parent};
+use crate::model::{Agent, AgentId, ChangesBrief, Millis, Run};
 use anyhow::Result;
 
 /// How long a pane may take to start.
 const PANE_START: Millis = 20_000;
-
-/// What the Pi in a new pane is started with. A pane inherits nothing, and keys go on no disk and into no command.
-#[derive(Clone, Default)]
-pub struct PaneLaunch {
-    pub runtime: Runtime,
-    pub trust: Option<Trust>,
-}
 
 impl Parent {
     pub(super) fn await_pane(&mut self, client: ClientId, id: &str, launch: Box<PaneLaunch>) -> Result<()> {

@@ -3,8 +3,8 @@
 
 mod brake;
 
-use super::{ClientId, Effect, Parent, Ticket};
-use crate::model::{Agent, AgentId, Cause, GroupEnd, GroupRules, Slots, Turn};
+use super::{ClientId, Effect, Offer, Parent, Ticket};
+use crate::model::{Agent, Cause, GroupEnd, GroupRules, Slots, Turn};
 use anyhow::{Context, Result};
 use brake::Brake;
 
@@ -19,14 +19,6 @@ pub(super) struct Group {
     members: Vec<Member>,
     brake: Brake,
     end: Option<GroupEnd>,
-}
-
-pub struct Offer {
-    pub agent: AgentId,
-    /// How often this command has started it. The command counts, since it outlives a supervisor.
-    pub starts: u32,
-    /// False if its stored conversation is damaged.
-    pub can_resume: bool,
 }
 
 struct Member {
