@@ -1,6 +1,7 @@
 //! A worktree's own environment, in which the checkout's path means the worktree. The agent, its set-up, its check
 //! and its teardown all run in it, and so does the scratch worktree's.
 
+mod cargo;
 mod copies;
 mod mapping;
 mod outside;
@@ -56,12 +57,13 @@ fn make(checkout: &Path, worktree: &Path, env: &Env) -> (Env, Result<()>) {
     own.set("COMPOSE_PROJECT_NAME", worktree.file_name().unwrap_or_default().to_string_lossy());
     // An agent's own agents must not use its ports.
     own.remove(ports::VARIABLE);
+    keep_uv_apart(worktree, &mut own);
     let made = state_folder(worktree).and_then(|state| {
+        cargo::build_apart(worktree, &state, &mut own);
         let imports = python::shared::import_worktree_first(&mapping, &state, &mut own);
         own.set(ports::VARIABLE, ports::claim(worktree, &state)?.to_string());
         imports
     });
-    let made = made.and(share_no_output(worktree, &mut own));
     (own, made)
 }
 
@@ -77,33 +79,16 @@ fn state_folder(worktree: &Path) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// Tools that would otherwise write where the checkout and other worktrees read.
-fn share_no_output(worktree: &Path, env: &mut Env) -> Result<()> {
+fn is_outside(worktree: &Path, folder: &str) -> bool {
+    Path::new(folder).is_absolute() && !Path::new(folder).starts_with(worktree)
+}
+
+fn keep_uv_apart(worktree: &Path, env: &mut Env) {
     // By default uv makes hard links into its cache.
     if !env.has("UV_LINK_MODE") {
         env.set("UV_LINK_MODE", "copy");
     }
-    let is_shared =
-        |env: &Env, name| env.get(name).map(Path::new).is_some_and(|to| to.is_absolute() && !to.starts_with(worktree));
-    if is_shared(env, "UV_PROJECT_ENVIRONMENT") {
+    if env.get("UV_PROJECT_ENVIRONMENT").is_some_and(|folder| is_outside(worktree, folder)) {
         env.remove("UV_PROJECT_ENVIRONMENT");
     }
-    // In a shared folder, cargo takes another checkout's newer build for this one's.
-    if is_shared(env, "CARGO_TARGET_DIR") {
-        let target = worktree.join("target");
-        env.set("CARGO_TARGET_DIR", target.to_string_lossy());
-        if worktree.join("Cargo.toml").exists() && !target.exists() {
-            hide_from_git(&target)?;
-        }
-    }
-    Ok(())
-}
-
-fn hide_from_git(folder: &Path) -> Result<()> {
-    let file = folder.join(".gitignore");
-    if file.exists() {
-        return Ok(());
-    }
-    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, "*\n"));
-    written.with_context(|| format!("Cannot write {}", file.display()))
 }

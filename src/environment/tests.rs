@@ -224,3 +224,21 @@ fn dependencies_beside_the_checkout_are_named() {
     scene.write("crates/b/Cargo.toml", "");
     assert_eq!(outside_dependencies(&scene.checkout, Path::new("")), ["../crate", "../shared"].map(Path::new));
 }
+
+#[test]
+fn cargo_builds_apart_where_the_user_has_one_folder_for_all() {
+    let mut scene = Scene::new();
+    scene.write("Cargo.toml", "[package]\nname = 'shop'\nedition = '2024'");
+    scene.write("src/lib.rs", "");
+    ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"].iter().for_each(|name| scene.env.remove(name));
+    scene.env.set("CARGO_HOME", scene.root.to_string_lossy());
+    let target = |scene: &Scene| {
+        let json: serde_json::Value = serde_json::from_str(&scene.agent("cargo metadata --no-deps")).unwrap();
+        Path::new(json["target_directory"].as_str().unwrap()).strip_prefix(&scene.worktree).unwrap().to_owned()
+    };
+    assert_eq!(target(&scene), Path::new("target"));
+    fs::write(scene.root.join("config.toml"), "build.target-dir = 'all'").unwrap();
+    assert!(target(&scene).starts_with(".git"));
+    scene.env.set("CARGO_TARGET_DIR", scene.root.join("other").to_string_lossy());
+    assert!(target(&scene).starts_with(".git"));
+}

@@ -1,7 +1,7 @@
 //! Makes a copied virtualenv the worktree's own. A plain copy imports the checkout, and its `pip` installs there.
 
 use super::{is_virtualenv, site};
-use crate::environment::{Mapping, hide_from_git};
+use crate::environment::Mapping;
 use anyhow::{Context, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,6 +22,14 @@ pub fn relocate(mapping: &Mapping, copied: &Path) -> Result<()> {
         vec![copied.to_owned()]
     };
     files.iter().try_for_each(|file| rewrite(mapping, file))
+}
+
+fn hide_from_git(folder: &Path) -> Result<()> {
+    let file = folder.join(".gitignore");
+    if file.exists() {
+        return Ok(());
+    }
+    fs::write(&file, "*\n").with_context(|| format!("Cannot write {}", file.display()))
 }
 
 fn files_with_paths(virtualenv: &Path) -> Vec<PathBuf> {

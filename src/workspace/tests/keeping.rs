@@ -3,6 +3,9 @@
 use super::*;
 use crate::model::{KEPT, Unproven};
 use WorktreeFrom::Head;
+use std::time::Duration;
+use worktree::scratch;
+use worktree::teardown::{Teardown, before_removal};
 
 /// File times are coarser than the clock, so a write just after a moment may seem to lie before it.
 const LATER: &str = "touch -t 209901010000";
@@ -123,4 +126,75 @@ fn what_a_hook_or_a_second_set_up_leaves_is_no_change() {
     project.in_worktree(&agent, "echo 2 > lock; echo new > made");
     ready(&agent, true).unwrap();
     assert_eq!(applied(&agent), paths(["a"]));
+}
+
+impl Project {
+    /// Its teardown notes the name of its folder.
+    fn plan_with_teardown(&self, rest: &str) -> Agent {
+        let (mut agent, _) = self.plan(WorktreeFrom::Head);
+        agent.spec.teardown = Some(format!("basename \"$PWD\" >> \"$OFFSHOOT_ROOT/../torn\"; {rest}"));
+        agent
+    }
+
+    fn torn_down(&self) -> Vec<String> {
+        self.user("touch ../torn; cat ../torn; rm ../torn").lines().map(String::from).collect()
+    }
+}
+
+#[test]
+fn a_teardown_runs_once_on_each_path_and_its_failure_loses_nothing() {
+    let project = Project::new("echo 1 > a");
+    let paths: [fn(&Project, &Agent); 4] = [
+        |_, agent| drop((open(agent).unwrap(), close(agent, RunEnd::CutShort).unwrap())),
+        |project, agent| drop((project.open(agent), close(agent, RunEnd::Finished).unwrap())),
+        |project, agent| drop((project.run(agent, "echo 2 > a"), discard(agent, false).unwrap())),
+        // A crash comes between the teardown and the removal.
+        |project, agent| {
+            project.run(agent, "echo 2 > a");
+            before_removal(&load(agent).unwrap().worktree, Teardown::of(&agent.spec).as_ref()).unwrap();
+            discard(agent, false).unwrap();
+        },
+    ];
+    for path in paths {
+        let agent = project.plan_with_teardown(":");
+        path(&project, &agent);
+        assert_eq!((project.torn_down(), agent.worktree_path().exists()), (vec![agent.name.clone()], false));
+    }
+
+    let unused = project.plan_with_teardown(":");
+    prestart::open(&mut load(&unused).unwrap()).unwrap().unwrap();
+    prestart::withdraw(&load(&unused).unwrap()).unwrap();
+    assert!(project.torn_down().is_empty());
+
+    let agent = project.plan_with_teardown("rm a; echo why > log; exit 3");
+    project.run(&agent, "echo 3 > a");
+    let Landing::Applied { notes, .. } = apply(&agent) else { panic!() };
+    assert!(matches!(&notes[..], [LandingNote::TeardownFailed(failure)] if failure.exit_code == Some(3)), "{notes:?}");
+    trash::empty(&agent).unwrap();
+    assert_eq!((project.user("cat a"), project.torn_down().len()), ("3\n".into(), 1));
+    assert_eq!(project.shell(&agent.kept_path(), "cat */log"), "why\n");
+}
+
+#[test]
+fn a_teardown_that_hangs_is_ended() {
+    let project = Project::new("echo 1 > a");
+    let agent = project.plan_with_teardown("exec sleep 600");
+    project.open(&agent);
+    let outcome = Teardown::of(&agent.spec).unwrap().run(&load(&agent).unwrap().worktree, Duration::from_secs(1));
+    assert!(!outcome.passed && outcome.output.contains("time limit"), "{outcome:?}");
+}
+
+#[test]
+fn the_scratch_worktree_is_torn_down_when_it_is_made_anew_and_when_it_expires() {
+    let project = Project::new("echo .env > .gitignore; echo .env > .worktreeinclude");
+    let agent = project.plan_with_teardown(":");
+    project.open(&agent);
+    let (workspace, storage) = (load(&agent).unwrap(), open::storage_of(&agent));
+    for (change, count) in [(":", 0), (":", 0), ("touch .env", 1)] {
+        project.user(change);
+        scratch::Scratch::take(storage, workspace.user()).unwrap().show(&workspace.record.starts, &agent.spec).unwrap();
+        assert_eq!(project.torn_down().len(), count, "{change}");
+    }
+    scratch::remove_expired(storage, 1.0, u64::MAX).unwrap();
+    assert_eq!(project.torn_down().len(), 1);
 }

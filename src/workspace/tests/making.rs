@@ -113,3 +113,21 @@ fn a_worktree_that_format_1_stored_lands_with_or_without_its_folder() {
         assert_eq!(project.user("cat a; git branch; git worktree list | wc -l | tr -d ' '"), "2\n* main\n1\n");
     }
 }
+
+#[test]
+fn a_virtualenv_becomes_the_worktrees_own_however_git_sees_it() {
+    for hiding in ["echo .venv > .gitignore", "echo '*' > .venv/.gitignore", "rm -f .venv/.gitignore"] {
+        let project = Project::new("echo 1 > a");
+        project.user(&format!("python3 -m venv --without-pip .venv; {hiding}"));
+        for from in [Head, Working] {
+            let (mut agent, _) = project.plan(from);
+            agent.spec.copy = vec!["/.venv".into()];
+            let script = "set +e; . .venv/bin/activate; python -c 'import sys; print(sys.prefix)' > a";
+            assert_eq!(changed(&project.run(&agent, script)), paths(["a"]), "{hiding}");
+            assert_eq!(
+                project.in_worktree(&agent, "cat a").trim(),
+                agent.worktree_path().join(".venv").to_str().unwrap()
+            );
+        }
+    }
+}
