@@ -20,7 +20,7 @@ function opening(): Reply {
 }
 
 function asParent({ messages }: ModelRequest): Reply {
-  const { role, text } = messages.at(-1) ?? { role: "", text: "" };
+  const { role, text } = messages.findLast((one) => !one.text.startsWith("<agent_news>")) ?? { role: "", text: "" };
   if (messages.some((message) => message.text.startsWith("You are now a side worker")))
     return { text: `I am a scripted fork, with the ${messages.length - 2} messages before my task.`, streamMs: 3000 };
   if (messages.length === 2) return opening();
