@@ -80,6 +80,17 @@ impl Job {
         self.cancelled.subscribe().wait_for(|is_cancelled| *is_cancelled).await.ok();
     }
 
+    /// The program is looked up here, since a bare name with another `PATH` makes Rust copy this whole process to start it.
+    pub fn command(&self, program: &str) -> std::process::Command {
+        let path =
+            self.env.as_ref().and_then(|env| env.get("PATH")).map(Into::into).or_else(|| std::env::var_os("PATH"));
+        let found = which::which_in_global(program, path).ok().and_then(|mut all| all.next());
+        let mut command =
+            super::process::windowless(found.filter(|found| found.is_absolute()).unwrap_or(program.into()));
+        self.prepare(&mut command);
+        command
+    }
+
     pub fn prepare(&self, command: &mut std::process::Command) {
         self.env.iter().for_each(|env| env.apply_to(command));
         command.envs(self.marker.iter().map(|marker| (MARKER, marker)));

@@ -16,12 +16,16 @@ fn take_turn(workspace: &Workspace) -> Result<File> {
     workspace.user().job.lock(&workspace.user().common_folder().join("offshoot.lock"))
 }
 
+/// False for a commit of the user's: Offshoot only points the branch at those that it has pinned.
+pub fn is_published(workspace: &Workspace, tip: &str) -> Result<bool> {
+    Ok(!workspace.user().bytes(&["for-each-ref", "--count=1", &workspace.refs(), "--points-at", tip])?.is_empty())
+}
+
 /// `commit` has been pinned.
 pub fn publish(workspace: &mut Workspace, commit: &str) -> Result<()> {
     let (user, old) = (workspace.user().clone(), tip(workspace)?);
-    let pins = ["for-each-ref", "--count=1", &workspace.refs(), "--points-at"];
     if let Some(old) = &old
-        && (old == commit || user.call(&pins).args([old]).bytes()?.is_empty())
+        && (old == commit || !is_published(workspace, old)?)
     {
         return Ok(());
     }
@@ -43,7 +47,8 @@ pub fn without_folder(branch: &str) -> String {
 /// Whether all of its commits are in the current change set, or are the user's.
 pub fn has_nothing_else(workspace: &Workspace, tip: &str) -> Result<bool> {
     let (record, top) = (&workspace.record, Path::new(TOP));
-    if record.history.iter().any(|set| set.heads.get(top).is_some_and(|head| head == tip)) {
+    let mut known = record.history.iter().flat_map(|set| set.heads.get(top).into_iter().chain(set.starts.get(top)));
+    if known.any(|commit| commit == tip) {
         return Ok(true);
     }
     let heads = record.history.last().and_then(|set| set.heads.get(top));

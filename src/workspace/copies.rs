@@ -7,6 +7,7 @@ use super::{Workspace, disk};
 use crate::model::derived_id;
 use crate::os::files;
 use anyhow::{Context, Result};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub const FOLDER: &str = "copies";
@@ -24,13 +25,18 @@ impl Copies {
         Copies(workspace.agent.folder.join(FOLDER).join("replaced"))
     }
 
-    fn file_for(&self, path: &Path, entry: &Entry) -> PathBuf {
-        self.0.join(derived_id(&[&path.to_string_lossy(), &entry.mode, &entry.id]))
+    fn folder_for(&self, entry: &Entry) -> PathBuf {
+        self.0.join(derived_id(&[&entry.mode, &entry.id]))
     }
 
-    /// The file at `path` that git knows as `entry`.
+    fn file_for(&self, path: &Path, entry: &Entry) -> PathBuf {
+        self.folder_for(entry).join(derived_id(&[&path.to_string_lossy()]))
+    }
+
+    /// The file that git knows as `entry`: the one at `path`, or else any, since a merge follows renames.
     pub fn find(&self, path: &Path, entry: &Entry) -> Option<PathBuf> {
-        Some(self.file_for(path, entry)).filter(|file| file.is_file())
+        let renamed = || Some(self.folder_for(entry).read_dir().ok()?.next()?.ok()?.path());
+        Some(self.file_for(path, entry)).filter(|file| file.is_file()).or_else(renamed)
     }
 
     pub fn add(&self, path: &Path, entry: &Entry, source: &Path) -> Result<()> {
@@ -39,8 +45,12 @@ impl Copies {
         if !found.is_file() || has_same_mode && disk::is_same(source, &copy)? {
             return Ok(());
         }
-        files::create_folder(&self.0)?;
-        let draft = copy.with_extension("new");
+        // Where LFS does not smudge, any git command can turn a file into its pointer.
+        if copy.exists() && is_lfs_pointer(source)? {
+            return Ok(());
+        }
+        files::create_folder(&self.folder_for(entry))?;
+        let draft = self.0.join("draft");
         let write = || {
             files::absent_is_fine(std::fs::remove_file(&draft))?;
             disk::copy_durably(source, &draft)?;
@@ -57,4 +67,10 @@ impl Copies {
         }
         Ok(())
     }
+}
+
+pub fn is_lfs_pointer(file: &Path) -> Result<bool> {
+    let mut start = Vec::new();
+    std::fs::File::open(file)?.take(64).read_to_end(&mut start)?;
+    Ok(start.starts_with(b"version https://git-lfs."))
 }

@@ -170,6 +170,12 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     if from.is_symlink() { link(&fs::read_link(from)?, to) } else { copy_file(from, to).map(drop) }
 }
 
+/// The same, for a file whose copy is to have this time of modification.
+pub fn copy_with_time(from: &Path, to: &Path, time: std::time::SystemTime) -> io::Result<()> {
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    copy_file(from, to)?.set_modified(time)
+}
+
 /// The same, for a copy that must outlast a loss of power.
 pub fn copy_durably(from: &Path, to: &Path) -> io::Result<()> {
     if from.is_symlink() { copy(from, to) } else { copy_file(from, to)?.sync_all() }

@@ -15,7 +15,8 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Copy, PartialEq)]
 pub enum OtherCommits {
     KeepTheBranch,
-    Pin,
+    /// The agent's are pinned.
+    KeepOnlyTheUsers,
 }
 
 /// Says what stays or has failed, if anything.
@@ -24,11 +25,11 @@ pub fn all(workspace: &Workspace, uncaptured: Option<Uncaptured>, other: OtherCo
     let attempt = || {
         teardown = worktree(workspace, uncaptured)?;
         let Some(tip) = branch::tip(workspace)? else { return Ok(None) };
-        if !branch::has_nothing_else(workspace, &tip)? {
-            if other == OtherCommits::KeepTheBranch && !trees::is_ancestor(workspace.user(), &tip, "HEAD")? {
-                return Ok(Some(LandingNote::BranchStays(workspace.record.branch.clone())));
-            }
-            workspace.pin(Path::new(TOP), &[&tip])?;
+        if !branch::has_nothing_else(workspace, &tip)?
+            && (other == OtherCommits::KeepTheBranch || !branch::is_published(workspace, &tip)?)
+            && !trees::is_ancestor(workspace.user(), &tip, "HEAD")?
+        {
+            return Ok(Some(LandingNote::BranchStays(workspace.record.branch.clone())));
         }
         branch::delete(workspace).map(|()| None)
     };

@@ -33,7 +33,8 @@ pub fn collect(agent: &Agent, job: &Job) -> Visit {
         return visit;
     }
     let still_asks = visit.run.is_none() && agent.run().question().is_some();
-    match close(agent, if still_asks { RunEnd::Asked } else { RunEnd::Finished }, job) {
+    // A visit does not finish a resolve: a conflict that nobody has touched stays one.
+    match close(agent, if still_asks { RunEnd::Asked } else { RunEnd::CutShort }, job) {
         Ok(notes) => visit.run.iter_mut().for_each(|run| run.notes.extend(notes.iter().cloned().map(Note::Workspace))),
         Err(error) => visit.complaints.push(format!("The worktree of {} is left as it is: {error:#}.", agent.name)),
     }

@@ -20,11 +20,20 @@ pub fn base_of(git: &Git, user: &Git, start: &str, head: &str, captured: Option<
 
 /// Whether `head` has what lies between `fork` and `start` in other commits, as after a rebase or an amend.
 fn is_carried_over(git: &Git, fork: &str, start: &str, head: &str) -> Result<bool> {
-    if git.bytes(&["rev-list", "--cherry-pick", "--left-only", &format!("{start}...{head}")])?.is_empty() {
+    let apart = format!("{start}...{head}");
+    if is_amended(git, start, &apart)? || git.bytes(&["rev-list", "--cherry-pick", "--left-only", &apart])?.is_empty() {
         return Ok(true);
     }
     let merged = merge::without_drivers(git, &Pair { base: fork.into(), tip: start.into() }, head)?;
     Ok(merged.conflicts.is_empty() && trees::deltas(git, head, &merged.tree)?.is_empty())
+}
+
+/// An amend may take back part of a commit, and keeps its parents, its author and its date.
+fn is_amended(git: &Git, start: &str, range: &str) -> Result<bool> {
+    let listing = git.text(&["rev-list", "--no-commit-header", "--format=%H %P %ae %at", range])?;
+    let (own, others): (Vec<_>, Vec<_>) =
+        listing.lines().filter_map(|line| line.split_once(' ')).partition(|(commit, _)| *commit == start);
+    Ok(own.iter().any(|(_, facts)| others.iter().any(|(_, other)| other == facts)))
 }
 
 /// The agent may have merged the user's later commits. None if they conflict with `base`.

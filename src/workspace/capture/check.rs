@@ -1,14 +1,13 @@
 //! A check in the agent's own worktree. The work is captured before it runs, and the verdict is for those files.
 
 use super::{restore, store, test_files};
-use crate::model::{ByRepository, Check, Commits, Stage, TreeVerdict};
-use crate::workspace::Workspace;
-use crate::workspace::git::checkout;
+use crate::model::{ByRepository, ChangeSet, Check, Commits, Stage, TreeVerdict};
 use crate::workspace::git::trees::Delta;
+use crate::workspace::git::{Git, checkout};
 use crate::workspace::worktree::output;
+use crate::workspace::{Workspace, disk};
 use anyhow::Result;
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The files that a check judges.
 #[derive(Clone, Default, PartialEq)]
@@ -41,14 +40,11 @@ pub fn run(workspace: &mut Workspace, mut run_check: impl FnMut() -> Result<Chec
     let whole = |path: &PathBuf| workspace.worktree.path.join(path).components().collect::<PathBuf>();
     let is_swayed =
         ignored.iter().any(|path| output::may_sway_a_check(&whole(path), since, &workspace.record.check_times));
-    let (judged, own) = (
-        work(workspace),
-        workspace.record.waiting().iter().flat_map(|set| set.paths()).cloned().collect::<HashSet<_>>(),
-    );
+    let (judged, user) = (work(workspace), workspace.user().clone());
+    let set = workspace.record.waiting().cloned().unwrap_or_default();
     restore::before_check(workspace)?;
     let mut check = run_check()?;
-    let is_formatted = |delta: &Delta| delta.old.is_some() && delta.new.is_some() && own.contains(&delta.path);
-    restore::after_check(workspace, is_formatted)?;
+    restore::after_check(workspace, |path, delta| is_formatted(&user, &set, path, delta))?;
     store::update(workspace)?;
     if check.passed && work(workspace).trees != judged.trees {
         restore::before_check(workspace)?;
@@ -62,9 +58,19 @@ pub fn run(workspace: &mut Workspace, mut run_check: impl FnMut() -> Result<Chec
     Ok(Judged { holds_anywhere: check.is_plain_pass() && !is_swayed, check, work: work(workspace) })
 }
 
+/// Whether the check has edited one of the agent's own files, and not just made it what it was without the agent.
+fn is_formatted(user: &Git, set: &ChangeSet, repository: &Path, delta: &Delta) -> Result<bool> {
+    let (Some(_), Some(new), Some(pair)) = (&delta.old, &delta.new, set.pairs.get(repository)) else {
+        return Ok(false);
+    };
+    let (git, label) = (user.at(repository), disk::label(repository, &delta.path));
+    let earlier = git.call(&["--literal-pathspecs", "ls-tree", "--object-only", &pair.base, "--"]).args([&delta.path]);
+    Ok(set.paths().any(|own| *own == label) && earlier.text()? != new.id)
+}
+
 /// For a check that was stopped, or lost its supervisor.
 pub fn take_back(workspace: &mut Workspace) -> Result<()> {
-    restore::after_check(workspace, |_| false)
+    restore::after_check(workspace, |_, _| Ok(false))
 }
 
 /// On the current change set. A pass names the tests that were changed since the check first failed. It does not save.

@@ -4,6 +4,8 @@ pub mod absorb;
 mod base;
 pub mod check;
 pub mod diff;
+mod hidden;
+mod ignored;
 mod patch;
 mod restore;
 mod side_work;

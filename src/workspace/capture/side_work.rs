@@ -1,4 +1,4 @@
-//! Work that an agent has put aside: in its stash, or on a branch that it has left.
+//! Work that an agent has put aside: in its stash, under a tag, or on a branch that it has left.
 
 use crate::model::SideWork;
 use crate::workspace::disk;
@@ -9,7 +9,8 @@ use anyhow::Result;
 /// What has commits that are neither the user's nor in any of `kept`.
 pub fn find(git: &Git, kept: &[&str]) -> Result<Vec<SideWork>> {
     let (copied, mut found) = (git_folder::copied_refs(git)?, Vec::new());
-    for line in git.text(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/stash"])?.lines() {
+    let refs = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/stash"];
+    for line in git.text(&refs)?.lines() {
         let Some((commit, name)) = line.split_once(' ') else { continue };
         if name == "refs/stash" {
             let entries = git.text(&["rev-list", "--walk-reflogs", "refs/stash"])?;
@@ -19,8 +20,10 @@ pub fn find(git: &Git, kept: &[&str]) -> Result<Vec<SideWork>> {
             let known: String = known.map(|commit| format!("^{commit}\n")).collect();
             let args = ["rev-list", "--ignore-missing", "--max-count=1", commit, "--stdin", "--not", "--remotes"];
             if !git.feed(&args, known.as_bytes())?.is_empty() {
-                found
-                    .push(SideWork { branch: name.strip_prefix("refs/heads/").map(Into::into), commit: commit.into() });
+                found.push(SideWork {
+                    branch: name.strip_prefix("refs/heads/").or(name.strip_prefix("refs/")).map(Into::into),
+                    commit: commit.into(),
+                });
             }
         }
     }

@@ -1,11 +1,12 @@
 //! Adds what was found to the agent's history, with all that it takes to land it later.
 
 use super::survey::{self, Survey};
-use super::{restore, strays};
-use crate::model::{ChangeSet, Current, Stage};
+use super::{hidden, restore};
+use crate::model::{ChangeSet, ChangesState, Current, Stage};
 use crate::os::wall_clock;
 use crate::workspace::copies::Copies;
-use crate::workspace::git::{Git, TOP};
+use crate::workspace::git::{Git, TOP, trees};
+use crate::workspace::worktree::secrets;
 use crate::workspace::worktree::trash::Uncaptured;
 use crate::workspace::{Workspace, branch, disk};
 use anyhow::Result;
@@ -23,7 +24,7 @@ pub fn update(workspace: &mut Workspace) -> Result<Vec<PathBuf>> {
             add(workspace, set);
         }
     } else if let Stage::Ready(_) = workspace.record.stage {
-        restore::after_check(workspace, |_| false)?;
+        restore::after_check(workspace, |_, _| Ok(false))?;
         ignored = read_worktree(workspace)?;
     }
     workspace.record.is_uncaptured = false;
@@ -43,11 +44,14 @@ pub fn before_removal(workspace: &mut Workspace) -> Result<Option<Uncaptured>> {
 /// The part of `update` that also serves a worktree which is not set up yet. It does not save.
 pub fn read_worktree(workspace: &mut Workspace) -> Result<Vec<PathBuf>> {
     let began = wall_clock();
-    let Survey { set, deltas, movable, ignored, unmerged } = survey::survey(workspace)?;
+    if workspace.record.is_uncaptured {
+        hidden::reveal(workspace)?;
+    }
+    let Survey { set, deltas, off_disk, movable, ignored, unmerged } = survey::survey(workspace)?;
     let is_new = !workspace.record.waiting().is_some_and(|known| is_same(known, &set));
     if is_new {
         for (path, deltas) in &deltas {
-            strays::check_secrets(&workspace.user().at(path), &workspace.worktree.git_at(path), deltas)?;
+            secrets::check(&workspace.user().at(path), &workspace.worktree.git_at(path), deltas)?;
         }
         for (path, head) in &set.heads {
             let mut commits = vec![head.as_str()];
@@ -57,13 +61,15 @@ pub fn read_worktree(workspace: &mut Workspace) -> Result<Vec<PathBuf>> {
                 workspace.keep(path, &commits)?;
             }
         }
-        for (path, delta) in deltas.iter().flat_map(|(path, deltas)| deltas.iter().map(move |delta| (path, delta))) {
-            let file = workspace.worktree.path.join(path).join(&delta.path);
-            let is_in_place = disk::blocked_parent(&workspace.worktree.path.join(path), &delta.path)?.is_none();
-            // One that was written since git read it lands as git has it.
-            if let Some(entry) = delta.new.as_ref().filter(|_| is_in_place && !disk::is_newer(&file, began, &[])) {
-                Copies::of_work(workspace).add(&disk::label(path, &delta.path), entry, &file)?;
-            }
+    }
+    // Also for a change set that is known, since git sees neither most modes nor all line endings.
+    for (path, delta) in deltas.iter().flat_map(|(path, deltas)| deltas.iter().map(move |delta| (path, delta))) {
+        let file = workspace.worktree.path.join(path).join(&delta.path);
+        let is_in_place = !off_disk.contains(path)
+            && disk::blocked_parent(&workspace.worktree.path.join(path), &delta.path)?.is_none();
+        // One that was written since git read it lands as git has it.
+        if let Some(entry) = delta.new.as_ref().filter(|_| is_in_place && !disk::is_newer(&file, began, &[])) {
+            Copies::of_work(workspace).add(&disk::label(path, &delta.path), entry, &file)?;
         }
     }
     let record = &mut workspace.record;
@@ -128,7 +134,17 @@ fn rescue_commits(workspace: &mut Workspace) -> Result<()> {
 /// The changes on the branch, if it has any that are not stored.
 pub fn from_branch(workspace: &Workspace) -> Result<Option<ChangeSet>> {
     match branch::tip(workspace)? {
-        Some(tip) if !branch::has_nothing_else(workspace, &tip)? => survey::of_branch(workspace, &tip).map(Some),
+        Some(tip) if !branch::has_nothing_else(workspace, &tip)? && !would_displace_work(workspace, &tip)? => {
+            survey::of_branch(workspace, &tip).map(Some)
+        }
         _ => Ok(None),
     }
+}
+
+/// The branch stopped following the agent when the user committed to it, so it may lack the agent's later work.
+fn would_displace_work(workspace: &Workspace, tip: &str) -> Result<bool> {
+    let record = &workspace.record;
+    let unapplied = record.current_set().filter(|_| record.state() != Some(ChangesState::Applied));
+    let Some(head) = unapplied.and_then(|set| set.heads.get(Path::new(TOP))) else { return Ok(false) };
+    Ok(!branch::is_published(workspace, tip)? && !trees::is_ancestor(workspace.user(), head, tip)?)
 }

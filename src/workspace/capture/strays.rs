@@ -3,7 +3,7 @@
 use crate::workspace::disk;
 use crate::workspace::git::trees::{Delta, LINK};
 use crate::workspace::git::{self, Git, merge};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -68,25 +68,4 @@ pub fn shows_conflict(file: &Path) -> bool {
         length >= 7 && line.get(length) == Some(&b' ')
     };
     merge::original_name(file) != file || BufReader::new(opened).split(b'\n').map_while(Result::ok).any(is_marker)
-}
-
-/// Refuses changes that hold a file in the clear which git-crypt encrypts in the user's checkout, as after an edit of
-/// `.gitattributes`, or in a repository that is locked.
-pub fn check_secrets(user: &Git, own: &Git, deltas: &[Delta]) -> Result<()> {
-    let written: Vec<_> = deltas.iter().filter_map(|delta| Some((&delta.path, delta.new.as_ref()?))).collect();
-    let paths = git::path_list(written.iter().map(|(path, _)| *path));
-    let filters = user.feed(&["check-attr", "-z", "--stdin", "filter"], &paths)?;
-    for ((path, entry), filter) in written.iter().zip(git::fields(&filters).skip(2).step_by(3)) {
-        if filter.starts_with(b"git-crypt") && entry.mode.starts_with("100") {
-            let mut start = Vec::new();
-            own.call(&["cat-file", "blob", &entry.id]).copy_to(&mut start, 10)?;
-            ensure!(
-                start.is_empty() || start == b"\0GITCRYPT\0",
-                "{} would be stored in the clear, and git-crypt encrypts it in your checkout. Run `git-crypt unlock` if \
-                 that is locked, or put the worktree's .gitattributes back",
-                path.display()
-            );
-        }
-    }
-    Ok(())
 }

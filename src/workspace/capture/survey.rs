@@ -16,6 +16,8 @@ pub struct Survey {
     pub set: ChangeSet,
     /// What each of its pairs changes.
     pub deltas: ByRepository<Vec<Delta>>,
+    /// The repositories whose work is on a branch that is not checked out.
+    pub off_disk: Vec<PathBuf>,
     /// Where HEAD is behind the commit in `set.heads`, and is ours to move.
     pub movable: ByRepository<String>,
     /// All that git ignores, in the worktree.
@@ -150,6 +152,7 @@ impl Surveyor<'_> {
         let is_ours = path != Path::new(TOP) || status.branch.as_ref() == Some(&workspace.worktree.branch);
         if !is_ours && !status.is_dirty {
             head = self.work_on_branch(&git, &user, start, head)?;
+            self.found.off_disk.extend((status.head.as_ref() != Some(&head)).then(|| path.into()));
         }
         let base = base_of(&git, &user, start, &head, captured(workspace, path).as_ref())?;
         // As files, a move to an older or another line of history would land as nothing, or as a mix of both.

@@ -92,7 +92,9 @@ fn run(git: &Git, plain_folder: Option<PathBuf>, pair: &Pair, onto: &str) -> Res
     let merge_tree = |sides: &[&str]| {
         // Git could otherwise move the user's untracked files along with a folder that the agent renamed.
         let settings = ["-c", "merge.directoryRenames=conflict", "-c", "merge.default=text"];
-        let call = merging.call(&settings).args(["merge-tree", "--write-tree", "-z", "--name-only", "--messages"]);
+        // That would run filters, which may need keys that a plain folder lacks.
+        let call = merging.call(&settings).args(["-c", "merge.renormalize=false"]);
+        let call = call.args(["merge-tree", "--write-tree", "-z", "--name-only", "--messages"]);
         let call = call.env("GIT_OBJECT_DIRECTORY", common.join("objects"));
         call.env("GIT_SHALLOW_FILE", common.join("shallow")).args(sides).answer()
     };

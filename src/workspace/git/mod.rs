@@ -215,8 +215,7 @@ impl Call<'_> {
     fn command(self) -> Result<Command> {
         let Git { folder, git_folder, job, index } = self.git;
         job.go_on()?;
-        let mut command = crate::os::process::windowless("git");
-        job.prepare(&mut command);
+        let mut command = job.command("git");
         #[cfg(all(test, unix))]
         super::tests::isolate(&mut command, folder);
         for name in REPOSITORY_VARIABLES {

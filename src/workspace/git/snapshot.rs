@@ -130,7 +130,8 @@ impl Status {
             git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &git::path_list(&self.deleted))?;
         }
         if add(&git, &self.written).is_err() {
-            // Git gives up on a file that changes as it is read, such as a server's log.
+            // Git gives up on a file that changes as it is read, such as a server's log. If it shrinks, git crashes.
+            files::absent_is_fine(fs::remove_file(scratch.path().join("index.lock")))?;
             let mut steady = Vec::new();
             for path in &self.written {
                 if !add_if_busy(&git, path)? {

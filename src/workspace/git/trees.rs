@@ -52,9 +52,19 @@ pub fn deltas(git: &Git, from: &str, to: &str) -> Result<Vec<Delta>> {
     }
     // Git would load the whole index, which two trees do not need. An index that is not there counts as empty.
     let git = git.with_index(git.folder.join(format!(".no-index-{}", new_id())));
-    let output = git.bytes(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])?;
+    parse_deltas(&git.call(&DIFF).args([from, to]).bytes()?)
+}
+
+/// What each of the commits, one a line, changes from each of its parents.
+pub fn deltas_of_commits(git: &Git, commits: &[u8]) -> Result<Vec<Delta>> {
+    parse_deltas(&git.call(&DIFF).args(["--stdin", "-m", "--root", "--no-commit-id"]).input(commits)?.bytes()?)
+}
+
+const DIFF: [&str; 5] = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
+
+fn parse_deltas(output: &[u8]) -> Result<Vec<Delta>> {
     let entry = |mode: &str, id: &str| (mode != "000000").then(|| Entry { mode: mode.into(), id: id.into() });
-    let (mut fields, mut deltas) = (git::fields(&output), Vec::new());
+    let (mut fields, mut deltas) = (git::fields(output), Vec::new());
     while let Some((facts, path)) = fields.next().zip(fields.next()) {
         let facts = git::line(facts);
         let words: Vec<_> = facts.trim_start_matches(':').split(' ').collect();

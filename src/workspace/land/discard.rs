@@ -30,7 +30,7 @@ pub fn discard(agent: &Agent, force: bool, job: &Job) -> Result<Landing> {
     }
     (workspace.record.round, workspace.record.is_uncaptured) = (workspace.record.round + 1, false);
     workspace.save()?;
-    let mut notes = remove::all(&workspace, uncaptured, OtherCommits::Pin);
+    let mut notes = remove::all(&workspace, uncaptured, OtherCommits::KeepOnlyTheUsers);
     let set = waiting.unwrap_or_default();
     notes.extend((!set.side_work.is_empty()).then_some(crate::model::LandingNote::SideWork(set.side_work)));
     Ok(Landing::Discarded { is_recoverable: !set.pairs.is_empty(), notes })

@@ -1,6 +1,7 @@
 //! Prepares the files of an apply beside the user's, and checks that each one to be replaced is what git saw.
 
 use crate::model::{ByRepository, Obstacle};
+use crate::workspace::copies::is_lfs_pointer;
 use crate::workspace::disk;
 use crate::workspace::git::Git;
 use crate::workspace::git::trees::{self, Delta, EXECUTABLE, Entry};
@@ -8,7 +9,6 @@ use crate::workspace::journal::swap::{NEW, OLD, Step};
 use anyhow::{Context, Result};
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// Line endings are compared in memory.
@@ -159,6 +159,14 @@ impl Versions {
                 fs::set_permissions(&self.new, permissions)?;
             }
         }
+        if is_exact {
+            // What the user has made private since the apply stays so.
+            let (earlier, written) = (self.new.metadata()?.permissions(), known.as_ref().unwrap_or(&self.old));
+            let permissions = disk::narrowed(earlier.clone(), &found, &written.metadata()?);
+            if permissions != earlier {
+                fs::set_permissions(&self.new, permissions)?;
+            }
+        }
         let (as_checked_out, read) = (self.old.with_extension(crate::model::new_id()), |file: &Path| {
             fs::read(file).with_context(|| format!("Cannot read {}", file.display()))
         });
@@ -199,12 +207,6 @@ impl Versions {
         }
         Ok(())
     }
-}
-
-fn is_lfs_pointer(file: &Path) -> Result<bool> {
-    let mut start = Vec::new();
-    fs::File::open(file)?.take(64).read_to_end(&mut start)?;
-    Ok(start.starts_with(b"version https://git-lfs."))
 }
 
 fn is_text(bytes: &[u8]) -> bool {

@@ -96,7 +96,7 @@ fn line_endings_and_filters_are_as_in_the_users_files() {
     let (agent, _) = project.finish(Working, script);
     let before = project.files();
     applied(&agent);
-    assert_eq!(project.user("cat dos plain unix-saved-as-dos s.rot new"), "a\r\nb\r\na\nb\na\r\nb\r\nabc\ndef\nn\r\n");
+    assert_eq!(project.user("cat dos plain unix-saved-as-dos s.rot new"), "a\r\nb\r\na\nb\na\r\nb\r\nabc\ndef\nn\n");
     undone(&agent);
     assert_eq!(project.files(), before);
 

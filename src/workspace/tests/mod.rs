@@ -1,16 +1,21 @@
 //! Tests on real git. Shell scripts stand for the user and the agents.
 
+mod bytes;
 mod commits;
 mod faults;
 mod gate;
+mod isolation;
 mod keeping;
 mod landing;
 mod making;
 mod random;
 mod review;
+mod sequences;
+mod state;
 mod steps;
 mod submodules;
 mod swaps;
+mod work;
 
 use super::*;
 use crate::model::{
@@ -18,6 +23,7 @@ use crate::model::{
 };
 use crate::os::{job::Job, wall_clock};
 use close::RunEnd;
+use state::*;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -56,7 +62,7 @@ impl Project {
         let root = tempfile::tempdir().unwrap();
         let home = dunce::canonicalize(root.path()).unwrap();
         let settings = "[user]\nname=T\nemail=t@example.org\n[protocol \"file\"]\nallow=always\n\
-                        [init]\ndefaultBranch=main\ntemplateDir=\n[core]\nfsync=none\n";
+                        [init]\ndefaultBranch=main\ntemplateDir=\n[core]\nfsync=none\n[maintenance]\nauto=false\n";
         std::fs::write(home.join(".gitconfig"), settings).unwrap();
         let path = home.join("my project");
         std::fs::create_dir(&path).unwrap();
@@ -66,7 +72,7 @@ impl Project {
     }
 
     fn shell(&self, folder: &Path, script: &str) -> String {
-        let mut command = Command::new("sh");
+        let mut command = Command::new("/bin/sh");
         isolate(&mut command, &self.path);
         let output = command.args(["-ec", script]).current_dir(folder).output().unwrap();
         assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));

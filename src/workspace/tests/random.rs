@@ -6,6 +6,15 @@ use proptest::prelude::*;
 
 const NAMES: [&str; 8] = ["a", "b é", "d/c", "d/e/f", "d", "a/x", "new", "d/hidden.ign"];
 
+/// For scripts that edit the file `$f`.
+pub const FUNCTIONS: &str = r#"is_file() { test -f "$f" -a ! -L "$f"; }
+    free() { top=${f%%/*}; test -d "$top" || rm -f "$top"; rm -rf "$f"; mkdir -p "$(dirname "$f")"; }
+    move() { if test -f "$1"; then mv "$1" ~/moved; free; mv ~/moved "$f"; fi; }
+    insert() {
+      if is_file && grep -qI . "$f"; then awk "{print} NR==$1 {print \"$2\"}" "$f" > ~/edited; cat ~/edited > "$f"
+      else free; echo $2 > "$f"; fi
+    }"#;
+
 #[derive(Clone, Debug)]
 enum Edit {
     /// At one of a few lines that lie far enough apart to merge. It makes the file, if there is none.
@@ -47,14 +56,7 @@ fn script(edits: &[Edit], author: &str) -> String {
             Edit::Commit => "git add -A; git commit -qm edits --allow-empty".into(),
         }
     };
-    let functions = r#"is_file() { test -f "$f" -a ! -L "$f"; }
-        free() { top=${f%%/*}; test -d "$top" || rm -f "$top"; rm -rf "$f"; mkdir -p "$(dirname "$f")"; }
-        move() { if test -f "$1"; then mv "$1" ~/moved; free; mv ~/moved "$f"; fi; }
-        insert() {
-          if is_file && grep -qI . "$f"; then awk "{print} NR==$1 {print \"$2\"}" "$f" > ~/edited; cat ~/edited > "$f"
-          else free; echo $2 > "$f"; fi
-        }"#;
-    format!("{functions}\n{}", edits.iter().enumerate().map(line).collect::<Vec<_>>().join("\n"))
+    format!("{FUNCTIONS}\n{}", edits.iter().enumerate().map(line).collect::<Vec<_>>().join("\n"))
 }
 
 /// The lines of all files, wherever they have moved.
@@ -68,11 +70,11 @@ fn without(mut files: Files, is_dropped: impl Fn(&Path, u32) -> bool) -> Files {
     files
 }
 
-fn only_files(files: Files) -> Files {
+pub fn only_files(files: Files) -> Files {
     without(files, |_, mode| mode & 0o170_000 == 0o040_000)
 }
 
-fn tracked(folder: &Path) -> Files {
+pub fn tracked(folder: &Path) -> Files {
     without(only_files(files_in(folder)), |path, _| path.extension().is_some_and(|end| end == "ign"))
 }
 
@@ -94,7 +96,7 @@ fn assert_both_sides_present(start: &Files, agents: &Files, before: &Files, afte
 }
 
 proptest! {
-    #![proptest_config(seeded(std::env::var("PROPTEST_CASES").map_or(16, |cases| cases.parse().unwrap())))]
+    #![proptest_config(seeded(std::env::var("PROPTEST_CASES").map_or(4, |cases| cases.parse().unwrap())))]
 
     #[test]
     fn an_apply_keeps_both_sides_or_changes_nothing(

@@ -61,6 +61,15 @@ pub fn check(agent: &Agent, line: &str) -> Check {
     judged.check
 }
 
+/// The same, but the supervisor dies as the command ends.
+pub fn crash_in_check(agent: &Agent, line: &str) {
+    let crash = || {
+        TestShell::default().run(line, &agent.worktree_path());
+        anyhow::bail!("crash")
+    };
+    assert!(capture::check::run(&mut load(agent).unwrap(), crash).is_err_and(|error| error.to_string() == "crash"));
+}
+
 /// Returns the first note.
 pub fn close(agent: &Agent, end: RunEnd) -> Result<Option<WorkspaceNote>> {
     Ok(close::close(&mut load(agent)?, end)?.into_iter().next())

@@ -98,7 +98,10 @@ fn a_write_through_an_open_file_and_an_edit_after_a_kill_are_kept() {
     let mut open_file = std::fs::File::options().append(true).open(project.path.join("a")).unwrap();
     let append = move || std::io::Write::write_all(&mut open_file, b"late\n").unwrap();
     let landing = interrupted(12, append, || apply(&agent)).unwrap();
-    assert_eq!((landing, project.user("cat a")), (Landing::Held(Obstacle::Unseen(paths(["a"]))), "1\nlate\n".into()));
+    assert_eq!(
+        (landing, project.user("cat a")),
+        (Landing::Held(Obstacle::Conflicts(paths(["a"]))), "1\nlate\n".into())
+    );
 
     project.user("echo 1 > a");
     assert!(interrupted(12, kill, || apply(&agent)).is_none());

@@ -4,7 +4,7 @@
 //! It lies inside the user's git folder. Settings that depend on a repository's place then apply, keys stay where they
 //! are, and the paths between the two survive a move.
 
-use super::{GIT_FOLDERS, Worktree};
+use super::{GIT_FOLDERS, Worktree, large_files, secrets};
 use crate::os::files;
 use crate::workspace::disk;
 use crate::workspace::git::merge::{config_for, quoted};
@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 const PLACE: &str = "offshoot-worktree";
 /// The user's refs when they were last copied, in the form of `packed-refs`.
 const COPIED_REFS: &str = "offshoot-refs";
+const BORROWED: &str = "objects/info/alternates";
 /// Keeps Offshoot from deleting a linked worktree of format 2 that the user has locked.
 pub const LOCKED: &str = "locked";
 
@@ -43,20 +44,18 @@ fn write(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
 
 fn furnish(user: &Git, own: &Git, settings: &Settings, branch: Option<&str>, commit: &str) -> Result<()> {
     let (common, folder) = (user.common_folder(), &own.git_folder);
-    write(folder, "objects/info/alternates", "../../../objects\n")?;
+    write(folder, BORROWED, large_files::borrowed_objects(user))?;
     fs::create_dir_all(folder.join("refs/heads"))?;
-    // A hook that is installed in the worktree must not go where the user's are.
-    let has_hooks_elsewhere = settings.values.get("core.hookspath").is_some_and(|path| {
-        Path::new(path).is_relative() && !path.starts_with('~') || !settings.hooks.starts_with(&user.folder)
-    });
-    if !has_hooks_elsewhere {
-        copy_all(&settings.hooks, &folder.join("hooks"))?;
-    }
-    for name in ["info/exclude", "info/attributes", "shallow"] {
+    for name in ["hooks", "info/exclude", "info/attributes", "shallow"] {
         copy_all(&common.join(name), &folder.join(name))?;
     }
-    for name in ["info/sparse-checkout", "git-crypt"] {
+    for name in ["info/sparse-checkout", secrets::KEYS] {
         copy_all(&user.git_folder.join(name), &folder.join(name))?;
+    }
+
+    // From git-crypt 0.8 on, a linked worktree uses the keys of the main one.
+    if !folder.join(secrets::KEYS).exists() {
+        copy_all(&common.join(secrets::KEYS), &folder.join(secrets::KEYS))?;
     }
 
     let mut config = config_for(commit, "../../config");
@@ -68,12 +67,17 @@ fn furnish(user: &Git, own: &Git, settings: &Settings, branch: Option<&str>, com
         "[core]\n\tbare = false\n\tfsmonitor = false\n\tworktree = {}\n",
         quoted(&own.folder.to_string_lossy())
     );
-    if !has_hooks_elsewhere && settings.values.contains_key("core.hookspath") {
-        config += &format!("\thooksPath = {}\n", quoted(&folder.join("hooks").to_string_lossy()));
+    // A hook that is installed in the worktree must not go where the user's are. A relative path leads into it anyway.
+    if settings.values.get("core.hookspath").is_some_and(|path| Path::new(path).has_root() || path.starts_with('~')) {
+        // Not into `hooks`, since such hooks often go on to call those.
+        let copies = folder.join("configured-hooks");
+        copy_all(&settings.hooks, &copies)?;
+        config += &format!("\thooksPath = {}\n", quoted(&copies.to_string_lossy()));
     }
-    // Large files are read from the user's store, and the agent's outlive the worktree there.
-    let large_files = Path::new("../..").join(settings.values.get("lfs.storage").map_or("lfs", String::as_str));
-    config += &format!("[lfs]\n\tstorage = {}\n", quoted(&large_files.to_string_lossy()));
+    // A store that the user has chosen cannot be borrowed from, so it is shared.
+    if let Some(store) = settings.values.get("lfs.storage") {
+        config += &format!("[lfs]\n\tstorage = {}\n", quoted(&Path::new("../..").join(store).to_string_lossy()));
+    }
     write(folder, "config", config)?;
 
     let (mut refs, links) = users_refs(user)?;
@@ -132,7 +136,7 @@ pub fn copied_refs(own: &Git) -> Result<Refs> {
     Ok(text.lines().filter_map(|line| line.split_once(' ')).map(|(id, name)| (name.into(), id.into())).collect())
 }
 
-/// Lets the agent see the user's later commits, on every ref that it has not moved or checked out.
+/// Has every ref that the agent has not moved or checked out follow the user's.
 pub fn refresh_refs(worktree: &Worktree) -> Result<()> {
     let own = worktree.git();
     let (mut copied, (users, _)) = (copied_refs(&own)?, users_refs(&worktree.user)?);
@@ -146,6 +150,13 @@ pub fn refresh_refs(worktree: &Worktree) -> Result<()> {
         !current.contains_key(name) && current.keys().any(blocks)
     };
     let mut updates = String::new();
+    // The user's git may collect the commits of a ref that is gone, and a ref to nothing breaks many commands.
+    copied.retain(|name, id| {
+        let goes =
+            !users.contains_key(name) && current.get(name).is_none_or(|own| own == id) && Some(name) != head.as_ref();
+        updates.extend(goes.then(|| format!("delete {name}\n")));
+        !goes
+    });
     for (name, id) in users {
         let is_untouched = current.get(&name) == copied.get(&name) && Some(&name) != head.as_ref();
         if copied.get(&name) != Some(&id) && is_untouched && !is_blocked(&name) {
@@ -171,6 +182,7 @@ pub fn connect<'a>(worktree: &Worktree, paths: impl Iterator<Item = &'a PathBuf>
             write(&own.git_folder, PLACE, place)?;
         }
         if !fs::read(&link).is_ok_and(|known| known == link_to(&own)) {
+            write(&own.git_folder, BORROWED, large_files::borrowed_objects(&worktree.user.at(path)))?;
             write(&own.folder, ".git", link_to(&own))?;
         }
     }

@@ -2,10 +2,12 @@
 
 pub mod git_folder;
 pub mod include;
+mod large_files;
 pub mod make;
 pub mod output;
 pub mod plan;
 pub mod scratch;
+pub mod secrets;
 pub mod teardown;
 pub mod trash;
 
@@ -72,6 +74,8 @@ impl Worktree {
         let wanted: String = wanted.chain(known.map(|commit| format!("^{commit}\n"))).collect();
         // It needs no files, and the worktree may be gone.
         let own = Git::new(&self.user.folder, self.git_at(path).git_folder, &self.user.job);
+        secrets::check_commits(&self.user.at(path), &own, &wanted)?;
+        large_files::hand_over(&own, &self.user.at(path))?;
         let args =
             ["pack-objects", "--quiet", "--revs", "--local", "--stdout", "--window=0", "--missing=allow-promisor"];
         let mut pack = git::temporary_file()?;

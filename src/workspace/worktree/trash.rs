@@ -54,12 +54,7 @@ impl Uncaptured {
         let mut found: Vec<_> = written(worktree, is_captured, self.captured_at, &[]).collect();
         let has_late_edit = found.iter().any(|file| disk::is_newer(file, self.captured_at, &self.teardown_times));
         for top in &ignored {
-            let is_no_cache = |entry: &DirEntry| !entry.file_type().is_dir() || !entry.path().join(CACHE_MARK).exists();
-            let own: Vec<_> =
-                written(top, is_no_cache, self.ready_at, &self.check_times).take(MOST_KEPT_FILES + 1).collect();
-            if own.len() <= MOST_KEPT_FILES {
-                found.extend(own);
-            }
+            found.extend(written_by_agent(top, self.ready_at, &self.check_times));
         }
         for file in found {
             let target = kept.join(file.strip_prefix(worktree)?);
@@ -69,6 +64,13 @@ impl Uncaptured {
         }
         Ok(has_late_edit)
     }
+}
+
+/// The files at or below an ignored path that are worth keeping.
+pub fn written_by_agent(top: &Path, ready_at: Millis, check_times: &[(Millis, Millis)]) -> Vec<PathBuf> {
+    let is_no_cache = |entry: &DirEntry| !entry.file_type().is_dir() || !entry.path().join(CACHE_MARK).exists();
+    let own: Vec<_> = written(top, is_no_cache, ready_at, check_times).take(MOST_KEPT_FILES + 1).collect();
+    if own.len() <= MOST_KEPT_FILES { own } else { Vec::new() }
 }
 
 fn written(

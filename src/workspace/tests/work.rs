@@ -1,0 +1,221 @@
+//! Work that existed is never "no changes", and "applied" means that all of it landed.
+
+use super::*;
+use crate::model::{KEPT, Preview, Unfinished};
+use WorktreeFrom::Head;
+
+#[test]
+fn no_check_destroys_or_adds_to_the_agents_work() {
+    let checks = [
+        "git clean -ffdx",
+        "git stash -qu; git reset -q --hard main",
+        "git checkout -q main -- .",
+        "echo check > own; git add -A; git commit -qm check; git checkout -q --detach main",
+        "rm -rf ./* .git",
+        "echo out >> .gitignore; echo check > out",
+    ];
+    let mut project = Project::new("echo 1 > a; echo 1 > gone; echo '*.log' > .gitignore");
+    for line in checks {
+        project.check = Some(line.into());
+        let (agent, _) = project.plan(Head);
+        project.open(&agent);
+        project.in_worktree(&agent, "echo 2 > a; rm gone; mkdir new; echo n > new/n; chmod 600 new/n");
+        let wanted = files_in(&agent.worktree_path());
+        assert_eq!(changed(&project.run(&agent, ":")), paths(["a", "gone", "new/n"]), "{line}");
+        assert_same_files(&files_in(&agent.worktree_path()), &wanted);
+    }
+}
+
+#[test]
+fn an_ignored_file_that_the_agent_wrote_outlasts_a_check_that_cleans() {
+    let project = Project::new("echo out/ > .gitignore");
+    let agent = project.start(Head);
+    project.in_worktree(&agent, "git status; mkdir out; echo report > out/report");
+    (0..2).for_each(|_| drop(check(&agent, "git clean -fdx")));
+    let note = close(&agent, RunEnd::Finished).unwrap();
+    assert!(matches!(&note, Some(WorkspaceNote::KeptForIgnored { files, .. }) if *files == paths(["out"])), "{note:?}");
+    assert_eq!(project.in_worktree(&agent, "cat out/report"), "report\n");
+}
+
+#[test]
+fn nothing_lands_that_a_check_wrote_before_a_crash() {
+    let project = Project::new("echo 1 > a; echo 1 > b");
+    let agent = project.start(Head);
+    project.in_worktree(&agent, "echo agent > a");
+    crash_in_check(&agent, "echo half > a; rm b; echo check > coverage; git add -A");
+    assert!(!patch(&agent).contains("coverage"));
+    assert_eq!(applied(&agent), paths(["a"]));
+    assert_eq!(project.user("cat *"), "agent\n1\n");
+    assert_eq!(project.shell(&agent.folder.join(KEPT), "cat check/coverage"), "check\n");
+}
+
+#[test]
+fn changes_outlast_a_question_while_the_user_tries_them() {
+    for way in ["--detach", "-b try"] {
+        let project = Project::new("echo 1 > a");
+        let (agent, summary) = project.finish(Head, "echo 2 > a");
+        project.user(&format!("git checkout -q {way} {}", summary.branch));
+        assert_eq!(changed(&project.run(&agent, ":")), paths(["a"]));
+        assert_eq!(changed(&project.run(&agent, "echo b > b")), paths(["a", "b"]));
+        if way == "--detach" {
+            assert_eq!(project.refused(&agent), Obstacle::OnItsBranch);
+        }
+        project.user("git checkout -q main");
+        assert_eq!(applied(&agent), paths(["a", "b"]));
+    }
+}
+
+#[test]
+fn work_that_was_put_aside_is_named_and_kept() {
+    let commit = "git add -A; git commit -qm aside";
+    let cases = [
+        "git stash -qu".to_owned(),
+        format!("git checkout -qb side; {commit}; git checkout -q -"),
+        format!("git checkout -q main; {commit}; git checkout -q -"),
+        format!("{commit}; git tag aside; git reset -q --hard HEAD~"),
+    ];
+    let project = Project::new("echo 1 > a");
+    for script in cases {
+        let (agent, summary) = project.finish(Head, &format!("echo work > a; {script}"));
+        assert!(matches!(project.refused(&agent), Obstacle::NothingLands { side_work, .. } if side_work.len() == 1));
+        let notes = vec![LandingNote::SideWork(summary.side_work.clone())];
+        assert_eq!(discard(&agent, false).unwrap(), Landing::Discarded { is_recoverable: false, notes });
+        let show = format!("git gc -q --prune=now; git show {}:a", summary.side_work[0].commit);
+        assert_eq!(project.user(&show), "work\n", "{script}");
+    }
+}
+
+#[test]
+fn edits_that_git_was_told_to_overlook_are_work_too() {
+    let project = Project::new("echo 1 > a; echo 1 > b; echo 1 > c");
+    project.user("git config core.ignoreStat true");
+    let hide = "git add c; git update-index --assume-unchanged a; git update-index --skip-worktree b";
+    let (_, summary) = project.finish(
+        Head,
+        &format!(
+            "echo 2 > c; git add c; git commit -qm c; echo 1 > c; {hide}
+        for file in a b c; do echo work > $file; done"
+        ),
+    );
+    assert_eq!(changed(&summary), paths(["a", "b", "c"]));
+}
+
+#[test]
+fn work_on_a_branch_lands_as_it_is_there_and_not_as_the_worktree_shows_it() {
+    let project = Project::new("echo 1 > a");
+    let (agent, _) = project.finish(Head, "echo 2 > a; git commit -qam own; git checkout -q --detach HEAD~");
+    applied(&agent);
+    assert_eq!(project.user("cat a"), "2\n");
+}
+
+#[test]
+fn an_amend_of_the_start_is_a_change_from_it() {
+    let project = Project::new("echo 1 > a");
+    project.user("echo d > debug; git add debug; git commit -qm debug; echo user >> a; echo u > untracked");
+    for (from, file) in [(WorktreeFrom::Working, "untracked"), (Head, "debug")] {
+        let (agent, _) =
+            project.finish(from, &format!("git rm -q {file}; git commit -q --amend -m less --allow-empty"));
+        assert_eq!(applied(&agent), paths([file]));
+    }
+}
+
+#[test]
+fn changes_that_cannot_be_read_are_an_error_and_land_later() {
+    let project = Project::new("echo 1 > a; echo 'a filter=f' > .gitattributes");
+    project.user("git config filter.f.smudge cat; git config filter.f.clean cat; git config filter.f.required true");
+    let agent = project.start(Head);
+    project.in_worktree(&agent, "echo work > a");
+    project.user("git config filter.f.clean false");
+    assert!(close(&agent, RunEnd::Finished).is_err() && discard(&agent, false).is_err());
+    assert!(matches!(apply(&agent), Landing::Failed(error) if error.contains("filter")));
+    project.user("git config filter.f.clean cat");
+    assert_eq!(applied(&agent), paths(["a"]));
+}
+
+#[test]
+fn no_merge_driver_drops_an_edit_or_stops_an_undo() {
+    let loud = "echo Merging %P; git merge-file --union %A %O %B";
+    let drivers = [
+        ("ours", "git config merge.ours.driver true".to_owned(), false),
+        ("theirs", "git config merge.theirs.driver 'cp %B %A'".into(), false),
+        ("failing", "git config merge.failing.driver 'echo No; false'".into(), false),
+        ("union", ":".into(), true),
+        ("loud", format!("git config merge.loud.driver '{loud}'"), true),
+    ];
+    for (driver, settings, settles) in drivers {
+        let project = Project::new(&format!("seq 9 > apart; echo 1 > same; echo '* merge={driver}' > .gitattributes"));
+        project.user(&settings);
+        let (agent, _) = project.finish(Head, "echo agent >> apart; echo agent >> same");
+        project.user("(echo user; seq 9) > apart; echo user >> same");
+        let before = project.files();
+        if !settles {
+            assert_eq!(project.refused(&agent), Obstacle::Conflicts(paths(["same"])), "{driver}");
+            resolve(&agent).unwrap();
+            project.run(&agent, "grep -v '^[<=>]' same > ~/both; cp ~/both same");
+        }
+        applied(&agent);
+        assert_eq!(project.user("grep -h '[a-z]' apart same"), "user\nagent\nuser\nagent\n", "{driver}");
+        project.user("echo later > later");
+        undone(&agent);
+        project.user("rm later");
+        assert_same_files(&project.files(), &before);
+    }
+}
+
+#[test]
+fn a_conflict_that_a_failed_run_left_never_lands_whatever_it_looks_like() {
+    let project = Project::new(
+        r"printf '1\0' > binary; echo 1 > long; echo 1 > short; echo 1 > gone; ln -s 1 link
+        printf 'long conflict-marker-size=32\nshort conflict-marker-size=3\n' > .gitattributes",
+    );
+    let write = |who: &str| format!(r"printf '{who}\0' > binary; echo {who} | tee long short gone; ln -sfn {who} link");
+    let (agent, _) = project.finish(Head, &write("agent"));
+    project.user(&format!("{}; rm gone", write("user")));
+    resolve(&agent).unwrap();
+    let unsettled = |files| Obstacle::Unfinished(Unfinished::Conflicts(files));
+    for script in ["git add -A; git commit -qm wip", "rm -rf \"$PWD\""] {
+        project.open(&agent);
+        project.in_worktree(&agent, script);
+        close(&agent, RunEnd::CutShort).unwrap();
+        assert_eq!(project.refused(&agent), unsettled(paths(["binary", "gone", "link", "long", "short"])));
+    }
+    assert_eq!(project.run(&agent, ":").preview, Preview::Blocked(unsettled(paths(["long", "short"]))));
+}
+
+#[test]
+fn under_reftable_an_open_cherry_pick_is_seen_on_both_sides() {
+    if !has_git(WITH_REFTABLE) {
+        return;
+    }
+    let project = Project::new("rm -rf .git; git init -q --ref-format=reftable; echo 1 > a");
+    project.user("git checkout -qb other; echo other > a; git commit -qam other; git checkout -q main");
+    let pick = "echo own > a; git commit -qam own; ! git cherry-pick other; echo both > a; git add a";
+    let (agent, _) = project.finish(Head, pick);
+    assert_eq!(project.refused(&agent), Obstacle::Unfinished(Unfinished::Operation("cherry-pick".into())));
+
+    let (agent, _) = project.finish(Head, "echo b > b");
+    project.user(pick);
+    let expected = [LandingNote::DuringOperation("cherry-pick".into())];
+    assert!(matches!(apply(&agent), Landing::Applied { notes, .. } if notes == expected));
+}
+
+#[test]
+fn an_apply_says_when_it_goes_into_a_rebase_or_onto_another_branch() {
+    let other =
+        |name: Option<&str>| LandingNote::OtherBranch { started_on: Some("main".into()), now_on: name.map(Into::into) };
+    let cases = [
+        (
+            "git commit -qm more --allow-empty; ! git rebase -q -x false HEAD~",
+            LandingNote::DuringOperation("rebase".into()),
+        ),
+        ("git checkout -qb next", other(Some("next"))),
+        ("git checkout -q --detach", other(None)),
+    ];
+    for (script, note) in cases {
+        let project = Project::new("echo 1 > a");
+        let (agent, _) = project.finish(Head, "echo b > b");
+        project.user(script);
+        let landing = apply(&agent);
+        assert!(matches!(&landing, Landing::Applied { notes, .. } if *notes == [note]), "{landing:?}");
+    }
+}
