@@ -33,7 +33,8 @@ pub fn subject(workspace: &Workspace) -> String {
 pub fn lost_git_folder(worktree: &Worktree) -> String {
     let (path, folder) = (worktree.path.display(), worktree.git().git_folder);
     format!(
-        "The changes in {path} are unknown, since its git folder {} is gone. Copy out what you need",
+        "The changes in {path} are unknown, since its git folder {} is gone. Copy out what you need. If the \
+         repository has moved, run `offshoot reconnect` in its new place",
         folder.display()
     )
 }
