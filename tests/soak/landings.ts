@@ -37,7 +37,9 @@ export async function landings(scene) {
   const target = random.percent(50) ? ["--commit"] : [];
   for (let round = 0; round * AGENTS_IN_ROUND < scene.runs; round++) {
     const names = Array.from({ length: AGENTS_IN_ROUND }, (_, at) => `r${round}n${at}`);
-    const run = (name) => world.cli("run", "-w", "--name", name, world.script(bash(anyChange(scene, name))));
+    // The first sentence becomes a commit's subject, which later agents are shown.
+    const task = (name) => `Change it. ${world.script(bash(anyChange(scene, name)))}`;
+    const run = (name) => world.cli("run", "-w", "--name", name, task(name));
     for (const { code, stderr } of await Promise.all(names.map(run))) if (code !== 0) scene.find("stuck", stderr);
     await landUnderFaults(scene, names, target);
     await world.idle();
