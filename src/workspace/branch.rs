@@ -60,7 +60,9 @@ pub fn has_nothing_else(workspace: &Workspace, tip: &str) -> Result<bool> {
     Ok(false)
 }
 
-pub fn delete(workspace: &Workspace) -> Result<()> {
-    let _turn = take_turn(workspace)?;
-    workspace.user().bytes(&["branch", "--quiet", "-D", &workspace.record.branch]).map(drop)
+/// They are of one repository. Git goes on after a branch that it cannot delete.
+pub fn delete(workspaces: &[&Workspace]) -> Result<()> {
+    let Some(first) = workspaces.first() else { return Ok(()) };
+    let (_turn, names) = (take_turn(first)?, workspaces.iter().map(|workspace| &workspace.record.branch));
+    first.user().call(&["branch", "--quiet", "-D"]).args(names).bytes().map(drop)
 }

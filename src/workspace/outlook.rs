@@ -103,6 +103,15 @@ pub fn applied_since(workspace: &Workspace) -> Vec<String> {
     neighbours(workspace).filter(is_later).take(LISTED_AGENTS).map(|other| other.agent.name).collect()
 }
 
+/// An agent whose applied changes are built on this one's.
+pub fn applied_follower(workspace: &Workspace) -> Option<String> {
+    let follows = |other: &Workspace| {
+        other.plan.on_top_of.as_ref().is_some_and(|first| first.id == workspace.agent.id)
+            && other.record.applied.is_some()
+    };
+    neighbours(workspace).find(follows).map(|other| other.agent.name)
+}
+
 /// The files that both touch. None do where one is built on the other, or only one of the two is to land.
 fn shared_files(one: &Workspace, other: &Workspace) -> Vec<PathBuf> {
     let is_on = |one: &Workspace, other: &Workspace| {

@@ -21,7 +21,27 @@ pub enum OtherCommits {
 
 /// Says what stays or has failed, if anything.
 pub fn all(workspace: &Workspace, uncaptured: Option<Uncaptured>, other: OtherCommits) -> Vec<LandingNote> {
-    let mut teardown = None;
+    let (mut notes, is_spent) = all_but_branch(workspace, uncaptured, other);
+    if is_spent {
+        notes.splice(..0, spent_branches(&[workspace]).into_iter().flatten());
+    }
+    notes
+}
+
+/// Deletes their branches, and says of each why it stays, if it does.
+pub fn spent_branches(workspaces: &[&Workspace]) -> Vec<Option<LandingNote>> {
+    let Err(error) = branch::delete(workspaces) else { return vec![None; workspaces.len()] };
+    let stays = |workspace| branch::tip(workspace).map_or(true, |tip| tip.is_some());
+    workspaces.iter().map(|one| stays(one).then(|| LandingNote::NotRemoved { error: format!("{error:#}") })).collect()
+}
+
+/// Also returns whether it has a branch that can go. Deleting many together takes a fraction of the time.
+pub fn all_but_branch(
+    workspace: &Workspace,
+    uncaptured: Option<Uncaptured>,
+    other: OtherCommits,
+) -> (Vec<LandingNote>, bool) {
+    let (mut teardown, mut is_spent) = (None, false);
     let attempt = || {
         teardown = worktree(workspace, uncaptured)?;
         let Some(tip) = branch::tip(workspace)? else { return Ok(None) };
@@ -31,11 +51,12 @@ pub fn all(workspace: &Workspace, uncaptured: Option<Uncaptured>, other: OtherCo
         {
             return Ok(Some(LandingNote::BranchStays(workspace.record.branch.clone())));
         }
-        branch::delete(workspace).map(|()| None)
+        is_spent = true;
+        Ok(None)
     };
     let stays =
         attempt().unwrap_or_else(|error: anyhow::Error| Some(LandingNote::NotRemoved { error: format!("{error:#}") }));
-    stays.into_iter().chain(teardown.map(LandingNote::TeardownFailed)).collect()
+    (stays.into_iter().chain(teardown.map(LandingNote::TeardownFailed)).collect(), is_spent)
 }
 
 /// Returns the teardown's failure.

@@ -4,10 +4,12 @@ use super::queue::{Queue, Written, in_parallel};
 use crate::model::{Applied, Landing, LandingNote, Target};
 use crate::workspace::git::{Git, TOP, checkout, snapshot};
 use crate::workspace::remove::{self, OtherCommits};
-use crate::workspace::worktree::trash::Uncaptured;
 use crate::workspace::{Workspace, capture};
 use anyhow::Result;
 use std::path::Path;
+
+/// Windows limits the length of a command.
+const BRANCHES_IN_A_CALL: usize = 100;
 
 impl Queue<'_> {
     /// Removes worktrees, and says what there is to say.
@@ -19,34 +21,47 @@ impl Queue<'_> {
                 checkout::open_operation(&user).ok().flatten().map(|name| LandingNote::DuringOperation(name.into())),
             );
         }
-        let with_leftovers = landed
-            .into_iter()
-            .map(|(index, workspace, written)| (self.changes[index].uncaptured.take(), index, workspace, written));
-        let (with_leftovers, changes) = (with_leftovers.collect::<Vec<_>>(), &self.changes);
-        let finished = in_parallel(with_leftovers, |(uncaptured, index, mut workspace, written)| {
+        let with_uncaptured = landed.into_iter().map(|one| (self.changes[one.0].uncaptured.take(), one));
+        let (with_uncaptured, changes) = (with_uncaptured.collect::<Vec<_>>(), &self.changes);
+        let mut finished = in_parallel(with_uncaptured, |(uncaptured, (index, mut workspace, written))| {
             let (change, mut notes) = (&changes[index], shared.clone());
-            workspace.worktree.user = user.clone();
             let (record, set) = (&change.workspace.record, &change.set);
             if notes.is_empty() && record.started_at > 0 && record.started_on != branch {
                 notes.push(LandingNote::OtherBranch { started_on: record.started_on.clone(), now_on: branch.clone() });
             }
             notes.extend((!change.left_out.is_empty()).then(|| LandingNote::LeftOut(change.left_out.clone())));
             notes.extend((!set.side_work.is_empty()).then(|| LandingNote::SideWork(set.side_work.clone())));
-            notes.extend(match record.waiting() {
-                Some(_) if !set.stranded.is_empty() => vec![LandingNote::Stranded(set.stranded.clone())],
-                Some(_) if took_a_while => remove_unless_edited(&mut workspace, uncaptured),
-                Some(_) => remove::all(&workspace, uncaptured, OtherCommits::KeepTheBranch),
-                None => Vec::new(),
-            });
-            let Applied { commit, proof, .. } = workspace.record.applied.unwrap_or_default();
+            let stays = match record.waiting() {
+                Some(_) if !set.stranded.is_empty() => Some(LandingNote::Stranded(set.stranded.clone())),
+                Some(_) if took_a_while => edited_meanwhile(&mut workspace),
+                _ => None,
+            };
+            workspace.worktree.user = user.clone();
+            let (remarks, is_spent) = match stays {
+                None if record.waiting().is_some() => {
+                    remove::all_but_branch(&workspace, uncaptured, OtherCommits::KeepTheBranch)
+                }
+                stays => (Vec::from_iter(stays), false),
+            };
+            notes.extend(remarks);
+            let Applied { commit, proof, .. } = workspace.record.applied.clone().unwrap_or_default();
             let files = if commit.is_some() {
                 set.paths().filter(|path| !change.left_out.contains(path)).cloned().collect()
             } else {
                 written.changed_files()
             };
-            (workspace.agent.id, Landing::Applied { files, commit, proof, notes })
+            (workspace, is_spent, Landing::Applied { files, commit, proof, notes })
         });
-        for (id, mut landing) in finished {
+        let mut spent: Vec<_> = finished.iter_mut().filter(|(_, is_spent, _)| *is_spent).collect();
+        for some in spent.chunks_mut(BRANCHES_IN_A_CALL) {
+            let failures = remove::spent_branches(&some.iter().map(|(workspace, ..)| workspace).collect::<Vec<_>>());
+            for ((.., landing), failure) in some.iter_mut().zip(failures) {
+                if let Landing::Applied { notes, .. } = landing {
+                    notes.extend(failure);
+                }
+            }
+        }
+        for (workspace, _, mut landing) in finished {
             if let Landing::Applied { commit: Some(_), notes, .. } = &mut landing
                 && self.options.target == Target::Commit
             {
@@ -56,12 +71,12 @@ impl Queue<'_> {
                         .map(|output| LandingNote::PostCommitFailed { output }),
                 );
             }
-            self.outcomes.insert(id, landing);
+            self.outcomes.insert(workspace.agent.id, landing);
         }
     }
 }
 
-fn remove_unless_edited(workspace: &mut Workspace, uncaptured: Option<Uncaptured>) -> Vec<LandingNote> {
+fn edited_meanwhile(workspace: &mut Workspace) -> Option<LandingNote> {
     let mut is_edited = || -> Result<bool> {
         if !workspace.worktree.exists() {
             return Ok(false);
@@ -73,8 +88,7 @@ fn remove_unless_edited(workspace: &mut Workspace, uncaptured: Option<Uncaptured
         Ok(workspace.record.waiting().is_some_and(|set| !set.files.is_empty()))
     };
     match is_edited() {
-        Ok(false) => remove::all(workspace, uncaptured, OtherCommits::KeepTheBranch),
-        Ok(true) => vec![LandingNote::EditedMeanwhile],
-        Err(error) => vec![LandingNote::NotRemoved { error: format!("{error:#}") }],
+        Ok(is_edited) => is_edited.then_some(LandingNote::EditedMeanwhile),
+        Err(error) => Some(LandingNote::NotRemoved { error: format!("{error:#}") }),
     }
 }

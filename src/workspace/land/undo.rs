@@ -9,13 +9,16 @@ use crate::os::wall_clock;
 use crate::workspace::git::checkout::{self, Snapshot};
 use crate::workspace::git::{Git, TOP, trees};
 use crate::workspace::journal::{self, branch_move::BranchMove};
-use crate::workspace::{Workspace, branch};
+use crate::workspace::{Workspace, branch, outlook};
 use anyhow::{Result, bail, ensure};
 use std::path::Path;
 
 pub fn undo(agent: &Agent, job: &Job) -> Result<Landing> {
     let mut workspace = Workspace::load(agent, job)?;
     let Some(applied) = workspace.record.applied.take() else { return Ok(Landing::NothingToUndo) };
+    if let Some(follower) = outlook::applied_follower(&workspace) {
+        bail!("Nothing was taken back: the changes of {follower} are built on these. Take those back first");
+    }
     let (user, mut pairs, mut moved) = (workspace.user().clone(), applied.files, None);
     if let Some(landed) = &applied.commit {
         match take_back(&user, landed)? {

@@ -188,6 +188,7 @@ fn a_change_on_top_of_another_lands_after_it_and_follows_it() {
     let (mut second, _) = project.plan(Head);
     let address = AgentAddress { parent: first.parent.clone(), id: first.id.clone(), name: first.name.clone() };
     second.spec.worktree.as_mut().unwrap().on_top_of = Some(address);
+    store::save(&second).unwrap();
     assert_eq!(changed(&project.run(&second, "echo new > uses/second")), paths(["uses/second"]));
     assert_eq!(project.refused(&second), Obstacle::NeedsFirst(first.name.clone()));
 
@@ -203,6 +204,8 @@ fn a_change_on_top_of_another_lands_after_it_and_follows_it() {
     undone(&first);
     let (landings, ran) = land(&[&second, &first]);
     assert!(ran.is_empty() && landings.iter().all(|landing| matches!(proof(landing), Proof::Passed { .. })), "{ran:?}");
+    assert!(undo(&first).unwrap_err().to_string().contains("are built on these"));
+    [second, first].iter().for_each(undone);
 }
 
 #[test]

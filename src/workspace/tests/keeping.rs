@@ -192,7 +192,10 @@ fn the_scratch_worktree_is_torn_down_when_it_is_made_anew_and_when_it_expires() 
     let (workspace, storage) = (load(&agent).unwrap(), open::storage_of(&agent));
     for (change, count) in [(":", 0), (":", 0), ("touch .env", 1)] {
         project.user(change);
-        scratch::Scratch::take(storage, workspace.user()).unwrap().show(&workspace.record.starts, &agent.spec).unwrap();
+        scratch::Scratch::take(storage, workspace.user())
+            .unwrap()
+            .show(&workspace.record.starts, &agent.spec, None)
+            .unwrap();
         assert_eq!(project.torn_down().len(), count, "{change}");
     }
     scratch::remove_expired(storage, 1.0, u64::MAX).unwrap();
