@@ -20,6 +20,7 @@ pub fn own_line(agent: &Agent, activity: &str) -> String {
 fn facts_of(agent: &Agent) -> Vec<String> {
     let verdict = agent.check().map(|check| match (check.passed, check.changed_tests.is_empty()) {
         (false, _) => "check failed",
+        (true, _) if !check.is_plain_pass() => "check passed, with doubts",
         (true, true) => "check passed",
         (true, false) => "check passed after changes to tests",
     });
