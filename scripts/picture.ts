@@ -1,4 +1,4 @@
-// `npm run picture`: runs the tour in tmux, and saves two of its screens as docs/screens.svg.
+// `npm run picture`: runs the tour in tmux, and saves a screen of each step as docs/screens.svg.
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -57,26 +57,41 @@ const tmux = (...args: string[]): string =>
   execFileSync("tmux", ["-u", "-S", join(root, "tmux"), ...args], { env, cwd: project, encoding: "utf8" });
 
 async function screenWith(pattern: RegExp): Promise<string> {
-  for (let tries = 0; tries < 600; tries++, await sleep(100))
+  for (let tries = 0; tries < 1800; tries++, await sleep(100))
     if (pattern.test(tmux("capture-pane", "-p"))) return tmux("capture-pane", "-p", "-e", "-N");
   throw new Error(`The tour never showed ${pattern}`);
 }
 
 try {
   const pi = ["env", "PI_TRUE_COLOR=1", process.execPath, PI_SCRIPT, "-e", REPOSITORY, "--use-theme", "dark"];
+  // Pi would otherwise open with a warning about tmux.
+  writeFileSync(join(root, ".tmux.conf"), "set -g extended-keys on\nset -gq extended-keys-format csi-u\n");
   tmux("new-session", "-d", "-x", `${COLUMNS}`, "-y", `${ROWS}`, ...pi, ...tour.args);
-  const screens = [await screenWith(/for you to answer[\s\S]*\? discount[\s\S]*● commas/)];
+  await screenWith(/1\/4 Init/);
+  tmux("send-keys", "Enter");
+  const screens = [await screenWith(/to accept it[\s\S]*Try them/)];
+  tmux("send-keys", "Enter");
+  await screenWith(/Have three workers/);
+  tmux("send-keys", "Enter");
+  screens.push(await screenWith(/has a question[\s\S]*for you to answer[\s\S]*\? discount/));
   tmux("send-keys", "\x1b[200~/subagents\x1b[201~", "Enter");
   await screenWith(/0 active/);
   tmux("send-keys", "-l", "mdown\r");
-  screens.push(await screenWith(/Tour 3[\s\S]*review: discount|Tour 3[\s\S]*round down[\s\S]*3 to apply/));
+  await screenWith(/3\/4 Review[\s\S]*3 to apply/);
+  tmux("send-keys", "v");
+  screens.push(await screenWith(/Math\.floor[\s\S]*esc back/));
+  tmux("send-keys", "Escape");
+  await screenWith(/esc close/);
+  tmux("send-keys", "Space", "Space", "Space", "C", "y");
+  screens.push(await screenWith(/Caught[\s\S]*r resolve/));
   const [width, height] = [COLUMNS * CELL.width + 2 * MARGIN, ROWS * CELL.height + 2 * MARGIN];
+  const place = (at: number) => `${(at % 2) * (width + MARGIN)} ${Math.floor(at / 2) * (height + MARGIN)}`;
   const windows = screens.map(
     (screen, at) =>
-      `<g transform="translate(0 ${at * (height + MARGIN)})"><rect width="${width}" height="${height}" rx="8" fill="#18181e"/>` +
+      `<g transform="translate(${place(at)})"><rect width="${width}" height="${height}" rx="8" fill="#18181e"/>` +
       `<g transform="translate(${MARGIN} ${MARGIN})">\n${draw(screen)}\n</g></g>`,
   );
-  const head = `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${2 * height + MARGIN}"`;
+  const head = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${2 * width + MARGIN} ${2 * height + MARGIN}"`;
   const font = 'font-family="Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="14" shape-rendering="crispEdges"';
   writeFileSync(join(REPOSITORY, "docs/screens.svg"), `${head} ${font}>\n${windows.join("\n")}\n</svg>\n`);
 } finally {

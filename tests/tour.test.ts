@@ -5,39 +5,51 @@ import { newWorld, Terminal, until } from "./support/index.ts";
 
 const command = [process.execPath, join(import.meta.dirname, "../scripts/start.ts")];
 
-test("npm start without a model runs the tour, whose own hints lead to three landed changes", async () => {
+test("npm start without a model runs the tour, whose own hints lead from init to three commits", async () => {
   const world = await newWorld();
   world.write(join(world.agentDir, "models.json"), { providers: {} });
   const terminal = await Terminal.start(world, { command, env: { TMPDIR: world.project }, ready: "Offline tour" });
   const project = globSync(join(world.project, "pi-home-*/project"))[0];
-  const changed = async () => (await world.run("git", ["status", "--short"], { cwd: project })).stdout;
-  await terminal.sees("Type /subagents and press Enter", /● commas/);
+  const git = async (...args) => (await world.run("git", args, { cwd: project })).stdout;
+  await terminal.sees("1/4 Init", "Press Enter.", "/offshoot init");
+  terminal.enter("");
+  await terminal.sees("Press Enter to accept it", "Check: npm test");
+  terminal.press("Enter");
+  await terminal.sees("2/4 Ask", "Have three workers");
+  terminal.press("Enter");
+  await terminal.sees("Type /subagents and press Enter", /● prices/);
   terminal.enter("/subagents");
-  await terminal.sees("Tour 2/5", "Select it with ↑, press m, type down", /\? discount .*asks: Round/);
+  await terminal.sees("Select it with ↑, press m, type down", /\? discount .*asks: Round/);
   terminal.press("Up", "Up", "m");
   terminal.type("down\r");
-  const done = await terminal.sees("Tour 3/5", "Press v", "0 active · 3 to apply");
-  expect([done.match(/to apply · check passed/g).length, await changed()]).toEqual([3, ""]);
+  const done = await terminal.sees("3/4 Review", "v shows a diff", "0 active · 3 to apply");
+  expect([done.match(/to apply · check passed/g).length, await git("status", "--short")]).toEqual([3, ""]);
   terminal.press("v");
-  await terminal.sees("  return Math.floor(", "a apply");
-  terminal.press("a");
-  await terminal.sees("Applied the changes of discount", "c comment", "a apply");
+  await terminal.sees("format(Math.floor(", "esc back");
   terminal.press("Escape");
-  await terminal.sees("Tour 4/5", "Select one with ↑ or ↓, and press a", "· 2 to apply", "esc close");
-  for (const left of ["· 1 to apply", "Tour 5/5"]) {
-    const rows = terminal.screen().match(/^[→ ] ✓ \w+ +\w{6} .*/gm);
-    const by = rows.findIndex((row) => row.includes("to apply")) - rows.findIndex((row) => row.startsWith("→"));
-    terminal.press(...Array(Math.abs(by)).fill(by > 0 ? "Down" : "Up"), "a");
-    await terminal.sees(left, "esc close");
-  }
+  await terminal.sees("mark all three with Space, and press C and y", "esc close");
+  terminal.press("Up", "Up", "Space", "Space", "Space", "C", "y");
+  // Of the two that break each other, the later one to have started is held.
+  const caught = await terminal.sees("4/4 Commit · Caught", "press r", "r resolve");
+  const [, held, other] = caught.match(/ (\w+) +They pass alone, but fail together with the changes of (\w+)/);
+  expect([held, other].sort()).toEqual(["discount", "prices"]);
+  terminal.press("r");
+  await terminal.sees(`Still to commit: ${held}.`, "press C and Enter", "C commit", `Ready for your review: ${held}`);
+  terminal.press("C");
+  await terminal.sees(`Commit the changes of ${held}`, "enter commit");
+  terminal.press("Enter");
+  await terminal.sees("Nothing is left", "esc close");
   terminal.press("Escape");
-  expect(await terminal.sees("Type test and press Enter", "Its changes were applied")).not.toContain("Changes wait");
+  expect(await terminal.sees("Type test and press Enter")).not.toContain("Changes wait");
   terminal.enter("test");
   await terminal.sees("3 of 3 tests pass", "Ctrl+D quits");
-  expect(await changed()).toBe(" M cart.js\n M price.js\n?? cart.test.js\n?? discount.js\n?? discount.test.js\n");
+  expect([await git("status", "--short"), (await git("log", "--format=%s")).trim().split("\n").sort()]).toEqual([
+    "",
+    ["Add percentage discounts", "Let an empty cart cost nothing", "Put commas in prices", "Start"],
+  ]);
   const records = globSync(join(project, "../.pi/agent/offshoot/runs/*/*/agent.json"));
-  const commas = records.map((file) => JSON.parse(readFileSync(file, "utf8"))).find(({ name }) => name === "commas");
-  expect(commas.runs[0].check).toMatchObject({ passed: true, attempts: 2 });
+  const prices = records.map((file) => JSON.parse(readFileSync(file, "utf8"))).find(({ name }) => name === "prices");
+  expect(prices.runs[0].check).toMatchObject({ passed: true, attempts: 2 });
 
   terminal.press("C-d");
   await until(() => !terminal.isRunning());

@@ -6,9 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type ScratchHome, scratchHome } from "../scratch-home.ts";
 import { startModel } from "../scripted-model.ts";
 import { respond } from "./model.ts";
-import { CHECK, FILES } from "./project.ts";
-
-const PROMPT = "Fix the empty cart, add discounts, and put commas in prices.";
+import { FILES } from "./project.ts";
 
 export interface Tour {
   home: ScratchHome;
@@ -29,12 +27,13 @@ export async function startTour(): Promise<Tour> {
   const home = scratchHome(model);
   const offshoot = join(home.agentDir, "offshoot");
   mkdirSync(join(offshoot, "live"), { recursive: true });
-  writeFileSync(join(offshoot, "config.json"), JSON.stringify({ check: CHECK }));
+  // The check is `npm test`, and npm would look for its own updates.
+  writeFileSync(join(home.root, ".npmrc"), "update-notifier=false\n");
   commitProject(home);
   const guide = join(import.meta.dirname, "guide.ts");
   return {
     home,
-    args: ["--extension", guide, "--name", "Offline tour: a scripted model, with made-up prices", PROMPT],
+    args: ["--extension", guide, "--name", "Offline tour: a scripted model, with made-up prices"],
     async close() {
       // A supervisor writes to the home until it leaves, a few seconds after its last run.
       for (let wait = 0; wait < 100 && readdirSync(join(offshoot, "live")).length > 0; wait++) await sleep(100);

@@ -1,13 +1,15 @@
 // What the tour's scripted model says, as the parent and as an agent.
 import type { ModelRequest, Reply } from "../scripted-model.ts";
-import { CHECK, call, JOBS } from "./project.ts";
+import { call, JOBS, RESOLVE_STEPS } from "./project.ts";
 
 const THINGS_TO_TRY = "You can also try `/subtask <task>`, `/btw <question>`, or t on an agent in `/subagents`.";
 
 function asAgent({ messages }: ModelRequest): Reply {
   const [task, answer] = messages.filter(({ role }) => role === "user").map(({ text }) => text);
   const job = Object.values(JOBS).find((one) => task?.startsWith(one.task));
-  const step = job?.steps(answer ?? "")[messages.filter(({ role }) => role === "assistant").length];
+  const resolveAt = messages.findIndex(({ role, text }) => role === "user" && text.includes("fail together"));
+  const steps = resolveAt < 0 ? job?.steps(answer ?? "") : RESOLVE_STEPS;
+  const step = steps?.[messages.slice(resolveAt + 1).filter(({ role }) => role === "assistant").length];
   return step ?? { text: `I am scripted, but I heard you: "${messages.at(-1)?.text}"` };
 }
 
@@ -32,8 +34,8 @@ function asParent({ messages }: ModelRequest): Reply {
   const names = [...text.matchAll(/<agent_result name="(.*?)"/g)].map(([, name]) => name);
   if (names.length > 0) return { text: `Ready for your review: ${names.join(" and ")}.` };
   if (/^(up|down)\b/i.test(text)) return call("send_message", { target: "discount", message: text });
-  if (/^test/i.test(text))
-    return call("bash", { command: `${CHECK} --test-reporter=tap | grep -E '^(not ok|ok|# pass|# fail)'` });
+  if (/^test/im.test(text))
+    return call("bash", { command: "git log --format=%s; node --test --test-reporter=tap | grep -E '^# (pass|fail)'" });
   return { text: `This is the offline tour, and I am only a script. ${THINGS_TO_TRY}` };
 }
 

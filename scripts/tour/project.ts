@@ -15,16 +15,23 @@ export const FILES = {
   "cart.js": "export function total(prices) {\n  return prices.reduce((sum, price) => sum + price);\n}\n",
   "price.js": 'export function format(cents) {\n  return "$" + (cents / 100).toFixed(2);\n}\n',
   "price.test.js": testOf("price", "format", "a price has two decimals", 'format(250), "$2.50"'),
-  "package.json": '{ "type": "module" }\n',
+  "package.json": '{ "type": "module", "scripts": { "test": "node --test" } }\n',
 };
 
-export const CHECK = "node --test";
+export const PROMPT = "Have three workers fix the empty cart, add discounts and format prices.";
 
-export const call = (name: string, args: object): Reply => ({ calls: [{ name, args }], streamMs: 1500 });
-const say = (text: string): Reply => ({ text, streamMs: 1500 });
+export const call = (name: string, args: object): Reply => ({ calls: [{ name, args }], streamMs: 1000 });
+const say = (text: string): Reply => ({ text, streamMs: 1000 });
 const write = (path: string, content: string): Reply => call("write", { path, content });
-const edit = (path: string, oldText: string, newText: string): Reply =>
-  call("edit", { path, edits: [{ oldText, newText }] });
+const edit = (path: string, ...pairs: [string, string][]): Reply =>
+  call("edit", { path, edits: pairs.map(([oldText, newText]) => ({ oldText, newText })) });
+const report = (text: string, subject: string): Reply => say(`${text}\n\nCommit message:\n${subject}`);
+
+/** `prices` renames the function that `discount` starts to call. Whichever of them lands second does this. */
+export const RESOLVE_STEPS = [
+  edit("discount.js", ["{ format }", "{ formatPrice }"], ["format(", "formatPrice("]),
+  say("Discounts now call `formatPrice`, which used to be `format`."),
+];
 
 interface Job {
   task: string;
@@ -36,40 +43,42 @@ export const JOBS: Record<string, Job> = {
   cart: {
     task: "An empty cart throws. Make it cost nothing.",
     steps: () => [
-      call("read", { path: "cart.js" }),
-      edit("cart.js", "sum + price)", "sum + price, 0)"),
+      edit("cart.js", ["sum + price)", "sum + price, 0)"]),
       write("cart.test.js", testOf("cart", "total", "an empty cart costs nothing", "total([]), 0")),
-      say("An empty cart now costs 0: `reduce` lacked a starting value."),
+      report("An empty cart now costs 0: `reduce` lacked a starting value.", "Let an empty cart cost nothing"),
     ],
   },
   discount: {
     task: "Add percentage discounts.",
     steps(answer) {
-      const [round, way, cents] = /\bup\b/i.test(answer) ? ["ceil", "up", 900] : ["floor", "down", 899];
-      const code = `export function discounted(cents, percent) {\n  return Math.${round}((cents * (100 - percent)) / 100);\n}\n`;
+      const [round, way, price] = /\bup\b/i.test(answer) ? ["ceil", "up", "$9.00"] : ["floor", "down", "$8.99"];
+      const code = `import { format } from "./price.js";
+
+export function discounted(cents, percent) {
+  return format(Math.${round}((cents * (100 - percent)) / 100));
+}
+`;
+      const test = testOf("discount", "discounted", `it rounds ${way}`, `discounted(999, 10), "${price}"`);
       return [
         call("read", { path: "price.js" }),
         call("ask_parent", { question: "Round half a cent up or down?" }),
         write("discount.js", code),
-        write(
-          "discount.test.js",
-          testOf("discount", "discounted", `it rounds ${way}`, `discounted(999, 10), ${cents}`),
-        ),
-        say(`Discounts work, and round ${way}.`),
+        write("discount.test.js", test),
+        report(`Discounts work, and round ${way}.`, "Add percentage discounts"),
       ];
     },
   },
-  commas: {
-    task: "Show prices with thousands separators.",
+  prices: {
+    task: "Show prices with thousands separators, and rename format to formatPrice.",
     steps: () => [
-      call("read", { path: "price.js" }),
-      edit("price.js", "toFixed(2)", 'toLocaleString("en-US")'),
+      edit("price.js", ["format(", "formatPrice("], ["toFixed(2)", 'toLocaleString("en-US")']),
+      edit("price.test.js", ["{ format }", "{ formatPrice }"], ["format(", "formatPrice("]),
       say("Prices now have commas."),
       {
         text: "The check is right: $2.50 has become $2.5.",
-        ...edit("price.js", '"en-US")', '"en-US", { minimumFractionDigits: 2 })'),
+        ...edit("price.js", ['"en-US")', '"en-US", { minimumFractionDigits: 2 })']),
       },
-      say("Fixed: prices keep their two decimals."),
+      report("Fixed: prices keep their two decimals.", "Put commas in prices"),
     ],
   },
 };
