@@ -104,6 +104,7 @@ mod tests {
                 "python3 -m venv .venv && .venv/bin/python -m pip install -q -r requirements.txt | \
                  .venv/bin/python -m unittest discover -s tests | /.venv/",
             ),
+            (&[("setup.py", ""), ("requirements/tests.txt", "pytest")], "-q -r requirements/tests.txt -e . | "),
             (&[("Cargo.toml", "[workspace]"), ("go.mod", "")], " | cargo test --workspace && go test ./... | /target/"),
             (&[("Makefile", "all:\n\tcc\nlint test: all\r\n\t./t")], " | make test | "),
             (&[("Makefile", "test:=1\n# test: no"), ("pyproject.toml", "[tool.ruff]")], " |  | "),

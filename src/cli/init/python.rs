@@ -6,13 +6,15 @@ use crate::protocol::Env;
 use crate::wording::text::shell_line;
 use toml::Table;
 
-const REQUIREMENTS: [&str; 6] = [
+const REQUIREMENTS: [&str; 8] = [
     "requirements.txt",
     "requirements-dev.txt",
     "requirements_dev.txt",
     "requirements-test.txt",
     "dev-requirements.txt",
     "test-requirements.txt",
+    "requirements/test.txt",
+    "requirements/tests.txt",
 ];
 /// The first of these extras that a project has is installed.
 const EXTRAS: [&str; 4] = ["test", "tests", "testing", "dev"];
