@@ -105,7 +105,9 @@ pub fn fact(obstacle: &Obstacle) -> String {
 
 /// What the check or hook said.
 pub fn evidence(obstacle: &Obstacle, agent: &Agent) -> Option<String> {
-    obstacle.check().map(|failure| check::with_origin(failure, &agent.spec)).or_else(|| bare_evidence(obstacle))
+    // A command that has passed on these changes is not at fault, so its origin is no help.
+    let suspect = obstacle.check().filter(|_| !matches!(obstacle, Obstacle::FailsTogether { .. }));
+    suspect.map(|failure| check::with_origin(failure, &agent.spec)).or_else(|| bare_evidence(obstacle))
 }
 
 fn bare_evidence(obstacle: &Obstacle) -> Option<String> {
