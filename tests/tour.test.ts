@@ -30,12 +30,12 @@ test("npm start without a model runs the tour, whose own hints lead from init to
   await terminal.sees("mark all three with Space, and press C and y", "esc close");
   terminal.press("Up", "Up", "Space", "Space", "Space", "C", "y");
   // Of the two that break each other, the later one to have started is held.
-  const caught = await terminal.sees("4/4 Commit · Caught", "press r", "r resolve");
+  const caught = await terminal.sees("4/4 Commit · Caught", "press r", "r resolve", "1 marked");
   const [, held, other] = caught.match(/ (\w+) +They pass alone, but fail together with the changes of (\w+)/);
   expect([held, other].sort()).toEqual(["discount", "prices"]);
   terminal.press("r");
-  await terminal.sees(`Still to commit: ${held}.`, "press C and Enter", "C commit", `Ready for your review: ${held}`);
-  terminal.press("C");
+  await terminal.sees(`Still to commit: ${held}.`, "Select one, and press C", `Ready for your review: ${held}`);
+  terminal.press("Up", "Up", "C");
   await terminal.sees(`Commit the changes of ${held}`, "enter commit");
   terminal.press("Enter");
   await terminal.sees("Nothing is left", "esc close");

@@ -23,7 +23,9 @@ function chosen({ targets }: Selection, fits: (agent: AgentView) => boolean): Ag
 async function land(selection: Selection, order: Order): Promise<void> {
   const { landings, others, footer } = selection.desk;
   const { outcome, agents: landed } = await landings.run(order, () => others.refresh());
-  if (outcome === "done" && order.action !== "undo" && order.action !== "check") selection.moveOn(order.agents);
+  const isDone = ({ id }: AgentView) => landed.some((one) => one.id === id && one.outcome === "done");
+  if (order.action !== "undo" && order.action !== "check")
+    selection.moveOn(outcome === "done" ? order.agents : order.agents.filter(isDone));
   // A failure together with other changes is better resolved than forced, and a question would take that key.
   const [only] = order.agents.length === 1 ? landed : [];
   if (only?.outcome === "needsForce" && only.reason !== "failsTogether") {

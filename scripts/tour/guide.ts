@@ -67,7 +67,7 @@ function nextStep(seen: Seen): Hint {
     return [
       "Commit",
       `Caught: ${held} passes alone, but not with the others.`,
-      inTower("Select it, and press r to have that fixed."),
+      inTower("With it marked or selected, press r to have that fixed."),
     ];
   if (waiting.length === workers.length)
     return [
