@@ -34,7 +34,7 @@ test("npm start without a model runs the tour, whose own hints lead from init to
   const [, held, other] = caught.match(/ (\w+) +They pass alone, but fail together with the changes of (\w+)/);
   expect([held, other].sort()).toEqual(["discount", "prices"]);
   terminal.press("r");
-  await terminal.sees(`Still to commit: ${held}.`, "Select one, and press C", `Ready for your review: ${held}`);
+  await terminal.sees("Discounts now call", "0 active", `Still to commit: ${held}.`, "Select one, and press C");
   terminal.press("Up", "Up", "C");
   await terminal.sees(`Commit the changes of ${held}`, "enter commit");
   terminal.press("Enter");
