@@ -104,6 +104,7 @@ async fn visit(agent: &Agent, env: Env, lock: &OpenLock) -> Result<()> {
 /// A worktree that held nothing, or whose changes were landed, has been removed.
 async fn prepare_worktree(agent: &Agent, launch: &Launch) -> Result<()> {
     let mut workspace = Workspace::load(agent, &Job::default().with_env(launch.env.clone()))?;
+    crate::driver::session_file::follow_move(&agent.session_file(), &agent.working_folder())?;
     let opened = open::open(&mut workspace)?;
     opened.notes.iter().for_each(|note| output::tell(&wording::note(note, agent, Reader::Shell)));
     if !opened.is_new {

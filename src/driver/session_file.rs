@@ -4,7 +4,7 @@ use super::events::{self, Event};
 use crate::model::{Cause, Message, Millis, Usage};
 use crate::os::files;
 use anyhow::{Context, Result};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 /// The ids of those messages that the session holds, although nobody saw the child take them. What cannot be read
@@ -22,6 +22,20 @@ pub fn taken(session: &Path, mut messages: Vec<Message>) -> Vec<String> {
         }
     }
     ids
+}
+
+/// Pi runs in the folder that the session's first line names, and an agent's worktree moves with its store.
+pub fn follow_move(session: &Path, folder: &Path) -> Result<()> {
+    let failure = || format!("Cannot read {}", session.display());
+    let Some(file) = files::absent_is_fine(std::fs::File::open(session)).with_context(failure)? else { return Ok(()) };
+    let (mut entries, mut line, folder) = (BufReader::new(file), Vec::new(), serde_json::to_value(folder)?);
+    entries.read_until(b'\n', &mut line).with_context(failure)?;
+    // Pi reports a session that is damaged.
+    let Ok(mut header) = serde_json::from_slice::<serde_json::Map<_, _>>(&line) else { return Ok(()) };
+    if header.insert("cwd".into(), folder.clone()).is_none_or(|earlier| earlier == folder) {
+        return Ok(());
+    }
+    files::write_from(session, (serde_json::to_string(&header)? + "\n").as_bytes().chain(entries))
 }
 
 /// A stretch of a conversation.

@@ -23,6 +23,7 @@ pub async fn run(
     let own = agent.clone();
     let opening = move |job: &Job| {
         let mut workspace = Workspace::load(&own, job)?;
+        crate::driver::session_file::follow_move(&own.session_file(), &own.working_folder())?;
         Ok((open::open(&mut workspace)?, workspace))
     };
     let (opened, mut workspace) =

@@ -1,7 +1,8 @@
 //! Git can be told to overlook a file. An edit of it is work all the same.
 
+use crate::workspace::Workspace;
+use crate::workspace::git::snapshot::{self, Overlooked};
 use crate::workspace::git::{self, Git};
-use crate::workspace::{Workspace, disk};
 use anyhow::Result;
 
 /// Takes those marks out of the worktree's indexes.
@@ -11,17 +12,7 @@ pub fn reveal(workspace: &Workspace) -> Result<()> {
 }
 
 fn reveal_in(git: &Git) -> Result<()> {
-    let (mut assumed, mut skipped) = (Vec::new(), Vec::new());
-    for entry in git::fields(&git.bytes(&["ls-files", "-v", "-z", "--sparse"])?) {
-        let [tag, b' ', name @ ..] = entry else { continue };
-        if tag.is_ascii_lowercase() {
-            assumed.push(disk::path_of(name));
-        }
-        // A sparse checkout marks the files that it leaves out in the same way.
-        if tag.eq_ignore_ascii_case(&b's') && git.folder.join(disk::path_of(name)).is_file() {
-            skipped.push(disk::path_of(name));
-        }
-    }
+    let Overlooked { assumed, skipped } = snapshot::overlooked(git)?;
     for (option, paths) in [("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)] {
         if !paths.is_empty() {
             git.feed(&["update-index", option, "-z", "--stdin"], &git::path_list(&paths))?;

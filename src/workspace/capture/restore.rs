@@ -56,7 +56,7 @@ pub fn after_check(workspace: &mut Workspace, stays: impl Fn(&Path, &Delta) -> R
         if (has_moved || !deltas.is_empty()) && before.files == before.head {
             git.bytes(&["read-tree", "--reset", "HEAD"])?;
         } else if has_moved {
-            git.bytes(&["reset", "--quiet"])?;
+            git.reset_index()?;
         }
         wrote.extend(deltas.iter().map(|delta| disk::label(Path::new(TOP), &path.join(&delta.path))));
     }

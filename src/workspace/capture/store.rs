@@ -83,7 +83,7 @@ pub fn read_worktree(workspace: &mut Workspace) -> Result<Vec<PathBuf>> {
         for (path, old) in movable {
             let git = workspace.worktree.git_at(&path);
             git.bytes(&["update-ref", "-m", &survey::subject(workspace), "HEAD", &set.heads[&path], &old])?;
-            git.bytes(&["reset", "--quiet"])?;
+            git.reset_index()?;
         }
     }
     if is_new {

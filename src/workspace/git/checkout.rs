@@ -71,7 +71,7 @@ impl Snapshot {
             Some(_) => git.text(&["rev-parse", "--verify", "HEAD"])?,
             None => {
                 let mut status = snapshot::status(&git)?;
-                status.add_ignored(&git, also.get(path).into_iter().flatten())?;
+                status.add_hidden(&git, also.get(path).map_or(&[], Vec::as_slice))?;
                 self.holds_uncommitted |= status.is_dirty;
                 for unseen in &status.unseen {
                     self.missing(path, unseen, "it is a repository of its own, or cannot be read".into());

@@ -104,11 +104,11 @@ fn run(git: &Git, plain_folder: Option<PathBuf>, pair: &Pair, onto: &str) -> Res
         let side = |commit| trees::commit(git, &trees::tree_of(commit), &[&pair.base], "One side of a merge");
         merge_tree(&[&side(onto)?, &side(&pair.tip)?])
     })?;
-    let merged = parse(&output, onto.len()).filter(|merged| is_clean == merged.conflicts.is_empty());
+    let merged = parse(&output, onto.len(), is_clean).filter(|merged| is_clean == merged.conflicts.is_empty());
     merged.with_context(|| format!("git could not merge in {}", git.folder.display()))
 }
 
-fn parse(output: &[u8], id_length: usize) -> Option<Merged> {
+fn parse(output: &[u8], id_length: usize, is_clean: bool) -> Option<Merged> {
     let mut fields = fields(output);
     // What a driver prints comes before the tree's id.
     let id_at_end = |field: &[u8]| {
@@ -117,7 +117,8 @@ fn parse(output: &[u8], id_length: usize) -> Option<Merged> {
     };
     let tree = fields.find_map(id_at_end)?;
     let mut conflicts: BTreeSet<_> = fields.by_ref().take_while(|path| !path.is_empty()).map(disk::path_of).collect();
-    let (is_in_messages, mut combined) = (conflicts.is_empty(), Vec::new());
+    // Git also has messages for conflicts that it went on to settle.
+    let (is_in_messages, mut combined) = (conflicts.is_empty() && !is_clean, Vec::new());
     while let Some(count) = fields.next().and_then(|count| line(count).parse().ok()) {
         let paths: Vec<_> = fields.by_ref().take(count).map(disk::path_of).collect();
         match fields.next().zip(fields.next())?.0 {

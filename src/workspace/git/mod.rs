@@ -114,6 +114,11 @@ impl Git {
         self.call(args).input(input)?.bytes()
     }
 
+    /// Makes the index that of HEAD. With a sparse one, git fails where a file has taken the place of a folder.
+    pub fn reset_index(&self) -> Result<()> {
+        self.bytes(&["-c", "index.sparse=false", "reset", "--quiet"]).map(drop)
+    }
+
     pub fn commit_of(&self, name: &str) -> Result<Option<String>> {
         self.text_if_any(&["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")])
     }

@@ -98,11 +98,19 @@ impl Status {
         Ok(())
     }
 
-    /// Has the snapshot take those of `paths` that are there, although git ignores them.
-    pub fn add_ignored<'a>(&mut self, git: &Git, paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
-        let ignored: HashSet<_> = self.ignored.iter().cloned().collect();
-        for path in paths.filter(|path| path.ancestors().any(|ancestor| ignored.contains(ancestor))) {
-            self.add_tracked(git, path.clone(), false)?;
+    /// Has the snapshot take `paths` as they are, even if git ignores them or was told to overlook them.
+    pub fn add_hidden(&mut self, git: &Git, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let (ignored, marks): (HashSet<_>, _) = (self.ignored.iter().cloned().collect(), overlooked(git)?);
+        let marked: HashSet<_> = marks.assumed.iter().chain(&marks.skipped).collect();
+        for path in paths {
+            // The mark goes with the entry.
+            self.deleted.extend(marked.contains(path).then(|| path.clone()));
+            if marked.contains(path) || path.ancestors().any(|ancestor| ignored.contains(ancestor)) {
+                self.add_tracked(git, path.clone(), false)?;
+            }
         }
         Ok(())
     }
@@ -150,6 +158,28 @@ impl Status {
             None => self.head.clone().context("The repository has no commit"),
         }
     }
+}
+
+/// The files whose edits git does not look for, by their mark in the index.
+#[derive(Default)]
+pub struct Overlooked {
+    pub assumed: Vec<PathBuf>,
+    pub skipped: Vec<PathBuf>,
+}
+
+pub fn overlooked(git: &Git) -> Result<Overlooked> {
+    let mut found = Overlooked::default();
+    for entry in git::fields(&git.bytes(&["ls-files", "-v", "-z", "--sparse"])?) {
+        let [tag, b' ', name @ ..] = entry else { continue };
+        // A sparse checkout marks the files that it leaves out in the same way.
+        let is_skipped = tag.eq_ignore_ascii_case(&b's');
+        if is_skipped && !git.folder.join(disk::path_of(name)).is_file() {
+            continue;
+        }
+        found.skipped.extend(is_skipped.then(|| disk::path_of(name)));
+        found.assumed.extend(tag.is_ascii_lowercase().then(|| disk::path_of(name)));
+    }
+    Ok(found)
 }
 
 /// The copy lies in `folder`.

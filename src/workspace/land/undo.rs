@@ -65,11 +65,11 @@ pub fn undo(agent: &Agent, job: &Job) -> Result<Landing> {
 }
 
 fn merge(user: &Git, backwards: &ByRepository<Pair>) -> Result<Result<Candidate, Obstacle>> {
-    // An apply may have written files that git ignores.
+    // An apply may have written files that git ignores or overlooks.
     let mut written = ByRepository::new();
     for (path, pair) in backwards.iter().filter(|(path, _)| user.at(path).is_checkout()) {
         let deltas = trees::deltas(&user.at(path), &pair.base, &pair.tip)?.into_iter();
-        written.insert(path.clone(), deltas.filter(|delta| delta.old.is_some()).map(|delta| delta.path).collect());
+        written.insert(path.clone(), deltas.map(|delta| delta.path).collect());
     }
     let now = journal::while_whole(user, || Snapshot::of_files(user, &written))?;
     candidate::merge(user, &now.commits, backwards, Direction::Undo)

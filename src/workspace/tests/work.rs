@@ -219,3 +219,26 @@ fn an_apply_says_when_it_goes_into_a_rebase_or_onto_another_branch() {
         assert!(matches!(&landing, Landing::Applied { notes, .. } if *notes == [note]), "{landing:?}");
     }
 }
+
+#[test]
+fn an_undo_takes_changes_out_of_files_that_git_overlooks() {
+    let project = Project::new("echo 1 | tee edited deleted skipped");
+    project.user("git update-index --assume-unchanged edited deleted; git update-index --skip-worktree skipped");
+    let (before, (agent, _)) = (project.state(), project.finish(Head, "echo 2 | tee edited skipped; rm deleted"));
+    assert_eq!(applied(&agent), paths(["deleted", "edited", "skipped"]));
+    undone(&agent);
+    project.state().assert_is(&before);
+}
+
+#[test]
+fn a_file_and_a_folder_can_change_places_beside_a_rename_and_in_a_sparse_index() {
+    let project = Project::new("echo 1 > file; seq 9 > old; mkdir in out; echo 1 > in/a; echo 1 > out/b");
+    project.user("git sparse-checkout set --cone --sparse-index in");
+    let (agent, summary) = project.finish(Head, "echo file > out");
+    assert_eq!(changed(&summary), paths(["out", "out/b"]));
+    discard(&agent, false).unwrap();
+
+    let (agent, _) = project.finish(Head, "echo agent >> old");
+    project.user("git sparse-checkout disable; rm file; mkdir file; echo user > file/in; mv old new");
+    assert_eq!(applied(&agent), paths(["new"]));
+}
