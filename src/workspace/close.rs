@@ -3,6 +3,7 @@
 use super::git::TOP;
 use super::land::candidate;
 use super::remove::{self, OtherCommits};
+use super::worktree::output;
 use super::{Workspace, branch, capture, disk, outlook};
 use crate::environment;
 use crate::model::{ChangeSet, LandingNote, Preview, Stage, Summary, WorkspaceNote};
@@ -38,6 +39,7 @@ pub fn close(workspace: &mut Workspace, end: RunEnd) -> Result<Vec<WorkspaceNote
     let earlier = workspace.record.waiting().and_then(|set| set.pairs.values().next().cloned());
     let mut ignored = capture::update(workspace)?;
     let whole = |path: &PathBuf| workspace.worktree.path.join(path).components().collect::<PathBuf>();
+    ignored.retain(|path| !output::is_cache(&whole(path)));
     ignored.retain(|path| disk::is_written_since(&whole(path), since, &workspace.record.check_times));
     let ignored: Vec<_> = ignored.iter().take(LISTED_FILES).map(|path| disk::label(Path::new(TOP), path)).collect();
     if let Some(set) = workspace.record.waiting().cloned() {

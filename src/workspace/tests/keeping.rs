@@ -16,6 +16,16 @@ fn kept(agent: &Agent) -> Vec<PathBuf> {
 }
 
 #[test]
+fn caches_alone_keep_no_worktree() {
+    let project = Project::new("printf '__pycache__/\\n.pytest_cache/\\n' > .gitignore");
+    let (agent, _) = project.plan(Head);
+    project.open(&agent);
+    let script = format!("mkdir __pycache__ .pytest_cache; {LATER} __pycache__/a.pyc .pytest_cache/CACHEDIR.TAG");
+    project.in_worktree(&agent, &script);
+    assert_eq!(close(&agent, RunEnd::Finished).unwrap(), Some(WorkspaceNote::Removed));
+}
+
+#[test]
 fn ignored_files_that_were_written_outlast_the_worktree_and_build_output_does_not() {
     let project =
         Project::new("printf '.env*\\nout/\\ndeps/\\ntarget/\\n' > .gitignore; echo '.env*' > .worktreeinclude");
