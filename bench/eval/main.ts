@@ -3,6 +3,11 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { createAgentSessionServices, getAgentDir, resolveCliModel } from "@earendil-works/pi-coding-agent";
 import { messageOf, oneLine } from "../../extension/host/text.ts";
+// Pi does not export these, and without them a request would go round the user's proxy.
+import {
+  applyHttpProxySettings,
+  configureHttpDispatcher,
+} from "../../node_modules/@earendil-works/pi-coding-agent/dist/core/http-dispatcher.js";
 import { REPOSITORY } from "../../scripts/scratch-home.ts";
 import { REQUESTS, type Request } from "./requests.ts";
 import { type Ask, type Attempt, type Scene, score } from "./score.ts";
@@ -14,6 +19,8 @@ const USAGE = `npm run eval -- --model PROVIDER/ID[:THINKING] [--only a,b] [--of
   --only      A half (tune, held), or requests: ${REQUESTS.map(({ id }) => id).join(", ")}
   --offshoot  Another checkout, already built, to measure in place of this one`;
 const SHOWN_CHARACTERS = 400;
+/** A model on a processor can take many minutes to read the first request. */
+const RESPONSE_LIMIT_MS = 3_600_000;
 
 function chosen(only: string | undefined): Request[] {
   const words = only?.split(",") ?? ["tune", "held"];
@@ -24,7 +31,9 @@ function chosen(only: string | undefined): Request[] {
 
 /** With the user's own keys, and the providers of their extensions. */
 async function connect(name: string): Promise<Ask> {
-  const { modelRuntime, diagnostics } = await createAgentSessionServices({ cwd: getAgentDir() });
+  const { modelRuntime, settingsManager, diagnostics } = await createAgentSessionServices({ cwd: getAgentDir() });
+  applyHttpProxySettings(settingsManager.getGlobalSettings().httpProxy);
+  configureHttpDispatcher(RESPONSE_LIMIT_MS);
   for (const { message } of diagnostics) console.error(message);
   const { model, thinkingLevel, warning, error } = resolveCliModel({ cliModel: name, modelRuntime });
   if (!model) throw new Error(error ?? `There is no model "${name}". \`pi --list-models\` lists them.`);
@@ -32,7 +41,7 @@ async function connect(name: string): Promise<Ask> {
   const reasoning = thinkingLevel === "off" ? undefined : thinkingLevel;
   console.log(`${model.provider}/${model.id}, thinking ${reasoning ?? "off"}. The answers are model-labelled.\n`);
   return async (messages) => {
-    const response = await modelRuntime.completeSimple(model, { messages }, { reasoning });
+    const response = await modelRuntime.completeSimple(model, { messages }, { reasoning, timeoutMs: RESPONSE_LIMIT_MS });
     // A provider's failure says nothing about the tools, so it must not count as a miss.
     if (response.stopReason === "error") throw new Error(`${name} failed: ${response.errorMessage}`);
     return response;

@@ -69,7 +69,9 @@ export class Stage {
 
   private constructor(model: ScriptedModel, offshoot: string) {
     this.#model = model;
-    this.#home = scratchHome(model, { retry: { enabled: false } });
+    // One provider, so that `main` and `other` are not ambiguous.
+    const { scripted } = (model.modelsJson as { providers: { scripted: object } }).providers;
+    this.#home = scratchHome({ ...model, modelsJson: { providers: { scripted } } }, { retry: { enabled: false } });
     // The client adds this process's environment to the one that it is given.
     const withheld = Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined]));
     const env = { ...withheld, ...this.#home.env, OFFSHOOT_IDLE_MS: "500" } as Record<string, string>;
