@@ -160,7 +160,7 @@ test("a bad template, skill, model or level is refused with the valid choices", 
   world.template("real", "description: x");
   for (const [options, choices] of [
     [{ agent_type: "unreal" }, /no template "unreal".*\n- real/],
-    [{ skills: ["unknown"] }, /no skill "unknown".*known/],
+    [{ skills: ["unknown"] }, /no skill "unknown". Leave skills out.*known/],
     [
       { model: "nowhere/zzz" },
       /no usable model "nowhere\/zzz".* Name no model, or use one of: scripted\/main, scripted\/other/,

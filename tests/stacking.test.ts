@@ -54,7 +54,7 @@ test("a reviewer that starts from an agent sees exactly its change and its files
   expect(seen(2)).toBe("first\n");
   expect(pi.results("r")[0].outcome).toBe("completed");
   expect(pi.results("r")[0].check).toBeUndefined();
-  await expect(pi.spawn("x", [], { from: "nobody" })).rejects.toThrow('no agent "nobody"');
+  await expect(pi.spawn("x", [], { from: "nobody" })).rejects.toThrow(/no agent "nobody".* Leave from out/);
 });
 
 test("a shell waits for a Pi's agent, and starts from it only if that finishes", async () => {

@@ -17,7 +17,11 @@ pub fn find_skill(name: &str, base: &Path, home: &Home, caller: &Caller) -> Resu
         false => caller.skills.get(name).cloned().or_else(unlisted),
     };
     found.ok_or_else(|| {
-        anyhow!("There is no skill \"{name}\". Give a path, or one of: {}.", text::choices(caller.skills.keys()))
+        let known = match caller.skills.is_empty() {
+            true => String::new(),
+            false => format!(", or one of: {}", text::choices(caller.skills.keys())),
+        };
+        anyhow!("There is no skill \"{name}\". Leave skills out, or give a path{known}.")
     })
 }
 

@@ -12,7 +12,7 @@ use crate::store;
 use crate::supervisor::Supervisor;
 use crate::wording::Reader;
 use crate::wording::receipt::{self, Accepted};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -98,7 +98,10 @@ impl Supervisor {
     /// The state knows more of this parent's agents than their records do.
     fn find_first(&self, first: First, by: Actor) -> Result<Agent> {
         match first {
-            First::Named(target) => self.state.find(&target, by).cloned(),
+            First::Named(target) => self.state.find(&target, by).cloned().map_err(|error| match by {
+                Actor::Model => anyhow!("{error} Leave from out, unless it is to build on another agent's changes."),
+                _ => error,
+            }),
             First::Stored(agent) if self.state.knows(&agent.id) => Ok(self.state.agent(&agent.id).clone()),
             First::Stored(agent) => Ok(*agent),
         }
