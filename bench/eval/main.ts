@@ -41,7 +41,11 @@ async function connect(name: string): Promise<Ask> {
   const reasoning = thinkingLevel === "off" ? undefined : thinkingLevel;
   console.log(`${model.provider}/${model.id}, thinking ${reasoning ?? "off"}. The answers are model-labelled.\n`);
   return async (messages) => {
-    const response = await modelRuntime.completeSimple(model, { messages }, { reasoning, timeoutMs: RESPONSE_LIMIT_MS });
+    const response = await modelRuntime.completeSimple(
+      model,
+      { messages },
+      { reasoning, timeoutMs: RESPONSE_LIMIT_MS },
+    );
     // A provider's failure says nothing about the tools, so it must not count as a miss.
     if (response.stopReason === "error") throw new Error(`${name} failed: ${response.errorMessage}`);
     return response;
