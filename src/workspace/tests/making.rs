@@ -99,7 +99,9 @@ fn a_checkout_that_was_cut_short_deletes_nothing() {
 fn a_worktree_that_format_1_stored_lands_with_or_without_its_folder() {
     for has_folder in [true, false] {
         let project = Project::new("echo 1 > a");
-        let (agent, _) = project.plan(Head);
+        let (mut agent, _) = project.plan(Head);
+        // Folders had no names of their own then.
+        agent.spec.worktree.as_mut().unwrap().folder = None;
         let plan = agent.spec.worktree.as_ref().unwrap();
         let (branch, folder) = (&plan.branch, agent.worktree_path().display().to_string());
         project.user(&format!("git worktree add -q -b {branch} '{folder}'"));
