@@ -14,6 +14,10 @@ const run = (program, ...args) => execFileSync(program, args);
 const mount = (...args) => run(...SUDO, "mount", ...args);
 const asRoot = testWith('test "$(id -u)" = 0 && unshare --mount true');
 
+async function fill(world, disk) {
+  expect((await world.run("dd", ["if=/dev/zero", `of=${disk}/filler`])).stderr).toContain("No space left");
+}
+
 async function onSmallDisk(config = {}) {
   const { world, pi } = await start({ light: !config.isolation });
   const disk = join(world.root, "disk");
@@ -32,7 +36,7 @@ asRoot("14: a result that a full disk would not take is kept in memory, and stor
   const asking = await pi.leaf();
   await pi.say(`/test-tree ${before}`);
   await until(() => world.records(disk)[0].unread.length === 0);
-  await world.run("dd", ["if=/dev/zero", `of=${disk}/filler`]);
+  await fill(world, disk);
   // Each attempt to store it shows as a temporary file. The last ones come when the supervisor would have left.
   let lastAttempt = 0;
   const watcher = watch(world.records(disk)[0].folder, () => {
@@ -56,7 +60,7 @@ asRoot(
     const hold = gate();
     await world.request(await pi.spawn("a", [{ text: "made it", hold }]));
     await until(() => world.records(disk)[0].unread.length === 0);
-    await world.run("dd", ["if=/dev/zero", `of=${disk}/filler`]);
+    await fill(world, disk);
     hold.open();
     await pi.result("a");
     await pi.settled();
@@ -83,7 +87,7 @@ asRoot.each([
   await world.request(await pi.spawn("a", [{ text: "made it", hold }]));
   const file = join(world.records(disk)[0].folder, "agent.json");
   await until(() => world.records(disk)[0].unread.length === 0);
-  if (fault === "full") await world.run("dd", ["if=/dev/zero", `of=${disk}/filler`]);
+  if (fault === "full") await fill(world, disk);
   else mount("-o", "remount,ro", disk);
   const before = readFileSync(file, "utf8");
 

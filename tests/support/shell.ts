@@ -14,7 +14,7 @@ export function offshoot(world, args, { input = "", env = {}, cwd = world.projec
     });
   process.stdin.on("error", () => {});
   if (input !== null) process.stdin.end(input);
-  const ended = once(process, "close").then(([code, signal]) => ({ code: code ?? signal, ...seen }));
+  const ended = once(process, "close").then(([code, signal]) => world.outcome(args, { code: code ?? signal, ...seen }));
   return Object.assign(ended, { process, seen });
 }
 

@@ -31,8 +31,7 @@ async function putAside(pi) {
   }
 }
 
-/** A world that goes with the test. */
-export async function newWorld(options) {
+async function borrowWorld(options) {
   if (isLent || process.env.OWN_PIS) {
     const world = await World.create(options);
     onTestFinished(() => world.close());
@@ -51,4 +50,11 @@ export async function newWorld(options) {
     return isFit ? putAside(pi) : world.close();
   });
   return world.furnish(options);
+}
+
+/** A world that goes with the test, and fails it if a command failed unnoticed. */
+export async function newWorld(options) {
+  const world = await borrowWorld(options);
+  world.closers.push(() => world.faults.push(...world.unseenFailures.values()));
+  return world;
 }

@@ -63,6 +63,7 @@ export class World {
   closers = [];
   /** Crashes, and errors that the extension let through to Pi. Any of them fails the test. */
   faults = [];
+  unseenFailures = new Map();
 
   /** A running Pi that no test has asked for yet. It is not among `processes()`. */
   spare = undefined;
@@ -236,12 +237,26 @@ export class World {
     await until(() => this.supervisors().length === 0);
   }
 
+  /** A command that exits with an error is among `unseenFailures` until someone looks at what came of it. */
+  outcome(command, fields) {
+    if (!(fields.code > 0)) return fields;
+    this.unseenFailures.set(fields, `Nobody looked at the failure of ${command.join(" ")}: ${fields.stderr}`);
+    const seen = (name) => ({
+      enumerable: true,
+      get: () => {
+        this.unseenFailures.delete(fields);
+        return fields[name];
+      },
+    });
+    return Object.defineProperties({}, { code: seen("code"), stdout: seen("stdout"), stderr: seen("stderr") });
+  }
+
   /** The `code` of a process that a signal ended is that signal's name. */
   run(program, args, { input, env, cwd = this.project } = {}) {
     return new Promise((done) => {
       const options = { cwd, env: { ...this.env, ...env }, maxBuffer: 1 << 28 };
       const child = execFile(program, args, options, (error, stdout, stderr) =>
-        done({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
+        done(this.outcome([program, ...args], { code: error ? (error.code ?? error.signal) : 0, stdout, stderr })),
       );
       child.stdin.on("error", () => {}).end(input);
     });
