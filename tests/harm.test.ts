@@ -15,6 +15,7 @@ import {
   textOf,
   until,
 } from "./support/index.ts";
+import { need } from "./support/needs.ts";
 
 const QUIET = ">/dev/null 2>&1";
 const running = (world, argument) => world.processes().filter(({ args }) => args.includes(argument));
@@ -22,6 +23,7 @@ const sleeper = (world, seconds) => running(world, seconds).find(({ args }) => a
 
 describe.each(["process", "shared"])("%s", (isolation) => {
   test("17: services are spared with all below them, the rest is ended, and the result names both", async () => {
+    for (const program of ["tmux", "ssh-agent"]) need(program);
     // The parent's own multiplexer is no reason to spare anything.
     const { world, pi } = await start({ config: { isolation }, env: { STY: "1.parents" } });
     const tmux = ["tmux", "-S", join(world.root, "agents.sock")];

@@ -8,6 +8,8 @@ apt-get source --download-only -qq git || {
   exit 1
 }
 tar -xf git_*.orig.tar.* --strip-components=1
+# Linux minds the case of a header's name.
+sed -i -E 's/<(NTSecAPI|Psapi|tlHelp32)\.h>/\L&/' wrapper.c compat/win32/*.c
 tools=x86_64-w64-mingw32
 make --silent git.exe uname_S=MINGW MSYSTEM=MINGW64 CC=$tools-gcc AR=$tools-ar RC="$tools-windres -O coff" \
   CFLAGS=-w LDFLAGS='-static -fstack-protector' NO_CURL=1 NO_EXPAT=1 NO_GETTEXT=1 NO_ICONV=1 NO_OPENSSL=1 NO_RUST=1 \
