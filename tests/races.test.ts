@@ -3,7 +3,7 @@
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createConnection } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, test } from "vitest";
 import { PROTOCOL_VERSION } from "../extension/protocol.ts";
@@ -22,6 +22,7 @@ import {
   textOf,
   until,
 } from "./support/index.ts";
+import { commitFiles } from "./support/shell.ts";
 import { standIn, startWithStandIn } from "./support/stand-in.ts";
 
 /** An idle supervisor then stays until it is given a reason to leave. */
@@ -64,6 +65,19 @@ test("race: the supervisor leaves as a request is on its way, and the client sta
   expect((await listing).text).toContain("completed");
   await until(() => !isAlive(pid));
   await pi.finish("b");
+});
+
+test("race: the supervisor's idle time runs out while git is slow over a request, and it stays", async () => {
+  const { pi } = await start({
+    light: true,
+    prepare: (world) => {
+      commitFiles(world, { a: "1" });
+      const slow = `#!/bin/sh\n[ -d "${world.home}/runs" ] || sleep 1\nPATH="${world.env.PATH}" exec git "$@"`;
+      world.env.PATH = `${dirname(world.write("../bin/git", slow, 0o755))}:${world.env.PATH}`;
+    },
+  });
+  await pi.finish("a", { worktree: true });
+  expect(pi.results("a")).toMatchObject([{ outcome: "completed" }]);
 });
 
 test("race: a reply is lost and the request repeated", async () => {

@@ -10,6 +10,7 @@ use crate::wording::text;
 use anyhow::{Result, anyhow};
 use interprocess::local_socket::tokio::Stream;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -27,6 +28,8 @@ pub struct Connection {
     frames: Option<mpsc::Sender<String>>,
     /// A transcript's events go separately: their sender waits for room, which the supervisor never does.
     pub events: mpsc::Sender<String>,
+    /// Set from when a request is read until the supervisor has it. In between, git may take its time.
+    is_preparing: Arc<AtomicBool>,
     pub attached: bool,
     /// A Pi's latest environment, which runs get only while that Pi is in control.
     pub env: Option<Arc<Env>>,
@@ -63,9 +66,11 @@ impl Connection {
     ) -> (Connection, impl Future<Output = ()>) {
         let ((frames, frames_out), (events, events_out)) = (mpsc::channel(BACKLOG), mpsc::channel(4));
         let (reader, writer) = tokio::io::split(stream);
+        let is_preparing = Arc::new(AtomicBool::new(false));
+        let flag = is_preparing.clone();
         let task = async move {
             tokio::select! {
-                () = read(client, reader, home, &parent, &inbox) => {}
+                () = read(client, reader, home, &parent, &inbox, &flag) => {}
                 () = write(writer, frames_out, events_out) => {}
             }
             inbox.send((client, Incoming::Closed)).await.ok();
@@ -74,6 +79,7 @@ impl Connection {
             Connection {
                 frames: Some(frames),
                 events,
+                is_preparing,
                 attached: false,
                 env: None,
                 watching: None,
@@ -81,6 +87,10 @@ impl Connection {
             },
             task,
         )
+    }
+
+    pub fn is_preparing(&self) -> bool {
+        self.is_preparing.load(Relaxed)
     }
 
     pub fn send(&mut self, frame: &Frame) {
@@ -95,9 +105,11 @@ async fn read(
     home: Home,
     parent: &str,
     inbox: &mpsc::Sender<(ClientId, Incoming)>,
+    is_preparing: &AtomicBool,
 ) {
     let mut lines = Lines::new(reader, BOUNDS);
     while let Ok(Some(line)) = lines.next().await {
+        is_preparing.store(true, Relaxed);
         let (id, work) = match &line {
             Line::Whole(bytes) => match serde_json::from_slice(bytes) {
                 Ok(Numbered { id, request }) => {
@@ -113,6 +125,7 @@ async fn read(
         };
         // It fails only while the supervisor leaves, and the writer still has to say so.
         inbox.send((client, Incoming::Request(id, work))).await.ok();
+        is_preparing.store(false, Relaxed);
     }
 }
 

@@ -99,7 +99,8 @@ impl Supervisor {
     fn may_leave(&mut self) -> bool {
         self.perform(self.unsaved.iter().cloned().map(Effect::Save).collect());
         let holds_results = self.unsaved.iter().any(|id| self.state.agent(id).is_outstanding());
-        self.connections.is_empty() || !holds_results && self.state.waiting_shells().is_empty()
+        let owes_reply = self.connections.values().any(Connection::is_preparing);
+        self.connections.is_empty() || !holds_results && !owes_reply && self.state.waiting_shells().is_empty()
     }
 
     fn postpone_exit(&mut self) {
