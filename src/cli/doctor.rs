@@ -42,7 +42,7 @@ pub async fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
     let packages = packages::installed(home);
     let known = packages.as_deref().unwrap_or_default();
     let cwd = std::env::current_dir()?;
-    let project = project(home, settings, &cwd, trust::for_commands(home, &cwd).await);
+    let project = project(home, settings, &cwd, trust::for_commands(home, &cwd).await, report);
     let checks = [
         ("pi", version(pi, [1, 3], "Install it with `npm install -g @earendil-works/pi-coding-agent`")),
         ("node", version("node".into(), [22, 19], "Install Node 22.19 or newer, unless your Pi is a compiled binary")),
@@ -132,7 +132,13 @@ fn configuration(home: &Home, config: &Config) -> Result<String> {
 }
 
 /// The commands that an agent with a worktree would get here, unless its template has others.
-fn project(home: &Home, config: &Config, cwd: &Path, trust: Trust) -> Vec<(&'static str, Result<String>)> {
+fn project(
+    home: &Home,
+    config: &Config,
+    cwd: &Path,
+    trust: Trust,
+    is_public: bool,
+) -> Vec<(&'static str, Result<String>)> {
     let (mut spec, env) = (Spec { cwd: cwd.to_owned(), trust, ..Spec::default() }, Env::of_this_process());
     let mut notes = match commands::choose(home, config, None, true, &mut spec, &env) {
         Ok(notes) => notes,
@@ -140,6 +146,8 @@ fn project(home: &Home, config: &Config, cwd: &Path, trust: Trust) -> Vec<(&'sta
     };
     notes.extend(ProjectFolder::of(cwd).iter().flat_map(|here| commands::environment_notes(here, &env)));
     let row = |name, line: Option<String>, origin: Option<Origin>| {
+        // A command may hold a key.
+        let line = line.map(|line| if is_public { "(hidden)".to_owned() } else { line });
         let detail = match (line, origin.as_ref().map(wording::origin)) {
             (Some(line), Some(origin)) => format!("{line}\nfrom {origin}"),
             (None, Some(origin)) => format!("none, as set by {origin}"),
