@@ -138,8 +138,9 @@ pub fn check_out<'a>(git: &Git, folder: &Path, entries: impl Iterator<Item = (&'
     let scratch = files::private_temp_folder()?;
     let git = git.with_index(scratch.path().join("index"));
     set_entries(&git, &entries, 0)?;
-    let mut prefix = std::ffi::OsString::from("--prefix=");
-    prefix.push(folder.join(""));
+    // Git makes only the folders that end in a slash, which those in a Windows path do not.
+    std::fs::create_dir_all(folder)?;
+    let prefix = std::ffi::OsString::from_iter(["--prefix=".as_ref(), folder.as_os_str(), "/".as_ref()]);
     git.call(&["-c", "core.sparseCheckout=false", "checkout-index", "--all", "--force"]).args([prefix]).bytes()?;
     for (path, _) in entries {
         ensure!(disk::look(&folder.join(path))?.is_some(), "git refuses to write {}", path.display());
