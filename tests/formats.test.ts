@@ -69,7 +69,7 @@ test("format 2's questions, causes, checks, changes and batches open whole", asy
 });
 
 // record-format.ts makes these, with the release that has the format.
-test.each([2])("work that format %i left unfinished goes on after an upgrade", async (format) => {
+test.each([2, 3])("work that format %i left unfinished goes on after an upgrade", async (format) => {
   const world = await newWorld({ light: "all" });
   const moved = mover(world, await batchFolderOf(world));
   for (const [path, content] of readLines(join(FIXTURES, `unfinished-${format}.jsonl`))) {

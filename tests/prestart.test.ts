@@ -42,10 +42,9 @@ async function project(config) {
   world.write(join(world.agentDir, "mcp.json"), { mcpServers });
   return {
     world,
-    git,
     steps: () => read(steps),
     servers: () => read(servers),
-    repository: () => git("git for-each-ref; git worktree list; git status --porcelain; ls .git/worktrees"),
+    repository: () => git("git for-each-ref; git worktree list; git status --porcelain"),
     async standsBy(times = 1) {
       await until(() => read(steps).split("loaded;").length > times);
       return booted(world);
@@ -54,7 +53,7 @@ async function project(config) {
 }
 
 test("a worker boots in its worktree; its extensions and servers start only with the call", async () => {
-  const { world, standsBy, steps, servers, git } = await project();
+  const { world, standsBy, steps, servers } = await project();
   const pi = await RpcPi.start(world);
   const task = world.script(bash("cat a.txt; git branch --show-current"), { hold: gate() });
   const writing = await write(pi, "spawn_agent", { task_name: "w", agent_type: "worker", message: task });
@@ -68,7 +67,6 @@ test("a worker boots in its worktree; its extensions and servers start only with
   expect((await world.request(task)).tools).toContain("mcp__s__shout");
   expect([isAlive(pid), steps(), servers()]).toEqual([true, "loaded;started;", `parent\n${agent}\n`]);
   expect(pi.toolResults()[0].text).toContain(branch);
-  expect(await git("git branch --list 'offshoot/*' --format='%(refname:short)'")).toBe(`${branch}\n`);
 });
 
 test("a worker's call that is aborted, blocked or changed leaves nothing, nor does a supervisor that dies", async () => {
@@ -83,7 +81,7 @@ test("a worker's call that is aborted, blocked or changed leaves nothing, nor do
   for (const [index, [task_name, message, end]] of ends.entries()) {
     const writing = await write(pi, "spawn_agent", { task_name, agent_type: "worker", message });
     await standsBy(index + 1);
-    expect(await repository()).toContain("refs/heads/offshoot/a-");
+    expect(globSync(join(world.home, "runs/*/*/*/a.txt"))).toHaveLength(1);
     await end(writing);
     await until(() => stored(world).length === 0);
     await world.idle();

@@ -58,7 +58,9 @@ impl Scene {
 fn lacks_uv() -> bool {
     let lacks = std::env::var_os("CI").is_none() && which::which("uv").is_err();
     if lacks {
-        eprintln!("skipped: needs uv");
+        // Not with eprintln, which the test runner hides.
+        let notice = format!("{} skips what needs uv\n", std::thread::current().name().unwrap_or_default());
+        std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
     }
     lacks
 }
