@@ -61,6 +61,7 @@ pub fn assert_same_files(found: &Files, expected: &Files) {
 }
 
 /// Says on the terminal which test goes without it.
+#[expect(clippy::explicit_write, reason = "what `eprintln!` prints is hidden when a test passes")]
 fn or_skip(is_there: bool, what: &str) -> bool {
     if !is_there {
         let test = std::thread::current();

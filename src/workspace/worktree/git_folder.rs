@@ -4,7 +4,7 @@
 //! It lies inside the user's git folder. Settings that depend on a repository's place then apply, keys stay where they
 //! are, and the paths between the two survive a move.
 
-use super::{GIT_FOLDERS, Worktree, large_files, secrets};
+use super::{GIT_FOLDERS, Worktree, large_files};
 use crate::os::files;
 use crate::workspace::disk;
 use crate::workspace::git::merge::{config_for, quoted};
@@ -18,6 +18,8 @@ use std::path::{Path, PathBuf};
 const PLACE: &str = "offshoot-worktree";
 /// The user's refs when they were last copied, in the form of `packed-refs`.
 const COPIED_REFS: &str = "offshoot-refs";
+/// Where git-crypt has its keys.
+pub const KEYS: &str = "git-crypt";
 const BORROWED: &str = "objects/info/alternates";
 /// Keeps Offshoot from deleting a linked worktree of format 2 that the user has locked.
 pub const LOCKED: &str = "locked";
@@ -49,13 +51,13 @@ fn furnish(user: &Git, own: &Git, settings: &Settings, branch: Option<&str>, com
     for name in ["hooks", "info/exclude", "info/attributes", "shallow"] {
         copy_all(&common.join(name), &folder.join(name))?;
     }
-    for name in ["info/sparse-checkout", secrets::KEYS] {
+    for name in ["info/sparse-checkout", KEYS] {
         copy_all(&user.git_folder.join(name), &folder.join(name))?;
     }
 
     // From git-crypt 0.8 on, a linked worktree uses the keys of the main one.
-    if !folder.join(secrets::KEYS).exists() {
-        copy_all(&common.join(secrets::KEYS), &folder.join(secrets::KEYS))?;
+    if !folder.join(KEYS).exists() {
+        copy_all(&common.join(KEYS), &folder.join(KEYS))?;
     }
 
     let mut config = config_for(commit, "../../config");

@@ -1,19 +1,17 @@
 //! Keeps what git-crypt encrypts from entering the user's repository in the clear, as it would after an edit of the
 //! worktree's `.gitattributes`, or in a repository that is locked.
 
+use super::git_folder::{KEYS, copied_refs};
 use crate::workspace::git::trees::{self, Delta};
 use crate::workspace::git::{self, Git};
 use anyhow::{Result, ensure};
-
-/// In a git folder: git-crypt's keys.
-pub const KEYS: &str = "git-crypt";
 
 /// For every commit that `revisions` names, one a line, since a later one may have taken the secret out again.
 pub fn check_commits(user: &Git, own: &Git, revisions: &str) -> Result<()> {
     if !own.git_folder.join(KEYS).exists() {
         return Ok(());
     }
-    let users = super::git_folder::copied_refs(own)?.into_values().map(|commit| format!("^{commit}\n"));
+    let users = copied_refs(own)?.into_values().map(|commit| format!("^{commit}\n"));
     let revisions: String = users.chain([revisions.to_owned()]).collect();
     let commits = own.feed(&["rev-list", "--ignore-missing", "--stdin"], revisions.as_bytes())?;
     check(user, own, &trees::deltas_of_commits(own, &commits)?)
