@@ -30,6 +30,11 @@ fn is_carried_over(git: &Git, fork: &str, start: &str, head: &str) -> Result<boo
 
 /// An amend may take back part of a commit, and keeps its parents, its author and its date.
 fn is_amended(git: &Git, start: &str, range: &str) -> Result<bool> {
+    // Two commits of the same second have those in common too, so git's own log must show the amend.
+    let log = crate::os::files::absent_is_fine(std::fs::read(git.git_folder.join("logs/HEAD")))?.unwrap_or_default();
+    if !String::from_utf8_lossy(&log).lines().any(|line| line.starts_with(start) && line.contains("\tcommit (amend)")) {
+        return Ok(false);
+    }
     let listing = git.text(&["rev-list", "--no-commit-header", "--format=%H %P %ae %at", range])?;
     let (own, others): (Vec<_>, Vec<_>) =
         listing.lines().filter_map(|line| line.split_once(' ')).partition(|(commit, _)| *commit == start);

@@ -26,9 +26,12 @@ impl Sequence {
             if self.dice.one_in(2) {
                 let command = self.dice.agents_command();
                 self.act(who, &mut work, &format!("{{ {command}; }} || :"));
-                // A merge may bring in lines and drop them at once, and a reset makes the user's edits the agent's.
+                // A merge may bring in lines and drop them at once, and a rewrite can make the user's edits the agent's.
                 work.seen.extend(
-                    self.users_lines.iter().filter(|_| command.contains("main") || command.contains("HEAD~")).cloned(),
+                    self.users_lines
+                        .iter()
+                        .filter(|_| ["main", "HEAD~", "amend"].iter().any(|word| command.contains(word)))
+                        .cloned(),
                 );
             }
         }
