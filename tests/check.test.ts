@@ -25,7 +25,7 @@ test.each(["process", "shared"])(
     const script = await pi.spawn("a", ["The report.", bash("touch fixed"), "Fixed."], { agent_type: "checked" });
     const card = await expectOnce(pi, "a");
     expect(lastText(await world.request(script, 1))).toMatch(/failed \(exit code 3\).*\nout\nerr$/s);
-    expect(card.answer).toBe("The report.\n\n[After the check failed]\nMended.");
+    expect(card.answer).toBe("The report.\n\n[After the check failed]\nFixed.");
     expect(card.check).toEqual({ command, passed: true, exitCode: 0, attempts: 2, output: "" });
     expect(textOf(world.parentRequests.at(-1))).toContain(`The check \`${command}\` passed (exit code 0).`);
 

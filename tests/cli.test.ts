@@ -27,6 +27,8 @@ test("list, show and tail read what is stored, as text", async () => {
     takenOver: false,
     check: null,
     changes: null,
+    worktree: null,
+    branch: null,
     activity: null,
     cacheShare: 0,
     firstTask: "[script 0]",

@@ -76,7 +76,7 @@ test("a long check can be cancelled and outlives no crash, and applies queue", a
 
   const cancelled = offshoot(world, ["apply", "shell", "a"]);
   await checking();
-  expect((await pi.tool("list_agents")).text).toContain("check: if test");
+  expect((await pi.tool("list_agents")).text).toMatch(/^a .*landing/m);
   cancelled.process.kill("SIGINT");
   expect(await cancelled).toMatchObject({ code: 130, stdout: expect.stringContaining("Cancelled") });
   await untouched();

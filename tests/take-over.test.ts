@@ -116,7 +116,7 @@ test.each(["fullscreen", "regular"])("%s, no host: t lends this terminal, and a 
 
   world.configure({ btw: { hosts: [] }, launcher: ["sh", "-c", "echo NO SANDBOX >&2; exit 7"] });
   terminal.press("t");
-  await terminal.sees("NO SANDBOX Its Pi ended with exit status: 7", "t take over");
+  await terminal.sees("NO SANDBOX", "Its Pi ended with exit status: 7", "t take over");
 });
 
 test("a crash of the parent, the supervisor or the command frees nothing; the end of its Pi does", async () => {

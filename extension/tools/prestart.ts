@@ -94,11 +94,18 @@ export class Prestarts {
   }
 
   /** Not with another model, which Pi would note in the agent's session as it boots. */
-  private expectResume(id: string, { written: { target, model }, hasTask }: Progress): void {
-    if (!hasTask || typeof target !== "string" || model !== undefined) return;
+  private expectResume(id: string, progress: Progress): void {
+    const { target, model } = progress.written;
+    if (!progress.hasTask || typeof target !== "string" || model !== undefined) return;
     this.announce(id, target, async () => {
       if (await this.supervisor.prestartResume(id, target)) return;
-      setTimeout(() => this.announceAgain(id), ASK_AGAIN_MS).unref();
+      // Its last run may be just ending, and the model may pause before it writes more.
+      const askAgain = () => {
+        if (this.announced.get(id) !== target) return;
+        this.announceAgain(id);
+        this.expectResume(id, progress);
+      };
+      setTimeout(askAgain, ASK_AGAIN_MS).unref();
     });
   }
 

@@ -3,7 +3,7 @@
 
 use crate::home::Home;
 use crate::ipc::client::Client;
-use crate::model::{Actor, Agent, AgentId, LandAction};
+use crate::model::{Activity, Actor, Agent, AgentId, LandAction};
 use crate::os::job::Job;
 use crate::protocol::request::{self, Numbered};
 use crate::protocol::{Frame, Settled, VERSION};
@@ -59,6 +59,9 @@ impl Supervisor {
             .collect::<Result<Vec<_>>>()?;
         let ids: Vec<AgentId> = agents.iter().map(|agent| agent.id.clone()).collect();
         self.step(Input::BeginLanding { ticket, agents: ids.clone(), action, by: Actor::Terminal })?;
+        for agent in ids.iter().cloned() {
+            self.feed(Input::LandingProgress { agent, activity: Some(Activity::Landing) });
+        }
         self.landings.reservations.insert(ticket, ids);
         Ok(agents.into_iter().map(|record| Settled { folder: record.folder.clone(), record }).collect())
     }
