@@ -68,9 +68,10 @@ async function measure(home: ScratchHome, requests: ModelRequest[]): Promise<Rea
   const apply = await time('"$OFFSHOOT" apply change');
   if (readFileSync(join(project, CHANGED.path), "utf8") !== CHANGED.content) throw new Error("nothing was applied");
 
-  // The first of the two makes the scratch worktree. The user's edit has each candidate checked anew.
+  // The first makes the scratch worktree, and in the second git reads its new files once more. The user's edit has each
+  // candidate checked anew.
   let gatedApply = 0;
-  for (const name of ["cold", "warm"]) {
+  for (const name of ["cold", "second", "warm"]) {
     await time(`echo ${name} > ${CHANGED.path}; git -c user.name=B -c user.email=b@example.com commit -qam ${name}
       "$OFFSHOOT" run -w --name ${name} --check true "Change a file." < /dev/null; echo mine >> src/0/2.txt`);
     while (processesIn(root).length > 1) await sleep(POLL_MS);

@@ -5,7 +5,8 @@ import { call, expectOnce, gate, kill, newWorld, start, until } from "./support/
 import { answerBy, commitFiles, jsonLines, offshoot } from "./support/shell.ts";
 
 const refusal = (words) => ({ code: 1, stdout: "", stderr: expect.stringContaining(words) });
-const stored = (world) => readdirSync(join(world.home, "runs"));
+/** The project's scratch worktree is no agent's, and goes with retention. */
+const stored = (world) => readdirSync(join(world.home, "runs")).filter((name) => !name.startsWith("offshoot-checks-"));
 const write = (content) => call("write", { path: "a.txt", content });
 const ourRefs = (git) => git("for-each-ref", "--format=%(refname)").replace("refs/heads/main\n", "");
 
@@ -60,7 +61,6 @@ test("--apply lands what passed; other changes wait, and only a forced rm delete
   expect(existsSync(join(world.record("bad").folder, world.record("bad").spec.worktree.folder, "a.txt"))).toBe(true);
   expect((await world.cli("rm", "--force", "bad", "clash")).code).toBe(0);
   expect([stored(world), ourRefs(git), content()]).toEqual([[], "", "good\n"]);
-  expect(git("worktree", "list").trim().split("\n")).toHaveLength(1);
 
   await run("orphan", write("bad\n"));
   rmSync(join(world.project, ".git"), { recursive: true });
