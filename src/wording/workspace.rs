@@ -178,8 +178,9 @@ fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
         ));
     }
     lines.push(format!("Worktree: {}\nBranch: {}", agent.worktree_path().display(), summary.branch));
+    // A merge would skip the check of the merged result.
     if let Some((work, worktree)) = summary.mergeable.as_ref().zip(agent.spec.worktree.as_ref())
-        && summary.unproven.is_none()
+        && agent.spec.check.is_none()
     {
         let merge = text::shell_line(["git", "-C", &worktree.repository.to_string_lossy(), "merge", work]);
         lines.push(format!("Or, as commits: {merge}"));
