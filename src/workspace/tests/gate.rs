@@ -51,6 +51,23 @@ fn a_change_that_fails_with_the_users_files_is_held_and_goes_back_with_both() {
 }
 
 #[test]
+fn a_sparse_checkout_hides_nothing_from_the_check_that_the_user_has_or_gets() {
+    for index in ["--sparse-index", "--no-sparse-index"] {
+        let mut project = Project::new("mkdir in out; echo 1 > in/a; echo 1 > out/far");
+        project.check = Some("test ! -e out/far; test ! -e out/one || test ! -e out/two".into());
+        project.user(&format!("git sparse-checkout set --cone {index} in; mkdir out; echo user > out/mine"));
+        let (one, _) = project.finish(WorktreeFrom::Working, "cp out/mine out/one");
+        let [two, three] = ["mkdir -p out; echo > out/two", "echo 2 > in/a"].map(|work| project.finish(Head, work).0);
+        applied(&one);
+        // The first makes the scratch worktree, and the second finds it warm.
+        for _ in 0..2 {
+            assert!(matches!(project.refused(&two), Obstacle::FailsTogether { .. }));
+        }
+        assert!(matches!(proof(&land(&[&three]).0[0]), Proof::Passed { .. }));
+    }
+}
+
+#[test]
 fn many_land_on_one_check_and_a_culprit_is_held_with_its_partner() {
     let project = with_check();
     let finish = |script| project.finish(Head, script).0;

@@ -1,7 +1,7 @@
 //! Makes a worktree: its git folders, its files, copies of ignored ones, and the user's `post-checkout` hook.
 
 use super::include::{self, Wanted};
-use super::{Worktree, git_folder};
+use super::{Worktree, git_folder, sparse};
 use crate::environment;
 use crate::model::{Commits, WorkspaceNote};
 use crate::os::files;
@@ -50,7 +50,8 @@ fn check_out(worktree: &Worktree, path: &Path, commit: &str, settings: &Settings
     let own = git_folder::create(worktree, path, commit, settings)?;
     // On all cores, unless the user has chosen a number.
     let workers = settings.values.get("checkout.workers").map_or("0", String::as_str);
-    own.bytes(&["-c", &format!("checkout.workers={workers}"), "reset", "--quiet", "--hard"]).map(drop)
+    own.bytes(&["-c", &format!("checkout.workers={workers}"), "reset", "--quiet", "--hard"])?;
+    sparse::reveal(&worktree.user.at(path), &own, commit)
 }
 
 /// With no network.

@@ -2,7 +2,7 @@
 //! at that checkout's landing queue, across all supervisors.
 
 use super::teardown::{self, Teardown};
-use super::{Worktree, git_folder, include, make, output};
+use super::{Worktree, git_folder, include, make, output, sparse};
 use crate::environment;
 use crate::model::{Check, Commits, Millis, Spec, WorkspaceNote, derived_id};
 use crate::os::job::Job;
@@ -186,6 +186,7 @@ impl Scratch {
             let git = self.worktree.git_at(path);
             files::absent_is_fine(fs::remove_file(git.git_folder.join("index.lock")))?;
             git.bytes(&["checkout", "--quiet", "--force", "--detach", commit])?;
+            sparse::reveal(&self.worktree.user.at(path), &git, commit)?;
             let inner = spared.clone().filter_map(|file| file.strip_prefix(path).ok());
             let patterns = inner.map(|file| format!("--exclude=/{}", file.display()));
             git.call(&["clean", "--quiet", "--force", "--force", "-d"]).args(patterns).bytes()?;
