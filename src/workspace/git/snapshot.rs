@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 /// A file that was written this recently may still be being written.
 const BUSY: Duration = Duration::from_secs(10);
@@ -148,7 +148,7 @@ impl Status {
             }
             add(&git, &steady)?;
         }
-        git.text(&["write-tree"]).map(Some)
+        tree_of_copy(git).map(Some)
     }
 
     /// The files as a commit on top of HEAD, or HEAD itself.
@@ -191,6 +191,16 @@ pub fn with_copy_of_index(git: &Git, folder: &Path) -> Result<Git> {
         copied.with_context(|| format!("Cannot copy {}", index.display()))?;
     }
     Ok(git.with_index(copy))
+}
+
+/// The tree that a copy of the index holds. The copy is of no use afterwards.
+pub fn tree_of_copy(git: Git) -> Result<String> {
+    // Git would read once more each file that is no older than the index, and could crash on a busy one.
+    let index = git.index.as_ref().context("The index is no copy")?;
+    if let Some(index) = files::absent_is_fine(fs::File::options().write(true).open(index))? {
+        index.set_modified(SystemTime::now() + Duration::from_hours(24))?;
+    }
+    git.text(&["write-tree"])
 }
 
 fn add(git: &Git, paths: &[PathBuf]) -> Result<()> {

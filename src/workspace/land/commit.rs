@@ -85,7 +85,7 @@ fn run_hooks(git: &Git, settings: &Settings, message: &mut String) -> Result<Opt
 /// How the user's index changes when HEAD moves along `commits`. What they have staged stays staged.
 pub fn index_change(user: &Git, commits: &Pair) -> Result<Result<Pair, Obstacle>> {
     let scratch = files::private_temp_folder()?;
-    let staged = snapshot::with_copy_of_index(user, scratch.path())?.text(&["write-tree"]);
+    let staged = snapshot::tree_of_copy(snapshot::with_copy_of_index(user, scratch.path())?);
     let staged =
         trees::commit(user, &staged.context("Settle the conflicts in git's index first")?, &[], "The user's index")?;
     let top = PathBuf::from(TOP);

@@ -161,10 +161,17 @@ fn a_log_that_a_server_keeps_rewriting_stops_nothing() {
 
 #[test]
 fn a_git_that_dies_over_a_busy_file_stops_nothing() {
-    let project = Project::new("echo '*.log filter=crash' > .gitattributes");
-    // As when a file that git has mapped into memory shrinks.
-    project.user("git config filter.crash.clean 'mkdir ~/once 2>&- && kill -BUS $PPID; cat'; echo line > server.log");
-    assert_eq!(project.in_worktree(&project.start(Working), "test -d ~/once; cat server.log"), "line\n");
+    for fatal_reading in [1, 2] {
+        let project = Project::new("echo '*.log filter=crash' > .gitattributes");
+        // As when a file that git has mapped into memory shrinks. Its time keeps it newer than any index.
+        project.user(&format!(
+            "echo 'test . -ef \"$USERS\" && echo >> ~/readings && test $(wc -l < ~/readings) = {fatal_reading}' > ~/is-fatal
+            git config filter.crash.clean 'sh ~/is-fatal && kill -BUS $PPID; cat'; echo line > server.log"
+        ));
+        let log = std::fs::File::open(project.path.join("server.log")).unwrap();
+        log.set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(600)).unwrap();
+        assert_eq!(project.in_worktree(&project.start(Working), "test -s ~/readings; cat server.log"), "line\n");
+    }
 }
 
 #[test]
