@@ -20,7 +20,7 @@ test("changes from a Pi and a shell land as commits, and one that fails with ano
   const script = world.script(bash("echo old > uses/second"));
   expect(await world.cli("run", "-w", "--name", "caller", `Add a caller. ${script}`)).toMatchObject({ code: 0 });
   // A merge would get past the check that holds it back below.
-  expect((await world.cli("show", "caller")).stdout).toMatch(/^Branch: .*\n(?!Or, as commits)/m);
+  expect((await world.cli("show", "caller")).stdout).toMatch(/Branch: .*\n(?! *Or, as commits)/);
   expect((await world.cli("diff", "--stat", "all", "caller")).stdout).toBe(
     "==> all <==\n notes | +1 -0\n 1 file, +1 -0\n==> caller <==\n uses/second | +1 -0\n 1 file, +1 -0\n",
   );

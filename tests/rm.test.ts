@@ -62,7 +62,7 @@ test("--apply lands what passed; other changes wait, and only a forced rm delete
   expect((await world.cli("rm", "--force", "bad", "clash")).code).toBe(0);
   expect([stored(world), ourRefs(git), content()]).toEqual([[], "", "good\n"]);
 
-  await run("orphan", write("bad\n"));
+  expect((await run("orphan", write("bad\n"))).code).toBe(1);
   rmSync(join(world.project, ".git"), { recursive: true });
   expect([(await world.cli("rm", "-f", "orphan")).code, stored(world)]).toEqual([0, []]);
 });
