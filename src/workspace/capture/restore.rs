@@ -1,6 +1,6 @@
 //! Puts a worktree back as it was before a check, so that nothing a check does counts as the agent's work.
 
-use super::ignored;
+use super::{hidden, ignored};
 use crate::model::{BeforeCheck, KEPT};
 use crate::os::{files, wall_clock};
 use crate::workspace::copies::Copies;
@@ -38,6 +38,7 @@ pub fn after_check(workspace: &mut Workspace, stays: impl Fn(&Path, &Delta) -> R
         let git = workspace.worktree.git_at(path);
         files::create_folder(&git.folder)?;
         files::absent_is_fine(std::fs::remove_file(git.git_folder.join("index.lock")))?;
+        hidden::reveal_in(&git)?;
         let status = snapshot::status(&git)?;
         let has_moved = (status.head.as_ref(), &status.branch) != (Some(&before.head), &before.branch);
         let stays = |delta: &Delta| Ok(!has_moved && stays(path, delta)?);

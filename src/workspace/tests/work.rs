@@ -101,6 +101,15 @@ fn edits_that_git_was_told_to_overlook_are_work_too() {
 }
 
 #[test]
+fn edits_that_a_check_has_git_overlook_are_not_work() {
+    let mut project = Project::new("echo 1 | tee a b c");
+    project.check =
+        Some("git update-index --assume-unchanged b; git update-index --skip-worktree c; echo 2 | tee b c".into());
+    let (agent, summary) = project.finish(Head, "echo 2 > a");
+    assert_eq!((changed(&summary), project.in_worktree(&agent, "cat b c")), (paths(["a"]), "1\n1\n".into()));
+}
+
+#[test]
 fn work_on_a_branch_lands_as_it_is_there_and_not_as_the_worktree_shows_it() {
     let project = Project::new("echo 1 > a");
     let (agent, _) = project.finish(Head, "echo 2 > a; git commit -qam own; git checkout -q --detach HEAD~");
