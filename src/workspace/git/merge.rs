@@ -30,16 +30,26 @@ pub fn merge(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
     if merged.combined.is_empty() {
         return Ok(merged);
     }
-    let attributes = git.feed(&["check-attr", "-z", "--stdin", "merge"], &path_list(&merged.combined))?;
-    let mut driven = Vec::new();
-    for found in fields(&attributes).collect::<Vec<_>>().chunks_exact(3) {
+    let attributes = git.feed(&["check-attr", "-z", "--stdin", "merge", "filter"], &path_list(&merged.combined))?;
+    let (mut driven, mut pointers) = (Vec::new(), Vec::new());
+    for found in fields(&attributes).collect::<Vec<_>>().chunks_exact(6) {
         let (path, has_conflict) = (disk::path_of(found[0]), merged.conflicts.contains(&disk::path_of(found[0])));
-        match found[2] {
+        let (driver, is_pointer) = (found[2], found[5] == b"lfs");
+        pointers.extend((is_pointer && has_conflict).then(|| path.clone()));
+        match driver {
             b"unspecified" | b"set" | b"text" => {}
+            b"union" if is_pointer => {}
             b"unset" | b"binary" if !has_conflict => merged.conflicts.push(path),
             _ if has_conflict => driven.push(path),
             _ => {}
         }
+    }
+    // Markers would make nonsense of a pointer of Git LFS, so it conflicts as a binary file does.
+    if !pointers.is_empty() {
+        let mut marked = trees::deltas(git, onto, &merged.tree)?;
+        marked.retain(|delta| pointers.contains(&delta.path));
+        let entries: Vec<_> = marked.iter().map(|delta| (delta.path.as_path(), delta.old.as_ref())).collect();
+        merged.tree = trees::edit(git, &merged.tree, &entries)?;
     }
     if driven.is_empty() {
         return Ok(merged);

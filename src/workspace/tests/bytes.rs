@@ -136,6 +136,22 @@ fn work_that_has_a_secret_in_the_clear_stays_in_its_worktree() {
 }
 
 #[test]
+fn a_conflict_over_a_large_file_leaves_the_agent_its_own_and_no_mix_of_pointers() {
+    if !has_program("git-lfs") {
+        return;
+    }
+    for driver in ["lfs", "union"] {
+        let track = format!("git lfs install; git lfs track '*.png'; echo '*.png merge={driver}' >> .gitattributes");
+        let project = Project::new(&format!("{track}; echo first > a.png"));
+        let (agent, _) = project.finish(Head, "echo agent > a.png");
+        project.user("echo user > a.png");
+        assert_eq!(project.refused(&agent), Obstacle::Conflicts(paths(["a.png"])));
+        resolve(&agent).unwrap();
+        assert_eq!(project.in_worktree(&agent, "cat a.png"), "agent\n");
+    }
+}
+
+#[test]
 fn a_log_that_a_server_keeps_rewriting_stops_nothing() {
     let project = Project::new("echo 1 > a");
     let is_done = AtomicBool::new(false);
