@@ -46,7 +46,10 @@ impl Sequence {
         }
         if target == Target::Files {
             assert_eq!(&work.own - &lines(&after.files), Lines::new(), "These did not land");
-            let left: Vec<_> = (&work.deleted & &lines(&after.files)).into_iter().collect();
+            // Somebody else may have moved them over another file, which git does not see as a rename.
+            let mut edited = after.files.clone();
+            edited.retain(|path, _| work.edited.contains(path) || files.contains(path));
+            let left: Vec<_> = (&work.deleted & &lines(&edited)).into_iter().collect();
             assert!(self.keeps_deleted_lines || left.is_empty(), "These were not deleted: {left:?}");
         } else {
             let tip = commit.as_ref().map_or("HEAD", |commit| &commit.pair.tip);

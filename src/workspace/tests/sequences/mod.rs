@@ -34,8 +34,9 @@ struct Work {
     given: Lines,
     seen: Lines,
     files: Files,
-    /// Lines of the first commit that the agent has deleted.
+    /// Lines of the first commit that the agent has deleted, and the files that its edits have changed.
     deleted: Lines,
+    edited: BTreeSet<PathBuf>,
     own: Lines,
 }
 
@@ -127,7 +128,8 @@ impl Sequence {
         let branch = record(&self.workers[who].agent).branch;
         let how = self.dice.pick(&["", "--detach"]);
         self.user(&format!(
-            "git add -A; git commit -qm aside --allow-empty; git checkout -qB back; git checkout -qf {how} {branch} || :"
+            "git add -A --sparse; git commit -qm aside --allow-empty; git checkout -qB back
+            git checkout -qf {how} {branch} || :"
         ));
         if self.dice.one_in(4) {
             self.discard(who)

@@ -20,9 +20,11 @@ impl Sequence {
         }
         let is_question = !work.own.is_empty() && self.dice.one_in(4);
         for _ in 0..if is_question { 0 } else { 1 + self.dice.below(2) } {
-            let (edit, had) = (self.dice.edit(&agent.name), lines(&work.files));
+            let (edit, had) = (self.dice.edit(&agent.name), work.files.clone());
             self.act(who, &mut work, &edit);
-            work.deleted.extend((&had - &lines(&work.files)).into_iter().filter(|line| !line.starts_with("by-")));
+            let gone = &lines(&had) - &lines(&work.files);
+            work.deleted.extend(gone.into_iter().filter(|line| !line.starts_with("by-")));
+            work.edited.extend(had.keys().filter(|path| had.get(*path) != work.files.get(*path)).cloned());
             if self.dice.one_in(2) {
                 let command = self.dice.agents_command();
                 self.act(who, &mut work, &format!("{{ {command}; }} || :"));
