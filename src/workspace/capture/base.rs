@@ -1,14 +1,37 @@
 //! Tells an agent's own work from the user's, whatever the agent has done to its history.
 
-use crate::model::Pair;
+use crate::model::{ChangeSet, Pair};
+use crate::workspace::Workspace;
 use crate::workspace::git::{Git, merge, trees};
 use anyhow::Result;
+use std::path::Path;
 
-/// The commit from which `head` differs by the agent's own work alone. `captured` is the base and the head of
-/// the last change set from this start.
-pub fn base_of(git: &Git, user: &Git, start: &str, head: &str, captured: Option<&Pair>) -> Result<String> {
+/// The bases and heads of the agent's change sets in one repository.
+pub struct Captured {
+    pub all: Vec<Pair>,
+    /// The last one, if it is from the present start.
+    pub last: Option<Pair>,
+}
+
+impl Captured {
+    pub fn of(workspace: &Workspace, path: &Path) -> Captured {
+        let record = &workspace.record;
+        let pair =
+            |set: &ChangeSet| Some(Pair { base: set.pairs.get(path)?.base.clone(), tip: set.heads.get(path)?.clone() });
+        let last = record.history.last().filter(|set| set.starts == record.starts).and_then(pair);
+        Captured { all: record.history.iter().filter_map(pair).collect(), last }
+    }
+}
+
+/// The commit from which `head` differs by the agent's own work alone.
+pub fn base_of(git: &Git, user: &Git, start: &str, head: &str, captured: &Captured) -> Result<String> {
     // An agent that has reset its start away has not asked for the user's work in it to be undone.
-    let fork = trees::common_ancestor(git, start, head)?.unwrap_or_else(|| start.into());
+    let mut fork = trees::common_ancestor(git, start, head)?.unwrap_or_else(|| start.into());
+    // After a resolve, the agent's own commits lie behind its start too.
+    if fork != start {
+        fork = before_own_work(git, &fork, &captured.all)?.unwrap_or(fork);
+    }
+    let captured = captured.last.as_slice();
     if fork != start
         && is_carried_over(git, &fork, start, head)?
         && let Some(base) = with_shared_commits(git, user, start, head, captured)?
@@ -16,6 +39,16 @@ pub fn base_of(git: &Git, user: &Git, start: &str, head: &str, captured: Option<
         return Ok(base);
     }
     Ok(with_shared_commits(git, user, &fork, head, captured)?.unwrap_or(fork))
+}
+
+/// If `commit` is one of the agent's own, the base of the change set that it belongs to.
+fn before_own_work(git: &Git, commit: &str, captured: &[Pair]) -> Result<Option<String>> {
+    for Pair { base, tip } in captured {
+        if trees::is_ancestor(git, commit, tip)? && !trees::is_ancestor(git, commit, base)? {
+            return Ok(Some(base.clone()));
+        }
+    }
+    Ok(None)
 }
 
 /// Whether `head` has what lies between `fork` and `start` in other commits, as after a rebase or an amend.
@@ -42,23 +75,14 @@ fn is_amended(git: &Git, start: &str, range: &str) -> Result<bool> {
 }
 
 /// The agent may have merged the user's later commits. None if they conflict with `base`.
-fn with_shared_commits(
-    git: &Git,
-    user: &Git,
-    base: &str,
-    head: &str,
-    captured: Option<&Pair>,
-) -> Result<Option<String>> {
+fn with_shared_commits(git: &Git, user: &Git, base: &str, head: &str, captured: &[Pair]) -> Result<Option<String>> {
     let unchanged = Ok(Some(base.to_owned()));
     let Some(users) = user.commit_of("HEAD")?.filter(|users| users != base) else { return unchanged };
     // A shallow clone of a submodule may not know that commit.
     let Ok(Some(shared)) = trees::common_ancestor(git, &users, head) else { return unchanged };
     // The agent's own commits stay its work, also while the user has them checked out.
-    if let Some(captured) = captured
-        && trees::is_ancestor(git, &shared, &captured.tip)?
-        && !trees::is_ancestor(git, &shared, &captured.base)?
-    {
-        return Ok(Some(captured.base.clone()));
+    if let Some(base) = before_own_work(git, &shared, captured)? {
+        return Ok(Some(base));
     }
     match trees::common_ancestor(git, base, &shared)? {
         Some(fork) if fork == base => Ok(Some(shared)),

@@ -1,6 +1,6 @@
 //! Works out an agent's changes from its worktree as it is. It moves no ref and touches no file.
 
-use super::base::base_of;
+use super::base::{Captured, base_of};
 use super::{side_work, strays};
 use crate::model::{ByRepository, ChangeSet, Pair, Unfinished};
 use crate::workspace::git::snapshot::{self, Status};
@@ -82,9 +82,11 @@ pub fn of_branch(workspace: &Workspace, head: &str) -> Result<ChangeSet> {
     let (git, top, record) = (workspace.user(), Path::new(TOP), &workspace.record);
     let start = record.starts.get(top).unwrap_or(&workspace.plan.head);
     // The user may be on the branch, and all its commits would then seem to be theirs.
-    let all = Pair { base: start.clone(), tip: head.into() };
-    let is_on_it = git.commit_of("HEAD")?.as_deref() == Some(head);
-    let base = base_of(git, git, start, head, if is_on_it { Some(all) } else { captured(workspace, top) }.as_ref())?;
+    let mut captured = Captured::of(workspace, top);
+    if git.commit_of("HEAD")?.as_deref() == Some(head) {
+        captured.last = Some(Pair { base: start.clone(), tip: head.into() });
+    }
+    let base = base_of(git, git, start, head, &captured)?;
     // Changes in submodules are in refs of their own, and not on the branch.
     let mut set = record.waiting().cloned().unwrap_or_default();
     set.pairs.remove(top);
@@ -99,11 +101,6 @@ pub fn of_branch(workspace: &Workspace, head: &str) -> Result<ChangeSet> {
     let undone: Vec<_> = deltas.iter().filter(|delta| delta.is_submodule()).map(|delta| delta.path.clone()).collect();
     add_pair(&mut set, git, top, Pair { base, tip: head.into() }, &deltas, &undone)?;
     Ok(set)
-}
-
-fn captured(workspace: &Workspace, path: &Path) -> Option<Pair> {
-    let last = workspace.record.history.last().filter(|set| set.starts == workspace.record.starts)?;
-    Some(Pair { base: last.pairs.get(path)?.base.clone(), tip: last.heads.get(path)?.clone() })
 }
 
 struct Surveyor<'a> {
@@ -155,7 +152,7 @@ impl Surveyor<'_> {
             head = self.work_on_branch(&git, &user, start, head)?;
             self.found.off_disk.extend((status.head.as_ref() != Some(&head)).then(|| path.into()));
         }
-        let base = base_of(&git, &user, start, &head, captured(workspace, path).as_ref())?;
+        let base = base_of(&git, &user, start, &head, &Captured::of(workspace, path))?;
         // As files, a move to an older or another line of history would land as nothing, or as a mix of both.
         ensure!(path == Path::new(TOP) || trees::is_ancestor(&git, start, &base)?, "{} was moved back", path.display());
         let mut deltas = trees::deltas(&git, &base, &head)?;
@@ -201,7 +198,7 @@ impl Surveyor<'_> {
 
     /// An agent that has left its branch, and has changed nothing where it stands, has its work on the branch.
     fn work_on_branch(&self, git: &Git, user: &Git, start: &str, head: String) -> Result<String> {
-        if base_of(git, user, start, &head, captured(self.workspace, Path::new(TOP)).as_ref())? != head {
+        if base_of(git, user, start, &head, &Captured::of(self.workspace, Path::new(TOP)))? != head {
             return Ok(head);
         }
         Ok(git.commit_of(&format!("refs/heads/{}", self.workspace.worktree.branch))?.unwrap_or(head))

@@ -118,6 +118,18 @@ fn work_on_a_branch_lands_as_it_is_there_and_not_as_the_worktree_shows_it() {
 }
 
 #[test]
+fn work_from_before_a_resolve_stays_work_when_the_agent_rewrites_its_history() {
+    for rewrite in ["git reset -q HEAD~", "git commit -qam settled; git rebase -q -X theirs main"] {
+        let project = Project::new("echo 1 > a");
+        let (agent, _) = project.finish(Head, "echo agent > a; echo early > b");
+        project.user("echo user > a");
+        resolve(&agent).unwrap();
+        let summary = project.run(&agent, &format!("echo both > a; {rewrite}"));
+        assert_eq!(changed(&summary), paths(["a", "b"]), "{rewrite}");
+    }
+}
+
+#[test]
 fn an_amend_of_the_start_is_a_change_from_it() {
     let project = Project::new("echo 1 > a");
     project.user("echo d > debug; git add debug; git commit -qm debug; echo user >> a; echo u > untracked");
