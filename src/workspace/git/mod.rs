@@ -114,9 +114,23 @@ impl Git {
         self.call(args).input(input)?.bytes()
     }
 
-    /// Makes the index that of HEAD. With a sparse one, git fails where a file has taken the place of a folder.
+    /// Makes the index that of HEAD.
     pub fn reset_index(&self) -> Result<()> {
-        self.bytes(&["-c", "index.sparse=false", "reset", "--quiet"]).map(drop)
+        self.bytes(&["reset", "--quiet"])?;
+        self.watch_present_files()
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.git_folder.join("info/sparse-checkout").exists()
+    }
+
+    /// Git marks what lies outside a sparse checkout as left out, and would not see such a file being deleted. It
+    /// drops the marks of the files that are there when it next writes the index.
+    pub fn watch_present_files(&self) -> Result<()> {
+        if self.is_sparse() {
+            self.bytes(&["update-index", "--force-write-index"])?;
+        }
+        Ok(())
     }
 
     pub fn commit_of(&self, name: &str) -> Result<Option<String>> {

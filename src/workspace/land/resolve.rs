@@ -8,8 +8,9 @@ use crate::os::wall_clock;
 use crate::workspace::copies::Copies;
 use crate::workspace::git::checkout::{self, Snapshot};
 use crate::workspace::git::merge::{self, Merged};
-use crate::workspace::git::{self, Git, trees};
+use crate::workspace::git::{Git, trees};
 use crate::workspace::outlook::{self, First};
+use crate::workspace::worktree::sparse;
 use crate::workspace::{Workspace, capture, disk, open};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::HashSet;
@@ -80,9 +81,7 @@ fn bring_in(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Resul
         workspace.save()?;
         git.bytes(&["read-tree", "--reset", head])?;
         git.bytes(&["read-tree", "--reset", "-u", &files]).context("Cannot write the merge to the worktree")?;
-        // A sparse checkout would hide them. Exit code 1 is for a conflict over a file that is gone.
-        let show = git.call(&["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"]);
-        show.input(&git::path_list(&merged.conflicts))?.answer()?;
+        sparse::reveal(&workspace.user().at(path), &git, &files, &merged.conflicts)?;
         for delta in trees::deltas(&git, present, &files)? {
             let (label, file) = (disk::label(path, &delta.path), git.folder.join(&delta.path));
             delta.new.iter().try_for_each(|entry| Copies::of_work(workspace).restore(&label, entry, &file))?;

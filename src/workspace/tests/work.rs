@@ -252,6 +252,18 @@ fn an_undo_takes_changes_out_of_files_that_git_overlooks() {
 }
 
 #[test]
+fn work_outside_a_sparse_checkout_stays_in_sight_through_a_check_and_a_resolve() {
+    let mut project = Project::new("echo 1 | tee file clash; mkdir in; echo 1 > in/a");
+    project.user("git sparse-checkout set --cone --sparse-index in");
+    project.check = Some("rm -r ./*".into());
+    let (agent, _) = project.finish(Head, "rm file; mkdir file; echo agent | tee file/kept file/dropped clash");
+    project.user("echo user > clash");
+    resolve(&agent).unwrap();
+    let summary = project.run(&agent, "cp file/kept clash; rm file/dropped");
+    assert_eq!(changed(&summary), paths(["clash", "file", "file/kept"]));
+}
+
+#[test]
 fn a_file_and_a_folder_can_change_places_beside_a_rename_and_in_a_sparse_index() {
     let project = Project::new("echo 1 > file; seq 9 > old; mkdir in out; echo 1 > in/a; echo 1 > out/b");
     project.user("git sparse-checkout set --cone --sparse-index in");

@@ -65,6 +65,8 @@ fn furnish(user: &Git, own: &Git, settings: &Settings, branch: Option<&str>, com
         config +=
             &format!("\tpath = {}\n", quoted(&Path::new("../..").join(inner.strip_prefix(&common)?).to_string_lossy()));
     }
+    // With a sparse index, git fails where a file has taken the place of a folder.
+    config += "[index]\n\tsparse = false\n";
     config += &format!(
         "[core]\n\tbare = false\n\tfsmonitor = false\n\tworktree = {}\n",
         quoted(&own.folder.to_string_lossy())

@@ -51,7 +51,7 @@ fn check_out(worktree: &Worktree, path: &Path, commit: &str, settings: &Settings
     // On all cores, unless the user has chosen a number.
     let workers = settings.values.get("checkout.workers").map_or("0", String::as_str);
     own.bytes(&["-c", &format!("checkout.workers={workers}"), "reset", "--quiet", "--hard"])?;
-    sparse::reveal(&worktree.user.at(path), &own, commit)
+    sparse::reveal(&worktree.user.at(path), &own, commit, &[])
 }
 
 /// With no network.

@@ -8,7 +8,7 @@ pub mod output;
 pub mod plan;
 pub mod scratch;
 pub mod secrets;
-mod sparse;
+pub mod sparse;
 pub mod teardown;
 pub mod trash;
 

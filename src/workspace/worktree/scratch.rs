@@ -186,7 +186,7 @@ impl Scratch {
             let git = self.worktree.git_at(path);
             files::absent_is_fine(fs::remove_file(git.git_folder.join("index.lock")))?;
             git.bytes(&["checkout", "--quiet", "--force", "--detach", commit])?;
-            sparse::reveal(&self.worktree.user.at(path), &git, commit)?;
+            sparse::reveal(&self.worktree.user.at(path), &git, commit, &[])?;
             let inner = spared.clone().filter_map(|file| file.strip_prefix(path).ok());
             let patterns = inner.map(|file| format!("--exclude=/{}", file.display()));
             git.call(&["clean", "--quiet", "--force", "--force", "-d"]).args(patterns).bytes()?;

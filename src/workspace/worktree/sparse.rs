@@ -6,19 +6,21 @@ use anyhow::Result;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-/// Writes the files of `commit` that git has left out of the worktree, if the user has them or they are new or changed.
-pub fn reveal(user: &Git, own: &Git, commit: &str) -> Result<()> {
-    if !own.git_folder.join("info/sparse-checkout").exists() {
+/// Writes the files of `commit` that git has left out of the worktree, if the user has them, they are new or changed,
+/// or they are among `also`.
+pub fn reveal(user: &Git, own: &Git, commit: &str, also: &[PathBuf]) -> Result<()> {
+    if !own.is_sparse() {
         return Ok(());
     }
-    let mut wanted: HashSet<_> = tagged(user, b'H')?.into_iter().collect();
+    let mut wanted: HashSet<_> = tagged(user, b'H')?.into_iter().chain(also.iter().cloned()).collect();
     if let Some(head) = user.commit_of("HEAD")? {
         wanted.extend(trees::deltas(own, &head, commit)?.into_iter().map(|delta| delta.path));
     }
     let mut hidden = tagged(own, b'S')?;
     hidden.retain(|path| wanted.contains(path));
     let args = ["checkout-index", "--force", "--index", "--ignore-skip-worktree-bits", "-z", "--stdin"];
-    own.feed(&args, &git::path_list(&hidden)).map(drop)
+    own.feed(&args, &git::path_list(&hidden))?;
+    own.watch_present_files()
 }
 
 /// Git tags a tracked file with `S` if it is left out, and with `H` if not.

@@ -145,7 +145,8 @@ impl Dice {
             0 | 1 if *HAS_REFTABLE => first.push("rm -rf .git; git init -q --ref-format=reftable".to_owned()),
             2 => first.push("rm -rf .git; git init -q --object-format=sha256".into()),
             3 => first.push("git init -q --separate-git-dir ~/apart".into()),
-            4 => then.push("git sparse-checkout set --cone --sparse-index d".to_owned()),
+            4 => then
+                .push("git config core.splitIndex false; git sparse-checkout set --cone --sparse-index d".to_owned()),
             _ => {}
         }
         first.push(FIRST_FILES.into());

@@ -151,8 +151,9 @@ impl Sequence {
         }
         let base = record(&self.workers[who].agent).current_set().unwrap().pairs[Path::new("")].base.clone();
         self.user(&format!(
-            "git rebase --quit || :; git gc -q --prune=now; git checkout -qf --detach {base}; git clean -qffdx
-            rm -rf ./* \"$(git rev-parse --git-path index)\"; git -c core.ignoreStat=false reset -q --hard"
+            "git rebase --quit || :; git gc -q --prune=now
+            rm -rf ./* \"$(git rev-parse --git-path index)\" \"$(git rev-parse --git-path info/sparse-checkout)\"
+            git -c core.ignoreStat=false checkout -qf --detach {base}; git clean -qffdx"
         ));
         assert!(matches!(self.apply(who, Target::Files), Landing::Applied { .. }));
     }

@@ -67,6 +67,7 @@ impl Sequence {
         let (first, then) = dice.repository();
         println!("repository: {first}\n{then}");
         let project = Project::new(&first);
+        let first_lines = lines(&project.files());
         project.user(&format!("{FUNCTIONS}\n{then}"));
         let mut worker = || {
             let (agent, _) = project.plan(dice.pick(&[WorktreeFrom::Head, WorktreeFrom::Working]));
@@ -74,7 +75,7 @@ impl Sequence {
             Worker { agent, work: None, is_waiting: false, is_unsettled: false, landed: None }
         };
         let (workers, state) = (vec![worker(), worker()], project.state());
-        let (users_lines, keeps_deleted_lines) = (lines(&state.files), first.contains("union"));
+        let (users_lines, keeps_deleted_lines) = (&first_lines | &lines(&state.files), first.contains("union"));
         Sequence { dice, project, workers, state, users_lines, keeps_deleted_lines }
     }
 
