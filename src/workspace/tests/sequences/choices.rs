@@ -17,7 +17,7 @@ const SETTINGS: [&str; 30] = [
     "core.eol crlf",
     "core.fileMode false",
     "core.ignoreStat true",
-    "core.splitIndex true",
+    "core.splitIndex true; git config index.skipHash false",
     "core.logAllRefUpdates false",
     "core.sharedRepository group",
     "core.bigFileThreshold 20",
