@@ -123,14 +123,15 @@ test("while others work, results gather for 300 ms after the latest, and 1.5 s a
   expect(tell({ type: "changed" }, { offers, working: "here" }, 1500)).toEqual([{ type: "claim", runs }]);
 });
 
-test("a failed claim is reported to whoever waits, and the result is claimed again later", () => {
+test("after a failed claim the user is warned, Pi goes on, and the result is claimed again later", () => {
   const tell = driver();
   const [offers, failed] = [[offer("a")], { type: "claim failed", reason: "gone" }];
   const claim = { type: "claim", runs: ["a"] };
+  const warning = { type: "warn undelivered", reason: "gone" };
   expect(tell({ type: "changed" }, { offers })).toEqual([claim]);
   expect(tell({ type: "run starting", hook: 1 }, { offers })).toEqual([]);
-  expect(tell(failed, { offers })).toEqual([{ type: "warn undelivered", reason: "gone" }, claim]);
-  expect(tell(failed, { offers })).toEqual([{ type: "fail hook", hook: 1, reason: "gone" }]);
+  expect(tell(failed, { offers })).toEqual([warning, claim]);
+  expect(tell(failed, { offers })).toEqual([warning, { type: "answer hook", hook: 1 }]);
   expect(tell({ type: "changed" }, { offers })).toEqual([claim]);
 });
 

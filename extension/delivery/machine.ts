@@ -200,10 +200,11 @@ function lookAgainIfNeeded({ state, actions }: Step, afterMs: number): void {
 
 function failClaim(step: Step, reason: string): void {
   const purpose = endClaim(step);
+  step.actions.push({ type: "warn undelivered", reason });
   if (purpose && "hook" in purpose) {
     dropExitHook(step, purpose.hook);
-    step.actions.push({ type: "fail hook", hook: purpose.hook, reason });
-  } else step.actions.push({ type: "warn undelivered", reason });
+    step.actions.push({ type: "answer hook", hook: purpose.hook });
+  }
   // Nothing else would end their wait if the supervisor is gone.
   if (step.state.exitHooks.length > 0) step.actions.push({ type: "set timer", afterMs: GATHER_MS });
 }

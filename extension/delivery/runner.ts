@@ -206,9 +206,6 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
       case "answer hook":
         this.hooks.get(action.hook)?.resolve(action.delivery);
         break;
-      case "fail hook":
-        this.hooks.get(action.hook)?.reject(new Error(action.reason));
-        break;
       case "announce held":
         session.notify(
           `The result of ${action.agentName} is held for the branch that asked. See /subagents.`,

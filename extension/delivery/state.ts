@@ -117,7 +117,6 @@ export type Action =
   /** Copies a message from another branch, with no turn. Pi writes it at once, or ahead of a starting run. */
   | { type: "repeat"; batch: Batch }
   | { type: "answer hook"; hook: number; delivery?: { batch: Batch; startTurn: boolean } }
-  | { type: "fail hook"; hook: number; reason: string }
   | { type: "announce held"; agentName: string }
   | { type: "warn undelivered"; reason: string }
   /** Replaces the timer before it, and leads to "changed". */

@@ -48,6 +48,10 @@ async function playScene(seed) {
   console.error(`seed ${seed}: ${play.name}, ${isolation}`, JSON.stringify(totals));
   if (findings.length > 0)
     console.error([world.log(), ...findings, `To play it again: npm run soak -- 1 ${seed}`].join("\n"));
+  // Pi itself refuses the soak's `/reload` or `/tree` while its model answers.
+  const isRefusal = (fault) => /"command:test-.*Wait for the current response/.test(fault);
+  for (const _ of world.faults.filter(isRefusal)) scene.count("faults that Pi refused");
+  world.faults = world.faults.filter((fault) => !isRefusal(fault));
   await world.close();
 }
 

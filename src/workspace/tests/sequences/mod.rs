@@ -1,7 +1,7 @@
 //! Random repositories, and random steps by the user, two agents and their checks. After every step, all that is the
 //! user's is as it was, apart from what was landed. At the end, all work that waits is landed.
 //!
-//! `SEQUENCES=100..100` picks the seeds.
+//! `SEQUENCES=100..200` picks the seeds.
 
 mod choices;
 mod landings;
