@@ -55,7 +55,7 @@ pub fn after_check(workspace: &mut Workspace, stays: impl Fn(&Path, &Delta) -> R
             git.bytes(&["update-ref", "HEAD", &before.head])?;
         }
         if (has_moved || !deltas.is_empty()) && before.files == before.head {
-            git.bytes(&["read-tree", "--reset", "HEAD"])?;
+            git.load_index("HEAD")?;
         } else if has_moved {
             git.reset_index()?;
         }

@@ -120,6 +120,11 @@ impl Git {
         self.watch_present_files()
     }
 
+    /// Makes the index that of `commit`, whatever the files are.
+    pub fn load_index(&self, commit: &str) -> Result<()> {
+        self.bytes(&["read-tree", "--reset", "-i", commit]).map(drop)
+    }
+
     pub fn is_sparse(&self) -> bool {
         self.git_folder.join("info/sparse-checkout").exists()
     }

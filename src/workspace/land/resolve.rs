@@ -79,7 +79,7 @@ fn bring_in(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Resul
         workspace.record.conflicts.extend(merged.conflicts.iter().map(|file| disk::label(path, file)));
         workspace.record.resolving.get_or_insert_default().insert(path.clone(), written);
         workspace.save()?;
-        git.bytes(&["read-tree", "--reset", head])?;
+        git.load_index(head)?;
         git.bytes(&["read-tree", "--reset", "-u", &files]).context("Cannot write the merge to the worktree")?;
         sparse::reveal(&workspace.user().at(path), &git, &files, &merged.conflicts)?;
         for delta in trees::deltas(&git, present, &files)? {

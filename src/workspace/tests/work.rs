@@ -264,6 +264,16 @@ fn work_outside_a_sparse_checkout_stays_in_sight_through_a_check_and_a_resolve()
 }
 
 #[test]
+fn a_check_may_switch_to_a_commit_with_a_folder_in_the_place_of_a_file_outside_a_sparse_checkout() {
+    let mut project = Project::new("echo 1 > file; mkdir in; echo 1 > in/a");
+    project.user("git checkout -qb other; rm file; mkdir file; echo 1 > file/in; git add -A; git commit -qm other");
+    project.user("git checkout -q main; git sparse-checkout set --cone in");
+    project.check = Some("git reset -q --hard other".into());
+    let (_, summary) = project.finish(Head, "echo agent >> in/a; git commit -qam agent");
+    assert_eq!(changed(&summary), paths(["in/a"]));
+}
+
+#[test]
 fn a_file_and_a_folder_can_change_places_beside_a_rename_and_in_a_sparse_index() {
     let project = Project::new("echo 1 > file; seq 9 > old; mkdir in out; echo 1 > in/a; echo 1 > out/b");
     project.user("git sparse-checkout set --cone --sparse-index in");

@@ -86,7 +86,7 @@ const AGENTS_COMMANDS: [&str; 17] = [
     "git stash -qu",
     "git checkout -qB side",
     "git checkout -q --detach",
-    "git add -A; git commit -qm agent; git merge -q --no-edit main || git merge --abort",
+    "git add -A; git commit -qm agent; git merge -q --no-edit main || git reset -q --hard",
     "git add -A; git commit -qm agent; git rebase -q main || git rebase --abort",
     "git branch -f other; git tag -f v1",
     "git config core.hooksPath \"$PWD/hooks\"; git config user.name Agent",
