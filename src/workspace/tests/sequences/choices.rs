@@ -51,7 +51,7 @@ const ATTRIBUTES: [(&str, &str); 10] = [
     ("* ident", ":"),
     ("a merge=ours", "git config merge.ours.driver true"),
     ("[ab]* merge=union", ":"),
-    ("a merge=loud", "git config merge.loud.driver 'echo Merging; git merge-file --union %A %O %B'"),
+    ("a merge=loud", "git config merge.loud.driver 'echo Merging; git merge-file --union %A %O %B || exit 1'"),
     ("* conflict-marker-size=32", ":"),
     ("b* binary", ":"),
     ("d/* -diff", ":"),
