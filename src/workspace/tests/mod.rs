@@ -75,7 +75,7 @@ impl Project {
         let mut command = Command::new("/bin/sh");
         isolate(&mut command, &self.path);
         let output = command.args(["-ec", script]).current_dir(folder).output().unwrap();
-        assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+        assert!(output.status.success(), "{script}\n{output:?}");
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 

@@ -92,7 +92,8 @@ impl Sequence {
             }
         }
         (0..self.workers.len()).for_each(|who| self.land_at_last(who));
-        self.project.user("git fsck --connectivity-only --no-dangling");
+        // By itself, git 2.38 can leave a sparse index that names a tree which it has not written yet.
+        self.project.user("git write-tree || :; git fsck --connectivity-only --no-dangling");
     }
 
     fn user(&mut self, script: &str) {
