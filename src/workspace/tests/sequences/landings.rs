@@ -8,6 +8,8 @@ pub struct Landed {
     /// The user's files around it.
     before: Files,
     after: Files,
+    /// A commit with new attributes changes how git reads the user's uncommitted files, so its undo may be refused.
+    commits_attributes: bool,
     /// The agent has worked again since.
     pub is_superseded: bool,
 }
@@ -67,7 +69,9 @@ impl Sequence {
             }
         }
         after.assert_is(&expected);
-        let landed = Landed { work, before: before.files, after: after.files.clone(), is_superseded: false };
+        let commits_attributes = commit.is_some() && files.contains(&".gitattributes".into());
+        let (before, after) = (before.files, after.files.clone());
+        let landed = Landed { work, before, after, commits_attributes, is_superseded: false };
         (self.workers[who].landed, self.workers[who].is_waiting) = (Some(landed), false);
         landing
     }
@@ -104,10 +108,13 @@ impl Sequence {
     pub fn undo(&mut self, who: usize) {
         let landing = undo(&self.workers[who].agent);
         println!("undo {}: {landing:?}", self.workers[who].agent.name);
-        let is_untouched = self.workers[who].landed.as_ref().unwrap().after == self.state.files;
+        let landed = self.workers[who].landed.as_ref().unwrap();
+        let is_untouched = landed.after == self.state.files;
         let commit = match landing {
             Ok(Landing::Undone { commit, branch_error: None, .. }) => commit,
-            Ok(Landing::UndoBlocked(_)) if !is_untouched => return self.assert_untouched(),
+            Ok(Landing::UndoBlocked(_)) if !is_untouched || landed.commits_attributes => {
+                return self.assert_untouched();
+            }
             Ok(Landing::NeedsRevert(_) | Landing::UndoBlocked(Obstacle::Staged(_))) => return self.assert_untouched(),
             Err(error) if error.to_string().contains("open. Finish or") || error.to_string().contains("Settle the") => {
                 return self.assert_untouched();
