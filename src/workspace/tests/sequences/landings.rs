@@ -8,8 +8,8 @@ pub struct Landed {
     /// The user's files around it.
     before: Files,
     after: Files,
-    /// A commit with new attributes changes how git reads the user's uncommitted files, so its undo may be refused.
-    commits_attributes: bool,
+    /// New attributes change how git reads the user's uncommitted files, so the undo may be refused.
+    changes_attributes: bool,
     /// The agent has worked again since.
     pub is_superseded: bool,
 }
@@ -69,9 +69,9 @@ impl Sequence {
             }
         }
         after.assert_is(&expected);
-        let commits_attributes = commit.is_some() && files.contains(&".gitattributes".into());
+        let changes_attributes = files.contains(&".gitattributes".into());
         let (before, after) = (before.files, after.files.clone());
-        let landed = Landed { work, before, after, commits_attributes, is_superseded: false };
+        let landed = Landed { work, before, after, changes_attributes, is_superseded: false };
         (self.workers[who].landed, self.workers[who].is_waiting) = (Some(landed), false);
         landing
     }
@@ -99,7 +99,8 @@ impl Sequence {
     /// With the filters run on them.
     fn lines_in(&self, commit: &str) -> Lines {
         self.project.user(&format!(
-            "rm -rf ~/shown; mkdir ~/shown; git -c filter.lfs.process='git-lfs filter-process' archive {commit} > ~/tar
+            "rm -rf ~/shown; mkdir ~/shown
+            git -c filter.lfs.process='git-lfs filter-process' -c core.bigFileThreshold=1g archive {commit} > ~/tar
             tar -xf ~/tar -C ~/shown"
         ));
         lines(&files_in(&self.project.path.with_file_name("shown")))
@@ -112,7 +113,7 @@ impl Sequence {
         let is_untouched = landed.after == self.state.files;
         let commit = match landing {
             Ok(Landing::Undone { commit, branch_error: None, .. }) => commit,
-            Ok(Landing::UndoBlocked(_)) if !is_untouched || landed.commits_attributes => {
+            Ok(Landing::UndoBlocked(_)) if !is_untouched || landed.changes_attributes => {
                 return self.assert_untouched();
             }
             Ok(Landing::NeedsRevert(_) | Landing::UndoBlocked(Obstacle::Staged(_))) => return self.assert_untouched(),
