@@ -56,7 +56,8 @@ pub fn merge(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
     }
     let by_drivers = run(git, None, pair, onto)?;
     let changes_from = |side: &str| -> Result<HashMap<PathBuf, Delta>> {
-        Ok(trees::deltas(git, side, &by_drivers.tree)?.into_iter().map(|delta| (delta.path.clone(), delta)).collect())
+        let changed = trees::deltas(git, side, &by_drivers.tree)?.into_iter().filter(Delta::changes_content);
+        Ok(changed.map(|delta| (delta.path.clone(), delta)).collect())
     };
     let (from_ours, from_theirs) = (changes_from(onto)?, changes_from(&pair.tip)?);
     // A result that is just one of the two sides has dropped the other.

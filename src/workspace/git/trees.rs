@@ -41,6 +41,11 @@ impl Delta {
         (&self.path, self.old.as_ref())
     }
 
+    /// False if only the mode differs.
+    pub fn changes_content(&self) -> bool {
+        self.old.as_ref().map(|old| &old.id) != self.new.as_ref().map(|new| &new.id)
+    }
+
     pub fn is_submodule(&self) -> bool {
         self.old.iter().chain(&self.new).any(|entry| entry.mode == SUBMODULE)
     }

@@ -6,9 +6,10 @@ use crate::model::{Agent, ChangeSet, ChangesState, Commits, Landing, Obstacle, P
 use crate::os::job::Job;
 use crate::os::wall_clock;
 use crate::workspace::copies::Copies;
+use crate::workspace::git::Git;
 use crate::workspace::git::checkout::{self, Snapshot};
 use crate::workspace::git::merge::{self, Merged};
-use crate::workspace::git::{Git, trees};
+use crate::workspace::git::trees::{self, Delta};
 use crate::workspace::outlook::{self, First};
 use crate::workspace::worktree::sparse;
 use crate::workspace::{Workspace, capture, disk, open};
@@ -96,8 +97,8 @@ fn bring_in(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Resul
 /// Of a file that git cannot merge, such as an image, the merge has only the user's version. This puts the agent's in
 /// its place, which would otherwise be in no commit that the agent can name.
 fn with_own_unmergeable(git: &Git, merged: &Merged, users: &str, agents: &str) -> Result<String> {
-    let has_markers: HashSet<_> =
-        trees::deltas(git, users, &merged.tree)?.into_iter().map(|delta| delta.path).collect();
+    let changed = trees::deltas(git, users, &merged.tree)?.into_iter().filter(Delta::changes_content);
+    let has_markers: HashSet<_> = changed.map(|delta| delta.path).collect();
     let mut own = trees::deltas(git, users, agents)?;
     own.retain(|delta| delta.new.is_some() && merged.conflicts.contains(&delta.path));
     own.retain(|delta| delta.old.is_some() && !delta.is_submodule() && !has_markers.contains(&delta.path));

@@ -159,6 +159,15 @@ fn a_resolve_shows_the_agent_its_binary_file_and_a_conflict_outside_the_cone() {
 }
 
 #[test]
+fn a_resolve_leaves_the_agent_its_binary_file_whose_mode_it_has_changed_too() {
+    let project = Project::new("printf '1\\0' > program");
+    let (agent, _) = project.finish(Head, "printf 'agent\\0' > program; chmod +x program");
+    project.user("printf 'user\\0' > program");
+    resolve(&agent).unwrap();
+    assert_eq!(project.in_worktree(&agent, "test -x program; cat program"), "agent\0");
+}
+
+#[test]
 fn a_result_promises_no_apply_that_would_be_refused() {
     let project = Project::new("echo 1 > a");
     project.user("git update-index --assume-unchanged a; echo hidden >> a");

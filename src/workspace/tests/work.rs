@@ -154,6 +154,14 @@ fn changes_that_cannot_be_read_are_an_error_and_land_later() {
 }
 
 #[test]
+fn a_new_mode_does_not_hide_that_a_merge_driver_has_dropped_an_edit() {
+    let project = Project::new("echo 1 > script; echo '* merge=ours' > .gitattributes");
+    let (agent, _) = project.finish(Head, "echo agent >> script; chmod +x script");
+    project.user("git config merge.ours.driver true; echo user >> script");
+    assert_eq!(project.refused(&agent), Obstacle::Conflicts(paths(["script"])));
+}
+
+#[test]
 fn no_merge_driver_drops_an_edit_or_stops_an_undo() {
     let loud = "echo Merging %P; git merge-file --union %A %O %B";
     let drivers = [
