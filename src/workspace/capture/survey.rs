@@ -61,7 +61,8 @@ pub fn survey(workspace: &Workspace) -> Result<Survey> {
         edited.clear();
         for (path, head) in survey.set.heads.iter().filter(|(path, _)| resolving.contains_key(*path)) {
             let deltas = trees::deltas(&workspace.worktree.git_at(path), &resolving[path], head)?;
-            edited.extend(deltas.iter().map(|delta| disk::label(path, &delta.path)));
+            let rewritten = deltas.iter().filter(|delta| delta.changes_content());
+            edited.extend(rewritten.map(|delta| disk::label(path, &delta.path)));
         }
     }
     let is_unsettled = |file: &&PathBuf| !edited.contains(file) || strays::shows_conflict(&folder.join(file));

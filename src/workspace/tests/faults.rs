@@ -165,6 +165,12 @@ fn a_resolve_leaves_the_agent_its_binary_file_whose_mode_it_has_changed_too() {
     project.user("printf 'user\\0' > program");
     resolve(&agent).unwrap();
     assert_eq!(project.in_worktree(&agent, "test -x program; cat program"), "agent\0");
+
+    // Nor does a new mode settle the conflict.
+    project.open(&agent);
+    project.in_worktree(&agent, "chmod -x program");
+    close(&agent, RunEnd::CutShort).unwrap();
+    assert_eq!(project.refused(&agent), Obstacle::Unfinished(Unfinished::Conflicts(paths(["program"]))));
 }
 
 #[test]
