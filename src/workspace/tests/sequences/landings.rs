@@ -78,7 +78,7 @@ impl Sequence {
 
     fn assert_merged(&self, work: &Work, before: &Files, after: &Files, named: &[PathBuf]) {
         let (before, after) = (only_files(before.clone()), only_files(after.clone()));
-        let removed = &work.seen - &lines(&work.files);
+        let removed = &work.seen - &(&lines(&work.files) - &work.given_twice);
         // Where git leaves pointers, the agent can delete a file without having seen its lines.
         let has_pointers = self.project.path.with_file_name(".gitconfig");
         let has_pointers = std::fs::read_to_string(has_pointers).unwrap().contains("--skip");

@@ -27,6 +27,12 @@ fn lines(files: &Files) -> Lines {
     all.map(git::line).filter(is_followed).collect()
 }
 
+fn lines_in_two_files(files: &Files) -> Lines {
+    let mut met = Lines::new();
+    let all = files.iter().flat_map(|(path, file)| lines(&[(path.clone(), file.clone())].into()));
+    all.filter(|line| !met.insert(line.clone())).collect()
+}
+
 /// What an agent has done since its worktree was last made afresh.
 #[derive(Clone, Default)]
 struct Work {
@@ -34,6 +40,8 @@ struct Work {
     given: Lines,
     seen: Lines,
     files: Files,
+    /// With `core.ignoreStat`, a file that the user has moved is given under both names. Its lines cannot be followed.
+    given_twice: Lines,
     /// Lines of the first commit that the agent has deleted, and the files that its edits have changed.
     deleted: Lines,
     edited: BTreeSet<PathBuf>,

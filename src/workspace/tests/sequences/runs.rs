@@ -63,7 +63,10 @@ impl Sequence {
                 assert_has_own_files(&work, &files);
                 Work { seen: &work.seen | &lines(&files), files, ..work }
             }
-            None => Work { given: lines(&files), seen: lines(&files), files, ..Work::default() },
+            None => {
+                let (given, given_twice) = (lines(&files), lines_in_two_files(&files));
+                Work { seen: given.clone(), given, given_twice, files, ..Work::default() }
+            }
         }
     }
 
