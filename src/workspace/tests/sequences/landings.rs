@@ -159,7 +159,7 @@ impl Sequence {
         }
         let base = record(&self.workers[who].agent).current_set().unwrap().pairs[Path::new("")].base.clone();
         self.user(&format!(
-            "git rebase --quit || :; git gc -q --prune=now
+            "git rebase --quit || :; git gc -q --prune=now; rm -f .gitattributes
             rm -rf ./* \"$(git rev-parse --git-path index)\" \"$(git rev-parse --git-path info/sparse-checkout)\"
             git -c core.ignoreStat=false checkout -qf --detach {base}; git clean -qffdx"
         ));
