@@ -84,6 +84,8 @@ impl Sequence {
         let has_pointers = std::fs::read_to_string(has_pointers).unwrap().contains("--skip");
         let mut users = before.clone();
         users.retain(|path, _| !has_pointers || !named.contains(path));
+        // So it can in a sparse checkout, by making a file in the place of a folder that is left out.
+        users.retain(|path, _| !(self.is_sparse && work.files.contains_key(path.parent().unwrap())));
         assert_eq!(&(&lines(&users) - &removed) - &lines(&after), Lines::new(), "The user has lost these");
         assert!(!lines(&after).contains("by-check"));
         for (path, file) in work.own_files().into_iter().filter(|(path, _)| !before.contains_key(path)) {

@@ -67,6 +67,7 @@ struct Sequence {
     /// All that the user's files have ever had.
     users_lines: Lines,
     keeps_deleted_lines: bool,
+    is_sparse: bool,
 }
 
 impl Sequence {
@@ -84,7 +85,7 @@ impl Sequence {
         };
         let (workers, state) = (vec![worker(), worker()], project.state());
         let (users_lines, keeps_deleted_lines) = (&first_lines | &lines(&state.files), first.contains("union"));
-        Sequence { dice, project, workers, state, users_lines, keeps_deleted_lines }
+        Sequence { dice, project, workers, state, users_lines, keeps_deleted_lines, is_sparse: then.contains("sparse") }
     }
 
     fn play(&mut self) {
