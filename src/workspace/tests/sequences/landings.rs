@@ -113,8 +113,8 @@ impl Sequence {
         println!("undo {}: {landing:?}", self.workers[who].agent.name);
         let landed = self.workers[who].landed.as_ref().unwrap();
         let is_untouched = landed.after == self.state.files;
-        let commit = match landing {
-            Ok(Landing::Undone { commit, branch_error: None, .. }) => commit,
+        let (files, commit) = match landing {
+            Ok(Landing::Undone { files, commit, branch_error: None, .. }) => (files, commit),
             Ok(Landing::UndoBlocked(_)) if !is_untouched || landed.changes_attributes => {
                 return self.assert_untouched();
             }
@@ -130,7 +130,10 @@ impl Sequence {
         let brought = &lines(&landed.after) - &lines(&landed.before);
         assert_eq!(&(&had - &brought) - &has, Lines::new(), "The user has lost these");
         if commit.is_none() {
-            assert_eq!(&brought & &has, Lines::new(), "These were not taken out");
+            // A copy that the user has made under another name is theirs.
+            let mut written = self.state.files.clone();
+            written.retain(|path, _| files.contains(path) || landed.before.get(path) != landed.after.get(path));
+            assert_eq!(&brought & &lines(&written), Lines::new(), "These were not taken out");
             if is_untouched {
                 assert_same_files(&only_files(self.state.files.clone()), &only_files(landed.before));
             }
