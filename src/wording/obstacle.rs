@@ -197,7 +197,8 @@ pub fn task(obstacle: &Obstacle, conflicts: &[PathBuf]) -> String {
             "Settle the conflicts in {}. The user's files have changed since you began, and are now merged into your \
              worktree. Between conflict markers, the user's lines come first and yours second. Keep what both sides \
              meant, and remove every marker. A file with no markers is your version of a binary one, or one side has \
-             deleted or moved it: `git show HEAD:<path>` gives the user's. No git command is needed to finish.",
+             deleted or moved it: `git show HEAD:<path>` gives the user's, and `git show HEAD^:<path>` yours from \
+             before. No git command is needed to finish.",
             all(conflicts)
         )
     });

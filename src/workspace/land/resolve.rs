@@ -95,7 +95,7 @@ fn bring_in(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Resul
 }
 
 /// Of a file that git cannot merge, such as an image, the merge has only the user's version. This puts the agent's in
-/// its place, which would otherwise be in no commit that the agent can name.
+/// its place, so that its work stays in its files.
 fn with_own_unmergeable(git: &Git, merged: &Merged, users: &str, agents: &str) -> Result<String> {
     let changed = trees::deltas(git, users, &merged.tree)?.into_iter().filter(Delta::changes_content);
     let has_markers: HashSet<_> = changed.map(|delta| delta.path).collect();

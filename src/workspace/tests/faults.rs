@@ -159,6 +159,15 @@ fn a_resolve_shows_the_agent_its_binary_file_and_a_conflict_outside_the_cone() {
 }
 
 #[test]
+fn the_agent_can_name_its_binary_file_that_a_rename_of_the_user_has_covered() {
+    let project = Project::new("seq 9 > text");
+    let (agent, _) = project.finish(Head, "echo agent >> text; printf 'agent\\0' > image");
+    project.user("mv text image");
+    resolve(&agent).unwrap();
+    assert_eq!(project.in_worktree(&agent, "git show HEAD^:image"), "agent\0");
+}
+
+#[test]
 fn a_resolve_leaves_the_agent_its_binary_file_whose_mode_it_has_changed_too() {
     let project = Project::new("printf '1\\0' > program");
     let (agent, _) = project.finish(Head, "printf 'agent\\0' > program; chmod +x program");

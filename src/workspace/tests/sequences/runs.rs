@@ -114,8 +114,13 @@ impl Sequence {
         worker.is_waiting = true;
         if matches!(obstacle, Obstacle::Conflicts(_)) {
             let work = worker.work.as_mut().unwrap();
+            let mut earlier = work.own_files();
             let own = work.own.clone();
             work.look(&agent);
+            // Where the user's rename has put one file of the agent's on another, a binary one is only in `HEAD^`.
+            earlier.retain(|path, (_, bytes)| bytes.contains(&0) && conflicts.contains(path));
+            earlier.retain(|path, _| work.own_files().contains_key(path));
+            let own = &own - &lines(&earlier);
             assert_eq!(&own - &work.own, Lines::new(), "The resolve has lost these");
             work.seen.extend(lines(&self.state.files));
             work.deleted.clear();
