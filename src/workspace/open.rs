@@ -4,7 +4,7 @@ use super::capture::{self, absorb};
 use super::copies::Copies;
 use super::git::checkout::Snapshot;
 use super::git::{TOP, trees};
-use super::worktree::{git_folder, make, teardown};
+use super::worktree::{git_folder, make, sparse, teardown};
 use super::{Workspace, disk, journal, remove};
 use crate::model::{Agent, AgentAddress, ChangesState, Commits, Pair, Stage, WorkspaceNote, WorktreeFrom};
 use crate::os::{files, wall_clock};
@@ -72,7 +72,11 @@ fn make_anew(workspace: &mut Workspace) -> Result<Vec<WorkspaceNote>> {
         notes.push(WorkspaceNote::NotBrought { path, error });
     }
     for (path, pair) in waiting.iter().flat_map(|set| &set.pairs) {
-        for delta in trees::deltas(&workspace.user().at(path), &pair.base, &pair.tip)? {
+        let user = workspace.user().at(path);
+        let deltas = trees::deltas(&user, &pair.base, &pair.tip)?;
+        let changed: Vec<_> = deltas.iter().map(|delta| delta.path.clone()).collect();
+        sparse::reveal(&user, &workspace.worktree.git_at(path), &pair.tip, &changed)?;
+        for delta in deltas {
             let (label, file) = (disk::label(path, &delta.path), workspace.worktree.path.join(path).join(&delta.path));
             delta.new.iter().try_for_each(|entry| Copies::of_work(workspace).restore(&label, entry, &file))?;
         }

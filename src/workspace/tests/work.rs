@@ -272,6 +272,17 @@ fn work_outside_a_sparse_checkout_stays_in_sight_through_a_check_and_a_resolve()
 }
 
 #[test]
+fn a_worktree_that_is_made_again_shows_work_outside_a_sparse_checkout_while_the_user_tries_it() {
+    let project = Project::new("mkdir in; echo 1 > in/a");
+    project.user("git sparse-checkout set --cone in");
+    let (agent, _) = project.finish(Head, "mkdir out; echo agent > out/new");
+    project.user(&format!("git checkout -q {}", record(&agent).branch));
+    disk::remove_folder(&agent.worktree_path()).unwrap();
+    project.open(&agent);
+    assert_eq!(project.in_worktree(&agent, "cat out/new"), "agent\n");
+}
+
+#[test]
 fn a_check_may_switch_to_a_commit_with_a_folder_in_the_place_of_a_file_outside_a_sparse_checkout() {
     let mut project = Project::new("echo 1 > file; mkdir in; echo 1 > in/a");
     project.user("git checkout -qb other; rm file; mkdir file; echo 1 > file/in; git add -A; git commit -qm other");
