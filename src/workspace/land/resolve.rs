@@ -6,10 +6,10 @@ use crate::model::{Agent, ChangeSet, ChangesState, Commits, Landing, Obstacle, P
 use crate::os::job::Job;
 use crate::os::wall_clock;
 use crate::workspace::copies::Copies;
-use crate::workspace::git::Git;
 use crate::workspace::git::checkout::{self, Snapshot};
 use crate::workspace::git::merge::{self, Merged};
 use crate::workspace::git::trees::{self, Delta};
+use crate::workspace::git::{Git, snapshot};
 use crate::workspace::outlook::{self, First};
 use crate::workspace::worktree::sparse;
 use crate::workspace::{Workspace, capture, disk, open};
@@ -88,6 +88,10 @@ fn bring_in(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Resul
             delta.new.iter().try_for_each(|entry| Copies::of_work(workspace).restore(&label, entry, &file))?;
         }
         git.bytes(&["reset", "--quiet", "--soft", &start])?;
+        // The user's attributes may make git read a file differently, which must not look like the agent's edit.
+        let as_read = snapshot::status(&git)?.commit(&git, "The merge, as git reads it")?;
+        workspace.keep(path, &[&as_read])?;
+        workspace.record.resolving.get_or_insert_default().insert(path.clone(), as_read);
         workspace.record.starts.insert(path.clone(), start);
         workspace.save()?;
     }

@@ -208,3 +208,18 @@ fn shallow_partial_and_sha256_repositories_work() {
         undone(&agent);
     }
 }
+
+#[test]
+fn attributes_that_a_resolve_brings_in_do_not_settle_a_conflict() {
+    if !has_program("git-lfs") {
+        return;
+    }
+    let project = Project::new(r"git lfs install; printf '1\0' > p.png");
+    let (agent, _) = project.finish(Head, r"printf 'agent\0' > p.png");
+    project.user(r"git lfs track '*.png'; printf 'user\0' > p.png");
+    resolve(&agent).unwrap();
+    assert_eq!(project.refused(&agent), Obstacle::Unfinished(crate::model::Unfinished::Conflicts(paths(["p.png"]))));
+    project.open(&agent);
+    close(&agent, RunEnd::CutShort).unwrap();
+    assert!(matches!(project.refused(&agent), Obstacle::Unfinished(_)));
+}
