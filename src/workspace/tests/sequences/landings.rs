@@ -47,7 +47,8 @@ impl Sequence {
             expected.files = after.files.clone();
         }
         if target == Target::Files {
-            assert_eq!(&work.own - &lines(&after.files), Lines::new(), "These did not land");
+            let left_out = if self.is_sparse { self.lines_in("HEAD") } else { Lines::new() };
+            assert_eq!(&(&work.own - &left_out) - &lines(&after.files), Lines::new(), "These did not land");
             // Somebody else may have moved them over another file, which git does not see as a rename.
             let mut edited = after.files.clone();
             edited.retain(|path, _| work.edited.contains(path) || files.contains(path));
