@@ -3,7 +3,7 @@
 //! Git's own merge comes first, without the user's merge drivers: one can drop a side and still report success. A
 //! driver only has a say where that merge conflicts.
 
-use super::trees::{self, Delta};
+use super::trees::{self, Delta, Entry};
 use super::{Git, fields, line, path_list};
 use crate::model::Pair;
 use crate::os::files;
@@ -16,10 +16,13 @@ use std::path::PathBuf;
 /// The first with `merge-tree --write-tree`.
 const OLDEST_GIT: (u32, u32) = (2, 38);
 
+#[derive(Default)]
 pub struct Merged {
     /// With markers in the files that conflict.
     pub tree: String,
     pub conflicts: Vec<PathBuf>,
+    /// Where both sides have a version of such a file, after renames: the version of the changes.
+    pub contested: HashMap<PathBuf, Entry>,
     /// The files whose lines had to be merged.
     pub combined: Vec<PathBuf>,
 }
@@ -73,7 +76,7 @@ pub fn merge(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
 /// For taking changes back, which no driver knows how to do.
 pub fn without_drivers(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
     if pair.base == onto {
-        return Ok(Merged { tree: trees::tree_of(&pair.tip), conflicts: Vec::new(), combined: Vec::new() });
+        return Ok(Merged { tree: trees::tree_of(&pair.tip), ..Merged::default() });
     }
     // Only a git folder's own attributes overrule all others, so the merge gets a git folder with nothing else in it.
     let plain = files::private_temp_folder()?;
@@ -105,7 +108,7 @@ fn run(git: &Git, plain_folder: Option<PathBuf>, pair: &Pair, onto: &str) -> Res
         let settings = ["-c", "merge.directoryRenames=conflict", "-c", "merge.default=text"];
         // That would run filters, which may need keys that a plain folder lacks.
         let call = merging.call(&settings).args(["-c", "merge.renormalize=false"]);
-        let call = call.args(["merge-tree", "--write-tree", "-z", "--name-only", "--messages"]);
+        let call = call.args(["merge-tree", "--write-tree", "-z", "--messages"]);
         let call = call.env("GIT_OBJECT_DIRECTORY", common.join("objects"));
         call.env("GIT_SHALLOW_FILE", common.join("shallow")).args(sides).answer()
     };
@@ -127,7 +130,19 @@ fn parse(output: &[u8], id_length: usize, is_clean: bool) -> Option<Merged> {
         end.iter().all(u8::is_ascii_hexdigit).then(|| line(end))
     };
     let tree = fields.find_map(id_at_end)?;
-    let mut conflicts: BTreeSet<_> = fields.by_ref().take_while(|path| !path.is_empty()).map(disk::path_of).collect();
+    let (mut conflicts, mut ours, mut contested) = (BTreeSet::new(), BTreeSet::new(), HashMap::new());
+    for version in fields.by_ref().take_while(|version| !version.is_empty()) {
+        let (facts, name) = version.split_at(version.iter().position(|&byte| byte == b'\t')?);
+        let path = disk::path_of(&name[1..]);
+        match line(facts).split(' ').collect::<Vec<_>>()[..] {
+            [_, _, "2"] => drop(ours.insert(path.clone())),
+            [mode, id, "3"] if ours.contains(&path) => {
+                contested.insert(path.clone(), Entry { mode: mode.into(), id: id.into() });
+            }
+            _ => {}
+        }
+        conflicts.insert(path);
+    }
     // Git also has messages for conflicts that it went on to settle.
     let (is_in_messages, mut combined) = (conflicts.is_empty() && !is_clean, Vec::new());
     while let Some(count) = fields.next().and_then(|count| line(count).parse().ok()) {
@@ -139,7 +154,7 @@ fn parse(output: &[u8], id_length: usize, is_clean: bool) -> Option<Merged> {
             _ => {}
         }
     }
-    Some(Merged { tree, conflicts: conflicts.into_iter().collect(), combined })
+    Some(Merged { tree, conflicts: conflicts.into_iter().collect(), contested, combined })
 }
 
 /// Where a folder has taken a file's place, a merge moves the file to `<name>~<commit>`.

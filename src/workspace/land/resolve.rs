@@ -72,7 +72,7 @@ fn bring_in(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Resul
         let unchanged = Pair { base: head.clone(), tip: head.clone() };
         let merged = merge::merge(&git, set.pairs.get(path).unwrap_or(&unchanged), present)?;
         let start = trees::commit(&git, &trees::tree_of(present), &[head, present], "Bring in the user's files")?;
-        let files = with_own_unmergeable(&git, &merged, present, head)?;
+        let files = with_own_unmergeable(&git, &merged, present)?;
         let written = trees::commit(&git, &files, &[&start], "The merge, as the agent gets it")?;
         workspace.keep(path, &[&start, &written])?;
 
@@ -100,11 +100,12 @@ fn bring_in(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Resul
 
 /// Of a file that git cannot merge, such as an image, the merge has only the user's version. This puts the agent's in
 /// its place, so that its work stays in its files.
-fn with_own_unmergeable(git: &Git, merged: &Merged, users: &str, agents: &str) -> Result<String> {
+fn with_own_unmergeable(git: &Git, merged: &Merged, users: &str) -> Result<String> {
     let changed = trees::deltas(git, users, &merged.tree)?.into_iter().filter(Delta::changes_content);
     let has_markers: HashSet<_> = changed.map(|delta| delta.path).collect();
-    let mut own = trees::deltas(git, users, agents)?;
-    own.retain(|delta| delta.new.is_some() && merged.conflicts.contains(&delta.path));
-    own.retain(|delta| delta.old.is_some() && !delta.is_submodule() && !has_markers.contains(&delta.path));
-    trees::edit(git, &merged.tree, &own.iter().map(|delta| (&*delta.path, delta.new.as_ref())).collect::<Vec<_>>())
+    let unmerged = merged.conflicts.iter().filter(|path| !has_markers.contains(*path));
+    let own = unmerged.filter_map(|path| Some((path.as_path(), merged.contested.get(path)?)));
+    let entries: Vec<_> =
+        own.filter(|(_, own)| own.mode != trees::SUBMODULE).map(|(path, own)| (path, Some(own))).collect();
+    trees::edit(git, &merged.tree, &entries)
 }

@@ -159,6 +159,15 @@ fn a_resolve_shows_the_agent_its_binary_file_and_a_conflict_outside_the_cone() {
 }
 
 #[test]
+fn a_resolve_leaves_the_agent_its_binary_file_under_the_name_that_the_user_has_given_it() {
+    let project = Project::new("(printf '\\0'; seq 99) > old");
+    let (agent, _) = project.finish(Head, "echo agent >> old");
+    project.user("mv old new; echo user >> new");
+    resolve(&agent).unwrap();
+    assert_eq!(project.in_worktree(&agent, "tail -n 1 new"), "agent\n");
+}
+
+#[test]
 fn the_agent_can_name_its_binary_file_that_a_rename_of_the_user_has_covered() {
     let project = Project::new("seq 9 > text");
     let (agent, _) = project.finish(Head, "echo agent >> text; printf 'agent\\0' > image");
