@@ -86,7 +86,23 @@ pub fn without_drivers(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
     write("HEAD", "ref: refs/heads/none\n")?;
     write("info/attributes", "* !merge !conflict-marker-size\n")?;
     write("config", &config_for(onto, &git.common_folder().join("config").to_string_lossy()))?;
-    run(git, Some(plain.path().to_owned()), pair, onto)
+    run(git, Some(plain.path().to_owned()), &with_shared_files_in_base(git, pair, onto)?, onto)
+}
+
+/// If both sides have added the same file, and git takes it for a rename on one of them, it drops what the other has
+/// under the old name, and reports no conflict. A file that is in the base is no rename.
+fn with_shared_files_in_base(git: &Git, pair: &Pair, onto: &str) -> Result<Pair> {
+    let mut added = trees::deltas(git, &pair.base, &pair.tip)?;
+    added.retain(|delta| delta.old.is_none());
+    if !added.is_empty() {
+        let differing: BTreeSet<_> = trees::deltas(git, onto, &pair.tip)?.into_iter().map(|delta| delta.path).collect();
+        added.retain(|delta| !differing.contains(&delta.path));
+    }
+    if added.is_empty() {
+        return Ok(pair.clone());
+    }
+    let tree = trees::edit(git, &pair.base, &added.iter().map(Delta::forwards).collect::<Vec<_>>())?;
+    Ok(Pair { base: trees::commit(git, &tree, &[], "The base of a merge")?, tip: pair.tip.clone() })
 }
 
 /// The start of the configuration of a git folder that follows the one in `included`. `id` is any of its objects'.

@@ -154,6 +154,17 @@ fn changes_that_cannot_be_read_are_an_error_and_land_later() {
 }
 
 #[test]
+fn a_new_file_under_the_old_name_of_one_that_both_have_moved_is_not_dropped() {
+    let (moves, leaves_stub) = ("mv old new", "mv old new; echo stub > old");
+    for (agents, users) in [(moves, leaves_stub), (leaves_stub, moves)] {
+        let project = Project::new("seq 99 > old");
+        let (agent, _) = project.finish(Head, agents);
+        project.user(users);
+        assert_eq!(project.refused(&agent), Obstacle::Conflicts(paths(["old"])), "{agents}");
+    }
+}
+
+#[test]
 fn a_new_mode_does_not_hide_that_a_merge_driver_has_dropped_an_edit() {
     let project = Project::new("echo 1 > script; echo '* merge=ours' > .gitattributes");
     let (agent, _) = project.finish(Head, "echo agent >> script; chmod +x script");
