@@ -3,7 +3,8 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: [mode === "soak" ? "tests/soak/*.test.ts" : "tests/*.test.ts"],
+    // `--mode slow` and `--mode soak` run the folder of that name.
+    include: [mode === "test" ? "tests/*.test.ts" : `tests/${mode}/*.test.ts`],
     globalSetup: "tests/support/bundle.ts",
     // So that one Pi can serve the tests of many files.
     isolate: false,

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { beforeAll, expect, test } from "vitest";
-import { REPOSITORY } from "../scripts/scratch-home.ts";
-import { bash, expectOnce, gate, start, textOf } from "./support/index.ts";
+import { REPOSITORY } from "../../scripts/scratch-home.ts";
+import { bash, expectOnce, gate, start, textOf } from "../support/index.ts";
 
 const PI = "@earendil-works/pi-coding-agent";
 

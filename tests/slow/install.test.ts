@@ -5,8 +5,8 @@ import { createServer } from "node:http";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
-import { BINARY, bash, expectOnce, gate, newWorld, RpcPi, until } from "./support/index.ts";
+import { PI_SCRIPT, REPOSITORY } from "../../scripts/scratch-home.ts";
+import { BINARY, bash, expectOnce, gate, newWorld, RpcPi, until } from "../support/index.ts";
 
 const BUILDS = { timeout: 900_000 };
 const PLATFORM_PACKAGE = `pi-offshoot-${process.platform}-${process.arch}`;
