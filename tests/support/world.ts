@@ -147,6 +147,13 @@ export class World {
     return file;
   }
 
+  /** A path outside the worktree that a confined command may write to, since it lies among the caches. */
+  marker(name) {
+    const folder = join(this.root, ".cache/markers");
+    mkdirSync(folder, { recursive: true });
+    return join(folder, name);
+  }
+
   configure(config) {
     return this.write(join(this.home, "config.json"), config);
   }
