@@ -1,6 +1,6 @@
 //! An agent's change sets, and what has become of them. Paths are relative to the repository.
 
-use super::{Check, Millis};
+use super::{Check, CommitId, Millis, TreeId};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,13 +9,13 @@ use std::path::PathBuf;
 pub type ByRepository<T> = BTreeMap<PathBuf, T>;
 
 /// A whole checkout at one moment: a commit for the repository, and one for each submodule.
-pub type Commits = ByRepository<String>;
+pub type Commits = ByRepository<CommitId>;
 
 /// Two commits, which stand for the difference between them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pair {
-    pub base: String,
-    pub tip: String,
+    pub base: CommitId,
+    pub tip: CommitId,
 }
 
 impl Pair {
@@ -33,7 +33,7 @@ pub struct ChangeSet {
     /// Only the repositories that changed.
     pub pairs: ByRepository<Pair>,
     /// The tree of each pair's tip.
-    pub trees: ByRepository<String>,
+    pub trees: ByRepository<TreeId>,
     /// The commits from which the worktree can be made again, and those after which its work began.
     pub heads: Commits,
     pub starts: Commits,
@@ -81,7 +81,7 @@ impl ChangeSet {
         self.with(|pair| &pair.tip)
     }
 
-    fn with(&self, side: fn(&Pair) -> &String) -> Commits {
+    fn with(&self, side: fn(&Pair) -> &CommitId) -> Commits {
         let changed = self.pairs.iter().map(|(path, pair)| (path.clone(), side(pair).clone()));
         self.heads.clone().into_iter().chain(changed).collect()
     }
@@ -101,7 +101,7 @@ pub struct ChangedFile {
 pub struct SideWork {
     /// Absent for a stash entry.
     pub branch: Option<String>,
-    pub commit: String,
+    pub commit: CommitId,
 }
 
 /// Why changes are neither committed to the branch nor applied.
@@ -130,7 +130,7 @@ pub struct WorkspaceRecord {
     /// Whether the branch holds uncommitted files of the user's or of a set-up, which rules out `git merge`.
     pub holds_uncommitted: bool,
     /// The trees of the other agent's change set that it is built on.
-    pub built_on: Option<ByRepository<String>>,
+    pub built_on: Option<ByRepository<TreeId>>,
     /// Files that were seen with a conflict, and are searched for its markers from then on.
     pub conflicts: Vec<PathBuf>,
     /// The files as a `resolve` wrote them, until a run has finished. Not every conflict has markers.
@@ -209,13 +209,13 @@ pub struct Current {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BeforeCheck {
     pub branch: Option<String>,
-    pub head: String,
-    pub files: String,
+    pub head: CommitId,
+    pub files: CommitId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TreeVerdict {
-    pub trees: ByRepository<String>,
+    pub trees: ByRepository<TreeId>,
     pub check: Check,
 }
 
@@ -376,7 +376,7 @@ pub struct ChangesBrief {
     pub size: Option<ChangesSize>,
     /// The commit that landed them.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     /// Where applied changes went, and without which files.
     #[serde(skip)]
     pub target: Target,

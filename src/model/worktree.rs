@@ -1,7 +1,7 @@
 //! An agent's worktree: how it is planned, and what receipts and results say of it. Paths are relative to the
 //! repository, unless they say otherwise.
 
-use super::{AgentId, ChangedFile, ChangesSize, Check, Obstacle, Pair, SideWork};
+use super::{AgentId, ChangedFile, ChangesSize, Check, CommitId, Obstacle, Pair, SideWork};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -21,7 +21,7 @@ pub struct WorktreePlan {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
     /// The parent's HEAD when the agent was spawned.
-    pub head: String,
+    pub head: CommitId,
     #[serde(default)]
     pub from: WorktreeFrom,
     /// The agent whose waiting changes it starts with.

@@ -2,8 +2,8 @@
 
 use super::WORKTREE_BASE;
 use crate::model::{
-    Agent, Applied, ByRepository, Caveat, ChangeSet, ChangesBrief, ChangesState, Check, Current, FORMAT, Millis,
-    Obstacle, Pair, Proof, Stage, Target, TreeVerdict, WorkspaceRecord, WorktreePlan,
+    Agent, Applied, ByRepository, Caveat, ChangeSet, ChangesBrief, ChangesState, Check, CommitId, Current, FORMAT,
+    Millis, Obstacle, Pair, Proof, Stage, Target, TreeId, TreeVerdict, WorkspaceRecord, WorktreePlan,
 };
 use crate::os::files;
 use anyhow::{Context, Result, ensure};
@@ -43,9 +43,9 @@ fn without_file(agent: &Agent, plan: &WorktreePlan) -> Result<WorkspaceRecord> {
     let new = WorkspaceRecord { format: FORMAT, branch: plan.branch.clone(), ..WorkspaceRecord::default() };
     let has_worktree = agent.worktree_path().exists();
     // A worktree with neither file is not taken for one that is half made, which would be deleted.
-    let base = text_of(&agent.folder.join(WORKTREE_BASE))?.or_else(|| has_worktree.then(|| plan.head.clone()));
+    let base = text_of(&agent.folder.join(WORKTREE_BASE))?.or_else(|| has_worktree.then(|| plan.head.to_string()));
     let Some(base) = base else { return Ok(new) };
-    let starts = [(PathBuf::new(), base.trim().to_owned())].into();
+    let starts = [(PathBuf::new(), CommitId::new(base.trim()))].into();
     Ok(WorkspaceRecord { format: 1, starts, stage: Stage::Ready(0), is_uncaptured: has_worktree, ..new })
 }
 
@@ -63,7 +63,7 @@ fn from_format_2(mut stored: Value, agent: &Agent) -> serde_json::Result<Workspa
     #[serde(rename_all = "camelCase")]
     struct Checked {
         has_passed: bool,
-        trees: ByRepository<String>,
+        trees: ByRepository<TreeId>,
     }
     let mut take = |key| stored.get_mut(key).map(Value::take).unwrap_or_default();
     let changes: Option<Changes> = serde_json::from_value(take("changes"))?;

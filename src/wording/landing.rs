@@ -61,7 +61,7 @@ fn entry(agent: &Agent, landing: &Landing, reader: Reader) -> LandedAgent {
         result: result.into(),
         reason,
         files,
-        commit,
+        commit: commit.map(|commit| commit.to_string()),
         check,
         message,
     }

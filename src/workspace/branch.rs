@@ -3,11 +3,12 @@
 
 use super::Workspace;
 use super::git::{TOP, trees};
+use crate::model::CommitId;
 use anyhow::Result;
 use std::fs::File;
 use std::path::Path;
 
-pub fn tip(workspace: &Workspace) -> Result<Option<String>> {
+pub fn tip(workspace: &Workspace) -> Result<Option<CommitId>> {
     workspace.user().commit_of(&format!("refs/heads/{}", workspace.record.branch))
 }
 
@@ -17,12 +18,12 @@ fn take_turn(workspace: &Workspace) -> Result<File> {
 }
 
 /// False for a commit of the user's: Offshoot only points the branch at those that it has pinned.
-pub fn is_published(workspace: &Workspace, tip: &str) -> Result<bool> {
+pub fn is_published(workspace: &Workspace, tip: &CommitId) -> Result<bool> {
     Ok(!workspace.user().bytes(&["for-each-ref", "--count=1", &workspace.refs(), "--points-at", tip])?.is_empty())
 }
 
 /// `commit` has been pinned.
-pub fn publish(workspace: &mut Workspace, commit: &str) -> Result<()> {
+pub fn publish(workspace: &mut Workspace, commit: &CommitId) -> Result<()> {
     let (user, old) = (workspace.user().clone(), tip(workspace)?);
     if let Some(old) = &old
         && (old == commit || !is_published(workspace, old)?)
@@ -45,7 +46,7 @@ pub fn without_folder(branch: &str) -> String {
 }
 
 /// Whether all of its commits are in the current change set, or are the user's.
-pub fn has_nothing_else(workspace: &Workspace, tip: &str) -> Result<bool> {
+pub fn has_nothing_else(workspace: &Workspace, tip: &CommitId) -> Result<bool> {
     let (record, top) = (&workspace.record, Path::new(TOP));
     let mut known = record.history.iter().flat_map(|set| set.heads.get(top).into_iter().chain(set.starts.get(top)));
     if known.any(|commit| commit == tip) {

@@ -77,7 +77,7 @@ fn summarise(workspace: &mut Workspace, set: &ChangeSet, ignored: Vec<PathBuf>) 
     } else if branch::tip(workspace)? == head {
         Some(record.branch.clone())
     } else {
-        head
+        head.map(|head| head.to_string())
     };
     let unproven = outlook::unproven(workspace, set).filter(|_| preview == Preview::Clean);
     Ok(Summary {

@@ -21,7 +21,7 @@ pub mod worktree;
 
 pub use load::has_moved_to;
 
-use crate::model::{Agent, WorkspaceRecord, WorktreePlan};
+use crate::model::{Agent, CommitId, WorkspaceRecord, WorktreePlan};
 use crate::store;
 use anyhow::Result;
 use git::Git;
@@ -52,20 +52,20 @@ impl Workspace {
     }
 
     /// Keeps commits of the user's repository at `path` from git's garbage collection, until the agent expires.
-    fn pin(&self, path: &Path, commits: &[&str]) -> Result<()> {
+    fn pin(&self, path: &Path, commits: &[&CommitId]) -> Result<()> {
         Workspace::pin_all(&self.user().at(path), commits.iter().map(|commit| (self, *commit)))
     }
 
-    fn pin_all<'a>(user: &Git, commits: impl IntoIterator<Item = (&'a Workspace, &'a str)>) -> Result<()> {
+    fn pin_all<'a>(user: &Git, commits: impl IntoIterator<Item = (&'a Workspace, &'a CommitId)>) -> Result<()> {
         let update =
-            |(workspace, commit): (&Workspace, &str)| format!("update {}{commit} {commit}\n", workspace.refs());
+            |(workspace, commit): (&Workspace, &CommitId)| format!("update {}{commit} {commit}\n", workspace.refs());
         let updates: std::collections::BTreeSet<_> = commits.into_iter().map(update).collect();
         user.feed(&["update-ref", "--stdin"], String::from_iter(updates).as_bytes()).map(drop)
     }
 
     /// The same for commits that were made in the worktree.
-    fn keep(&self, path: &Path, commits: &[&str]) -> Result<()> {
-        self.worktree.hand_over(path, commits, self.record.starts.get(path).map(String::as_str))?;
+    fn keep(&self, path: &Path, commits: &[&CommitId]) -> Result<()> {
+        self.worktree.hand_over(path, commits, self.record.starts.get(path))?;
         self.pin(path, commits)
     }
 }

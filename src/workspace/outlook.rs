@@ -5,7 +5,7 @@ use super::land::candidate;
 use super::worktree::git_folder;
 use super::{Workspace, open};
 use crate::model::{
-    Agent, AgentAddress, ChangeSet, ChangesState, Note, Obstacle, Pair, Preview, Unproven, WorkspaceNote,
+    Agent, AgentAddress, ChangeSet, ChangesState, CommitId, Note, Obstacle, Pair, Preview, Unproven, WorkspaceNote,
 };
 use crate::os::job::Job;
 use crate::store;
@@ -177,7 +177,7 @@ fn read_anew(agents: &mut [Agent], compares: bool, job: &Job) -> Result<()> {
         let is_merged = |workspace: &Workspace| {
             let set = workspace.record.waiting().filter(|set| set.pairs.keys().eq([Path::new(TOP)]));
             branch.as_ref().is_some_and(|branch| *branch != workspace.record.branch)
-                && set.and_then(|set| set.heads.get(Path::new(TOP))).is_some_and(|head| merged.contains(head))
+                && set.and_then(|set| set.heads.get(Path::new(TOP))).is_some_and(|head| merged.contains(&**head))
         };
         let open: Vec<_> = workspaces.iter().filter(|workspace| !is_merged(workspace)).collect();
         let mut edits = UserEdits::default();
@@ -222,7 +222,7 @@ pub fn unproven(workspace: &Workspace, set: &ChangeSet) -> Option<Unproven> {
 
 /// The user's files that may differ from a commit, by that commit. Most changes have none of them, and need no merge.
 #[derive(Default)]
-struct UserEdits(BTreeMap<String, BTreeSet<PathBuf>>);
+struct UserEdits(BTreeMap<CommitId, BTreeSet<PathBuf>>);
 
 impl UserEdits {
     fn touch(&mut self, user: &Git, set: &ChangeSet) -> Result<bool> {

@@ -1,7 +1,7 @@
 //! A check in the agent's own worktree. The work is captured before it runs, and the verdict is for those files.
 
 use super::{restore, store, test_files};
-use crate::model::{ByRepository, ChangeSet, Check, Commits, Stage, TreeVerdict};
+use crate::model::{ByRepository, ChangeSet, Check, Commits, Stage, TreeId, TreeVerdict};
 use crate::workspace::git::trees::Delta;
 use crate::workspace::git::{Git, checkout};
 use crate::workspace::worktree::output;
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 /// The files that a check judges.
 #[derive(Clone, Default, PartialEq)]
 pub struct Work {
-    pub trees: ByRepository<String>,
+    pub trees: ByRepository<TreeId>,
     pub files: Commits,
 }
 

@@ -2,7 +2,7 @@
 
 use super::survey::{self, Survey};
 use super::{hidden, restore};
-use crate::model::{ChangeSet, ChangesState, Current, Stage};
+use crate::model::{ChangeSet, ChangesState, CommitId, Current, Stage};
 use crate::os::wall_clock;
 use crate::workspace::copies::Copies;
 use crate::workspace::git::{Git, TOP, trees};
@@ -19,7 +19,7 @@ pub fn update(workspace: &mut Workspace) -> Result<Vec<PathBuf>> {
     if !workspace.worktree.exists() {
         rescue_commits(workspace)?;
         if let Some(set) = from_branch(workspace)? {
-            let commits = set.pairs.get(Path::new(TOP)).into_iter().flat_map(|pair| [&*pair.base, &pair.tip]);
+            let commits = set.pairs.get(Path::new(TOP)).into_iter().flat_map(|pair| [&pair.base, &pair.tip]);
             workspace.pin(Path::new(TOP), &commits.collect::<Vec<_>>())?;
             add(workspace, set);
         }
@@ -54,9 +54,9 @@ pub fn read_worktree(workspace: &mut Workspace) -> Result<Vec<PathBuf>> {
             secrets::check(&workspace.user().at(path), &workspace.worktree.git_at(path), deltas)?;
         }
         for (path, head) in &set.heads {
-            let mut commits = vec![head.as_str()];
-            commits.extend(set.pairs.get(path).into_iter().flat_map(|pair| [&*pair.base, &pair.tip]));
-            commits.extend(set.side_work.iter().map(|work| &*work.commit).filter(|_| path == Path::new(TOP)));
+            let mut commits = vec![head];
+            commits.extend(set.pairs.get(path).into_iter().flat_map(|pair| [&pair.base, &pair.tip]));
+            commits.extend(set.side_work.iter().map(|work| &work.commit).filter(|_| path == Path::new(TOP)));
             if commits.len() > 1 || workspace.record.starts.get(path) != Some(head) {
                 workspace.keep(path, &commits)?;
             }
@@ -142,7 +142,7 @@ pub fn from_branch(workspace: &Workspace) -> Result<Option<ChangeSet>> {
 }
 
 /// The branch stopped following the agent when the user committed to it, so it may lack the agent's later work.
-fn would_displace_work(workspace: &Workspace, tip: &str) -> Result<bool> {
+fn would_displace_work(workspace: &Workspace, tip: &CommitId) -> Result<bool> {
     let record = &workspace.record;
     let unapplied = record.current_set().filter(|_| record.state() != Some(ChangesState::Applied));
     let Some(head) = unapplied.and_then(|set| set.heads.get(Path::new(TOP))) else { return Ok(false) };

@@ -2,7 +2,7 @@
 
 use super::base::{Captured, base_of};
 use super::{side_work, strays};
-use crate::model::{ByRepository, ChangeSet, Pair, Unfinished};
+use crate::model::{ByRepository, ChangeSet, CommitId, Pair, Unfinished};
 use crate::workspace::git::snapshot::{self, Status};
 use crate::workspace::git::trees::{self, Delta, Entry};
 use crate::workspace::git::{Git, TOP, checkout};
@@ -19,7 +19,7 @@ pub struct Survey {
     /// The repositories whose work is on a branch that is not checked out.
     pub off_disk: Vec<PathBuf>,
     /// Where HEAD is behind the commit in `set.heads`, and is ours to move.
-    pub movable: ByRepository<String>,
+    pub movable: ByRepository<CommitId>,
     /// All that git ignores, in the worktree.
     pub ignored: Vec<PathBuf>,
     pub unmerged: Vec<PathBuf>,
@@ -79,13 +79,13 @@ pub fn survey(workspace: &Workspace) -> Result<Survey> {
 }
 
 /// For a branch whose worktree is gone.
-pub fn of_branch(workspace: &Workspace, head: &str) -> Result<ChangeSet> {
+pub fn of_branch(workspace: &Workspace, head: &CommitId) -> Result<ChangeSet> {
     let (git, top, record) = (workspace.user(), Path::new(TOP), &workspace.record);
     let start = record.starts.get(top).unwrap_or(&workspace.plan.head);
     // The user may be on the branch, and all its commits would then seem to be theirs.
     let mut captured = Captured::of(workspace, top);
-    if git.commit_of("HEAD")?.as_deref() == Some(head) {
-        captured.last = Some(Pair { base: start.clone(), tip: head.into() });
+    if git.commit_of("HEAD")?.as_ref() == Some(head) {
+        captured.last = Some(Pair { base: start.clone(), tip: head.clone() });
     }
     let base = base_of(git, git, start, head, &captured)?;
     // Changes in submodules are in refs of their own, and not on the branch.
@@ -96,11 +96,11 @@ pub fn of_branch(workspace: &Workspace, head: &str) -> Result<ChangeSet> {
     if set.heads.is_empty() {
         set.heads = record.starts.clone();
     }
-    set.heads.insert(top.into(), head.into());
+    set.heads.insert(top.into(), head.clone());
     set.starts = record.starts.clone();
     let deltas = trees::deltas(git, &base, head)?;
     let undone: Vec<_> = deltas.iter().filter(|delta| delta.is_submodule()).map(|delta| delta.path.clone()).collect();
-    add_pair(&mut set, git, top, Pair { base, tip: head.into() }, &deltas, &undone)?;
+    add_pair(&mut set, git, top, Pair { base, tip: head.clone() }, &deltas, &undone)?;
     Ok(set)
 }
 
@@ -125,7 +125,7 @@ impl Surveyor<'_> {
         Ok(is_unchanged.then(|| set.clone()))
     }
 
-    fn visit_submodule(&mut self, path: &Path) -> Result<String> {
+    fn visit_submodule(&mut self, path: &Path) -> Result<CommitId> {
         let (user, git) = (self.workspace.user().at(path), self.workspace.worktree.git_at(path));
         let is_there = user.is_checkout() && git.is_checkout() && git.folder.join(".git").exists();
         ensure!(is_there, "{} is not checked out", path.display());
@@ -133,7 +133,7 @@ impl Surveyor<'_> {
     }
 
     /// Returns the commit that holds the files of the repository at `path`.
-    fn visit(&mut self, path: &Path, status: Status) -> Result<String> {
+    fn visit(&mut self, path: &Path, status: Status) -> Result<CommitId> {
         let workspace = self.workspace;
         let (user, git) = (workspace.user().at(path), workspace.worktree.git_at(path));
         let start = workspace.record.starts.get(path).context("No start is stored for the worktree")?;
@@ -198,7 +198,7 @@ impl Surveyor<'_> {
     }
 
     /// An agent that has left its branch, and has changed nothing where it stands, has its work on the branch.
-    fn work_on_branch(&self, git: &Git, user: &Git, start: &str, head: String) -> Result<String> {
+    fn work_on_branch(&self, git: &Git, user: &Git, start: &CommitId, head: CommitId) -> Result<CommitId> {
         if base_of(git, user, start, &head, &Captured::of(self.workspace, Path::new(TOP)))? != head {
             return Ok(head);
         }
@@ -206,11 +206,17 @@ impl Surveyor<'_> {
     }
 
     /// Replaces our own commit of what was uncommitted, so that nothing borrowed stays in the history.
-    fn amend(&self, git: &Git, status: &Status, head: &str, entries: &[(&Path, Option<&Entry>)]) -> Result<String> {
-        let parent = status.head.as_deref().filter(|_| status.is_dirty).unwrap_or(head);
+    fn amend(
+        &self,
+        git: &Git,
+        status: &Status,
+        head: &CommitId,
+        entries: &[(&Path, Option<&Entry>)],
+    ) -> Result<CommitId> {
+        let parent = status.head.as_ref().filter(|_| status.is_dirty).unwrap_or(head);
         let tree = trees::edit(git, head, entries)?;
         if tree == trees::tree_id(git, parent)? {
-            return Ok(parent.into());
+            return Ok(parent.clone());
         }
         trees::commit_as_user(git, &tree, &[parent], &self.subject)
     }

@@ -2,7 +2,7 @@
 
 use super::trees::{self, Entry};
 use super::{Git, TOP, snapshot};
-use crate::model::{ByRepository, Commits, WorkspaceNote, WorktreeFrom};
+use crate::model::{ByRepository, CommitId, Commits, WorkspaceNote, WorktreeFrom};
 use crate::workspace::disk;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ const SUBJECT: &str = "Uncommitted changes of the user";
 pub struct Snapshot {
     pub commits: Commits,
     /// The commit that HEAD was on, and its branch.
-    pub head: Option<String>,
+    pub head: Option<CommitId>,
     pub branch: Option<String>,
     pub holds_uncommitted: bool,
     /// What it lacks.
@@ -21,7 +21,7 @@ pub struct Snapshot {
     /// What git ignores, if the files were read.
     pub ignored: Option<Vec<PathBuf>>,
     /// The stamp of each repository's files, and the commit that was made of them.
-    pub stamped: ByRepository<(u64, String)>,
+    pub stamped: ByRepository<(u64, CommitId)>,
 }
 
 impl Snapshot {
@@ -53,7 +53,7 @@ impl Snapshot {
         }
     }
 
-    pub fn top(&self) -> &str {
+    pub fn top(&self) -> &CommitId {
         &self.commits[Path::new(TOP)]
     }
 
@@ -62,13 +62,13 @@ impl Snapshot {
         &mut self,
         user: &Git,
         path: &Path,
-        recorded: Option<&str>,
+        recorded: Option<&CommitId>,
         also: &ByRepository<Vec<PathBuf>>,
-    ) -> Result<String> {
+    ) -> Result<CommitId> {
         let (git, is_top) = (user.at(path), path == Path::new(TOP));
         let mut commit = match recorded {
             Some(recorded) if is_top || git.commit_of(recorded)?.is_some() => recorded.to_owned(),
-            Some(_) => git.text(&["rev-parse", "--verify", "HEAD"])?,
+            Some(_) => CommitId::new(git.text(&["rev-parse", "--verify", "HEAD"])?),
             None => {
                 let mut status = snapshot::status(&git)?;
                 status.add_hidden(&git, also.get(path).map_or(&[], Vec::as_slice))?;

@@ -5,7 +5,7 @@
 
 use super::trees::{self, Delta, Entry};
 use super::{Git, fields, line, path_list};
-use crate::model::Pair;
+use crate::model::{CommitId, Pair, TreeId};
 use crate::os::files;
 use crate::workspace::disk;
 use anyhow::{Context, Result, ensure};
@@ -19,7 +19,7 @@ const OLDEST_GIT: (u32, u32) = (2, 38);
 #[derive(Default)]
 pub struct Merged {
     /// With markers in the files that conflict.
-    pub tree: String,
+    pub tree: TreeId,
     pub conflicts: Vec<PathBuf>,
     /// Where both sides have a version of such a file, after renames: the version of the changes.
     pub contested: HashMap<PathBuf, Entry>,
@@ -28,7 +28,7 @@ pub struct Merged {
 }
 
 /// Brings the difference that `pair` stands for into the files of the commit `onto`.
-pub fn merge(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
+pub fn merge(git: &Git, pair: &Pair, onto: &CommitId) -> Result<Merged> {
     let mut merged = without_drivers(git, pair, onto)?;
     if merged.combined.is_empty() {
         return Ok(merged);
@@ -74,8 +74,8 @@ pub fn merge(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
 }
 
 /// For taking changes back, which no driver knows how to do.
-pub fn without_drivers(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
-    if pair.base == onto {
+pub fn without_drivers(git: &Git, pair: &Pair, onto: &CommitId) -> Result<Merged> {
+    if pair.base == *onto {
         return Ok(Merged { tree: trees::tree_of(&pair.tip), ..Merged::default() });
     }
     // Only a git folder's own attributes overrule all others, so the merge gets a git folder with nothing else in it.
@@ -91,7 +91,7 @@ pub fn without_drivers(git: &Git, pair: &Pair, onto: &str) -> Result<Merged> {
 
 /// If both sides have added the same file, and git takes it for a rename on one of them, it drops what the other has
 /// under the old name, and reports no conflict. A file that is in the base is no rename.
-fn with_shared_files_in_base(git: &Git, pair: &Pair, onto: &str) -> Result<Pair> {
+fn with_shared_files_in_base(git: &Git, pair: &Pair, onto: &CommitId) -> Result<Pair> {
     let mut added = trees::deltas(git, &pair.base, &pair.tip)?;
     added.retain(|delta| delta.old.is_none());
     if !added.is_empty() {
@@ -116,7 +116,7 @@ pub fn quoted(value: &str) -> String {
     format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
-fn run(git: &Git, plain_folder: Option<PathBuf>, pair: &Pair, onto: &str) -> Result<Merged> {
+fn run(git: &Git, plain_folder: Option<PathBuf>, pair: &Pair, onto: &CommitId) -> Result<Merged> {
     let common = git.common_folder();
     let merging = plain_folder.map_or(git.clone(), |folder| Git::new(&git.folder, folder, &git.job));
     let merge_tree = |sides: &[&str]| {
@@ -131,7 +131,8 @@ fn run(git: &Git, plain_folder: Option<PathBuf>, pair: &Pair, onto: &str) -> Res
     let (is_clean, output) = merge_tree(&["--merge-base", &pair.base, onto, &pair.tip]).or_else(|_| {
         check_version(&git.text(&["version"])?)?;
         // Before 2.40 git cannot be told the base. It finds it, if that is the one parent of both sides.
-        let side = |commit| trees::commit(git, &trees::tree_of(commit), &[&pair.base], "One side of a merge");
+        let side =
+            |commit: &CommitId| trees::commit(git, &trees::tree_of(commit), &[&pair.base], "One side of a merge");
         merge_tree(&[&side(onto)?, &side(&pair.tip)?])
     })?;
     let merged = parse(&output, onto.len(), is_clean).filter(|merged| is_clean == merged.conflicts.is_empty());
@@ -145,7 +146,7 @@ fn parse(output: &[u8], id_length: usize, is_clean: bool) -> Option<Merged> {
         let end = field.get(field.len().checked_sub(id_length)?..)?;
         end.iter().all(u8::is_ascii_hexdigit).then(|| line(end))
     };
-    let tree = fields.find_map(id_at_end)?;
+    let tree = TreeId::new(fields.find_map(id_at_end)?);
     let (mut conflicts, mut ours, mut contested) = (BTreeSet::new(), BTreeSet::new(), HashMap::new());
     for version in fields.by_ref().take_while(|version| !version.is_empty()) {
         let (facts, name) = version.split_at(version.iter().position(|&byte| byte == b'\t')?);

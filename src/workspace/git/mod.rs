@@ -7,6 +7,7 @@ pub mod snapshot;
 pub mod trees;
 
 use super::disk;
+use crate::model::CommitId;
 use crate::os::job::Job;
 use crate::protocol::REPOSITORY_VARIABLES;
 use crate::wording::text;
@@ -138,8 +139,8 @@ impl Git {
         Ok(())
     }
 
-    pub fn commit_of(&self, name: &str) -> Result<Option<String>> {
-        self.text_if_any(&["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")])
+    pub fn commit_of(&self, name: &str) -> Result<Option<CommitId>> {
+        Ok(self.text_if_any(&["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")])?.map(CommitId::new))
     }
 
     /// The user's settings, by their names in lower case. The last of several values counts.

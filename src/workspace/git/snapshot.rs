@@ -1,6 +1,7 @@
 //! The files of a checkout as a commit. It adds objects to the repository, and touches no index, ref or file.
 
 use super::{Git, trees};
+use crate::model::{CommitId, TreeId};
 use crate::os::{files, platform};
 use crate::workspace::{disk, git};
 use anyhow::{Context, Result};
@@ -16,7 +17,7 @@ const BUSY: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Status {
     /// A branch with no commit has none.
-    pub head: Option<String>,
+    pub head: Option<CommitId>,
     /// Absent for a detached HEAD.
     pub branch: Option<String>,
     pub is_dirty: bool,
@@ -51,7 +52,7 @@ pub fn status(git: &Git) -> Result<Status> {
         let last_of = |count| disk::path_of(words(count).last().unwrap_or_default());
         match field {
             [b'#', ..] => match git::line(field).split(' ').collect::<Vec<_>>()[..] {
-                [_, "branch.oid", commit] if commit != "(initial)" => status.head = Some(commit.into()),
+                [_, "branch.oid", commit] if commit != "(initial)" => status.head = Some(CommitId::new(commit)),
                 [_, "branch.head", branch] if branch != "(detached)" => status.branch = Some(branch.into()),
                 _ => {}
             },
@@ -128,7 +129,7 @@ impl Status {
     }
 
     /// The files as a tree, unless they are those of HEAD.
-    pub fn tree(&self, git: &Git) -> Result<Option<String>> {
+    pub fn tree(&self, git: &Git) -> Result<Option<TreeId>> {
         if !self.is_dirty && self.head.is_some() {
             return Ok(None);
         }
@@ -152,9 +153,9 @@ impl Status {
     }
 
     /// The files as a commit on top of HEAD, or HEAD itself.
-    pub fn commit(&self, git: &Git, subject: &str) -> Result<String> {
+    pub fn commit(&self, git: &Git, subject: &str) -> Result<CommitId> {
         match self.tree(git)? {
-            Some(tree) => trees::commit(git, &tree, self.head.as_deref().as_slice(), subject),
+            Some(tree) => trees::commit(git, &tree, self.head.as_ref().as_slice(), subject),
             None => self.head.clone().context("The repository has no commit"),
         }
     }
@@ -194,13 +195,13 @@ pub fn with_copy_of_index(git: &Git, folder: &Path) -> Result<Git> {
 }
 
 /// The tree that a copy of the index holds. The copy is of no use afterwards.
-pub fn tree_of_copy(git: Git) -> Result<String> {
+pub fn tree_of_copy(git: Git) -> Result<TreeId> {
     // Git would read once more each file that is no older than the index, and could crash on a busy one.
     let index = git.index.as_ref().context("The index is no copy")?;
     if let Some(index) = files::absent_is_fine(fs::File::options().write(true).open(index))? {
         index.set_modified(SystemTime::now() + Duration::from_hours(24))?;
     }
-    git.text(&["write-tree"])
+    trees::write_tree(&git)
 }
 
 fn add(git: &Git, paths: &[PathBuf]) -> Result<()> {

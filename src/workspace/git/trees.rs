@@ -1,7 +1,7 @@
 //! Reads and makes trees and commits, with no working files and none of the user's index.
 
 use super::{Call, Git};
-use crate::model::{ChangedFile, Pair, new_id};
+use crate::model::{ChangedFile, CommitId, Pair, TreeId, new_id};
 use crate::os::files;
 use crate::workspace::disk;
 use crate::workspace::git;
@@ -19,8 +19,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn submodule(commit: &str) -> Entry {
-        Entry { mode: SUBMODULE.into(), id: commit.into() }
+    pub fn submodule(commit: &CommitId) -> Entry {
+        Entry { mode: SUBMODULE.into(), id: commit.to_string() }
     }
 }
 
@@ -99,11 +99,11 @@ pub fn changed_files(git: &Git, repository: &Path, pair: &Pair) -> Result<Vec<Ch
 }
 
 /// Where a tree has submodules, and at which commits.
-pub fn submodules(git: &Git, tree: &str) -> Result<Vec<(PathBuf, String)>> {
+pub fn submodules(git: &Git, tree: &str) -> Result<Vec<(PathBuf, CommitId)>> {
     let output = git.bytes(&["ls-tree", "-r", "-d", "-z", "--full-tree", tree])?;
     let parse = |field: &[u8]| {
         let mut columns = field.strip_prefix(b"160000 commit ")?.splitn(2, |&byte| byte == b'\t');
-        let commit = git::line(columns.next()?);
+        let commit = CommitId::new(git::line(columns.next()?));
         Some((disk::path_of(columns.next()?), commit))
     };
     Ok(git::fields(&output).filter_map(parse).collect())
@@ -123,7 +123,7 @@ pub fn set_entries(git: &Git, entries: &[(&Path, Option<&Entry>)], id_length: us
 }
 
 /// The tree of `commit` with some entries replaced.
-pub fn edit(git: &Git, commit: &str, entries: &[(&Path, Option<&Entry>)]) -> Result<String> {
+pub fn edit(git: &Git, commit: &str, entries: &[(&Path, Option<&Entry>)]) -> Result<TreeId> {
     if entries.is_empty() {
         return Ok(tree_of(commit));
     }
@@ -131,7 +131,12 @@ pub fn edit(git: &Git, commit: &str, entries: &[(&Path, Option<&Entry>)]) -> Res
     let git = git.with_index(scratch.path().join("index"));
     git.bytes(&["-c", "index.sparse=false", "read-tree", commit])?;
     set_entries(&git, entries, commit.trim_end_matches(TREE).len())?;
-    git.text(&["write-tree"])
+    write_tree(&git)
+}
+
+/// The tree that the index of `git` holds.
+pub fn write_tree(git: &Git) -> Result<TreeId> {
+    git.text(&["write-tree"]).map(TreeId::new)
 }
 
 /// Writes entries below `folder` as git would check them out, with filters and line endings.
@@ -156,38 +161,41 @@ pub fn check_out<'a>(git: &Git, folder: &Path, entries: impl Iterator<Item = (&'
 const TREE: &str = "^{tree}";
 
 /// A name for the tree of a commit.
-pub fn tree_of(commit: &str) -> String {
-    format!("{}{TREE}", commit.trim_end_matches(TREE))
+pub fn tree_of(commit: &str) -> TreeId {
+    TreeId::new(format!("{}{TREE}", commit.trim_end_matches(TREE)))
 }
 
-pub fn tree_id(git: &Git, commit: &str) -> Result<String> {
-    git.text(&["rev-parse", "--verify", &tree_of(commit)])
+pub fn tree_id(git: &Git, commit: &str) -> Result<TreeId> {
+    git.text(&["rev-parse", "--verify", &tree_of(commit)]).map(TreeId::new)
 }
 
-fn commit_call<'a>(git: &'a Git, tree: &str, parents: &[&str], subject: &str) -> Call<'a> {
+fn commit_call<'a>(git: &'a Git, tree: &TreeId, parents: &[&CommitId], subject: &str) -> Call<'a> {
     let call = git.call(&["-c", "user.useConfigOnly=true", "commit-tree", "--no-gpg-sign", "-m", subject]);
     call.args(parents.iter().flat_map(|parent| ["-p", parent])).args([tree])
 }
 
 /// A commit by Offshoot, on no branch.
-pub fn commit(git: &Git, tree: &str, parents: &[&str], subject: &str) -> Result<String> {
+pub fn commit(git: &Git, tree: &TreeId, parents: &[&CommitId], subject: &str) -> Result<CommitId> {
     let mut call = commit_call(git, tree, parents, subject);
     for role in ["AUTHOR", "COMMITTER"] {
         call =
             call.env(&format!("GIT_{role}_NAME"), "Offshoot").env(&format!("GIT_{role}_EMAIL"), "offshoot@localhost");
     }
-    call.text()
+    call.text().map(CommitId::new)
 }
 
 /// A commit that may enter the user's history: in their name, if git knows it.
-pub fn commit_as_user(git: &Git, tree: &str, parents: &[&str], subject: &str) -> Result<String> {
-    commit_call(git, tree, parents, subject).text().or_else(|_| commit(git, tree, parents, subject))
+pub fn commit_as_user(git: &Git, tree: &TreeId, parents: &[&CommitId], subject: &str) -> Result<CommitId> {
+    commit_call(git, tree, parents, subject).text().map(CommitId::new).or_else(|_| commit(git, tree, parents, subject))
 }
 
-pub fn common_ancestor(git: &Git, one: &str, other: &str) -> Result<Option<String>> {
-    if one == other { Ok(Some(one.into())) } else { git.text_if_any(&["merge-base", one, other]) }
+pub fn common_ancestor(git: &Git, one: &CommitId, other: &str) -> Result<Option<CommitId>> {
+    if **one == *other {
+        return Ok(Some(one.clone()));
+    }
+    Ok(git.text_if_any(&["merge-base", one, other])?.map(CommitId::new))
 }
 
-pub fn is_ancestor(git: &Git, ancestor: &str, descendant: &str) -> Result<bool> {
-    Ok(common_ancestor(git, ancestor, descendant)?.is_some_and(|common| common == ancestor))
+pub fn is_ancestor(git: &Git, ancestor: &CommitId, descendant: &str) -> Result<bool> {
+    Ok(common_ancestor(git, ancestor, descendant)?.is_some_and(|common| common == *ancestor))
 }

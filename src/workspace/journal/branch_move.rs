@@ -1,6 +1,6 @@
 //! The part of a landing that moves a branch of the user's, and then brings their index up to date.
 
-use crate::model::Pair;
+use crate::model::{CommitId, Pair};
 use crate::workspace::git::{Git, trees};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -10,8 +10,8 @@ pub struct BranchMove {
     /// A whole ref, or `HEAD`.
     pub branch: String,
     /// Absent for a branch that is made, and for one that is deleted.
-    pub from: Option<String>,
-    pub to: Option<String>,
+    pub from: Option<CommitId>,
+    pub to: Option<CommitId>,
     pub is_undo: bool,
     /// What changes in the index, as two trees.
     pub index: Option<Pair>,
@@ -23,7 +23,7 @@ impl BranchMove {
         let reason = if self.is_undo { "offshoot apply --undo" } else { "offshoot apply" };
         let (call, from) = (user.call(&["update-ref", "-m", reason]), self.from.as_deref().unwrap_or_default());
         match &self.to {
-            Some(to) => call.args([&self.branch, to, from]),
+            Some(to) => call.args([&*self.branch, to, from]),
             None => call.args(["-d", &self.branch, from]),
         }
         .bytes()

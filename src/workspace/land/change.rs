@@ -1,7 +1,7 @@
 //! One agent's changes, read anew for a landing.
 
 use crate::model::{
-    Agent, ApplyOptions, ByRepository, ChangeSet, ChangesState, Commits, Landing, Obstacle, Pair, Target,
+    Agent, ApplyOptions, ByRepository, ChangeSet, ChangesState, CommitId, Commits, Landing, Obstacle, Pair, Target,
 };
 use crate::os::files;
 use crate::os::job::Job;
@@ -29,7 +29,7 @@ impl Change {
     pub fn read(
         agent: &Agent,
         options: &ApplyOptions,
-        head: Option<&str>,
+        head: Option<&CommitId>,
         job: &Job,
     ) -> Result<Result<Change, Landing>> {
         let mut workspace = Workspace::load(agent, job)?;
@@ -85,10 +85,10 @@ impl Change {
     }
 
     /// False if the user only has the agent's commits checked out, and will switch back.
-    fn drop_what_is_merged(&mut self, users: &str) -> Result<bool> {
+    fn drop_what_is_merged(&mut self, users: &CommitId) -> Result<bool> {
         let (user, top) = (self.workspace.user(), Path::new(TOP));
         let Some((pair, head)) = self.pairs.get_mut(top).zip(self.set.heads.get(top)) else { return Ok(true) };
-        if users == pair.base || users == self.workspace.plan.head {
+        if *users == pair.base || *users == self.workspace.plan.head {
             return Ok(true);
         }
         let Some(shared) = trees::common_ancestor(user, users, head)? else { return Ok(true) };

@@ -4,7 +4,7 @@
 use super::candidate;
 use super::gate::Gate;
 use super::staging::Direction;
-use crate::model::{Agent, Commits, Obstacle, Pair, Target};
+use crate::model::{Agent, CommitId, Commits, Obstacle, Pair, Target};
 use crate::os::files;
 use crate::wording::check;
 use crate::workspace::git::{Git, Settings, TOP, checkout, snapshot, trees};
@@ -42,10 +42,10 @@ pub fn make(
     gate: &mut Gate,
     user: &Git,
     agent: &Agent,
-    (parent, files): (&str, &Commits),
+    (parent, files): (&CommitId, &Commits),
     branch: Option<&str>,
     message: &str,
-) -> Result<Result<String, Obstacle>> {
+) -> Result<Result<CommitId, Obstacle>> {
     let (settings, mut tree, mut message) =
         (user.settings()?, files[Path::new(TOP)].clone(), format!("{}\n", message.trim()));
     if HOOKS.iter().any(|hook| settings.has_hook(hook)) {
@@ -61,12 +61,12 @@ pub fn make(
         if let Some(refusal) = run_hooks(&git, &settings, &mut message)? {
             return Ok(Err(refusal));
         }
-        tree = trees::commit(&git, &git.text(&["write-tree"])?, &[parent], "After the hooks")?;
+        tree = trees::commit(&git, &trees::write_tree(&git)?, &[parent], "After the hooks")?;
         worktree.hand_over(Path::new(TOP), &[&tree], Some(parent))?;
     }
     let is_signed = user.text_if_any(&["config", "--type=bool", "commit.gpgSign"])?.as_deref() == Some("true");
     let call = user.call(&["commit-tree", "-p", parent, &trees::tree_of(&tree)]).args(is_signed.then_some("-S"));
-    Ok(Ok(call.input(&user.feed(&["stripspace"], message.as_bytes())?)?.text()?))
+    Ok(Ok(CommitId::new(call.input(&user.feed(&["stripspace"], message.as_bytes())?)?.text()?)))
 }
 
 fn run_hooks(git: &Git, settings: &Settings, message: &mut String) -> Result<Option<Obstacle>> {

@@ -2,7 +2,7 @@
 
 use super::candidate::Candidate;
 use super::staging::{self, Direction};
-use crate::model::{ByRepository, Obstacle, Pair};
+use crate::model::{ByRepository, CommitId, Obstacle, Pair};
 use crate::os::files;
 use crate::workspace::copies::Copies;
 use crate::workspace::git::trees::{self, Entry};
@@ -23,7 +23,7 @@ pub fn write(
     let first = &landings.first().context("A landing has an agent")?.0;
     let (user, spared) = (first.user().clone(), first.plan.subfolder.clone());
     let (mut whole, mut authors) = (ByRepository::<Pair>::new(), HashMap::<PathBuf, Vec<&Workspace>>::new());
-    let mut pins = ByRepository::<Vec<(&Workspace, &str)>>::new();
+    let mut pins = ByRepository::<Vec<(&Workspace, &CommitId)>>::new();
     for (workspace, candidate) in landings.iter() {
         for (path, pair) in &candidate.pairs {
             whole.entry(path.clone()).or_insert_with(|| pair.clone()).tip = pair.tip.clone();

@@ -60,7 +60,7 @@ pub fn apply(
 ) -> Vec<Landing> {
     let plan = agents.iter().find_map(|agent| agent.spec.worktree.as_ref());
     let head = plan.and_then(|plan| Git::of_checkout(&plan.repository, job).commit_of("HEAD").ok()?);
-    let read = |agent| Change::read(agent, options, head.as_deref(), job);
+    let read = |agent| Change::read(agent, options, head.as_ref(), job);
     let (mut changes, mut outcomes) = (Vec::new(), BTreeMap::new());
     for (agent, read) in agents.iter().zip(in_parallel(agents.iter().collect(), read)) {
         match read {

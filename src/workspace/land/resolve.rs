@@ -2,7 +2,7 @@
 //! It needs no git command for that: the conflicts are markers in its files, and no merge is open.
 
 use super::candidate;
-use crate::model::{Agent, ChangeSet, ChangesState, Commits, Landing, Obstacle, Pair, Preview};
+use crate::model::{Agent, ChangeSet, ChangesState, Commits, Landing, Obstacle, Pair, Preview, TreeId};
 use crate::os::job::Job;
 use crate::os::wall_clock;
 use crate::workspace::copies::Copies;
@@ -100,7 +100,7 @@ fn bring_in(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Resul
 
 /// Of a file that git cannot merge, such as an image, the merge has only the user's version. This puts the agent's in
 /// its place, so that its work stays in its files.
-fn with_own_unmergeable(git: &Git, merged: &Merged, users: &str) -> Result<String> {
+fn with_own_unmergeable(git: &Git, merged: &Merged, users: &str) -> Result<TreeId> {
     let changed = trees::deltas(git, users, &merged.tree)?.into_iter().filter(Delta::changes_content);
     let has_markers: HashSet<_> = changed.map(|delta| delta.path).collect();
     let unmerged = merged.conflicts.iter().filter(|path| !has_markers.contains(*path));

@@ -107,9 +107,8 @@ impl Queue<'_> {
                 }
             }
         }
-        let commits = passed
-            .iter()
-            .filter_map(|one| Some((&self.changes[one.index].workspace, one.commit.as_ref()?.tip.as_str())));
+        let commits =
+            passed.iter().filter_map(|one| Some((&self.changes[one.index].workspace, &one.commit.as_ref()?.tip)));
         Workspace::pin_all(&self.user, commits).map(Ok)
     }
 
@@ -173,7 +172,7 @@ impl Queue<'_> {
             index: None,
         };
         if self.options.target == Target::Commit {
-            let all = Pair { base: base.top().into(), tip: last.tip.clone() };
+            let all = Pair { base: base.top().clone(), tip: last.tip.clone() };
             match commit::index_change(&self.user, &all)? {
                 Ok(index) => (moved.from, moved.index) = (Some(all.base), Some(index)),
                 Err(obstacle) => return Ok(Err(obstacle)),

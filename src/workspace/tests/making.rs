@@ -105,7 +105,7 @@ fn a_worktree_that_format_1_stored_lands_with_or_without_its_folder() {
         let plan = agent.spec.worktree.as_ref().unwrap();
         let (branch, folder) = (&plan.branch, agent.worktree_path().display().to_string());
         project.user(&format!("git worktree add -q -b {branch} '{folder}'"));
-        std::fs::write(agent.folder.join(crate::store::WORKTREE_BASE), &plan.head).unwrap();
+        std::fs::write(agent.folder.join(crate::store::WORKTREE_BASE), &*plan.head).unwrap();
         project.in_worktree(&agent, "echo 2 > a; git commit -qam work");
         if !has_folder {
             disk::remove_folder(&agent.worktree_path()).unwrap();

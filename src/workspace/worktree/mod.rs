@@ -14,6 +14,7 @@ pub mod trash;
 
 use super::git::{self, Git, TOP};
 use crate::environment;
+use crate::model::CommitId;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -70,7 +71,7 @@ impl Worktree {
     }
 
     /// Copies the objects of commits to the user's repository at `path`, which has those of `known`.
-    pub fn hand_over(&self, path: &Path, commits: &[&str], known: Option<&str>) -> Result<()> {
+    pub fn hand_over(&self, path: &Path, commits: &[&CommitId], known: Option<&CommitId>) -> Result<()> {
         let wanted = commits.iter().map(|commit| format!("{commit}\n"));
         let wanted: String = wanted.chain(known.map(|commit| format!("^{commit}\n"))).collect();
         // It needs no files, and the worktree may be gone.

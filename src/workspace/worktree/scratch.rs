@@ -290,7 +290,10 @@ impl Passes {
     pub fn key(&self, files: &Commits, check_id: &str) -> Result<String> {
         let mut parts = vec![check_id.to_owned()];
         for (path, commit) in files {
-            parts.extend([path.to_string_lossy().into_owned(), trees::tree_id(&self.user.at(path), commit)?]);
+            parts.extend([
+                path.to_string_lossy().into_owned(),
+                trees::tree_id(&self.user.at(path), commit)?.to_string(),
+            ]);
         }
         Ok(derived_id(&parts.iter().map(String::as_str).collect::<Vec<_>>()))
     }

@@ -59,7 +59,7 @@ impl Sequence {
             assert_eq!(&work.own - &self.lines_in(tip), Lines::new(), "These were not committed");
         }
         if let Some(commit) = commit {
-            let (old, new) = (&commit.pair.base, &commit.pair.tip);
+            let (old, new) = (&*commit.pair.base, &*commit.pair.tip);
             if target == Target::Commit {
                 let is_moved = |line: &&mut String| line.starts_with('*') || *line == old;
                 expected.refs.iter_mut().filter(is_moved).for_each(|line| *line = line.replace(old, new));

@@ -155,7 +155,7 @@ impl Sequence {
         let (state, pins) = UsersState::with_pins(&self.project);
         state.assert_is(&self.state);
         for set in self.workers.iter().flat_map(|worker| record(&worker.agent).history) {
-            assert!(set.pairs.values().all(|pair| pins.contains(&pair.base) && pins.contains(&pair.tip)));
+            assert!(set.pairs.values().all(|pair| pins.contains(&*pair.base) && pins.contains(&*pair.tip)));
         }
     }
 }
