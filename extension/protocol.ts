@@ -54,15 +54,17 @@ export interface Replies {
 
 export type AbandonRequest = { calls: Array<string>, };
 
-export type AcknowledgeRequest = { runs: Array<string>, };
+export type AcknowledgeRequest = { runs: Array<RunId>, };
 
 export type Activity = "rail" | "line" | "off";
 
 export type Actor = "model" | "user" | "terminal";
 
-export type AgentAddress = { parent: string, id: string, name: string, };
+export type AgentAddress = { parent: string, id: AgentId, name: string, };
 
-export type AgentView = { id: string, shortId: string, name: string, status: Status, run: string, anchors: Array<string>, parent: string, 
+export type AgentId = string;
+
+export type AgentView = { id: AgentId, shortId: string, name: string, status: Status, run: RunId, anchors: Array<string>, parent: string, 
 /**
  * The first one.
  */
@@ -100,7 +102,7 @@ isUnguarded: boolean,
  */
 recovering: boolean, output: string, dialogs: Array<Dialog>, offers: Array<Offer>, };
 
-export type AnswerRequest = { agent: string, dialog: string, answer: DialogAnswer, };
+export type AnswerRequest = { agent: AgentId, dialog: string, answer: DialogAnswer, };
 
 export type ApplyOptions = { target: Target, 
 /**
@@ -114,7 +116,7 @@ paths: Array<string>,
 /**
  * The files of single agents that do not land.
  */
-leftOut: { [key in string]: Array<string> }, };
+leftOut: { [key in AgentId]: Array<string> }, };
 
 export type AttachRequest = { host: string, canAnswer: boolean, runtime: Runtime, };
 
@@ -128,7 +130,7 @@ groupId: string,
  */
 number: number, of: number, };
 
-export type AwaitPaneRequest = { agent: string, runtime: Runtime, trust: Trust | null, };
+export type AwaitPaneRequest = { agent: AgentId, runtime: Runtime, trust: Trust | null, };
 
 export type BatchView = { parent: string, name: string, task: string, createdAt: number, items: number, failed: number, cost: number, };
 
@@ -226,7 +228,7 @@ cacheKey: string, templateList: string, worktree: WorktreeBounds | null, } | { "
  */
 ownVariables: Array<string>, };
 
-export type ClaimRequest = { runs: Array<string>, };
+export type ClaimRequest = { runs: Array<RunId>, };
 
 export type CommitMessageRequest = { agent: AgentAddress, };
 
@@ -284,7 +286,7 @@ project: string | null,
 /**
  * Agents that are on the screen, and stay there when they no longer wait.
  */
-shown: Array<string>, 
+shown: Array<AgentId>, 
 /**
  * The parents of the batches of which every item is wanted.
  */
@@ -334,13 +336,13 @@ inherited: number, };
 
 export type ForkKind = "full" | "readOnly" | "private";
 
-export type ForkRequest = { run: string, call: string, task: string, by: Actor, worktree: boolean, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
+export type ForkRequest = { run: RunId, call: string, task: string, by: Actor, worktree: boolean, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
 
 export type Frame = { "reply": { id: number, 
 /**
  * The `Call::Reply` of the request with that id.
  */
-reply: unknown, } } | { "error": { id: number, message: string, } } | { "progress": { id: number, text: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "removed": string } | { "owner": boolean } | { "warning": string } | { "cost": number } | { "resync": { agent: string, events: unknown[], } } | { "event": { agent: string, event: unknown, } } | { "alive": null } | { "bye": null };
+reply: unknown, } } | { "error": { id: number, message: string, } } | { "progress": { id: number, text: string, } } | { "agents": Array<AgentView> } | { "agent": AgentView } | { "removed": AgentId } | { "owner": boolean } | { "warning": string } | { "cost": number } | { "resync": { agent: AgentId, events: unknown[], } } | { "event": { agent: AgentId, event: unknown, } } | { "alive": null } | { "bye": null };
 
 export type GroupEnd = "BudgetUsed" | "KeepsFailing" | "Closed" | "Stopped";
 
@@ -354,7 +356,7 @@ jobs: number,
  */
 budget: number | null, retry_failed: boolean, };
 
-export type HandBackRequest = { agent: string, };
+export type HandBackRequest = { agent: AgentId, };
 
 export type Handover = { record: unknown, folder: string, 
 /**
@@ -370,9 +372,9 @@ export type Installation = { program: string,
  */
 script: string | null, extensionFolder: string, };
 
-export type JoinRequest = { agent: string, };
+export type JoinRequest = { agent: AgentId, };
 
-export type KeepRequest = { run: string, question: string, answer: string, snapshot: string, fork: Fork, caller: Caller, };
+export type KeepRequest = { run: RunId, question: string, answer: string, snapshot: string, fork: Fork, caller: Caller, };
 
 export type LandAction = "apply" | "undo" | "resolve" | "discard" | "check";
 
@@ -382,7 +384,7 @@ export type LandRequest = { targets: Array<LandTarget>, action: LandAction, forc
 /**
  * The model's active tools.
  */
-tools: Array<string>, run: string, anchor: string | null, runtime: Runtime, trust: Trust | null, };
+tools: Array<string>, run: RunId, anchor: string | null, runtime: Runtime, trust: Trust | null, };
 
 export type LandTarget = { 
 /**
@@ -396,7 +398,7 @@ export type Landed = { text: string,
  */
 outcome: LandOutcome, agents: Array<LandedAgent>, };
 
-export type LandedAgent = { id: string, name: string, outcome: LandOutcome, 
+export type LandedAgent = { id: AgentId, name: string, outcome: LandOutcome, 
 /**
  * These two are public codes.
  */
@@ -428,9 +430,9 @@ export type News = {
  */
 id: string, text: string, anchors: Array<string>, };
 
-export type Offer = { run: string, anchors: Array<string>, wake: boolean, usage: Usage, };
+export type Offer = { run: RunId, anchors: Array<string>, wake: boolean, usage: Usage, };
 
-export type OfferRequest = { agent: string, starts: number, };
+export type OfferRequest = { agent: AgentId, starts: number, };
 
 export type OpenGroupRequest = { rules: GroupRules, };
 
@@ -493,19 +495,19 @@ export type Receipt = { text: string,
  */
 summary: string, agent: AgentView, };
 
-export type ReconnectRequest = { agent: string, repository: string, };
+export type ReconnectRequest = { agent: AgentId, repository: string, };
 
 export type RefreshRequest = Record<symbol, never>;
 
-export type ReleaseRequest = { runs: Array<string>, };
+export type ReleaseRequest = { runs: Array<RunId>, };
 
-export type RemoveRequest = { agent: string, force: boolean, };
+export type RemoveRequest = { agent: AgentId, force: boolean, };
 
 export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "prestartSpawn" } & PrestartSpawnRequest | { "op": "prestartFork" } & PrestartForkRequest | { "op": "prestartResume" } & PrestartResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "reserve" } & ReserveRequest | { "op": "refresh" } & RefreshRequest | { "op": "commitMessage" } & CommitMessageRequest | { "op": "reconnect" } & ReconnectRequest | { "op": "awaitPane" } & AwaitPaneRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
 
-export type ReserveRequest = { targets: Array<string>, action: LandAction, };
+export type ReserveRequest = { targets: Array<AgentId>, action: LandAction, };
 
-export type ResultCard = { run: string, name: string, 
+export type ResultCard = { run: RunId, name: string, 
 /**
  * Where it was asked for, so that every branch that holds the request can get it. Cards of format 1 lack it.
  */
@@ -539,13 +541,15 @@ export type Routes = { providers: { [key in string]: ProviderRoute },
  */
 virtualModels: Array<string>, extensions: Array<string>, };
 
+export type RunId = string;
+
 export type Runtime = { env: Env, 
 /**
  * Absent from the command line, which uses the agent's last Pi.
  */
 pi: Installation | null, };
 
-export type SendRequest = { run: string, target: string, message: string, by: Actor, anchor: string | null, runtime: Runtime, 
+export type SendRequest = { run: RunId, target: string, message: string, by: Actor, anchor: string | null, runtime: Runtime, 
 /**
  * Absent from the command line, which leaves the agent's as it is.
  */
@@ -577,7 +581,7 @@ export type SpawnOptions = { template?: string, skills?: Array<string>, model?: 
  */
 from?: string, };
 
-export type SpawnRequest = { run: string, call: string, name: string, message: string, options: SpawnOptions, caller: Caller, 
+export type SpawnRequest = { run: RunId, call: string, name: string, message: string, options: SpawnOptions, caller: Caller, 
 /**
  * In place of `options.from`, for the user, who may name an agent of any parent.
  */
@@ -591,7 +595,7 @@ export type Status = "queued" | "running" | "completed" | "failed" | "interrupte
 
 export type StopRequest = { target: string | null, by: Actor, };
 
-export type TakeOverRequest = { agent: string, };
+export type TakeOverRequest = { agent: AgentId, };
 
 export type Target = "files" | "commit" | { "branch": string };
 
@@ -609,8 +613,8 @@ export type Verdict = "allow" | "ask" | "deny";
 
 export type Viewer = "overlay" | "inline";
 
-export type WaitRequest = { targets: Array<string>, all: boolean, elsewhere: Array<string>, };
+export type WaitRequest = { targets: Array<string>, all: boolean, elsewhere: Array<RunId>, };
 
-export type WatchRequest = { agent: string | null, };
+export type WatchRequest = { agent: AgentId | null, };
 
 export type WorktreeBounds = { checkout: string, worktree: string, };

@@ -4,7 +4,7 @@ use super::selection::Selection;
 use super::status_line::StatusLine;
 use super::{agents, follow, output};
 use crate::home::Home;
-use crate::model::{Actor, Agent, ApplyOptions, LandAction, Target, new_id, short_id};
+use crate::model::{Actor, Agent, ApplyOptions, LandAction, RunId, Target, short_id};
 use crate::os::job::Job;
 use crate::protocol::request::{self, Numbered};
 use crate::protocol::{Env, Frame, LandOutcome, LandTarget, Landed, LandedAgent, Runtime};
@@ -188,13 +188,13 @@ pub async fn land(
 ) -> Result<Landed> {
     let mut runtime = Runtime { env: Env::of_this_process(), ..Runtime::default() };
     runtime.env.set("PI_CODING_AGENT_DIR", home.agent_dir.to_string_lossy());
-    let (run, mut interrupt, mut is_cancelled) = (new_id(), std::pin::pin!(interrupt), false);
+    let (run, mut interrupt, mut is_cancelled) = (RunId::random(), std::pin::pin!(interrupt), false);
     // A supervisor that dies is replaced, and its successor finds the landing whole or not begun.
     for _ in 0..3 {
         let request = request::Land {
             targets: agents
                 .iter()
-                .map(|agent| LandTarget { agent: agent.id.clone(), parent: Some(agent.parent.clone()) })
+                .map(|agent| LandTarget { agent: agent.id.to_string(), parent: Some(agent.parent.clone()) })
                 .collect(),
             action: order.action,
             force: order.force,

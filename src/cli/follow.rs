@@ -3,7 +3,7 @@
 use super::output;
 use crate::home::Home;
 use crate::ipc::client::Client;
-use crate::model::{Actor, Agent};
+use crate::model::{Actor, Agent, AgentId};
 use crate::protocol::request::{self, Numbered, Request};
 use crate::protocol::{AgentView, Frame, Settled, VERSION};
 use crate::store;
@@ -28,7 +28,12 @@ pub async fn open(home: &Home, parent: &str, request: Request) -> Result<Client>
 }
 
 /// Returns the agent once it has no run or landing under way. Its result stays undelivered.
-pub async fn settled(home: &Home, parent: &str, id: &str, mut on_progress: impl FnMut(&AgentView)) -> Result<Agent> {
+pub async fn settled(
+    home: &Home,
+    parent: &str,
+    id: &AgentId,
+    mut on_progress: impl FnMut(&AgentView),
+) -> Result<Agent> {
     let mut silent = 0;
     while silent < ATTEMPTS {
         silent += 1;
@@ -55,7 +60,7 @@ pub fn with_changes(Settled { record, folder }: Settled) -> Agent {
 pub async fn settled_or_stopped(
     home: &Home,
     parent: &str,
-    id: &str,
+    id: &AgentId,
     interrupt: impl Future,
     on_progress: impl FnMut(&AgentView),
 ) -> Result<Agent> {
@@ -63,7 +68,7 @@ pub async fn settled_or_stopped(
     tokio::select! {
         agent = &mut settling => agent,
         _ = interrupt => {
-            let stop = Client::call(home, parent, request::Stop { target: Some(id.to_owned()), by: Actor::Terminal });
+            let stop = Client::call(home, parent, request::Stop { target: Some(id.to_string()), by: Actor::Terminal });
             Ok(tokio::try_join!(settling, stop)?.0)
         }
     }

@@ -94,7 +94,7 @@ async fn visit(agent: &Agent, env: Env, lock: &OpenLock) -> Result<()> {
     }
     // Only what the set-up left running has the agent's mark. What the user started in Pi is theirs.
     if agent.spec.setup.is_some()
-        && let Some(sweep_failure) = sweep::sweep(vec![agent.id.clone()], None).await
+        && let Some(sweep_failure) = sweep::sweep(vec![agent.id.to_string()], None).await
     {
         output::complain(&note::sweep_failure(&sweep_failure));
     }
@@ -114,7 +114,8 @@ async fn prepare_worktree(agent: &Agent, launch: &Launch) -> Result<()> {
         output::tell(&format!("Setting up its worktree: {line}"));
         let mut shell = platform::shell(&agent.spec.launcher, line);
         launch.own_env().apply_to(shell.current_dir(&launch.cwd).as_std_mut());
-        let status = in_foreground(shell.env(sweep::MARKER, &agent.id)).await.context("Cannot start the set-up")?;
+        let status =
+            in_foreground(shell.env(sweep::MARKER, agent.id.as_str())).await.context("Cannot start the set-up")?;
         ensure!(status.success(), "The set-up ended with {status}. Fix it, then open the agent again.");
     }
     open::ready(&mut workspace, agent.spec.setup.is_some())

@@ -1,7 +1,7 @@
 use super::{agents, output, probe};
 use crate::home::Home;
 use crate::ipc::client::Client;
-use crate::model::Actor;
+use crate::model::{Actor, RunId};
 use crate::protocol::{Env, ModelSwitch, Runtime, request};
 use crate::state;
 use anyhow::{Context, Result};
@@ -40,8 +40,8 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         model = Some(ModelSwitch { name, caller });
     }
     let request = request::Send {
-        run: crate::model::new_id(),
-        target: agent.id,
+        run: RunId::random(),
+        target: agent.id.to_string(),
         message,
         by: Actor::Terminal,
         anchor: None,

@@ -20,7 +20,7 @@ pub struct Args {
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
     let stops: BTreeSet<_> = match args.agent.map(|target| agents::look_up(home, &target)).transpose()? {
-        Some(Named::Agent(agent)) => [(agent.parent, Some(agent.id))].into(),
+        Some(Named::Agent(agent)) => [(agent.parent, Some(agent.id.to_string()))].into(),
         Some(Named::Batch(batch)) => [(batch.parent, None)].into(),
         None => {
             let sessions = agents::stored(home)?.into_iter().filter(Agent::is_active).map(|agent| agent.parent);

@@ -1,7 +1,7 @@
 //! The command line and environment that start a child. Prompts and keys are never among the arguments.
 
 use crate::environment;
-use crate::model::{ASK_TOOL, Agent, ForkKind, Installation, MCP, Spec, Trust};
+use crate::model::{ASK_TOOL, Agent, AgentId, ForkKind, Installation, MCP, Spec, Trust};
 use crate::os::{marks, sweep};
 use crate::protocol::{ChildRole, EQUIPMENT_VARIABLE, Env, ROLE_VARIABLE, SessionSpec, WorktreeBounds};
 use serde_json::json;
@@ -17,7 +17,7 @@ const NO_DISCOVERY: [&str; 4] = ["--no-extensions", "--no-skills", "--no-prompt-
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
-    pub id: String,
+    pub id: AgentId,
     pub parent: String,
     pub spec: Spec,
     pub pi: Installation,
@@ -192,7 +192,7 @@ impl Launch {
     pub(super) fn worker_session(&self) -> SessionSpec {
         let spec = self.spec.clone();
         SessionSpec {
-            marker: [(sweep::MARKER.to_owned(), self.id.clone())].into(),
+            marker: [(sweep::MARKER.to_owned(), self.id.to_string())].into(),
             bash_prefix: marks::bash_prefix(&self.id),
             variables: self.own_env().changes_from(&self.env),
             cwd: self.cwd.clone(),

@@ -90,7 +90,7 @@ impl Child {
             {}
         });
         let output = Lines::new(Box::new(reader) as Box<dyn AsyncRead + Send + Unpin>, BOUNDS);
-        Child { marker: launch.id.clone(), input, output, host, login: Login::of(launch) }
+        Child { marker: launch.id.to_string(), input, output, host, login: Login::of(launch) }
     }
 
     fn send(&self, command: ChildCommand) {

@@ -238,7 +238,7 @@ impl Run {
                 self.conversation.observe(&event, &line);
                 if event.kind == "auto_retry_start" {
                     let delay_ms = event.delay_ms.get::<u64>();
-                    tracing::info!(agent = self.reporter.agent, delay_ms, "Pi retries the model");
+                    tracing::info!(agent = %self.reporter.agent, delay_ms, "Pi retries the model");
                 }
                 // An abort that overtook the prompt found nothing to end.
                 if self.is_halted() && event.kind == "agent_start" {

@@ -41,7 +41,7 @@ pub struct Agent {
 }
 
 /// Among thousands of items, some would share six digits.
-pub fn short_item_id(id: &str) -> &str {
+pub fn short_item_id(id: &AgentId) -> &str {
     id.get(..10).unwrap_or(id)
 }
 

@@ -56,7 +56,7 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn agent_id(&self) -> AgentId {
-        derived_id(&[&self.group_id, &self.number.to_string()])
+        derived_id(&[&self.group_id, &self.number.to_string()]).into()
     }
 
     pub fn others(&self) -> impl Iterator<Item = Attempt> {

@@ -9,6 +9,7 @@ mod check;
 mod commands;
 mod git_ids;
 mod group;
+mod ids;
 mod landing;
 mod limits;
 mod note;
@@ -28,6 +29,7 @@ pub use check::*;
 pub use commands::*;
 pub use git_ids::*;
 pub use group::*;
+pub use ids::*;
 pub use landing::*;
 pub use limits::*;
 pub use note::*;
@@ -43,8 +45,6 @@ pub const FORMAT: u32 = 3;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = u64;
-pub type AgentId = String;
-pub type RunId = String;
 
 pub fn new_id() -> String {
     uuid::Uuid::new_v4().simple().to_string()

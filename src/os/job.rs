@@ -3,7 +3,7 @@
 
 use super::settings::{MARKER, run_job_marker};
 use super::sweep::sweep;
-use crate::model::{new_id, parent_key};
+use crate::model::{AgentId, new_id, parent_key};
 use crate::protocol::Env;
 use anyhow::{Result, ensure};
 use std::fs::{File, TryLockError};
@@ -37,7 +37,7 @@ impl std::error::Error for Cancelled {}
 
 impl Job {
     /// A run has one job at a time.
-    pub fn of_run(agent: &str) -> Job {
+    pub fn of_run(agent: &AgentId) -> Job {
         Job { marker: Some(run_job_marker(agent)), ..Job::default() }
     }
 

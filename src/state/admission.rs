@@ -25,7 +25,7 @@ pub struct Submission {
 /// The run that this message starts.
 pub(super) fn new_run(message: &Message, anchors: Vec<String>, limits: RunLimits) -> Run {
     Run {
-        id: message.id.clone(),
+        id: message.id.as_str().into(),
         task: text::clip(&message.text, TASK_BYTES),
         by: message.by,
         anchors,
@@ -80,7 +80,7 @@ impl Parent {
     pub fn find(&self, target: &str, by: Actor) -> Result<&Agent> {
         let target = bare(target);
         let visible = || self.agents().filter(|agent| by != Actor::Model || !agent.spec.is_private());
-        let by_id = || visible().find(|agent| agent.short_id() == target || agent.id == target);
+        let by_id = || visible().find(|agent| agent.short_id() == target || agent.id.as_str() == target);
         visible().find(|agent| agent.name == target).or_else(by_id).ok_or_else(|| {
             let names = text::choices(visible().map(|agent| &agent.name));
             let elsewhere = match by {
@@ -96,12 +96,12 @@ impl Parent {
 
     /// The agent that has already accepted this request.
     pub fn accepted(&self, request: &str) -> Option<&Agent> {
-        let took = |run: &Run| run.id == request || run.steers.iter().any(|steer| steer == request);
+        let took = |run: &Run| run.id.as_str() == request || run.steers.iter().any(|steer| steer == request);
         self.agents().find(|agent| agent.runs.iter().any(took))
     }
 
     /// `wanted`, or that with the first number that makes it unique. Among very many, the agent's id is quicker to find.
-    pub fn free_name(&self, wanted: &str, id: &str) -> String {
+    pub fn free_name(&self, wanted: &str, id: &AgentId) -> String {
         let numbered = (2..100).map(|number| format!("{wanted}-{number}"));
         let free = std::iter::once(wanted.to_owned()).chain(numbered).find(|name| !self.is_taken(name));
         free.unwrap_or_else(|| format!("{wanted}-{}", short_item_id(id)))
@@ -126,7 +126,7 @@ impl Parent {
         Ok(agent)
     }
 
-    pub fn plan_message(&self, client: ClientId, id: &str, submission: Submission) -> Result<Agent> {
+    pub fn plan_message(&self, client: ClientId, id: &AgentId, submission: Submission) -> Result<Agent> {
         self.check_accepts_work(client)?;
         let Submission { message, anchor, limits } = submission;
         let mut agent = self.agent(id).clone();
@@ -183,7 +183,7 @@ impl Parent {
 
     /// If the agent's run has to wait for other runs to end, the limit that it waits under. A process that is
     /// only being cleaned up frees its slot in a moment, and does not count.
-    pub fn queued_under(&self, id: &str) -> Option<usize> {
+    pub fn queued_under(&self, id: &AgentId) -> Option<usize> {
         let is_fork = self.agent(id).spec.fork.is_some();
         let alike = |other: &&AgentId| self.agent(other).spec.fork.is_some() == is_fork;
         let running =

@@ -3,7 +3,7 @@
 use super::Parent;
 use super::occupation::Occupation;
 use super::process::{Phase, Process};
-use crate::model::{Agent, Cause, Millis, RunLimits};
+use crate::model::{Agent, AgentId, Cause, Millis, RunLimits};
 
 /// The clock that runs out first: when, and the cause that it then gives.
 fn next_alarm(agent: &Agent, process: &Process) -> Option<(Millis, Cause)> {
@@ -47,7 +47,7 @@ impl Parent {
         self.expire_dialogs();
         let now = self.now.steady;
         self.occupied.0.retain(|_, one| !matches!(one, Occupation::AwaitingPane { until, .. } if *until <= now));
-        let due = |(id, process): (&String, &Process)| {
+        let due = |(id, process): (&AgentId, &Process)| {
             let (at, cause) = next_alarm(self.agent(id), process)?;
             (at <= now).then(|| (id.clone(), cause))
         };
@@ -56,7 +56,7 @@ impl Parent {
         }
     }
 
-    pub(super) fn check_cost(&mut self, id: &str) {
+    pub(super) fn check_cost(&mut self, id: &AgentId) {
         let run = self.agent(id).run();
         let (spent, dollars) = (run.usage.cost.total, run.limits.cost_usd);
         if dollars > 0.0 && spent > dollars && self.occupied.process(id).is_some_and(|process| !process.is_ending()) {

@@ -2,14 +2,14 @@
 
 use super::process::OpenDialog;
 use super::{Effect, Parent};
-use crate::model::{Millis, Note};
+use crate::model::{AgentId, Millis, Note};
 use crate::protocol::{Dialog, DialogAnswer};
 use crate::wording::text;
 
 const MAX_DIALOGS: usize = 32;
 
 impl Parent {
-    pub(super) fn open_dialog(&mut self, id: &str, dialog: Dialog) {
+    pub(super) fn open_dialog(&mut self, id: &AgentId, dialog: Dialog) {
         let can_answer = self.clients.can_answer();
         match self.occupied.process_mut(id) {
             Some(process) if can_answer && !process.is_ending() && process.dialogs.len() < MAX_DIALOGS => {
@@ -22,7 +22,7 @@ impl Parent {
         }
     }
 
-    pub(super) fn answer(&mut self, id: &str, dialog: &str, answer: DialogAnswer) {
+    pub(super) fn answer(&mut self, id: &AgentId, dialog: &str, answer: DialogAnswer) {
         if !self.take_dialogs(id, |open| open.dialog.id == dialog).is_empty() {
             self.effects.push(Effect::Answer { agent: id.to_owned(), dialog: dialog.to_owned(), answer });
         }
@@ -44,13 +44,13 @@ impl Parent {
         }
     }
 
-    pub(super) fn decline_all(&mut self, id: &str) {
+    pub(super) fn decline_all(&mut self, id: &AgentId) {
         for open in self.take_dialogs(id, |_| true) {
             self.decline(id, open.dialog);
         }
     }
 
-    fn take_dialogs(&mut self, id: &str, is_over: impl Fn(&OpenDialog) -> bool) -> Vec<OpenDialog> {
+    fn take_dialogs(&mut self, id: &AgentId, is_over: impl Fn(&OpenDialog) -> bool) -> Vec<OpenDialog> {
         let Some(process) = self.occupied.process_mut(id) else { return Vec::new() };
         let taken: Vec<_> = process.dialogs.extract_if(.., |open| is_over(open)).collect();
         if !taken.is_empty() {
@@ -60,7 +60,7 @@ impl Parent {
         taken
     }
 
-    fn decline(&mut self, id: &str, dialog: Dialog) {
+    fn decline(&mut self, id: &AgentId, dialog: Dialog) {
         self.edit(id).run_mut().add_note(Note::DialogDeclined { title: text::one_line(&dialog.title, 200) });
         let answer = DialogAnswer::Cancelled(true);
         self.effects.push(Effect::Answer { agent: id.to_owned(), dialog: dialog.id, answer });

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
 impl Parent {
-    pub fn is_landing(&self, id: &str) -> bool {
+    pub fn is_landing(&self, id: &AgentId) -> bool {
         matches!(self.occupied.0.get(id), Some(Occupation::Landing(_)))
     }
 
@@ -42,7 +42,7 @@ impl Parent {
         }
     }
 
-    pub(super) fn landed(&mut self, id: &str, changes: Option<ChangesBrief>) {
+    pub(super) fn landed(&mut self, id: &AgentId, changes: Option<ChangesBrief>) {
         let Some(&Occupation::Landing(Landing { by, .. })) = self.occupied.0.get(id) else { return };
         self.vacate(id);
         let agent = self.agent(id);
@@ -58,14 +58,14 @@ impl Parent {
         self.set_changes(id, changes);
     }
 
-    pub(super) fn refreshed(&mut self, id: &str, before: Option<ChangesBrief>, changes: Option<ChangesBrief>) {
+    pub(super) fn refreshed(&mut self, id: &AgentId, before: Option<ChangesBrief>, changes: Option<ChangesBrief>) {
         let is_as_before = self.agents.get(id).is_some_and(|agent| agent.changes == before && !agent.is_active());
         if is_as_before && self.occupied.is_free(id) && changes != before {
             self.set_changes(id, changes);
         }
     }
 
-    pub(super) fn reconnect(&mut self, client: ClientId, id: &str, repository: PathBuf) -> Result<()> {
+    pub(super) fn reconnect(&mut self, client: ClientId, id: &AgentId, repository: PathBuf) -> Result<()> {
         self.check_available(client, id)?;
         let spec = &mut self.edit(id).spec;
         if let Some(plan) = &mut spec.worktree {
@@ -76,7 +76,7 @@ impl Parent {
     }
 
     /// Their agents stay occupied until each landing has reported its end.
-    pub(super) fn cancel_landings(&mut self, is_unwanted: impl Fn(&str, Ticket) -> bool) {
+    pub(super) fn cancel_landings(&mut self, is_unwanted: impl Fn(&AgentId, Ticket) -> bool) {
         for (id, one) in &self.occupied.0 {
             if let Occupation::Landing(Landing { ticket, .. }) = *one
                 && is_unwanted(id, ticket)
@@ -88,7 +88,7 @@ impl Parent {
     }
 
     /// The changes have a file of their own, so the record is not saved.
-    pub(super) fn set_changes(&mut self, id: &str, changes: Option<ChangesBrief>) {
+    pub(super) fn set_changes(&mut self, id: &AgentId, changes: Option<ChangesBrief>) {
         if let Some(agent) = self.agents.get_mut(id) {
             agent.changes = changes;
             self.changed.insert(id.to_owned());

@@ -41,7 +41,7 @@ impl<T> Line<T> {
 impl Parent {
     /// Only for what passes by itself in a moment. Anything else is a reason to refuse.
     fn must_wait(&self, need: &Need) -> bool {
-        let is_passing = |target: &String, is_exclusive: bool| {
+        let is_passing = |target: &str, is_exclusive: bool| {
             let agent = self.find(target, Actor::User).ok();
             match self.occupied.0.get(agent.map_or(target, |agent| &agent.id)) {
                 Some(Occupation::HandBack | Occupation::Removal(_)) => true,

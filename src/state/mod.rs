@@ -168,7 +168,7 @@ impl Parent {
         Ok(std::mem::take(&mut self.effects))
     }
 
-    pub fn agent(&self, id: &str) -> &Agent {
+    pub fn agent(&self, id: &AgentId) -> &Agent {
         &self.agents[id]
     }
 
@@ -177,12 +177,12 @@ impl Parent {
     }
 
     /// The environment of the shell that started the agent's current run, if one did.
-    pub fn shell_env(&self, id: &str) -> Option<Arc<Env>> {
-        self.shell_envs.get(id)?.get(&self.agent(id).run().id).cloned()
+    pub fn shell_env(&self, id: &AgentId) -> Option<Arc<Env>> {
+        self.shell_envs.get(id)?.get(self.agent(id).run().id.as_str()).cloned()
     }
 
     /// Changes an agent's record, and has it stored and shown.
-    fn edit(&mut self, id: &str) -> &mut Agent {
+    fn edit(&mut self, id: &AgentId) -> &mut Agent {
         self.effects.push(Effect::Save(id.to_owned()));
         self.changed.insert(id.to_owned());
         self.agents.get_mut(id).expect("inputs name known agents")

@@ -35,11 +35,11 @@ pub(super) struct Landing {
 pub(super) struct Occupations(pub BTreeMap<AgentId, Occupation>);
 
 impl Occupations {
-    pub fn process(&self, id: &str) -> Option<&Process> {
+    pub fn process(&self, id: &AgentId) -> Option<&Process> {
         if let Occupation::Run(process) = self.0.get(id)? { Some(process) } else { None }
     }
 
-    pub fn process_mut(&mut self, id: &str) -> Option<&mut Process> {
+    pub fn process_mut(&mut self, id: &AgentId) -> Option<&mut Process> {
         if let Occupation::Run(process) = self.0.get_mut(id)? { Some(process) } else { None }
     }
 
@@ -54,7 +54,7 @@ impl Occupations {
     }
 
     /// A prestart and a wait for a pane are only preparations, and give way to anything else.
-    pub fn is_free(&self, id: &str) -> bool {
+    pub fn is_free(&self, id: &AgentId) -> bool {
         matches!(self.0.get(id), None | Some(Occupation::Prestart(_) | Occupation::AwaitingPane { .. }))
     }
 }
@@ -75,7 +75,7 @@ impl Parent {
     }
 
     /// Whether this client may have the agent to itself: to land its changes, open it or remove it.
-    pub fn check_available(&self, client: ClientId, id: &str) -> Result<()> {
+    pub fn check_available(&self, client: ClientId, id: &AgentId) -> Result<()> {
         self.check_accepts_work(client)?;
         let agent = self.agent(id);
         let name = &agent.name;
@@ -91,7 +91,7 @@ impl Parent {
     }
 
     /// The agent must be free.
-    pub(super) fn occupy(&mut self, id: &str, occupation: Occupation) {
+    pub(super) fn occupy(&mut self, id: &AgentId, occupation: Occupation) {
         let takes_the_child = matches!(occupation, Occupation::Run(_));
         if matches!(self.occupied.0.insert(id.to_owned(), occupation), Some(Occupation::Prestart(_)))
             && !takes_the_child
@@ -100,7 +100,7 @@ impl Parent {
         }
     }
 
-    pub(super) fn vacate(&mut self, id: &str) -> Option<Occupation> {
+    pub(super) fn vacate(&mut self, id: &AgentId) -> Option<Occupation> {
         self.occupied.0.remove(id)
     }
 }

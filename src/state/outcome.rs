@@ -17,7 +17,7 @@ impl Parent {
             return Ok(());
         };
         let id = self.find(&target, by)?.id.clone();
-        self.cancel_landings(|landed, _| landed == id);
+        self.cancel_landings(|landed, _| *landed == id);
         let agent = self.agent(&id);
         if agent.is_active() {
             self.stop(&id, cause);
@@ -43,7 +43,7 @@ impl Parent {
     }
 
     /// The first outcome wins: a run that is already ending keeps its own.
-    pub(super) fn stop(&mut self, id: &str, cause: Cause) {
+    pub(super) fn stop(&mut self, id: &AgentId, cause: Cause) {
         if let Some(at) = self.queue.iter().position(|queued| queued == id) {
             self.queue.remove(at);
             return self.end(id, Report { cause: Some(cause), ..Report::default() }, false);
@@ -64,7 +64,7 @@ impl Parent {
         self.effects.push(Effect::Halt(id.to_owned()));
     }
 
-    pub(super) fn child_ended(&mut self, id: &str, mut report: Report) {
+    pub(super) fn child_ended(&mut self, id: &AgentId, mut report: Report) {
         let Some(process) = self.occupied.process_mut(id) else { return };
         process.settle(self.now.steady);
         let Phase::Ending { since, stopped, follow_up } = &mut process.phase else { return };
@@ -91,7 +91,7 @@ impl Parent {
         }
     }
 
-    fn end(&mut self, id: &str, report: Report, is_followed: bool) {
+    fn end(&mut self, id: &AgentId, report: Report, is_followed: bool) {
         let Report { cause, question, hint, stderr, preview, answer_bytes, mut notes } = report;
         let mut end = End { question, preview, answer_bytes, ..End::new(self.now.wall, cause) };
         if end.outcome == Status::Failed {
@@ -112,7 +112,7 @@ impl Parent {
     }
 
     /// The files that this run shares with runs that overlapped it and ended first.
-    fn overlaps(&self, id: &str) -> Vec<Note> {
+    fn overlaps(&self, id: &AgentId) -> Vec<Note> {
         let ours = self.agent(id).run();
         let Some(start) = ours.started_at.filter(|_| !ours.changed_files.is_empty()) else { return Vec::new() };
         let overlap = |other: &Agent| {
@@ -121,6 +121,6 @@ impl Parent {
             let files: Vec<_> = ours.changed_files.iter().filter(is_shared).cloned().collect();
             (!files.is_empty()).then(|| Note::Overlap { agent: other.name.clone(), files })
         };
-        self.agents().filter(|other| other.id != id).filter_map(overlap).take(MAX_NOTES).collect()
+        self.agents().filter(|other| other.id != *id).filter_map(overlap).take(MAX_NOTES).collect()
     }
 }

@@ -16,17 +16,17 @@ impl Parent {
     }
 
     /// Whether it has no run under way, and nothing else holds it.
-    pub fn is_idle(&self, id: &str) -> bool {
+    pub fn is_idle(&self, id: &AgentId) -> bool {
         self.occupied.is_free(id) && self.agents.get(id).is_none_or(|agent| !agent.is_active())
     }
 
-    pub fn may_prestart(&self, id: &str, is_fork: bool, slots: Slots) -> bool {
+    pub fn may_prestart(&self, id: &AgentId, is_fork: bool, slots: Slots) -> bool {
         let reserved = self.prestarts().filter(|(_, prestart)| prestart.is_fork == is_fork).count();
         let is_unoccupied = self.is_idle(id) && !self.occupied.0.contains_key(id);
         !self.is_shutting_down() && is_unoccupied && self.has_room(is_fork, reserved, slots)
     }
 
-    pub(super) fn prestart(&mut self, id: &str, prestart: Prestart, slots: Slots) -> Result<()> {
+    pub(super) fn prestart(&mut self, id: &AgentId, prestart: Prestart, slots: Slots) -> Result<()> {
         ensure!(self.may_prestart(id, prestart.is_fork, slots), "No child can be started in advance now.");
         self.occupy(id, Occupation::Prestart(prestart));
         Ok(())

@@ -29,7 +29,7 @@ impl Unloaded {
 }
 
 impl Parent {
-    pub fn knows(&self, id: &str) -> bool {
+    pub fn knows(&self, id: &AgentId) -> bool {
         self.agents.contains_key(id)
     }
 
@@ -50,7 +50,7 @@ impl Parent {
     }
 
     /// Drops the agents whose results are delivered, and that no running agent has to be compared with for overlaps.
-    pub fn unload(&mut self, is_stored: impl Fn(&str) -> bool) {
+    pub fn unload(&mut self, is_stored: impl Fn(&AgentId) -> bool) {
         let running = self.agents().map(Agent::run).filter(|run| run.status() == Status::Running);
         let oldest_start = running.filter_map(|run| run.started_at).min();
         let may_overlap = |agent: &Agent| {

@@ -6,7 +6,7 @@ use crate::model::{Agent, AgentId};
 use anyhow::Result;
 
 impl Parent {
-    pub(super) fn remove(&mut self, client: ClientId, id: &str) -> Result<()> {
+    pub(super) fn remove(&mut self, client: ClientId, id: &AgentId) -> Result<()> {
         self.check_available(client, id)?;
         let agent = self.forget(id);
         self.occupy(id, Occupation::Removal(Box::new(agent)));
@@ -22,7 +22,7 @@ impl Parent {
     }
 
     /// The agent must be idle.
-    pub(super) fn forget(&mut self, id: &str) -> Agent {
+    pub(super) fn forget(&mut self, id: &AgentId) -> Agent {
         let agent = self.agents.remove(id).expect("inputs name known agents");
         self.claims.retain(|claimed, _| agent.runs.iter().all(|run| run.id != *claimed));
         self.waits.iter_mut().for_each(|wait| wait.forget(id));

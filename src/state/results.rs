@@ -34,7 +34,7 @@ enum Until {
 
 impl Wait {
     /// A wait that is still open has another agent that works, so its targets never become none, which means all.
-    pub fn forget(&mut self, id: &str) {
+    pub fn forget(&mut self, id: &AgentId) {
         match &mut self.until {
             Until::Results { targets, .. } => targets.retain(|target| target != id),
             Until::Stopped { runs, .. } => runs.retain(|(agent, _)| agent != id),
@@ -115,7 +115,7 @@ impl Parent {
     }
 
     /// The shells that wait for an agent which is `wanted`.
-    pub fn joined(&self, wanted: impl Fn(&str) -> bool) -> BTreeSet<ClientId> {
+    pub fn joined(&self, wanted: impl Fn(&AgentId) -> bool) -> BTreeSet<ClientId> {
         let joins = self.waits.iter().filter(|wait| matches!(&wait.until, Until::Settled(id) if wanted(id)));
         joins.map(|wait| wait.ticket.client).collect()
     }

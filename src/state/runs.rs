@@ -20,7 +20,7 @@ impl Parent {
         if self.queue.is_empty() || self.is_shutting_down() {
             return;
         }
-        let is_fork = |parent: &Parent, id: &str| parent.agent(id).spec.fork.is_some();
+        let is_fork = |parent: &Parent, id: &AgentId| parent.agent(id).spec.fork.is_some();
         let forks = self.occupied.running().filter(|id| is_fork(self, id)).count();
         let mut used = [self.occupied.running().count() - forks, forks];
         for id in std::mem::take(&mut self.queue) {
@@ -45,7 +45,7 @@ impl Parent {
         run.started_at = Some(now);
         unread.iter().for_each(|message| note_steer(run, message));
         let texts: Vec<_> = unread.into_iter().map(|message| message.text).collect();
-        let prompt = Message { id: run.id.clone(), text: texts.join("\n\n"), by: run.by, at: now };
+        let prompt = Message { id: run.id.to_string(), text: texts.join("\n\n"), by: run.by, at: now };
         agent.unread = vec![prompt.clone()];
         let activity = if agent.spec.launcher.is_empty() { Activity::Starting } else { Activity::AwaitingLauncher };
         let process = Process::new(agent.runs.len() - 1, activity, self.now.steady);
@@ -53,7 +53,7 @@ impl Parent {
         self.effects.extend([Effect::Launch(id.clone()), Effect::Prompt(id, prompt)]);
     }
 
-    pub(super) fn progress(&mut self, id: &str, progress: Progress) {
+    pub(super) fn progress(&mut self, id: &AgentId, progress: Progress) {
         let Some(process) = self.occupied.process_mut(id) else { return };
         let now = self.now.steady;
         match progress {

@@ -1,7 +1,7 @@
 //! An agent that starts from another's changes waits for that agent, and does not start if that does not finish.
 
 use super::{Effect, Parent};
-use crate::model::{Agent, Cause};
+use crate::model::{Agent, AgentId, Cause};
 use anyhow::{Result, bail, ensure};
 
 /// Whether `first` has changes that `second` can start from, or may come to have some.
@@ -26,13 +26,13 @@ pub fn check_first(first: &Agent, second: &Agent) -> Result<()> {
 
 impl Parent {
     /// The agent that its next worktree is made from. With changes of its own, it has its start already.
-    fn first_of(&self, id: &str) -> Option<&Agent> {
+    fn first_of(&self, id: &AgentId) -> Option<&Agent> {
         let agent = self.agent(id);
         self.agents.get(&agent.on_top_of().filter(|_| agent.changes.is_none())?.id)
     }
 
     /// The agent for which a queued run has to wait.
-    pub fn waits_for(&self, id: &str) -> Option<&Agent> {
+    pub fn waits_for(&self, id: &AgentId) -> Option<&Agent> {
         let is_queued = || self.agent(id).is_active() && self.agent(id).run().started_at.is_none();
         self.first_of(id).filter(|first| is_queued() && (first.is_active() || self.is_landing(&first.id)))
     }
@@ -46,7 +46,7 @@ impl Parent {
             let first = self.agent(id);
             if !first.is_active() && !first.run().has_succeeded() {
                 let cause = Cause::FirstDidNotFinish { name: first.name.clone() };
-                let follows = |queued: &&String| self.first_of(queued).is_some_and(|other| other.id == first.id);
+                let follows = |queued: &&AgentId| self.first_of(queued).is_some_and(|other| other.id == first.id);
                 for follower in self.queue.iter().filter(follows).cloned().collect::<Vec<_>>() {
                     self.stop(&follower, cause.clone());
                 }

@@ -9,13 +9,13 @@ use anyhow::Result;
 const PANE_START: Millis = 20_000;
 
 impl Parent {
-    pub(super) fn await_pane(&mut self, client: ClientId, id: &str, launch: Box<PaneLaunch>) -> Result<()> {
+    pub(super) fn await_pane(&mut self, client: ClientId, id: &AgentId, launch: Box<PaneLaunch>) -> Result<()> {
         self.check_available(client, id)?;
         self.occupy(id, Occupation::AwaitingPane { launch, until: self.now.steady + PANE_START });
         Ok(())
     }
 
-    pub fn pane_launch(&self, id: &str) -> Option<&PaneLaunch> {
+    pub fn pane_launch(&self, id: &AgentId) -> Option<&PaneLaunch> {
         if let Occupation::AwaitingPane { launch, .. } = self.occupied.0.get(id)? { Some(launch) } else { None }
     }
 
@@ -25,8 +25,8 @@ impl Parent {
     }
 
     /// After a take-over that was never handed back, one run covers both.
-    pub(super) fn take_over(&mut self, client: ClientId, id: &str) -> Result<()> {
-        if !self.taken_over().any(|agent| agent.id == id) {
+    pub(super) fn take_over(&mut self, client: ClientId, id: &AgentId) -> Result<()> {
+        if !self.taken_over().any(|agent| agent.id == *id) {
             self.check_available(client, id)?;
         }
         self.occupy(id, Occupation::TakenOver);

@@ -2,7 +2,7 @@
 
 use super::Parent;
 use super::occupation::Occupation;
-use crate::model::{Activity, Agent, ChangesState, Obstacle, Run};
+use crate::model::{Activity, Agent, AgentId, ChangesState, Obstacle, Run};
 use crate::protocol::{AgentView, ChangesView, Offer};
 use crate::wording::{Reader, activity, cause, news, workspace};
 
@@ -74,7 +74,7 @@ fn changes_view(agent: &Agent) -> Option<ChangesView> {
 }
 
 impl Parent {
-    pub fn view(&self, id: &str) -> AgentView {
+    pub fn view(&self, id: &AgentId) -> AgentView {
         let agent = self.agent(id);
         let mut view = stored_view(agent);
         if let Some(process) = self.occupied.process(id).filter(|process| agent.runs[process.run].end.is_none()) {

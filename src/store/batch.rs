@@ -1,7 +1,7 @@
 //! A batch: `batch.json` in a parent's folder, beside an agent for each item.
 
 use super::{each_in, is_batch, subfolders};
-use crate::model::{Agent, Millis, derived_id};
+use crate::model::{Agent, AgentId, Millis, derived_id};
 use crate::os::files;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -100,8 +100,8 @@ impl Batch {
     }
 
     /// It does not depend on the item's place in the list. `repeat` counts the equal items before it.
-    pub fn item_id(&self, item: &str, repeat: u32) -> String {
-        derived_id(&[&self.id, item, &repeat.to_string()])
+    pub fn item_id(&self, item: &str, repeat: u32) -> AgentId {
+        derived_id(&[&self.id, item, &repeat.to_string()]).into()
     }
 
     /// One at a time and in no order, since there may be very many. Returns the warnings.

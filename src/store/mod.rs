@@ -76,7 +76,7 @@ fn ids_in(parent: &Path) -> Result<impl Iterator<Item = Result<AgentId>>> {
     // The storage folder may be shared with other programs, whose folders are not named as ours.
     let ours = entries
         .filter(|entry| entry.as_ref().map_or(true, |entry| entry.file_name().len() == 32 && entry.path().is_dir()));
-    Ok(ours.map(move |entry| Ok(entry.with_context(failure)?.file_name().to_string_lossy().into_owned())))
+    Ok(ours.map(move |entry| Ok(entry.with_context(failure)?.file_name().to_string_lossy().into_owned().into())))
 }
 
 /// For ending what they have left running, which takes no record.

@@ -48,17 +48,17 @@ impl Supervisor {
                 },
                 Effect::Recover(id) => self.fail(id, Cause::SupervisorDied),
                 Effect::Prompt(id, message) => {
-                    tracing::info!(agent = id, prompt = message.id, by = ?message.by, "message passed on");
+                    tracing::info!(agent = %id, prompt = message.id, by = ?message.by, "message passed on");
                     self.command(&id, Command::Prompt(message));
                 }
                 Effect::Halt(id) => {
-                    tracing::info!(agent = id, "run is being stopped");
+                    tracing::info!(agent = %id, "run is being stopped");
                     self.command(&id, Command::Halt);
                 }
                 Effect::Concluded((id, index)) => {
                     let run = &self.state.agent(&id).runs[index];
                     let (outcome, cause) = (run.status().word(), run.cause().map(Cause::code));
-                    tracing::info!(agent = id, run = run.id, outcome, cause, "run ended");
+                    tracing::info!(agent = %id, run = %run.id, outcome, cause, "run ended");
                 }
                 Effect::Answer { agent, dialog, answer } => self.command(&agent, Command::Answer(dialog, answer)),
                 Effect::Settled(ticket, id) => self.reply::<request::Join>(ticket, Ok(self.settled(&id))),
@@ -85,10 +85,10 @@ impl Supervisor {
         }
     }
 
-    fn save(&mut self, id: &str) -> Result<()> {
+    fn save(&mut self, id: &AgentId) -> Result<()> {
         let agent = self.state.agent(id);
         if let Err(error) = store::save(agent) {
-            tracing::error!(agent = id, kind = ?error.downcast_ref::<std::io::Error>().map(std::io::Error::kind), "cannot save");
+            tracing::error!(agent = %id, kind = ?error.downcast_ref::<std::io::Error>().map(std::io::Error::kind), "cannot save");
             self.warn(format!("{error:#}. Free some space: a crash would now lose the state of {}.", agent.name));
             self.unsaved.insert(id.to_owned());
             return Err(error);
@@ -129,7 +129,7 @@ impl Supervisor {
     }
 
     /// A child that no longer listens has settled; the state keeps its unread messages.
-    fn command(&self, id: &str, command: Command) {
+    fn command(&self, id: &AgentId, command: Command) {
         self.children.get(id).map(|child| child.send(command));
     }
 
@@ -138,8 +138,8 @@ impl Supervisor {
         let launch = Launch::of(&agent, self.state.shell_env(&id).unwrap_or_else(|| self.env.clone()));
         let prestart = self.take_prestart(&launch);
         tracing::info!(
-            agent = id,
-            run = agent.run().id,
+            agent = %id,
+            run = %agent.run().id,
             prestarted = prestart.is_some(),
             shared = launch.uses_worker(),
             "run started"
@@ -166,7 +166,7 @@ impl Supervisor {
         self.in_background(ending, Self::warn_if_any);
     }
 
-    fn reporter(&self, id: &str) -> Reporter {
+    fn reporter(&self, id: &AgentId) -> Reporter {
         Reporter { agent: id.to_owned(), supervisor: self.progress.clone() }
     }
 

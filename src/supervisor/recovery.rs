@@ -3,7 +3,7 @@
 use super::prestart::boot::remove_draft;
 use crate::home::{Home, config::Config};
 use crate::ipc::address::supervisor_lives;
-use crate::model::parent_key;
+use crate::model::{AgentId, parent_key};
 use crate::os::sweep::sweep;
 use crate::store::{self, drafts, lease::Lease};
 use crate::wording::note;
@@ -17,7 +17,7 @@ pub fn take_lease(home: &Home, parent: &str) -> Result<Option<Lease>> {
 /// Ends the parent's processes and removes its drafts. Returns a warning for each thing that stays.
 pub(super) async fn clean_up(home: &Home, config: &Config, parent: &str) -> Result<Vec<String>> {
     let storage = config.storage(home);
-    let markers = [store::ids(&storage, parent)?, vec![parent_key(parent)]].concat();
+    let markers = store::ids(&storage, parent)?.iter().map(AgentId::to_string).chain([parent_key(parent)]).collect();
     let mut warnings = Vec::from_iter(sweep(markers, None).await.as_ref().map(note::sweep_failure));
     for draft in drafts::of_parent(&storage, parent)? {
         warnings.extend(remove_draft(&draft).err().map(|error| format!("{error:#}")));

@@ -101,8 +101,13 @@ async fn accept(listener: &Listener, not_before: Instant) -> std::io::Result<Str
 impl Supervisor {
     /// The address stays, so the next supervisor recovers as after a crash.
     pub(super) fn exit_at_once(&mut self) {
-        let markers =
-            self.children.keys().chain(self.prestarts.keys()).cloned().chain([parent_key(&self.parent)]).collect();
+        let markers = self
+            .children
+            .keys()
+            .chain(self.prestarts.keys())
+            .map(AgentId::to_string)
+            .chain([parent_key(&self.parent)])
+            .collect();
         self.in_background(sweep::sweep(markers, None), |_, _| std::process::exit(TERMINATED));
     }
 }

@@ -104,7 +104,7 @@ pub fn changed_in_place(agent: &Agent, run: &Run) -> Option<String> {
     let (label, own) = match agent.spec.worktree {
         Some(_) => (
             "Changed outside its worktree",
-            agent.worktree_path().file_name().map(|name| Path::new(&agent.id).join(name)),
+            agent.worktree_path().file_name().map(|name| Path::new(agent.id.as_str()).join(name)),
         ),
         None => ("Changed", None),
     };

@@ -16,7 +16,7 @@ impl Workspace {
     pub fn read(agent: &Agent, job: &Job) -> Result<Workspace> {
         let plan = agent.spec.worktree.clone().with_context(|| landing::no_worktree(agent))?;
         let worktree = Worktree {
-            id: agent.id.clone(),
+            id: agent.id.to_string(),
             path: agent.worktree_path(),
             branch: plan.branch.clone(),
             user: Git::of_checkout(&plan.repository, job),

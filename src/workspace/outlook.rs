@@ -84,7 +84,7 @@ fn neighbours(workspace: &Workspace) -> impl Iterator<Item = Workspace> {
     let parent = workspace.agent.folder.parent().filter(|_| workspace.agent.item.is_none());
     let siblings =
         parent.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut seen = BTreeSet::from([workspace.agent.id.clone().into()]);
+    let mut seen = BTreeSet::from([workspace.agent.id.as_str().into()]);
     let is_new = move |folder: &PathBuf| folder.file_name().is_some_and(|id| seen.insert(id.to_owned()));
     let read = |folder: PathBuf| Workspace::read(&store::read_record(&folder).ok()??, &workspace.user().job).ok();
     siblings

@@ -3,7 +3,7 @@
 use super::spoil::spoil;
 use crate::cli::{follow, output};
 use crate::home::Home;
-use crate::model::{Agent, Check, Spec, WorktreeFrom, new_id};
+use crate::model::{Agent, AgentId, Check, Spec, WorktreeFrom};
 use crate::os::job::Job;
 use crate::os::platform::Terminations;
 use crate::protocol::Env;
@@ -31,7 +31,7 @@ pub async fn prove(home: &Home, storage: PathBuf, mut spec: Spec) -> Result<()> 
         spec.worktree = Some(plan);
         scratch.earlier_marker().iter().for_each(|marker| shell.end(marker));
         scratch.remove()?;
-        let proof = try_commands(&mut scratch, &Agent { id: new_id(), spec, ..Agent::default() }, &shell);
+        let proof = try_commands(&mut scratch, &Agent { id: AgentId::random(), spec, ..Agent::default() }, &shell);
         shell.end(job.marker());
         let removed = scratch.remove();
         if let Ok(Some(Check { command, exit_code, output, .. })) = &removed {

@@ -56,8 +56,8 @@ impl Item {
             "Go on.".into()
         };
         let send = request::Send {
-            run: derived_id(&[&self.id, &agent.runs.len().to_string()]),
-            target: self.id.clone(),
+            run: derived_id(&[&self.id, &agent.runs.len().to_string()]).into(),
+            target: self.id.to_string(),
             message,
             by: Actor::Terminal,
             anchor: None,

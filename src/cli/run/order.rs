@@ -6,7 +6,7 @@ use crate::cli::project::Project;
 use crate::cli::{agents, follow};
 use crate::home::{Home, config::Config};
 use crate::launch::{catalog::Catalog, search};
-use crate::model::{Agent, AgentId, Item, Slots, Target, Trust};
+use crate::model::{Agent, AgentId, Item, RunId, Slots, Target, Trust};
 use crate::protocol::{AgentView, Caller, ShellOrder, SpawnOptions, request};
 use crate::state::check_name;
 use crate::wording::text;
@@ -228,7 +228,7 @@ impl Order {
             schema: self.schema.clone(),
             cost_usd: *max_cost,
         };
-        let (run, on_top_of) = (id.clone(), self.first.as_ref().map(Agent::address));
+        let (run, on_top_of) = (RunId::from(id.as_str()), self.first.as_ref().map(Agent::address));
         request::Spawn {
             run,
             call: String::new(),

@@ -4,7 +4,7 @@
 mod brake;
 
 use super::{ClientId, Effect, Offer, Parent, Ticket};
-use crate::model::{Agent, Cause, GroupEnd, GroupRules, Slots, Turn};
+use crate::model::{Agent, AgentId, Cause, GroupEnd, GroupRules, Slots, Turn};
 use anyhow::{Context, Result};
 use brake::Brake;
 
@@ -183,8 +183,8 @@ impl Parent {
         }
     }
 
-    pub(super) fn is_member(&self, id: &str) -> bool {
-        self.groups.values().flat_map(|group| &group.members).any(|member| member.offer.agent == id)
+    pub(super) fn is_member(&self, id: &AgentId) -> bool {
+        self.groups.values().flat_map(|group| &group.members).any(|member| member.offer.agent == *id)
     }
 
     /// Whether more runs are likely to follow, for which the shared worker should stay.

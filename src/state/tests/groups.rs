@@ -60,7 +60,7 @@ fn a_member_goes_on_after_one_crash_and_not_after_two() {
     let mut scene = opened(GroupRules::default());
     start(&mut scene, "a");
     assert_eq!(end(&mut scene, "a", Some(Cause::SupervisorDied)), [Turn::Resume]);
-    scene.accept(scene.parent.plan_message(PI, "a", message("go on", 0)));
+    scene.accept(scene.parent.plan_message(PI, &"a".into(), message("go on", 0)));
     offer(&mut scene, "a", 2);
     assert_eq!(end(&mut scene, "a", Some(Cause::SupervisorDied)), [Turn::Ended]);
 }
@@ -90,9 +90,9 @@ fn a_member_that_was_let_go_keeps_its_name_and_counts_against_the_budget() {
     scene.child("a", [Progress::Spent(Usage { cost: Cost { total: 0.5, ..Cost::default() }, ..Usage::default() })]);
     end(&mut scene, "a", None);
     scene.step(Input::Acknowledge(vec!["a".into()]));
-    let record = scene.parent.agent("a").clone();
+    let record = scene.parent.agent(&"a".into()).clone();
     scene.parent.unload(|_| true);
-    assert_eq!((scene.parent.knows("a"), scene.parent.free_name("a", "id")), (false, "a-2".into()));
+    assert_eq!((scene.parent.knows(&"a".into()), scene.parent.free_name("a", &"id".into())), (false, "a-2".into()));
     assert!(has_ended(&offer(&mut scene, "b", 0), GroupEnd::BudgetUsed));
     scene.parent.recall(record);
     assert_eq!((turns(offer(&mut scene, "a", 0)), scene.parent.cost()), (vec![Turn::Stored], 0.5));

@@ -23,7 +23,7 @@ fn no_clock_runs_in_the_queue_in_a_launcher_or_against_a_dialog() {
     scene.child("a", [dialog(Some(7000.0))]);
     assert_eq!(scene.parent.deadline(), Some(7000), "only the dialog's own");
     scene.pass(7000);
-    assert_eq!((scene.parent.deadline(), scene.parent.view("a").dialogs), (Some(12_000), vec![]));
+    assert_eq!((scene.parent.deadline(), scene.parent.view(&"a".into()).dialogs), (Some(12_000), vec![]));
     scene.child("a", [Progress::Ready, dialog(None)]);
     assert_eq!(scene.parent.deadline(), Some(67_000), "only a's wall clock");
     scene.pass(30_000);
@@ -47,7 +47,7 @@ fn silence_counts_only_while_the_model_is_awaited() {
     scene.pass(40_000);
     scene.child("a", [ended()]);
     assert_eq!(scene.cause("a"), Some(Cause::TimeLimit { seconds: 60.0 }));
-    assert_eq!(scene.parent.agent("a").run().end.as_ref().map(|end| end.at), Some(WALL + 60_000));
+    assert_eq!(scene.parent.agent(&"a".into()).run().end.as_ref().map(|end| end.at), Some(WALL + 60_000));
 }
 
 #[test]
@@ -69,9 +69,11 @@ fn a_full_queue_and_too_many_unread_messages_are_refused() {
     }
     assert!(scene.parent.plan_spawn(PI, draft("x"), message("x", 0)).unwrap_err().to_string().contains("1000 runs"));
     for number in 1..64 {
-        scene.accept(scene.parent.plan_message(PI, "n5", message(&format!("m{number}"), 0)));
+        scene.accept(scene.parent.plan_message(PI, &"n5".into(), message(&format!("m{number}"), 0)));
     }
-    assert!(scene.parent.plan_message(PI, "n5", message("x", 0)).unwrap_err().to_string().contains("64 unread"));
+    assert!(
+        scene.parent.plan_message(PI, &"n5".into(), message("x", 0)).unwrap_err().to_string().contains("64 unread")
+    );
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn with_settled(names: &[&str]) -> Scene {
 }
 
 fn landing(names: &[&str]) -> Input {
-    let agents = names.iter().map(|name| name.to_string()).collect();
+    let agents = names.iter().map(|name| AgentId::from(*name)).collect();
     Input::BeginLanding { ticket: ticket(5), agents, action: LandAction::Apply, by: Actor::User }
 }
 
@@ -26,11 +26,11 @@ fn landing(names: &[&str]) -> Input {
 fn a_landing_occupies_all_its_agents_or_none_and_shows_its_progress() {
     let mut scene = with_settled(&["a", "b"]);
     scene.spawn("busy");
-    assert!(scene.parent.step(landing(&["a", "busy"]), at(0)).is_err() && !scene.parent.is_landing("a"));
+    assert!(scene.parent.step(landing(&["a", "busy"]), at(0)).is_err() && !scene.parent.is_landing(&"a".into()));
     scene.step(landing(&["a", "b"]));
     scene.step(Input::LandingProgress { agent: "b".into(), activity: Some(Activity::Checking("make".into())) });
-    assert_eq!(scene.parent.view("b").activity, "check: make");
-    assert!(!launches(&scene.accept(scene.parent.plan_message(PI, "a", message("more", 0))), "a"));
+    assert_eq!(scene.parent.view(&"b".into()).activity, "check: make");
+    assert!(!launches(&scene.accept(scene.parent.plan_message(PI, &"a".into(), message("more", 0))), "a"));
     assert!(launches(&scene.step(Input::Landed { agent: "a".into(), changes: None }), "a"));
 }
 
@@ -68,7 +68,7 @@ fn a_terminated_supervisor_takes_no_work_and_a_second_signal_ends_it() {
     assert!(!scene.step(Input::Terminate).contains(&Effect::Exit));
     let refusals = [
         scene.parent.plan_spawn(PI, draft("b"), message("b", 0)).err(),
-        scene.parent.plan_message(PI, "a", message("steer", 0)).err(),
+        scene.parent.plan_message(PI, &"a".into(), message("steer", 0)).err(),
         scene.parent.step(landing(&["settled"]), at(0)).err(),
     ];
     assert!(refusals.iter().all(|error| error.as_ref().unwrap().to_string().contains("shutting down")));
@@ -84,11 +84,11 @@ fn a_late_steer_runs_with_the_environment_of_the_shell_that_sent_it() {
         let (agent, shell_env) = (Box::new(agent.unwrap()), Some(Arc::new(env)));
         scene.step(Input::Accept { client: SHELL, agent, slots: SLOTS, shell_env });
     };
-    let key = |scene: &Scene| scene.parent.shell_env("a").unwrap().get("KEY").unwrap().to_owned();
+    let key = |scene: &Scene| scene.parent.shell_env(&"a".into()).unwrap().get("KEY").unwrap().to_owned();
     let planned = scene.parent.plan_spawn(SHELL, draft("a"), message("a", 0));
     send(&mut scene, planned, "first");
     scene.child("a", [took("a"), Progress::Settled]);
-    let planned = scene.parent.plan_message(SHELL, "a", message("late", 0));
+    let planned = scene.parent.plan_message(SHELL, &"a".into(), message("late", 0));
     send(&mut scene, planned, "steerer");
     let planned = scene.parent.plan_spawn(SHELL, draft("b"), message("b", 0));
     send(&mut scene, planned, "other");
@@ -130,5 +130,5 @@ fn a_pane_that_never_comes_is_given_up_with_its_keys() {
     scene.step(Input::AwaitPane { client: PI, agent: "a".into(), launch: Default::default() });
     assert_eq!((scene.parent.is_busy(), scene.parent.deadline()), (true, Some(20_000)));
     scene.pass(20_000);
-    assert!(!scene.parent.is_busy() && scene.parent.pane_launch("a").is_none());
+    assert!(!scene.parent.is_busy() && scene.parent.pane_launch(&"a".into()).is_none());
 }

@@ -13,7 +13,7 @@ fn a_report_becomes_the_runs_end_and_only_a_failure_keeps_its_stderr() {
             Report { cause, preview: "start".into(), answer_bytes: 9, stderr: "noise".into(), ..Report::default() };
         let effects = scene.child("a", [took("a"), Progress::Ended(report)]);
         assert!(effects.contains(&Effect::Concluded(("a".into(), 0))));
-        let run = scene.parent.agent("a").run();
+        let run = scene.parent.agent(&"a".into()).run();
         let end = run.end.as_ref().unwrap();
         assert_eq!((&*end.preview, end.answer_bytes, &*end.stderr, &run.notes[..]), ("start", 9, stderr, &[][..]));
     }
@@ -26,7 +26,7 @@ fn only_the_later_of_two_runs_that_overlapped_is_warned_of_a_shared_file() {
         scene.child(name, files.iter().map(|file| Progress::Changed(file.into())));
         scene.pass(1);
         scene.child(name, [took(name), ended(), Progress::Gone]);
-        scene.parent.agent(name).run().notes.clone()
+        scene.parent.agent(&name.into()).run().notes.clone()
     };
     scene.spawn("a");
     scene.spawn("b");
@@ -44,10 +44,10 @@ fn only_the_users_steer_is_noted() {
     for (id, by) in [("models", Actor::Model), ("users", Actor::User)] {
         let mut steer = message(id, 0);
         steer.message.by = by;
-        scene.accept(scene.parent.plan_message(PI, "a", steer));
+        scene.accept(scene.parent.plan_message(PI, &"a".into(), steer));
         scene.child("a", [took(id)]);
     }
-    assert_eq!(scene.parent.agent("a").run().notes, [Note::UserSteered { message: "<users>".into() }]);
+    assert_eq!(scene.parent.agent(&"a".into()).run().notes, [Note::UserSteered { message: "<users>".into() }]);
 }
 
 #[test]

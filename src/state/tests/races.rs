@@ -17,7 +17,7 @@ fn race_parallel_spawns_want_one_name_or_slot() {
 fn race_a_repeated_request_is_recognised() {
     let mut scene = Scene::new();
     scene.spawn("a");
-    scene.accept(scene.parent.plan_message(PI, "a", message("steer", 0)));
+    scene.accept(scene.parent.plan_message(PI, &"a".into(), message("steer", 0)));
     assert_eq!(["a", "steer", "other"].map(|id| scene.parent.accepted(id).is_some()), [true, true, false]);
 }
 
@@ -39,10 +39,10 @@ fn race_a_message_against_settling_gets_a_run_of_its_own() {
     let mut scene = Scene::new();
     scene.spawn("a");
     scene.child("a", [Progress::Ready, took("a")]);
-    scene.accept(scene.parent.plan_message(PI, "a", message("late", 0)));
+    scene.accept(scene.parent.plan_message(PI, &"a".into(), message("late", 0)));
     let effects = scene.child("a", [Progress::Settled, ended(), Progress::Gone]);
     assert!(effects.iter().any(|effect| matches!(effect, Effect::Prompt(_, message) if message.text == "<late>")));
-    assert_eq!(scene.parent.agent("a").runs[0].status(), Status::Completed);
+    assert_eq!(scene.parent.agent(&"a".into()).runs[0].status(), Status::Completed);
 }
 
 #[test]

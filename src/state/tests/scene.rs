@@ -67,11 +67,11 @@ impl Scene {
     }
 
     pub fn cause(&self, name: &str) -> Option<Cause> {
-        self.parent.agent(name).run().cause().cloned()
+        self.parent.agent(&name.into()).run().cause().cloned()
     }
 
     pub fn status(&self, name: &str) -> Status {
-        self.parent.agent(name).run().status()
+        self.parent.agent(&name.into()).run().status()
     }
 
     /// How many results a request for "a"'s is handed.

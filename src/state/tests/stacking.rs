@@ -23,7 +23,7 @@ fn stack() -> Scene {
 #[test]
 fn a_follower_waits_for_its_first_without_holding_a_slot() {
     let mut scene = stack();
-    assert_eq!((scene.status("b"), &*scene.parent.view("b").activity), (Status::Queued, "waiting for a"));
+    assert_eq!((scene.status("b"), &*scene.parent.view(&"b".into()).activity), (Status::Queued, "waiting for a"));
     assert!(launches(&scene.spawn("other"), "other"));
     let effects = scene.child("a", [Progress::Took("a".into()), ended(), Progress::Gone]);
     assert!(launches(&effects, "b") && !launches(&effects, "c"));
@@ -41,10 +41,10 @@ fn no_follower_starts_after_a_failure_a_failed_check_or_a_question() {
         scene.child("a", [took("a")].into_iter().chain(end).chain([Progress::Gone]));
         for (name, first) in [("b", "a"), ("c", "b")] {
             assert_eq!(scene.cause(name), Some(Cause::FirstDidNotFinish { name: first.into() }));
-            assert_eq!(scene.parent.agent(name).unread.len(), 1, "its task is kept");
+            assert_eq!(scene.parent.agent(&name.into()).unread.len(), 1, "its task is kept");
         }
         // Whoever resumes it has decided to go on with what there is.
-        assert!(launches(&scene.accept(scene.parent.plan_message(PI, "b", message("again", 0))), "b"));
+        assert!(launches(&scene.accept(scene.parent.plan_message(PI, &"b".into(), message("again", 0))), "b"));
     }
 }
 

@@ -15,7 +15,9 @@ fn names(names: &[&str]) -> Vec<String> {
 /// The agents whose results it holds, and its remarks.
 fn reply(effects: Vec<Effect>) -> Option<(Vec<String>, Vec<Remark>)> {
     effects.into_iter().find_map(|effect| match effect {
-        Effect::Reply { results, remarks, .. } => Some((results.into_iter().map(|run| run.0).collect(), remarks)),
+        Effect::Reply { results, remarks, .. } => {
+            Some((results.into_iter().map(|run| run.0.to_string()).collect(), remarks))
+        }
         _ => None,
     })
 }
@@ -66,7 +68,7 @@ fn a_question_ends_a_wait_for_all_and_comes_first() {
 #[test]
 fn a_wait_without_targets_leaves_out_the_runs_of_another_branch() {
     let mut scene = running(&["a"]);
-    let elsewhere = Input::Wait { ticket: ticket(1), targets: vec![], all: true, elsewhere: names(&["a"]) };
+    let elsewhere = Input::Wait { ticket: ticket(1), targets: vec![], all: true, elsewhere: vec!["a".into()] };
     assert_eq!(reply(scene.step(elsewhere)), Some((vec![], vec![Remark::NothingToWaitFor])));
 }
 
@@ -88,6 +90,6 @@ fn a_wait_covers_its_targets_and_a_release_frees_only_the_runs_that_it_names() {
     let mut scene = running(&["a", "b"]);
     wait(&mut scene, &["a"], false);
     assert_eq!(["b", "a"].map(|name| handed(&scene.child(name, [ended()]))), [0, 1]);
-    scene.step(Input::Release { client: PI, runs: names(&["b"]) });
+    scene.step(Input::Release { client: PI, runs: vec!["b".into()] });
     assert_eq!(scene.claim(2), 0);
 }

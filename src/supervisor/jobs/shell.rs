@@ -135,7 +135,7 @@ impl UserShell {
                 pass.caveats = environment::caveats(checkout, worktree, &self.env, line, began);
             }
             tracing::info!(
-                agent = agent.id,
+                agent = %agent.id,
                 exit_code = outcome.as_ref().ok().and_then(|one| one.exit_code),
                 "check ended"
             );

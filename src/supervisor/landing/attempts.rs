@@ -2,7 +2,7 @@
 
 use crate::home::Home;
 use crate::ipc::client::Client;
-use crate::model::{Actor, Agent, Attempt, ChangesState, LandAction, Landing, new_id};
+use crate::model::{Actor, Agent, Attempt, ChangesState, LandAction, Landing, RunId};
 use crate::protocol::{LandTarget, Landed, Runtime, request};
 use crate::store;
 use anyhow::{Result, bail};
@@ -47,7 +47,8 @@ pub async fn discard_the_others(home: Home, winners: Vec<Agent>, runtime: Runtim
 }
 
 fn rivals(winner: &Agent) -> Result<Vec<Agent>> {
-    let read = |other: Attempt| store::read_record(&winner.folder.with_file_name(other.agent_id())).transpose();
+    let read =
+        |other: Attempt| store::read_record(&winner.folder.with_file_name(other.agent_id().as_str())).transpose();
     winner.attempt.iter().flat_map(Attempt::others).filter_map(read).collect()
 }
 
@@ -55,12 +56,12 @@ async fn discard_rivals(home: &Home, winner: &Agent, runtime: Runtime) -> Result
     let (parent, by) = (&winner.parent, Actor::Terminal);
     // Those that still wait for a slot go first, or each stop would start the next.
     for rival in rivals(winner)?.into_iter().rev().filter(Agent::is_active) {
-        Client::call(home, parent, request::Stop { target: Some(rival.id.clone()), by }).await?;
+        Client::call(home, parent, request::Stop { target: Some(rival.id.to_string()), by }).await?;
         // That it was stopped is no result to wait for.
         Client::call(home, parent, request::Acknowledge { runs: vec![rival.run().id.clone()] }).await?;
     }
     let waiting = rivals(winner)?.into_iter().filter(Agent::has_waiting_changes);
-    let targets: Vec<_> = waiting.map(|rival| LandTarget { agent: rival.id, parent: None }).collect();
+    let targets: Vec<_> = waiting.map(|rival| LandTarget { agent: rival.id.to_string(), parent: None }).collect();
     if targets.is_empty() {
         return Ok(None);
     }
@@ -71,7 +72,7 @@ async fn discard_rivals(home: &Home, winner: &Agent, runtime: Runtime) -> Result
         options: None,
         by,
         tools: Vec::new(),
-        run: new_id(),
+        run: RunId::random(),
         anchor: None,
         runtime,
         trust: None,

@@ -93,12 +93,12 @@ impl Supervisor {
     pub fn land(&mut self, ticket: Ticket, mut call: Box<request::Land>) -> Result<()> {
         check_allowed(&call)?;
         let (mut own, mut others, mut order) =
-            (Vec::<Agent>::new(), BTreeMap::<String, Vec<String>>::new(), Vec::new());
+            (Vec::<Agent>::new(), BTreeMap::<String, Vec<AgentId>>::new(), Vec::new());
         for target in &call.targets {
             match target.parent.clone().filter(|parent| *parent != self.parent) {
                 Some(parent) => {
-                    others.entry(parent).or_default().push(target.agent.clone());
-                    order.push(target.agent.clone());
+                    others.entry(parent).or_default().push(AgentId::from(target.agent.as_str()));
+                    order.push(AgentId::from(target.agent.as_str()));
                 }
                 None => {
                     for agent in self.agents_meant(&target.agent, call.by, call.action)? {
@@ -211,8 +211,17 @@ impl Supervisor {
             if let [(agent, Landing::Resolving { obstacle, conflicts })] = &landed[..] {
                 let request::Land { run, by, anchor, runtime, trust, .. } = call;
                 let (target, message) = (agent.id.clone(), obstacle::task(obstacle, conflicts));
-                let send =
-                    request::Send { run, target, message, by, anchor, runtime, trust, model: None, cost_usd: None };
+                let send = request::Send {
+                    run,
+                    target: target.to_string(),
+                    message,
+                    by,
+                    anchor,
+                    runtime,
+                    trust,
+                    model: None,
+                    cost_usd: None,
+                };
                 reply.text = format!("{}\n{}", reply.text, self.send_message(ticket.client, send)?.text);
             }
             Ok(reply)

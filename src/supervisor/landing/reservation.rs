@@ -17,7 +17,7 @@ use tokio::task::JoinSet;
 pub async fn reserve(
     home: &Home,
     parent: &str,
-    targets: Vec<String>,
+    targets: Vec<AgentId>,
     action: LandAction,
     job: &Job,
     watchers: &mut JoinSet<()>,

@@ -93,7 +93,7 @@ impl BootingChild {
         } else if !self.agent.worktree_path().exists() {
             return Ok(None);
         }
-        tracing::info!(agent = self.agent.id, "prestarted worktree not used");
+        tracing::info!(agent = %self.agent.id, "prestarted worktree not used");
         let withdrawn =
             Job::of_run(&self.agent.id).run(move |job| prestart::withdraw(&Workspace::read(&self.agent, job)?)).await;
         if job.is_cancelled() {

@@ -52,7 +52,7 @@ impl BootInputs {
 
 impl Supervisor {
     /// Those of a request for a new agent, were that to get this id.
-    fn boot_inputs(&self, planned: &Planned, id: &str) -> BootInputs {
+    fn boot_inputs(&self, planned: &Planned, id: &AgentId) -> BootInputs {
         let launch = Launch::of(&self.draft(planned, id), self.env.clone());
         let turn_limit = planned.config.run_limits(launch.spec.limits).turns;
         let conversation = Conversation::New { prompt: planned.plan.prompt.clone(), tip: planned.tip.clone() };
@@ -147,13 +147,13 @@ impl Supervisor {
         self.take_any_prestart(&launch.id)
     }
 
-    pub fn take_any_prestart(&mut self, id: &str) -> Option<BootingChild> {
+    pub fn take_any_prestart(&mut self, id: &AgentId) -> Option<BootingChild> {
         self.prestarts.remove(id).map(|prestarted| prestarted.start)
     }
 
-    pub fn end_prestart(&mut self, id: &str) {
+    pub fn end_prestart(&mut self, id: &AgentId) {
         if let Some(start) = self.take_any_prestart(id) {
-            tracing::info!(agent = id, "prestart abandoned");
+            tracing::info!(agent = %id, "prestart abandoned");
             self.in_background(start.abandon(), Self::warn_if_any);
         }
     }

@@ -4,7 +4,7 @@ use super::prepare::{First, Order, Planned};
 use crate::home::config::Config;
 use crate::launch::models::{self, Chooser};
 use crate::launch::{self, commands, run_limits, unguarded};
-use crate::model::{Actor, Agent, FORMAT, Message, ParentKind, ParentSetup, Trust};
+use crate::model::{Actor, Agent, AgentId, FORMAT, Message, ParentKind, ParentSetup, Trust};
 use crate::os::{files, wall_clock};
 use crate::protocol::{Env, Frame, Receipt, Runtime, request};
 use crate::state::{ClientId, Input, Submission, check_first, check_message};
@@ -18,12 +18,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 impl Supervisor {
-    pub fn folder_for(&self, config: &Config, id: &str) -> PathBuf {
+    pub fn folder_for(&self, config: &Config, id: &AgentId) -> PathBuf {
         config.storage(&self.home).join(crate::model::parent_key(&self.parent)).join(id)
     }
 
     /// The agent that a planned request describes, without a run.
-    pub fn draft(&self, planned: &Planned, id: &str) -> Agent {
+    pub fn draft(&self, planned: &Planned, id: &AgentId) -> Agent {
         let mut spec = planned.plan.spec.clone();
         if let Some(worktree) = &mut spec.worktree {
             worktree.branch = planned.branch_for(&worktree.branch, id);
@@ -59,7 +59,7 @@ impl Supervisor {
         let may_rename = fork.is_some() || by == Actor::User || shell.as_ref().is_some_and(|shell| shell.may_rename);
         agent.name = if may_rename { self.state.free_name(&name, &id) } else { name };
         (agent.item, agent.attempt) = shell.map(|shell| (shell.item, shell.attempt)).unwrap_or_default();
-        let message = Message { id: run, text: message, by, at: wall_clock() };
+        let message = Message { id: run.to_string(), text: message, by, at: wall_clock() };
         let submission =
             Submission { message, anchor: caller.anchor, limits: run_limits(&self.home, &config, &plan.spec) };
         let mut agent = self.state.plan_spawn(client, agent, submission)?;
@@ -108,7 +108,7 @@ impl Supervisor {
     }
 
     /// Not among the stored warnings, which the model sees in its list of agents.
-    fn give_notices(&mut self, client: ClientId, id: &str, parent: &ParentSetup) {
+    fn give_notices(&mut self, client: ClientId, id: &AgentId, parent: &ParentSetup) {
         let agent = self.state.agent(id);
         let no_check = commands::take_notice(&self.home, &agent.spec, Reader::Pi);
         for notice in unguarded::take_notice(&self.home, agent, parent).into_iter().chain(no_check) {
@@ -129,7 +129,7 @@ impl Supervisor {
         }
         // A new run needs the user's limits and sandbox. A steer needs neither.
         let config = if steers { Config::read_or_salvage(&self.home) } else { Config::read(&self.home)? };
-        let message = Message { id: run, text: message, by, at: wall_clock() };
+        let message = Message { id: run.to_string(), text: message, by, at: wall_clock() };
         let mut spec = before.spec.clone();
         spec.limits.cost_usd = cost_usd.or(spec.limits.cost_usd);
         let submission = Submission { message, anchor, limits: run_limits(&self.home, &config, &spec) };
@@ -178,7 +178,7 @@ impl Supervisor {
         Ok(())
     }
 
-    fn receipt(&self, id: &str, accepted: Accepted, notes: &[String], by: Actor) -> Receipt {
+    fn receipt(&self, id: &AgentId, accepted: Accepted, notes: &[String], by: Actor) -> Receipt {
         let accepted = match self.state.waits_for(id) {
             Some(_) => Accepted::AfterFirst,
             None => self.state.queued_under(id).map_or(accepted, Accepted::Queued),

@@ -1,7 +1,7 @@
 //! What the user did while they had an agent open becomes a run of it: stored, counted and delivered like any other.
 
 use crate::driver::session_file::{self, Exchange};
-use crate::model::{Actor, Agent, AgentId, ChangesBrief, End, Note, ParentKind, Run, WorkspaceNote, new_id};
+use crate::model::{Actor, Agent, AgentId, ChangesBrief, End, Note, ParentKind, Run, RunId, WorkspaceNote};
 use crate::os::{files, job::Job, wall_clock};
 use crate::store;
 use crate::supervisor::run::PREVIEW_BYTES;
@@ -62,7 +62,7 @@ fn run_of(agent: &Agent) -> Result<Option<Run>> {
         ..End::new(last_at.min(wall_clock()), cause)
     };
     Ok(Some(Run {
-        id: new_id(),
+        id: RunId::random(),
         task: text::clip(first, PREVIEW_BYTES),
         by: Actor::Terminal,
         anchors: agent.run().anchors.clone(),

@@ -5,7 +5,7 @@ use super::accept::store_new;
 use super::prepare::Planned;
 use crate::home::config::Config;
 use crate::launch;
-use crate::model::{Actor, End, ForkKind, Note, Run, new_id};
+use crate::model::{Actor, AgentId, End, ForkKind, Note, Run};
 use crate::os::{files, wall_clock};
 use crate::protocol::{Text, request};
 use crate::state::{ClientId, Input};
@@ -25,8 +25,15 @@ impl Supervisor {
         let config = Config::read(&self.home)?;
         let (slots, anchors) = (config.slots(), caller.anchor.iter().cloned().collect());
         let plan = launch::plan_fork(&config, &caller, fork);
-        let planned =
-            Planned { id: new_id(), config, plan, caller, call: String::new(), tip: None, worktree_notes: Vec::new() };
+        let planned = Planned {
+            id: AgentId::random(),
+            config,
+            plan,
+            caller,
+            call: String::new(),
+            tip: None,
+            worktree_notes: Vec::new(),
+        };
         let mut agent = self.draft(&planned, &planned.id);
         agent.name =
             self.state.free_name(&format!("btw-{}", launch::fork_name(ForkKind::ReadOnly, &question)), &agent.id);

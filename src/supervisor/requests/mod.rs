@@ -13,6 +13,7 @@ mod viewer;
 use super::Supervisor;
 use super::connection::{Incoming, reply_frame};
 use crate::home::config::{Config, OnQuit};
+use crate::model::AgentId;
 use crate::protocol::request::{self, Call, Request};
 use crate::protocol::{Frame, Text, VERSION};
 use crate::state::{ClientId, Input, Need, Ticket};
@@ -25,14 +26,14 @@ fn need(work: &Work) -> Need {
     let Work::Plain(request) = work else { return Need::Nothing };
     match request {
         Request::Send(call) => Need::Record(call.target.clone()),
-        Request::Offer(call) => Need::Record(call.agent.clone()),
-        Request::HandBack(call) => Need::Record(call.agent.clone()),
+        Request::Offer(call) => Need::Record(call.agent.to_string()),
+        Request::HandBack(call) => Need::Record(call.agent.to_string()),
         Request::Land(call) => Need::Exclusive(call.targets.iter().map(|target| target.agent.clone()).collect()),
-        Request::Reserve(call) => Need::Exclusive(call.targets.clone()),
-        Request::Reconnect(call) => Need::Exclusive(vec![call.agent.clone()]),
-        Request::AwaitPane(call) => Need::Exclusive(vec![call.agent.clone()]),
-        Request::TakeOver(call) => Need::Exclusive(vec![call.agent.clone()]),
-        Request::Remove(call) => Need::Exclusive(vec![call.agent.clone()]),
+        Request::Reserve(call) => Need::Exclusive(call.targets.iter().map(AgentId::to_string).collect()),
+        Request::Reconnect(call) => Need::Exclusive(vec![call.agent.to_string()]),
+        Request::AwaitPane(call) => Need::Exclusive(vec![call.agent.to_string()]),
+        Request::TakeOver(call) => Need::Exclusive(vec![call.agent.to_string()]),
+        Request::Remove(call) => Need::Exclusive(vec![call.agent.to_string()]),
         _ => Need::Nothing,
     }
 }

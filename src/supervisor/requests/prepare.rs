@@ -3,7 +3,7 @@
 use crate::home::Home;
 use crate::home::config::{Config, Isolation};
 use crate::launch::{self, Plan};
-use crate::model::{Actor, Agent, PlanNote, RunId, new_id, short_id, short_item_id};
+use crate::model::{Actor, Agent, AgentId, PlanNote, RunId, short_id, short_item_id};
 use crate::os::{clock::within, job::Job};
 use crate::protocol::request::{Abandon, Fork, PrestartFork, PrestartSpawn, Request, Spawn, TemplateModel};
 use crate::protocol::{Caller, ShellOrder};
@@ -28,7 +28,7 @@ pub enum Work {
 
 /// How a new agent would be launched.
 pub struct Planned {
-    pub id: String,
+    pub id: AgentId,
     pub config: Config,
     pub plan: Plan,
     pub caller: Caller,
@@ -41,7 +41,7 @@ pub struct Planned {
 
 impl Planned {
     /// The agent may take the id of a prestart, and its branch ends in that id.
-    pub fn branch_for(&self, branch: &str, id: &str) -> String {
+    pub fn branch_for(&self, branch: &str, id: &AgentId) -> String {
         branch
             .strip_suffix(short_id(&self.id))
             .map_or_else(|| branch.to_owned(), |stem| format!("{stem}{}", short_id(id)))
@@ -57,7 +57,7 @@ impl Planned {
         self.worktree_notes.insert(0, PlanNote::OnTopOf(first.name.clone()));
     }
 
-    pub fn notes_for(&self, id: &str) -> Vec<String> {
+    pub fn notes_for(&self, id: &AgentId) -> Vec<String> {
         let describe = |note: &PlanNote| match note {
             PlanNote::Branch { branch, from } => {
                 plan_note(&PlanNote::Branch { branch: self.branch_for(branch, id), from: *from })
@@ -130,7 +130,7 @@ fn prestart_spawn(
     if options.from.is_some() {
         return Ok(Work::Plain(Abandon { calls: vec![call] }.into()));
     }
-    let (id, config) = (new_id(), Config::read(home)?);
+    let (id, config) = (AgentId::random(), Config::read(home)?);
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
     // Only a plain child is cheap enough to start on a guess. A set-up command must precede Pi, and follow the call.
     let is_plain = !plan.wants_worktree && plan.spec.extensions.is_empty();
@@ -146,7 +146,7 @@ fn prestart_fork(home: &Home, PrestartFork { call, snapshot, tip, fork, caller }
     let config = Config::read(home)?;
     let plan = launch::plan_fork(&config, &caller, fork);
     Ok(Work::Prestart(
-        Box::new(Planned { id: new_id(), config, plan, caller, call, tip, worktree_notes: Vec::new() }),
+        Box::new(Planned { id: AgentId::random(), config, plan, caller, call, tip, worktree_notes: Vec::new() }),
         Some(snapshot),
     ))
 }
@@ -165,7 +165,8 @@ fn plan_worktree(plan: &mut Plan, name: &str, short_id: &str, job: &Job) -> Resu
 
 fn spawn(home: &Home, request: Spawn, job: &Job) -> Result<Work> {
     let Spawn { run, call, name, message, mut options, caller, on_top_of, by, shell } = request;
-    let (id, mut config) = (shell.as_ref().map_or_else(new_id, |shell| shell.agent.clone()), Config::read(home)?);
+    let (id, mut config) =
+        (shell.as_ref().map_or_else(AgentId::random, |shell| shell.agent.clone()), Config::read(home)?);
     let is_item = shell.as_ref().is_some_and(|shell| shell.item.is_some());
     if is_item {
         config.isolation = Some(Isolation::Shared);
@@ -175,7 +176,7 @@ fn spawn(home: &Home, request: Spawn, job: &Job) -> Result<Work> {
     let first = match on_top_of {
         Some(address) => {
             let first = store::agent_at(&config.storage(home), &address)?;
-            options.from = Some(address.id);
+            options.from = Some(address.id.to_string());
             Some(First::Stored(Box::new(first)))
         }
         None => options.from.clone().map(First::Named),
@@ -191,7 +192,7 @@ fn spawn(home: &Home, request: Spawn, job: &Job) -> Result<Work> {
 
 fn fork(home: &Home, request: Fork, job: &Job) -> Result<Work> {
     let Fork { run, call, task, by, worktree, snapshot, tip, fork, caller } = request;
-    let (id, config) = (new_id(), Config::read(home)?);
+    let (id, config) = (AgentId::random(), Config::read(home)?);
     check_message(&task)?;
     let order = Order {
         run,

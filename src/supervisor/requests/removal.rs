@@ -64,7 +64,7 @@ impl Supervisor {
         let agent = self.state.agent(&id).clone();
         check_removable(&agent, force)?;
         self.step(Input::Remove { client: ticket.client, agent: id.clone() })?;
-        tracing::info!(agent = id, force, "removing");
+        tracing::info!(agent = %id, force, "removing");
         let home = self.home.clone();
         self.as_job(
             ticket,

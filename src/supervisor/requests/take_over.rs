@@ -4,7 +4,7 @@
 use super::accept::refresh_for_resume;
 use super::hand_back::{self, Visit};
 use crate::home::config::Config;
-use crate::model::Actor;
+use crate::model::{Actor, AgentId};
 use crate::os::job::Job;
 use crate::protocol::{Handover, Text, request};
 use crate::state::{ClientId, Input, PaneLaunch};
@@ -26,7 +26,7 @@ impl Supervisor {
         }
     }
 
-    pub fn begin_hand_back(&mut self, id: &str) {
+    pub fn begin_hand_back(&mut self, id: &AgentId) {
         let (agent, job) = (self.state.agent(id).clone(), Job::of_run(id));
         let unread =
             Visit { agent: agent.id.clone(), run: None, changes: agent.changes.clone(), complaints: Vec::new() };
@@ -36,7 +36,7 @@ impl Supervisor {
                 collected.unwrap_or_else(|error| Visit { complaints: vec![format!("{error:#}")], ..unread })
             },
             |this, Visit { agent, run, changes, complaints }| {
-                tracing::info!(agent, run = run.as_ref().map(|run| &run.id), "handed back");
+                tracing::info!(%agent, run = run.as_ref().map(|run| run.id.as_str()), "handed back");
                 complaints.into_iter().for_each(|complaint| this.warn(complaint));
                 this.feed(Input::HandedBack { agent, run: run.map(Box::new), changes });
             },
@@ -67,7 +67,7 @@ impl Supervisor {
         if self.unsaved.contains(&id) {
             bail!("{} was not opened, since its record cannot be saved. Free some space, then try again.", record.name);
         }
-        tracing::info!(agent = id, "taken over");
+        tracing::info!(agent = %id, "taken over");
         Ok(Handover { folder: record.folder.clone(), record, env: pane.map(|pane| pane.runtime.env) })
     }
 

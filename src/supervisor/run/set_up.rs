@@ -39,9 +39,9 @@ pub async fn run(
         let (own_shell, own, line) = (shell.clone(), agent.clone(), command.clone());
         let setting_up = move |_: &Job| own_shell.set_up_for_run(&line, &own);
         let outcome = attend(&shell.job, commands, |command| kept.push(command), setting_up).await.map_err(unusable)?;
-        tracing::info!(agent = agent.id, exit_code = outcome.exit_code, "set-up ended");
+        tracing::info!(agent = %agent.id, exit_code = outcome.exit_code, "set-up ended");
         if !outcome.succeeded() {
-            sweep(vec![agent.id.clone()], None).await;
+            sweep(vec![agent.id.to_string()], None).await;
             // Their markers may be what it failed on, and only the agent can remove those.
             if workspace.record.conflicts.is_empty() {
                 return Err(Cause::SetupFailed { command, exit_code: outcome.exit_code, output: outcome.last_lines() });

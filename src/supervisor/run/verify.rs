@@ -49,7 +49,7 @@ pub async fn until_verified(
             Ok(checked) => checked,
             // Work that cannot be read gets no verdict, and the end of the run says why.
             Err(error) => {
-                tracing::info!(agent = agent.id, is_stopped = shell.job.is_cancelled(), "no verdict");
+                tracing::info!(agent = %agent.id, is_stopped = shell.job.is_cancelled(), "no verdict");
                 if shell.job.is_cancelled() {
                     run.obey(Command::Halt);
                 } else {

@@ -5,7 +5,7 @@ use super::change::Change;
 use super::commit;
 use super::gate::{Gate, Shell};
 use super::judge::Judge;
-use crate::model::{Agent, ApplyOptions, ChangesState, Landing, Obstacle, Pair, Proof, Target};
+use crate::model::{Agent, AgentId, ApplyOptions, ChangesState, Landing, Obstacle, Pair, Proof, Target};
 use crate::os::job::{Cancelled, Job};
 use crate::workspace::Workspace;
 use crate::workspace::git::Git;
@@ -88,7 +88,7 @@ pub fn apply(
 pub(super) struct Queue<'a> {
     /// Those that have no outcome yet.
     pub changes: Vec<Change>,
-    pub outcomes: BTreeMap<String, Landing>,
+    pub outcomes: BTreeMap<AgentId, Landing>,
     pub user: Git,
     pub gate: Gate<'a>,
     pub options: &'a ApplyOptions,

@@ -19,7 +19,7 @@ mod work;
 
 use super::*;
 use crate::model::{
-    Agent, Landing, LandingNote, Obstacle, PlanNote, Run, Spec, Summary, WorkspaceNote, WorktreeFrom, new_id,
+    Agent, AgentId, Landing, LandingNote, Obstacle, PlanNote, Run, Spec, Summary, WorkspaceNote, WorktreeFrom, new_id,
 };
 use crate::os::{job::Job, wall_clock};
 use close::RunEnd;
@@ -85,7 +85,7 @@ impl Project {
 
     /// An agent that is stored, and has no worktree yet.
     fn plan(&self, from: WorktreeFrom) -> (Agent, Vec<PlanNote>) {
-        let (id, label) = (new_id(), format!("a-{}", &new_id()[..6]));
+        let (id, label) = (AgentId::random(), format!("a-{}", &new_id()[..6]));
         let (plan, notes) = worktree::plan::plan(&self.path, &label, from, false, &Job::default()).unwrap();
         let folder = self.path.with_file_name("runs/parent").join(&id);
         std::fs::create_dir_all(&folder).unwrap();

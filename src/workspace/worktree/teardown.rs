@@ -58,7 +58,7 @@ impl Teardown {
         };
         let ended = std::thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|_| Err(anyhow!("It crashed")));
         let (exit_code, output) = ended.unwrap_or_else(|error| (None, format!("{error:#}")));
-        tracing::info!(agent = worktree.id, exit_code, "teardown ended");
+        tracing::info!(agent = %worktree.id, exit_code, "teardown ended");
         let (command, output) = (self.command.clone(), text::tail(output.trim(), REPORTED_BYTES).to_owned());
         Check { command, passed: exit_code == Some(0), exit_code, attempts: 1, output, ..Check::default() }
     }

@@ -85,7 +85,7 @@ impl World {
         Ok(())
     }
 
-    fn check_stored(&self, id: &str) -> Result<()> {
+    fn check_stored(&self, id: &AgentId) -> Result<()> {
         ensure!(
             self.unsaved.contains(id) || self.disk[id] == *self.parent.agent(id),
             "{id} is told of before it is stored"

@@ -41,7 +41,7 @@ impl World {
                 self.step(Input::Join { ticket, agent })
             }
             (_, Some(id), _) => self.start_member(ticket, id),
-            _ => self.offer(ticket, format!("m{}", ticket.request), 0),
+            _ => self.offer(ticket, format!("m{}", ticket.request).into(), 0),
         }
     }
 

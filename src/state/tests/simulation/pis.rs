@@ -85,7 +85,7 @@ impl World {
         let target = self.pick(self.parent.agents().map(|agent| agent.id.clone()).collect());
         let planned = match (self.roll(14), target) {
             (10..12, Some(agent)) => return self.prestart(client, agent),
-            (12, Some(agent)) => return self.step(Input::Abandon { client, calls: vec![agent] }),
+            (12, Some(agent)) => return self.step(Input::Abandon { client, calls: vec![agent.to_string()] }),
             (13, Some(agent)) => {
                 return self.step(Input::Answer {
                     agent,
@@ -96,11 +96,11 @@ impl World {
             (0..3, Some(target)) => self.parent.plan_message(client, &target, message(&id, self.now)),
             (3, Some(target)) => {
                 let by = self.pick(vec![Actor::Model, Actor::User]).unwrap_or_default();
-                return self.step(Input::Stop { ticket, target: Some(target), by });
+                return self.step(Input::Stop { ticket, target: Some(target.to_string()), by });
             }
             (4, Some(target)) => {
                 self.may_repeat.insert(ticket.request);
-                return self.step(Input::Read { ticket, target });
+                return self.step(Input::Read { ticket, target: target.to_string() });
             }
             (5, _) => {
                 let all = self.roll(2) == 0;
@@ -134,7 +134,7 @@ impl World {
         if !self.parent.may_prestart(&agent, false, SLOTS) {
             return Ok(());
         }
-        let prestart = Prestart { client, call: agent.clone(), is_fork: false };
+        let prestart = Prestart { client, call: agent.to_string(), is_fork: false };
         self.step(Input::Prestart { agent: agent.clone(), prestart, slots: SLOTS })?;
         self.begin(&agent, Job::Prestart)
     }

@@ -39,7 +39,7 @@ impl World {
             22..32 => Verb::Open,
             _ => Verb::Remove,
         };
-        self.line.join(SHELL, Need::Exclusive(vec![id.clone()]), (verb, id));
+        self.line.join(SHELL, Need::Exclusive(vec![id.to_string()]), (verb, id));
         Ok(())
     }
 
@@ -80,7 +80,7 @@ impl World {
         Ok(())
     }
 
-    pub fn begin(&mut self, id: &str, job: Job) -> Result<()> {
+    pub fn begin(&mut self, id: &AgentId, job: Job) -> Result<()> {
         self.check_unused(id)?;
         self.jobs.insert(id.to_owned(), job);
         if self.bug == Some(Bug::Forgets(job)) {
@@ -89,7 +89,7 @@ impl World {
         Ok(())
     }
 
-    pub fn check_unused(&self, id: &str) -> Result<()> {
+    pub fn check_unused(&self, id: &AgentId) -> Result<()> {
         ensure!(!self.children.contains_key(id), "{id} has two processes");
         self.jobs.get(id).map_or(Ok(()), |job| anyhow::bail!("{id} is used during its {job:?}"))
     }
@@ -107,7 +107,7 @@ impl World {
             Job::Open => Input::ClosedByUser(agent.clone()),
             Job::HandBack => {
                 let (id, end) = (format!("visit {}", self.next_serial()), Some(End::new(at(self.now).wall, None)));
-                let run = (luck < 2).then(|| Box::new(Run { id, end, ..Run::default() }));
+                let run = (luck < 2).then(|| Box::new(Run { id: id.into(), end, ..Run::default() }));
                 Input::HandedBack { agent: agent.clone(), run, changes: None }
             }
             Job::Removal => {
