@@ -27,7 +27,9 @@ test("21: a pause of the supervisor counts toward no limit", async () => {
 });
 
 test("22: with a supervisor that hangs, Esc works and every call ends; nothing is lost when it wakes", async () => {
-  const { world, pi } = await start({ light: true });
+  const world = await newWorld({ light: true });
+  world.env.OFFSHOOT_SILENCE_SECONDS = "4";
+  const pi = await RpcPi.start(world);
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "late", hold }]));
   const [{ pid }] = world.supervisors();
@@ -41,7 +43,7 @@ test("22: with a supervisor that hangs, Esc works and every call ends; nothing i
   };
   const waited = await outcomeOf(call("wait_agent"), async (from) => {
     // Longer than the silence that counts as a hang.
-    await sleep(17_000);
+    await sleep(5000);
     expect(pi.toolResults(from)).toEqual([]);
     kill(pid, "SIGSTOP");
     hold.open();

@@ -7,7 +7,7 @@ import { piProcess } from "../host/pi-process.ts";
 import type { Session } from "../host/session.ts";
 import { messageOf } from "../host/text.ts";
 import type { Frame, Replies, Request } from "../protocol.ts";
-import { afterSeconds, hangs, REPLY_SECONDS, SILENCE_SECONDS } from "./deadlines.ts";
+import { afterSeconds, hangs, REPLY_SECONDS, silenceSeconds } from "./deadlines.ts";
 import { greet, PATIENCE_MS } from "./greeting.ts";
 import type { Roster, RosterFrame } from "./roster.ts";
 import { connect, park, startSupervisor, unpark } from "./socket.ts";
@@ -176,7 +176,7 @@ export class Client {
 
   private watchForSilence(socket: Socket): void {
     this.stopWatching();
-    this.stopWatching = afterSeconds(SILENCE_SECONDS, () => {
+    this.stopWatching = afterSeconds(silenceSeconds(), () => {
       if (this.state.kind !== "attached" || this.state.socket !== socket) return;
       this.state = { kind: "hung", socket };
       this.giveUp(hangs(this.session.id));

@@ -1,7 +1,7 @@
 // How long the supervisor is waited for.
 
-/** A supervisor that works is never silent for this long. */
-export const SILENCE_SECONDS = 15;
+/** A supervisor that works is never silent for this long. Tests shorten it, here and in `src/ipc/silence.rs`. */
+export const silenceSeconds = (): number => Number(process.env.OFFSHOOT_SILENCE_SECONDS) || 15;
 /** For every request but a wait and a landing. Git can take minutes over a large repository. */
 export const REPLY_SECONDS = 600;
 

@@ -2,6 +2,7 @@
 
 use super::address::{endpoint, socket_name};
 use super::framing::{Bounds, Line, Lines};
+use super::silence::longest_silence;
 use crate::home::Home;
 use crate::os::{clock::within, platform, sweep::MARKER};
 use crate::protocol::request::{Call, Hello, Numbered};
@@ -14,8 +15,6 @@ use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 
 const PATIENCE: Duration = Duration::from_secs(10);
-/// A supervisor that works is never silent for this long.
-const SILENCE: Duration = Duration::from_secs(15);
 /// A new supervisor may first have to end what a dead one left.
 const START: Duration = Duration::from_secs(60);
 
@@ -72,12 +71,12 @@ impl Client {
     pub async fn send(&mut self, request: &Numbered) -> Result<()> {
         let line = serde_json::to_string(request)? + "\n";
         // A connection that has ended shows as such in `next`.
-        within(SILENCE, self.writer.write_all(line.as_bytes())).await.map(drop).with_context(|| hangs(&self.parent))
+        within(longest_silence(), self.writer.write_all(line.as_bytes())).await.map(drop).with_context(|| hangs(&self.parent))
     }
 
     pub async fn next(&mut self) -> Result<Option<Frame>> {
         loop {
-            match within(SILENCE, self.frames.next()).await.with_context(|| hangs(&self.parent))? {
+            match within(longest_silence(), self.frames.next()).await.with_context(|| hangs(&self.parent))? {
                 Ok(Some(Line::Whole(line))) => {
                     match serde_json::from_slice(&line).context("The supervisor's reply is unreadable")? {
                         Frame::Alive(()) => {}

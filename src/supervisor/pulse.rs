@@ -1,7 +1,7 @@
 //! What a supervisor does by the clock: it judges limits, shows that it is alive, and sees that it can be reached.
 
 use super::Supervisor;
-use crate::ipc::listener;
+use crate::ipc::{listener, silence::longest_silence};
 use crate::model::Millis;
 use crate::os::{clock::BEAT, platform};
 use crate::protocol::{Endpoint, Frame};
@@ -12,7 +12,8 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tokio::time::Instant;
 
-const SIGN_OF_LIFE_MS: Millis = 3000;
+/// Several may be late before a client gives up.
+const SIGNS_OF_LIFE_PER_SILENCE: u32 = 5;
 /// What children wrote during a pause takes a moment to be read.
 const READ_FIRST: Duration = Duration::from_millis(50);
 
@@ -39,7 +40,8 @@ impl Pulse {
         self.was_due = time_left.is_zero() && !self.was_due;
         self.next_beat = Instant::now() + time_left.clamp(READ_FIRST, BEAT);
 
-        if now >= self.last_sign_of_life + SIGN_OF_LIFE_MS {
+        let silent_for = Duration::from_millis(now.saturating_sub(self.last_sign_of_life));
+        if silent_for >= longest_silence() / SIGNS_OF_LIFE_PER_SILENCE {
             self.last_sign_of_life = now;
             supervisor.connections.values_mut().for_each(|connection| connection.send(&Frame::Alive(())));
         }
