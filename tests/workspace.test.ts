@@ -1,6 +1,7 @@
 // Changed files and worktrees.
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { bash, call, gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
 import { inRepository } from "./support/repository.ts";
@@ -142,7 +143,7 @@ test.each(["process", "shared"])("%s: edit and write stay out of the user's chec
   const [users, outside] = [join(world.project, "a.txt"), join(world.root, "outside.txt")];
   const replies = [
     write(users),
-    call("edit", { path: `@${users}`, edits: [{ oldText: "1", newText: "2" }] }),
+    call("edit", { path: pathToFileURL(users).href, edits: [{ oldText: "1", newText: "2" }] }),
     bash(`ln -s '${world.project}' back`),
     write("back/new.txt"),
     write(outside),

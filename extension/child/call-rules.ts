@@ -22,16 +22,20 @@ function describe(tool: string, input: Input): string {
     .join("\n");
 }
 
+async function leadsOutside(tool: string, { path }: Input, cwd: string): Promise<boolean> {
+  return typeof path === "string" && !isInside(await resolveToolPath(tool, path, cwd), cwd);
+}
+
 export function enforceCallRules(pi: ExtensionAPI, rules: CallRules): void {
   let calls = 0;
   let last = { call: "", times: 0 };
 
   /** The rules that this call meets, each with what a refusal tells the agent. */
-  function verdicts(tool: string, input: Input, cwd: string): [Verdict, string][] {
+  async function verdicts(tool: string, input: Input, cwd: string): Promise<[Verdict, string][]> {
     const met: [Verdict, string][] = [];
     if (rules.maxCalls !== null && ++calls > rules.maxCalls)
       met.push(["deny", `You have used all ${rules.maxCalls} tool calls. Report what you have.`]);
-    if (rules.outside !== "allow" && typeof input.path === "string" && !isInside(resolveToolPath(input.path, cwd), cwd))
+    if (rules.outside !== "allow" && (await leadsOutside(tool, input, cwd)))
       met.push([rules.outside, `This agent must stay inside ${cwd}.`]);
     const call = JSON.stringify([tool, input]);
     last = { call, times: last.call === call ? last.times + 1 : 1 };
@@ -42,7 +46,7 @@ export function enforceCallRules(pi: ExtensionAPI, rules: CallRules): void {
 
   pi.on("tool_call", async (event, ctx) => {
     const [tool, input] = [event.toolName, event.input as Input];
-    const met = verdicts(tool, input, ctx.cwd);
+    const met = await verdicts(tool, input, ctx.cwd);
     const denial = met.find(([verdict]) => verdict === "deny");
     if (denial) return refuse(denial[1]);
     if (met.some(([verdict]) => verdict === "ask")) {

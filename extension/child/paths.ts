@@ -1,11 +1,11 @@
 // Where a tool's `path` argument really leads.
 import { lstatSync, readlinkSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
+import { access } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { fileURLToPath } from "node:url";
+import { createReadTool, createWriteTool } from "@earendil-works/pi-coding-agent";
 
 /** With every link followed, also where the file does not exist yet. */
-function realPath(path: string): string {
+export function realPath(path: string): string {
   try {
     return realpathSync.native(path);
   } catch (error) {
@@ -16,10 +16,39 @@ function realPath(path: string): string {
   }
 }
 
-/** Reads `path` as Pi's tools do. */
-export function resolveToolPath(path: string, cwd: string): string {
-  const plain = path.replace(/^@/, "").replace(/^~(?=$|[\\/])/, () => homedir());
-  return realPath(resolve(cwd, plain.startsWith("file://") ? fileURLToPath(plain) : plain));
+/** Runs Pi's own `write` with operations that only note the file. */
+async function fileToWrite(path: string, cwd: string): Promise<string> {
+  let target = "";
+  const operations = {
+    mkdir: async () => {},
+    async writeFile(file: string) {
+      target = file;
+    },
+  };
+  await createWriteTool(cwd, { operations }).execute("", { path, content: "" });
+  return target;
+}
+
+/** The same with Pi's `read`, which also tries other spellings of the name. Undefined if none of them exists. */
+async function existingFile(path: string, cwd: string): Promise<string | undefined> {
+  let found: string | undefined;
+  const operations = {
+    access,
+    async readFile(file: string) {
+      found = file;
+      return Buffer.alloc(0);
+    },
+  };
+  const reading = createReadTool(cwd, { operations }).execute("", { path });
+  // The agent's own call meets the same error, and reports it.
+  await reading.catch(() => {});
+  return found;
+}
+
+/** Pi is asked, since its rules for `@`, `~` and spaces differ between releases. */
+export async function resolveToolPath(tool: string, path: string, cwd: string): Promise<string> {
+  const existing = tool === "write" ? undefined : await existingFile(path, cwd);
+  return realPath(existing ?? (await fileToWrite(path, cwd)));
 }
 
 /** `path` has been resolved. */

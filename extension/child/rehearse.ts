@@ -2,7 +2,7 @@
 // the code that makes it, so the child runs that code once beforehand, against a port of its own.
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
-import { streamSimple } from "@earendil-works/pi-ai/compat";
+import { bareStream, type Stream } from "./pi-internals.ts";
 
 /** These send to `baseUrl` and nowhere else. With any other API the request is dropped before it is sent. */
 const REDIRECTABLE = ["openai-completions", "openai-responses", "anthropic-messages"];
@@ -10,14 +10,15 @@ const BODY = 'data: {"choices":[{"delta":{"content":"-"},"finish_reason":"stop"}
 const RESPONSE = `HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/event-stream\r\n\r\n${BODY}`;
 
 /** `act` gets a way to call a model that uses no credentials, and never leaves this process. */
-export async function rehearse(act: (stream: typeof streamSimple) => Promise<unknown>): Promise<void> {
+export async function rehearse(act: (stream: Stream) => Promise<unknown>): Promise<void> {
   const server = createServer((peer) => peer.on("error", () => {}).once("data", () => peer.end(RESPONSE)));
   const hasProxy = Object.keys(process.env).some((name) => /^http_proxy$/i.test(name));
   try {
+    const stream = await bareStream();
     await once(server.listen(0, "127.0.0.1"), "listening");
     const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
     await act((model, context) =>
-      streamSimple({ ...model, provider: "rehearsal", baseUrl, headers: undefined }, context, {
+      stream({ ...model, provider: "rehearsal", baseUrl, headers: undefined }, context, {
         apiKey: "none",
         maxRetries: 0,
         signal: AbortSignal.timeout(2000),

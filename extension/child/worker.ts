@@ -8,6 +8,7 @@ import { Confirmations } from "./confirmations.ts";
 import { HostedModels } from "./hosted-models.ts";
 import { openSession, rehearseSession } from "./hosted-session.ts";
 import { onLines } from "./json-lines.ts";
+import { promptAsRpc } from "./pi-internals.ts";
 import { childRole } from "./role.ts";
 import { collectWhenQuiet } from "./start-garbage.ts";
 
@@ -61,13 +62,10 @@ function serve(socket: Socket, models: HostedModels, onPrompt: () => void): void
         return void respond(command);
       case "prompt":
         onPrompt();
-        return void session
-          ?.prompt(command.message, {
-            streamingBehavior: "steer",
-            source: "rpc",
-            preflightResult: (disposition) => respond(command, { disposition }),
-          })
-          .catch(refuse(command));
+        if (!session) return;
+        return void promptAsRpc(session, command.message, (disposition) => respond(command, { disposition })).catch(
+          refuse(command),
+        );
       case "clear_queue":
         return void session?.clearQueue();
       case "abort":

@@ -1,21 +1,18 @@
 // Reads the facts that the machine goes by, from the roster and the session.
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { Session } from "../host/session.ts";
 import type { Roster } from "../link/roster.ts";
 import type { AgentView } from "../protocol.ts";
 import { branchTest, type Ledger, usageNote } from "./ledger.ts";
 import type { Facts, OfferedResult } from "./state.ts";
 
-function offeredResults({ pi, ctx }: Session, agents: AgentView[], ledger: Ledger): OfferedResult[] {
+function offeredResults({ ctx }: Session, agents: AgentView[], ledger: Ledger): OfferedResult[] {
   // Most events find nothing on offer, and then the session is not read.
   if (!agents.some(({ offers }) => offers.length > 0)) return [];
   const recorded = ledger.recorded();
   const isOnBranch = branchTest(ctx.sessionManager);
-  // Pi has had appendUsage since 1.8.0.
-  const countsCosts = (pi as Partial<ExtensionAPI>).appendUsage !== undefined;
   return agents.flatMap((agent) =>
     agent.offers.map(({ run, anchors, wake, usage }): OfferedResult => {
-      const hasCost = countsCosts && (usage.totalTokens > 0 || usage.cost.total > 0);
+      const hasCost = usage.totalTokens > 0 || usage.cost.total > 0;
       return {
         run,
         agentName: agent.name,

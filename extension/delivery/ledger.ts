@@ -1,7 +1,8 @@
 // What the parent's session already holds. The session is the only proof of delivery: Pi confirms nothing.
 import { closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
 import { contentText } from "@earendil-works/pi-ai";
-import { type ExtensionContext, type FileEntry, parseSessionEntries } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext, FileEntry } from "@earendil-works/pi-coding-agent";
+import { parseEntries } from "../host/session-file.ts";
 import type { ResultCard } from "../protocol.ts";
 import type { Batch } from "./state.ts";
 
@@ -87,7 +88,7 @@ export class Ledger {
         .split("\n")
         .filter((line) => line.includes('"offshoot'));
       const isForeign = (entry: FileEntry) => !this.session.getEntry(entry.id);
-      this.foreign.push(...parseSessionEntries(ours.join("\n")).filter(isForeign));
+      this.foreign.push(...parseEntries(ours).filter(isForeign));
     } finally {
       closeSync(descriptor);
     }

@@ -1,8 +1,8 @@
 // `/btw --keep`: a side question and its answer become a result of the conversation that it was asked from.
-import { existsSync, readFileSync } from "node:fs";
-import { parseSessionEntries, type SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type Origin, piProcess } from "../host/pi-process.ts";
 import type { Session } from "../host/session.ts";
+import { readEntries } from "../host/session-file.ts";
 import { relay } from "../link/elsewhere.ts";
 import { isActive } from "../link/roster.ts";
 import type { Supervisor } from "../link/supervisor.ts";
@@ -24,7 +24,7 @@ const NO_ANSWER = "The latest side question has no answer yet. Keep it when it h
 
 /** Only reads: another Pi may be writing the file. */
 function lastBranchIn(file: string): SessionEntry[] {
-  const entries = existsSync(file) ? parseSessionEntries(readFileSync(file, "utf8")) : [];
+  const entries = readEntries(file);
   const branch: SessionEntry[] = [];
   for (const entry of entries.toReversed())
     if (entry.type !== "session" && (branch.length === 0 || entry.id === branch.at(-1)?.parentId)) branch.push(entry);

@@ -2,7 +2,7 @@
 import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
 import type { Session } from "./session.ts";
 
-const OLDEST_PI = "1.3.0";
+const OLDEST_PI = "1.8.0";
 /** A new conversation has nothing of ours to show, so the rest of Offshoot loads just after Pi is up. */
 const AFTER_START_MS = 100;
 

@@ -1,16 +1,13 @@
 // An agent's conversation: its session file, and on top of that the events of what is still streaming.
-import { existsSync, readFileSync } from "node:fs";
+
 import {
   type AssistantMessage,
   parseStreamingJson,
   type ToolCall,
   type ToolResultMessage,
 } from "@earendil-works/pi-ai";
-import {
-  type JsonAgentSessionEvent,
-  parseSessionEntries,
-  sessionEntryToContextMessages,
-} from "@earendil-works/pi-coding-agent";
+import { type JsonAgentSessionEvent, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
+import { readEntries } from "../host/session-file.ts";
 
 export type Message = ReturnType<typeof sessionEntryToContextMessages>[number];
 export type ToolOutcome = Pick<ToolResultMessage, "content" | "details" | "isError">;
@@ -42,7 +39,7 @@ export class Transcript {
   private streaming: { item: Item; message: AssistantMessage; json: string[] } | undefined;
 
   constructor(sessionFile: string, inheritedEntries: number) {
-    const entries = existsSync(sessionFile) ? parseSessionEntries(readFileSync(sessionFile, "utf8")) : [];
+    const entries = readEntries(sessionFile);
     const messages = entries.filter((entry) => entry.type !== "session").map(sessionEntryToContextMessages);
     for (const message of messages.slice(0, inheritedEntries).flat()) this.add(message);
     this.inherited = this.items.length;

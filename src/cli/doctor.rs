@@ -44,7 +44,7 @@ pub async fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
     let cwd = std::env::current_dir()?;
     let project = project(home, settings, &cwd, trust::for_commands(home, &cwd).await, report);
     let checks = [
-        ("pi", version(pi, [1, 3], "Install it with `npm install -g @earendil-works/pi-coding-agent`")),
+        ("pi", version(pi, [1, 8], "Install it with `npm install -g @earendil-works/pi-coding-agent`")),
         ("node", version("node".into(), [22, 19], "Install Node 22.19 or newer, unless your Pi is a compiled binary")),
         ("binary", binary(known)),
         (

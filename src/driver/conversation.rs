@@ -10,7 +10,7 @@ use crate::protocol::Dialog;
 use crate::state::Progress;
 use crate::wording::text;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const OUTPUT_BYTES: usize = 600;
 const FILE_TOOLS: [&str; 7] = ["read", "grep", "find", "ls", "edit", "write", ASK_TOOL];
@@ -37,7 +37,8 @@ enum Response {
 
 /// What follows from a call, if it succeeds.
 enum Call {
-    Changes(PathBuf),
+    /// The path as the model wrote it.
+    Changes(String),
     Asks(String),
     Other,
 }
@@ -123,9 +124,7 @@ impl Conversation {
                 let tool = event.tool_name.text();
                 self.has_run_commands |= !FILE_TOOLS.contains(&tool.as_str());
                 let call = match tool.as_str() {
-                    "edit" | "write" => {
-                        Call::Changes(expand(event.args.key("path").text().trim_start_matches('@'), &self.cwd))
-                    }
+                    "edit" | "write" => Call::Changes(event.args.key("path").text()),
                     ASK_TOOL if self.can_ask => Call::Asks(event.args.key("question").text()),
                     _ => Call::Other,
                 };
@@ -134,9 +133,7 @@ impl Conversation {
             }
             "tool_execution_end" => {
                 match self.tools.remove(&event.tool_call_id.text()).filter(|_| event.is_error.get() != Some(true)) {
-                    Some(Call::Changes(file)) => {
-                        self.progress.push(Progress::Changed(dunce::canonicalize(&file).unwrap_or(file)));
-                    }
+                    Some(Call::Changes(path)) => self.progress.push(Progress::Changed(changed_file(&path, &self.cwd))),
                     Some(Call::Asks(question)) => {
                         let earlier = self.question.take().unwrap_or_default();
                         self.question = Some(format!("{earlier}\n\n{question}").trim().to_owned());
@@ -254,6 +251,13 @@ impl Conversation {
         answer.add(self.in_flight.text(), false);
         answer.text(is_complete && !matches!(self.last_response, Some(Response::Cut)))
     }
+}
+
+/// Pi dropped a leading `@` until 1.11. The call has succeeded, so the file that exists shows what this Pi did.
+fn changed_file(path: &str, cwd: &Path) -> PathBuf {
+    let as_written = expand(path, cwd);
+    let without_sign = expand(path.strip_prefix('@').unwrap_or(path), cwd);
+    dunce::canonicalize(&as_written).or_else(|_| dunce::canonicalize(without_sign)).unwrap_or(as_written)
 }
 
 fn dialog(request: Field) -> Option<Dialog> {

@@ -24,12 +24,11 @@ impl Login {
     /// The lock does not tell who holds it, so this is also true while another Pi refreshes.
     pub fn may_be_refreshing(&self) -> bool {
         let Some(file) = &self.credentials else { return false };
-        // Pi locks the target of a link; older releases lock the link.
-        [Some(file.clone()), file.canonicalize().ok()].into_iter().flatten().any(|file| {
-            let touched = file.with_added_extension("lock").metadata().and_then(|lock| lock.modified());
-            // An older one was left by a Pi that was killed.
-            touched.is_ok_and(|at| at.elapsed().unwrap_or_default() < LONGEST_REFRESH)
-        })
+        // Pi locks the target of a link.
+        let file = file.canonicalize().unwrap_or_else(|_| file.clone());
+        let touched = file.with_added_extension("lock").metadata().and_then(|lock| lock.modified());
+        // An older lock was left by a Pi that was killed.
+        touched.is_ok_and(|at| at.elapsed().unwrap_or_default() < LONGEST_REFRESH)
     }
 
     pub async fn stored(&self) {

@@ -71,7 +71,10 @@ impl Client {
     pub async fn send(&mut self, request: &Numbered) -> Result<()> {
         let line = serde_json::to_string(request)? + "\n";
         // A connection that has ended shows as such in `next`.
-        within(longest_silence(), self.writer.write_all(line.as_bytes())).await.map(drop).with_context(|| hangs(&self.parent))
+        within(longest_silence(), self.writer.write_all(line.as_bytes()))
+            .await
+            .map(drop)
+            .with_context(|| hangs(&self.parent))
     }
 
     pub async fn next(&mut self) -> Result<Option<Frame>> {

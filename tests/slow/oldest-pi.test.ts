@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { beforeAll, expect, test } from "vitest";
 import { REPOSITORY } from "../../scripts/scratch-home.ts";
 import { bash, expectOnce, gate, start, textOf } from "../support/index.ts";
+import { expectPathsAsPiTakesThem } from "../support/paths.ts";
 
 const PI = "@earendil-works/pi-coding-agent";
 
@@ -23,10 +24,10 @@ async function release(version) {
 
 let oldest, tooOld;
 beforeAll(async () => {
-  [oldest, tooOld] = await Promise.all([release("1.3.0"), release("1.0.3")]);
+  [oldest, tooOld] = await Promise.all([release("1.9.1"), release("1.6.0")]);
 }, 600_000);
 
-test.each(["process", "shared"])("on Pi 1.3.0, an agent's result comes back once: isolation %s", async (isolation) => {
+test.each(["process", "shared"])("on Pi 1.9.1, an agent's result comes back once: isolation %s", async (isolation) => {
   const { world, pi } = await start({ script: oldest, config: { isolation } });
   const hold = gate();
   const script = await pi.spawn("a", [bash("echo $((6 * 7))"), { text: "Found it.", hold }]);
@@ -40,7 +41,7 @@ test.each(["process", "shared"])("on Pi 1.3.0, an agent's result comes back once
   await world.idle();
 });
 
-test("on Pi 1.3.0, /subtask forks the conversation", async () => {
+test("on Pi 1.9.1, /subtask forks the conversation", async () => {
   const { world, pi } = await start({ script: oldest });
   await pi.run("Earlier answer.");
   const task = world.script("Fork's answer.");
@@ -50,10 +51,14 @@ test("on Pi 1.3.0, /subtask forks the conversation", async () => {
   expect(await expectOnce(pi, name)).toMatchObject({ outcome: "completed" });
 });
 
+test("on Pi 1.9.1, which drops a leading @, the guard and the report drop it too", async () => {
+  await expectPathsAsPiTakesThem({ script: oldest }, { written: "types/x.d.ts", isEscapeRefused: true });
+});
+
 test("an older Pi gets one clear message, and no tools or commands", async () => {
   const { pi } = await start({ script: tooOld });
   expect((await pi.run("Hello.")).tools.sort()).toEqual(["bash", "edit", "read", "write"]);
   expect((await pi.send("get_commands")).commands.map(({ name }) => name)).not.toContain("subtask");
-  expect(pi.notices).toEqual(["Offshoot needs Pi 1.3.0 or newer, and this is 1.0.3. Run `pi update`."]);
+  expect(pi.notices).toEqual(["Offshoot needs Pi 1.8.0 or newer, and this is 1.6.0. Run `pi update`."]);
   expect(pi.stderr).toBe("");
 });
