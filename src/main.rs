@@ -1,5 +1,6 @@
 //! Offshoot's supervisor and command line. Every module is internal; `docs/architecture.md` has the map.
 
+mod change;
 mod cli;
 mod driver;
 mod environment;

@@ -78,14 +78,25 @@ pub fn without_drivers(git: &Git, pair: &Pair, onto: &CommitId) -> Result<Merged
     if pair.base == *onto {
         return Ok(Merged { tree: trees::tree_of(&pair.tip), ..Merged::default() });
     }
-    // Only a git folder's own attributes overrule all others, so the merge gets a git folder with nothing else in it.
+    in_plain_folder(git, pair, onto, "!conflict-marker-size", "")
+}
+
+/// The tree of that merge, in which each conflict also shows the base, and no lines are moved out of it for being the
+/// same on both sides.
+pub fn with_bases(git: &Git, pair: &Pair, onto: &CommitId, marker_size: usize) -> Result<TreeId> {
+    let attribute = format!("conflict-marker-size={marker_size}");
+    Ok(in_plain_folder(git, pair, onto, &attribute, "[merge]\n\tconflictStyle = diff3\n")?.tree)
+}
+
+/// Only a git folder's own attributes overrule all others, so the merge gets a git folder with nothing else in it.
+fn in_plain_folder(git: &Git, pair: &Pair, onto: &CommitId, attribute: &str, settings: &str) -> Result<Merged> {
     let plain = files::private_temp_folder()?;
     let write = |name: &str, text: &str| fs::write(plain.path().join(name), text);
     fs::create_dir(plain.path().join("refs"))?;
     fs::create_dir(plain.path().join("info"))?;
     write("HEAD", "ref: refs/heads/none\n")?;
-    write("info/attributes", "* !merge !conflict-marker-size\n")?;
-    write("config", &config_for(onto, &git.common_folder().join("config").to_string_lossy()))?;
+    write("info/attributes", &format!("* !merge {attribute}\n"))?;
+    write("config", &(config_for(onto, &git.common_folder().join("config").to_string_lossy()) + settings))?;
     run(git, Some(plain.path().to_owned()), &with_shared_files_in_base(git, pair, onto)?, onto)
 }
 

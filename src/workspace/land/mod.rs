@@ -8,6 +8,7 @@ pub mod discard;
 mod files;
 mod finish;
 pub mod gate;
+pub mod join;
 mod judge;
 pub mod message;
 pub mod queue;

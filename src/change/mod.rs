@@ -1,0 +1,3 @@
+//! The life of a change, with no IO and no clock.
+
+pub mod join;
