@@ -63,13 +63,14 @@ export function registerTools(
   }
 
   function register(tool: AnyTool, templateList = ""): void {
-    const { name, description, parameters, exposure, isStrict, run } = tool;
+    const { name, description, parameters, exposure, isStrict, isParallel, run } = tool;
     pi.registerTool({
       name,
       label: name,
       description: templateList ? `${description}\nagent_type:${templateList}` : description,
       parameters,
       exposure,
+      executionMode: isParallel ? "parallel" : "sequential",
       ...(isStrict && { constrainedSampling: { type: "json_schema", strict: "prefer" } }),
       prepareArguments: (args) => repair(tool, args),
       async execute(id, args, signal, onUpdate) {

@@ -28,6 +28,7 @@ export const spawnAgent: Tool<{ supervisor: Supervisor }, typeof parameters> = {
     "your turn, do not wait or poll. Set skills, model, thinking or worktree only if asked to.",
   listsTemplates: true,
   isStrict: true,
+  isParallel: true,
   parameters,
   run: (args, { supervisor }, call) =>
     supervisor.spawn({ call: call.id, name: args.task_name, message: args.message, options: spawnOptions(args) }),

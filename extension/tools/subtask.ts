@@ -10,6 +10,7 @@ export const subtask: Tool<{ session: Session; supervisor: Supervisor }, typeof 
   description:
     "Start a read-only background fork of this conversation on one task; it knows all that you do. " +
     "Its result arrives by itself, so keep working.",
+  isParallel: true,
   parameters,
   async run({ task }, { session, supervisor }, call) {
     const branch = session.ctx.sessionManager.getBranch();

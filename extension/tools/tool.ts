@@ -28,6 +28,11 @@ export interface Tool<Needs, Parameters extends TObject = TObject> {
    * fill every one in. Only where a filler does harm, since Claude allows 16 nullable arguments in a whole request.
    */
   isStrict?: true;
+  /**
+   * It only starts something, so several such calls may run at once. A response with any other of these tools runs its
+   * calls in order, since each may depend on the one before.
+   */
+  isParallel?: true;
   parameters: Parameters;
   /** "model-only" for a tool that returns results: one that a script took would leave no proof in the session. */
   exposure?: ToolDefinition["exposure"];
