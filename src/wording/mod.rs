@@ -10,6 +10,7 @@ pub mod listing;
 pub mod news;
 pub mod note;
 pub mod obstacle;
+pub mod patch;
 pub mod receipt;
 pub mod remark;
 mod steps;

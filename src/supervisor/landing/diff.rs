@@ -5,10 +5,15 @@ use crate::os::job::Job;
 use crate::protocol::{Text, request};
 use crate::state::Ticket;
 use crate::supervisor::Supervisor;
+use crate::wording::patch::{self, Piece};
 use crate::wording::text::{self, CAP, Size};
 use crate::wording::{Reader, envelope, landing};
 use crate::workspace::capture::diff::{DiffStyle, Present};
+use crate::workspace::capture::generated;
 use anyhow::Result;
+
+/// What is read of one patch, to choose from.
+const LARGEST_PATCH: u64 = 8 << 20;
 
 impl Supervisor {
     pub fn diff(&mut self, ticket: Ticket, request::Diff { target }: request::Diff) -> Result<()> {
@@ -23,30 +28,52 @@ impl Supervisor {
 }
 
 fn read_diff(agents: &[Agent], job: &Job) -> Result<Text> {
-    let cap = Size { bytes: CAP.bytes - 200, lines: CAP.lines - 1 };
-    let mut all = String::new();
+    let mut pieces = Vec::new();
+    let mut hints = Vec::new();
     for agent in agents {
-        let (mut patch, present) = (Vec::new(), Present::of(agent, job)?);
-        // Twice the cap: CRLF line ends shrink on the way.
-        present
-            .iter()
-            .try_for_each(|present| present.write_patch(DiffStyle::Text, 2 * cap.bytes as u64 + 1, &mut patch))?;
-        let patch = String::from_utf8_lossy(&patch).lines().map(text::plain_line).collect::<Vec<_>>().join("\n");
+        let words = |text| Piece { text, is_generated: false };
         if agents.len() > 1 {
-            all += &format!("{}==> {} <==\n", if all.is_empty() { "" } else { "\n" }, agent.name);
+            pieces.push(words(format!("==> {} <==", agent.name)));
         }
-        let Some(Present { set, .. }) = present.as_ref().filter(|_| !patch.is_empty()) else {
-            let nothing = present.map_or(Landing::NoChanges, |present| Landing::Held(present.set.nothing_lands()));
-            all += &landing::describe(&nothing, agent, Reader::Model);
-            continue;
-        };
-        all += &envelope::inert(&patch);
-        if let kept = text::head(&all, cap)
-            && kept.len() < all.len()
-        {
-            let (id, size) = (agent.short_id(), crate::wording::workspace::size(set.size()));
-            return Ok(Text { text: format!("{kept}\n[Cut. `offshoot diff {id}` prints all of it: {size}.]") });
+        let present = Present::of(agent, job)?;
+        let files = present.as_ref().map(file_patches).transpose()?.unwrap_or_default();
+        match present {
+            Some(present) if !files.is_empty() => {
+                let size = crate::wording::workspace::size(present.set.size());
+                hints.push(format!("`offshoot diff {}` prints all of it: {size}.", agent.short_id()));
+                pieces.extend(files);
+            }
+            _ => {
+                let nothing = present.map_or(Landing::NoChanges, |present| Landing::Held(present.set.nothing_lands()));
+                pieces.push(words(landing::describe(&nothing, agent, Reader::Model)));
+            }
         }
     }
-    Ok(Text { text: all })
+    let hint = match &hints[..] {
+        [only] => only,
+        _ => "`offshoot diff <agent>` prints all of an agent's changes.",
+    };
+    let (mut text, is_cut) = patch::fit(&pieces, Size { bytes: CAP.bytes - 200, lines: CAP.lines - 1 });
+    if is_cut {
+        text += &format!("\n[Cut. {hint}]");
+    }
+    Ok(Text { text })
+}
+
+/// The patch of each file, the generated ones last.
+fn file_patches(present: &Present) -> Result<Vec<Piece>> {
+    let paths: Vec<_> = present.set.files.iter().map(|file| file.path.clone()).collect();
+    let generated = generated::among(present.workspace.user(), &paths)?;
+    let endings: Vec<_> = generated.iter().map(|path| format!(" b/{}", path.display())).collect();
+    let mut output = Vec::new();
+    present.write_patch(DiffStyle::Text, LARGEST_PATCH, &mut output)?;
+    let output = String::from_utf8_lossy(&output);
+    let lines: Vec<_> = output.lines().map(text::plain_line).collect();
+    let piece = |lines: &[String]| Piece {
+        text: envelope::inert(&lines.join("\n")),
+        is_generated: endings.iter().any(|ending| lines[0].ends_with(ending)),
+    };
+    let mut pieces: Vec<_> = lines.chunk_by(|_, next| !next.starts_with("diff --git ")).map(piece).collect();
+    pieces.sort_by_key(|piece| piece.is_generated);
+    Ok(pieces)
 }

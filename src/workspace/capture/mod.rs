@@ -4,6 +4,7 @@ pub mod absorb;
 mod base;
 pub mod check;
 pub mod diff;
+pub mod generated;
 mod hidden;
 mod ignored;
 mod patch;
