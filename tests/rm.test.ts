@@ -58,7 +58,7 @@ test("--apply lands what passed; other changes wait, and only a forced rm delete
   expect(good.stdout).not.toContain("Changes wait");
 
   expect(await world.cli("rm", "good", "bad")).toEqual(refusal("bad has changes"));
-  expect(existsSync(join(world.record("bad").folder, world.record("bad").spec.worktree.folder, "a.txt"))).toBe(true);
+  expect(existsSync(join(world.worktreeOf("bad"), "a.txt"))).toBe(true);
   expect((await world.cli("rm", "--force", "bad", "clash")).code).toBe(0);
   expect([stored(world), ourRefs(git), content()]).toEqual([[], "", "good\n"]);
 

@@ -138,7 +138,9 @@ impl Agent {
     }
 
     pub fn worktree_path(&self) -> PathBuf {
-        self.folder.join(self.spec.worktree.as_ref().and_then(|plan| plan.folder.as_deref()).unwrap_or("worktree"))
+        let plan = self.spec.worktree.as_ref();
+        let place = plan.and_then(|plan| plan.place.as_ref()).unwrap_or(&self.folder);
+        place.join(plan.and_then(|plan| plan.folder.as_deref()).unwrap_or("worktree"))
     }
 
     pub fn kept_path(&self) -> PathBuf {

@@ -17,6 +17,9 @@ pub struct WorktreePlan {
     pub repository: PathBuf,
     pub subfolder: PathBuf,
     pub branch: String,
+    /// The folder that the worktree lies in. Without one it lies in the agent's folder, as in formats 1 to 3.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<PathBuf>,
     /// The name of the worktree's folder. Formats 1 and 2 had one name for all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,

@@ -25,6 +25,15 @@ pub fn make_private(file: &Path) -> io::Result<()> {
     fs::set_permissions(file, fs::Permissions::from_mode(0o600))
 }
 
+pub fn is_own(file: &fs::Metadata) -> bool {
+    file.uid() == rustix::process::geteuid().as_raw()
+}
+
+pub fn is_same_disk(one: &Path, other: &Path) -> bool {
+    let disk = |path: &Path| path.metadata().ok().map(|found| found.dev());
+    disk(one) == disk(other)
+}
+
 /// When a file came to be as and where it is. No program can set this time back.
 pub fn placed_at(file: &fs::Metadata) -> Option<SystemTime> {
     Some(UNIX_EPOCH + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?))

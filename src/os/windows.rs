@@ -25,6 +25,14 @@ pub fn private_temp_folder() -> tempfile::Builder<'static, 'static> {
     tempfile::Builder::new()
 }
 
+pub fn is_own(_file: &fs::Metadata) -> bool {
+    true
+}
+
+pub fn is_same_disk(one: &Path, other: &Path) -> bool {
+    one.components().next() == other.components().next()
+}
+
 pub fn make_private(_file: &Path) -> io::Result<()> {
     Ok(())
 }

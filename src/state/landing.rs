@@ -65,12 +65,19 @@ impl Parent {
         }
     }
 
-    pub(super) fn reconnect(&mut self, client: ClientId, id: &AgentId, repository: PathBuf) -> Result<()> {
+    pub(super) fn reconnect(
+        &mut self,
+        client: ClientId,
+        id: &AgentId,
+        repository: PathBuf,
+        place: Option<PathBuf>,
+    ) -> Result<()> {
         self.check_available(client, id)?;
         let spec = &mut self.edit(id).spec;
         if let Some(plan) = &mut spec.worktree {
             spec.cwd = repository.join(&plan.subfolder).components().collect();
             plan.repository = repository;
+            plan.place = place;
         }
         Ok(())
     }

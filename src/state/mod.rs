@@ -143,7 +143,9 @@ impl Parent {
             Input::LandingProgress { agent, activity } => self.landing_progress(agent, activity),
             Input::Landed { agent, changes } => self.landed(&agent, changes),
             Input::Refreshed { agent, before, changes } => self.refreshed(&agent, before, changes),
-            Input::Reconnect { client, agent, repository } => self.reconnect(client, &agent, repository)?,
+            Input::Reconnect { client, agent, repository, place } => {
+                self.reconnect(client, &agent, repository, place)?
+            }
             Input::Remove { client, agent } => self.remove(client, &agent)?,
             Input::RemovalEnded { agent, is_gone } => self.removal_ended(agent, is_gone),
             Input::AwaitPane { client, agent, launch } => self.await_pane(client, &agent, launch)?,

@@ -165,6 +165,8 @@ pub enum Input {
         client: ClientId,
         agent: AgentId,
         repository: std::path::PathBuf,
+        /// The folder that its worktree lies in from now on.
+        place: Option<std::path::PathBuf>,
     },
     /// Unless this is refused, its files may be deleted, and `RemovalEnded` must follow.
     Remove {

@@ -101,14 +101,10 @@ pub fn note(note: &WorkspaceNote, agent: &Agent, reader: Reader) -> String {
 
 /// The files that `edit` and `write` changed, other than in a worktree.
 pub fn changed_in_place(agent: &Agent, run: &Run) -> Option<String> {
-    let (label, own) = match agent.spec.worktree {
-        Some(_) => (
-            "Changed outside its worktree",
-            agent.worktree_path().file_name().map(|name| Path::new(agent.id.as_str()).join(name)),
-        ),
-        None => ("Changed", None),
-    };
-    // By the end of its path: the files' paths have their links resolved, and the store may have moved.
+    let label = if agent.spec.worktree.is_some() { "Changed outside its worktree" } else { "Changed" };
+    // By the last two names of its path: the files' paths have their links resolved, and the worktree may have moved.
+    let worktree = agent.spec.worktree.as_ref().map(|_| agent.worktree_path());
+    let own = worktree.as_ref().and_then(|path| path.strip_prefix(path.parent()?.parent()?).ok());
     let is_own = |file: &Path| own.as_ref().is_some_and(|own| file.ancestors().any(|folder| folder.ends_with(own)));
     let files: Vec<_> = run.changed_files.iter().filter(|file| !is_own(file)).collect();
     (!files.is_empty()).then(|| format!("{label}: {}", text::file_list(&files, &agent.spec.cwd)))

@@ -18,6 +18,7 @@ impl Workspace {
         let worktree = Worktree {
             id: agent.id.to_string(),
             path: agent.worktree_path(),
+            owner_folder: agent.folder.clone(),
             branch: plan.branch.clone(),
             user: Git::of_checkout(&plan.repository, job),
             copy: agent.spec.copy.clone(),

@@ -78,8 +78,7 @@ pub fn waiting_first(workspace: &Workspace) -> Result<Option<ChangeSet>> {
 /// The other agents of its checkout that are cheap to find: those with a worktree, and those of the same parent. A
 /// damaged record is reported by whatever acts on that agent.
 fn neighbours(workspace: &Workspace) -> impl Iterator<Item = Workspace> {
-    let places = git_folder::all_places(workspace.user()).unwrap_or_default();
-    let with_worktree = places.into_iter().filter_map(|place| Some(place.parent()?.to_owned()));
+    let with_worktree = git_folder::all_owners(workspace.user()).unwrap_or_default();
     // Reading every item of a batch for each of them would take quadratic time.
     let parent = workspace.agent.folder.parent().filter(|_| workspace.agent.item.is_none());
     let siblings =

@@ -107,5 +107,5 @@ pub fn forget(workspace: &Workspace) -> Result<()> {
         }
     }
     disk::remove_folder(&workspace.agent.folder.join(copies::FOLDER))?;
-    trash::delete_all(&workspace.agent.folder)
+    trash::delete_all(&workspace.worktree)
 }

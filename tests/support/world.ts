@@ -190,7 +190,7 @@ export class World {
 
   worktreeOf(name) {
     const { folder, spec } = this.record(name);
-    return join(folder, spec.worktree?.folder ?? "worktree");
+    return join(spec.worktree?.place ?? folder, spec.worktree?.folder ?? "worktree");
   }
 
   /** The end of the agent's latest run, or of its nth. */

@@ -259,8 +259,10 @@ impl Supervisor {
         client: ClientId,
         request::Reconnect { agent, repository }: request::Reconnect,
     ) -> Result<()> {
-        let agent = self.state.find(&agent, Actor::Terminal)?.id.clone();
-        self.step(Input::Reconnect { client, agent, repository })
+        let found = self.state.find(&agent, Actor::Terminal)?;
+        let plan = found.spec.worktree.as_ref();
+        let place = plan.and_then(|plan| crate::workspace::worktree::place::after_move(plan, &repository));
+        self.step(Input::Reconnect { client, agent: found.id.clone(), repository, place })
     }
 
     pub fn commit_message(&mut self, ticket: Ticket, request::CommitMessage { agent }: request::CommitMessage) {

@@ -156,9 +156,10 @@ fn plan_worktree(plan: &mut Plan, name: &str, short_id: &str, job: &Job) -> Resu
         return Ok(Vec::new());
     }
     let label = format!("{name}-{short_id}");
-    let (worktree, mut notes) =
+    let (mut worktree, mut notes) =
         worktree::plan::plan(&plan.spec.cwd, &label, plan.worktree_from, plan.spec.is_set_up(), job)?;
     worktree::plan::leave_out_copies(&mut notes, &worktree.repository, &plan.spec.copy)?;
+    worktree::place::mind_launcher(&mut worktree, &plan.spec.launcher);
     plan.spec.worktree = Some(worktree);
     Ok(notes)
 }

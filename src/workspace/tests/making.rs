@@ -101,6 +101,7 @@ fn a_worktree_that_format_1_stored_lands_with_or_without_its_folder() {
         let project = Project::new("echo 1 > a");
         let (mut agent, _) = project.plan(Head);
         // Folders had no names of their own then.
+        agent.spec.worktree.as_mut().unwrap().place = None;
         agent.spec.worktree.as_mut().unwrap().folder = None;
         let plan = agent.spec.worktree.as_ref().unwrap();
         let (branch, folder) = (&plan.branch, agent.worktree_path().display().to_string());
@@ -132,4 +133,20 @@ fn a_virtualenv_becomes_the_worktrees_own_however_git_sees_it() {
             );
         }
     }
+}
+
+#[test]
+fn worktrees_lie_beside_the_checkout_and_the_last_leaves_nothing_there() {
+    let project = Project::new("echo 1 > a");
+    let place = project.path.with_file_name("my project.offshoot");
+    let agents = ["echo 2 > a", "echo 3 > b"].map(|work| project.finish(Head, work).0);
+    for agent in &agents {
+        assert_eq!(agent.worktree_path(), place.join(&agent.name));
+        discard(agent, false).unwrap();
+    }
+    // Each empties its own trash alone, since that may hold files to keep for it.
+    trash::empty(&agents[0]).unwrap();
+    assert!(place.exists());
+    trash::empty(&agents[1]).unwrap();
+    assert!(!place.exists());
 }

@@ -59,7 +59,8 @@ struct Project {
 impl Project {
     /// `script` makes the files of the first commit.
     fn new(script: &str) -> Project {
-        let root = tempfile::tempdir().unwrap();
+        // Worktrees keep out of hidden folders, such as a temporary one with the usual name.
+        let root = crate::os::files::private_temp_folder().unwrap();
         let home = dunce::canonicalize(root.path()).unwrap();
         let settings = "[user]\nname=T\nemail=t@example.org\n[protocol \"file\"]\nallow=always\n\
                         [init]\ndefaultBranch=main\ntemplateDir=\n[core]\nfsync=none\n[maintenance]\nauto=false\n";

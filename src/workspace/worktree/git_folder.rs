@@ -16,6 +16,8 @@ use std::path::{Path, PathBuf};
 
 /// The path of the worktree.
 const PLACE: &str = "offshoot-worktree";
+/// The path of its owner's folder in the store.
+const OWNER: &str = "offshoot-owner";
 /// The user's refs when they were last copied, in the form of `packed-refs`.
 const COPIED_REFS: &str = "offshoot-refs";
 /// Where git-crypt has its keys.
@@ -35,6 +37,7 @@ pub fn create(worktree: &Worktree, path: &Path, commit: &str, settings: &Setting
     let own = Git::new(&worktree.path.join(path), folder, &user.job);
     let branch = (path == Path::new(TOP)).then_some(worktree.branch.as_str());
     furnish(&user, &own, settings, branch, commit)?;
+    name_owner(worktree, &own)?;
     Ok(own)
 }
 
@@ -98,6 +101,14 @@ fn furnish(user: &Git, own: &Git, settings: &Settings, branch: Option<&str>, com
     write(folder, PLACE, own.folder.as_os_str().as_encoded_bytes())?;
     write(folder, "HEAD", head.map_or(format!("{commit}\n"), |head| format!("ref: {head}\n")))?;
     write(&own.folder, ".git", link_to(own))
+}
+
+fn name_owner(worktree: &Worktree, own: &Git) -> Result<()> {
+    let owner = worktree.owner_folder.as_os_str().as_encoded_bytes();
+    if fs::read(own.git_folder.join(OWNER)).is_ok_and(|known| known == owner) {
+        return Ok(());
+    }
+    write(&own.git_folder, OWNER, owner)
 }
 
 fn link_to(own: &Git) -> Vec<u8> {
@@ -181,6 +192,7 @@ pub fn connect<'a>(worktree: &Worktree, paths: impl Iterator<Item = &'a PathBuf>
         if !own.is_checkout() || link.is_dir() || path != Path::new(TOP) && !link.exists() {
             continue;
         }
+        name_owner(worktree, &own)?;
         if fs::read(own.git_folder.join(PLACE)).is_ok_and(|known| known != place) {
             own.call(&["config", "core.worktree"]).args([&own.folder]).bytes()?;
             write(&own.git_folder, PLACE, place)?;
@@ -193,11 +205,15 @@ pub fn connect<'a>(worktree: &Worktree, paths: impl Iterator<Item = &'a PathBuf>
     Ok(())
 }
 
-/// Where the worktrees of this repository are or were.
-pub fn all_places(user: &Git) -> Result<Vec<PathBuf>> {
+/// The folders in the store of those who have a worktree of this repository.
+pub fn all_owners(user: &Git) -> Result<Vec<PathBuf>> {
     let all = files::absent_is_fine(fs::read_dir(user.common_folder().join(GIT_FOLDERS)))?;
-    let place = |entry: fs::DirEntry| Some(disk::path_of(&fs::read(entry.path().join(PLACE)).ok()?));
-    Ok(all.into_iter().flatten().flatten().filter_map(place).collect())
+    let owner = |entry: fs::DirEntry| {
+        let path_in = |name| Some(disk::path_of(&fs::read(entry.path().join(name)).ok()?));
+        // In format 3 a worktree lay in its owner's folder.
+        path_in(OWNER).or_else(|| Some(path_in(PLACE)?.parent()?.to_owned()))
+    };
+    Ok(all.into_iter().flatten().flatten().filter_map(owner).collect())
 }
 
 pub fn remove(worktree: &Worktree, path: &Path) -> Result<()> {

@@ -59,7 +59,7 @@ pub fn copy(worktree: &Worktree, wanted: &Wanted, ignored: &[PathBuf]) -> Vec<Wo
     let (source, target) = (&worktree.user.folder, &worktree.path);
     let mut copier = Copier { source, target, tries_reflink: true, made: PathBuf::new() };
     // The store may lie in an ignored folder, and a copy of another worktree would still be tied to its branch.
-    let storage = worktree.path.ancestors().skip(1).take(3).filter_map(|folder| dunce::canonicalize(folder).ok());
+    let storage = worktree.owner_folder.ancestors().take(3).filter_map(|folder| dunce::canonicalize(folder).ok());
     let storage: Vec<_> = storage.collect();
     let is_foreign = |entry: &DirEntry| {
         entry.file_type().is_dir()

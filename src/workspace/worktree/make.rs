@@ -1,7 +1,7 @@
 //! Makes a worktree: its git folders, its files, copies of ignored ones, and the user's `post-checkout` hook.
 
 use super::include::{self, Wanted};
-use super::{Worktree, git_folder, sparse};
+use super::{Worktree, git_folder, place, sparse};
 use crate::environment;
 use crate::model::{Commits, WorkspaceNote};
 use crate::os::files;
@@ -21,7 +21,8 @@ pub struct Made {
 pub fn make(worktree: &Worktree, commits: &Commits) -> Result<Made> {
     let top = commits.get(Path::new(TOP)).context("No commit is stored for the worktree")?;
     let settings = worktree.user.settings()?;
-    files::create_folder(worktree.owner_folder())?;
+    files::create_folder(&worktree.owner_folder)?;
+    place::create(&worktree.path)?;
     check_out(worktree, Path::new(TOP), top, &settings)?;
     let mut lacks = Vec::new();
     for (path, commit) in commits.iter().skip(1) {

@@ -5,6 +5,7 @@ pub mod include;
 mod large_files;
 pub mod make;
 pub mod output;
+pub mod place;
 pub mod plan;
 pub mod scratch;
 pub mod secrets;
@@ -26,6 +27,8 @@ pub struct Worktree {
     /// Names its git folder.
     pub id: String,
     pub path: PathBuf,
+    /// The folder in the store of the agent or check that it belongs to.
+    pub owner_folder: PathBuf,
     /// The branch that it is on, in its own git folder.
     pub branch: String,
     /// Git in the user's checkout.
@@ -37,11 +40,6 @@ pub struct Worktree {
 impl Worktree {
     pub fn exists(&self) -> bool {
         self.path.exists()
-    }
-
-    /// The folder in the store that it lies in.
-    pub fn owner_folder(&self) -> &Path {
-        self.path.parent().unwrap_or(&self.path)
     }
 
     pub fn git(&self) -> Git {

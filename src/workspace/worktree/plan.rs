@@ -1,7 +1,7 @@
 //! Decides on a worktree, and changes nothing.
 
 use super::include::Wanted;
-use super::trash;
+use super::{place, trash};
 use crate::model::{PlanNote, WorktreeFrom, WorktreePlan};
 use crate::os::job::Job;
 use crate::workspace::git::{Git, snapshot};
@@ -45,8 +45,11 @@ pub fn plan(
     let subfolder = Git::discover(cwd, "--show-prefix", job)?;
     let subjects = git.text(&["log", "--no-merges", "--no-show-signature", "--max-count=5", "--format=%s"])?;
     let recent_subjects = subjects.lines().map(|subject| crate::wording::text::one_line(subject, 100)).collect();
-    let folder = Some(folder_name(label));
-    Ok((WorktreePlan { repository, subfolder, branch, folder, head, from, on_top_of: None, recent_subjects }, notes))
+    let place = place::choose(&repository);
+    let name = folder_name(label);
+    let folder = Some(place.as_ref().map_or(name.clone(), |place| place::free_name(place, &name)));
+    let on_top_of = None;
+    Ok((WorktreePlan { repository, subfolder, branch, place, folder, head, from, on_top_of, recent_subjects }, notes))
 }
 
 /// One that Docker Compose takes as a project's name, and that is not taken for the trash.

@@ -101,8 +101,9 @@ pub struct Scratch {
 
 fn worktree_for(storage: &Path, user: &Git) -> Worktree {
     let id = derived_id(&[&storage.to_string_lossy(), &user.folder.to_string_lossy()]);
-    let path = storage.join(format!("{PREFIX}{}", &id[..16])).join(format!("check-{}", &id[..6]));
-    Worktree { id, path, branch: "offshoot-check".into(), user: user.clone(), copy: Vec::new() }
+    let owner_folder = storage.join(format!("{PREFIX}{}", &id[..16]));
+    let path = owner_folder.join(format!("check-{}", &id[..6]));
+    Worktree { id, path, owner_folder, branch: "offshoot-check".into(), user: user.clone(), copy: Vec::new() }
 }
 
 /// A damaged file only costs a new worktree.
@@ -115,15 +116,15 @@ impl Scratch {
     pub fn take(storage: &Path, user: &Git) -> Result<Scratch> {
         let _turn = user.job.lock(&user.git_folder.join(QUEUE_LOCK))?;
         let worktree = worktree_for(storage, user);
-        let mut state = read_state(worktree.owner_folder());
+        let mut state = read_state(&worktree.owner_folder);
         state.set_up.take_if(|set_up| set_up.has_services);
         Ok(Scratch { state, worktree, _turn })
     }
 
     fn save(&mut self) -> Result<()> {
         (self.state.checkout, self.state.used_at) = (self.worktree.user.folder.clone(), wall_clock());
-        files::create_folder(self.worktree.owner_folder())?;
-        files::write(&self.worktree.owner_folder().join(STATE), &serde_json::to_vec(&self.state)?)
+        files::create_folder(&self.worktree.owner_folder)?;
+        files::write(&self.worktree.owner_folder.join(STATE), &serde_json::to_vec(&self.state)?)
     }
 
     /// The marker of an earlier job, whose processes a crash may have left in it.
@@ -283,7 +284,7 @@ pub struct Passes {
 
 impl Passes {
     pub fn of(storage: &Path, user: &Git) -> Passes {
-        Passes { folder: worktree_for(storage, user).owner_folder().join(PASSED), user: user.clone() }
+        Passes { folder: worktree_for(storage, user).owner_folder.join(PASSED), user: user.clone() }
     }
 
     /// Names these files under the check that `check_id` stands for.

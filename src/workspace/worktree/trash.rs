@@ -1,8 +1,8 @@
 //! Deleting many files is slow, so a worktree is renamed at once and deleted later. What was written in it, and is in
 //! no commit, is first moved to a folder that stays until the agent expires.
 
-use super::Worktree;
 use super::output::CACHE_MARK;
+use super::{Worktree, place};
 use crate::model::{Agent, KEPT, Millis, Stage, WorkspaceRecord, new_id};
 use crate::os::files;
 use crate::workspace::disk;
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
@@ -59,10 +60,21 @@ impl Uncaptured {
         for file in found {
             let target = kept.join(file.strip_prefix(worktree)?);
             files::create_folder(target.parent().unwrap_or(kept))?;
-            files::absent_is_fine(fs::rename(&file, target))
+            files::absent_is_fine(move_file(&file, &target))
                 .with_context(|| format!("Cannot keep {}", file.display()))?;
         }
         Ok(has_late_edit)
+    }
+}
+
+/// The store may be on another disk than the worktree. The original then goes with the trash.
+fn move_file(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            files::absent_is_fine(fs::remove_file(to))?;
+            disk::copy_durably(from, to)
+        }
+        other => other,
     }
 }
 
@@ -85,21 +97,34 @@ fn written(
 }
 
 pub fn put(worktree: &Worktree, uncaptured: Option<&Uncaptured>) -> Result<()> {
-    let (folder, trash) = (&worktree.path, worktree.owner_folder().join(format!("{PREFIX}{}", new_id())));
+    let folder = &worktree.path;
+    let trash = folder.with_file_name(format!("{}{}", prefix_for(folder, &worktree.owner_folder), new_id()));
     if let Some(uncaptured) = uncaptured {
         files::write(&trash.with_extension("json"), &serde_json::to_vec(uncaptured)?)?;
     }
     fs::rename(folder, trash).with_context(|| format!("Cannot remove {}", folder.display()))
 }
 
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let all = files::absent_is_fine(fs::read_dir(folder))?.into_iter().flatten().flatten();
-    Ok(all.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)).map(|entry| entry.path()).collect())
+/// Beside the checkout, the trash of many owners shares a folder, and so is named after each.
+fn prefix_for(worktree: &Path, owner_folder: &Path) -> String {
+    if worktree.parent() == Some(owner_folder) {
+        return PREFIX.into();
+    }
+    format!("{PREFIX}{}-", owner_folder.file_name().unwrap_or_default().to_string_lossy())
+}
+
+fn entries(worktree: &Path, owner_folder: &Path) -> Result<Vec<PathBuf>> {
+    let prefix = prefix_for(worktree, owner_folder);
+    let all = files::absent_is_fine(fs::read_dir(worktree.parent().unwrap_or(owner_folder)))?;
+    let own =
+        all.into_iter().flatten().flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
+    Ok(own.map(|entry| entry.path()).collect())
 }
 
 /// The slow end of a removal, which nobody needs to wait for.
 pub fn empty(agent: &Agent) -> Result<()> {
-    for folder in entries(&agent.folder)?.iter().filter(|entry| entry.is_dir()) {
+    let worktree = agent.worktree_path();
+    for folder in entries(&worktree, &agent.folder)?.iter().filter(|entry| entry.is_dir()) {
         let (file, mut kept, mut has_late_edit) = (folder.with_extension("json"), agent.kept_path(), false);
         if let Some(json) = files::absent_is_fine(fs::read(&file))? {
             let uncaptured: Uncaptured =
@@ -109,6 +134,7 @@ pub fn empty(agent: &Agent) -> Result<()> {
             files::absent_is_fine(fs::remove_file(&file))?;
         }
         disk::remove_folder(folder)?;
+        place::tidy(&worktree)?;
         let (name, kept) = (&agent.name, kept.display());
         ensure!(
             !has_late_edit,
@@ -119,9 +145,10 @@ pub fn empty(agent: &Agent) -> Result<()> {
 }
 
 /// For an agent that has expired.
-pub fn delete_all(folder: &Path) -> Result<()> {
-    for entry in entries(folder)? {
+pub fn delete_all(worktree: &Worktree) -> Result<()> {
+    for entry in entries(&worktree.path, &worktree.owner_folder)? {
         if entry.is_dir() { disk::remove_folder(&entry)? } else { fs::remove_file(&entry)? }
     }
-    disk::remove_folder(&folder.join(KEPT))
+    place::tidy(&worktree.path)?;
+    disk::remove_folder(&worktree.owner_folder.join(KEPT))
 }

@@ -56,7 +56,7 @@ impl World {
                     let (action, by) = (LandAction::Apply, Actor::Terminal);
                     (Input::BeginLanding { ticket, agents: vec![agent], action, by }, Some(Job::Landing))
                 }
-                Verb::Reconnect => (Input::Reconnect { client, agent, repository: "moved".into() }, None),
+                Verb::Reconnect => (Input::Reconnect { client, agent, repository: "moved".into(), place: None }, None),
                 Verb::OpenInPane => (Input::AwaitPane { client, agent, launch: Default::default() }, None),
                 // It cannot get the lock.
                 Verb::Open if self.jobs.get(&id) == Some(&Job::Open) => continue,
