@@ -120,7 +120,7 @@ try {
     await land("--commit", "--message", "Second");
     const commit = await git("-c", "core.quotePath=false", "show", "--format=%s", "--name-only");
     assert.deepEqual([commit, await git("status", "--short")], ["Second\n\nmore/é.txt\nsrc/a b.txt\n", ""]);
-    assert.equal(existsSync(join(world.record("w").folder, "worktree")), false);
+    assert.equal(existsSync(world.worktreeOf("w")), false);
   });
 
   await step("a stop ends a grandchild, and spares a service", async () => {
