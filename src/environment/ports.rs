@@ -5,9 +5,10 @@ use crate::os::{files, platform};
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use tokio::net::TcpSocket;
 
 pub const VARIABLE: &str = "OFFSHOOT_PORT";
 const COUNT: u16 = 10;
@@ -44,12 +45,24 @@ pub(super) fn claim_in(registry: &Path, worktree: &Path, state: &Path) -> Result
     let is_unused = |first: u16| (first..first + COUNT).all(|port| !is_listened_on(port));
     let port = RANGE.step_by(COUNT.into()).find(|&port| take(&file_for(port), &own, || is_unused(port)).is_some());
     let port = port.context("it has no ports, since other worktrees have them all")?;
-    files::write(&memory, port.to_string().as_bytes())?;
+    files::write_unsynced(&memory, port.to_string().as_bytes())?;
     Ok(port)
 }
 
+/// macOS and Windows let a socket bind to one address beside a server on all of them, or the other way round. So each
+/// is tried. Nothing listens meanwhile, which could make a firewall ask the user.
 fn is_listened_on(port: u16) -> bool {
-    TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_err_and(|error| error.kind() == std::io::ErrorKind::AddrInUse)
+    let addresses: [IpAddr; 4] = [
+        Ipv4Addr::LOCALHOST.into(),
+        Ipv4Addr::UNSPECIFIED.into(),
+        Ipv6Addr::LOCALHOST.into(),
+        Ipv6Addr::UNSPECIFIED.into(),
+    ];
+    let bind = |address: IpAddr| {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
+        socket?.bind((address, port).into())
+    };
+    addresses.into_iter().any(|address| bind(address).is_err_and(|error| error.kind() == std::io::ErrorKind::AddrInUse))
 }
 
 /// `None` if the ports are another's. So are those whose file belongs to another user, or is being written.
@@ -66,4 +79,14 @@ fn take(path: &Path, own: &str, is_unused: impl Fn() -> bool) -> Option<()> {
     let is_gone = |holder: &str| Path::new(holder).try_exists().is_ok_and(|exists| !exists);
     ((text.is_empty() || text.strip_prefix(HEAD).is_some_and(is_gone)) && is_unused()).then_some(())?;
     file.set_len(0).and_then(|()| file.rewind()).and_then(|()| file.write_all(own.as_bytes())).ok()
+}
+
+#[test]
+fn a_server_on_any_address_takes_its_port() {
+    for address in ["127.0.0.1:0", "0.0.0.0:0", "[::1]:0", "[::]:0"] {
+        match std::net::TcpListener::bind(address) {
+            Ok(server) => assert!(is_listened_on(server.local_addr().unwrap().port()), "{address}"),
+            Err(error) => assert!(address.starts_with('['), "only IPv6 may be missing: {error}"),
+        }
+    }
 }

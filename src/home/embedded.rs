@@ -16,7 +16,7 @@ pub fn unpack(home: &Home) -> Result<PathBuf> {
         let file = folder.join(name);
         if !std::fs::read(&file).is_ok_and(|found| found == text.as_bytes()) {
             files::create_folder(file.parent().unwrap_or(&folder))?;
-            files::write(&file, text.as_bytes())?;
+            files::write_unsynced(&file, text.as_bytes())?;
         }
     }
     Ok(folder)

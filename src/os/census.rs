@@ -3,6 +3,7 @@
 use super::marks;
 use super::services::CommandLine;
 use super::settings::{MARKER, run_job_marker, settings};
+use super::title::{self, Listed};
 use crate::model::LeftRunning;
 use crate::protocol::{OWN_PANE_VARIABLE, PANE_NAMES};
 use anyhow::Result;
@@ -29,13 +30,25 @@ pub fn identity(process: &Process) -> Identity {
     Identity(process.pid(), process.start_time())
 }
 
+/// Whether variables can be listed among a process's arguments.
+const TITLES_MISLEAD: bool = cfg!(target_os = "macos");
+
+fn listed(process: &Process) -> Listed<'_> {
+    if TITLES_MISLEAD {
+        title::separate(process.name(), process.cmd())
+    } else {
+        Listed { args: process.cmd(), variables: &[] }
+    }
+}
+
 fn command_line(process: &Process) -> CommandLine {
-    let args = process.cmd().iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let args = listed(process).args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
     CommandLine { name: process.name().to_string_lossy().into_owned(), args }
 }
 
 fn variable<'a>(process: &'a Process, name: &str) -> Option<&'a str> {
-    process.environ().iter().find_map(|variable| variable.to_str()?.strip_prefix(name)?.strip_prefix('='))
+    let mut variables = process.environ().iter().chain(listed(process).variables);
+    variables.find_map(|variable| variable.to_str()?.strip_prefix(name)?.strip_prefix('='))
 }
 
 /// A job in a pane can leave its multiplexer's tree, and outlive it, and still has the variable that names it.
@@ -63,7 +76,9 @@ impl Census {
     pub fn take(agents: &[String], known: &HashSet<Identity>) -> Result<Census> {
         let mut system = System::new()?;
         let details = ProcessRefreshKind::nothing().without_tasks();
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.with_environ(UpdateKind::Always));
+        let arguments = if TITLES_MISLEAD { UpdateKind::Always } else { UpdateKind::Never };
+        let first_look = details.with_environ(UpdateKind::Always).with_cmd(arguments);
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, first_look);
         let markers: Vec<_> = agents.iter().flat_map(|agent| [agent.clone(), run_job_marker(agent)]).collect();
         let carriers = marks::carriers(system.processes().keys().map(|pid| pid.as_u32()), &markers);
         let error = carriers.as_ref().err().map(|error| format!("{error:#}"));

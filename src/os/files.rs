@@ -2,6 +2,7 @@
 
 use super::platform;
 use anyhow::{Context, Result};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -17,12 +18,36 @@ pub fn write(file: &Path, bytes: &[u8]) -> Result<()> {
     write_from(file, bytes)
 }
 
-pub fn write_from(file: &Path, mut source: impl io::Read) -> Result<()> {
+pub fn write_from(file: &Path, source: impl io::Read) -> Result<()> {
+    replace(file, source, sync)
+}
+
+/// As `write`, for a file that is made again, or no longer needed, after a loss of power.
+pub fn write_unsynced(file: &Path, bytes: &[u8]) -> Result<()> {
+    replace(file, bytes, |_| Ok(()))
+}
+
+/// Hands a file's bytes to the drive. On macOS `sync_all` would also empty the drive's whole cache, which is slow, and
+/// which network shares refuse.
+pub fn sync(file: &File) -> io::Result<()> {
+    #[cfg(target_os = "macos")]
+    return Ok(rustix::fs::fsync(file)?);
+    #[cfg(not(target_os = "macos"))]
+    file.sync_all()
+}
+
+/// As `sync`, and all that was synced before leaves the drive's cache too, where the disk can do that.
+#[cfg(unix)]
+pub fn sync_fully(file: &File) -> io::Result<()> {
+    file.sync_all().or_else(|error| if cfg!(target_os = "macos") { sync(file) } else { Err(error) })
+}
+
+fn replace(file: &Path, mut source: impl io::Read, sync: fn(&File) -> io::Result<()>) -> Result<()> {
     let mut replace = || -> io::Result<()> {
         let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
         io::copy(&mut source, draft.as_file_mut())?;
         draft.flush()?;
-        draft.as_file().sync_all()?;
+        sync(draft.as_file())?;
         // Not `persist`: on Windows only the standard library's rename replaces a file that is being read.
         let (_, draft) = draft.keep()?;
         platform::despite_readers(|| std::fs::rename(&draft, file)).inspect_err(|_| drop(std::fs::remove_file(&draft)))

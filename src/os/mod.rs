@@ -15,7 +15,9 @@ pub mod platform;
 pub mod process;
 mod services;
 mod settings;
+pub mod spawn;
 pub mod sweep;
+mod title;
 
 use crate::model::Millis;
 

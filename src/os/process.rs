@@ -1,7 +1,7 @@
 //! One operating-system process: its exit and the end of its stderr.
 
 use super::sweep::{self, MARKER};
-use super::{marks, platform};
+use super::{marks, platform, spawn};
 use crate::model::SweepFailure;
 use crate::wording::text;
 use anyhow::{Context, Result};
@@ -68,7 +68,7 @@ impl Process {
         let bash_env = command.as_std().get_envs().find(|(name, _)| *name == "BASH_ENV");
         let variables = marks::variables(bash_env.and_then(|(_, value)| value?.to_str()))?;
         platform::set_apart(command.envs(variables));
-        let mut child = command.kill_on_drop(true).spawn().with_context(|| {
+        let mut child = spawn::start_async(command.kill_on_drop(true)).with_context(|| {
             let (program, folder) = (command.as_std().get_program(), command.as_std().get_current_dir());
             format!("Cannot start {} in {}", program.display(), folder.unwrap_or(".".as_ref()).display())
         })?;

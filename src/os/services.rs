@@ -1,5 +1,6 @@
 //! Services: programs that others come to depend on, whoever happened to start them.
 
+use super::title::is_assignment;
 use std::path::Path;
 
 /// The same program is also the service's client, so these count only once they have left their parent.
@@ -59,7 +60,8 @@ impl CommandLine {
             return None;
         }
         let mut args = self.args.iter().skip(1).take_while(|arg| !INLINE_CODE.contains(&arg.as_str()));
-        args.find(|arg| !arg.starts_with('-')).map(|script| file_name(script))
+        // A variable can be listed as an argument, and its value must never be shown as a name.
+        args.find(|arg| !arg.starts_with('-')).filter(|arg| !is_assignment(arg)).map(|script| file_name(script))
     }
 
     /// What a person would call it. Never its arguments, which can hold keys.
@@ -98,6 +100,12 @@ mod tests {
 
     fn line(args: &str) -> CommandLine {
         CommandLine { name: "name".into(), args: args.split('|').map(Into::into).collect() }
+    }
+
+    #[test]
+    fn a_variable_is_never_a_label() {
+        assert_eq!(line("node|API_KEY=top/secret").label(), "node");
+        assert_eq!(line("node|app/server.js").label(), "server.js");
     }
 
     #[test]

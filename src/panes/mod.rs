@@ -65,7 +65,8 @@ fn variable(name: &str) -> Option<String> {
 fn run(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
     crate::os::platform::hide_window(command);
-    let output = command.stdin(Stdio::null()).output().with_context(|| format!("Cannot run {program}"))?;
+    let output =
+        crate::os::spawn::output(command.stdin(Stdio::null())).with_context(|| format!("Cannot run {program}"))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     anyhow::ensure!(output.status.success(), "{} ({})", text::one_line(&complaint, 1000), output.status);
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
@@ -135,7 +136,7 @@ pub fn open(home: &Home, request: PaneRequest, on_asking: impl FnOnce(&'static s
     pane.settings.push(format!("PI_CODING_AGENT_DIR={}", home.agent_dir.display()));
     files::create_folder(&handover)?;
     store::spill_prompts(&mut pane.args, &handover)?;
-    files::write(&question_file, request.question.as_bytes())?;
+    files::write_unsynced(&question_file, request.question.as_bytes())?;
     request.session_file.parent().map(files::create_folder).transpose()?;
     files::write_from(&request.session_file, std::fs::File::open(&request.snapshot)?)?;
 

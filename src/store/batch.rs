@@ -60,7 +60,7 @@ impl Batch {
         let create = || -> std::io::Result<()> {
             let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
             draft.write_all(&serde_json::to_vec_pretty(&self)?)?;
-            draft.as_file().sync_all()?;
+            files::sync(draft.as_file())?;
             draft.persist_noclobber(self.folder.join(MANIFEST)).map(drop).map_err(|error| error.error)
         };
         match create() {

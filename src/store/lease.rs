@@ -49,7 +49,7 @@ impl Lease {
     }
 
     pub fn publish(&self, endpoint: &Endpoint) -> Result<()> {
-        files::write(&self.endpoint_file, &serde_json::to_vec(endpoint)?)
+        files::write_unsynced(&self.endpoint_file, &serde_json::to_vec(endpoint)?)
     }
 
     pub fn withdraw(&self) -> Result<()> {

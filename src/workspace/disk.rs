@@ -138,10 +138,10 @@ pub fn keep_time(source: &Metadata, copy: &Path) -> io::Result<()> {
     options.open(copy)?.set_modified(source.modified()?)
 }
 
-/// Makes the names in a folder outlast a loss of power.
+/// Makes the names in a folder, and every file that was synced before, outlast a loss of power.
 #[cfg(unix)]
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
-    File::open(folder)?.sync_all()
+    files::sync_fully(&File::open(folder)?)
 }
 
 #[cfg(windows)]
@@ -178,7 +178,7 @@ pub fn copy_with_time(from: &Path, to: &Path, time: std::time::SystemTime) -> io
 
 /// The same, for a copy that must outlast a loss of power.
 pub fn copy_durably(from: &Path, to: &Path) -> io::Result<()> {
-    if from.is_symlink() { copy(from, to) } else { copy_file(from, to)?.sync_all() }
+    if from.is_symlink() { copy(from, to) } else { files::sync(&copy_file(from, to)?) }
 }
 
 fn copy_file(from: &Path, to: &Path) -> io::Result<File> {

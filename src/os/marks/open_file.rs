@@ -1,8 +1,8 @@
 //! The mark on macOS, which hides the environment of Apple's own programs. Each shell of an agent opens a file that
 //! is named after the agent, all that it starts inherits the descriptor, and `lsof` tells who holds it.
 
-use crate::os::files;
 use crate::os::settings::{MARKER, settings};
+use crate::os::{files, spawn};
 use anyhow::{Context, Result};
 use std::collections::{BTreeMap, HashSet};
 use std::os::fd::BorrowedFd;
@@ -42,7 +42,7 @@ pub fn variables(bash_env: Option<&str>) -> Result<BTreeMap<String, String>> {
     );
     if !std::fs::read_to_string(&script).is_ok_and(|stored| stored == source) {
         files::create_folder(folder)?;
-        files::write(&script, source.as_bytes())?;
+        files::write_unsynced(&script, source.as_bytes())?;
     }
     let mut variables = BTreeMap::from([
         (FOLDER_VARIABLE.to_owned(), folder.display().to_string()),
@@ -67,7 +67,7 @@ pub fn holders(markers: &[String]) -> Result<HashSet<u32>> {
     }
     let mut lsof = Command::new(if cfg!(target_os = "macos") { "/usr/sbin/lsof" } else { "lsof" });
     // Its exit code is 1 also when nobody holds a file.
-    let output = lsof.args(["-w", "-n", "-P", "-F", "pa", "--"]).args(files).stdin(Stdio::null()).output();
+    let output = spawn::output(lsof.args(["-w", "-n", "-P", "-F", "pa", "--"]).args(files).stdin(Stdio::null()));
     Ok(writers(&String::from_utf8_lossy(&output.context("Cannot run lsof")?.stdout)))
 }
 
