@@ -2,6 +2,8 @@
 
 export const PROTOCOL_VERSION = 4;
 export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
+export const SCOPE_VARIABLE = "OFFSHOOT_SCOPE";
+export const SCRIPT_VARIABLE = "OFFSHOOT_SCRIPT";
 export const ASK_TOOL = "ask_parent";
 export const GIT_TOOL = "git_read";
 export const MESSAGE_HEADING = "Commit message:";
@@ -88,7 +90,11 @@ cost: number, cause: string | null, check: Check | null,
 /**
  * Set while it waits for an answer.
  */
-question: string | null, takenOver: boolean, hasWorktree: boolean, 
+question: string | null, 
+/**
+ * What the user can make writable to allow what its latest run was denied.
+ */
+deniedPaths: Array<string>, takenOver: boolean, hasWorktree: boolean, 
 /**
  * The name of the agent whose changes it starts from.
  */
@@ -232,6 +238,8 @@ export type ClaimRequest = { runs: Array<RunId>, };
 
 export type CommitMessageRequest = { agent: AgentAddress, };
 
+export type Confined = { program: string, scope: string, };
+
 export type Cost = { input: number, output: number, cacheRead: number, cacheWrite: number, total: number, };
 
 export type Dialog = { id: string, method: string, title: string, message: string, options: Array<string>, placeholder: string, prefill: string, timeout: number | null, };
@@ -318,7 +326,7 @@ keepsMessageOrder: boolean, callRules: CallRules,
 /**
  * The agent's name, if the user has opened it.
  */
-takenOver: string | null, worktreeBounds: WorktreeBounds | null, };
+takenOver: string | null, worktreeBounds: WorktreeBounds | null, confined: Confined | null, };
 
 export type Fork = { kind: ForkKind, 
 /**

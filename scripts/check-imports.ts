@@ -62,7 +62,7 @@ const LAYOUTS: Layout[] = [
   {
     root: "src",
     floors: floors(
-      "main.rs > cli > supervisor > driver workspace panes > launch store environment > state change > ipc home os > protocol wording > model",
+      "main.rs > cli > supervisor > driver workspace panes > launch store environment confine > state change > ipc home os > protocol wording > model",
     ),
     importsOf: rustImports,
   },

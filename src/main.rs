@@ -2,6 +2,7 @@
 
 mod change;
 mod cli;
+mod confine;
 mod driver;
 mod environment;
 mod home;

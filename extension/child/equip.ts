@@ -4,6 +4,7 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { EQUIPMENT_VARIABLE, type Equipment } from "../protocol.ts";
 import { registerAskParent } from "./ask-parent.ts";
 import { enforceCallRules } from "./call-rules.ts";
+import { confineBash, followConfinement } from "./confine.ts";
 import { addParentContext, omitGlobalContext } from "./context-files.ts";
 import { readVariable } from "./environment.ts";
 import { registerGitRead } from "./git-read.ts";
@@ -20,11 +21,15 @@ export function equip(pi: ExtensionAPI, equipment: Equipment): void {
   if (equipment.omitsGlobalContext) omitGlobalContext(pi);
   if (equipment.keepsMessageOrder) keepMessageOrder(pi);
   if (equipment.worktreeBounds) stayInWorktree(pi, equipment.worktreeBounds);
+  if (equipment.confined) followConfinement(pi, equipment.confined);
   if (equipment.takenOver) showTakenOver(pi, equipment.takenOver);
   // Last, so that the user is not asked about a call that another guard refuses.
   enforceCallRules(pi, equipment.callRules);
 }
 
 export default function (pi: ExtensionAPI): void {
-  equip(pi, readVariable(EQUIPMENT_VARIABLE));
+  const equipment = readVariable<Equipment>(EQUIPMENT_VARIABLE);
+  equip(pi, equipment);
+  // After the guards, which must see each command as the model wrote it.
+  if (equipment.confined) confineBash(pi, equipment.confined);
 }

@@ -22,6 +22,7 @@ import {
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import type { Equipment, SessionSpec } from "../protocol.ts";
+import { confinedBash } from "./confine.ts";
 import { equip } from "./equip.ts";
 import { modelOf } from "./hosted-models.ts";
 import { rehearse } from "./rehearse.ts";
@@ -100,8 +101,10 @@ export async function openSession(spec: SessionSpec, modelRuntime: ModelRuntime)
   });
   const shell = { commandPrefix: settingsManager.getShellCommandPrefix(), shellPath: settingsManager.getShellPath() };
   const bashHook = (spawn: BashSpawnContext) => spawnHook({ ...spawn, command: spec.bashPrefix + spawn.command });
+  const bash = { ...shell, spawnHook: bashHook };
+  const confined = spec.equipment?.confined;
   const shells = [
-    createBashToolDefinition(cwd, { ...shell, spawnHook: bashHook }),
+    createBashToolDefinition(cwd, confined ? confinedBash(confined, bash) : bash),
     createPowerShellToolDefinition(cwd, { spawnHook }),
   ];
   const extensions = spec.equipment ? await loadEquipment(spec.equipment, cwd) : undefined;

@@ -54,6 +54,7 @@ pub async fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
         ("templates", templates(home, settings)),
         ("storage", storage(home, settings)),
         ("socket", socket()),
+        ("confinement", Ok(confinement(settings))),
         ("panes", pane_host(settings)),
         ("packages", packages.as_ref().map_err(|error| anyhow!("{error:#}")).and_then(|all| clashes(home, all))),
     ];
@@ -180,6 +181,17 @@ fn storage(home: &Home, config: &Config) -> Result<String> {
 fn socket() -> Result<String> {
     let (_listener, endpoint, _folder) = crate::ipc::listener::open()?;
     Ok(format!("in {}", endpoint.folder.parent().unwrap_or(&endpoint.folder).display()))
+}
+
+/// A system that cannot confine is no problem that the user could fix.
+fn confinement(config: &Config) -> String {
+    if config.confine == Some(false) {
+        "off, as set by \"confine\": false".into()
+    } else if !config.launcher.is_empty() {
+        "left to the launcher".into()
+    } else {
+        launch::confinement::shortfall().unwrap_or("writes and signals stay in a worktree, as tried on decoys".into())
+    }
 }
 
 fn pane_host(config: &Config) -> Result<String> {

@@ -58,6 +58,12 @@ enum Verb {
         since_feedback: bool,
     },
     Elsewhere,
+    /// Makes the paths on stdin writable for the project of the agent with this id.
+    Allow {
+        agent: String,
+    },
+    #[command(subcommand)]
+    Confined(super::confined::Verb),
     Waiting {
         #[arg(long)]
         project: PathBuf,
@@ -70,6 +76,10 @@ impl request::Call for request::Request {
 
 impl Cli {
     pub async fn run(self) -> Result<()> {
+        // It runs in a command's place, so it prints no JSON, and has no use for home.
+        if let Verb::Confined(verb) = self.verb {
+            return super::confined::run(verb);
+        }
         if self.protocol != Some(VERSION) {
             answer::<()>(Err(&anyhow!(
                 "The offshoot binary and the extension are of different versions. Rebuild or reinstall Offshoot, then /reload."
@@ -100,6 +110,11 @@ impl Cli {
             Verb::Propose { project, trusted } => {
                 answer(super::init::proposal(&home, &project, super::trust::of_flag(trusted == Some(true))).as_ref());
             }
+            Verb::Allow { agent } => {
+                let paths: Vec<String> = serde_json::from_reader(std::io::stdin().lock())?;
+                answer(super::allow::for_agent(&home, &agent, &paths).as_ref());
+            }
+            Verb::Confined(_) => {}
             Verb::Pane => {
                 let request = serde_json::from_reader(std::io::stdin().lock())?;
                 open_pane(&home, request);

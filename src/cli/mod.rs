@@ -1,7 +1,9 @@
 //! The `offshoot` command: a file for each verb.
 
 mod agents;
+mod allow;
 mod changes;
+mod confined;
 mod diff;
 mod doctor;
 mod elsewhere;

@@ -1,10 +1,17 @@
 //! Which of Offshoot's own tools and guards an agent needs. `extension/child/equip.ts` installs them.
 
 use super::Launch;
+use crate::confine::Scope;
 use crate::model::{CallRules, GIT_TOOL};
 use crate::protocol::Equipment;
 
 impl Launch {
+    /// `None` if its commands are not confined. In a Pi that the user has opened, they see each one.
+    pub fn scope(&self) -> Option<Scope> {
+        let bounds = self.bounds().filter(|_| self.taken_over.is_none())?;
+        Scope::of(&self.spec, &bounds.worktree)
+    }
+
     /// `None` if it needs none, and then its child loads nothing for them.
     pub(super) fn equipment(&self) -> Option<Equipment> {
         let spec = &self.spec;
@@ -20,6 +27,7 @@ impl Launch {
             omits_global_context: spec.omits_global_context,
             keeps_message_order: ["stral", "xtral"].iter().any(|mistral| model.contains(mistral)),
             worktree_bounds: self.bounds(),
+            confined: self.scope().map(|scope| scope.for_child()),
             call_rules: CallRules { max_calls: rules.max_calls.filter(|_| is_limited), ..rules.clone() },
             taken_over: self.taken_over.clone(),
         };

@@ -47,6 +47,10 @@ pub struct Config {
     /// Whether the terminal calls you back when agents need you or have finished. Default: true.
     pub notify: Option<bool>,
     pub btw: Btw,
+    /// Whether commands in a worktree are kept from your other files and processes. Default: true.
+    pub confine: Option<bool>,
+    /// More paths that commands in a worktree may write to: absolute, from ~, or relative to this file.
+    pub writable: Vec<String>,
     /// A command prefix for every child, such as a sandbox.
     pub launcher: Vec<String>,
     /// A process for each agent, or one worker for all that need none. Default: process, but shared for explore.

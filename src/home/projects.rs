@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use uuid::Uuid;
 
+/// In a project's folder: Pi's settings, where a team can put Offshoot's too.
+pub const SETTINGS: &str = ".pi/settings.json";
+
 /// An absent command is left to the next place, and an empty one is turned off.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, expecting = "an object")]
@@ -28,6 +31,9 @@ pub struct Saved {
     pub commands: Commands,
     /// Ignored files to copy into a worktree, as lines of `.worktreeinclude`.
     pub copy: Vec<String>,
+    /// More paths that commands in a worktree may write to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub writable: Vec<String>,
 }
 
 /// A folder in a repository. It is found without running git, since every spawn asks.
@@ -81,7 +87,7 @@ impl ProjectFolder {
             return Ok(None);
         }
         jsonc_parser::parse_to_serde_value(&read_text(&file)?, &Default::default()).with_context(|| {
-            format!("Fix or delete {}, where the commands are strings and copy is a list", file.display())
+            format!("Fix or delete {}, where the commands are strings and copy and writable are lists", file.display())
         })
     }
 

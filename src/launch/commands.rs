@@ -1,11 +1,11 @@
-//! An agent's `setup`, `check` and `teardown`, and what its worktree copies. The commands run outside every guard,
-//! so only the user may supply them.
+//! An agent's `setup`, `check` and `teardown`, and what its worktree copies. The commands run without anyone being
+//! asked, so only the user may supply them.
 
 use super::catalog::Catalog;
 use super::template::Template;
 use crate::environment;
 use crate::home::config::Config;
-use crate::home::projects::{Commands, ProjectFolder};
+use crate::home::projects::{Commands, ProjectFolder, SETTINGS};
 use crate::home::{Home, read_text};
 use crate::model::{MCP, Origin, Spec, Trust};
 use crate::os::files;
@@ -14,8 +14,6 @@ use crate::wording::{Reader, commands as wording};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
-
-const SETTINGS: &str = ".pi/settings.json";
 
 #[derive(Deserialize)]
 struct ProjectSettings {
@@ -97,6 +95,9 @@ pub fn choose(
             notes.push(wording::untrusted(&file));
         }
         places.extend(config.file.clone().map(|file| (Origin::Config(file), config.commands())));
+    }
+    if in_worktree {
+        spec.confinement = super::confinement::choose(home, config, spec)?;
     }
     let first = |command: fn(&Commands) -> &Option<String>| {
         let found = places.iter().find_map(|(origin, commands)| Some((command(commands).clone()?, origin.clone())));

@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod commands;
+pub mod confinement;
 mod limits;
 pub mod loadout;
 pub mod models;

@@ -49,6 +49,8 @@ pub enum Note {
     LeftRunning(LeftRunning),
     #[serde(rename = "leftovers")]
     SweepFailure(SweepFailure),
+    /// What confinement kept the agent, its set-up or its check from doing.
+    Denied(Vec<super::Denial>),
     Workspace(super::WorkspaceNote),
     /// Only its text was kept: by format 1, or by the parent's session.
     Text(String),

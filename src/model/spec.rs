@@ -90,6 +90,8 @@ pub struct Spec {
     /// What the parent's extensions did to the way to each model, without the values.
     #[serde(default)]
     pub routes: Routes,
+    #[serde(default)]
+    pub confinement: super::Confinement,
 }
 
 /// What the child checks before each call of a tool.

@@ -5,7 +5,7 @@ use super::services::CommandLine;
 use super::settings::{MARKER, run_job_marker, settings};
 use super::title::{self, Listed};
 use crate::model::LeftRunning;
-use crate::protocol::{OWN_PANE_VARIABLE, PANE_NAMES};
+use crate::protocol::{CONFINED_VARIABLE, OWN_PANE_VARIABLE, PANE_NAMES};
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
@@ -67,6 +67,8 @@ pub struct Census {
     found: HashSet<Pid>,
     /// Those among them that are spared with all below them.
     services: HashMap<Pid, CommandLine>,
+    /// Whether the agents' commands run confined.
+    has_keeper: bool,
     /// Why the second mark could not be looked for.
     pub error: Option<String>,
 }
@@ -82,12 +84,14 @@ impl Census {
         let markers: Vec<_> = agents.iter().flat_map(|agent| [agent.clone(), run_job_marker(agent)]).collect();
         let carriers = marks::carriers(system.processes().keys().map(|pid| pid.as_u32()), &markers);
         let error = carriers.as_ref().err().map(|error| format!("{error:#}"));
-        let mut census = Census { system, found: HashSet::new(), services: HashMap::new(), error };
+        let mut census = Census { system, found: HashSet::new(), services: HashMap::new(), has_keeper: false, error };
         census.found = census.find(agents, known, &carriers.unwrap_or_default());
         if !census.found.is_empty() {
             let found = Vec::from_iter(census.found.iter().copied());
             let details = details.with_cmd(UpdateKind::Always);
             census.system.refresh_processes_specifics(ProcessesToUpdate::Some(&found), true, details);
+            let has_keeper = census.found().any(|process| command_line(process).is_confining());
+            census.has_keeper = has_keeper;
             census.services = census.find_services(known);
         }
         Ok(census)
@@ -135,13 +139,25 @@ impl Census {
         let service = |process: &Process| {
             let line = command_line(process);
             let is_detached = self.parent(process).is_none_or(|parent| !self.found.contains(&parent.pid()));
-            (line.is_supervisor() || line.is_service(is_detached, &users)).then_some((process.pid(), line))
+            let is_service = if self.is_confined(process) {
+                line.is_among(&users)
+            } else {
+                line.is_supervisor() || line.is_service(is_detached, &users)
+            };
+            is_service.then_some((process.pid(), line))
         };
         self.found().filter(|process| !known.contains(&identity(process))).filter_map(service).collect()
     }
 
+    /// A confined service would fail the user in ways that they cannot explain. Some, such as ssh-agent, hide their
+    /// environment.
+    fn is_confined(&self, process: &Process) -> bool {
+        variable(process, CONFINED_VARIABLE).is_some() || self.has_keeper && variable(process, MARKER).is_none()
+    }
+
     fn is_spared(&self, process: &Process) -> bool {
-        self.line(process).any(|one| self.services.contains_key(&one.pid()) || is_from_pane(one))
+        let is_users = |one: &Process| is_from_pane(one) && !self.is_confined(one);
+        self.line(process).any(|one| self.services.contains_key(&one.pid()) || is_users(one))
     }
 
     pub fn to_end(&self) -> impl Iterator<Item = &Process> {
@@ -173,7 +189,7 @@ impl Census {
 }
 
 fn names<'a>(processes: impl Iterator<Item = &'a Process>) -> Vec<String> {
-    let lines = processes.map(command_line).filter(|line| !line.is_supervisor());
+    let lines = processes.map(command_line).filter(|line| !line.is_supervisor() && !line.is_confining());
     let names: BTreeSet<_> = lines.map(|line| line.label().chars().take(60).collect::<String>()).collect();
     let more = names.len().saturating_sub(MAX_NAMES);
     let mut names: Vec<_> = names.into_iter().take(MAX_NAMES).collect();

@@ -80,8 +80,16 @@ impl CommandLine {
     }
 
     pub fn is_service(&self, is_detached: bool, users: &[String]) -> bool {
-        let mut entries = DAEMONS.into_iter().chain(users.iter().map(String::as_str));
-        entries.any(|entry| self.matches(entry)) || is_detached && ONCE_DETACHED.iter().any(|entry| self.matches(entry))
+        self.is_among(users) || self.is_among(&DAEMONS) || is_detached && self.is_among(&ONCE_DETACHED)
+    }
+
+    pub fn is_among(&self, entries: &[impl AsRef<str>]) -> bool {
+        entries.iter().any(|entry| self.matches(entry.as_ref()))
+    }
+
+    /// A worktree's keeper, or a process that stands in for one of its commands.
+    pub fn is_confining(&self) -> bool {
+        self.program().starts_with("offshoot") && self.args.get(1).is_some_and(|verb| verb == "confined")
     }
 
     pub fn is_supervisor(&self) -> bool {

@@ -11,6 +11,12 @@ pub const ROLE_VARIABLE: &str = "OFFSHOOT_CHILD";
 pub const EQUIPMENT_VARIABLE: &str = "OFFSHOOT_EQUIPMENT";
 /// The variable that holds a `Route`, as JSON.
 pub const ROUTE_VARIABLE: &str = "OFFSHOOT_ROUTE";
+/// The variable that tells `offshoot confined` its scope.
+pub const SCOPE_VARIABLE: &str = "OFFSHOOT_SCOPE";
+/// The variable that holds the script for `offshoot confined run`.
+pub const SCRIPT_VARIABLE: &str = "OFFSHOOT_SCRIPT";
+/// Every confined process has this variable.
+pub const CONFINED_VARIABLE: &str = "OFFSHOOT_CONFINED";
 /// The notice with which the shared worker says that it listens.
 pub const WORKER_LISTENING: &str = "offshoot-worker-listening";
 
@@ -52,6 +58,15 @@ pub struct Equipment {
     /// The agent's name, if the user has opened it.
     pub taken_over: Option<String>,
     pub worktree_bounds: Option<WorktreeBounds>,
+    pub confined: Option<Confined>,
+}
+
+/// How a child reaches its confinement: by running `program confined …`, with `scope` in `SCOPE_VARIABLE`.
+#[derive(PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Confined {
+    pub program: PathBuf,
+    pub scope: String,
 }
 
 /// The user's checkout, which `edit` and `write` must leave alone, and the agent's copy of it.

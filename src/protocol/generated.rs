@@ -40,6 +40,8 @@ fn the_typescript_types_are_current() {
         "// Generated from src/protocol/ by `UPDATE_GENERATED=1 cargo test generated`. Internal.\n".to_owned(),
         format!("export const PROTOCOL_VERSION = {VERSION};"),
         format!("export const EQUIPMENT_VARIABLE = {EQUIPMENT_VARIABLE:?};"),
+        format!("export const SCOPE_VARIABLE = {SCOPE_VARIABLE:?};"),
+        format!("export const SCRIPT_VARIABLE = {SCRIPT_VARIABLE:?};"),
         format!("export const ASK_TOOL = {:?};", crate::model::ASK_TOOL),
         format!("export const GIT_TOOL = {:?};", crate::model::GIT_TOOL),
         format!("export const MESSAGE_HEADING = {:?};", crate::model::MESSAGE_HEADING),

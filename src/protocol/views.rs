@@ -41,6 +41,8 @@ pub struct AgentView {
     pub check: Option<Check>,
     /// Set while it waits for an answer.
     pub question: Option<String>,
+    /// What the user can make writable to allow what its latest run was denied.
+    pub denied_paths: Vec<String>,
     pub taken_over: bool,
     pub has_worktree: bool,
     /// The name of the agent whose changes it starts from.

@@ -41,6 +41,7 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         cause: run.end.as_ref().and_then(|end| cause::describe(agent, end, Some(Reader::Pi))),
         check: agent.check().cloned(),
         question: run.question().map(str::to_owned),
+        denied_paths: crate::wording::confinement::remedies_in(&run.notes),
         taken_over: agent.taken_over_at.is_some(),
         has_worktree: spec.worktree.is_some(),
         from: agent.on_top_of().map(|first| first.name.clone()),

@@ -4,6 +4,7 @@ pub mod activity;
 pub mod cause;
 pub mod check;
 pub mod commands;
+pub mod confinement;
 pub mod envelope;
 pub mod landing;
 pub mod listing;

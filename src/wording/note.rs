@@ -24,6 +24,7 @@ pub fn describe(note: &Note, agent: &Agent, reader: Reader) -> String {
         Note::StderrUnsaved { error } => format!("{error}."),
         Note::LeftRunning(programs) => left_running(programs),
         Note::SweepFailure(processes) => sweep_failure(processes),
+        Note::Denied(denials) => super::confinement::denied(denials, reader),
         Note::Workspace(note) => workspace::note(note, agent, reader),
         Note::Text(text) => text.clone(),
     }
@@ -33,6 +34,7 @@ pub fn describe(note: &Note, agent: &Agent, reader: Reader) -> String {
 pub fn is_warning(note: &Note) -> bool {
     match note {
         Note::NoFinalAnswer | Note::Overlap { .. } | Note::LeftRunning(_) | Note::SweepFailure(_) => true,
+        Note::Denied(_) => true,
         Note::Workspace(note) => workspace::is_warning(note),
         Note::Text(text) => text.starts_with("Warning"),
         _ => false,

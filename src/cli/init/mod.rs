@@ -90,7 +90,8 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     let own = |line: String, theirs: Option<String>| Some(line).filter(|line| Some(line) != theirs.as_ref());
     let teardown = folder.read(home)?.and_then(|saved| saved.commands.teardown);
     let commands = Commands { setup: own(setup, team.setup), check: own(check, team.check), teardown };
-    let saved = Saved { project: folder.path(), commands, copy };
+    let writable = folder.read(home)?.unwrap_or_default().writable;
+    let saved = Saved { project: folder.path(), commands, copy, writable };
     if !args.force {
         let (env, origin) = (Env::of_this_process(), Origin::Init(folder.file(home)));
         let mut spec = Spec { cwd: folder.path(), trust, launcher: config.launcher.clone(), ..Spec::default() };

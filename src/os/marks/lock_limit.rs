@@ -21,6 +21,21 @@ pub fn apply(pid: u32, marker: &str) {
     set(pid, value_for(marker));
 }
 
+/// What `start` starts has this mark from its first moment. No other thread may start a process meanwhile.
+#[cfg(target_os = "linux")]
+pub fn passing_on<T>(marker: &str, start: impl FnOnce() -> T) -> T {
+    let own = rustix::process::getrlimit(rustix::process::Resource::Locks).current;
+    apply(std::process::id(), marker);
+    let started = start();
+    set(std::process::id(), own);
+    started
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn passing_on<T>(_marker: &str, start: impl FnOnce() -> T) -> T {
+    start()
+}
+
 pub fn shed() {
     set(std::process::id(), None);
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use std::collections::HashSet;
 use tokio::process::Child;
 
-pub use lock_limit::bash_prefix;
+pub use lock_limit::{bash_prefix, passing_on};
 pub use open_file::{forget, shell_prefix, variables};
 
 /// An orphan gets a new parent, so a parent's id is never a dead process's.

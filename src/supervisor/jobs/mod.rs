@@ -2,6 +2,7 @@
 
 mod attend;
 mod check_turn;
+mod denials;
 mod shell;
 
 pub use attend::{Commands, attend};

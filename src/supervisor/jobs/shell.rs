@@ -2,6 +2,7 @@
 //! blocks, and ends with its job.
 
 use super::check_turn::CheckTurn;
+use super::denials::Denials;
 use crate::driver::Launch;
 use crate::environment;
 use crate::home::{Home, config::Config};
@@ -65,12 +66,20 @@ pub struct UserShell {
     /// That of whoever asked.
     env: Arc<Env>,
     runtime: Handle,
+    pub denials: Denials,
     on_progress: Arc<dyn Fn(Activity) + Send + Sync>,
 }
 
 impl UserShell {
     pub fn new(job: &Job, home: &Home, env: Arc<Env>) -> UserShell {
-        UserShell { job: job.clone(), home: home.clone(), env, runtime: Handle::current(), on_progress: Arc::new(drop) }
+        UserShell {
+            job: job.clone(),
+            home: home.clone(),
+            env,
+            runtime: Handle::current(),
+            denials: Denials::default(),
+            on_progress: Arc::new(drop),
+        }
     }
 
     pub fn with_progress(self, on_progress: impl Fn(Activity) + Send + Sync + 'static) -> UserShell {
@@ -94,8 +103,9 @@ impl UserShell {
         // In a variable, a batch's item stays text, however the command quotes it.
         let item = agent.item.as_ref().filter(|item| item.text.len() <= ITEM_VARIABLE_BYTES);
         shell.envs(item.map(|item| (ITEM_VARIABLE, &item.text)));
+        let shell = launch.scope().map(|scope| scope.confine(&shell)).unwrap_or(shell);
         self.job.go_on()?;
-        let outcome = self.runtime.block_on(async {
+        let mut outcome = self.runtime.block_on(async {
             let process = match Process::spawn_unattended(shell, marker) {
                 Ok(process) => process,
                 Err(error) => return Outcome { exit_code: None, output: format!("{error:#}"), caveats: Vec::new() },
@@ -107,6 +117,9 @@ impl UserShell {
             }
             Outcome { exit_code: process.exit_code(), output: process.stderr().await, caveats: Vec::new() }
         });
+        if !outcome.succeeded() {
+            self.denials.explain(&launch, &mut outcome.output);
+        }
         if let Some(WorktreeBounds { checkout, worktree }) = launch.bounds() {
             environment::restore_users(&checkout, &worktree, &self.env)?;
         }

@@ -3,7 +3,7 @@
 use super::prepare::{First, Order, Planned};
 use crate::home::config::Config;
 use crate::launch::models::{self, Chooser};
-use crate::launch::{self, commands, run_limits, unguarded};
+use crate::launch::{self, commands, confinement, run_limits, unguarded};
 use crate::model::{Actor, Agent, AgentId, FORMAT, Message, ParentKind, ParentSetup, Trust};
 use crate::os::{files, wall_clock};
 use crate::protocol::{Env, Frame, Receipt, Runtime, request};
@@ -82,6 +82,7 @@ impl Supervisor {
         if by == Actor::Terminal {
             notes.extend(unguarded::take_notice(&self.home, &agent, &caller.setup));
             notes.extend(commands::take_notice(&self.home, &agent.spec, Reader::Shell));
+            notes.extend(confinement::take_notice(&self.home, &agent.spec));
         }
         self.step(Input::Accept {
             client,
@@ -111,7 +112,8 @@ impl Supervisor {
     fn give_notices(&mut self, client: ClientId, id: &AgentId, parent: &ParentSetup) {
         let agent = self.state.agent(id);
         let no_check = commands::take_notice(&self.home, &agent.spec, Reader::Pi);
-        for notice in unguarded::take_notice(&self.home, agent, parent).into_iter().chain(no_check) {
+        let unconfined = confinement::take_notice(&self.home, &agent.spec);
+        for notice in [unguarded::take_notice(&self.home, agent, parent), no_check, unconfined].into_iter().flatten() {
             self.send(client, &Frame::Warning(notice));
         }
     }

@@ -54,6 +54,9 @@ pub async fn run(
         if let Some(child) = prestarted {
             child.end(false).await;
         }
+        if let Some(note) = shell.denials.note_for_run(&launch) {
+            reporter.report(Progress::Note(note)).await;
+        }
         return fail(agent, launch.env.clone(), cause, reporter).await;
     }
     let mut run = match prestarted.map_or_else(|| Child::start(&launch, &workers), Ok) {
@@ -68,6 +71,7 @@ pub async fn run(
     let was_halted = run.is_halted();
     let (ending, mut child) = run.finish(idle).await;
     let mut report = store_ending(&agent, &ending);
+    report.notes.extend(shell.denials.note_for_run(&launch));
     let has_run_commands = ending.has_run_commands || agent.spec.setup.is_some() || agent.spec.check.is_some();
     if has_run_commands {
         let left = child.survey().await;

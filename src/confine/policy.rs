@@ -1,0 +1,192 @@
+//! Where a confined command may write. The tools and the shell both go by this one value.
+
+use super::own_folder::OwnFolder;
+use super::{Scope, caches};
+use crate::home::projects::git_folder;
+use crate::protocol::Env;
+use anyhow::Result;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// What programs write to without changing a file. Disks are not among them.
+const DEVICES: &str = "null zero full random urandom tty ptmx pts fuse kvm dri kfd dxg nvidia fd dtracehelper";
+const TEMPORARY: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", "/dev/mqueue"];
+/// `OFFSHOOT_MARKS` holds the empty files by which macOS finds an agent's processes.
+const MARKS_VARIABLE: &str = "OFFSHOOT_MARKS";
+const DEEPEST_SUBMODULE: usize = 8;
+
+#[derive(Debug, Default)]
+pub struct Policy {
+    /// These files and folders exist, and their paths lead through no link.
+    pub writable: Vec<PathBuf>,
+    /// What is there may be written to, but nothing may be made or removed.
+    pub devices: Vec<PathBuf>,
+}
+
+/// With every link followed, also where the end of the path does not exist.
+pub(super) fn resolved(path: &Path) -> PathBuf {
+    let through = |above: &Path| Some(dunce::canonicalize(above).ok()?.join(path.strip_prefix(above).ok()?));
+    path.ancestors().find_map(through).unwrap_or(path.to_owned()).components().collect()
+}
+
+/// What no default may open up. The kernel cannot deny a folder inside one that it allows.
+pub(super) struct Protected {
+    pub home: Option<PathBuf>,
+    folders: Vec<PathBuf>,
+}
+
+impl Protected {
+    pub fn of(scope: &Scope, env: &Env) -> Protected {
+        let mut folders = vec![scope.checkout.clone()];
+        folders.extend(git_folder(&scope.checkout));
+        // Other worktrees lie beside this one.
+        folders.extend(scope.worktree.parent().map(Path::to_owned));
+        folders.extend(scope.guarded.iter().cloned());
+        Protected {
+            home: env.get("HOME").map(|home| resolved(Path::new(home))),
+            folders: folders.iter().map(|folder| resolved(folder)).collect(),
+        }
+    }
+
+    /// Whether allowing this folder would allow a protected one.
+    pub fn lies_in(&self, folder: &Path) -> bool {
+        self.folders.iter().chain(&self.home).any(|protected| protected.starts_with(folder))
+    }
+
+    /// A repository of dotfiles holds the whole home, and does not make the caches there its own.
+    pub fn holds(&self, path: &Path) -> bool {
+        let holds_home = |folder: &Path| self.home.as_ref().is_some_and(|home| home.starts_with(folder));
+        self.folders.iter().any(|folder| path.starts_with(folder) && !holds_home(folder))
+    }
+
+    pub fn overlaps(&self, path: &Path) -> bool {
+        self.lies_in(path) || self.holds(path)
+    }
+}
+
+impl Scope {
+    /// Makes what a policy should allow and cannot, since it does not exist yet.
+    pub fn create_missing(&self, env: &Env) {
+        let protected = Protected::of(self, env);
+        let here = std::env::current_dir().unwrap_or_default();
+        caches::create_missing(env, &[&self.worktree, &here], |cache| !protected.overlaps(&resolved(cache)));
+        // Where this fails, the command's own error names the path.
+        for granted in self.granted.iter().filter(|granted| !granted.exists()) {
+            fs::create_dir_all(granted).ok();
+        }
+    }
+}
+
+impl Policy {
+    pub fn of(scope: &Scope, env: &Env) -> Result<Policy> {
+        let protected = Protected::of(scope, env);
+        let mut shared = temporary_folders(env);
+        for cache in caches::all(env).iter().map(|cache| resolved(cache)) {
+            if protected.lies_in(&cache) && protected.home.as_ref().is_some_and(|home| !home.starts_with(&cache)) {
+                // The store may be in `~/.cache`, beside caches that are still needed.
+                shared.extend(entries(&cache));
+            }
+            shared.push(cache);
+        }
+        let mut writable = existing(shared);
+        writable.retain(|path| !protected.overlaps(path));
+
+        // A `.git` file that has been bent to the user's own git folder must not open that up.
+        let repositories = existing(git_folders(&scope.worktree, DEEPEST_SUBMODULE));
+        writable.extend(repositories.into_iter().filter(|folder| !protected.lies_in(folder)));
+
+        let mut own = vec![scope.worktree.clone(), OwnFolder::of(scope)?.temporary()];
+        own.extend(env.get(MARKS_VARIABLE).map(PathBuf::from));
+        own.extend(scope.granted.iter().cloned());
+        writable.extend(existing(own));
+        writable.sort();
+        writable.dedup();
+        Ok(Policy { writable, devices: devices() })
+    }
+
+    pub fn allows(&self, path: &Path) -> bool {
+        let path = resolved(path);
+        self.writable.iter().chain(&self.devices).any(|allowed| path.starts_with(allowed))
+    }
+}
+
+/// How a confined command's environment differs. A variable without a value is removed.
+///
+/// A server that it starts is confined too, so it must not be the one that the user's own commands find. Nor may it
+/// find the user's, which would write for it.
+pub(super) fn variables(scope: &Scope, env: &Env, own: &OwnFolder) -> BTreeMap<&'static str, Option<String>> {
+    let temporary = own.temporary().display().to_string();
+    let gradle_options = env.get("GRADLE_OPTS").unwrap_or_default();
+    let mut variables = BTreeMap::from([
+        ("TMUX", None),
+        ("TMUX_TMPDIR", Some(temporary.clone())),
+        ("SCREENDIR", Some(format!("{temporary}/screen"))),
+        ("ZELLIJ_SOCKET_DIR", Some(format!("{temporary}/zellij"))),
+        ("SCCACHE_SERVER_UDS", Some(format!("{temporary}/sccache"))),
+        ("GRADLE_OPTS", Some(format!("{gradle_options} -Dorg.gradle.daemon.registry.base={temporary}/gradle"))),
+        ("MSBUILDDISABLENODEREUSE", Some("1".to_owned())),
+        // Chromium does not start unless it can write there, and the usual place holds the user's profile.
+        ("CHROME_CONFIG_HOME", Some(temporary.clone())),
+    ]);
+    if Protected::of(scope, env).overlaps(&resolved(users_temporary(env))) {
+        variables.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name, Some(temporary.clone()))));
+    }
+    variables
+}
+
+fn users_temporary(env: &Env) -> &Path {
+    Path::new(env.get("TMPDIR").filter(|folder| !folder.is_empty()).unwrap_or("/tmp"))
+}
+
+fn temporary_folders(env: &Env) -> Vec<PathBuf> {
+    let mut folders = Vec::from(TEMPORARY.map(PathBuf::from));
+    folders.push(users_temporary(env).to_owned());
+    folders.extend(env.get("XDG_RUNTIME_DIR").map(PathBuf::from));
+    if cfg!(target_os = "macos") {
+        // Apple's compilers have their caches beside the temporary folder.
+        folders.push(users_temporary(env).join("../C"));
+    }
+    folders
+}
+
+fn existing(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    paths.into_iter().filter(|path| path.is_absolute()).flat_map(dunce::canonicalize).collect()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn devices() -> Vec<PathBuf> {
+    let is_wanted = |device: &PathBuf| {
+        let name = device.file_name().unwrap_or_default().to_string_lossy();
+        DEVICES.split(' ').any(|known| name == known) || name.starts_with("nvidia")
+    };
+    let mut devices: Vec<_> = entries(Path::new("/dev")).filter(is_wanted).collect();
+    // A process writes its own settings there, as a browser's sandbox does.
+    devices.extend(cfg!(target_os = "linux").then(|| PathBuf::from("/proc")));
+    devices
+}
+
+/// The values of a key in one of git's settings files, in whatever section.
+fn values_in(file: &Path, key: &str) -> Vec<String> {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    let pairs = text.lines().filter_map(|line| line.split_once('='));
+    pairs.filter(|(name, _)| name.trim() == key).map(|(_, value)| value.trim().trim_matches('"').to_owned()).collect()
+}
+
+/// Those of the repository at `top` and of its submodules, with a store of large files that they share with the user.
+fn git_folders(top: &Path, depth: usize) -> Vec<PathBuf> {
+    let Some(own) = git_folder(top) else { return Vec::new() };
+    let mut folders: Vec<_> = values_in(&own.join("config"), "storage").iter().map(|store| own.join(store)).collect();
+    folders.push(own);
+    if depth > 0 {
+        let submodules = values_in(&top.join(".gitmodules"), "path").into_iter().map(|path| resolved(&top.join(path)));
+        let inside = resolved(top);
+        for submodule in submodules.filter(|submodule| submodule.starts_with(&inside) && *submodule != inside) {
+            folders.extend(git_folders(&submodule, depth - 1));
+        }
+    }
+    folders
+}
