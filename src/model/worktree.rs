@@ -110,6 +110,7 @@ pub enum WorkspaceNote {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
+    /// Empty if no branch of the user's shows them.
     pub branch: String,
     /// The first few.
     pub files: Vec<ChangedFile>,

@@ -2,7 +2,7 @@
 
 use super::steps::{count, diff_step, list, step};
 use super::{Reader, check, envelope, obstacle, text};
-use crate::model::{Agent, LandAction, LandedCommit, Landing, LandingNote, Obstacle, Pair, Proof};
+use crate::model::{Agent, LandAction, LandedCommit, Landing, LandingNote, Obstacle, Proof};
 use crate::protocol::{LandOutcome, Landed, LandedAgent};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -106,8 +106,8 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
             let error = branch_error.as_ref().map(|error| format!(" Its branch could not be made again: {error}."));
             let again = match superseded {
                 None => format!("{} brings them back.", step(LandAction::Apply)),
-                Some(Pair { base, tip }) => {
-                    format!("It has worked on since, so only `git diff {base:.12} {tip:.12}` still shows them.")
+                Some(pair) => {
+                    format!("It has worked on since, so only `{}` still shows them.", text::stored_diff(pair))
                 }
             };
             format!("{head}{} {again}", error.unwrap_or_default())

@@ -43,8 +43,10 @@ pub fn code(obstacle: &Obstacle) -> &'static str {
 /// Each with the command that gets it back.
 pub fn side_work(work: &[SideWork]) -> String {
     let one = |SideWork { branch, commit }: &SideWork| match branch {
-        Some(branch) => format!("its branch {} (`git log -p {commit:.12}`)", text::plain_line(branch)),
-        None => format!("a stash entry (`git stash apply {commit:.12}`)"),
+        Some(branch) => {
+            format!("its branch {} (`{}`)", text::plain_line(branch), text::after_fetch(commit, "log -p"))
+        }
+        None => format!("a stash entry (`{}`)", text::after_fetch(commit, "stash apply")),
     };
     text::choices(work.iter().map(one))
 }
@@ -56,7 +58,10 @@ pub fn fact(obstacle: &Obstacle) -> String {
         Obstacle::ConflictsWith { agents, files } => {
             format!("The changes conflict with those of {} in {}.", text::choices(agents), list(files))
         }
-        Obstacle::InTheWay(files) => format!("Untracked or ignored files of yours are in the way: {}.", list(files)),
+        Obstacle::InTheWay(files) => format!(
+            "Files of yours are in the way, which git does not track or the disk cannot tell from its own: {}.",
+            list(files)
+        ),
         Obstacle::Unseen(files) => format!(
             "Git does not see all that is in {}: it was just edited, or a filter or an index flag hides some of it.",
             list(files)
@@ -156,7 +161,7 @@ pub fn task(obstacle: &Obstacle, conflicts: &[PathBuf]) -> String {
     let all = |files: &[PathBuf]| text::choices(files.iter().map(|file| name(file)));
     let reason = match obstacle {
         Obstacle::InTheWay(files) => format!(
-            "Make way for these untracked or ignored files of the user's, which your changes would overwrite: {}. \
+            "Make way for these files of the user's, which your changes would overwrite: {}. \
              Rename or remove your files at those paths.",
             all(files)
         ),

@@ -1,5 +1,6 @@
 //! Making foreign text safe to show, and cutting it to size.
 
+use crate::model::{CommitId, Pair};
 use std::path::Path;
 
 const LISTED_FILES: usize = 20;
@@ -80,6 +81,19 @@ pub fn file_list(files: &[impl AsRef<Path>], base: &Path) -> String {
 pub fn shell_line<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
     let quote = |word: T| shlex::try_quote(&word.as_ref().replace('\0', "")).unwrap_or_default().into_owned();
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// Offshoot's git store, as a shell finds it from any folder of any checkout of the repository.
+const STORE: &str = "\"$(git rev-parse --git-common-dir)/offshoot-store\"";
+
+/// The command that shows a difference whose commits only the store has.
+pub fn stored_diff(Pair { base, tip }: &Pair) -> String {
+    format!("git --git-dir={STORE} diff {base:.12} {tip:.12}")
+}
+
+/// Fetches a commit that only the store has, and runs a git command on it.
+pub fn after_fetch(commit: &CommitId, command: &str) -> String {
+    format!("git fetch -q {STORE} {commit} && git {command} {commit:.12}")
 }
 
 #[cfg(test)]

@@ -3,8 +3,8 @@
 use super::steps::{self, step};
 use super::{Reader, check, obstacle, text};
 use crate::model::{
-    Agent, ChangedFile, ChangesBrief, ChangesSize, ChangesState, LandAction, MESSAGE_HEADING, Note, Obstacle, Pair,
-    PlanNote, Preview, Proof, Run, Summary, Unproven, WorkspaceNote, WorktreeFrom,
+    Agent, ChangedFile, ChangesBrief, ChangesSize, ChangesState, LandAction, MESSAGE_HEADING, Note, Obstacle, PlanNote,
+    Preview, Proof, Run, Summary, Unproven, WorkspaceNote, WorktreeFrom,
 };
 use std::path::Path;
 
@@ -84,9 +84,10 @@ pub fn note(note: &WorkspaceNote, agent: &Agent, reader: Reader) -> String {
             let clash = if *conflicts { ", and conflict with these" } else { "" };
             format!("The waiting changes of agent {other} also touch {}{clash}.", steps::list(files))
         }
-        WorkspaceNote::Withdrawn(Pair { base, tip }) => {
+        WorkspaceNote::Withdrawn(pair) => {
             format!(
-                "Its worktree no longer has the changes that were waiting. `git diff {base:.12} {tip:.12}` shows them."
+                "Its worktree no longer has the changes that were waiting. `{}` shows them.",
+                text::stored_diff(pair)
             )
         }
         WorkspaceNote::KeptForIgnored { branch, files } => format!(
@@ -173,7 +174,10 @@ fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
             obstacle::side_work(&summary.side_work)
         ));
     }
-    lines.push(format!("Worktree: {}\nBranch: {}", agent.worktree_path().display(), summary.branch));
+    lines.push(format!("Worktree: {}", agent.worktree_path().display()));
+    if !summary.branch.is_empty() {
+        lines.push(format!("Branch: {}", summary.branch));
+    }
     // A merge would skip the check of the merged result.
     if let Some((work, worktree)) = summary.mergeable.as_ref().zip(agent.spec.worktree.as_ref())
         && agent.spec.check.is_none()

@@ -72,16 +72,13 @@ fn summarise(workspace: &mut Workspace, set: &ChangeSet, ignored: Vec<PathBuf>) 
     }
     let (record, head) = (&workspace.record, set.heads.get(Path::new(TOP)).cloned());
     // `git merge` overwrites ignored files without asking, so it is never advised where an apply would refuse.
-    let mergeable = if preview != Preview::Clean || record.holds_uncommitted || set.files.is_empty() {
-        None
-    } else if branch::tip(workspace)? == head {
-        Some(record.branch.clone())
-    } else {
-        head.map(|head| head.to_string())
+    let mergeable = match head {
+        Some(head) if preview == Preview::Clean && !set.files.is_empty() => branch::mergeable(workspace, &head)?,
+        _ => None,
     };
     let unproven = outlook::unproven(workspace, set).filter(|_| preview == Preview::Clean);
     Ok(Summary {
-        branch: record.branch.clone(),
+        branch: if branch::is_shown(workspace)? { record.branch.clone() } else { String::new() },
         files: set.files.iter().take(LISTED_FILES).cloned().collect(),
         size: set.size(),
         preview,

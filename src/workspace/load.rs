@@ -1,6 +1,7 @@
 //! Reads an agent's workspace, and brings one that an earlier release stored up to date.
 
 use super::capture::{self, absorb};
+use super::git::store::Store;
 use super::git::{Git, trees};
 use super::worktree::{Worktree, git_folder};
 use super::{Workspace, disk, journal};
@@ -35,6 +36,7 @@ impl Workspace {
             journal::wait_until_whole(workspace.user())?;
             workspace = Workspace::read(agent, job)?;
         }
+        workspace.move_earlier_refs_in()?;
         if workspace.record.format < FORMAT {
             let _turn = job.lock(&workspace.user().common_folder().join("offshoot-upgrade.lock"))?;
             workspace = Workspace::read(agent, job)?;
@@ -77,8 +79,7 @@ impl Workspace {
 /// Whether the agent's repository is gone from its place, and `here` is that repository.
 pub fn has_moved_to(agent: &Agent, here: &Git) -> Result<bool> {
     let Some(plan) = &agent.spec.worktree else { return Ok(false) };
-    let has_refs =
-        |git: &Git| Ok(!git.bytes(&["for-each-ref", "--count=1", &format!("refs/offshoot/{}/", agent.id)])?.is_empty());
+    let has_refs = |git: &Git| Store::of(git).has_refs_of(&agent.id);
     let old = Git::of_checkout(&plan.repository, &here.job);
     // A new clone may have taken the old place.
     let is_in_place: Result<bool> = if old.is_checkout() { has_refs(&old) } else { Ok(false) };

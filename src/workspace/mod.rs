@@ -25,8 +25,9 @@ use crate::model::{Agent, CommitId, WorkspaceRecord, WorktreePlan};
 use crate::store;
 use anyhow::Result;
 use git::Git;
+use git::store::Store;
 use std::path::Path;
-use worktree::Worktree;
+use worktree::{Worktree, git_folder};
 
 /// An agent's worktree, with what is stored about it.
 #[derive(Clone)]
@@ -44,26 +45,46 @@ impl Workspace {
     }
 
     pub fn save(&self) -> Result<()> {
+        if self.record.holds_uncommitted {
+            self.record.starts.keys().try_for_each(|path| git_folder::forbid_pushes(&self.worktree.git_at(path)))?;
+        }
         store::workspace::save(&self.agent.folder, &self.record)
     }
 
-    fn refs(&self) -> String {
-        format!("refs/offshoot/{}/", self.agent.id)
-    }
-
-    /// Keeps commits of the user's repository at `path` from git's garbage collection, until the agent expires.
+    /// Keeps commits in the store of the user's repository at `path`, until the agent expires.
     fn pin(&self, path: &Path, commits: &[&CommitId]) -> Result<()> {
         Workspace::pin_all(&self.user().at(path), commits.iter().map(|commit| (self, *commit)))
     }
 
     fn pin_all<'a>(user: &Git, commits: impl IntoIterator<Item = (&'a Workspace, &'a CommitId)>) -> Result<()> {
-        let update =
-            |(workspace, commit): (&Workspace, &CommitId)| format!("update {}{commit} {commit}\n", workspace.refs());
-        let updates: std::collections::BTreeSet<_> = commits.into_iter().map(update).collect();
-        user.feed(&["update-ref", "--stdin"], String::from_iter(updates).as_bytes()).map(drop)
+        Store::of(user).pin(commits.into_iter().map(|(workspace, commit)| (&*workspace.agent.id, commit)))
     }
 
-    /// The same for commits that were made in the worktree.
+    /// For a commit of the repository itself, and not of a submodule.
+    fn has_pinned(&self, commit: &CommitId) -> bool {
+        Store::of(self.user()).has_pinned(&self.agent.id, commit)
+    }
+
+    /// Lets go of all that the agent has pinned in the repository at `path`.
+    fn unpin(&self, path: &Path) -> Result<()> {
+        let user = self.user().at(path);
+        let store = Store::of(&user);
+        store.move_earlier_refs_in(None)?;
+        store.forget(&self.agent.id)?;
+        // The agent is gone all the same, and a store that is not tidied only takes room.
+        if let Err(error) = store.tidy(|| git_folder::all_copied_refs(&user)) {
+            tracing::warn!("the git store could not be tidied: {error:#}");
+        }
+        Ok(())
+    }
+
+    /// Earlier releases had their refs among the user's.
+    fn move_earlier_refs_in(&self) -> Result<()> {
+        let mut repositories = self.record.starts.keys().map(|path| self.user().at(path)).filter(Git::is_checkout);
+        repositories.try_for_each(|user| Store::of(&user).move_earlier_refs_in(Some(&self.agent.id)))
+    }
+
+    /// Pins commits that were made in the worktree.
     fn keep(&self, path: &Path, commits: &[&CommitId]) -> Result<()> {
         self.worktree.hand_over(path, commits, self.record.starts.get(path))?;
         self.pin(path, commits)

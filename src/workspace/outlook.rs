@@ -170,13 +170,14 @@ fn read_anew(agents: &mut [Agent], compares: bool, job: &Job) -> Result<()> {
         let (agents, workspaces): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
         let user = Git::of_checkout(&checkout, job);
         let branch = checkout::branch_of(&user)?;
-        let merged = user
-            .text(&["for-each-ref", "--merged=HEAD", "--format=%(objectname)", "refs/offshoot/"])
-            .unwrap_or_default();
+        let heads = workspaces.iter().filter_map(|one| one.record.waiting()?.heads.get(Path::new(TOP)));
+        // A branch with no commit has merged nothing.
+        let unmerged = git::trees::outside_of(&user, heads, "HEAD").ok();
+        let has_merged = |head: &CommitId| unmerged.as_ref().is_some_and(|unmerged| !unmerged.contains(head));
         let is_merged = |workspace: &Workspace| {
             let set = workspace.record.waiting().filter(|set| set.pairs.keys().eq([Path::new(TOP)]));
             branch.as_ref().is_some_and(|branch| *branch != workspace.record.branch)
-                && set.and_then(|set| set.heads.get(Path::new(TOP))).is_some_and(|head| merged.contains(&**head))
+                && set.and_then(|set| set.heads.get(Path::new(TOP))).is_some_and(has_merged)
         };
         let open: Vec<_> = workspaces.iter().filter(|workspace| !is_merged(workspace)).collect();
         let mut edits = UserEdits::default();

@@ -92,19 +92,17 @@ fn repositories(workspace: &Workspace) -> BTreeSet<PathBuf> {
     all.filter(|path| workspace.user().at(path).is_checkout()).collect()
 }
 
-/// For an agent that has expired: lets git collect its commits. A branch that is still there stays.
+/// For an agent that has expired: lets go of its commits. A branch that is still there stays.
 pub fn forget(workspace: &Workspace) -> Result<()> {
     // A landing that was cut short after it was complete has its proof in the agent's folder.
     journal::recover(&workspace.user().folder)?;
     // The branch that stays would name commits in submodules, which only these refs keep.
     let is_needed = workspace.record.waiting().is_some_and(|set| set.pairs.keys().any(|path| path != Path::new(TOP)));
     for path in repositories(workspace).iter().filter(|_| !is_needed) {
-        let git = workspace.user().at(path);
-        let deletions = git.bytes(&["for-each-ref", "--format=delete %(refname)", &workspace.refs()])?;
-        git.feed(&["update-ref", "--stdin"], &deletions)?;
         if !workspace.worktree.exists() {
             git_folder::remove(&workspace.worktree, path)?;
         }
+        workspace.unpin(path)?;
     }
     disk::remove_folder(&workspace.agent.folder.join(copies::FOLDER))?;
     trash::delete_all(&workspace.worktree)

@@ -118,7 +118,7 @@ fn add(workspace: &mut Workspace, set: ChangeSet) {
 /// Shows the agent's own branch in the user's repository.
 fn publish(workspace: &mut Workspace, own: &Git) -> Result<()> {
     let Some(tip) = own.commit_of(&format!("refs/heads/{}", workspace.worktree.branch))? else { return Ok(()) };
-    if workspace.user().commit_of(&format!("{}{tip}", workspace.refs()))?.is_none() {
+    if !workspace.has_pinned(&tip) {
         workspace.keep(Path::new(TOP), &[&tip])?;
     }
     branch::publish(workspace, &tip)

@@ -2,9 +2,9 @@
 
 use crate::workspace::disk;
 use crate::workspace::git::trees::{Delta, LINK};
-use crate::workspace::git::{self, Git, merge};
+use crate::workspace::git::{self, Git, merge, spelling};
 use anyhow::Result;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
@@ -51,6 +51,27 @@ pub fn only_untracked(agent: &Git, ignored: &[PathBuf], deltas: &[Delta]) -> Vec
             && agent.folder.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir())
     };
     deltas.iter().filter(|delta| delta.new.is_none()).map(|delta| &delta.path).filter(is_still_there).cloned().collect()
+}
+
+/// Changes to files that the disk takes for one. None of them lands.
+#[derive(Default)]
+pub struct ChangedTwins {
+    pub all: Vec<PathBuf>,
+    /// Those with more than another twin's content, which `git add` gives them by itself.
+    pub edited: Vec<PathBuf>,
+}
+
+pub fn changed_twins(agent: &Git, base: &str, deltas: &[Delta]) -> Result<ChangedTwins> {
+    let changed: HashMap<_, _> = deltas.iter().map(|delta| (&delta.path, delta)).collect();
+    let mut found = ChangedTwins::default();
+    for twins in spelling::twins_among(agent, base, changed.keys().copied())? {
+        let is_mixed_up = |delta: &&Delta| delta.new.as_ref().is_some_and(|new| twins.values().any(|id| *id == new.id));
+        if !twins.keys().filter_map(|path| changed.get(path)).all(is_mixed_up) {
+            found.edited.extend(twins.keys().cloned());
+        }
+        found.all.extend(twins.into_keys());
+    }
+    Ok(found)
 }
 
 /// Files whose conflict was declared settled, as by `git add`, and that still show it.

@@ -9,6 +9,7 @@ use crate::workspace::git::{Git, TOP, checkout};
 use crate::workspace::worktree::Worktree;
 use crate::workspace::{Workspace, disk};
 use anyhow::{Context, Result, ensure};
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 #[derive(Default)]
@@ -56,7 +57,7 @@ pub fn survey(workspace: &Workspace) -> Result<Survey> {
             survey.set.stranded.push(path.clone());
         }
     }
-    let mut edited = record.conflicts.clone();
+    let mut edited: HashSet<_> = record.conflicts.iter().cloned().collect();
     if let Some(resolving) = &record.resolving {
         edited.clear();
         for (path, head) in survey.set.heads.iter().filter(|(path, _)| resolving.contains_key(*path)) {
@@ -65,7 +66,7 @@ pub fn survey(workspace: &Workspace) -> Result<Survey> {
             edited.extend(rewritten.map(|delta| disk::label(path, &delta.path)));
         }
     }
-    let is_unsettled = |file: &&PathBuf| !edited.contains(file) || strays::shows_conflict(&folder.join(file));
+    let is_unsettled = |file: &&PathBuf| !edited.contains(*file) || strays::shows_conflict(&folder.join(file));
     let mut conflicts: Vec<_> =
         survey.unmerged.iter().chain(record.conflicts.iter().filter(is_unsettled)).cloned().collect();
     conflicts.sort();
@@ -78,8 +79,8 @@ pub fn survey(workspace: &Workspace) -> Result<Survey> {
     Ok(survey)
 }
 
-/// For a branch whose worktree is gone.
-pub fn of_branch(workspace: &Workspace, head: &CommitId) -> Result<ChangeSet> {
+/// What the agent itself has changed up to `head`, which has been pinned.
+pub fn own_work(workspace: &Workspace, head: &CommitId) -> Result<Pair> {
     let (git, top, record) = (workspace.user(), Path::new(TOP), &workspace.record);
     let start = record.starts.get(top).unwrap_or(&workspace.plan.head);
     // The user may be on the branch, and all its commits would then seem to be theirs.
@@ -87,7 +88,13 @@ pub fn of_branch(workspace: &Workspace, head: &CommitId) -> Result<ChangeSet> {
     if git.commit_of("HEAD")?.as_ref() == Some(head) {
         captured.last = Some(Pair { base: start.clone(), tip: head.clone() });
     }
-    let base = base_of(git, git, start, head, &captured)?;
+    Ok(Pair { base: base_of(git, git, start, head, &captured)?, tip: head.clone() })
+}
+
+/// For a branch whose worktree is gone.
+pub fn of_branch(workspace: &Workspace, head: &CommitId) -> Result<ChangeSet> {
+    let (git, top, record) = (workspace.user(), Path::new(TOP), &workspace.record);
+    let base = own_work(workspace, head)?.base;
     // Changes in submodules are in refs of their own, and not on the branch.
     let mut set = record.waiting().cloned().unwrap_or_default();
     set.pairs.remove(top);
@@ -163,10 +170,12 @@ impl Surveyor<'_> {
         borrowed.extend(strays::only_untracked(&git, &status.ignored, &deltas));
         let inner = self.visit_submodules(&git, path, &base, &status, &deltas)?;
         self.found.set.left_out.extend(borrowed.iter().map(label));
-        self.found.set.stranded.extend(inner.stranded.iter().map(label));
+        let twins = strays::changed_twins(&git, &base, &deltas)?;
+        let stranded: BTreeSet<_> = inner.stranded.iter().chain(&twins.edited).collect();
+        self.found.set.stranded.extend(stranded.into_iter().map(label));
 
         // The branch gets nothing that is borrowed, and points at the submodules' commits.
-        let restored = under(&deltas, &[&borrowed[..], &inner.unchanged].concat());
+        let restored = under(&deltas, &[&borrowed[..], &inner.unchanged, &twins.all].concat());
         let moved = inner.moved.iter().map(|(path, entry)| (path.as_path(), Some(entry)));
         let entries: Vec<_> = restored.into_iter().chain(moved).collect();
         let is_amended = !entries.is_empty();
@@ -267,7 +276,7 @@ struct Inner {
 
 /// The entries that take back the deltas at or below `roots`.
 fn under<'a>(deltas: &'a [Delta], roots: &[PathBuf]) -> Vec<(&'a Path, Option<&'a Entry>)> {
-    let roots: std::collections::HashSet<_> = roots.iter().map(PathBuf::as_path).collect();
+    let roots: HashSet<_> = roots.iter().map(PathBuf::as_path).collect();
     let is_below = |delta: &&Delta| delta.path.ancestors().any(|ancestor| roots.contains(ancestor));
     deltas.iter().filter(is_below).map(Delta::backwards).collect()
 }

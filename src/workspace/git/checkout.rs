@@ -116,6 +116,11 @@ pub fn branch_of(git: &Git) -> Result<Option<String>> {
     Ok(name.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
 }
 
+/// The whole ref that a commit would move: a branch, or a detached `HEAD`.
+pub fn ref_of_head(git: &Git) -> Result<String> {
+    Ok(branch_of(git)?.map_or("HEAD".into(), |name| format!("refs/heads/{name}")))
+}
+
 /// The files that differ between two states of the checkout, without the submodules themselves.
 pub fn differences(user: &Git, from: &Commits, to: &Commits) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();

@@ -34,16 +34,19 @@ pub fn merge(git: &Git, pair: &Pair, onto: &CommitId) -> Result<Merged> {
         return Ok(merged);
     }
     let attributes = git.feed(&["check-attr", "-z", "--stdin", "merge", "filter"], &path_list(&merged.combined))?;
-    let (mut driven, mut pointers) = (Vec::new(), Vec::new());
+    let conflicting: BTreeSet<_> = merged.conflicts.iter().cloned().collect();
+    let mut driven = BTreeSet::new();
+    let mut pointers = BTreeSet::new();
     for found in fields(&attributes).collect::<Vec<_>>().chunks_exact(6) {
-        let (path, has_conflict) = (disk::path_of(found[0]), merged.conflicts.contains(&disk::path_of(found[0])));
+        let path = disk::path_of(found[0]);
+        let has_conflict = conflicting.contains(&path);
         let (driver, is_pointer) = (found[2], found[5] == b"lfs");
         pointers.extend((is_pointer && has_conflict).then(|| path.clone()));
         match driver {
             b"unspecified" | b"set" | b"text" => {}
             b"union" if is_pointer => {}
             b"unset" | b"binary" if !has_conflict => merged.conflicts.push(path),
-            _ if has_conflict => driven.push(path),
+            _ if has_conflict => drop(driven.insert(path)),
             _ => {}
         }
     }
@@ -64,9 +67,8 @@ pub fn merge(git: &Git, pair: &Pair, onto: &CommitId) -> Result<Merged> {
     };
     let (from_ours, from_theirs) = (changes_from(onto)?, changes_from(&pair.tip)?);
     // A result that is just one of the two sides has dropped the other.
-    driven.retain(|path| {
-        !by_drivers.conflicts.contains(path) && from_ours.contains_key(path) && from_theirs.contains_key(path)
-    });
+    let unsettled: BTreeSet<_> = by_drivers.conflicts.iter().collect();
+    driven.retain(|path| !unsettled.contains(path) && from_ours.contains_key(path) && from_theirs.contains_key(path));
     let entries: Vec<_> = driven.iter().map(|path| (path.as_path(), from_ours[path].new.as_ref())).collect();
     merged.tree = trees::edit(git, &merged.tree, &entries)?;
     merged.conflicts.retain(|path| !driven.contains(path));
@@ -137,6 +139,7 @@ fn run(git: &Git, plain_folder: Option<PathBuf>, pair: &Pair, onto: &CommitId) -
         let call = merging.call(&settings).args(["-c", "merge.renormalize=false"]);
         let call = call.args(["merge-tree", "--write-tree", "-z", "--messages"]);
         let call = call.env("GIT_OBJECT_DIRECTORY", common.join("objects"));
+        let call = git.object_variables()?.into_iter().fold(call, |call, (name, value)| call.env(name, value));
         call.env("GIT_SHALLOW_FILE", common.join("shallow")).args(sides).answer()
     };
     let (is_clean, output) = merge_tree(&["--merge-base", &pair.base, onto, &pair.tip]).or_else(|_| {

@@ -4,10 +4,13 @@
 pub mod checkout;
 pub mod merge;
 pub mod snapshot;
+pub mod spelling;
+pub mod store;
 pub mod trees;
 
 use super::disk;
 use crate::model::CommitId;
+use crate::os::files;
 use crate::os::job::Job;
 use crate::protocol::REPOSITORY_VARIABLES;
 use crate::wording::text;
@@ -18,6 +21,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::Arc;
+use store::Store;
 
 /// The path of the repository itself, among its submodules.
 pub const TOP: &str = "";
@@ -50,20 +55,73 @@ pub struct Git {
     pub git_folder: PathBuf,
     pub job: Job,
     index: Option<PathBuf>,
+    objects: Objects,
+}
+
+/// Where git writes new objects.
+#[derive(Clone)]
+enum Objects {
+    /// Into its git folder, as it does by itself.
+    InGitFolder,
+    /// Into Offshoot's store. It reads the user's objects too.
+    InStore,
+    /// Into a temporary folder. It reads those of the store and of the user too.
+    Throwaway(Arc<tempfile::TempDir>),
 }
 
 impl Git {
+    /// For a git folder of Offshoot's own, such as a worktree's.
     pub fn new(folder: &Path, git_folder: PathBuf, job: &Job) -> Git {
-        Git { folder: folder.components().collect(), git_folder, job: job.clone(), index: None }
+        let folder = folder.components().collect();
+        Git { folder, git_folder, job: job.clone(), index: None, objects: Objects::InGitFolder }
     }
 
-    /// For the checkout whose top is `folder`. Its `.git` is the git folder, or a file that names it.
+    /// For the user's checkout whose top is `folder`. Its `.git` is the git folder, or a file that names it. New objects
+    /// go to Offshoot's store.
     pub fn of_checkout(folder: &Path, job: &Job) -> Git {
         let entry = folder.join(".git");
         let named = fs::read(&entry)
             .ok()
             .and_then(|link| Some(disk::path_of(link.strip_prefix(b"gitdir: ")?.trim_ascii_end())));
-        Git::new(folder, named.map_or(entry, |named| folder.join(named)), job)
+        Git { objects: Objects::InStore, ..Git::new(folder, named.map_or(entry, |named| folder.join(named)), job) }
+    }
+
+    /// For whatever writes a ref or the index of the user's. Git then refuses an object that only the store has.
+    pub fn without_store(&self) -> Git {
+        Git { objects: Objects::InGitFolder, ..self.clone() }
+    }
+
+    /// For a look at the user's files that keeps nothing. What it writes is gone with its last clone.
+    pub fn with_throwaway_objects(&self) -> Result<Git> {
+        Ok(Git { objects: Objects::Throwaway(files::private_temp_folder()?.into()), ..self.clone() })
+    }
+
+    /// For steps that must not be left half done.
+    pub fn uncancellable(&self) -> Git {
+        Git { job: self.job.uncancellable(), ..self.clone() }
+    }
+
+    /// The variables that tell git where its objects are.
+    fn object_variables(&self) -> Result<Vec<(&'static str, OsString)>> {
+        const MAIN: &str = "GIT_OBJECT_DIRECTORY";
+        Ok(match &self.objects {
+            // A folder that is no repository gets git's own complaint, and no store.
+            _ if !self.git_folder.join("HEAD").exists() => Vec::new(),
+            Objects::InGitFolder => Vec::new(),
+            Objects::InStore => vec![(MAIN, Store::of(self).objects()?.into())],
+            Objects::Throwaway(folder) => {
+                let borrowed = merge::quoted(&Store::of(self).objects()?.to_string_lossy());
+                vec![(MAIN, folder.path().into()), ("GIT_ALTERNATE_OBJECT_DIRECTORIES", borrowed.into())]
+            }
+        })
+    }
+
+    /// Copies to `target` the objects that `git pack-objects` finds with these options and this input.
+    pub fn copy_objects(&self, options: &[&str], input: &str, target: &Git) -> Result<()> {
+        let mut pack = temporary_file()?;
+        let packing = self.call(&["pack-objects", "--quiet", "--stdout", "--window=0"]).args(options);
+        packing.input(input.as_bytes())?.copy_to(&mut pack, u64::MAX)?;
+        target.call(&["unpack-objects", "-q"]).input_from(pack)?.bytes().map(drop)
     }
 
     /// Asks git itself about the repository around `folder`, so that its rules on ownership and ceilings hold.
@@ -75,7 +133,10 @@ impl Git {
 
     /// For the repository at `path`: a submodule, or this one if the path is empty.
     pub fn at(&self, path: &Path) -> Git {
-        if path == Path::new(TOP) { self.clone() } else { Git::of_checkout(&self.folder.join(path), &self.job) }
+        if path == Path::new(TOP) {
+            return self.clone();
+        }
+        Git { objects: self.objects.clone(), ..Git::of_checkout(&self.folder.join(path), &self.job) }
     }
 
     pub fn with_index(&self, index: PathBuf) -> Git {
@@ -178,8 +239,10 @@ impl Git {
             return Ok(None);
         }
         let mut bytes = Vec::new();
-        output.rewind()?;
-        output.read_to_end(&mut bytes)?;
+        // Colours take room, and are dropped.
+        let start = output.metadata()?.len().saturating_sub(16 * HOOK_OUTPUT_BYTES as u64);
+        output.seek(io::SeekFrom::Start(start))?;
+        output.take(16 * HOOK_OUTPUT_BYTES as u64).read_to_end(&mut bytes)?;
         let all = format!("{} ({status})", line(&bytes));
         Ok(Some(text::plain(text::tail(all.trim_start(), HOOK_OUTPUT_BYTES))))
     }
@@ -238,7 +301,7 @@ impl Call<'_> {
     }
 
     fn command(self) -> Result<Command> {
-        let Git { folder, git_folder, job, index } = self.git;
+        let Git { folder, git_folder, job, index, .. } = self.git;
         job.go_on()?;
         let mut command = job.command("git");
         #[cfg(all(test, unix))]
@@ -246,6 +309,7 @@ impl Call<'_> {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
+        command.envs(self.git.object_variables()?);
         command.envs(self.variables).envs(index.iter().map(|index| ("GIT_INDEX_FILE", index)));
         command.arg("--no-optional-locks").arg("-C").arg(folder);
         if git_folder != Path::new("") {

@@ -1,5 +1,6 @@
 //! The files of a checkout as a commit. It adds objects to the repository, and touches no index, ref or file.
 
+use super::spelling::Spellings;
 use super::{Git, trees};
 use crate::model::{CommitId, TreeId};
 use crate::os::{files, platform};
@@ -24,7 +25,8 @@ pub struct Status {
     pub unmerged: Vec<PathBuf>,
     /// Files, and whole folders.
     pub ignored: Vec<PathBuf>,
-    /// What a snapshot cannot hold: repositories that are no submodule, and new files that cannot be read.
+    /// What a snapshot cannot hold: repositories that are no submodule, new files that cannot be read, and edited
+    /// files that the disk takes for one.
     pub unseen: Vec<PathBuf>,
     /// Where the files differ from the index.
     written: Vec<PathBuf>,
@@ -47,7 +49,9 @@ pub fn status(git: &Git) -> Result<Status> {
         "--ignore-submodules=dirty",
     ])?;
     let mut status = Status { output: output.clone(), ..Status::default() };
+    let mut has_staged = false;
     for field in git::fields(&output) {
+        has_staged |= matches!(field, [b'1' | b'u', _, staged, ..] if *staged != b'.');
         let words = |count| field.splitn(count, |&byte| byte == b' ');
         let last_of = |count| disk::path_of(words(count).last().unwrap_or_default());
         match field {
@@ -63,20 +67,35 @@ pub fn status(git: &Git) -> Result<Status> {
                 status.unmerged.push(last_of(11));
                 status.add_tracked(git, last_of(11), words(11).any(|mode| mode == trees::SUBMODULE.as_bytes()))?;
             }
-            [b'1', _, _, b'.', ..] => status.is_dirty = true,
+            [b'1', _, _, b'.', ..] => {}
             _ => status.add_tracked(git, last_of(9), words(9).nth(4) == Some(trees::SUBMODULE.as_bytes()))?,
         }
     }
+    status.follow_disk(Spellings::of(git)?);
+    status.is_dirty = has_staged || !status.written.is_empty() || !status.deleted.is_empty();
     Ok(status)
 }
 
 impl Status {
+    /// Corrects what git sees on a disk that ignores case.
+    fn follow_disk(&mut self, Spellings { renamed, twins }: Spellings) {
+        let written: HashSet<_> = self.written.iter().collect();
+        // The one file has the content of one twin, so git takes the others for edited.
+        let edited = twins.iter().filter(|group| group.iter().all(|twin| written.contains(twin)));
+        self.unseen.extend(edited.flatten().cloned());
+        let twins: HashSet<_> = twins.iter().flatten().collect();
+        self.written.retain(|path| !twins.contains(path) && !renamed.contains_key(path));
+        for (old, new) in renamed {
+            self.deleted.push(old);
+            self.written.push(new);
+        }
+    }
+
     fn add_untracked(&mut self, git: &Git, path: PathBuf) {
         let file = git.folder.join(&path);
         if !file.is_symlink() && fs::File::open(file).is_err() {
             self.unseen.push(path);
         } else {
-            self.is_dirty = true;
             self.written.push(path);
         }
     }
@@ -125,7 +144,7 @@ impl Status {
             (found.map(|found| (found.len(), found.modified().ok(), platform::placed_at(&found))), commit)
         };
         let files: Vec<_> = self.written.iter().map(facts).collect();
-        BuildHasherDefault::<DefaultHasher>::default().hash_one((&self.output, files))
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((&self.output, &self.written, files))
     }
 
     /// The files as a tree, unless they are those of HEAD.

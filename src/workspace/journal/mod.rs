@@ -96,9 +96,11 @@ fn swap_of(user: &Git, id: &str) -> Swap {
 
 pub fn write(user: &Git, writing: Writing) -> Result<Result<(), Obstacle>> {
     let Writing { steps, staged, mut records, branch, spared } = writing;
+    branch.iter().try_for_each(|branch| branch.give_objects(user))?;
     let _turn = take_turn(user)?;
     user.job.go_on()?;
-    let (user, id) = (&Git::new(&user.folder, user.git_folder.clone(), &user.job.uncancellable()), new_id());
+    let user = &user.uncancellable();
+    let id = new_id();
     fs::write(user.git_folder.join(BEGUN), &id).context("Cannot write to the repository's git folder")?;
     files::write(&user.git_folder.join(POINTER), id.as_bytes())?;
     let attempt = || {
@@ -112,6 +114,7 @@ pub fn write(user: &Git, writing: Writing) -> Result<Result<(), Obstacle>> {
             record.landing = id.clone();
             files::write(&folder.join(DRAFT), &serde_json::to_vec(record)?)?;
         }
+        plan.branch.iter().try_for_each(|branch| branch.prepare(user, &id))?;
         let written = swap.carry_out(&plan.moves, spared)?;
         match (&written, &plan.branch) {
             (Ok(()), Some(branch)) => branch.carry_out(user)?,
@@ -148,8 +151,11 @@ fn end(user: &Git, id: &str) -> Result<()> {
         if is_complete {
             // Without it, a landing that ran beside this one is refused where it could have tried again.
             fs::write(user.git_folder.join(COMPLETED), id).ok();
-            plan.branch.iter().try_for_each(|branch| branch.update_index(user))?;
-        } else {
+            plan.branch.iter().try_for_each(|branch| branch.replace_index(user, id))?;
+        }
+        checkpoint();
+        branch_move::unlock_index(user, id)?;
+        if !is_complete {
             stuck = swap.take_back(&plan.moves).with_context(|| {
                 format!(
                     "An apply could not be taken back yet. The files that it moved are in {}",

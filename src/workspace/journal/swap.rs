@@ -7,9 +7,10 @@
 use crate::model::Obstacle;
 use crate::os::files;
 use crate::workspace::disk;
+use crate::workspace::git::spelling;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs;
 use std::io::ErrorKind;
@@ -35,6 +36,10 @@ pub struct Moves {
     steps: Vec<Step>,
     /// Folders that the steps will make, parents first.
     new_folders: Vec<OsString>,
+    /// Folders whose names change only in case, on a disk that ignores it: from and to. Ignored files in such a folder
+    /// would otherwise keep it as it is.
+    #[serde(default)]
+    respelled: Vec<(OsString, OsString)>,
 }
 
 pub struct Swap {
@@ -75,7 +80,13 @@ impl Swap {
         disk::sync_folder(&self.folder.join(WAITING))?;
         let is_new = |folder: &PathBuf| !self.root.join(folder).symlink_metadata().is_ok_and(|found| found.is_dir());
         let new_folders = needed_folders(&steps).into_iter().filter(is_new).map(Into::into).collect();
-        Ok(Moves { steps, new_folders })
+        let respelled = if spelling::ignores_case(&self.root) { respelled_folders(&steps) } else { Vec::new() };
+        Ok(Moves { steps, new_folders, respelled })
+    }
+
+    fn respell(&self, from: &OsString, to: &OsString) -> Result<()> {
+        let renamed = files::absent_is_fine(fs::rename(self.root.join(from), self.root.join(to)));
+        renamed.map(drop).with_context(|| format!("Cannot rename {}", self.root.join(from).display()))
     }
 
     /// The folder `spared` stays even if it is emptied: Pi works in it.
@@ -96,6 +107,7 @@ impl Swap {
                 return Ok(Err(Obstacle::InTheWay(label(step))));
             }
         }
+        plan.respelled.iter().try_for_each(|(from, to)| self.respell(from, to))?;
         checkpoint();
         // A program that had a file open may have written to it after it was taken.
         for (number, step) in plan.steps.iter().enumerate().filter(|(_, step)| step.takes) {
@@ -175,6 +187,7 @@ impl Swap {
                 }
             }
         }
+        plan.respelled.iter().try_for_each(|(from, to)| self.respell(to, from))?;
         for folder in plan.new_folders.iter().rev() {
             // It fails on one that was never made, or that the user has put a file in.
             if disk::blocked_parent(&self.root, Path::new(folder))?.is_none() {
@@ -188,6 +201,15 @@ impl Swap {
 fn needed_folders(steps: &[Step]) -> BTreeSet<PathBuf> {
     let written = steps.iter().filter(|step| step.puts);
     written.flat_map(|step| disk::parents(Path::new(&step.path))).map(Path::to_owned).collect()
+}
+
+fn respelled_folders(steps: &[Step]) -> Vec<(OsString, OsString)> {
+    let needed = needed_folders(steps);
+    let by_folded: HashMap<_, _> = needed.iter().map(|folder| (spelling::folded(folder), folder)).collect();
+    let deleted = steps.iter().filter(|step| !step.puts);
+    let left: BTreeSet<_> = deleted.flat_map(|step| disk::parents(Path::new(&step.path))).collect();
+    let with_successor = |folder: &Path| Some((folder.into(), by_folded.get(&spelling::folded(folder))?.into()));
+    left.into_iter().filter(|folder| !needed.contains(*folder)).filter_map(with_successor).collect()
 }
 
 /// Where tests kill an apply, or edit the user's files.

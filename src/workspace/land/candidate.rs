@@ -6,7 +6,7 @@ use crate::os::files;
 use crate::workspace::copies::Copies;
 use crate::workspace::git::checkout::Snapshot;
 use crate::workspace::git::trees::{self, Delta};
-use crate::workspace::git::{Git, merge};
+use crate::workspace::git::{Git, merge, spelling};
 use crate::workspace::{Workspace, disk, journal};
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
@@ -53,6 +53,10 @@ pub fn merge(
         let after = trees::commit(&git, &merged.tree, &[before], "The user's files, with changes landed")?;
         let deltas = trees::deltas(&git, before, &after)?;
         ensure!(!deltas.iter().any(Delta::is_submodule), "Landing this would move a submodule. Use git to merge it");
+        let twins = spelling::new_twins(&git, &after, &deltas)?;
+        if !twins.is_empty() {
+            return Ok(Err(Obstacle::InTheWay(twins.iter().map(|file| disk::label(path, file)).collect())));
+        }
         // Git merges a new file into an empty one of the same name, and with some merge drivers into any.
         if !merged.combined.is_empty() {
             let own = trees::deltas(&git, &pair.base, &pair.tip)?;
@@ -77,16 +81,18 @@ pub fn preview(workspace: &Workspace, set: &ChangeSet) -> Preview {
     if let Some(unfinished) = &set.unfinished {
         return Preview::Blocked(Obstacle::Unfinished(unfinished.clone()));
     }
-    let (user, copies) = (workspace.user(), Copies::of_work(workspace));
-    let rehearse =
-        || match merge(user, &Snapshot::of_files(user, &ByRepository::new())?.commits, &set.pairs, Direction::Apply)? {
+    let copies = Copies::of_work(workspace);
+    let rehearse = || {
+        let user = &workspace.user().with_throwaway_objects()?;
+        match merge(user, &Snapshot::of_files(user, &ByRepository::new())?.commits, &set.pairs, Direction::Apply)? {
             Ok(Candidate { deltas, .. }) => {
                 let find_copy = |path: &_, entry: &_| copies.find(path, entry);
                 staging::stage(user, files::private_temp_folder()?.path(), &deltas, Direction::Apply, &find_copy)
             }
             Err(obstacle) => Ok(Err(obstacle)),
-        };
-    match journal::while_whole(user, rehearse) {
+        }
+    };
+    match journal::while_whole(workspace.user(), rehearse) {
         Ok(Ok(_)) => Preview::Clean,
         Ok(Err(obstacle)) => Preview::Blocked(obstacle),
         Err(error) => Preview::Unknown { error: format!("{error:#}") },

@@ -2,7 +2,7 @@
 
 use super::queue::{Queue, Written, in_parallel};
 use crate::model::{Applied, Landing, LandingNote, Target};
-use crate::workspace::git::{Git, TOP, checkout, snapshot};
+use crate::workspace::git::{TOP, checkout, snapshot};
 use crate::workspace::remove::{self, OtherCommits};
 use crate::workspace::{Workspace, capture};
 use anyhow::Result;
@@ -14,7 +14,7 @@ const BRANCHES_IN_A_CALL: usize = 100;
 impl Queue<'_> {
     /// Removes worktrees, and says what there is to say.
     pub(super) fn finish(&mut self, landed: Vec<Written>, took_a_while: bool) {
-        let user = Git::new(&self.user.folder, self.user.git_folder.clone(), &self.user.job.uncancellable());
+        let user = self.user.uncancellable();
         let (mut shared, branch) = (Vec::new(), checkout::branch_of(&user).unwrap_or_default());
         if self.options.target == Target::Files {
             shared.extend(

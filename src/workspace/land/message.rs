@@ -54,6 +54,7 @@ fn joined(subject: &str, body: &str) -> String {
     if body.is_empty() { subject.to_owned() } else { format!("{subject}\n\n{body}") }
 }
 
+/// Only a subject. The rest of a task may be a log that was piped in, or anything else that is not for the history.
 fn from_task(task: &str, recent: &[String]) -> String {
     let task = text::plain(task.trim());
     let sentence =
@@ -77,11 +78,10 @@ fn from_task(task: &str, recent: &[String]) -> String {
         _ => "chore: ",
     };
     let mut subject = kind.to_owned() + if kind == "fix: " { whole.trim_start_matches("fix ") } else { &whole };
-    let is_whole = subject.chars().count() <= SUBJECT_LETTERS;
     while subject.chars().count() > SUBJECT_LETTERS {
         subject.truncate(subject.rfind(' ').unwrap_or(subject.floor_char_boundary(SUBJECT_LETTERS)));
     }
-    joined(&subject, if is_whole { task[sentence.len()..].trim_start_matches(['.', ':']).trim() } else { &task })
+    subject
 }
 
 #[test]
@@ -100,8 +100,9 @@ fn a_proposed_message_is_found_however_the_model_sets_it() {
 #[test]
 fn a_message_from_the_task_follows_the_log() {
     let log = |subjects: [&str; 3]| subjects.map(String::from);
-    assert_eq!(from_task("fix the cart. It is empty.", &log(["Add a", "Drop b", "c"])), "Fix the cart\n\nIt is empty.");
+    assert_eq!(from_task("fix the cart. It is empty.", &log(["Add a", "Drop b", "c"])), "Fix the cart");
+    assert_eq!(from_task("Fix this\n\n<stdin>\nTOKEN=1\n</stdin>", &[]), "Fix this");
     assert_eq!(from_task("Fix the cart", &log(["feat(a): b", "fix: c", "First"])), "fix: the cart");
     let long = "word ".repeat(30);
-    assert_eq!(from_task(&long, &[]), format!("Word{}\n\n{}", " word".repeat(13), long.trim()));
+    assert_eq!(from_task(&long, &[]), format!("Word{}", " word".repeat(13)));
 }

@@ -3,8 +3,8 @@
 use crate::model::{ByRepository, Obstacle};
 use crate::workspace::copies::is_lfs_pointer;
 use crate::workspace::disk;
-use crate::workspace::git::Git;
 use crate::workspace::git::trees::{self, Delta, EXECUTABLE, Entry};
+use crate::workspace::git::{self, Git, spelling};
 use crate::workspace::journal::swap::{NEW, OLD, Step};
 use anyhow::{Context, Result};
 use std::collections::{HashMap, HashSet};
@@ -18,10 +18,9 @@ const LARGEST_TEXT: u64 = 256 * 1024 * 1024;
 fn in_the_way(root: &Path, deltas: &[Delta]) -> Result<Vec<PathBuf>> {
     let deleted: HashSet<_> = deltas.iter().filter(|delta| delta.new.is_none()).map(|delta| &*delta.path).collect();
     // Where the disk ignores case, a file that is renamed to another spelling seems to be there already.
-    let folded: HashSet<_> = deleted.iter().map(|path| path.to_string_lossy().to_lowercase()).collect();
-    let goes = |path: &Path| {
-        deleted.contains(path) || folded.contains(&path.to_string_lossy().to_lowercase()) && !is_listed(root, path)
-    };
+    let respelled = deleted.iter().map(|path| spelling::folded(path));
+    let respelled: HashSet<_> = if spelling::ignores_case(root) { respelled.collect() } else { HashSet::new() };
+    let goes = |path: &Path| deleted.contains(path) || respelled.contains(&spelling::folded(path));
     let mut found = Vec::new();
     for Delta { path, .. } in deltas.iter().filter(|delta| delta.old.is_none()) {
         if let Some(parent) = disk::blocked_parent(root, path)? {
@@ -41,14 +40,6 @@ fn in_the_way(root: &Path, deltas: &[Delta]) -> Result<Vec<PathBuf>> {
     }
     found.dedup();
     Ok(found)
-}
-
-/// Whether every name in `path` is spelled as on the disk.
-fn is_listed(root: &Path, path: &Path) -> bool {
-    path.ancestors().all(|step| {
-        let Some((folder, name)) = step.parent().zip(step.file_name()) else { return true };
-        fs::read_dir(root.join(folder)).is_ok_and(|entries| entries.flatten().any(|entry| entry.file_name() == name))
-    })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,6 +79,7 @@ pub fn stage(
         trees::check_out(&git, &old, deltas.iter().filter_map(|delta| Some((&*delta.path, delta.old.as_ref()?))))?;
         let lacking = deltas.iter().filter(|delta| copy_of(&delta.path, delta.new.as_ref()).is_none());
         trees::check_out(&git, &new, lacking.filter_map(|delta| Some((&*delta.path, delta.new.as_ref()?))))?;
+        let left_off = left_off_disk(&git, deltas)?;
         for delta in deltas {
             let path = &delta.path;
             let versions = Versions { user: git.folder.join(path), old: old.join(path), new: new.join(path) };
@@ -109,7 +101,7 @@ pub fn stage(
                 disk::copy(&source, &versions.new).with_context(|| format!("Cannot stage {}", path.display()))?;
             }
             let mut takes = delta.old.is_some();
-            if takes && disk::look(&versions.user)?.is_none() && delta.new.is_some() && is_left_out(&git, path)? {
+            if takes && disk::look(&versions.user)?.is_none() && delta.new.is_some() && left_off.contains(path) {
                 takes = false;
             }
             let is_exact = direction == Direction::Undo && copy.is_some();
@@ -126,9 +118,14 @@ pub fn stage(
     Ok(if unseen.is_empty() { Ok(steps) } else { Err(Obstacle::Unseen(unseen)) })
 }
 
-/// Whether a sparse checkout leaves the file off the disk.
-fn is_left_out(git: &Git, path: &Path) -> Result<bool> {
-    Ok(git.call(&["--literal-pathspecs", "ls-files", "-t", "--"]).args([path]).bytes()?.starts_with(b"S "))
+/// The files that a sparse checkout leaves off the disk, if any that `deltas` change is missing there.
+fn left_off_disk(git: &Git, deltas: &[Delta]) -> Result<HashSet<PathBuf>> {
+    let mut changed = deltas.iter().filter(|delta| delta.old.is_some() && delta.new.is_some());
+    if changed.all(|delta| git.folder.join(&delta.path).symlink_metadata().is_ok()) {
+        return Ok(HashSet::new());
+    }
+    let listing = git.bytes(&["ls-files", "-t", "-z"])?;
+    Ok(git::fields(&listing).filter_map(|entry| entry.strip_prefix(b"S ")).map(disk::path_of).collect())
 }
 
 /// One file in the user's checkout, and its two staged versions.

@@ -27,12 +27,13 @@ fn caches_alone_keep_no_worktree() {
 
 #[test]
 fn ignored_files_that_were_written_outlast_the_worktree_and_build_output_does_not() {
-    let project =
-        Project::new("printf '.env*\\nout/\\ndeps/\\ntarget/\\n' > .gitignore; echo '.env*' > .worktreeinclude");
+    let project = Project::new(
+        "printf '.env*\\nout/\\nnode_modules/\\ntarget/\\n' > .gitignore; echo '.env*' > .worktreeinclude",
+    );
     project.user("echo key > .env; echo same > .env.same");
     let script = format!(
-        "mkdir out deps target; echo more >> .env; echo x > own
-        {LATER} .env out/report target/CACHEDIR.TAG target/binary $(seq -f deps/%g 1001)
+        "mkdir out node_modules target; echo more >> .env; echo x > own
+        {LATER} .env out/report target/CACHEDIR.TAG target/binary $(seq -f node_modules/%g 1001)
         touch -t 199901010000 out/unpacked"
     );
     let (agent, _) = project.finish(Head, &script);
@@ -54,6 +55,15 @@ fn ignored_files_that_were_written_outlast_the_worktree_and_build_output_does_no
     assert_eq!(kept(&agent), paths(["0/.env", "0/out/report", "0/out/unpacked", "1/.env", "2/.env"]));
     forget(&agent).unwrap();
     assert_eq!(project.shell(&agent.folder, "ls"), "agent.json\nworkspace.json\n");
+}
+
+#[test]
+fn any_number_of_ignored_results_is_kept() {
+    let project = Project::new("echo results/ > .gitignore");
+    let (agent, _) = project.finish(Head, &format!("echo x > own; mkdir results; {LATER} $(seq -f results/%g 1001)"));
+    applied(&agent);
+    trash::empty(&agent).unwrap();
+    assert_eq!(kept(&agent).len(), 1001);
 }
 
 #[test]
@@ -86,7 +96,8 @@ fn an_undo_after_further_work_says_where_the_changes_are() {
     applied(&agent);
     project.run(&agent, "echo x > b");
     let Landing::Undone { superseded: Some(pair), .. } = undo(&agent).unwrap() else { panic!() };
-    let restore = format!("git gc -q --prune=now; cat a; git diff {} {} | git apply; cat a", pair.base, pair.tip);
+    let restore =
+        format!("git gc -q --prune=now; cat a; {} | git apply; cat a", crate::wording::text::stored_diff(&pair));
     assert_eq!(project.user(&restore), "1\n2\n");
 }
 
@@ -104,7 +115,8 @@ fn changes_that_the_user_has_wiped_can_be_applied_again() {
 fn a_worktree_whose_stored_state_is_lost_is_not_made_again() {
     let project = Project::new("echo 1 > a");
     let agent = project.start(Head);
-    project.in_worktree(&agent, "echo work > b; rm ../workspace.json");
+    project.in_worktree(&agent, "echo work > b");
+    std::fs::remove_file(agent.folder.join("workspace.json")).unwrap();
     assert_eq!(changed(&project.run(&agent, ":")), paths(["b"]));
 }
 

@@ -8,9 +8,11 @@ mod isolation;
 mod keeping;
 mod landing;
 mod making;
+mod privacy;
 mod random;
 mod review;
 mod sequences;
+mod spellings;
 mod state;
 mod steps;
 mod submodules;
@@ -59,8 +61,12 @@ struct Project {
 impl Project {
     /// `script` makes the files of the first commit.
     fn new(script: &str) -> Project {
+        Project::inside(&std::env::temp_dir(), script)
+    }
+
+    fn inside(folder: &Path, script: &str) -> Project {
         // Worktrees keep out of hidden folders, such as a temporary one with the usual name.
-        let root = crate::os::files::private_temp_folder().unwrap();
+        let root = crate::os::files::private_folder_in(folder).unwrap();
         let home = dunce::canonicalize(root.path()).unwrap();
         let settings = "[user]\nname=T\nemail=t@example.org\n[protocol \"file\"]\nallow=always\n\
                         [init]\ndefaultBranch=main\ntemplateDir=\n[core]\nfsync=none\n[maintenance]\nauto=false\n";

@@ -13,16 +13,14 @@ pub struct UsersState {
 }
 
 impl UsersState {
-    /// Also returns the commits that Offshoot keeps from git's garbage collection.
+    /// Also returns the commits that Offshoot's store keeps.
     pub fn with_pins(project: &Project) -> (UsersState, String) {
         let listing = project.user(
             "git for-each-ref --format='%(HEAD)%(refname) %(objectname)'; git rev-parse HEAD
             git rev-list --ignore-missing --walk-reflogs refs/stash --",
         );
-        let (own, refs): (Vec<_>, Vec<_>) = listing
-            .lines()
-            .map(String::from)
-            .partition(|line| line.starts_with(" refs/offshoot/") || line.starts_with(" refs/heads/offshoot/"));
+        let refs =
+            listing.lines().filter(|line| !line.starts_with(" refs/heads/offshoot/")).map(String::from).collect();
         let is_compared = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();
             !["objects", "lfs", "refs", "packed-refs", "reftable", "logs"].contains(&&*name)
@@ -35,7 +33,9 @@ impl UsersState {
             (path, (entry.path().metadata().unwrap().mode(), std::fs::read(entry.path()).unwrap()))
         };
         let git_files = entries.filter(|entry| entry.file_type().is_file()).map(read).collect();
-        (UsersState { files: project.files(), git_files, refs }, own.join("\n"))
+        let pins = walkdir::WalkDir::new(folder.join("offshoot-store/refs")).into_iter().flatten();
+        let pins = pins.map(|pin| format!("{}\n", pin.file_name().display())).collect();
+        (UsersState { files: project.files(), git_files, refs }, pins)
     }
 
     #[track_caller]
@@ -70,9 +70,12 @@ fn or_skip(is_there: bool, what: &str) -> bool {
     is_there
 }
 
-/// CI has every program.
 pub fn has_program(name: &str) -> bool {
-    let is_there = which::which(name).is_ok();
+    is_required(which::which(name).is_ok(), name)
+}
+
+/// CI has every program.
+pub fn is_required(is_there: bool, name: &str) -> bool {
     assert!(is_there || std::env::var_os("CI").is_none(), "CI lacks {name}");
     or_skip(is_there, name)
 }

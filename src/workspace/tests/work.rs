@@ -80,7 +80,9 @@ fn work_that_was_put_aside_is_named_and_kept() {
         assert!(matches!(project.refused(&agent), Obstacle::NothingLands { side_work, .. } if side_work.len() == 1));
         let notes = vec![LandingNote::SideWork(summary.side_work.clone())];
         assert_eq!(discard(&agent, false).unwrap(), Landing::Discarded { is_recoverable: false, notes });
-        let show = format!("git gc -q --prune=now; git show {}:a", summary.side_work[0].commit);
+        let commit = &summary.side_work[0].commit;
+        let fetch = crate::wording::text::after_fetch(commit, "cat-file -e");
+        let show = format!("git gc -q --prune=now; {fetch}; git show {commit}:a");
         assert_eq!(project.user(&show), "work\n", "{script}");
     }
 }

@@ -1,17 +1,20 @@
-//! A worktree's own git folder. It borrows the user's objects, follows their settings, and starts with copies of their
+//! A worktree's own git folder. It borrows the objects of the user and of the store, follows their settings, and starts with copies of their
 //! refs and hooks. So no git command in the worktree can reach the user's stash, branches, hooks or settings.
 //!
 //! It lies inside the user's git folder. Settings that depend on a repository's place then apply, keys stay where they
 //! are, and the paths between the two survive a move.
 
 use super::{GIT_FOLDERS, Worktree, large_files};
+use crate::model::CommitId;
 use crate::os::files;
 use crate::workspace::disk;
 use crate::workspace::git::merge::{config_for, quoted};
+use crate::workspace::git::store::Store;
 use crate::workspace::git::{Git, Settings, TOP, checkout};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 /// The path of the worktree.
@@ -25,6 +28,11 @@ pub const KEYS: &str = "git-crypt";
 const BORROWED: &str = "objects/info/alternates";
 /// Keeps Offshoot from deleting a linked worktree of format 2 that the user has locked.
 pub const LOCKED: &str = "locked";
+
+/// `git push` reads this setting before it does anything, whatever its remote and options, and shows a value that it
+/// does not know. A hook or another address for pushes could be passed by.
+const NO_PUSHES: &str = "[push]\n\trecurseSubmodules = \"Nothing can be pushed from this worktree, since its commits \
+    hold files that the user has not committed. The user can land the changes on a branch, and push that\"\n";
 
 type Refs = BTreeMap<String, String>;
 
@@ -88,6 +96,7 @@ fn furnish(user: &Git, own: &Git, settings: &Settings, branch: Option<&str>, com
     write(folder, "config", config)?;
 
     let (mut refs, links) = users_refs(user)?;
+    Store::of(user).hold_users_objects()?;
     for (name, target) in links {
         write(folder, &name, format!("ref: {target}\n"))?;
     }
@@ -151,6 +160,35 @@ pub fn copied_refs(own: &Git) -> Result<Refs> {
     Ok(text.lines().filter_map(|line| line.split_once(' ')).map(|(id, name)| (name.into(), id.into())).collect())
 }
 
+/// What the refs of the repository's worktrees named when they were copied.
+pub fn all_copied_refs(user: &Git) -> Result<Vec<CommitId>> {
+    let mut all = std::collections::BTreeSet::new();
+    let folders = files::absent_is_fine(fs::read_dir(user.common_folder().join(GIT_FOLDERS)))?;
+    for folder in folders.into_iter().flatten().flatten().filter(|entry| entry.path().is_dir()) {
+        all.extend(copied_refs(&Git::new(&user.folder, folder.path(), &user.job))?.into_values());
+    }
+    Ok(all.into_iter().map(CommitId::new).collect())
+}
+
+/// For a worktree whose history has private files. It does nothing if the git folder is not there.
+pub fn forbid_pushes(own: &Git) -> Result<()> {
+    let file = own.git_folder.join("config");
+    let Some(config) = files::absent_is_fine(fs::read(&file))? else { return Ok(()) };
+    // Git may have put other settings between its two lines.
+    if String::from_utf8_lossy(&config).contains(NO_PUSHES.trim_start_matches("[push]")) {
+        return Ok(());
+    }
+    let append = || fs::File::options().append(true).open(&file)?.write_all(NO_PUSHES.as_bytes());
+    append().with_context(|| format!("Cannot write {}", file.display()))
+}
+
+/// Whether `name` cannot be made, since a ref is named like one of its folders, or lies in a folder of its name.
+fn is_blocked(name: &str, refs: &Refs) -> bool {
+    let folder = format!("{name}/");
+    name.match_indices('/').any(|(end, _)| refs.contains_key(&name[..end]))
+        || refs.range(folder.clone()..).next().is_some_and(|(other, _)| other.starts_with(&folder))
+}
+
 /// Has every ref that the agent has not moved or checked out follow the user's.
 pub fn refresh_refs(worktree: &Worktree) -> Result<()> {
     let own = worktree.git();
@@ -160,12 +198,9 @@ pub fn refresh_refs(worktree: &Worktree) -> Result<()> {
     }
     let (current, _) = users_refs(&own)?;
     let head = checkout::branch_of(&own)?.map(|branch| format!("refs/heads/{branch}"));
-    let is_blocked = |name: &String| {
-        let blocks = |other: &String| Path::new(other).starts_with(name) || Path::new(name).starts_with(other);
-        !current.contains_key(name) && current.keys().any(blocks)
-    };
+    Store::of(&worktree.user).hold_users_objects()?;
     let mut updates = String::new();
-    // The user's git may collect the commits of a ref that is gone, and a ref to nothing breaks many commands.
+    // The store may drop the commits of a ref that is gone, and a ref to nothing breaks many commands.
     copied.retain(|name, id| {
         let goes =
             !users.contains_key(name) && current.get(name).is_none_or(|own| own == id) && Some(name) != head.as_ref();
@@ -174,7 +209,7 @@ pub fn refresh_refs(worktree: &Worktree) -> Result<()> {
     });
     for (name, id) in users {
         let is_untouched = current.get(&name) == copied.get(&name) && Some(&name) != head.as_ref();
-        if copied.get(&name) != Some(&id) && is_untouched && !is_blocked(&name) {
+        if copied.get(&name) != Some(&id) && is_untouched && !is_blocked(&name, &current) {
             updates += &format!("update {name} {id}\n");
             copied.insert(name, id);
         }
@@ -183,7 +218,7 @@ pub fn refresh_refs(worktree: &Worktree) -> Result<()> {
     write(&own.git_folder, COPIED_REFS, packed(&copied))
 }
 
-/// Ties the worktree's repositories to their git folders again, after a move of the store or of the checkout.
+/// Ties the worktree's repositories to their git folders again, after a move of it or of the checkout, or an upgrade.
 pub fn connect<'a>(worktree: &Worktree, paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
     for path in paths {
         let own = worktree.git_at(path);
@@ -197,8 +232,13 @@ pub fn connect<'a>(worktree: &Worktree, paths: impl Iterator<Item = &'a PathBuf>
             own.call(&["config", "core.worktree"]).args([&own.folder]).bytes()?;
             write(&own.git_folder, PLACE, place)?;
         }
+        let borrowed = large_files::borrowed_objects(&worktree.user.at(path));
+        if !fs::read(own.git_folder.join(BORROWED)).is_ok_and(|known| known == borrowed) {
+            Store::of(&worktree.user.at(path)).objects()?;
+            files::create_folder(&own.git_folder.join("objects/info"))?;
+            files::write(&own.git_folder.join(BORROWED), &borrowed)?;
+        }
         if !fs::read(&link).is_ok_and(|known| known == link_to(&own)) {
-            write(&own.git_folder, BORROWED, large_files::borrowed_objects(&worktree.user.at(path)))?;
             write(&own.folder, ".git", link_to(&own))?;
         }
     }

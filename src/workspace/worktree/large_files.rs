@@ -3,15 +3,16 @@
 
 use crate::os::files;
 use crate::workspace::disk;
-use crate::workspace::git::Git;
+use crate::workspace::git::{Git, store};
 use anyhow::{Context, Result};
 use std::fs;
 
 const STORE: &str = "lfs/objects";
 
-/// For `objects/info/alternates`. The first line survives a move, and git-lfs can only follow the second.
+/// For `objects/info/alternates`. The relative lines survive a move, and git-lfs can only follow the last.
 pub fn borrowed_objects(user: &Git) -> Vec<u8> {
-    let (common, mut lines) = (user.common_folder(), b"../../../objects\n".to_vec());
+    let common = user.common_folder();
+    let mut lines = format!("../../../objects\n../../../{}/objects\n", store::FOLDER).into_bytes();
     if common.join("lfs").exists() {
         lines.extend([common.join("objects").as_os_str().as_encoded_bytes(), b"\n"].concat());
     }

@@ -1,7 +1,7 @@
 //! Deleting many files is slow, so a worktree is renamed at once and deleted later. What was written in it, and is in
 //! no commit, is first moved to a folder that stays until the agent expires.
 
-use super::output::CACHE_MARK;
+use super::output::{self, CACHE_MARK};
 use super::{Worktree, place};
 use crate::model::{Agent, KEPT, Millis, Stage, WorkspaceRecord, new_id};
 use crate::os::files;
@@ -16,8 +16,8 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 pub const PREFIX: &str = "trash-";
-/// An ignored folder with more new files than this is taken for a build's or an installer's.
-const MOST_KEPT_FILES: usize = 1000;
+/// More new files than this among installed packages are an installer's, and no edits by hand.
+const MOST_EDITED_PACKAGE_FILES: usize = 1000;
 
 /// Tells the files that no commit holds. It lies beside the renamed worktree, and so outlasts a kill.
 #[derive(Serialize, Deserialize)]
@@ -81,8 +81,12 @@ fn move_file(from: &Path, to: &Path) -> io::Result<()> {
 /// The files at or below an ignored path that are worth keeping.
 pub fn written_by_agent(top: &Path, ready_at: Millis, check_times: &[(Millis, Millis)]) -> Vec<PathBuf> {
     let is_no_cache = |entry: &DirEntry| !entry.file_type().is_dir() || !entry.path().join(CACHE_MARK).exists();
-    let own: Vec<_> = written(top, is_no_cache, ready_at, check_times).take(MOST_KEPT_FILES + 1).collect();
-    if own.len() <= MOST_KEPT_FILES { own } else { Vec::new() }
+    let own = written(top, is_no_cache, ready_at, check_times);
+    if !output::is_supply(top) {
+        return own.collect();
+    }
+    let edited: Vec<_> = own.take(MOST_EDITED_PACKAGE_FILES + 1).collect();
+    if edited.len() <= MOST_EDITED_PACKAGE_FILES { edited } else { Vec::new() }
 }
 
 fn written(
