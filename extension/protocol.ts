@@ -88,6 +88,10 @@ usage: Usage, cacheShare: number | null,
  */
 cost: number, cause: string | null, check: Check | null, 
 /**
+ * The line of a failed set-up's or check's output that most likely names the cause.
+ */
+failure: string | null, 
+/**
  * Set while it waits for an answer.
  */
 question: string | null, 

@@ -89,6 +89,8 @@ pub enum LandingNote {
     Stranded(Vec<PathBuf>),
     /// The worktree stays, for what was written in it during the landing.
     EditedMeanwhile,
+    /// The worktree stays, since a person runs these programs in it.
+    InUse(String),
     /// The branch stays, since it has commits that were not among the changes.
     BranchStays(String),
     NotRemoved {

@@ -18,6 +18,7 @@ mod settings;
 pub mod spawn;
 pub mod sweep;
 mod title;
+pub mod visitors;
 
 use crate::model::Millis;
 

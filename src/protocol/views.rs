@@ -39,6 +39,8 @@ pub struct AgentView {
     pub cost: f64,
     pub cause: Option<String>,
     pub check: Option<Check>,
+    /// The line of a failed set-up's or check's output that most likely names the cause.
+    pub failure: Option<String>,
     /// Set while it waits for an answer.
     pub question: Option<String>,
     /// What the user can make writable to allow what its latest run was denied.

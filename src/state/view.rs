@@ -2,9 +2,9 @@
 
 use super::Parent;
 use super::occupation::Occupation;
-use crate::model::{Activity, Agent, AgentId, ChangesState, Obstacle, Run};
+use crate::model::{Activity, Agent, AgentId, Cause, ChangesState, Obstacle, Run};
 use crate::protocol::{AgentView, ChangesView, Offer};
-use crate::wording::{Reader, activity, cause, news, workspace};
+use crate::wording::{Reader, activity, cause, excerpt, news, workspace};
 
 /// The view of a record alone, without what its live process is doing.
 pub fn stored_view(agent: &Agent) -> AgentView {
@@ -40,6 +40,7 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         cost: agent.cost(),
         cause: run.end.as_ref().and_then(|end| cause::describe(agent, end, Some(Reader::Pi))),
         check: agent.check().cloned(),
+        failure: failure_of(agent),
         question: run.question().map(str::to_owned),
         denied_paths: crate::wording::confinement::remedies_in(&run.notes),
         taken_over: agent.taken_over_at.is_some(),
@@ -57,6 +58,13 @@ pub fn stored_view(agent: &Agent) -> AgentView {
         output: run.end.as_ref().map(|end| end.preview.clone()).unwrap_or_default(),
         dialogs: Vec::new(),
         offers: agent.runs.iter().filter_map(offer).collect(),
+    }
+}
+
+fn failure_of(agent: &Agent) -> Option<String> {
+    match agent.run().cause() {
+        Some(Cause::SetupFailed { output, .. }) => Some(excerpt::headline(output)),
+        _ => agent.check().filter(|check| !check.passed).map(|check| excerpt::headline(&check.output)),
     }
 }
 

@@ -5,6 +5,7 @@ pub mod drafts;
 mod formats;
 pub mod lease;
 pub mod ledger;
+pub mod logs;
 mod memory;
 pub mod open_lock;
 pub mod orphans;

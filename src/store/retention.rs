@@ -33,6 +33,7 @@ pub fn remove(agent: &Agent) -> Result<()> {
         PROMPT,
         LOG,
         WORKTREE_BASE,
+        "review.json",
         super::workspace::FILE,
         super::workspace::DRAFT,
         super::drafts::FILE,
@@ -45,6 +46,8 @@ pub fn remove(agent: &Agent) -> Result<()> {
         .chain(own)
         // The record goes last, so that a removal that is cut short is taken up again.
         .chain([agent.session_file(), agent.folder.join(RECORD)]);
+    let logs = agent.folder.join(super::logs::FOLDER);
+    files::absent_is_fine(fs::remove_dir_all(&logs)).with_context(|| format!("Cannot remove {}", logs.display()))?;
     for file in written {
         files::absent_is_fine(fs::remove_file(&file)).with_context(|| format!("Cannot remove {}", file.display()))?;
     }

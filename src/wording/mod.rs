@@ -6,6 +6,7 @@ pub mod check;
 pub mod commands;
 pub mod confinement;
 pub mod envelope;
+pub mod excerpt;
 pub mod landing;
 pub mod listing;
 pub mod news;

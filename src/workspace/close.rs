@@ -51,6 +51,8 @@ pub fn close(workspace: &mut Workspace, end: RunEnd) -> Result<Vec<WorkspaceNote
         notes.push(WorkspaceNote::KeptForAnswer);
     } else if !ignored.is_empty() {
         notes.push(WorkspaceNote::KeptForIgnored { branch: workspace.record.branch.clone(), files: ignored });
+    } else if let Some(visitors) = workspace.worktree.visitors()? {
+        notes.push(WorkspaceNote::LeftAsItIs { error: format!("it is in use by {visitors}") });
     } else {
         notes.extend(notes.is_empty().then_some(WorkspaceNote::Removed));
         for note in remove::all(workspace, None, OtherCommits::KeepTheBranch) {

@@ -43,6 +43,9 @@ pub fn all_but_branch(
 ) -> (Vec<LandingNote>, bool) {
     let (mut teardown, mut is_spent) = (None, false);
     let attempt = || {
+        if let Some(visitors) = workspace.worktree.recent_visitors()? {
+            return Ok(Some(LandingNote::InUse(visitors)));
+        }
         teardown = worktree(workspace, uncaptured)?;
         let Some(tip) = branch::tip(workspace)? else { return Ok(None) };
         if !branch::has_nothing_else(workspace, &tip)?

@@ -3,6 +3,7 @@
 mod attend;
 mod check_turn;
 mod denials;
+mod logged;
 mod shell;
 
 pub use attend::{Commands, attend};

@@ -3,6 +3,7 @@
 
 use super::check_turn::CheckTurn;
 use super::denials::Denials;
+use super::logged::{self, Ended};
 use crate::driver::Launch;
 use crate::environment;
 use crate::home::{Home, config::Config};
@@ -10,11 +11,11 @@ use crate::model::{Activity, Agent, Caveat, Check, LeftRunning, derived_id};
 use crate::os::job::{Job, marker_beside};
 use crate::os::{
     platform,
-    process::Process,
     sweep::{survey, sweep},
 };
 use crate::protocol::{Env, WorktreeBounds};
-use crate::wording::text;
+use crate::store::logs::Recording;
+use crate::wording::{excerpt, text::Size};
 use crate::workspace::land::gate::{ITEM_VARIABLE, Shell};
 use crate::workspace::worktree::Worktree;
 use anyhow::Result;
@@ -23,14 +24,13 @@ use std::time::SystemTime;
 use tokio::runtime::Handle;
 
 /// How much of a failure's output is stored and reported.
-const REPORTED_BYTES: usize = 2000;
-const REPORTED_LINES: usize = 40;
+const REPORTED: Size = Size { bytes: 2000, lines: 40 };
 /// A longer variable keeps a command from starting on Windows.
 const ITEM_VARIABLE_BYTES: usize = 30_000;
 
 pub struct Outcome {
     pub exit_code: Option<i32>,
-    /// The end of stdout and stderr together.
+    /// Stdout and stderr together, as far as the log has them.
     pub output: String,
     caveats: Vec<Caveat>,
 }
@@ -40,13 +40,12 @@ impl Outcome {
         self.exit_code == Some(0)
     }
 
-    pub fn last_lines(&self) -> String {
-        let end = text::tail(&self.output, REPORTED_BYTES);
-        end.rmatch_indices('\n').nth(REPORTED_LINES - 1).map_or(end, |(at, _)| &end[at + 1..]).to_owned()
+    pub fn excerpt(&self) -> String {
+        excerpt::of(&self.output, REPORTED)
     }
 
     pub fn verdict(&self, command: &str) -> Check {
-        let output = if self.succeeded() { String::new() } else { self.last_lines() };
+        let output = if self.succeeded() { String::new() } else { self.excerpt() };
         Check {
             command: command.into(),
             passed: self.succeeded(),
@@ -96,7 +95,7 @@ impl UserShell {
         Ok(launch)
     }
 
-    fn run(&self, line: &str, agent: &Agent, scratch: Option<&Worktree>, marker: &str) -> Result<Outcome> {
+    fn run(&self, kind: &str, line: &str, agent: &Agent, scratch: Option<&Worktree>, marker: &str) -> Result<Outcome> {
         let launch = self.launch(agent, scratch)?;
         let mut shell = platform::shell(&agent.spec.launcher, line);
         launch.own_env().apply_to(shell.current_dir(&launch.cwd).as_std_mut());
@@ -105,18 +104,9 @@ impl UserShell {
         shell.envs(item.map(|item| (ITEM_VARIABLE, &item.text)));
         let shell = launch.scope().map(|scope| scope.confine(&shell)).unwrap_or(shell);
         self.job.go_on()?;
-        let mut outcome = self.runtime.block_on(async {
-            let process = match Process::spawn_unattended(shell, marker) {
-                Ok(process) => process,
-                Err(error) => return Outcome { exit_code: None, output: format!("{error:#}"), caveats: Vec::new() },
-            };
-            tokio::select! {
-                _ = process.exit() => {}
-                // What survives this is found again, and reported, by the sweep at the run's end.
-                () = self.job.cancelled() => drop(process.end().await),
-            }
-            Outcome { exit_code: process.exit_code(), output: process.stderr().await, caveats: Vec::new() }
-        });
+        let recording = Recording::begin(std::slice::from_ref(&agent.folder), &format!("{kind}: {line}"));
+        let Ended { exit_code, output } = self.runtime.block_on(logged::run(shell, marker, &self.job, recording));
+        let mut outcome = Outcome { exit_code, output, caveats: Vec::new() };
         if !outcome.succeeded() {
             self.denials.explain(&launch, &mut outcome.output);
         }
@@ -128,7 +118,7 @@ impl UserShell {
 
     /// What it leaves running, such as a database, stays until the run ends.
     pub fn set_up_for_run(&self, line: &str, agent: &Agent) -> Result<Outcome> {
-        self.run(line, agent, None, &agent.id)
+        self.run("set-up", line, agent, None, &agent.id)
     }
 
     /// Checks can fail each other, as over a fixed port. So one that fails beside another is run again by itself.
@@ -141,7 +131,7 @@ impl UserShell {
         let run = || {
             (self.on_progress)(Activity::Checking(line.into()));
             let began = SystemTime::now();
-            let mut outcome = self.run(line, agent, scratch, self.job.marker());
+            let mut outcome = self.run("check", line, agent, scratch, self.job.marker());
             self.sweep(vec![self.job.marker().to_owned()]);
             let pass = outcome.as_mut().ok().filter(|outcome| outcome.succeeded());
             if let Some((pass, WorktreeBounds { checkout, worktree })) = pass.zip(bounds.as_ref()) {
@@ -180,7 +170,7 @@ fn services_marker(job: &str) -> String {
 impl Shell for UserShell {
     fn set_up(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check> {
         (self.on_progress)(Activity::SettingUp(line.into()));
-        Ok(self.run(line, agent, Some(worktree), &services_marker(self.job.marker()))?.verdict(line))
+        Ok(self.run("set-up", line, agent, Some(worktree), &services_marker(self.job.marker()))?.verdict(line))
     }
 
     fn check(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check> {

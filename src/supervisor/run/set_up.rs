@@ -44,7 +44,7 @@ pub async fn run(
             sweep(vec![agent.id.to_string()], None).await;
             // Their markers may be what it failed on, and only the agent can remove those.
             if workspace.record.conflicts.is_empty() {
-                return Err(Cause::SetupFailed { command, exit_code: outcome.exit_code, output: outcome.last_lines() });
+                return Err(Cause::SetupFailed { command, exit_code: outcome.exit_code, output: outcome.excerpt() });
             }
             reporter.report(Progress::Note(Note::Workspace(WorkspaceNote::SetupFailedOnConflicts { command }))).await;
         }

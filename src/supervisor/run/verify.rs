@@ -6,13 +6,13 @@ use crate::model::{Activity, Agent, Cause, Check, Note, WorkspaceNote};
 use crate::os::job::Job;
 use crate::state::Progress;
 use crate::supervisor::jobs::{Commands, UserShell, attend};
-use crate::wording::{check, text};
+use crate::wording::{check, excerpt, text::Size};
 use crate::workspace::Workspace;
 use crate::workspace::capture::check::{self as in_worktree, Judged, Work};
 use crate::workspace::land::gate;
 use anyhow::Result;
 
-const SENT_BACK_BYTES: usize = 8 * 1024;
+const SENT_BACK: Size = Size { bytes: 8 * 1024, lines: 200 };
 
 /// Returns when the child has nothing more to do, and nothing more to fix.
 pub async fn until_verified(
@@ -67,7 +67,7 @@ pub async fn until_verified(
         reporter.report(Progress::Checked(Some(verdict).filter(|_| !passed || held.is_empty()))).await;
         if !passed && chances > 0 && !has_given_up {
             (chances, sent_back) = (chances - 1, work);
-            run.send_back(check::send_back(line, exit_code, text::tail(&output, SENT_BACK_BYTES)));
+            run.send_back(check::send_back(line, exit_code, &excerpt::of(&output, SENT_BACK)));
         } else if held.is_empty() {
             return Ok(());
         }

@@ -10,6 +10,9 @@ use anyhow::{Result, bail};
 /// `force` is for a worktree with work that no commit holds.
 pub fn discard(agent: &Agent, force: bool, job: &Job) -> Result<Landing> {
     let mut workspace = Workspace::load(agent, job)?;
+    if let Some(visitors) = workspace.worktree.recent_visitors()? {
+        bail!("Its worktree is in use by {visitors}. End that, or leave that folder, then try again");
+    }
     // Half of an apply that was killed would otherwise stay in the user's files.
     journal::wait_until_whole(workspace.user())?;
     let uncaptured = match capture::before_removal(&mut workspace) {

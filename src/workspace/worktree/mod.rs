@@ -1,6 +1,7 @@
 //! A worktree: an agent's, or the scratch one in which candidates are checked.
 
 pub mod git_folder;
+mod in_use;
 pub mod include;
 mod large_files;
 pub mod make;
