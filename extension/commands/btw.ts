@@ -5,6 +5,7 @@ import { originHere } from "../fork/origin.ts";
 import { askInPane } from "../fork/pane.ts";
 import type { TurnProgress } from "../fork/progress.ts";
 import { answeredPart } from "../fork/snapshot.ts";
+import { expandTyped } from "../host/expand.ts";
 import { piProcess } from "../host/pi-process.ts";
 import type { Session } from "../host/session.ts";
 import { isActive } from "../link/roster.ts";
@@ -62,11 +63,12 @@ export async function run(args: string, needs: Needs, ctx: ExtensionCommandConte
   const { session, supervisor, progress } = needs;
   // With more words after it, it is the subject of a question.
   if (args === "--keep") return session.notify((await keepLatestAnswer(session, supervisor)).text);
-  const question = args.replace(/^--now(\s+|$)/, "");
+  const typed = args.replace(/^--now(\s+|$)/, "");
+  const question = expandTyped(session.pi, typed);
   if (question === "") throw new Error("/btw needs a question: /btw <question>");
   if (ctx.mode !== "tui") throw new Error("/btw needs an interactive Pi. /subtask works here too.");
   const { sessionManager } = ctx;
-  const branch = question === args ? beforeThisRun(session) : progress.upToLastFinishedCall(sessionManager.getBranch());
+  const branch = typed === args ? beforeThisRun(session) : progress.upToLastFinishedCall(sessionManager.getBranch());
   const last = branch.at(-1);
   if (!last || !branch.some(isCompletedResponse))
     throw new Error(

@@ -1,6 +1,7 @@
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { Delivery } from "../delivery/runner.ts";
 import { startFork, TYPED_CALL } from "../fork/background.ts";
+import { expandTyped } from "../host/expand.ts";
 import type { Session } from "../host/session.ts";
 import { isActive } from "../link/roster.ts";
 import type { Supervisor } from "../link/supervisor.ts";
@@ -31,7 +32,14 @@ export async function run(args: string, needs: Needs, ctx: ExtensionCommandConte
   if (target && (await mayNameAgent(supervisor, target)))
     return session.notify((await supervisor.stop(target, "user")).text);
 
-  const request = { branch, task, worktree: task !== args, kind: "full", by: "user", call: TYPED_CALL } as const;
+  const request = {
+    branch,
+    task: expandTyped(session.pi, task),
+    worktree: task !== args,
+    kind: "full",
+    by: "user",
+    call: TYPED_CALL,
+  } as const;
   session.notify((await startFork(session, supervisor, request)).text);
   // Pi gives a command only its text, and no sign of what else came. In the terminal an image is a path in that text.
   if (ctx.mode === "rpc")
