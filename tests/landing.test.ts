@@ -141,12 +141,13 @@ test("retention spares waiting changes, and takes the refs and kept files of lan
   await pi.quit();
   await world.idle();
   expect(readFileSync(join(folder, "kept/0/notes.log"), "utf8")).toBe("found\n");
-  expect(git("for-each-ref", `refs/offshoot/${id}`)).not.toBe("");
+  const pins = () => git("--git-dir=.git/offshoot-store", "for-each-ref", `refs/offshoot/${id}`);
+  expect(pins()).not.toBe("");
 
   world.configure({ retentionDays: 1e-9 });
   await RpcPi.start(world);
   await until(() => !existsSync(folder));
-  expect(git("for-each-ref", `refs/offshoot/${id}`)).toBe("");
+  expect(pins()).toBe("");
   for (const name of ["waits", "undone"]) expect(await world.cli("apply", name)).toMatchObject({ code: 0 });
 });
 

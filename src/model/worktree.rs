@@ -15,6 +15,9 @@ pub const MESSAGE_HEADING: &str = "Commit message:";
 pub struct WorktreePlan {
     /// The top of the user's checkout.
     pub repository: PathBuf,
+    /// Its path through a link, if the user took one. Some of git's settings go by that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reached_as: Option<PathBuf>,
     pub subfolder: PathBuf,
     pub branch: String,
     /// The folder that the worktree lies in. Without one it lies in the agent's folder, as in formats 1 to 3.

@@ -4,13 +4,13 @@
 use super::settings::{MARKER, run_job_marker};
 use super::sweep::sweep;
 use crate::model::{AgentId, new_id, parent_key};
-use crate::protocol::Env;
-use anyhow::{Result, ensure};
+use crate::protocol::{Env, Foreground};
+use anyhow::{Context, Result, ensure};
 use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, oneshot, watch};
 
 /// The work may start one more process before it notices that it was cancelled.
 const SWEEP_AGAIN: Duration = Duration::from_millis(100);
@@ -22,6 +22,14 @@ pub struct Job {
     marker: Option<String>,
     env: Option<Arc<Env>>,
     cancelled: watch::Sender<bool>,
+    /// Leads to the terminal of a person who waits for the job.
+    terminal: Option<mpsc::UnboundedSender<ForTerminal>>,
+}
+
+pub struct ForTerminal {
+    pub command: Foreground,
+    /// Takes its exit code.
+    pub ended: oneshot::Sender<Option<i32>>,
 }
 
 #[derive(Debug)]
@@ -50,9 +58,28 @@ impl Job {
         Job { env: Some(env), ..self }
     }
 
-    /// For steps that must not be left half done.
+    pub fn with_terminal(self, terminal: mpsc::UnboundedSender<ForTerminal>) -> Job {
+        Job { terminal: Some(terminal), ..self }
+    }
+
+    pub fn has_terminal(&self) -> bool {
+        self.terminal.is_some()
+    }
+
+    /// Blocks until the command has ended, and returns its exit code.
+    pub fn run_in_terminal(&self, command: Foreground) -> Result<Option<i32>> {
+        const GONE: &str = "The terminal is gone";
+        let (ended, mut exit_code) = oneshot::channel();
+        self.terminal.as_ref().and_then(|terminal| terminal.send(ForTerminal { command, ended }).ok()).context(GONE)?;
+        self.wait_for(|| match exit_code.try_recv() {
+            Err(oneshot::error::TryRecvError::Empty) => Ok(None),
+            received => received.map(Some).context(GONE),
+        })
+    }
+
+    /// For steps that must not be left half done. They wait for no person, who may have left.
     pub fn uncancellable(&self) -> Job {
-        Job { cancelled: watch::Sender::default(), ..self.clone() }
+        Job { cancelled: watch::Sender::default(), terminal: None, ..self.clone() }
     }
 
     pub fn env(&self) -> Arc<Env> {
@@ -100,7 +127,7 @@ impl Job {
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Job) -> Result<T> + Send + 'static) -> Result<T> {
         let job = self.clone();
         // Not one of the runtime's threads: jobs that wait for a turn could use those up, and a sweep needs one.
-        let (done, mut working) = tokio::sync::oneshot::channel();
+        let (done, mut working) = oneshot::channel();
         std::thread::Builder::new().spawn(move || done.send(work(&job)).is_ok())?;
         tokio::select! {
             biased;
@@ -164,5 +191,5 @@ pub fn try_lock(path: &Path, how: fn(&File) -> Result<(), TryLockError>) -> Resu
             Err(TryLockError::Error(error)) => Err(error),
         }
     };
-    anyhow::Context::with_context(attempt(), || format!("Cannot lock {}", path.display()))
+    attempt().with_context(|| format!("Cannot lock {}", path.display()))
 }

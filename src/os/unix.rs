@@ -46,9 +46,12 @@ pub fn set_apart(command: &mut tokio::process::Command) {
 
 pub fn hide_window(_command: &mut std::process::Command) {}
 
-/// Starts a process that outlives this one.
+/// Starts a process that outlives this one. It has no terminal: anything below it that asked a question in ours would
+/// stop its whole process group.
 pub fn spawn_detached(command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
-    command.process_group(0).spawn()
+    // SAFETY: the child makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    command.spawn()
 }
 
 /// For replacing or removing a file that others may have open.

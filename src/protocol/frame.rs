@@ -4,6 +4,10 @@ use super::AgentView;
 use crate::model::AgentId;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -49,4 +53,42 @@ pub enum Frame {
     Alive(()),
     /// The supervisor ends on purpose.
     Bye(()),
+}
+
+/// A command that a supervisor has its client run, since only the client has the person's terminal.
+#[derive(Serialize, Deserialize)]
+pub struct Foreground {
+    program: OsString,
+    args: Vec<OsString>,
+    /// All of them. They hold keys.
+    variables: Vec<(OsString, OsString)>,
+    /// The files that the client writes its output to.
+    pub stdout: PathBuf,
+    pub stderr: PathBuf,
+}
+
+impl Foreground {
+    /// For a command that inherits no variables.
+    pub fn of(command: &Command, stdout: &Path, stderr: &Path) -> Foreground {
+        let variables = command.get_envs().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())));
+        Foreground {
+            program: command.get_program().to_owned(),
+            args: command.get_args().map(OsStr::to_owned).collect(),
+            variables: variables.collect(),
+            stdout: stdout.to_owned(),
+            stderr: stderr.to_owned(),
+        }
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.args).env_clear().envs(self.variables.iter().cloned());
+        command
+    }
+}
+
+impl fmt::Debug for Foreground {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Foreground").finish_non_exhaustive()
+    }
 }

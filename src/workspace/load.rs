@@ -21,7 +21,7 @@ impl Workspace {
             path: agent.worktree_path(),
             owner_folder: agent.folder.clone(),
             branch: plan.branch.clone(),
-            user: Git::of_checkout(&plan.repository, job),
+            user: Git::of_checkout(&plan.repository, job).reached_as(plan.reached_as.clone()),
             copy: agent.spec.copy.clone(),
         };
         Ok(Workspace { record: store::workspace::read(agent, &plan)?, agent: agent.clone(), plan, worktree })

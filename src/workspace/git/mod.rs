@@ -2,11 +2,15 @@
 //! Every call names its git folder and work tree, runs no hook unless it asks to, and ends with its job.
 
 pub mod checkout;
+pub mod hooks;
+mod linked_folder;
 pub mod merge;
 pub mod snapshot;
 pub mod spelling;
 pub mod store;
 pub mod trees;
+
+pub use hooks::Settings;
 
 use super::disk;
 use crate::model::CommitId;
@@ -15,7 +19,6 @@ use crate::os::job::Job;
 use crate::protocol::REPOSITORY_VARIABLES;
 use crate::wording::text;
 use anyhow::{Context, Result, anyhow, ensure};
-use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
@@ -46,8 +49,6 @@ const NO_HOOKS: [&str; 4] = [
     "hook.post-checkout.enabled=false",
 ];
 
-const HOOK_OUTPUT_BYTES: usize = 2000;
-
 #[derive(Clone)]
 pub struct Git {
     /// The top of the work tree.
@@ -56,6 +57,8 @@ pub struct Git {
     pub job: Job,
     index: Option<PathBuf>,
     objects: Objects,
+    /// A path to the checkout through a link.
+    reached_as: Option<PathBuf>,
 }
 
 /// Where git writes new objects.
@@ -73,7 +76,7 @@ impl Git {
     /// For a git folder of Offshoot's own, such as a worktree's.
     pub fn new(folder: &Path, git_folder: PathBuf, job: &Job) -> Git {
         let folder = folder.components().collect();
-        Git { folder, git_folder, job: job.clone(), index: None, objects: Objects::InGitFolder }
+        Git { folder, git_folder, job: job.clone(), index: None, objects: Objects::InGitFolder, reached_as: None }
     }
 
     /// For the user's checkout whose top is `folder`. Its `.git` is the git folder, or a file that names it. New objects
@@ -203,62 +206,6 @@ impl Git {
     pub fn commit_of(&self, name: &str) -> Result<Option<CommitId>> {
         Ok(self.text_if_any(&["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")])?.map(CommitId::new))
     }
-
-    /// The user's settings, by their names in lower case. The last of several values counts.
-    pub fn settings(&self) -> Result<Settings> {
-        let listing = self.call(&["config", "-z", "--list"]).with_hooks().bytes()?;
-        let setting = |field: String| {
-            field.split_once('\n').map_or((field.clone(), "true".into()), |(key, value)| (key.into(), value.into()))
-        };
-        let all: Vec<(String, String)> = fields(&listing).map(line).map(setting).collect();
-        let is_event = |key: &str| key.starts_with("hook.") && key.ends_with(".event");
-        let events = all.iter().filter(|(key, _)| is_event(key)).map(|(_, event)| event.clone()).collect();
-        let values: HashMap<_, _> = all.into_iter().collect();
-        let hooks = match values.contains_key("core.hookspath") {
-            true => self.folder.join(self.call(&["config", "--type=path", "core.hooksPath"]).with_hooks().text()?),
-            false => self.common_folder().join("hooks"),
-        };
-        Ok(Settings { values, events, hooks })
-    }
-
-    /// Runs one of the user's hooks here. Returns the end of its output if it fails.
-    pub fn run_hook(&self, settings: &Settings, event: &str, args: &[&OsStr]) -> Result<Option<String>> {
-        if !settings.has_hook(event) {
-            return Ok(None);
-        }
-        let folder = format!("core.hooksPath={}", settings.hooks.display());
-        // Git would hand a named git folder on to the hook, and so to every repository that the hook works in.
-        let unnamed = Git::new(&self.folder, PathBuf::new(), &self.job);
-        let call = unnamed.call(&["-c", &folder, "hook", "run", "--ignore-missing", event, "--"]).args(args);
-        // A file, because something that the hook leaves running would hold a pipe open.
-        let mut output = temporary_file()?;
-        let mut command = call.env("GIT_EDITOR", ":").with_hooks().command()?;
-        let status = command.stdout(output.try_clone()?).stderr(output.try_clone()?).status().context(NO_GIT)?;
-        self.job.go_on()?;
-        if status.success() {
-            return Ok(None);
-        }
-        let mut bytes = Vec::new();
-        // Colours take room, and are dropped.
-        let start = output.metadata()?.len().saturating_sub(16 * HOOK_OUTPUT_BYTES as u64);
-        output.seek(io::SeekFrom::Start(start))?;
-        output.take(16 * HOOK_OUTPUT_BYTES as u64).read_to_end(&mut bytes)?;
-        let all = format!("{} ({status})", line(&bytes));
-        Ok(Some(text::plain(text::tail(all.trim_start(), HOOK_OUTPUT_BYTES))))
-    }
-}
-
-pub struct Settings {
-    pub values: HashMap<String, String>,
-    /// The folder of the hooks, and the events that have one in the configuration.
-    pub hooks: PathBuf,
-    events: Vec<String>,
-}
-
-impl Settings {
-    pub fn has_hook(&self, event: &str) -> bool {
-        self.hooks.join(event).is_file() || self.events.iter().any(|known| known == event)
-    }
 }
 
 const NO_GIT: &str = "Cannot run git; install it";
@@ -313,7 +260,8 @@ impl Call<'_> {
         command.envs(self.variables).envs(index.iter().map(|index| ("GIT_INDEX_FILE", index)));
         command.arg("--no-optional-locks").arg("-C").arg(folder);
         if git_folder != Path::new("") {
-            command.arg("--git-dir").arg(git_folder).arg("--work-tree").arg(folder);
+            let linked = self.git.linked_path().map(|checkout| checkout.join(".git"));
+            command.arg("--git-dir").arg(linked.as_ref().unwrap_or(git_folder)).arg("--work-tree").arg(folder);
         }
         if !self.runs_hooks {
             command.args(SETTINGS.iter().chain(&NO_HOOKS).flat_map(|setting| ["-c", setting]));

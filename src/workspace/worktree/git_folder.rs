@@ -72,6 +72,12 @@ fn furnish(user: &Git, own: &Git, settings: &Settings, branch: Option<&str>, com
     }
 
     let mut config = config_for(commit, "../../config");
+    let behind_link = user.settings_behind_link()?;
+    if !behind_link.is_empty() {
+        config.extend(behind_link.iter().map(|file| format!("\tpath = {}\n", quoted(&file.to_string_lossy()))));
+        // The repository's own settings still have the last word.
+        config += "\tpath = ../../config\n";
+    }
     if let Ok(inner) = dunce::canonicalize(user.git_folder.join("config.worktree")) {
         config +=
             &format!("\tpath = {}\n", quoted(&Path::new("../..").join(inner.strip_prefix(&common)?).to_string_lossy()));

@@ -49,7 +49,20 @@ pub fn plan(
     let name = folder_name(label);
     let folder = Some(place.as_ref().map_or(name.clone(), |place| place::free_name(place, &name)));
     let on_top_of = None;
-    Ok((WorktreePlan { repository, subfolder, branch, place, folder, head, from, on_top_of, recent_subjects }, notes))
+    let reached_as = git.linked_path();
+    let plan = WorktreePlan {
+        repository,
+        reached_as,
+        subfolder,
+        branch,
+        place,
+        folder,
+        head,
+        from,
+        on_top_of,
+        recent_subjects,
+    };
+    Ok((plan, notes))
 }
 
 /// One that Docker Compose takes as a project's name, and that is not taken for the trash.
