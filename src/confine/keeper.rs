@@ -15,7 +15,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -31,7 +31,10 @@ const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 pub fn run(scope: &Scope, program: OsString, arguments: Vec<OsString>) -> Result<u8> {
     let env = Env::of_this_process();
     let own = OwnFolder::of(scope)?;
+    let keeper = connect(scope, &env, &own).context("The command was not run, since it could not be confined")?;
+
     let mut variables: BTreeMap<_, _> = std::env::vars_os().collect();
+    variables.extend(signing::variables(scope, &env).into_iter().map(|(name, value)| (name.into(), value.into())));
     let mut changes = policy::variables(scope, &env, &own);
     changes.extend([(SCOPE_VARIABLE, None), (SCRIPT_VARIABLE, None), (CONFINED_VARIABLE, Some("1".into()))]);
     for (name, value) in changes {
@@ -43,7 +46,6 @@ pub fn run(scope: &Scope, program: OsString, arguments: Vec<OsString>) -> Result
     let folder = std::env::current_dir()?.into();
     let request = Request { program, arguments, variables: variables.into_iter().collect(), folder };
 
-    let keeper = connect(scope, &env, &own).context("The command was not run, since it could not be confined")?;
     handover::send_own_streams(&keeper)?;
     handover::send_line(&keeper, &request)?;
     let reply: Reply = handover::read_line(&keeper).context("The process that confines this command was ended")?;
@@ -61,7 +63,10 @@ fn connect(scope: &Scope, env: &Env, own: &OwnFolder) -> Result<UnixStream> {
     files::absent_is_fine(fs::remove_file(&socket))?;
     let listener = UnixListener::bind(&socket).with_context(|| format!("Cannot listen at {}", socket.display()))?;
     start(scope, env, listener)?;
-    signing::start_agent_if_needed(env);
+    if let Err(error) = signing::prepare(scope, env) {
+        // The command may be the very one that mends this, so it still runs.
+        writeln!(std::io::stderr(), "offshoot: signing with gpg may fail: {error:#}")?;
+    }
     own.remove_outlived();
     Ok(UnixStream::connect(&socket)?)
 }
