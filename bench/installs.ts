@@ -77,7 +77,7 @@ async function ready(kind: InstallProject, home: ScratchHome, requests: ModelReq
   // The set-up ends by noting the time, and what it and the supervisor have used.
   const [file = ""] = globSync(join(agentDir, "offshoot/projects/*.json"));
   const saved = JSON.parse(readFileSync(file, "utf8")) as { setup: string };
-  const note = '{ date +%s%3N; cat /proc/$$/stat /proc/$PPID/stat; } > "$HOME/ready"';
+  const note = '{ date +%s%3N; cat /proc/$$/stat /proc/$PPID/stat; } > "$HOME/.cache/ready"';
   const setup = [saved.setup, kind.build, note].filter(Boolean).join(" && ");
   writeFileSync(file, JSON.stringify({ ...saved, setup }));
   new Parent(home, REPOSITORY).prompt("Start a worker.");
@@ -86,7 +86,7 @@ async function ready(kind: InstallProject, home: ScratchHome, requests: ModelReq
     requests.flatMap(({ messages }) => messages).find(({ text }) => text.startsWith("<agent_result"));
   for (const end = performance.now() + LIMIT_MS; !result() && performance.now() < end; ) await sleep(POLL_MS);
   if (!result()?.text.includes("passed (exit code 0)")) throw new Error(result()?.text ?? "out of time");
-  const [readyAt, ...stats] = readFileSync(join(root, "ready"), "utf8").trim().split("\n");
+  const [readyAt, ...stats] = readFileSync(join(root, ".cache/ready"), "utf8").trim().split("\n");
   const calledAt = performance.timeOrigin + (requests[0]?.answeredAt ?? Number.NaN);
   return { [`${kind.name}Ready`]: Number(readyAt) - calledAt, [`${kind.name}ReadyCpu`]: cpuMs(stats) };
 }

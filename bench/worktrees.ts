@@ -49,7 +49,10 @@ async function measure(home: ScratchHome, requests: ModelRequest[]): Promise<Rea
 
   // The set-up command starts as soon as the worktree is there, and before the agent's Pi does.
   mkdirSync(join(agentDir, "offshoot"), { recursive: true });
-  writeFileSync(join(agentDir, "offshoot/config.json"), JSON.stringify({ setup: 'date +%s%3N > "$HOME/ready"' }));
+  writeFileSync(
+    join(agentDir, "offshoot/config.json"),
+    JSON.stringify({ setup: 'date +%s%3N > "$HOME/.cache/ready"' }),
+  );
   const parent = new Parent(home, REPOSITORY);
   let failure: string | undefined;
   parent.on("failure", (reason) => {
@@ -61,7 +64,7 @@ async function measure(home: ScratchHome, requests: ModelRequest[]): Promise<Rea
   for (const end = performance.now() + LIMIT_MS; !isOver(); await sleep(POLL_MS))
     if (failure || performance.now() > end) throw new Error(failure ?? "out of time");
   const calledAt = performance.timeOrigin + (requests[0]?.answeredAt ?? Number.NaN);
-  const worktree = Number(readFileSync(join(root, "ready"), "utf8")) - calledAt;
+  const worktree = Number(readFileSync(join(root, ".cache/ready"), "utf8")) - calledAt;
 
   await time("sync; git status");
   const plainStatus = await time("git status");

@@ -67,7 +67,7 @@ test("a check runs behind the launcher, holds a message back, and ends with a st
 
 test("set-up runs once in a new worktree, and its failure ends the run before any model call", async () => {
   const setup =
-    'test -e "$HOME/fine" || { seq 1 5000; sleep 600 & exit 7; }; echo ran >> "$HOME/runs"; pwd > "$HOME/where"';
+    'test -e "$HOME/fine" || { seq 1 5000; sleep 600 & exit 7; }; echo ran >> "$MARKERS/runs"; pwd > "$MARKERS/where"';
   const { world, pi } = await inRepository({ setup, check: "test -e b.txt" });
   const script = await pi.spawn("a", [], { agent_type: "builder" });
   const { outcome, cause } = await pi.result("a");
@@ -87,8 +87,8 @@ test("set-up runs once in a new worktree, and its failure ends the run before an
     });
     expect((await pi.result("a", nth)).check.passed).toBe(true);
   }
-  expect(readFileSync(join(world.root, "runs"), "utf8")).toBe("ran\n");
-  expect(readFileSync(join(world.root, "where"), "utf8").trim()).toBe(world.worktreeOf("a"));
+  expect(readFileSync(world.marker("runs"), "utf8")).toBe("ran\n");
+  expect(readFileSync(world.marker("where"), "utf8").trim()).toBe(world.worktreeOf("a"));
 });
 
 test("a set-up that hangs meets the time limit", async () => {
@@ -106,9 +106,9 @@ test.each([
   world.write(".pi/settings.json", { offshoot: { check: "echo from settings" } });
   world.write(
     ".pi/agents/theirs.md",
-    "---\nisolation: worktree\ncheck: touch $HOME/ran\nsetup: touch $HOME/ran\n---\n",
+    "---\nisolation: worktree\ncheck: touch $MARKERS/ran\nsetup: touch $MARKERS/ran\n---\n",
   );
   await pi.finish("a", { agent_type: command ? "theirs" : "builder" });
   expect(pi.results("a")[0].check?.command).toBe(command);
-  expect(existsSync(join(world.root, "ran"))).toBe(false);
+  expect(existsSync(world.marker("ran"))).toBe(false);
 });

@@ -115,11 +115,11 @@ test("the merged check is skipped by a setting, and a check can be run again", a
 
 test("checks that need one port do not fail each other, and leave nothing running", async () => {
   // The first holds the port until the second has failed on it, and its server would hold it for ever.
-  const check = `test -e "$HOME/server" && grep -qs . /proc/$(cat "$HOME/server")/cmdline && { : > "$HOME/clashed"; exit 1; }
-    sleep 600 & echo $! > "$HOME/server"; until test -e "$HOME/clashed"; do sleep 0.05; done`;
+  const check = `test -e "$MARKERS/server" && grep -qs . /proc/$(cat "$MARKERS/server")/cmdline && { : > "$MARKERS/clashed"; exit 1; }
+    sleep 600 & echo $! > "$MARKERS/server"; until test -e "$MARKERS/clashed"; do sleep 0.05; done`;
   const { world, pi } = await inRepository(FILES, { light: true, config: { check } });
   await pi.spawn("first", [bash("echo > a")], { worktree: true });
-  await until(() => existsSync(join(world.root, "server")) && readFileSync(join(world.root, "server"), "utf8"));
+  await until(() => existsSync(world.marker("server")) && readFileSync(world.marker("server"), "utf8"));
   await pi.finish("second", { worktree: true }, [bash("echo > b")]);
   for (const name of ["first", "second"])
     expect((await pi.result(name)).check).toMatchObject({ passed: true, attempts: 1 });

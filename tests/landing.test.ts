@@ -10,7 +10,7 @@ const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 const listed = async (world) => JSON.parse((await world.cli("list", "--json")).stdout);
 
 test("three workers change one project, and the model lands each, one after a resolve", async () => {
-  const config = { check: 'pwd >> "$HOME/checks"; echo 90% > coverage.txt; ! grep "<<<" a.txt' };
+  const config = { check: 'pwd >> "$MARKERS/checks"; echo 90% > coverage.txt; ! grep "<<<" a.txt' };
   const { world, pi, git, read, work, changes } = await inRepository({ "a.txt": LINES }, { config });
   world.write("a.txt", `${LINES}user\n`);
   world.write("draft.txt", "untracked\n");
@@ -43,7 +43,7 @@ test("three workers change one project, and the model lands each, one after a re
   expect((await pi.result("three", 1)).check.passed).toBe(true);
   expect(textOf(world.requests.findLast(({ isParent }) => !isParent))).toContain("Settle the conflicts in a.txt");
   // One for each run, and one for the only apply onto files that had changed.
-  expect(read("../checks").trim().split("\n")).toHaveLength(5);
+  expect(read("../.cache/markers/checks").trim().split("\n")).toHaveLength(5);
   expect(read("a.txt")).toBe(landed);
   await changes("three", "apply");
   expect(read("a.txt")).toBe(landed.replace("one\n", "one\nthree\n"));

@@ -132,7 +132,7 @@ test("a worker gets the files as they are when the call is made", async () => {
 });
 
 test.each(["setup", "launcher", "hook"])("a %s does not run before the call is allowed", async (what) => {
-  const line = 'echo ran >> "$HOME/ran"';
+  const line = 'echo ran >> "$MARKERS/ran"';
   const config = { setup: { setup: line }, launcher: { launcher: ["sh", "-c", `${line}; exec "$@"`, "sh"] } }[what];
   const { world, steps } = await project(config);
   if (what === "hook") world.write(".git/hooks/post-checkout", `#!/bin/sh\n${line}`, 0o755);
@@ -143,9 +143,9 @@ test.each(["setup", "launcher", "hook"])("a %s does not run before the call is a
   writing.finish();
   await pi.settled();
   await world.idle();
-  expect([read(join(world.root, "ran")), steps(), stored(world)]).toEqual(["", "", []]);
+  expect([read(world.marker("ran")), steps(), stored(world)]).toEqual(["", "", []]);
   await pi.finish("a", { agent_type: "worker" });
-  expect(read(join(world.root, "ran"))).toBe("ran\n");
+  expect(read(world.marker("ran"))).toBe("ran\n");
 });
 
 test.each(["process", "shared"])(

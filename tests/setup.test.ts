@@ -133,7 +133,7 @@ test.each(["process", "shared"])(
   "%s: a worktree has its own name, ports and paths, and is torn down once",
   async (isolation) => {
     const note = (what) =>
-      `echo "${what} $OFFSHOOT_PORT $OFFSHOOT_ROOT $TOOLS $(cat .env)" >> "$HOME/$(basename "$PWD")"`;
+      `echo "${what} $OFFSHOOT_PORT $OFFSHOOT_ROOT $TOOLS $(cat .env)" >> "$MARKERS/$(basename "$PWD")"`;
     const config = {
       isolation,
       setup: note("setup"),
@@ -158,7 +158,7 @@ test.each(["process", "shared"])(
       ]);
       const { worktree, branch } = JSON.parse((await world.cli("show", name, "--json")).stdout);
       expect(branch).toBe(`offshoot/${basename(worktree)}`);
-      const port = Number(lines(join(world.root, basename(worktree)))[0].split(" ")[1]);
+      const port = Number(lines(world.marker(basename(worktree)))[0].split(" ")[1]);
       ports.push({ name, action, worktree, port });
     }
     expect(Math.abs(ports[0].port - ports[1].port)).toBeGreaterThanOrEqual(10);
@@ -167,7 +167,7 @@ test.each(["process", "shared"])(
       expect(removed.stdout + removed.stderr).toMatch(/teardown .* failed \(exit code 3\).*stuck/s);
       await until(() => !existsSync(worktree));
       const seen = `${port} ${world.project} ${worktree}/tools DB=${worktree}/dev.db`;
-      expect(lines(join(world.root, basename(worktree)))).toEqual(
+      expect(lines(world.marker(basename(worktree)))).toEqual(
         ["setup", "agent", "check", "teardown"].map((what) => `${what} ${seen}`),
       );
     }
@@ -176,8 +176,8 @@ test.each(["process", "shared"])(
 
 test("a service that the set-up starts is there for each landing's check, and a crash skips no teardown", async () => {
   const config = {
-    setup: 'sleep 600 >/dev/null 2>&1 & echo $! > "$HOME/$OFFSHOOT_PORT"',
-    check: 'ps -o state= -p "$(cat "$HOME/$OFFSHOOT_PORT")" | grep -v Z',
+    setup: 'sleep 600 >/dev/null 2>&1 & echo $! > "$MARKERS/$OFFSHOOT_PORT"',
+    check: 'ps -o state= -p "$(cat "$MARKERS/$OFFSHOOT_PORT")" | grep -v Z',
     teardown: 'basename "$PWD" >> "$HOME/teardowns"',
   };
   const { world, pi, work } = await inRepository(SHELL_PROJECT, { config, ownPi: true, light: true });
@@ -190,8 +190,8 @@ test("a service that the set-up starts is there for each landing's check, and a 
     expect(await world.cli(...args)).toMatchObject({ code: 0, stdout: expect.stringContaining("passed") });
   }
 
-  await pi.spawn("b", [bash('touch "$HOME/began"; sleep 600')], { worktree: true });
-  await until(() => existsSync(join(world.root, "began")));
+  await pi.spawn("b", [bash('touch "$MARKERS/began"; sleep 600')], { worktree: true });
+  await until(() => existsSync(world.marker("began")));
   for (const { pid } of world.supervisors()) kill(pid);
   expect((await pi.result("b")).cause).toContain("ended unexpectedly");
   expect(lines(join(world.root, "teardowns")).map((folder) => folder[0])).toEqual(["a", "b"]);

@@ -28,7 +28,7 @@ const openHere = (world, ready = YOURS) =>
   Terminal.start(world, { command: ["sh", "-c", `${BINARY} open --here a; echo "exit $?"; sleep 600`], ready });
 
 test("t opens a pane with the agent's model, tools, route and keys; afterwards it goes on, and lands", async () => {
-  const world = await newWorld({ config: { setup: "echo ran >> $HOME/set-up" } });
+  const world = await newWorld({ config: { setup: "echo ran >> $MARKERS/set-up" } });
   commitFiles(world, { "notes.txt": "one\n" });
   world.template("writer", "tools: read, bash\nworktree: true\nask: true\nmaxTurns: 1");
   const gateway = await startModel((request) => world.respond(Object.assign(request, { via: "gateway" })));
@@ -51,7 +51,7 @@ test("t opens a pane with the agent's model, tools, route and keys; afterwards i
   await terminal.sees("Opened a in a new tmux pane", /◇ a .*taken over/);
   await pane.sees(YOURS, "Nothing to do.");
   expect(terminal.tmux("list-panes", "-F", "#{pane_id} #{pane_active}")).toBe("%0 0\n%1 1\n");
-  expect(readFileSync(join(world.root, "set-up"), "utf8")).toBe("ran\nran\n");
+  expect(readFileSync(world.marker("set-up"), "utf8")).toBe("ran\nran\n");
   const requests = world.parentRequests.length;
   pane.enter(`FIRST WORDS ${world.script(call("ask_parent", { question: "Which file?" }))}`);
   await pane.sees("Asked.");

@@ -140,7 +140,7 @@ test("a worktree has what is included, and the receipt names what it lacks unles
 
 test.each(["process", "shared"])("%s: edit and write stay out of the user's checkout", async (isolation) => {
   const { world, pi, git, worktreeOf } = await inRepository({ "a.txt": "1\n" }, { config: { isolation } });
-  const [users, outside] = [join(world.project, "a.txt"), join(world.root, "outside.txt")];
+  const [users, outside] = [join(world.project, "a.txt"), world.marker("outside.txt")];
   const replies = [
     write(users),
     call("edit", { path: pathToFileURL(users).href, edits: [{ oldText: "1", newText: "2" }] }),
@@ -158,14 +158,14 @@ test.each(["process", "shared"])("%s: edit and write stay out of the user's chec
 });
 
 test("a worktree stays for the answer to a question, and no check runs", async () => {
-  const config = { setup: 'echo ran >> "$HOME/set-up"', check: "test -e b.txt" };
+  const config = { setup: 'echo ran >> "$MARKERS/set-up"', check: "test -e b.txt" };
   const { world, pi, read, worktreeOf } = await inRepository({ "a.txt": "1\n" }, { config });
   await pi.finish("a", { agent_type: "worker" }, [call("ask_parent", { question: "Which file?" })]);
   expect(pi.results("a")[0].check).toBeFalsy();
   expect(existsSync(worktreeOf("a"))).toBe(true);
   await pi.tool("send_message", { target: "a", message: world.script(write("b.txt")) });
   expect((await pi.result("a", 1)).check.passed).toBe(true);
-  expect(read("../set-up")).toBe("ran\n");
+  expect(read("../.cache/markers/set-up")).toBe("ran\n");
 });
 
 test("changes of a run that was stopped before its check are checked by their apply", async () => {

@@ -91,6 +91,7 @@ export class World {
     if (light && !process.env.REAL_AGENTS) this.env.PI_SUBAGENT_PI_BIN = join(import.meta.dirname, "light-pi.js");
     if (light === "all") this.env.LIGHT_WORKER = "1";
     if (config) this.configure(config);
+    this.env.MARKERS = this.marker(".");
     return this;
   }
 
@@ -147,7 +148,7 @@ export class World {
     return file;
   }
 
-  /** A path outside the worktree that a confined command may write to, since it lies among the caches. */
+  /** A path that a confined command may write to, since it lies among the caches. In a shell it is `$MARKERS/name`. */
   marker(name) {
     const folder = join(this.root, ".cache/markers");
     mkdirSync(folder, { recursive: true });
