@@ -1,5 +1,7 @@
 // Wires the parts to Pi's events. Pi's start waits for this file and its static imports, so those only declare things.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Bus } from "./bus/bus.ts";
+import { answerOnBus } from "./bus/index.ts";
 import { type CommandParts, registerCommands } from "./commands/index.ts";
 import type { News } from "./delivery/news.ts";
 import { followSessions, hasHostedSession, refuseOldPi } from "./host/start.ts";
@@ -7,7 +9,7 @@ import type { ResultCard } from "./protocol.ts";
 import { registerInertTools, registerTools, TOOL_NAMES, type ToolParts } from "./tools/index.ts";
 import type { Prestarts } from "./tools/prestart.ts";
 
-type Parts = ToolParts & CommandParts & { prestarts: Prestarts; news: News; ready: Promise<void> };
+type Parts = ToolParts & CommandParts & { bus: Bus; prestarts: Prestarts; news: News; ready: Promise<void> };
 
 export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   if (refuseOldPi(pi)) return;
@@ -32,6 +34,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
     const { askWaitingQuestion, markSwitchedFork, shareCacheIfSide } = await import("./fork/side-question.ts");
     const { TurnProgress } = await import("./fork/progress.ts");
     const { Prestarts } = await import("./tools/prestart.ts");
+    const { Bus } = await import("./bus/bus.ts");
     const { Views } = await import("./ui/views.ts");
 
     const session = await Session.open(pi, ctx);
@@ -53,6 +56,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
       delivery,
       views,
       waits,
+      bus: new Bus(session, supervisor, delivery, everyoneListens),
       news: new News(session, supervisor),
       progress: new TurnProgress(),
       prestarts: new Prestarts(session, supervisor),
@@ -63,6 +67,7 @@ export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   const { parts, partsIfOpen } = followSessions(pi, openParts);
   const listTemplates = registerTools(pi, parts, (name) => cards?.toolRenderers(name, sequelOf));
   registerCommands(pi, parts);
+  const everyoneListens = answerOnBus(pi, async () => (await parts()).bus);
   // When it replaces or reloads a session, Pi may draw the conversation before `session_start`.
   if (hasHostedSession()) await loadCards();
 

@@ -40,6 +40,7 @@ export interface Replies {
   wait: Results;
   cancel: null;
   read: Results;
+  report: RunReport;
   claim: Results;
   release: null;
   acknowledge: null;
@@ -515,9 +516,21 @@ export type ReleaseRequest = { runs: Array<RunId>, };
 
 export type RemoveRequest = { agent: AgentId, force: boolean, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "prestartSpawn" } & PrestartSpawnRequest | { "op": "prestartFork" } & PrestartForkRequest | { "op": "prestartResume" } & PrestartResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "reserve" } & ReserveRequest | { "op": "refresh" } & RefreshRequest | { "op": "commitMessage" } & CommitMessageRequest | { "op": "reconnect" } & ReconnectRequest | { "op": "awaitPane" } & AwaitPaneRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
+export type ReportRequest = { run: RunId, };
+
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "prestartSpawn" } & PrestartSpawnRequest | { "op": "prestartFork" } & PrestartForkRequest | { "op": "prestartResume" } & PrestartResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "reserve" } & ReserveRequest | { "op": "refresh" } & RefreshRequest | { "op": "commitMessage" } & CommitMessageRequest | { "op": "reconnect" } & ReconnectRequest | { "op": "awaitPane" } & AwaitPaneRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "report" } & ReportRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
 
 export type ReserveRequest = { targets: Array<AgentId>, action: LandAction, };
+
+export type Restrictions = { 
+/**
+ * It can only lower the limit that would apply.
+ */
+turns: number | null, 
+/**
+ * No extensions, skills or context files.
+ */
+isIsolated: boolean, needsWorktree: boolean, };
 
 export type ResultCard = { run: RunId, name: string, 
 /**
@@ -553,7 +566,11 @@ export type Routes = { providers: { [key in string]: ProviderRoute },
  */
 virtualModels: Array<string>, extensions: Array<string>, };
 
+export type RunEnding = "completed" | "question" | "error" | "stopped" | "aborted";
+
 export type RunId = string;
+
+export type RunReport = { ending: RunEnding, answer: string, error: string | null, durationMs: number, };
 
 export type Runtime = { env: Env, 
 /**
@@ -591,7 +608,7 @@ export type SpawnOptions = { template?: string, skills?: Array<string>, model?: 
 /**
  * The name or id of the agent whose waiting changes it starts from.
  */
-from?: string, };
+from?: string, restrictions?: Restrictions, };
 
 export type SpawnRequest = { run: RunId, call: string, name: string, message: string, options: SpawnOptions, caller: Caller, 
 /**

@@ -68,7 +68,7 @@ const LAYOUTS: Layout[] = [
   },
   {
     root: "extension",
-    floors: floors("index.ts > tools commands ui > delivery fork > link > host > child > protocol.ts"),
+    floors: floors("index.ts > bus > tools commands ui > delivery fork > link > host > child > protocol.ts"),
     importsOf: typeScriptImports,
   },
 ];

@@ -3,9 +3,10 @@ import type { Session } from "../host/session.ts";
 import type { Roster } from "../link/roster.ts";
 import type { AgentView } from "../protocol.ts";
 import { branchTest, type Ledger, usageNote } from "./ledger.ts";
+import type { Listeners } from "./listeners.ts";
 import type { Facts, OfferedResult } from "./state.ts";
 
-function offeredResults({ ctx }: Session, agents: AgentView[], ledger: Ledger): OfferedResult[] {
+function offeredResults({ ctx }: Session, agents: AgentView[], ledger: Ledger, listeners: Listeners): OfferedResult[] {
   // Most events find nothing on offer, and then the session is not read.
   if (!agents.some(({ offers }) => offers.length > 0)) return [];
   const recorded = ledger.recorded();
@@ -16,7 +17,7 @@ function offeredResults({ ctx }: Session, agents: AgentView[], ledger: Ledger): 
       return {
         run,
         agentName: agent.name,
-        reader: agent.private ? "user" : "model",
+        reader: agent.private || listeners.hasConsumed(run) ? "user" : "model",
         deservesTurn: wake,
         isOnBranch: isOnBranch(anchors),
         isRecorded: recorded.results.has(run),
@@ -40,11 +41,14 @@ function parentActivity(session: Session): Facts["parent"] {
 
 export function readFacts(
   session: Session,
-  { agents, isOwner }: Roster,
+  roster: Roster,
   ledger: Ledger,
+  listeners: Listeners,
   isRunStarting: boolean,
 ): Facts {
-  const offers = isOwner ? offeredResults(session, agents, ledger) : [];
+  const { isOwner } = roster;
+  const agents = roster.agents.map((agent) => listeners.hideAwaited(agent));
+  const offers = isOwner ? offeredResults(session, agents, ledger, listeners) : [];
   const parent = parentActivity(session);
   return {
     isOwner,

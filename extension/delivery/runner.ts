@@ -22,6 +22,7 @@ import {
   USAGE_KIND,
   usageNote,
 } from "./ledger.ts";
+import { Listeners } from "./listeners.ts";
 import { advance } from "./machine.ts";
 import { runsIn } from "./results.ts";
 import { type Action, initialState, type Occurrence, type State } from "./state.ts";
@@ -39,6 +40,7 @@ function atBoundary(event: TurnEndEvent | AgentBeforeSettleEvent, answer: HookAn
 }
 
 export class Delivery extends EventEmitter<{ heldChange: [] }> {
+  readonly otherExtensions = new Listeners();
   private readonly session: Session;
   private readonly supervisor: Supervisor;
   private readonly ledger: Ledger;
@@ -71,8 +73,10 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
   }
 
   opened(): void {
-    const recovering = this.supervisor.roster.agents.filter((agent) => agent.recovering);
-    this.dispatch({ type: "opened", endedEarlier: runsOf(recovering) });
+    const { agents } = this.supervisor.roster;
+    const recovering = runsOf(agents.filter((agent) => agent.recovering));
+    const awaited = agents.flatMap((agent) => this.otherExtensions.awaited(agent));
+    this.dispatch({ type: "opened", endedEarlier: [...recovering, ...awaited] });
   }
 
   /** Acknowledges what is recorded, and sends an idle parent what is due. */
@@ -155,7 +159,8 @@ export class Delivery extends EventEmitter<{ heldChange: [] }> {
   }
 
   private handle(occurrence: Occurrence): void {
-    const facts = readFacts(this.session, this.supervisor.roster, this.ledger, occurrence.type === "run starting");
+    const isRunStarting = occurrence.type === "run starting";
+    const facts = readFacts(this.session, this.supervisor.roster, this.ledger, this.otherExtensions, isRunStarting);
     const heldBefore = runsIn(this.state, "held").join();
     const { state, actions } = advance(this.state, { ...occurrence, facts }, Date.now());
     this.state = state;

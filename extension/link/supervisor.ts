@@ -14,6 +14,7 @@ import {
   type Receipt,
   type Request,
   type Results,
+  type RunReport,
   type SpawnOptions,
   type Text,
 } from "../protocol.ts";
@@ -186,6 +187,11 @@ export class Supervisor {
   async list(fields: Fields<"list">): Promise<Text> {
     await this.spawnsSent;
     return this.client.request({ op: "list", ...fields });
+  }
+
+  /** How a run ended. Its result stays on offer. */
+  report(run: string): Promise<RunReport> {
+    return this.client.request({ op: "report", run });
   }
 
   claim(runs: string[]): Promise<Results> {

@@ -8,6 +8,7 @@ import { unlessAborted } from "../link/abort.ts";
 import type { Supervisor } from "../link/supervisor.ts";
 import type { ChildRole } from "../protocol.ts";
 import { agentChanges } from "./agent-changes.ts";
+import { adviceForForeignTool } from "./foreign-names.ts";
 import { interruptAgent } from "./interrupt-agent.ts";
 import { listAgents } from "./list-agents.ts";
 import { readAgentResponse } from "./read-agent-response.ts";
@@ -72,6 +73,7 @@ export function registerTools(
       exposure,
       executionMode: isParallel ? "parallel" : "sequential",
       ...(isStrict && { constrainedSampling: { type: "json_schema", strict: "prefer" } }),
+      ...(tool === spawnAgent && { directCallError: adviceForForeignTool }),
       prepareArguments: (args) => repair(tool, args),
       async execute(id, args, signal, onUpdate) {
         const parts = await unlessAborted(currentParts(), signal);

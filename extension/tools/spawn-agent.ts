@@ -24,8 +24,8 @@ export function spawnOptions(args: Partial<Static<typeof parameters>>): SpawnOpt
 export const spawnAgent: Tool<{ supervisor: Supervisor }, typeof parameters> = {
   name: "spawn_agent",
   description:
-    "Start a new background agent, which sees only your message. Its result arrives by itself: keep working or end " +
-    "your turn, do not wait or poll. Set skills, model, thinking or worktree only if asked to.",
+    "Start a new background agent (the Agent tool), which sees only your message. Its result arrives by itself: keep " +
+    "working or end your turn, do not wait or poll. Set skills, model, thinking or worktree only if asked to.",
   listsTemplates: true,
   isStrict: true,
   isParallel: true,

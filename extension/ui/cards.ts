@@ -97,11 +97,11 @@ export function registerCards(pi: ExtensionAPI, sequelOf?: SequelOf): void {
   pi.registerMessageRenderer(RESULT_TYPE, ({ details }, { expanded }, theme) =>
     resultBox(details, expanded, theme, sequelOf),
   );
-  // A side answer is for the user alone, so it is shown whole.
+  // A side answer, or a result that another extension has consumed, is for the user alone. So it is shown whole.
   pi.registerEntryRenderer(RESULT_TYPE, ({ data }, _options, theme) => {
     const box = resultBox(data, true, theme, sequelOf);
     const hint = "Only you see this. /btw --keep, or b in /subagents, shares it with the model.";
-    if (cardsIn(data).some(({ outcome }) => outcome === "completed"))
+    if (cardsIn(data).some(({ outcome, fork }) => fork && outcome === "completed"))
       box.addChild(lines((width) => wrap(hint, width).map((line) => theme.fg("muted", line))));
     return box;
   });

@@ -2,6 +2,7 @@
 
 pub mod config;
 pub mod embedded;
+pub mod packages;
 pub mod projects;
 mod salvage;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use super::search;
 use super::template::{Availability, Source, Template, WorktreeUse};
 use crate::home::config::{Config, Part};
-use crate::home::{Home, read_text};
+use crate::home::{Home, packages, read_text};
 use crate::wording::text;
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
@@ -45,7 +45,9 @@ impl Catalog {
             catalog.add_folder(&folder, config, None);
         }
         if let Some(project) = project {
-            catalog.add_folder(&project.join(".pi/agents"), config, Some(project));
+            for folder in [".pi/agents", ".agents/agents"] {
+                catalog.add_folder(&project.join(folder), config, Some(project));
+            }
         }
         if config.has_built_in_templates() {
             for (_, text) in BUILT_IN {
@@ -54,9 +56,34 @@ impl Catalog {
                 catalog.add(Template { source: Source::BuiltIn, ..template });
             }
         }
+        // These come last, so that installing a package cannot take the worktree and the check from `worker`.
+        catalog.add_packages(&home.agent_dir, config, Source::User);
+        if let Some(project) = project {
+            catalog.add_packages(&project.join(".pi"), config, Source::Project);
+        }
         catalog
     }
 
+    /// A package that the user has installed runs as they do, so its templates count as theirs.
+    fn add_packages(&mut self, root: &Path, config: &Config, installed_by: Source) {
+        let packages = match packages::named_in(root) {
+            Ok(packages) => packages,
+            Err(error) => return self.warnings.push(format!("The templates of packages were not read. {error:#}.")),
+        };
+        for package in packages {
+            let bounds = (installed_by == Source::Project).then_some(package.folder.as_path());
+            for folder in package.template_folders() {
+                if !folder.is_dir() {
+                    let warning =
+                        format!("{} declares agents in {}, which is not a folder.", package.name(), folder.display());
+                    self.warnings.push(text::one_line(&warning, 600));
+                }
+                self.add_folder(&folder, config, bounds);
+            }
+        }
+    }
+
+    /// `project` is set for templates that came with one, and is the folder that they must lie in.
     fn add_folder(&mut self, folder: &Path, config: &Config, project: Option<&Path>) {
         if !folder.is_dir() {
             return;
@@ -216,7 +243,9 @@ fn entry(template: &Template) -> String {
 
 fn read_template(file: PathBuf) -> Result<Option<Template>> {
     let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
-    if extension != "md" && extension != "toml" || !file.is_file() {
+    // For pi-subagents, such a file is a workflow.
+    let is_chain = file.to_string_lossy().ends_with(".chain.md");
+    if extension != "md" && extension != "toml" || is_chain || !file.is_file() {
         return Ok(None);
     }
     Template::parse(&file, &read_text(&file)?).with_context(|| file.display().to_string())

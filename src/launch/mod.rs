@@ -9,6 +9,7 @@ pub mod models;
 mod name_words;
 mod prompt;
 mod resources;
+mod restrictions;
 pub mod schema;
 pub mod search;
 pub mod template;
@@ -94,10 +95,12 @@ pub fn find_template(home: &Home, config: &Config, name: &str, cwd: &Path, trust
 }
 
 pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &SpawnOptions) -> Result<Plan> {
-    let template = match &options.template {
+    let mut template = match &options.template {
         Some(name) => find_template(home, config, name, &caller.cwd, caller.trust)?,
         None => Template::default(),
     };
+    let restrictions = options.restrictions.clone().unwrap_or_default();
+    restrictions::narrow(&mut template, &restrictions, config);
     let mut notes = [&template.warnings[..], &template.notes].concat();
     let mut spec = inherited(config, caller);
     models::fill(&mut spec, &template, options, caller, &mut notes)?;
@@ -118,6 +121,7 @@ pub fn plan_fresh(home: &Home, config: &Config, caller: &Caller, options: &Spawn
         template.name
     );
     let wants_worktree = options.from.is_some() || wants_worktree(&template, options, &caller.cwd, &mut notes);
+    restrictions::verify(&restrictions, &spec, wants_worktree)?;
     let env = &caller.runtime.env;
     // One that only reads another agent's changes has nothing to set up or to check.
     let builds = wants_worktree && !(options.from.is_some() && spec.is_read_only());
@@ -166,7 +170,7 @@ fn wants_worktree(template: &Template, options: &SpawnOptions, cwd: &Path, notes
 fn has_commit(folder: &Path) -> bool {
     let mut git = windowless("git");
     git.args(["rev-parse", "--verify", "--quiet", "HEAD"]).current_dir(folder).env_remove("GIT_DIR");
-    git.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
+    crate::os::spawn::output(git.stdin(Stdio::null())).is_ok_and(|output| output.status.success())
 }
 
 pub fn plan_fork(config: &Config, caller: &Caller, fork: Fork) -> Plan {

@@ -61,7 +61,7 @@ pub fn granted_by(written: &str) -> Vec<String> {
         "glob" | "filesearch" | "findfiles" => &["find"],
         "list" | "listdirectory" | "listdir" | "readfolder" | "ls" => &["ls"],
         "search" => &["grep", "find", "ls"],
-        "codebase" | "codebaseretrieval" => &["read", "grep", "find", "ls"],
+        "codebase" | "codebaseretrieval" | "readonly" => &["read", "grep", "find", "ls"],
         "changes" => &[GIT_TOOL],
         "multiedit" | "strreplace" | "replace" | "editfile" | "edit" => &["edit"],
         "createfile" | "create" | "writefile" | "savefile" => &["write"],

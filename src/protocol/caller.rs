@@ -4,6 +4,7 @@ use super::Runtime;
 use crate::model::{ParentSetup, Trust};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 /// The parent at the moment of a request.
@@ -59,4 +60,17 @@ pub struct SpawnOptions {
     pub worktree: Option<bool>,
     /// The name or id of the agent whose waiting changes it starts from.
     pub from: Option<String>,
+    pub restrictions: Option<Restrictions>,
+}
+
+/// What another extension wants taken away from an agent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Restrictions {
+    /// It can only lower the limit that would apply.
+    pub turns: Option<NonZeroU32>,
+    /// No extensions, skills or context files.
+    pub is_isolated: bool,
+    pub needs_worktree: bool,
 }

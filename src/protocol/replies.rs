@@ -28,6 +28,29 @@ pub struct Results {
     pub results: Vec<ResultCard>,
 }
 
+/// An ended run, for Pi's other extensions.
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct RunReport {
+    pub ending: RunEnding,
+    pub answer: String,
+    pub error: Option<String>,
+    pub duration_ms: crate::model::Millis,
+}
+
+/// All but `Question` are public, as the `status` of an event.
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum RunEnding {
+    Completed,
+    Question,
+    Error,
+    Stopped,
+    Aborted,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Text {

@@ -1,8 +1,8 @@
 //! What a client can ask, each with the type of its reply.
 
 use super::{
-    Caller, DialogAnswer, Handover, LandTarget, Landed, MemberTurn, ModelSwitch, Receipt, Results, Runtime, Settled,
-    ShellOrder, SpawnOptions, Text,
+    Caller, DialogAnswer, Handover, LandTarget, Landed, MemberTurn, ModelSwitch, Receipt, Results, RunReport, Runtime,
+    Settled, ShellOrder, SpawnOptions, Text,
 };
 use crate::model::{self, Actor, AgentId, LandAction, RunId, Trust};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -158,6 +158,8 @@ requests! {
     /// Ends a wait or a landing early.
     Cancel { request: u64 } -> ();
     Read { target: String } -> Results;
+    /// It claims nothing.
+    Report { run: RunId } -> RunReport;
     Claim { runs: Vec<RunId> } -> Results;
     Release { runs: Vec<RunId> } -> ();
     Acknowledge { runs: Vec<RunId> } -> ();

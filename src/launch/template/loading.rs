@@ -20,6 +20,17 @@ pub struct Loading {
 }
 
 impl Loading {
+    /// Nothing of the parent's, and none of the defaults.
+    pub fn isolated() -> Loading {
+        Loading {
+            inherit: Part::ALL.into_iter().map(|part| (part, false)).collect(),
+            context_files: Some(false),
+            skills: Some(Vec::new()),
+            extensions: Some(Vec::new()),
+            ..Loading::default()
+        }
+    }
+
     pub fn read(head: &FrontMatter) -> Result<Loading> {
         let mut loading = Loading {
             context_files: head.switch("contextFiles")?,
@@ -72,13 +83,7 @@ impl Loading {
             self.context_files = Some(false);
         }
         if head.switch("isolated")? == Some(true) {
-            *self = Loading {
-                inherit: Part::ALL.into_iter().map(|part| (part, false)).collect(),
-                context_files: Some(false),
-                skills: Some(Vec::new()),
-                extensions: Some(Vec::new()),
-                ..Loading::default()
-            };
+            *self = Loading::isolated();
         }
         Ok(())
     }

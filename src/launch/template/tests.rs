@@ -100,6 +100,11 @@ fn every_way_to_restrict_is_honoured() {
 }
 
 #[test]
+fn factorys_category_of_reading_tools_is_known() {
+    assert_eq!(tools("tools: read-only"), ["read", "grep", "find", "ls"]);
+}
+
+#[test]
 fn a_restriction_in_unknown_words_leaves_an_agent_that_can_only_read() {
     for (head, named) in [
         ("disallowedTools: [run_terminal_cmd]", "run_terminal_cmd"),

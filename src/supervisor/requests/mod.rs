@@ -6,6 +6,7 @@ mod keep;
 mod listing;
 pub mod prepare;
 pub mod removal;
+mod report;
 mod shell;
 pub mod take_over;
 mod viewer;
@@ -128,6 +129,7 @@ impl Supervisor {
                 elsewhere,
             }),
             Request::Read(call) => self.defer(ticket, *call, |call| Input::Read { ticket, target: call.target }),
+            Request::Report(call) => self.answer(ticket, *call, Self::report),
             Request::Claim(call) => self.defer(ticket, *call, |call| Input::Claim { ticket, runs: call.runs }),
             Request::Cancel(call) => {
                 self.cancel_jobs(|other| other == Ticket { client, request: call.request });
