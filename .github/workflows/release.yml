@@ -39,6 +39,7 @@ jobs:
           name: ${{ matrix.platform }}
           path: ${{ env.BINARY }}
           if-no-files-found: error
+          overwrite: true
 
   package:
     needs: build
@@ -63,10 +64,9 @@ jobs:
         with:
           name: packages
           path: "*.tgz"
-      - name: Publish, the main package last
+          overwrite: true
+      - name: Publish what the registry does not have yet
         if: github.event_name == 'push'
         run: |
           test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"
-          for package in ./release/pi-offshoot-* ./release/pi-offshoot; do
-            npm publish "$package"
-          done
+          node scripts/publish.ts release

@@ -39,3 +39,10 @@ jobs:
           cargo test --locked -- --skip workspace:: --skip environment::
           npx vitest run delivery.test imports.test repair.test
           npm run test:portable
+      # The git tests play the user with GNU's tools. Git itself is Apple's, as on most Macs.
+      - if: runner.os == 'macOS'
+        run: |
+          brew install coreutils findutils gnu-sed grep git-crypt git-lfs uv
+          for tool in coreutils findutils gnu-sed grep; do PATH=$(brew --prefix $tool)/libexec/gnubin:$PATH; done
+          mkdir "$RUNNER_TEMP/git" && ln -s /usr/bin/git "$RUNNER_TEMP/git/git"
+          PATH=$RUNNER_TEMP/git:$PATH cargo test --locked -- workspace:: environment::

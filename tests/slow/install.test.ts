@@ -224,6 +224,19 @@ test("a git URL builds, an update that wipes the build harms no run, and cargo i
   expect(await succeed(world, join(root, "bin/offshoot"), ["show", "scout"])).toContain("Found it.");
 });
 
+test("without a recent Rust, setting up and building say so before they fetch anything", async () => {
+  const world = await machine();
+  const cwd = copyOfSources(join(world.root, "source"));
+  const refusal = (text) => ({ code: 1, stderr: expect.stringContaining(text) });
+  for (const script of ["setup", "build"])
+    expect(await world.run("npm", ["run", script], { cwd })).toMatchObject(refusal("Install Rust from"));
+  world.write(join(world.env.PATH, "cargo"), "#!/bin/sh\necho 'cargo 1.80.1 (abc 2024-07-16)'", 0o755);
+  expect(await world.run("npm", ["run", "setup"], { cwd })).toMatchObject(
+    refusal("this is 1.80.1. Run `rustup update`"),
+  );
+  expect(existsSync(join(cwd, "node_modules"))).toBe(false);
+});
+
 test("pi install . uses the checkout in place", async () => {
   const world = await machine();
   await piCommand(world, ["install", "."], { cwd: REPOSITORY });
