@@ -235,7 +235,7 @@ test("attempts stand together with their models, and R has a reviewer read one o
   answerBy(world, (said, { messages, tools }) => {
     if (tools.includes("spawn_agent") || messages.at(-1).role === "tool") return messages.at(-1).text;
     if (said.includes("Review the changes of try/1.")) return call("read", { path: "a.txt" });
-    return said.includes(world.record("try/3")?.id) ? "I give up." : bash("echo attempted > a.txt");
+    return said.includes(world.record("try/3")?.id.slice(0, 6)) ? "I give up." : bash("echo attempted > a.txt");
   });
   expect((await offshoot(world, ["run", "--attempts", "3", "--name", "try", "Try."])).code).toBe(0);
   const terminal = await Terminal.start(world);

@@ -3,8 +3,9 @@ import { messageOf, plain } from "../host/text.ts";
 import { isActive } from "../link/roster.ts";
 import type { AgentView, Text } from "../protocol.ts";
 import { type Frame, fewHints, footerText, type Hint } from "./frame.ts";
+import { keyList } from "./help.ts";
 import { hintsFor, type Key, keyFor } from "./keys.ts";
-import { keyList, type Prompt } from "./prompts.ts";
+import type { Prompt } from "./prompts.ts";
 
 export type Tone = "success" | "error";
 
@@ -55,8 +56,7 @@ export class Footer {
         this.prompt = undefined;
       });
     } else if (keyFor(this.frame, [{ keys: ["?"], run() {} }], data)) {
-      const all = table.flatMap(({ help }) => (help ? [help] : []));
-      this.ask(keyList(this.frame, all));
+      this.ask(keyList(this.frame, table));
     } else keyFor(this.frame, table, data)?.run(screen);
   }
 

@@ -2,12 +2,17 @@
 import { type Keybinding, type KeyId, matchesKey } from "@earendil-works/pi-tui";
 import type { Frame, Hint } from "./frame.ts";
 
+/** The headings under `?`, in their order. */
+export const GROUPS = ["Move", "Review", "Agent", "Land"] as const;
+
 export interface Key<Screen> {
   /** One of Pi's keybindings, which the user may have changed. */
   binding?: Keybinding;
   keys?: KeyId[];
   /** Its line under `?`. Of two opposite keys, one has it. */
   help?: Hint;
+  /** The heading of that line. Without one, it is "Land". */
+  group?: (typeof GROUPS)[number];
   /** What the footer says if the key fits the selection. It runs either way, and can then say why it does not apply. */
   hint?(screen: Screen): string | false | undefined;
   /** What it throws is shown in the footer. */

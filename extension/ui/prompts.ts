@@ -1,11 +1,7 @@
 // Questions in the Control Tower's footer. While one is open, it takes every key.
 import { getSelectListTheme, type Theme } from "@earendil-works/pi-coding-agent";
 import { Editor, Input, matchesKey } from "@earendil-works/pi-tui";
-import { type Frame, footerText, type Hint, hints, rule } from "./frame.ts";
-import { fit } from "./text.ts";
-
-const HELP_COLUMN = 39;
-const HELP_KEY = 6;
+import { type Frame, footerText, hints } from "./frame.ts";
 
 export interface Prompt {
   /** Calls `close` once it has its answer. */
@@ -29,7 +25,7 @@ export function confirmation(question: () => string, yesDoes: string, onYes: () 
   };
 }
 
-/** Keeps its text, so that it can be asked again. */
+/** For a name, or another single line. */
 export function textPrompt(
   label: () => string,
   enterDoes: string,
@@ -88,13 +84,13 @@ export function livePrompt(label: string, start: string, onText: (text: string) 
   };
 }
 
-/** For a text of several lines. */
+/** Pi's own editor, which keeps the lines of what is pasted. */
 export function editorPrompt(
   frame: Frame,
-  label: string,
+  label: string | (() => string),
   enterDoes: string,
   onSubmit: (text: string) => void,
-  start: string,
+  start = "",
 ): Prompt {
   const borderColor = (text: string) => frame.theme.fg("border", text);
   const editor = new Editor(frame.tui, { borderColor, selectList: getSelectListTheme() }, { paddingX: 1 });
@@ -111,41 +107,13 @@ export function editorPrompt(
     render(theme, width, focused) {
       editor.focused = focused;
       return [
-        ...footerText(theme.fg("accent", label), width),
+        ...footerText(theme.fg("accent", typeof label === "string" ? label : label()), width),
         ...editor.render(width),
         ...hints(theme, width, [
           ["enter", enterDoes],
           ["ctrl+j", "new line"],
           ["esc", "cancel"],
         ]),
-      ];
-    },
-  };
-}
-
-/** Every key of a screen, in columns, and in pages if those do not fit. */
-export function keyList(frame: Frame, all: Hint[]): Prompt {
-  let first = 0;
-  let shown = all.length;
-  return {
-    handleInput(data, close) {
-      first += shown;
-      if (first >= all.length || !matchesKey(data, "space")) close();
-    },
-    render(theme, width) {
-      const columns = Math.max(1, Math.floor(width / HELP_COLUMN));
-      // Above it stay a title, a row and a rule, and below it a hint and a rule.
-      const page = all.slice(first, first + columns * Math.max(1, frame.height() - 6));
-      shown = page.length;
-      const height = Math.ceil(shown / columns);
-      const cell = ([key, does]: Hint) =>
-        fit(` ${theme.fg("accent", key.padEnd(HELP_KEY))}${does}`, Math.floor(width / columns), true);
-      const line = (_: unknown, row: number) => page.filter((_, at) => at % height === row).map(cell);
-      const more: Hint[] = first + shown < all.length ? [["space", "more keys"]] : [];
-      return [
-        rule(theme, width, "Keys"),
-        ...Array.from({ length: height }, line).map((cells) => cells.join("")),
-        ...hints(theme, width, [...more, ["esc", "back"]]),
       ];
     },
   };

@@ -13,6 +13,8 @@ import type { Desk, Needs } from "./desk.ts";
 import { DiffView } from "./diff/view.ts";
 import { Footer } from "./footer.ts";
 import type { Frame } from "./frame.ts";
+import { LogView } from "./log-view.ts";
+import { composeMessage } from "./messages.ts";
 import { railHeight } from "./rail.ts";
 import { fit, hasWaitingChanges } from "./text.ts";
 import { Listing } from "./tower/listing.ts";
@@ -37,6 +39,8 @@ function watchChanges({ agents, supervisor }: Needs): () => void {
   };
 }
 
+type View = TranscriptView | DiffView | LogView;
+
 class Screen implements Component, Focusable {
   /** Asks fullscreen Pi for the page keys. */
   readonly capturesViewportInput = true;
@@ -44,7 +48,7 @@ class Screen implements Component, Focusable {
   private readonly desk: Desk;
   private readonly tower: Tower;
   /** What is shown in place of the Tower. */
-  private view: TranscriptView | DiffView | undefined;
+  private view: View | undefined;
   private readonly cleanUps: (() => void)[];
 
   constructor(frame: Frame, needs: Needs, others: Others, close: () => void, agent: AgentView | undefined) {
@@ -53,7 +57,12 @@ class Screen implements Component, Focusable {
     const footer = new Footer(frame, (id) => listing.find(id));
     this.desk = { ...needs, frame, footer, listing, others };
     const openTranscript = (chosen: AgentView) => this.openTranscript(chosen, () => this.leaveView());
-    this.tower = new Tower(this.desk, { close, openTranscript, openDiff: (chosen) => this.openDiff(chosen) });
+    this.tower = new Tower(this.desk, {
+      close,
+      openTranscript,
+      openDiff: (chosen) => this.openDiff(chosen),
+      openLog: (chosen) => this.openLog(chosen),
+    });
     if (agent) this.openTranscript(agent, close);
     const redraw = () => frame.tui.requestRender();
     const clock = setInterval(redraw, 1000).unref();
@@ -69,7 +78,7 @@ class Screen implements Component, Focusable {
     ];
   }
 
-  private show(agent: AgentView, view: () => TranscriptView | DiffView): void {
+  private show(agent: AgentView, view: () => View): void {
     this.leaveView();
     this.tower.select(agent);
     this.view = view();
@@ -81,13 +90,30 @@ class Screen implements Component, Focusable {
       const next = listing.neighbour(agent, by > 0 ? 1 : -1);
       if (next) this.openTranscript(next, leave);
     };
+    const message = () => {
+      this.leaveView();
+      composeMessage(this.desk, agent);
+    };
     const painter = new ItemPainter(frame, session, agent.cwd);
-    this.show(agent, () => new TranscriptView(frame, { agents, supervisor, painter }, agent, { leave, step }));
+    this.show(agent, () => new TranscriptView(frame, { agents, supervisor, painter }, agent, { leave, step, message }));
   }
 
   private openDiff(agent: AgentView): void {
-    const exits = { leave: () => this.leaveView(), open: (next: AgentView) => this.openDiff(next) };
+    const exits = {
+      leave: () => this.leaveView(),
+      open: (next: AgentView) => this.openDiff(next),
+      openLog: (of: AgentView) => this.openLog(of),
+    };
     this.attempt(() => this.show(agent, () => new DiffView(this.desk, agent, exits)));
+  }
+
+  /** Leaving it returns to the diff from which it was opened, as that was. */
+  private openLog(agent: AgentView): void {
+    const behind = this.view;
+    this.view = new LogView(this.desk, agent, () => {
+      this.view?.dispose();
+      this.view = behind;
+    });
   }
 
   /** An exception would end Pi. */

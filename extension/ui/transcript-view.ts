@@ -8,6 +8,7 @@ import type { Supervisor } from "../link/supervisor.ts";
 import type { AgentView } from "../protocol.ts";
 import type { AgentList } from "./agent-list.ts";
 import { type Frame, type Hint, hints, rule } from "./frame.ts";
+import { messageVerb } from "./messages.ts";
 import { elapsed } from "./summary.ts";
 import { dollars, LOOKS } from "./text.ts";
 import { type Item, Transcript } from "./transcript.ts";
@@ -27,6 +28,8 @@ interface Needs {
 interface Exits {
   leave(): void;
   step(by: number): void;
+  /** Leaves for the Control Tower, with a message to this agent begun. */
+  message(): void;
 }
 
 const note = (text: string): Item => ({ kind: "note", text, version: 0 });
@@ -123,6 +126,7 @@ export class TranscriptView {
     else if (is("home")) this.top = { item: 0, line: 0 };
     else if (is("end")) this.top = undefined;
     else if (is("left") || is("right")) this.exits.step(is("left") ? -1 : 1);
+    else if (is("m")) this.exits.message();
     else if (is("i") && this.transcript?.inherited) {
       this.showsInherited = !this.showsInherited;
       this.top = { item: 0, line: 0 };
@@ -137,7 +141,9 @@ export class TranscriptView {
 
   render(width: number): string[] {
     const { theme } = this.frame;
+    const agent = this.agents.get(this.agent.id) ?? this.agent;
     const keys: Hint[] = [
+      ["m", messageVerb(agent)],
       ["↑↓", "scroll"],
       ["←→", "agent"],
       [keyText("app.tools.expand"), "tools"],
@@ -155,7 +161,6 @@ export class TranscriptView {
       body.push(...this.linesOf(items[at]).slice(0, this.size.height - body.length));
     while (body.length < this.size.height) body.push("");
 
-    const agent = this.agents.get(this.agent.id) ?? this.agent;
     const status = this.agents.statusOf(agent);
     const facts = [agent.shortId, elapsed(agent), dollars(agent.cost), `${agent.provider}/${agent.model}`];
     const title = `${theme.bold(oneLine(agent.name))} ${theme.fg(LOOKS[status].color, status)}`;

@@ -4,14 +4,16 @@ import type { AgentView } from "../../protocol.ts";
 import type { Selection } from "../desk.ts";
 import type { Key } from "../keys.ts";
 import { APPLY, APPLY_ALL, LANDING_KEYS, SKIP_CHECK } from "../landing-keys.ts";
+import { hasLogToRead } from "../log-view.ts";
 import { composeMessage, send } from "../messages.ts";
-import { textPrompt } from "../prompts.ts";
-import { hasDiff } from "../text.ts";
+import { editorPrompt } from "../prompts.ts";
+import { type Searchable, searchPrompt } from "../search.ts";
+import { hasDiff, hasWaitingChanges } from "../text.ts";
 import { commentsMessage, placeKey, placeName, type Review } from "./review.ts";
 import { fileOf, placeOf, type Row } from "./rows.ts";
 
 /** What a key can do to a diff. */
-export interface Controls extends Selection {
+export interface Controls extends Selection, Searchable {
   readonly agent: AgentView;
   readonly review: Review;
   /** The one under the cursor. */
@@ -21,6 +23,9 @@ export interface Controls extends Selection {
   move(by: number): void;
   page(by: 1 | -1): void;
   jumpToFile(by: 1 | -1): void;
+  jumpToHunk(by: 1 | -1): void;
+  edit(): void;
+  openLog(agent: AgentView): void;
   openListedFile(): void;
   toggleWhole(): void;
   open(agent: AgentView): void;
@@ -32,7 +37,7 @@ function comment({ row, review, desk }: Controls): void {
   if (!place) throw new Error("Move to a line or a file first.");
   const earlier = review.comments.get(placeKey(place))?.text;
   const label = () => `Comment on ${oneLine(placeName(place))}${earlier ? ". An empty one is deleted." : ""}`;
-  desk.footer.ask(textPrompt(label, "keep", (text) => review.comment(place, text), earlier));
+  desk.footer.ask(editorPrompt(desk.frame, label, "keep", (text) => review.comment(place, text), earlier));
 }
 
 const counted = (comments: number): string => `${comments} comment${comments > 1 ? "s" : ""}`;
@@ -81,57 +86,99 @@ const isLanding = ({ desk, agent }: Controls): boolean => desk.landings.concerni
 const sendHint = ({ review: { comments } }: Controls) => comments.size > 0 && `send ${counted(comments.size)}`;
 
 export const KEYS: Key<Controls>[] = [
-  { binding: "tui.select.up", keys: ["k"], help: ["↑↓", "move; also j, k, page keys"], run: (view) => view.move(-1) },
+  {
+    binding: "tui.select.up",
+    keys: ["k"],
+    group: "Move",
+    help: ["↑↓", "move; also j, k, page keys"],
+    run: (view) => view.move(-1),
+  },
   { binding: "tui.select.down", keys: ["j"], run: (view) => view.move(1) },
   { binding: "tui.select.pageUp", run: (view) => view.page(-1) },
   { binding: "tui.select.pageDown", keys: ["space"], run: (view) => view.page(1) },
-  { keys: ["home"], help: ["home", "the list of files; also end"], run: (view) => view.move(-Infinity) },
+  { keys: ["home"], group: "Move", help: ["home", "the list of files; also end"], run: (view) => view.move(-Infinity) },
   { keys: ["end"], run: (view) => view.move(Infinity) },
   {
     keys: ["q"],
+    group: "Move",
     help: ["q", "back, and let a check go on"],
     hint: (it) => isLanding(it) && "back",
     run: (it) => it.leave(),
   },
   SKIP_CHECK,
-  { keys: ["m"], help: ["m", "send the comments, or a message"], hint: sendHint, run: sendComments },
+  { keys: ["m"], group: "Review", help: ["m", "send the comments, or a message"], hint: sendHint, run: sendComments },
   {
     keys: ["w"],
+    group: "Review",
     help: ["w", "whole, or since your comments"],
     hint: (it) => it.otherView,
     run: (it) => it.toggleWhole(),
   },
   {
     keys: ["c"],
+    group: "Review",
     help: ["c", "comment on this line or file"],
     hint: ({ row }) => placeOf(row) && "comment",
     run: comment,
   },
   {
+    keys: ["]"],
+    group: "Move",
+    help: ["]", "next hunk; [ the previous"],
+    hint: () => "hunk",
+    run: (view) => view.jumpToHunk(1),
+  },
+  { keys: ["["], run: (view) => view.jumpToHunk(-1) },
+  {
+    keys: ["shift+l"],
+    group: "Review",
+    help: ["L", "log of its set-up or check"],
+    hint: ({ agent }) => hasLogToRead(agent) && "log",
+    run: (view) => view.openLog(view.agent),
+  },
+  {
     binding: "tui.select.confirm",
+    group: "Move",
     help: ["enter", "go to a listed file"],
     run: (view) => (view.row?.kind === "listed" ? view.openListedFile() : comment(view)),
   },
   APPLY,
   {
     keys: ["l"],
+    group: "Review",
     help: ["l", "leave this file out of a landing"],
     hint: ({ row, review }) => row?.kind === "listed" && (review.leftOut.has(row.file.path) ? "put back" : "leave out"),
     run: leaveOut,
   },
   {
+    keys: ["e"],
+    group: "Review",
+    help: ["e", "edit this line, in your editor"],
+    hint: ({ row, agent }) => fileOf(row) && hasWaitingChanges(agent) && "edit",
+    run: (view) => view.edit(),
+  },
+  {
+    keys: ["/"],
+    group: "Move",
+    help: ["/", "search"],
+    hint: () => "search",
+    run: (view) => view.desk.footer.ask(searchPrompt(view.desk.frame, view)),
+  },
+  {
     keys: ["n", "tab"],
+    group: "Move",
     help: ["n", "next agent's diff"],
     hint: ({ desk, agent }) => desk.listing.agents.some((one) => one.id !== agent.id && hasDiff(one)) && "next agent",
     run: (view) => step(view, 1),
   },
-  { keys: ["p", "shift+tab"], help: ["p", "previous agent's diff"], run: (view) => step(view, -1) },
-  { keys: ["left"], help: ["←→", "previous and next file"], run: (view) => view.jumpToFile(-1) },
+  { keys: ["p", "shift+tab"], group: "Move", help: ["p", "previous agent's diff"], run: (view) => step(view, -1) },
+  { keys: ["left"], group: "Move", help: ["←→", "previous and next file"], run: (view) => view.jumpToFile(-1) },
   { keys: ["right"], run: (view) => view.jumpToFile(1) },
   ...LANDING_KEYS,
   { ...APPLY_ALL, hint: undefined },
   {
     binding: "tui.select.cancel",
+    group: "Move",
     help: ["esc", "cancel its check, or go back"],
     hint: (view) => (isLanding(view) ? "cancel" : "back"),
     run: back,

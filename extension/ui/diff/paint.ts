@@ -2,7 +2,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { renderDiff, type Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import { oneLine } from "../../host/text.ts";
+import { oneLine, plain } from "../../host/text.ts";
 import type { DiffFile, DiffLine } from "../../protocol.ts";
 import { fit } from "../text.ts";
 import { placeKey, placeName, type Review } from "./review.ts";
@@ -61,7 +61,7 @@ function fileLine(file: DiffFile, isHeader: boolean, review: Review, theme: Them
 export function paint(row: Row, review: Review, theme: Theme, width: number): string[] {
   const comment = (key: string, label = "") => {
     const text = review.comments.get(key)?.text;
-    const lines = text === undefined ? [] : wrap(oneLine(label + text), width - 2);
+    const lines = text === undefined ? [] : wrap(plain(label + text).replaceAll("\t", "   "), width - 2);
     return lines.map((line) => theme.fg("warning", `┃ ${line}`));
   };
   switch (row.kind) {

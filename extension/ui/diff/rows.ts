@@ -14,6 +14,18 @@ export type Row =
 
 export const fileOf = (row: Row | undefined): DiffFile | undefined => (row && "file" in row ? row.file : undefined);
 
+const isChanged = (row: Row | undefined): boolean => row?.kind === "line" && row.line.kind !== "context";
+
+/** The indexes of the rows at which hunks start. Here a hunk is changed lines with no unchanged one between them. */
+export const hunkStarts = (rows: Row[]): number[] =>
+  [...rows.keys()].filter((at) => isChanged(rows[at]) && !isChanged(rows[at - 1]));
+
+/** What a search finds in a row. A file is found at its lines, and not in the list as well. */
+export function textOf(row: Row): string {
+  if (row.kind === "line") return row.line.text;
+  return row.kind === "header" ? row.file.path : "";
+}
+
 /** What a comment on this row is about. */
 export function placeOf(row: Row | undefined): Place | undefined {
   if (row?.kind === "comment") return row.comment;

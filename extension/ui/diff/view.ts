@@ -6,12 +6,15 @@ import type { Desk } from "../desk.ts";
 import { rule } from "../frame.ts";
 import { activityOf } from "../summary.ts";
 import { hasWaitingChanges } from "../text.ts";
+import { edit } from "./edit.ts";
 import { type Controls, KEYS } from "./keys.ts";
 import { paint } from "./paint.ts";
 import { Review } from "./review.ts";
-import { fileOf, type Row, rowsOf } from "./rows.ts";
+import { fileOf, hunkStarts, type Row, rowsOf, textOf } from "./rows.ts";
 
-type Exits = Pick<Controls, "open" | "leave">;
+const ROWS_ABOVE_A_JUMP = 3;
+
+type Exits = Pick<Controls, "open" | "openLog" | "leave">;
 
 /** Changes when the agent's diff may have. */
 const versionOf = ({ run, endedAt, changes }: AgentView): string => [run, endedAt, changes?.state].join();
@@ -20,12 +23,14 @@ export class DiffView implements Controls {
   readonly desk: Desk;
   readonly review: Review;
   readonly open: Exits["open"];
+  readonly openLog: Exits["openLog"];
   readonly leave: Exits["leave"];
   agent: AgentView;
   private diff: Diff | undefined;
   private rows: Row[] = [{ kind: "text", text: "Loading…" }];
   /** The indexes of the rows at which files start. */
   private headers: number[] = [];
+  private hunks: number[] = [];
   private wantsWhole = false;
   /** Whether there is a diff since the user's comments. */
   private hasSince = false;
@@ -34,12 +39,14 @@ export class DiffView implements Controls {
   private top = 0;
   private rowsInView = 1;
   private isClosed = false;
+  private isEditing = false;
 
   constructor(desk: Desk, agent: AgentView, exits: Exits) {
     this.desk = desk;
     this.agent = agent;
     this.review = new Review(agent);
     this.open = exits.open;
+    this.openLog = exits.openLog;
     this.leave = exits.leave;
     this.load();
   }
@@ -68,6 +75,7 @@ export class DiffView implements Controls {
       [this.diff, this.rows] = [diff, rows];
       this.hasSince = isAnswer && (this.wantsWhole || diff?.isSinceFeedback === true);
       this.headers = [...rows.keys()].filter((at) => rows[at]?.kind === "header");
+      this.hunks = hunkStarts(rows);
       this.move(0);
       this.top = Math.min(this.top, this.cursor);
       this.desk.frame.tui.requestRender();
@@ -105,6 +113,45 @@ export class DiffView implements Controls {
   jumpToFile(by: 1 | -1): void {
     const { headers, cursor } = this;
     this.jumpTo(by > 0 ? headers.find((at) => at > cursor) : (headers.findLast((at) => at < cursor) ?? 0));
+  }
+
+  jumpToHunk(by: 1 | -1): void {
+    const { hunks, cursor } = this;
+    const next = by > 0 ? hunks.find((at) => at > cursor) : hunks.findLast((at) => at < cursor);
+    if (next === undefined) throw new Error(`There is no hunk ${by > 0 ? "below" : "above"} this line.`);
+    this.goTo(next);
+  }
+
+  get position(): number {
+    return this.cursor;
+  }
+
+  texts(): string[] {
+    return this.rows.map(textOf);
+  }
+
+  /** The view stays still if it shows the row and those that follow it. */
+  goTo(row: number): void {
+    const isInView = row >= this.top && row + ROWS_ABOVE_A_JUMP < this.top + this.rowsInView;
+    if (!isInView) this.top = Math.max(0, row - ROWS_ABOVE_A_JUMP);
+    this.cursor = row;
+  }
+
+  edit(): void {
+    // A second press would give the terminal away twice.
+    if (this.isEditing) return;
+    this.isEditing = true;
+    const { desk } = this;
+    void edit(desk, this.agent, this.row)
+      .catch((error: unknown) => desk.footer.report(messageOf(error), "error"))
+      .then(() => {
+        this.isEditing = false;
+        // Until the edited diff is on the screen, no key may land it.
+        this.diff = undefined;
+        this.load();
+        desk.supervisor.refreshChanges();
+        return desk.others.refresh();
+      });
   }
 
   openListedFile(): void {

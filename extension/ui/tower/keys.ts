@@ -6,6 +6,7 @@ import type { AgentView } from "../../protocol.ts";
 import type { Selection } from "../desk.ts";
 import type { Key } from "../keys.ts";
 import { APPLY, APPLY_ALL, LANDING_KEYS, SKIP_CHECK } from "../landing-keys.ts";
+import { hasLogToRead } from "../log-view.ts";
 import { composeMessage } from "../messages.ts";
 import { confirmation, livePrompt } from "../prompts.ts";
 import { hasDiff } from "../text.ts";
@@ -20,6 +21,7 @@ export interface Controls extends Selection {
   toggleBatch(parent: string): void;
   openTranscript(agent: AgentView): void;
   openDiff(agent: AgentView): void;
+  openLog(agent: AgentView): void;
   takeOver(agent: AgentView): void;
   close(): void;
 }
@@ -131,12 +133,19 @@ function wayBack(tower: Controls): [does: string, run: () => void] {
 const asks = ({ dialogs, question }: AgentView): boolean => dialogs.length > 0 || question !== null;
 
 export const KEYS: Key<Controls>[] = [
-  { binding: "tui.select.up", keys: ["k"], help: ["↑↓", "select; also j, k, page keys"], run: (it) => it.move(-1) },
+  {
+    binding: "tui.select.up",
+    keys: ["k"],
+    group: "Move",
+    help: ["↑↓", "select; also j, k, page keys"],
+    run: (it) => it.move(-1),
+  },
   { binding: "tui.select.down", keys: ["j"], run: (tower) => tower.move(1) },
   { binding: "tui.select.pageUp", run: (tower) => tower.move(-PAGE) },
   { binding: "tui.select.pageDown", run: (tower) => tower.move(PAGE) },
   {
     keys: ["q"],
+    group: "Move",
     help: ["q", "close, and let a check go on"],
     hint: ({ desk }) => desk.landings.underWay.length > 0 && "close meanwhile",
     run: (tower) => tower.close(),
@@ -144,6 +153,7 @@ export const KEYS: Key<Controls>[] = [
   SKIP_CHECK,
   {
     keys: ["d"],
+    group: "Agent",
     help: ["d", "deliver a held result here"],
     ...onAgent({
       hint: (agent, { desk }) => desk.agents.statusOf(agent) === "held" && "deliver here",
@@ -152,6 +162,7 @@ export const KEYS: Key<Controls>[] = [
   },
   {
     keys: ["b"],
+    group: "Agent",
     help: ["b", "share a side answer"],
     ...onAgent({
       hint: (agent) => agent.private && agent.status === "completed" && "bring into the conversation",
@@ -160,53 +171,66 @@ export const KEYS: Key<Controls>[] = [
   },
   {
     keys: ["v"],
+    group: "Review",
     help: ["v", "read and comment on the diff"],
     hint: ({ selected }) => selected && agentsOf(selected).some(hasDiff) && "diff",
     run: openDiff,
   },
   {
+    keys: ["shift+l"],
+    group: "Review",
+    help: ["L", "log of its set-up or check"],
+    ...onAgent({ hint: (agent) => hasLogToRead(agent) && "log", run: (agent, tower) => tower.openLog(agent) }),
+  },
+  {
     keys: ["m"],
+    group: "Agent",
     help: ["m", "answer, steer or resume"],
     ...onAgent({
       hint: (agent) => (asks(agent) ? "answer" : !agent.takenOver && agent.changes?.state !== "waiting" && "message"),
       run: (agent, { desk }) => composeMessage(desk, agent),
     }),
   },
-  { keys: ["s"], help: ["s", "stop, or dismiss a question"], hint: stopHint, run: stop },
+  { keys: ["s"], group: "Agent", help: ["s", "stop, or dismiss a question"], hint: stopHint, run: stop },
   APPLY,
   APPLY_ALL,
   ...LANDING_KEYS,
   {
     binding: "tui.select.confirm",
+    group: "Review",
     help: ["enter", "details, or open a batch"],
     hint: ({ selected }) => (selected?.kind === "batch" ? (selected.isOpen ? "fold" : "open") : selected && "details"),
     run: enter,
   },
   {
     keys: ["right", "o"],
+    group: "Review",
     help: ["→", "read the transcript"],
     hint: ({ selected }) => selected?.kind === "agent" && "transcript",
     run: stepIn,
   },
   {
     keys: ["t"],
+    group: "Agent",
     help: ["t", "take over, in a Pi of its own"],
     ...onAgent({
       hint: (agent) => !isActive(agent) && !agent.takenOver && "take over",
       run: (agent, tower) => tower.takeOver(agent),
     }),
   },
-  { keys: ["shift+s"], help: ["S", "stop all of this session"], run: confirmStopAll },
+  { keys: ["shift+s"], group: "Agent", help: ["S", "stop all of this session"], run: confirmStopAll },
   { keys: ["space"], help: ["space", "mark, to land several"], run: mark },
   {
     keys: ["tab"],
+    group: "Move",
     help: ["tab", "all sessions and projects"],
     hint: ({ desk }) => (desk.others.isEverywhere ? "this project" : "all sessions"),
     run: ({ desk }) => desk.others.switchScope(),
   },
-  { keys: ["/"], help: ["/", "filter"], run: editFilter },
+  { keys: ["/"], group: "Move", help: ["/", "filter"], run: editFilter },
   {
     binding: "tui.select.cancel",
+    group: "Move",
     help: ["esc", "cancel a check, or close"],
     hint: (tower) => wayBack(tower)[0],
     run: (tower) => wayBack(tower)[1](),

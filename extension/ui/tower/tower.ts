@@ -16,7 +16,7 @@ const LABEL_WIDTH = 10;
 const LINES_PER_FACT = 6;
 const NO_AGENTS = "No agents yet. Ask the model to spawn one, or use /subtask <task>.";
 
-type Exits = Pick<Controls, "close" | "openTranscript" | "openDiff">;
+type Exits = Pick<Controls, "close" | "openTranscript" | "openDiff" | "openLog">;
 
 export class Tower implements Controls {
   readonly desk: Desk;
@@ -24,6 +24,7 @@ export class Tower implements Controls {
   readonly close: Exits["close"];
   readonly openTranscript: Exits["openTranscript"];
   readonly openDiff: Exits["openDiff"];
+  readonly openLog: Exits["openLog"];
   /** By id, so that the selection stays on its agent when the order changes. */
   private selectedId: string | undefined;
   private showsDetails = false;
@@ -34,6 +35,7 @@ export class Tower implements Controls {
     this.close = exits.close;
     this.openTranscript = exits.openTranscript;
     this.openDiff = exits.openDiff;
+    this.openLog = exits.openLog;
   }
 
   get selected(): Entry | undefined {

@@ -1,0 +1,103 @@
+// Getting into a change from the Control Tower, on the real Pi in tmux at 80 × 24.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { bash, newWorld, Terminal, textOf } from "./support/index.ts";
+import { commitFiles } from "./support/shell.ts";
+
+const numbered = (count) => Array.from({ length: count }, (_, at) => `line ${at + 1}\n`).join("");
+
+async function project(files, config) {
+  const world = await newWorld({ config, light: true });
+  const git = commitFiles(world, files);
+  git("config", "user.name", "User");
+  git("config", "user.email", "user@example.com");
+  return { world, git, read: (path) => readFileSync(join(world.project, path), "utf8") };
+}
+
+async function openTower(world, options) {
+  const terminal = await Terminal.start(world, options);
+  terminal.enter("/subagents");
+  await terminal.sees("Agents ·");
+  return terminal;
+}
+
+test("a diff is crossed by hunks and by search, edited in the user's editor, and takes pasted lines", async () => {
+  const { world, read } = await project({ "a.txt": numbered(200) }, { check: "! grep broken a.txt" });
+  const script = world.script(bash("sed -i '0~20s/line/row/;150d' a.txt"), "Done.");
+  expect((await world.cli("run", "-w", "-n", "rows", script)).code).toBe(0);
+  // It is called as vi is, and needs the terminal.
+  const editor = world.write(
+    join(world.root, "bin/vi"),
+    '#!/bin/sh\necho "Editing $1"; read text; sed -i "$(echo $1 | tr -d +)s/.*/$text/" "$2"\n',
+    0o755,
+  );
+  const terminal = await openTower(world, { env: { EDITOR: editor } });
+  terminal.press("?");
+  const help = await terminal.sees(" Move", " Review", " Agent", " Land", "undo an apply", "esc back");
+  expect(help).not.toMatch(/more keys|\w…\s*$/m);
+  terminal.press("Escape");
+  await terminal.loses("undo an apply");
+  terminal.press("v");
+  await terminal.sees("── rows", "passed", "+ 20 row 20");
+  terminal.press("]", "]", "]", "[");
+  await terminal.sees("→ - 40 line 40");
+  terminal.type("/ROW");
+  await terminal.sees("no match");
+  terminal.press("C-u");
+  terminal.type("row 1");
+  await terminal.sees("→ +100 row 100", "1 of 5");
+  terminal.press("Down");
+  await terminal.sees("→ +120 row 120", "2 of 5");
+  terminal.press("Escape");
+  await terminal.sees("→ - 40 line 40", "esc back");
+
+  terminal.type("/line 150\re");
+  await terminal.sees("Editing +150");
+  terminal.type("broken\r");
+  await terminal.sees("+150 broken");
+  await terminal.loses("passed");
+  expect(read("a.txt")).toBe(numbered(200));
+
+  terminal.press("c");
+  await terminal.sees("Comment on a.txt:150");
+  terminal.enter("expected 12\n34 received");
+  await terminal.sees("┃ expected 12\n  ┃ 34 received");
+  terminal.press("m");
+  expect(textOf(await world.request(script, 2))).toContain("\nexpected 12\n34 received");
+});
+
+test("the log of a check is shown live, opens at its failure, and a transcript leads to steering", async () => {
+  const { world } = await project({ "a.txt": "a\n" });
+  const go = world.marker("go");
+  const output = "seq 100; echo 'SyntaxError: no'; seq 101 300; echo '!!!!'; false";
+  const check = `echo begun; until [ -e ${go} ]; do sleep 0.05; done; ${output}`;
+  commitFiles(world, { "check.sh": `test -e b.txt || exit 0\n${check}` });
+  world.configure({ check: "sh check.sh", limits: { checkAttempts: 0 } });
+  await world.cli("run", "-d", "-w", "-n", "b", world.script(bash("touch b.txt")));
+  const terminal = await openTower(world);
+  await terminal.sees("L log");
+  terminal.press("L");
+  await terminal.sees("b · log", "[check: sh check.sh]\nbegun\n");
+  terminal.press("Escape");
+  await terminal.sees("Agents ·");
+  terminal.press("L");
+  await terminal.sees("begun\n");
+  world.write(go, "");
+  await terminal.sees(/log · .*failed/);
+  terminal.press("End");
+  await terminal.sees("!!!!\n[exit code 1");
+  terminal.press("Escape");
+  await terminal.sees("Agents ·");
+  terminal.press("L");
+  await terminal.sees("100\nSyntaxError: no\n101", "more below");
+  terminal.type("/250\r");
+  await terminal.sees("249\n250\n");
+  terminal.press("q", "Right");
+  await terminal.sees("m resume");
+  terminal.press("m");
+  await terminal.sees("Agents ·", "Resume b");
+  const script = world.script("Resumed.");
+  terminal.enter(`one\ntwo ${script}`);
+  expect(textOf(await world.request(script))).toContain(`one\ntwo ${script}`);
+});
