@@ -29,6 +29,7 @@ export interface Replies {
   send: Receipt;
   diff: Text;
   land: Landed;
+  landAndRepair: Repaired;
   reserve: Array<Settled>;
   refresh: null;
   commitMessage: Text;
@@ -391,6 +392,8 @@ export type KeepRequest = { run: RunId, question: string, answer: string, snapsh
 
 export type LandAction = "apply" | "undo" | "resolve" | "discard" | "check";
 
+export type LandAndRepairRequest = { land: LandRequest, };
+
 export type LandOutcome = "done" | "needsForce" | "refused";
 
 export type LandRequest = { targets: Array<LandTarget>, action: LandAction, force: boolean, options?: ApplyOptions, by: Actor, 
@@ -516,9 +519,15 @@ export type ReleaseRequest = { runs: Array<RunId>, };
 
 export type RemoveRequest = { agent: AgentId, force: boolean, };
 
+export type Repaired = { landed: Landed, 
+/**
+ * The repairs. Their results can be claimed from now on.
+ */
+runs: Array<RunId>, };
+
 export type ReportRequest = { run: RunId, };
 
-export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "prestartSpawn" } & PrestartSpawnRequest | { "op": "prestartFork" } & PrestartForkRequest | { "op": "prestartResume" } & PrestartResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "reserve" } & ReserveRequest | { "op": "refresh" } & RefreshRequest | { "op": "commitMessage" } & CommitMessageRequest | { "op": "reconnect" } & ReconnectRequest | { "op": "awaitPane" } & AwaitPaneRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "report" } & ReportRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
+export type Request = { "op": "hello" } & HelloRequest | { "op": "attach" } & AttachRequest | { "op": "park" } & ParkRequest | { "op": "quit" } & QuitRequest | { "op": "templateModel" } & TemplateModelRequest | { "op": "prestartSpawn" } & PrestartSpawnRequest | { "op": "prestartFork" } & PrestartForkRequest | { "op": "prestartResume" } & PrestartResumeRequest | { "op": "abandon" } & AbandonRequest | { "op": "spawn" } & SpawnRequest | { "op": "fork" } & ForkRequest | { "op": "keep" } & KeepRequest | { "op": "send" } & SendRequest | { "op": "diff" } & DiffRequest | { "op": "land" } & LandRequest | { "op": "landAndRepair" } & LandAndRepairRequest | { "op": "reserve" } & ReserveRequest | { "op": "refresh" } & RefreshRequest | { "op": "commitMessage" } & CommitMessageRequest | { "op": "reconnect" } & ReconnectRequest | { "op": "awaitPane" } & AwaitPaneRequest | { "op": "takeOver" } & TakeOverRequest | { "op": "handBack" } & HandBackRequest | { "op": "stop" } & StopRequest | { "op": "wait" } & WaitRequest | { "op": "cancel" } & CancelRequest | { "op": "read" } & ReadRequest | { "op": "report" } & ReportRequest | { "op": "claim" } & ClaimRequest | { "op": "release" } & ReleaseRequest | { "op": "acknowledge" } & AcknowledgeRequest | { "op": "list" } & ListRequest | { "op": "answer" } & AnswerRequest | { "op": "watch" } & WatchRequest | { "op": "join" } & JoinRequest | { "op": "openGroup" } & OpenGroupRequest | { "op": "offer" } & OfferRequest | { "op": "endGroup" } & EndGroupRequest | { "op": "remove" } & RemoveRequest | { "op": "retire" } & RetireRequest;
 
 export type ReserveRequest = { targets: Array<AgentId>, action: LandAction, };
 

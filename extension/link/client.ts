@@ -76,7 +76,7 @@ export class Client {
     });
     if (signal?.aborted) cancel();
     signal?.addEventListener("abort", cancel);
-    const seconds = request.op === "wait" || request.op === "land" ? Number.POSITIVE_INFINITY : REPLY_SECONDS;
+    const seconds = ["wait", "land", "landAndRepair"].includes(request.op) ? Number.POSITIVE_INFINITY : REPLY_SECONDS;
     const stopWaiting = afterSeconds(seconds, () => this.takeUnanswered(id)?.reject(hangs(this.session.id)));
     return reply.finally(() => {
       stopWaiting();

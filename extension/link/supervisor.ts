@@ -12,6 +12,7 @@ import {
   type Loaded,
   PROTOCOL_VERSION,
   type Receipt,
+  type Repaired,
   type Request,
   type Results,
   type RunReport,
@@ -34,7 +35,7 @@ type Fields<Op extends Request["op"], Filled extends string = never> = Omit<
   "op" | Filled
 >;
 
-type LandOrder = Pick<Fields<"land">, "targets" | "action" | "by" | "options"> & { force?: boolean };
+export type LandOrder = Pick<Fields<"land">, "targets" | "action" | "by" | "options"> & { force?: boolean };
 
 export class Supervisor {
   readonly roster = new Roster();
@@ -145,10 +146,12 @@ export class Supervisor {
   }
 
   land(order: LandOrder, following?: Following): Promise<Landed> {
-    const { pi, ctx, trust } = this.session;
-    const resume = { run: randomUUID(), anchor: ctx.sessionManager.getLeafId(), runtime: runtime(this.session), trust };
-    const request = { op: "land", force: false, ...order, tools: pi.getActiveTools(), ...resume } as const;
-    return this.client.request(request, following);
+    return this.client.request({ op: "land", ...this.landing(order) }, following);
+  }
+
+  /** Applies what can land, then has the rest repaired and lands that too. */
+  landAndRepair(order: LandOrder, following?: Following): Promise<Repaired> {
+    return this.client.request({ op: "landAndRepair", land: this.landing(order) }, following);
   }
 
   /** Brings what the roster says of waiting changes up to date, with each other and with the user's own git work. */
@@ -223,6 +226,12 @@ export class Supervisor {
   /** Follows one agent's events, or none. */
   setViewer(viewer: Viewer | undefined): void {
     this.client.setViewer(viewer);
+  }
+
+  private landing(order: LandOrder): Fields<"land"> {
+    const { pi, ctx, trust } = this.session;
+    const resume = { run: randomUUID(), anchor: ctx.sessionManager.getLeafId(), runtime: runtime(this.session), trust };
+    return { force: false, ...order, tools: pi.getActiveTools(), ...resume };
   }
 
   private async callerOfFreshAgent({ model, template }: SpawnOptions): Promise<Caller> {

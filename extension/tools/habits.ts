@@ -142,6 +142,8 @@ export const HABITS: Record<string, Habit> = {
     read: oneOf([
       ["diff", "show view review preview"],
       ["apply", "merge land accept"],
+      ["commit", ""],
+      ["undo", "revert unapply"],
       ["resolve", "rebase"],
       ["discard", "reject drop"],
     ]),
@@ -174,9 +176,10 @@ export const REFUSED_KEYS: { words: RegExp; tools: RegExp; advice: string }[] = 
     advice: 'What an agent may do follows from the agent_type that it starts with: "explore" can only read.',
   },
   {
-    words: /\b(files?|paths?|only|include|exclude|hunks?|dry|check|preview|branch|commit|undo|reverse|revert)\b/,
-    tools: /agent_changes (apply|discard|resolve)/,
-    advice: 'It acts on all of the changes, in the user\'s files. The action "diff" shows them and changes nothing.',
+    words:
+      /\b(files?|paths?|only|include|exclude|hunks?|dry|check|preview|branch|commit|undo|reverse|revert|amend|push)\b/,
+    tools: /agent_changes (apply|commit|undo|discard|resolve)/,
+    advice: 'It acts on all of the changes, and its action says how. "diff" shows them and changes nothing.',
   },
 ];
 

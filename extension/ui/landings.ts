@@ -23,6 +23,8 @@ export interface Order {
   agents: AgentView[];
   action: LandAction;
   force?: boolean;
+  /** The changes that are held go back to their agents, and then land too. */
+  repairs?: boolean;
   options?: ApplyOptions;
 }
 
@@ -99,10 +101,12 @@ export class Landings {
     return ended;
   }
 
-  private async request({ agents, ...order }: Order, following: Following): Promise<Landed> {
+  private async request({ agents, repairs, ...order }: Order, following: Following): Promise<Landed> {
     const targets = agents.map(({ id, parent }) => ({ agent: id, parent }));
     try {
-      return await this.supervisor.land({ ...order, targets, by: "user" }, following);
+      const request = { ...order, targets, by: "user" } as const;
+      if (repairs) return (await this.supervisor.landAndRepair(request, following)).landed;
+      return await this.supervisor.land(request, following);
     } catch (error) {
       return { text: messageOf(error), outcome: "refused", agents: [] };
     }

@@ -4,9 +4,10 @@ use super::output::answer;
 use crate::home::{Home, config::Config};
 use crate::ipc::address::endpoint;
 use crate::launch::catalog::Catalog;
-use crate::model::Agent;
+use crate::model::{Agent, parent_key};
 use crate::protocol::Loaded;
 use crate::store::Stored;
+use crate::supervisor::repairs;
 use crate::wording::news;
 use std::path::Path;
 
@@ -19,6 +20,7 @@ pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
     let stored = Stored::of_parent(&settings.storage(home), parent)
         .unwrap_or_else(|error| Stored { agents: Vec::new(), warnings: vec![format!("{error:#}")] });
     let needs_supervisor = |agent: &Agent| agent.is_outstanding() || agent.taken_over_at.is_some();
+    let has_repairs = repairs::stored::exist(&settings.storage(home).join(parent_key(parent)));
     answer(Ok(Loaded {
         template_list: catalog.list(),
         warnings: [warnings, settings.warnings.clone(), catalog.warnings, stored.warnings].concat(),
@@ -26,7 +28,7 @@ pub async fn run(home: &Home, parent: &str, project: Option<&Path>) {
         viewer: settings.viewer,
         notify: settings.notify.unwrap_or(true),
         news: stored.agents.iter().filter_map(news::of).collect(),
-        outstanding: stored.agents.iter().any(needs_supervisor) || endpoint(home, parent).is_some(),
+        outstanding: stored.agents.iter().any(needs_supervisor) || has_repairs || endpoint(home, parent).is_some(),
     }));
     // Without the user's own retentionDays, nothing is removed.
     if let Some(config) = config

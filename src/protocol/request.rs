@@ -15,6 +15,14 @@ pub struct Numbered {
     pub request: Request,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Repaired {
+    pub landed: Landed,
+    /// The repairs. Their results can be claimed from now on.
+    pub runs: Vec<RunId>,
+}
+
 pub trait Call: Into<Request> {
     type Reply: Serialize + DeserializeOwned;
 }
@@ -24,7 +32,7 @@ macro_rules! requests {
     ($($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $field:ident: $kind:ty),* $(,)? } -> $reply:ty;)*) => {
         $(
             $(#[$doc])*
-            #[derive(Serialize, Deserialize)]
+            #[derive(Clone, Serialize, Deserialize)]
             #[cfg_attr(test, derive(ts_rs::TS), ts(rename = concat!(stringify!($name), "Request")))]
             #[serde(rename_all = "camelCase")]
             pub struct $name { $($(#[$note])* pub $field: $kind),* }
@@ -139,6 +147,8 @@ requests! {
         runtime: Runtime,
         trust: Option<Trust>,
     } -> Landed;
+    /// An apply that has the changes which it holds repaired, and lands those too. `Progress` frames come until the reply.
+    LandAndRepair { land: Land } -> Repaired;
     /// From another supervisor, which lands these agents' changes. They are occupied until it disconnects.
     Reserve { targets: Vec<AgentId>, action: LandAction } -> Vec<Settled>;
     /// Brings what the views say of waiting changes up to date.

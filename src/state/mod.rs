@@ -17,6 +17,7 @@ mod prestart;
 mod process;
 mod recall;
 mod removal;
+mod repairs;
 mod results;
 mod runs;
 mod signals;
@@ -67,6 +68,8 @@ pub struct Parent {
     slots: Slots,
     clients: clients::Clients,
     claims: BTreeMap<RunId, results::Holder>,
+    /// Repairs whose results are offered to nobody yet.
+    withheld: BTreeSet<RunId>,
     waits: Vec<results::Wait>,
     now: Now,
     changed: BTreeSet<AgentId>,
@@ -88,6 +91,7 @@ impl Parent {
             slots,
             clients: clients::Clients::expecting(starter, now.steady),
             claims: recorded.into_iter().map(|run| (run, results::Holder::Session)).collect(),
+            withheld: BTreeSet::new(),
             waits: Vec::new(),
             now,
             changed: BTreeSet::new(),
@@ -137,6 +141,8 @@ impl Parent {
             Input::Claim { ticket, runs } => self.claim(ticket, &runs),
             Input::Release { client, runs } => self.release(client, &runs),
             Input::Acknowledge(runs) => self.acknowledge(&runs),
+            Input::Withhold(runs) => self.withheld.extend(runs),
+            Input::HandOut(handout) => self.hand_out(handout),
             Input::Answer { agent, dialog, answer } => self.answer(&agent, &dialog, answer),
             Input::Child(agent, progress) => self.progress(&agent, progress),
             Input::BeginLanding { ticket, agents, action, by } => self.begin_landing(ticket, &agents, action, by)?,

@@ -68,7 +68,7 @@ impl Parent {
 
     pub(super) fn claim(&mut self, ticket: Ticket, runs: &[RunId]) {
         let owns = self.clients.is_owner(ticket.client);
-        let results = self.unclaimed(|_, run| owns && runs.contains(&run.id));
+        let results = self.unclaimed(|_, run| owns && runs.contains(&run.id) && !self.withheld.contains(&run.id));
         self.give(ticket, results, Vec::new());
     }
 
@@ -177,7 +177,7 @@ impl Parent {
         let covered = || self.agents().filter(|agent| wanted(agent, agent.run()));
         let is_working = covered().any(Agent::is_active);
         let is_question = |run: &RunRef| self.run_at(run).question().is_some();
-        let mut results = self.unclaimed(wanted);
+        let mut results = self.unclaimed(|agent, run| wanted(agent, run) && !self.withheld.contains(&run.id));
         if is_working && (results.is_empty() || (all && !results.iter().any(is_question))) {
             return None;
         }

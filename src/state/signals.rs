@@ -36,6 +36,17 @@ pub struct Offer {
     pub can_resume: bool,
 }
 
+/// How the results of a landing's repairs go to the parent.
+pub struct Handout {
+    pub runs: Vec<RunId>,
+    /// The agents whose changes have landed since those results were worded.
+    pub landed: Vec<AgentId>,
+    /// What came of the landing, if its request got no reply. It goes with the last result.
+    pub report: Option<String>,
+    /// Whether that result starts a turn.
+    pub wake: bool,
+}
+
 pub struct Prestart {
     pub client: ClientId,
     /// The tool call that is being written.
@@ -131,6 +142,9 @@ pub enum Input {
         runs: Vec<RunId>,
     },
     Acknowledge(Vec<RunId>),
+    /// The results of these runs, which may not exist yet, are kept back until a `HandOut`.
+    Withhold(Vec<RunId>),
+    HandOut(Handout),
     Answer {
         agent: AgentId,
         dialog: String,

@@ -86,6 +86,7 @@ impl Parent {
     pub fn view(&self, id: &AgentId) -> AgentView {
         let agent = self.agent(id);
         let mut view = stored_view(agent);
+        view.offers.retain(|offer| !self.withheld.contains(&offer.run));
         if let Some(process) = self.occupied.process(id).filter(|process| agent.runs[process.run].end.is_none()) {
             view.activity = activity::describe(&process.activity);
             view.recovering = process.activity == Activity::Recovering;

@@ -7,6 +7,7 @@ mod landing;
 mod prestart;
 mod pulse;
 pub mod recovery;
+pub mod repairs;
 mod requests;
 mod run;
 mod serve;
@@ -45,6 +46,7 @@ pub struct Supervisor {
     prestarts: HashMap<AgentId, prestart::Prestarted>,
     children: HashMap<AgentId, mpsc::UnboundedSender<Command>>,
     landings: landing::Landings,
+    repairs: repairs::Line,
     progress: mpsc::Sender<(AgentId, Progress)>,
     /// Everything that must finish before the supervisor may end.
     tasks: JoinSet<Sequel>,

@@ -75,6 +75,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         tasks: JoinSet::new(),
         line: Default::default(),
         landings: Default::default(),
+        repairs: Default::default(),
         prestarts: HashMap::new(),
         workers: Workers::new(scratch.path().to_owned()),
         env: Arc::new(Env::of_this_process()),
@@ -86,6 +87,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         lease,
     };
     supervisor.perform(effects);
+    supervisor.restore_repairs();
     supervisor.notice_closed_pis();
     Ok(Some(Listening { supervisor, listener, pulse: Pulse::new(endpoint), progress }))
 }

@@ -15,6 +15,7 @@ pub mod obstacle;
 pub mod patch;
 pub mod receipt;
 pub mod remark;
+pub mod repairs;
 mod steps;
 pub mod text;
 pub mod workspace;

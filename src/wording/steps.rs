@@ -26,7 +26,8 @@ pub fn step(action: LandAction, agent: &Agent, reader: Reader) -> String {
         LandAction::Check => ("check", 'T'),
     };
     match reader {
-        Reader::Model if !matches!(action, LandAction::Undo | LandAction::Check) => format!("agent_changes \"{verb}\""),
+        Reader::Model if action == LandAction::Undo => "agent_changes \"undo\"".into(),
+        Reader::Model if action != LandAction::Check => format!("agent_changes \"{verb}\""),
         Reader::Pi => format!("`{key}` in /subagents"),
         _ => format!("`offshoot {verb} {}`", agent.short_id()),
     }

@@ -47,6 +47,7 @@ impl Supervisor {
             self.line.leave(client);
             self.cancel_jobs(|ticket| ticket.client == client);
             self.feed(Input::Disconnect(client));
+            self.detach_repairs(client);
             return self.unload_delivered_items();
         };
         self.postpone_exit();
@@ -96,6 +97,9 @@ impl Supervisor {
             Request::Keep(call) => self.answer(ticket, *call, Self::keep),
             Request::Diff(call) => self.diff(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
             Request::Land(call) => self.land(ticket, call).unwrap_or_else(|error| self.refuse(ticket, error)),
+            Request::LandAndRepair(call) => {
+                self.land_and_repair(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error))
+            }
             Request::Reserve(call) => {
                 let reply = self.reserve(ticket, *call);
                 self.reply::<request::Reserve>(ticket, reply);
@@ -132,6 +136,7 @@ impl Supervisor {
             Request::Report(call) => self.answer(ticket, *call, Self::report),
             Request::Claim(call) => self.defer(ticket, *call, |call| Input::Claim { ticket, runs: call.runs }),
             Request::Cancel(call) => {
+                self.cancel_repairs(Ticket { client, request: call.request });
                 self.cancel_jobs(|other| other == Ticket { client, request: call.request });
                 self.pass_on(ticket, *call, |call| Input::Cancel(Ticket { client, request: call.request }))
             }
@@ -202,11 +207,13 @@ impl Supervisor {
         request::Attach { host, can_answer, runtime }: request::Attach,
     ) -> Result<()> {
         if let Some(connection) = self.connections.get_mut(&client) {
-            (connection.attached, connection.env) = (true, Some(Arc::new(runtime.env)));
+            (connection.attached, connection.env) = (true, Some(Arc::new(runtime.env.clone())));
             connection.send(&Frame::Agents(self.state.agents().map(|agent| self.state.view(&agent.id)).collect()));
             self.warnings.iter().for_each(|warning| connection.send(&Frame::Warning(warning.clone())));
         }
-        self.step(Input::Attach { client, host, can_answer })
+        self.step(Input::Attach { client, host, can_answer })?;
+        self.resume_repairs(&runtime);
+        Ok(())
     }
 
     fn park(&mut self, client: ClientId, request::Park { reloading }: request::Park) -> Result<()> {
@@ -219,6 +226,9 @@ impl Supervisor {
         let keep = Config::read_or_salvage(&self.home).on_quit == OnQuit::Keep;
         let affected = self.state.agents().filter(|agent| agent.is_active() && self.state.is_host(client));
         let text = receipt::farewell(&affected.map(|agent| &agent.name).collect::<Vec<_>>(), keep);
+        if !keep && self.state.is_host(client) {
+            self.stop_repairs_of_pi();
+        }
         self.step(Input::Quit { client, keep })?;
         Ok(Text { text })
     }

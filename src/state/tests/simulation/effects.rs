@@ -95,7 +95,7 @@ impl World {
 
     pub fn save(&mut self, agent: Agent) -> Result<()> {
         for (run, end) in agent.runs.iter().filter_map(|run| Some((run, run.end.clone()?))) {
-            let end = End { acknowledged: false, ..end };
+            let end = End { acknowledged: false, wake: false, ..end };
             ensure!(*self.outcomes.entry(run.id.clone()).or_insert(end.clone()) == end, "{} has two outcomes", run.id);
         }
         self.unsaved.remove(&agent.id);

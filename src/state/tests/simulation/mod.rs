@@ -27,7 +27,7 @@ macro_rules! inputs {
 
 inputs!(Attach Park Quit Disconnect Terminate Retire Prestart Abandon Accept Stop Wait Cancel Read Claim Release
     Acknowledge Answer Child BeginLanding LandingProgress Landed Refreshed Reconnect Remove RemovalEnded AwaitPane TakeOver ClosedByUser
-    HandedBack Join OpenGroup Offer EndGroup Tick);
+    HandedBack Join OpenGroup Offer EndGroup Withhold HandOut Tick);
 
 /// The world at the end, or the first broken invariant.
 fn simulate(seed: u8, bug: Option<Bug>) -> anyhow::Result<World> {
@@ -41,6 +41,7 @@ fn simulate(seed: u8, bug: Option<Bug>) -> anyhow::Result<World> {
             50..58 => world.act_as_a_shell()?,
             58..65 => world.advance_job()?,
             65..75 => world.act_as_a_feeder()?,
+            75..77 => world.act_as_repairs()?,
             _ => world.advance_child()?,
         }
         world.serve_line()?;
@@ -57,6 +58,7 @@ fn simulate(seed: u8, bug: Option<Bug>) -> anyhow::Result<World> {
         world.advance_child()?;
         world.advance_job()?;
     }
+    world.hand_out()?;
     world.now += 60_000;
     world.pass_time()?;
     // A third round acknowledges what the second recorded, after the first was left to finish.

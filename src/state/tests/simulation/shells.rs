@@ -43,6 +43,23 @@ impl World {
         Ok(())
     }
 
+    /// A landing with repairs keeps the result of a run back, or ends.
+    pub fn act_as_repairs(&mut self) -> Result<()> {
+        let active = self.parent.agents().filter(|agent| agent.is_active()).map(|agent| agent.run().id.clone());
+        match self.pick(active.collect()) {
+            Some(run) if self.roll(2) == 0 => self.step(Input::Withhold(vec![run])),
+            _ => self.hand_out(),
+        }
+    }
+
+    pub fn hand_out(&mut self) -> Result<()> {
+        let runs: Vec<_> = self.parent.withheld.iter().cloned().collect();
+        let mut offers = self.parent.agents().flat_map(|agent| self.parent.view(&agent.id).offers);
+        ensure!(!offers.any(|offer| runs.contains(&offer.run)), "a repair is offered before its landing has ended");
+        drop(offers);
+        self.step(Input::HandOut(Handout { runs, landed: Vec::new(), report: None, wake: false }))
+    }
+
     pub fn serve_line(&mut self) -> Result<()> {
         while let Some((verb, agent)) = self.line.next(&self.parent) {
             let is_removable = || !self.parent.agent(&agent).is_outstanding() && !self.unsaved.contains(&agent);

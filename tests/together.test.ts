@@ -1,0 +1,84 @@
+// Parallel changes land on one request: what is safe is joined, and the rest goes back to its agents.
+import { expect, test } from "vitest";
+import { bash, call, gate, kill } from "./support/index.ts";
+import { inRepository } from "./support/repository.ts";
+
+const SETTLE = bash("sed -i '/^[<=>]/d' a.txt");
+
+/** Agents that each rewrite the same line. `repairs` are the replies of each from its first repair on. */
+async function rivals(repairs, options = {}) {
+  const config = { check: '! grep -q "<<<" a.txt', limits: { checkAttempts: 0 } };
+  const project = await inRepository({ "a.txt": "old\n" }, { config, light: true, ...options });
+  const { world, pi } = project;
+  project.git("config", "user.name", "Test");
+  project.git("config", "user.email", "test@example.com");
+  const scripts = {};
+  for (const [name, replies] of Object.entries(repairs)) {
+    const request = await pi.finish(name, { worktree: true }, [bash(`echo ${name} > a.txt`), "done", ...replies]);
+    scripts[name] = request.script;
+  }
+  const runs = () => Object.keys(repairs).map((name) => world.record(name).runs.length);
+  return { ...project, scripts, runs };
+}
+
+test("the model commits three changes that conflict with one call, and each held one is repaired once", async () => {
+  const { world, pi, git, read, changes, runs } = await rivals({ a: [], b: [SETTLE, "fits"], c: [SETTLE, "fits"] });
+  const before = world.parentRequests.length;
+  const { text, isError } = await changes("all", "commit");
+  expect([isError, read("a.txt"), git("status", "--short"), runs()]).toEqual([false, "a\nb\nc\n", "", [1, 2, 2]]);
+  expect(git("rev-list", "--count", "HEAD")).toBe("4\n");
+  expect(text).toMatch(/^3 of 3 changes have landed.\n(Committed .*\n){3}Sent back for repair: b, c. That took 2 runs/);
+  expect(text.match(/<agent_result/g)).toHaveLength(2);
+  expect(text).not.toContain("Changes wait");
+
+  await world.acknowledged("c");
+  expect([pi.results("b").length, pi.results("c").length, world.parentRequests.length - before]).toEqual([2, 2, 2]);
+  expect((await changes("c", "undo")).isError).toBe(false);
+  expect([read("a.txt"), git("rev-list", "--count", "HEAD")]).toEqual(["a\nb\n", "3\n"]);
+});
+
+test("Esc stops the repair that runs, and starts no other", async () => {
+  const hold = gate();
+  const { world, pi, read, scripts, runs } = await rivals({ a: [], b: [{ ...SETTLE, hold }], c: [SETTLE] });
+  await pi.say(world.script(call("agent_changes", { target: "all", action: "apply" })));
+  await world.request(scripts.b, 2);
+  await pi.send("abort");
+  expect((await world.ended("b", 1)).cause.code).toBe("stoppedByUser");
+  expect((await pi.result("b", 1)).notes.join()).toMatch(/1 of 3 changes have landed.*c: The repairs were stopped/s);
+  expect([read("a.txt"), runs()]).toEqual(["a\n", [1, 2, 1]]);
+  hold.open();
+});
+
+test("repairs go on after a crash of Pi and the supervisor, and their report arrives once", async () => {
+  const hold = gate();
+  const repairs = { a: [], b: [{ text: "lost", hold }, SETTLE, "fits"], c: [SETTLE, "fits"] };
+  const { world, pi, read, scripts, runs } = await rivals(repairs);
+  await pi.say(world.script(call("agent_changes", { target: "all", action: "apply" })));
+  await world.request(scripts.b, 2);
+  await pi.kill();
+  for (const { pid } of world.supervisors()) await kill(pid);
+  const again = await pi.reopen();
+  await again.result("c", 1);
+  expect([read("a.txt"), runs()]).toEqual(["a\nb\nc\n", [1, 3, 2]]);
+  const notes = ["b", "c"].flatMap((name) => again.results(name)).flatMap(({ notes }) => notes);
+  expect(notes.filter((note) => note.includes("3 of 3 changes have landed"))).toHaveLength(1);
+  hold.open();
+});
+
+test("the calls of one response take effect in order", async () => {
+  const { pi, read } = await rivals({ a: [], b: [SETTLE, "fits"] });
+  const changes = (target, action) => ({ name: "agent_changes", args: { target, action } });
+  const wait = { name: "wait_agent", args: { targets: ["b"] } };
+  const from = pi.events.length;
+  await pi.run({ calls: [changes("a", "apply"), changes("b", "resolve"), wait, changes("b", "apply")] });
+  expect(pi.toolResults(from)[2].text).toContain("fits");
+  expect(read("a.txt")).toBe("a\nb\n");
+});
+
+test("the model's diff gives source first, and only a glimpse of a lock file", async () => {
+  const { work, changes } = await inRepository({ "z.js": "old\n" }, { light: true });
+  await work("a", "seq 4000 > package-lock.json; echo new > z.js");
+  const { text } = await changes("a", "diff");
+  expect(text).toMatch(/^diff --git a\/z.js.*\+new\n.*package-lock.json.*more lines of this generated file/s);
+  expect(text.length).toBeLessThan(1000);
+});
