@@ -1,5 +1,8 @@
 //! Offshoot's supervisor and command line. Every module is internal; `docs/architecture.md` has the map.
 
+// Tests start processes as they like.
+#![cfg_attr(test, allow(clippy::disallowed_methods))]
+
 mod change;
 mod cli;
 mod confine;

@@ -92,10 +92,7 @@ fn none_of(problems: Vec<String>, fine: String) -> Result<String> {
 
 fn version(program: OsString, oldest: [u32; 2], remedy: &str) -> Result<String> {
     let path = which::which(&program).map_err(|_| anyhow!("{} was not found. {remedy}.", program.display()))?;
-    let output = Command::new(&path)
-        .arg("--version")
-        .stdin(Stdio::null())
-        .output()
+    let output = crate::os::spawn::output(Command::new(&path).arg("--version").stdin(Stdio::null()))
         .with_context(|| format!("Cannot run {}. {remedy}", path.display()))?;
     let version = text::one_line(&String::from_utf8_lossy(&output.stdout), 40);
     let numbers: Vec<u32> =

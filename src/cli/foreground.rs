@@ -11,7 +11,7 @@ pub async fn in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
     // The terminal sends this one to the command itself.
     let _ctrl_c = signal(SignalKind::interrupt())?;
     let (mut hangup, mut terminate) = (signal(SignalKind::hangup())?, signal(SignalKind::terminate())?);
-    let mut child = command.spawn()?;
+    let mut child = crate::os::spawn::start_async(command)?;
     loop {
         tokio::select! {
             status = child.wait() => return status,
@@ -28,5 +28,5 @@ pub async fn in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
 #[cfg(windows)]
 pub async fn in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
     let _ctrl_c = tokio::signal::windows::ctrl_c()?;
-    command.spawn()?.wait().await
+    crate::os::spawn::start_async(command)?.wait().await
 }

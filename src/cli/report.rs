@@ -24,7 +24,7 @@ const HARMLESS: [&str; 11] = [
 ];
 
 pub fn print_versions() -> Result<()> {
-    let git = std::process::Command::new("git").arg("--version").output();
+    let git = crate::os::spawn::output(std::process::Command::new("git").arg("--version"));
     let git = git.map_or("no git".into(), |output| text::one_line(&String::from_utf8_lossy(&output.stdout), 80));
     let system = sysinfo::System::long_os_version().unwrap_or_else(|_| std::env::consts::OS.into());
     let own = env!("CARGO_PKG_VERSION");

@@ -51,7 +51,7 @@ pub fn hide_window(_command: &mut std::process::Command) {}
 pub fn spawn_detached(command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
     // SAFETY: the child makes one system call, and allocates nothing.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-    command.spawn()
+    super::spawn::start_async(command)
 }
 
 /// For replacing or removing a file that others may have open.

@@ -57,8 +57,10 @@ pub fn spawn_detached(command: &mut tokio::process::Command) -> io::Result<tokio
         unsafe { SetHandleInformation(HANDLE(handle), HANDLE_FLAG_INHERIT.0, HANDLE_FLAGS(0)) }.ok();
     }
     let flags = CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP;
-    match command.creation_flags((flags | CREATE_BREAKAWAY_FROM_JOB).0).spawn() {
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => command.creation_flags(flags.0).spawn(),
+    match super::spawn::start_async(command.creation_flags((flags | CREATE_BREAKAWAY_FROM_JOB).0)) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            super::spawn::start_async(command.creation_flags(flags.0))
+        }
         other => other,
     }
 }

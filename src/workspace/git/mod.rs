@@ -16,6 +16,7 @@ use super::disk;
 use crate::model::CommitId;
 use crate::os::files;
 use crate::os::job::Job;
+use crate::os::spawn;
 use crate::protocol::REPOSITORY_VARIABLES;
 use crate::wording::text;
 use anyhow::{Context, Result, anyhow, ensure};
@@ -273,7 +274,7 @@ impl Call<'_> {
     /// For a command whose exit code 1 is an answer. Returns whether it was 0, and the output.
     pub fn answer(self) -> Result<(bool, Vec<u8>)> {
         let git = self.git;
-        let output = self.command()?.output().context(NO_GIT)?;
+        let output = spawn::output(&mut self.command()?).context(NO_GIT)?;
         git.job.go_on()?;
         ensure!(matches!(output.status.code(), Some(0 | 1)), failure(git, &output));
         Ok((output.status.success(), output.stdout))
@@ -292,7 +293,7 @@ impl Call<'_> {
     /// Writes at most `limit` bytes of the output, and returns how many.
     pub fn copy_to(self, output: &mut impl Write, limit: u64) -> Result<u64> {
         let git = self.git;
-        let mut child = self.command()?.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context(NO_GIT)?;
+        let mut child = spawn::start(self.command()?.stdout(Stdio::piped()).stderr(Stdio::piped())).context(NO_GIT)?;
         let stdout = child.stdout.take().context("git has no pipe")?;
         let (copied, ended) = std::thread::scope(|scope| {
             let ending = scope.spawn(|| child.wait_with_output());
