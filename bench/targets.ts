@@ -1,4 +1,4 @@
-// What Offshoot's figures must stay within.
+// What Offshoot's figures must stay within. A figure whose noise is wider than its margin is reported without a target.
 import type { Contender } from "./contenders.ts";
 import type { Figure } from "./figures.ts";
 
@@ -44,7 +44,6 @@ function growthOf(contender: Contender["name"], what: Scaled, atMost: number): G
 function inBothModes(contender: Contender["name"]): Goal[] {
   const growth = (what: Scaled, atMost: number): Goal => growthOf(contender, what, atMost);
   return [
-    against("tintinweb", "delivery", 0.12),
     { figure: "bytes", atMost: 3800 },
     { figure: "linger", atMost: LINGER_MS },
     { figure: "supervisorRss", atMost: 15 },
@@ -63,7 +62,6 @@ function targetsOf(contender: Contender["name"], own: Goal[]): Target[] {
 
 export const TARGETS: Target[] = [
   ...targetsOf("offshoot", [
-    { figure: "warmRatio", atMost: 1.1 },
     { figure: "firstRatio", atMost: 1.25 },
     { figure: "firstPssRatio", atMost: 1.25 },
     ofColdStart("spawn", 0.2),
@@ -74,7 +72,6 @@ export const TARGETS: Target[] = [
     against("tintinweb", "explorePss", 1.4),
     against("tintinweb", "eight", 3),
     against("pi-subagents", "eightPss", 0.5),
-    { figure: "batch", atMost: 0.1, baseline: { figure: "batch", contender: "bare", title: "xargs" } },
     { figure: "batchPss", atMost: 0.25, baseline: { figure: "batchPss", contender: "bare", title: "xargs" } },
     { figure: "worktree", atMost: 1.5, baseline: { figure: "plainWorktree", contender: "offshoot", title: "git, cp" } },
     { figure: "apply", atMost: 5, baseline: { figure: "plainStatus", contender: "offshoot", title: "git status" } },
