@@ -84,7 +84,7 @@ test.each([
   [spawnAgent, { ...plain, max_turns: 3 }, "Limits come from"],
   [spawnAgent, { ...plain, cwd: "../other" }, "starts in your folder"],
   [spawnAgent, { ...plain, fork_turns: "all" }, "call subtask"],
-  [agentChanges, { target: "a", action: "undo" }, "Use one of: diff, apply"],
+  [agentChanges, { target: "a", action: "push" }, "Use one of: diff, apply"],
   [agentChanges, { target: "a", action: "apply", dry_run: true }, "all of the changes"],
   [agentChanges, { target: "a", action: "discard", files: ["README.md"] }, "all of the changes"],
   [agentChanges, { targets: ["a", "b"], action: "apply" }, "one piece of text"],

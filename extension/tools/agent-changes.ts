@@ -26,9 +26,7 @@ async function land(supervisor: Supervisor, agent: string, target: Target, call:
 
 export const agentChanges: Tool<{ supervisor: Supervisor }, typeof parameters> = {
   name: "agent_changes",
-  description:
-    "Show, land or discard an agent's edits. apply and commit get conflicts fixed by themselves. commit makes one " +
-    "commit per agent: use it only if the user asked to commit.",
+  description: "Show, land or discard an agent's edits. Landing fixes conflicts. commit only if the user asked.",
   parameters,
   async run({ target, action }, { supervisor }, call) {
     if (action === "diff") return supervisor.diff(target);
