@@ -2,7 +2,7 @@
 
 use super::address::socket_name;
 use crate::os::{files, platform};
-use crate::protocol::Endpoint;
+use crate::protocol::{Endpoint, ProcessLimits};
 use anyhow::{Context, Result, anyhow, ensure};
 use interprocess::local_socket::{ListenerOptions, tokio::Listener};
 use std::path::Path;
@@ -31,5 +31,9 @@ fn open_in(place: &Path) -> Result<(Listener, Endpoint, TempDir)> {
     let socket = platform::socket_path(folder.path(), NAME);
     ensure!(socket.to_str().is_some_and(|path| path.len() <= MAX_ADDRESS_BYTES), "the path is too long");
     let listener = ListenerOptions::new().name(socket_name(&socket)?).create_tokio()?;
-    Ok((listener, Endpoint { socket, folder: folder.path().to_owned() }, folder))
+    Ok((
+        listener,
+        Endpoint { socket, folder: folder.path().to_owned(), limits: ProcessLimits::of_this_process() },
+        folder,
+    ))
 }

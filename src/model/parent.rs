@@ -39,6 +39,11 @@ pub fn shell_parent(project: &Path) -> String {
     format!("{SHELL}{}", &derived_id(&[&project.to_string_lossy()])[..16])
 }
 
+/// For the shells of a project whose hard limits are above those of the usual supervisor.
+pub fn shell_parent_under(project: &Path, ceiling: &str) -> String {
+    format!("{SHELL}{}", &derived_id(&[&project.to_string_lossy(), ceiling])[..16])
+}
+
 pub fn batch_parent(project: &Path, name: &str) -> String {
     format!("{BATCH}{}", &derived_id(&[&project.to_string_lossy(), name])[..16])
 }

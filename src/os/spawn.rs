@@ -4,6 +4,7 @@
 //! inherits the pipe, and whoever reads it then waits for as long as that stranger lives. So starts take turns there.
 #![allow(clippy::disallowed_methods)]
 
+use crate::protocol::{LIMITS_VARIABLE, ProcessLimits};
 use std::io;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -14,12 +15,22 @@ fn take_turn() -> Option<MutexGuard<'static, ()>> {
     cfg!(target_os = "macos").then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
+/// The limits of whoever asked for the command came with their variables.
+fn pass_limits_on(command: &mut Command) {
+    let given = command.get_envs().find(|(name, _)| *name == LIMITS_VARIABLE).and_then(|(_, json)| json?.to_str());
+    if let Some(limits) = given.and_then(|json| serde_json::from_str::<ProcessLimits>(json).ok()) {
+        limits.give_to(command.env_remove(LIMITS_VARIABLE));
+    }
+}
+
 pub fn start(command: &mut Command) -> io::Result<Child> {
+    pass_limits_on(command);
     let _turn = take_turn();
     command.spawn()
 }
 
 pub fn start_async(command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
+    pass_limits_on(command.as_std_mut());
     let _turn = take_turn();
     command.spawn()
 }

@@ -11,6 +11,7 @@ mod elsewhere;
 mod frame;
 #[cfg(test)]
 pub mod generated;
+mod process_limits;
 mod replies;
 pub mod request;
 mod runtime;
@@ -23,6 +24,7 @@ pub use child::*;
 pub use diff::*;
 pub use elsewhere::*;
 pub use frame::*;
+pub use process_limits::*;
 pub use replies::*;
 pub use runtime::*;
 pub use shell::*;

@@ -1,5 +1,6 @@
 //! What it takes to start a child, besides its record.
 
+use super::{LIMITS_VARIABLE, ProcessLimits};
 use crate::model::{Installation, Routes};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -62,7 +63,13 @@ impl Env {
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         };
-        Env(std::env::vars_os().filter_map(text).collect())
+        Env(std::env::vars_os().filter_map(text).collect()).with_own_limits()
+    }
+
+    /// Whatever is started with these variables then has the limits of this process, whoever starts it.
+    pub fn with_own_limits(mut self) -> Env {
+        self.set(LIMITS_VARIABLE, serde_json::json!(ProcessLimits::of_this_process()).to_string());
+        self
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {

@@ -59,6 +59,10 @@ pub struct PaneRequest {
 pub struct Endpoint {
     pub socket: PathBuf,
     pub folder: PathBuf,
+    /// Those of the supervisor's process.
+    #[serde(default)]
+    #[cfg_attr(test, ts(skip))]
+    pub limits: super::ProcessLimits,
 }
 
 /// What `offshoot propose` suggests for a project. An empty command is none.

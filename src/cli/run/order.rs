@@ -5,9 +5,10 @@ use crate::cli::probe::probe;
 use crate::cli::project::Project;
 use crate::cli::{agents, follow};
 use crate::home::{Home, config::Config};
+use crate::ipc::address::{endpoint, supervisor_lives};
 use crate::launch::{catalog::Catalog, search};
-use crate::model::{Agent, AgentId, Item, RunId, Slots, Target, Trust};
-use crate::protocol::{AgentView, Caller, ShellOrder, SpawnOptions, request};
+use crate::model::{Agent, AgentId, Item, RunId, Slots, Target, Trust, shell_parent, shell_parent_under};
+use crate::protocol::{AgentView, Caller, ProcessLimits, ShellOrder, SpawnOptions, request};
 use crate::state::check_name;
 use crate::wording::text;
 use anyhow::{Result, bail, ensure};
@@ -137,6 +138,17 @@ impl Order {
         Ok(order)
     }
 
+    /// The shells of a project share a supervisor, unless the one that is running cannot give this shell's limits.
+    pub fn parent(&self) -> String {
+        let usual = shell_parent(self.project.identity());
+        let own = ProcessLimits::of_this_process();
+        let is_too_limited = endpoint(&self.home, &usual).is_some_and(|published| !published.limits.can_give(&own));
+        if is_too_limited && supervisor_lives(&self.home, &usual) {
+            return shell_parent_under(self.project.identity(), &own.ceiling());
+        }
+        usual
+    }
+
     pub fn worktree(&self) -> Option<bool> {
         let Args { worktree, apply, no_worktree, attempts, .. } = self.args;
         (worktree || apply || no_worktree || attempts.is_some()).then_some(!no_worktree)
@@ -189,6 +201,7 @@ impl Order {
         let models = [users_own.clone().flatten(), self.template_model(Some(cwd))?];
         let models: Vec<_> = self.args.model.iter().cloned().chain(models.into_iter().flatten()).collect();
         let mut caller = probe(&self.home, cwd, &models).await?;
+        caller.runtime.env = caller.runtime.env.with_own_limits();
         ensure!(
             users_own.is_some() || caller.trust != Trust::Withheld,
             "The template \"{}\" is this project's, and Pi does not trust the project. Start `pi` here, and trust it.",

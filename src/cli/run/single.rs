@@ -7,7 +7,7 @@ use crate::cli::status_line::StatusLine;
 use crate::cli::{follow, output};
 use crate::ipc::client::Client;
 use crate::launch::name_from;
-use crate::model::{AgentId, shell_parent};
+use crate::model::AgentId;
 use crate::os::wall_clock;
 use crate::protocol::AgentView;
 use crate::state::check_message;
@@ -20,7 +20,8 @@ pub async fn run(order: Order) -> Result<()> {
     let task = args.task.as_deref().filter(|task| *task != "-");
     let message = input::message(task)?;
     check_message(&message)?;
-    let (id, parent) = (AgentId::random(), shell_parent(order.project.identity()));
+    let id = AgentId::random();
+    let parent = order.parent();
     order.wait_for_first(&parent).await?;
     let (caller, tidied) = tokio::join!(order.caller(), tidy::run(home, &order.config, ""));
     tidied.unwrap_or_else(|error| output::complain(&format!("{error:#}")));
