@@ -18,7 +18,7 @@ mod settings;
 pub mod spawn;
 pub mod sweep;
 mod title;
-pub mod visitors;
+mod unattended;
 
 use crate::model::Millis;
 
