@@ -1,7 +1,7 @@
 //! Copies of the user's ignored files, some of which hold the checkout's path.
 
-use super::Mapping;
 use super::python::{is_virtualenv, relocate, site};
+use super::{Mapping, databases};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -14,12 +14,15 @@ pub fn holds_paths(copied: &Path, is_folder: bool) -> Option<&Path> {
     match site::name(copied) {
         "pyvenv.cfg" | "conda-meta" => copied.parent(),
         ".bin" if is_folder => Some(copied),
-        name => (name.starts_with(".env") && !is_folder).then_some(copied),
+        name => ((name.starts_with(".env") || name.ends_with(".env")) && !is_folder).then_some(copied),
     }
 }
 
 /// Makes a virtualenv, a folder of scripts or a file lead to the worktree. `path` is relative to its top.
 pub fn adopt(checkout: &Path, worktree: &Path, path: &Path) -> Result<()> {
+    if databases::is_env_file(path) {
+        databases::note_copy(worktree, path)?;
+    }
     relocate::relocate(&Mapping::new(checkout, worktree), &worktree.join(path))
 }
 

@@ -1,8 +1,18 @@
 //! Replaces one folder's path with another's, in variables and in the files that installers write.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 const LIST_SEPARATOR: &str = if cfg!(windows) { ";" } else { ":" };
+
+const LONGEST_PATH: usize = 1024;
+
+/// Where a text names the first folder, or a link that leads into it.
+struct Place {
+    range: Range<usize>,
+    /// Where such a link ends, relative to the folder.
+    inner: PathBuf,
+}
 
 pub struct Mapping<'a> {
     pub from: &'a Path,
@@ -46,16 +56,48 @@ impl<'a> Mapping<'a> {
         }
     }
 
-    fn places(&self, text: &[u8]) -> impl Iterator<Item = usize> {
-        let (from, to) = (bytes(self.from), bytes(self.to));
+    fn places(&self, text: &[u8]) -> impl Iterator<Item = Place> {
+        (0..text.len()).filter_map(move |at| self.place_at(text, at))
+    }
+
+    fn place_at(&self, text: &[u8], at: usize) -> Option<Place> {
+        let (before, rest) = text.split_at(at);
+        let is_written_out = rest.starts_with(bytes(self.from));
+        // Two slashes start a comment or a host.
+        let is_path = is_written_out || rest.starts_with(b"/") && !rest.starts_with(b"//");
         // A worktree may itself lie in the checkout.
-        let is_nested = self.to.starts_with(self.from);
-        (0..text.len()).filter(move |&at| {
-            text[at..].starts_with(from)
-                && !(is_nested && text[at..].starts_with(to))
-                && starts_path(&text[..at])
-                && self.ends_path(&text[at + from.len()..])
-        })
+        let is_in_second = self.to.starts_with(self.from) && rest.starts_with(bytes(self.to));
+        if !is_path || is_in_second || !starts_path(before) {
+            return None;
+        }
+        let length = bytes(self.from).len();
+        if is_written_out && self.ends_path(&rest[length..]) {
+            return Some(Place { range: at..at + length, inner: PathBuf::new() });
+        }
+        self.link_at(rest).map(|(length, inner)| Place { range: at..at + length, inner })
+    }
+
+    /// The length of the shortest start of this text that links lead into the first folder, and where it ends.
+    fn link_at(&self, text: &[u8]) -> Option<(usize, PathBuf)> {
+        for end in 2..=text.len().min(LONGEST_PATH) {
+            let next = text.get(end);
+            if next.is_some_and(|next| *next != b'/' && !is_delimiter(next)) {
+                continue;
+            }
+            let path = Path::new(str::from_utf8(&text[..end]).ok()?);
+            let real = dunce::canonicalize(path);
+            if let Some(inner) = real.as_ref().ok().and_then(|real| real.strip_prefix(self.from).ok()) {
+                // The folder's own path has been judged already.
+                let is_linked = path != self.from && !text[end..].starts_with(b"/..");
+                return is_linked.then(|| (end, inner.to_owned()));
+            }
+            // A name may go on after a space, and a path after a folder that is there.
+            let goes_on = next == Some(&b' ') || next == Some(&b'/') && real.is_ok();
+            if !goes_on {
+                return None;
+            }
+        }
+        None
     }
 
     pub fn is_in(&self, text: &[u8]) -> bool {
@@ -64,11 +106,13 @@ impl<'a> Mapping<'a> {
 
     /// `replacement` is given the text before each place.
     pub fn replace_with(&self, text: &[u8], replacement: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
-        let (mut result, mut done) = (Vec::new(), 0);
-        for at in self.places(text) {
-            if at >= done {
-                result.extend([&text[done..at], &replacement(&text[..at])].concat());
-                done = at + bytes(self.from).len();
+        let mut result = Vec::new();
+        let mut done = 0;
+        for Place { range, inner } in self.places(text) {
+            if range.start >= done {
+                result.extend([&text[done..range.start], &replacement(&text[..range.start])].concat());
+                inner.iter().for_each(|name| result.extend([b"/", name.as_encoded_bytes()].concat()));
+                done = range.end;
             }
         }
         [&result, &text[done..]].concat()

@@ -3,7 +3,9 @@
 
 mod cargo;
 mod copies;
+mod databases;
 mod mapping;
+mod mise;
 mod outside;
 mod ports;
 mod python;
@@ -11,6 +13,7 @@ mod python;
 mod tests;
 
 pub use copies::{adopt, holds_paths, last_install, virtualenvs_among};
+pub use databases::{databases, is_env_file, shared_databases};
 use mapping::Mapping;
 pub use outside::outside_dependencies;
 pub use python::shared::{restore_users, shared_environments};
@@ -26,7 +29,7 @@ use std::time::SystemTime;
 
 /// These say who the user is and how Pi reaches its model, so they keep their meaning. An `_` at the end is a prefix.
 const PERSONAL: &str = "HOME USERPROFILE TMPDIR TEMP TMP SHELL BASH_ENV XDG_ PI_ OFFSHOOT_ SSH_ GIT_ AWS_ SSL_CERT_ \
-    NODE_EXTRA_CA_CERTS GOOGLE_APPLICATION_CREDENTIALS";
+    NODE_EXTRA_CA_CERTS GOOGLE_APPLICATION_CREDENTIALS MISE_TRUSTED_CONFIG_PATHS";
 
 /// The variables for whatever runs in a worktree, which must be there. What cannot be made shows in `caveats`.
 pub fn of_worktree(checkout: &Path, worktree: &Path, env: &Env) -> Env {
@@ -58,6 +61,7 @@ fn make(checkout: &Path, worktree: &Path, env: &Env) -> (Env, Result<()>) {
     // An agent's own agents must not use its ports.
     own.remove(ports::VARIABLE);
     keep_uv_apart(worktree, &mut own);
+    mise::carry_trust(checkout, worktree, env, &mut own);
     let made = state_folder(worktree).and_then(|state| {
         cargo::build_apart(worktree, &state, &mut own);
         let imports = python::shared::import_worktree_first(&mapping, &state, &mut own);

@@ -78,6 +78,8 @@ fn the_checkouts_path_means_the_worktree_wherever_it_is_a_path() {
     let scene = Scene::new();
     fs::create_dir(scene.root.join("shop copy")).unwrap();
     std::os::unix::fs::symlink(&scene.checkout, scene.root.join("link")).unwrap();
+    scene.write("data/a", "");
+    std::os::unix::fs::symlink(scene.checkout.join("data"), scene.root.join("my data")).unwrap();
     let fill = |text: &str| {
         let [root, checkout, worktree] =
             [&scene.root, &scene.checkout, &scene.worktree].map(|path| path.to_str().unwrap());
@@ -92,9 +94,10 @@ fn the_checkouts_path_means_the_worktree_wherever_it_is_a_path() {
         ("--require C/hook.js -iC/include", "--require W/hook.js -iW/include"),
         ("sqlite:///C/dev.db", "sqlite:///W/dev.db"),
         ("R/link/new/bin:R/linked", "W/new/bin:R/linked"),
+        ("sqlite:///R/link/dev.db --data='R/my data/a'", "sqlite:///W/dev.db --data='W/data/a'"),
     ];
-    let kept =
-        ["C2/bin", "C-old", "/mnt/diskC", "https://hostC/x", "C copy/bin", "C/../shared"].map(|same| (same, same));
+    let kept = ["C2/bin", "C-old", "/mnt/diskC", "https://hostC/x", "C copy/bin", "C/../shared", "R/link/../shared"]
+        .map(|same| (same, same));
     for (given, expected) in changed.into_iter().chain(kept) {
         let mut env = Env::default();
         ["ANY", "PI_CODING_AGENT_DIR"].iter().for_each(|name| env.set(name, fill(given)));
@@ -243,4 +246,19 @@ fn cargo_builds_apart_where_the_user_has_one_folder_for_all() {
     assert!(target(&scene).starts_with(".git"));
     scene.env.set("CARGO_TARGET_DIR", scene.root.join("other").to_string_lossy());
     assert!(target(&scene).starts_with(".git"));
+}
+
+#[test]
+fn a_copied_file_that_names_the_checkout_through_a_link_leads_to_the_worktree() {
+    let scene = Scene::new();
+    std::os::unix::fs::symlink(&scene.root, scene.root.join("code")).unwrap();
+    std::os::unix::fs::symlink(&scene.checkout, scene.root.join("link")).unwrap();
+    let root = scene.root.display();
+    scene.write("web/.env.local", &format!("A={root}/link/dev.db\nB=\"{root}/code/shop/up\"\nC={root}/code/other\n"));
+    adopt(&scene.checkout, &scene.worktree, Path::new("web/.env.local")).unwrap();
+    let worktree = scene.worktree.display();
+    assert_eq!(
+        fs::read_to_string(scene.worktree.join("web/.env.local")).unwrap(),
+        format!("A={worktree}/dev.db\nB=\"{worktree}/up\"\nC={root}/code/other\n")
+    );
 }

@@ -40,6 +40,32 @@ pub fn no_check(reader: Reader) -> String {
     format!("This project has no check, so nothing tests an agent's changes. {} sets one up.", init_command(reader))
 }
 
+pub const OPTIONAL_STEPS: &str = "A type check, lint or format check stays in the check only if it passes today.";
+
+pub fn missing_programs(names: &[String]) -> String {
+    format!("These commands need {}, which is not on your PATH.", text::choices(names))
+}
+
+/// For the person, at `init`.
+pub fn shared_databases(names: &[String]) -> String {
+    format!(
+        "A worktree gets your {}, so its tests and migrations reach your own database, also while init tries them. To \
+         give each its own, add to the set-up a step such as\n  \
+         createdb wt_$OFFSHOOT_PORT && printf '\\nDATABASE_URL=postgres:///wt_%s\\n' $OFFSHOOT_PORT >> .env\n\
+         and run: offshoot init --teardown 'dropdb wt_$OFFSHOOT_PORT'",
+        text::choices(names)
+    )
+}
+
+/// For an agent in a worktree.
+pub fn users_databases(names: &[String]) -> String {
+    format!(
+        "These settings lead to the user's own database, and not to a copy: {}. Do not migrate, reset or seed it. If \
+         the task needs that, use a database of your own, or say so in your report.",
+        text::choices(names)
+    )
+}
+
 pub fn shared_installs(environment: &Path) -> String {
     format!(
         "The Python environment {} lies outside the project. Imports find the worktree first, but installs are shared: \

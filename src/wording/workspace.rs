@@ -29,18 +29,27 @@ pub fn plan_note(note: &PlanNote) -> String {
     }
 }
 
+/// The first sentence of an agent's directions.
+pub fn opening(worktree: &Path) -> String {
+    format!("You work in a git worktree of your own, {}.", worktree.display())
+}
+
 /// It follows the task, so that agents of one kind share the start of their requests.
 pub fn directions(agent: &Agent, first: Option<&Agent>) -> Option<String> {
     let (plan, worktree) = (agent.spec.worktree.as_ref()?, agent.worktree_path());
     let mut text = format!(
-        "You work in a git worktree of your own, {}. Change nothing in the user's checkout, {}, and link to \
-         nothing there: where the task names a path in it, use the same path in your worktree. Your changes are \
-         collected when you end, so you need not commit.",
-        worktree.display(),
+        "{} Change nothing in the user's checkout, {}, and link to nothing there: where the task names a path in it, \
+         use the same path in your worktree.",
+        opening(&worktree),
         plan.repository.display()
     );
     if !agent.spec.is_read_only() {
-        text += " Others run beside you, so a server of yours takes one of the ten ports from $OFFSHOOT_PORT up.";
+        text += " Your changes are collected when you end, so you need not commit. Others run beside you, so a server \
+                 of yours takes one of the ten ports from $OFFSHOOT_PORT up.";
+        if let Some(check) = &agent.spec.check {
+            let check = serde_json::json!(check);
+            text += &format!(" When you end, this check runs on your work: {check}. Run your tests the same way.");
+        }
     }
     if agent.spec.fork.is_some() {
         text += &format!(
