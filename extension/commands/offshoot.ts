@@ -8,33 +8,103 @@ import type { Completions } from "./completions.ts";
 
 const STATUS = "offshoot-init";
 const PROVE = "Try them and save";
+const ASK = "Have a read-only agent work them out";
 const FORCE = "Save without trying";
 const FIELDS = { setup: "Set-up", check: "Check", copy: "Copy" } as const;
 
-type Choices = Record<keyof typeof FIELDS, string>;
+type Field = keyof typeof FIELDS;
+type Action = typeof PROVE | typeof ASK | typeof FORCE;
 
-/** The flags for what the user has accepted, if anything. */
-async function settle({ ui }: ExtensionCommandContext, proposal: Proposal): Promise<string[] | undefined> {
-  const choices: Choices = { ...proposal, copy: proposal.copy.join("\n") };
-  const fields = Object.keys(FIELDS) as (keyof Choices)[];
-  const edits = fields.map((field) => `Edit: ${FIELDS[field]}`);
-  for (;;) {
-    const shown = fields.map((field) => `${FIELDS[field]}: ${choices[field].replaceAll("\n", "  ") || "none"}`);
-    const title = plain(["Commands for this project's worktrees", ...shown, ...proposal.notes].join("\n"));
-    const answer = await ui.select(title, choices.check ? [PROVE, ...edits, FORCE] : edits);
-    if (answer === undefined) return undefined;
-    const field = fields[edits.indexOf(answer)];
-    if (!field) {
-      const copies = choices.copy.split("\n").map((line) => `--copy=${line.trim()}`);
-      return [
-        `--setup=${choices.setup}`,
-        `--check=${choices.check}`,
-        ...copies,
-        ...(answer === FORCE ? ["--force"] : []),
-      ];
+const editOf = (field: Field) => `Edit: ${FIELDS[field]}`;
+
+/** One run of the command, from the proposal until something is saved or the user leaves. */
+class Init {
+  private readonly ctx: ExtensionCommandContext;
+  private readonly session: Session;
+  private readonly stop = new AbortController();
+  private choices: Record<Field, string> = { setup: "", check: "", copy: "" };
+  private notes: string[] = [];
+  /** What came of the last try. */
+  private failure = "";
+
+  constructor(ctx: ExtensionCommandContext, session: Session) {
+    this.ctx = ctx;
+    this.session = session;
+  }
+
+  get trustFlag(): string {
+    return `--trusted=${this.session.trust === "given"}`;
+  }
+
+  take({ setup, check, copy, notes }: Proposal): void {
+    this.choices = { setup, check, copy: copy.join("\n") };
+    this.notes = notes;
+  }
+
+  /** `isUnasked` is for a dialog that opens while the user may be typing, so that Enter must not run anything. */
+  async settle(isUnasked: boolean): Promise<Action | undefined> {
+    const { ui } = this.ctx;
+    const fields = Object.keys(FIELDS) as Field[];
+    for (let startsWithEdit = isUnasked; ; startsWithEdit = false) {
+      const shown = fields.map((field) => `${FIELDS[field]}: ${this.choices[field].replaceAll("\n", "  ") || "none"}`);
+      const title = plain(["Commands for this project's worktrees", ...shown, ...this.notes].join("\n"));
+      const answer = await ui.select(title, this.options(startsWithEdit));
+      const field = fields.find((one) => editOf(one) === answer);
+      if (!field) return answer as Action | undefined;
+      const label = field === "copy" ? "Ignored files to copy, as lines of .gitignore" : `${FIELDS[field]} command`;
+      this.choices[field] = (await ui.editor(label, this.choices[field]))?.trim() ?? this.choices[field];
     }
-    const label = field === "copy" ? "Ignored files to copy, as lines of .gitignore" : `${FIELDS[field]} command`;
-    choices[field] = (await ui.editor(label, choices[field]))?.trim() ?? choices[field];
+  }
+
+  private options(startsWithEdit: boolean): string[] {
+    const edits = [editOf("check"), editOf("setup"), editOf("copy")];
+    const ask = this.ctx.model ? [ASK] : [];
+    if (!this.choices.check) return [...edits, ...ask];
+    return startsWithEdit ? [...edits, PROVE, ...ask, FORCE] : [PROVE, ...edits, ...ask, FORCE];
+  }
+
+  /** Each step can take minutes, during which Pi stays usable. */
+  async carryOut(first: Action): Promise<void> {
+    const forget = this.session.onClose(() => this.stop.abort());
+    try {
+      for (let action: Action | undefined = first; action; action = await this.settle(true)) {
+        if ((await this.attempt(action)) || this.stop.signal.aborted) return;
+      }
+    } finally {
+      forget();
+    }
+  }
+
+  /** Returns whether the commands are saved. */
+  private async attempt(action: Action): Promise<boolean> {
+    try {
+      if (action === ASK) {
+        const { model } = this.ctx;
+        this.showStatus("An agent is reading the project…");
+        this.take(JSON.parse(await this.runInit([`--ask=${model?.provider}/${model?.id}`], this.failure)) as Proposal);
+        return false;
+      }
+      this.session.notify(await this.runInit(action === FORCE ? ["--yes", "--force"] : ["--yes"]));
+      return true;
+    } catch (error) {
+      if (action !== ASK) this.failure = messageOf(error);
+      this.notes = ["That failed. The reason is above."];
+      this.session.notify(messageOf(error), "error");
+      return false;
+    } finally {
+      this.showStatus();
+    }
+  }
+
+  private runInit(flags: string[], input?: string): Promise<string> {
+    const { setup, check, copy } = this.choices;
+    const copies = copy.split("\n").map((line) => `--copy=${line.trim()}`);
+    const args = ["init", this.trustFlag, `--setup=${setup}`, `--check=${check}`, ...copies, ...flags];
+    return runInBackground(args, this.ctx.cwd, (line) => this.showStatus(line), this.stop.signal, input);
+  }
+
+  private showStatus(line?: string): void {
+    this.session.ifOpen(() => this.ctx.ui.setStatus(STATUS, line && `init: ${plain(line)}`));
   }
 }
 
@@ -45,23 +115,10 @@ export async function run(
 ): Promise<void> {
   if (args !== "init") throw new Error("Use /offshoot init to set this project up, or /subagents to see the agents.");
   if (!ctx.hasUI) throw new Error("/offshoot init asks questions. From a script, run `offshoot init --yes`.");
-  const trusted = `--trusted=${session.trust === "given"}`;
-  const flags = await settle(ctx, await runVerb<Proposal>(["propose", "--project", ctx.cwd, trusted]));
-  if (!flags) return;
-
-  // A check can take minutes, during which Pi stays usable.
-  const status = (line?: string) => session.ifOpen(() => ctx.ui.setStatus(STATUS, line && `init: ${plain(line)}`));
-  const stop = new AbortController();
-  const forget = session.onClose(() => stop.abort());
-  runInBackground(["init", "--yes", trusted, ...flags], ctx.cwd, status, stop.signal)
-    .then(
-      (report) => session.notify(report),
-      (error: unknown) => session.notify(messageOf(error), "error"),
-    )
-    .finally(() => {
-      forget();
-      status();
-    });
+  const init = new Init(ctx, session);
+  init.take(await runVerb<Proposal>(["propose", "--project", ctx.cwd, init.trustFlag]));
+  const action = await init.settle(false);
+  if (action) init.carryOut(action).catch((error: unknown) => session.notify(messageOf(error), "error"));
 }
 
 export async function complete(prefix: string): Promise<Completions> {

@@ -86,10 +86,13 @@ export async function runInBackground(
   cwd: string,
   onProgress: (line: string) => void,
   signal: AbortSignal,
+  input = "",
 ): Promise<string> {
   const binary = findBinary(dirname(EXTENSION_FOLDER));
   const options = { cwd, signal, windowsHide: true };
   const child = spawn(binary, [...args, "--agent-dir", getAgentDir()], options);
+  // A verb that ends without reading reports that itself.
+  child.stdin.on("error", () => {}).end(input);
   const [printed, told]: [string[], string[]] = [[], []];
   onLines(child.stdout, (line) => printed.push(line));
   onLines(child.stderr, (line) => {

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod batch;
+mod consult;
 mod group;
 mod input;
 mod item;
@@ -16,14 +17,20 @@ use crate::home::Home;
 use crate::os::sweep::MARKER;
 use crate::protocol::ROLE_VARIABLE;
 use anyhow::{Result, ensure};
+pub use consult::{Question, consult};
 pub use order::Args;
 use order::Order;
 
-pub async fn run(home: &Home, args: Args) -> Result<()> {
+fn ensure_no_agent() -> Result<()> {
     ensure!(
         [MARKER, ROLE_VARIABLE].iter().all(|name| std::env::var_os(name).is_none()),
         "This shell belongs to an agent, and an agent cannot start agents. Do the task yourself."
     );
+    Ok(())
+}
+
+pub async fn run(home: &Home, args: Args) -> Result<()> {
+    ensure_no_agent()?;
     let order = Order::new(home, args, Project::here()?)?;
     if order.args.each { batch::run(order).await } else { single::run(order).await }
 }

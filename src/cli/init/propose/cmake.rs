@@ -1,0 +1,39 @@
+//! The part for a CMake project, whose tests are often behind an option that is off.
+
+use super::part::Part;
+use super::project::Folder;
+
+const MANIFEST: &str = "CMakeLists.txt";
+/// The folder ignores itself, so that a build by the agent is no change.
+const HIDE_BUILD: &str =
+    if cfg!(windows) { "echo *> build-check\\.gitignore" } else { "echo '*' > build-check/.gitignore" };
+const TESTS: &str = "cmake --build build-check --parallel 4 && \
+                     ctest --test-dir build-check -C Debug --output-on-failure --no-tests=error";
+
+pub fn part(folder: Folder) -> Part {
+    let root = folder.and_above().filter(|above| above.has(MANIFEST)).last().unwrap_or(folder);
+    let nearest = root.folders_below().filter(|below| below.path.parent() == Some(root.path));
+    let text: String = [root].into_iter().chain(nearest).map(|one| one.text(MANIFEST) + "\n").collect();
+    if !["enable_testing", "CTest"].iter().any(|sign| text.contains(sign)) {
+        return Part::default();
+    }
+    let options: String = test_options(&text).map(|name| format!(" -D{name}=ON")).collect();
+    Part {
+        setup: Some(root.step(format!("cmake -S . -B build-check{options} && {HIDE_BUILD}"))),
+        tests: Some(root.step(TESTS)),
+        covers_below: true,
+        ..Part::default()
+    }
+}
+
+/// Such as `SHOP_BUILD_TESTS` or `SHOP_TEST`, but not `SHOP_CUDA_TEST`.
+fn test_options(text: &str) -> impl Iterator<Item = &str> {
+    let names = text.split("option(").skip(1).filter_map(|rest| rest.split_whitespace().next());
+    names.filter(|name| {
+        let lower = name.to_lowercase();
+        let words: Vec<_> =
+            lower.split('_').filter(|word| !["build", "enable", "with", "unit"].contains(word)).collect();
+        let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        is_plain && matches!(words[..], ["test" | "tests" | "testing"] | [_, "test" | "tests" | "testing"])
+    })
+}

@@ -1,0 +1,250 @@
+//! The part for a `package.json`: with npm, pnpm, Yarn or Bun, alone or in a workspace.
+
+use super::part::{Extra, Part, quoted};
+use super::project::{Folder, mentions};
+use serde_json::Value;
+
+const MANIFEST: &str = "package.json";
+const LOCKS: [(&str, &str); 5] = [
+    ("pnpm", "pnpm-lock.yaml"),
+    ("yarn", "yarn.lock"),
+    ("bun", "bun.lock"),
+    ("bun", "bun.lockb"),
+    ("npm", "package-lock.json"),
+];
+/// Scripts that run the tests once, and need no browser.
+const UNIT_TESTS: [&str; 6] = ["test:unit", "test-unit", "test:run", "test:ci", "test-ci", "tests"];
+const TYPE_CHECKERS: [&str; 6] = ["tsc", "vue-tsc", "tsgo", "svelte-check", "astro check", "tsd"];
+/// For each kind: the usual names of its script, and the programs that show that the tests include it already.
+const EXTRAS: [(Extra, &[&str], &[&str]); 3] = [
+    (
+        Extra::Types,
+        &[
+            "typecheck",
+            "type-check",
+            "check-types",
+            "check:types",
+            "types:check",
+            "test:types",
+            "lint:types",
+            "type-tests",
+        ],
+        &TYPE_CHECKERS,
+    ),
+    (Extra::Lint, &["lint", "lint:check", "test:lint"], &["eslint", "biome", "oxlint", "xo", "standard"]),
+    (Extra::Format, &["format:check", "format-check", "check-format", "prettier:check", "test:format"], &["prettier"]),
+];
+/// A script with one of these rewrites files, or never ends.
+const NO_CHECK: [&str; 4] = ["--fix", "--write", "--watch", "--apply"];
+
+struct Manager {
+    /// How it is started, which may be through Corepack.
+    program: String,
+    install: String,
+    /// Goes before a program that the project has installed.
+    exec: String,
+    /// Runs the script `{}` in each member of the workspace that has it.
+    in_members: String,
+}
+
+struct Package<'a> {
+    folder: Folder<'a>,
+    manifest: Value,
+    manager: Manager,
+    /// The manifests of its members, if it is a workspace.
+    members: Vec<Value>,
+}
+
+pub fn part(folder: Folder) -> Part {
+    let is_own_workspace = |above: &Folder| members_of(*above).iter().any(|member| member.path == folder.path);
+    let root = folder.and_above().skip(1).find(is_own_workspace).unwrap_or(folder);
+    let members = members_of(folder).into_iter().map(|member| member.json(MANIFEST)).collect();
+    let package = Package { folder, manifest: folder.json(MANIFEST), manager: manager(root), members };
+
+    let lists = ["dependencies", "devDependencies", "optionalDependencies"];
+    let is_workspace = root.path != folder.path || !package.members.is_empty();
+    let installs = is_workspace || lists.iter().any(|list| !package.manifest[list].is_null());
+    let tests = package.tests();
+    let copy = ["node_modules/", "!**/node_modules/.cache/"].map(String::from);
+    Part {
+        setup: installs.then(|| root.step(&package.manager.install)),
+        extras: package.extras().into_iter().map(|(kind, line)| (kind, folder.step(line))).collect(),
+        copy: if installs { copy.into() } else { Vec::new() },
+        covers_below: tests.is_some() || !package.members.is_empty(),
+        tests_need_browser: package.tests_need_browser(),
+        tests: tests.map(|line| folder.step(line)),
+        ..Part::default()
+    }
+}
+
+fn members_of(folder: Folder) -> Vec<Folder> {
+    let pnpm: Value = serde_saphyr::from_str(&folder.text("pnpm-workspace.yaml")).unwrap_or_default();
+    let manifest = folder.json(MANIFEST);
+    let lists = [&pnpm["packages"], &manifest["workspaces"], &manifest["workspaces"]["packages"]];
+    let patterns = lists.into_iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str);
+    folder.members(&patterns.map(String::from).collect::<Vec<_>>(), MANIFEST)
+}
+
+/// The install only brings the copied packages up to date, which `npm ci` would delete. It updates a lock file that
+/// is there, and makes no other.
+fn manager(root: Folder) -> Manager {
+    let manifest = root.json(MANIFEST);
+    let named = manifest["packageManager"].as_str().and_then(|named| named.split_once('@'));
+    let locked = LOCKS.into_iter().find(|(_, lock)| root.has(lock)).map(|(name, _)| name);
+    let of_workspace = root.has("pnpm-workspace.yaml").then_some("pnpm");
+    let name = named.map(|(name, _)| name).or(locked).or(of_workspace).unwrap_or("npm");
+    let has_lock = LOCKS.into_iter().any(|(owner, lock)| owner == name && root.has(lock));
+    let is_modern_yarn = match named {
+        Some((_, version)) => !version.starts_with("1."),
+        None => root.has(".yarnrc.yml") || starts_as_modern_lock(root),
+    };
+    let needs_corepack = ["pnpm", "yarn"].contains(&name) && !root.project.has_program(name);
+    let through = if needs_corepack && root.project.has_program("corepack") { "corepack " } else { "" };
+    let with = |program: &str, flags: &str, lockless: &str, exec: &str, in_members: &str| Manager {
+        program: format!("{through}{program}"),
+        install: format!("{through}{program} install{flags}{}", if has_lock { "" } else { lockless }),
+        exec: format!("{through}{exec}"),
+        in_members: in_members.replace("{program}", &format!("{through}{program}")),
+    };
+    let through_npm = "npm run {} --workspaces --if-present";
+    // pnpm and Bun would make hard links, through which an edit reaches the checkout. Under CI=true, pnpm and Yarn
+    // would refuse a changed manifest. pnpm would ask before it replaces packages from another store.
+    let pnpm_flags = " --prefer-offline --no-frozen-lockfile --package-import-method clone-or-copy \
+                      --config.confirmModulesPurge=false";
+    let bun_flags = if cfg!(target_os = "macos") { "" } else { " --backend copyfile" };
+    match name {
+        "pnpm" => with("pnpm", pnpm_flags, "", "pnpm exec", "{program} --recursive run {}"),
+        "yarn" if is_modern_yarn => {
+            with("yarn", " --no-immutable", "", "yarn", "{program} workspaces foreach -A run {}")
+        }
+        "yarn" => with("yarn", " --prefer-offline", " --pure-lockfile", "yarn", through_npm),
+        "bun" => with("bun", bun_flags, " --no-save", "bunx", &format!("bun run --filter {} {{}}", quoted("*"))),
+        _ => with("npm", " --prefer-offline --no-audit --no-fund", " --no-save", "npx", through_npm),
+    }
+}
+
+/// Only its start is read, since a lock file is often too large to be read as text.
+fn starts_as_modern_lock(root: Folder) -> bool {
+    use std::io::BufRead;
+    let Ok(lock) = std::fs::File::open(root.absolute().join("yarn.lock")) else { return false };
+    std::io::BufReader::new(lock).lines().take(10).map_while(Result::ok).any(|line| line.starts_with("__metadata:"))
+}
+
+fn script_of<'a>(manifest: &'a Value, name: &str) -> Option<&'a str> {
+    manifest["scripts"][name].as_str().filter(|script| !script.contains("no test specified"))
+}
+
+fn only_reads(script: &str) -> bool {
+    !NO_CHECK.iter().any(|flag| mentions(script, flag))
+}
+
+fn ways_to_run(script: &str) -> [String; 4] {
+    ["run", "npm", "pnpm", "yarn"].map(|before| format!("{before} {script}"))
+}
+
+fn needs_browser(script: &str) -> bool {
+    mentions(script, "playwright") || mentions(script, "cypress")
+}
+
+impl Package<'_> {
+    fn script(&self, name: &str) -> Option<&str> {
+        script_of(&self.manifest, name)
+    }
+
+    fn run(&self, name: &str) -> String {
+        let program = &self.manager.program;
+        // `bun test` is Bun's own runner, and not the script.
+        if name == "test" && program != "bun" { format!("{program} test") } else { format!("{program} run {name}") }
+    }
+
+    fn ci_runs(&self, name: &str) -> bool {
+        ways_to_run(name).iter().any(|words| self.folder.project.ci_says(words))
+    }
+
+    /// The members of a workspace often import each other's builds. Turborepo and Nx see to that themselves.
+    fn must_build_before(&self, tests: &str) -> bool {
+        let builds_itself = self.folder.has("turbo.json") || self.folder.has("nx.json");
+        !self.members.is_empty()
+            && !builds_itself
+            && self.script("build").is_some()
+            && self.folder.project.ci_says_in_order(&ways_to_run("build"), &ways_to_run(tests))
+    }
+
+    /// Turborepo and Nx first build what a member needs.
+    fn run_in_members(&self, name: &str, is_fit: fn(&str) -> bool) -> Option<String> {
+        let scripts: Vec<_> = self.members.iter().filter_map(|member| script_of(member, name)).collect();
+        if scripts.is_empty() || !scripts.into_iter().all(is_fit) {
+            return None;
+        }
+        let Manager { exec, in_members, .. } = &self.manager;
+        Some(if self.folder.text("turbo.json").contains(&format!("\"{name}\"")) {
+            format!("{exec} turbo run {name}")
+        } else if self.folder.has("nx.json") {
+            format!("{exec} nx run-many -t {name}")
+        } else {
+            in_members.replace("{}", name)
+        })
+    }
+
+    /// The script that holds the tests: `test`, unless that never ends, needs a browser, or is not what CI runs.
+    fn test_script(&self) -> Option<&'static str> {
+        let mut others = UNIT_TESTS.into_iter().filter(|name| self.script(name).is_some());
+        let Some(plain) = self.script("test") else { return others.next() };
+        let is_unfit = needs_browser(plain) || mentions(plain, "--watch") || mentions(plain, "--watchAll");
+        let is_preferred =
+            |name: &&str| is_unfit || name.ends_with("unit") && self.ci_runs(name) && !self.ci_runs("test");
+        others.find(is_preferred).or(Some("test"))
+    }
+
+    /// A workspace's own script usually just runs those of its members.
+    fn tests_need_browser(&self) -> bool {
+        let of_members: Vec<_> = self.members.iter().filter_map(|member| script_of(member, "test")).collect();
+        let own = self.test_script().and_then(|name| self.script(name));
+        own.is_some_and(needs_browser) || !of_members.is_empty() && of_members.into_iter().all(needs_browser)
+    }
+
+    fn tests(&self) -> Option<String> {
+        let is_test_file = |file: &std::path::PathBuf| file.to_string_lossy().contains(".test.");
+        let has_own_runner = self.manager.program == "bun" && self.folder.files_below().any(is_test_file);
+        let own = self.test_script().map(|name| self.run(name));
+        let scripted = own.or_else(|| self.run_in_members("test", |_| true));
+        let tests = scripted.or_else(|| has_own_runner.then(|| "bun test".into()))?;
+        let must_build = self.must_build_before(self.test_script().unwrap_or("test"));
+        Some(if must_build { format!("{} && {tests}", self.run("build")) } else { tests })
+    }
+
+    fn extras(&self) -> Vec<(Extra, String)> {
+        let test_scripts =
+            self.test_script().into_iter().flat_map(|name| [format!("pre{name}"), name.into(), format!("post{name}")]);
+        let tests = test_scripts.filter_map(|name| self.script(&name)).collect::<Vec<_>>().join("\n");
+        let runs_all_test_scripts = tests.contains("test:*") || tests.contains("test:.*");
+        let is_run_by_tests = |name: &&str| {
+            mentions(&tests, name) || runs_all_test_scripts && name.starts_with("test:") && self.script(name).is_some()
+        };
+        let mut extras = Vec::new();
+        for (kind, names, programs) in EXTRAS {
+            if names.iter().chain(programs).any(is_run_by_tests) {
+                continue;
+            }
+            let own = names.iter().find(|name| self.script(name).is_some_and(only_reads)).map(|name| self.run(name));
+            let found = own.or_else(|| names.iter().find_map(|name| self.run_in_members(name, only_reads)));
+            let line = found.or_else(|| self.unnamed_type_check().filter(|_| kind == Extra::Types));
+            extras.extend(line.map(|line| (kind, line)));
+        }
+        extras
+    }
+
+    /// A script with a vague name that checks the types, or else the compiler itself.
+    fn unnamed_type_check(&self) -> Option<String> {
+        let checks_types = |script: &str| only_reads(script) && TYPE_CHECKERS.iter().any(|name| mentions(script, name));
+        if self.script("check").is_some_and(checks_types) {
+            return Some(self.run("check"));
+        }
+        let uses = |name| ["dependencies", "devDependencies"].iter().any(|list| !self.manifest[list][name].is_null());
+        let compiler = if uses("vue-tsc") { "vue-tsc" } else { "tsc" };
+        // Without `--build`, a configuration that only refers to others checks no file.
+        let flag = if self.folder.json("tsconfig.json")["references"].is_array() { "--build" } else { "--noEmit" };
+        (uses("typescript") && self.folder.has("tsconfig.json"))
+            .then(|| format!("{} {compiler} {flag}", self.manager.exec))
+    }
+}

@@ -1,0 +1,243 @@
+use super::*;
+use std::os::unix::fs::PermissionsExt;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const NPM: &str = r#"{"scripts": {"test": "vitest"}, "devDependencies": {"vitest": "4"}}"#;
+const PYPROJECT: &str = "[project]\nname = 'a'\n[project.optional-dependencies]\ntest = ['pytest']\ndocs = []";
+const GROUPS: &str = "[project]\nname = 'a'\n[dependency-groups]\ndocs = ['sphinx']\ntests = ['pytest>=8']\n\
+                      typing = ['mypy']\n[tool.mypy]\nfiles = ['src']";
+const A_TEST: (&str, &str) = ("tests/test_a.py", "");
+const CI: &str = ".github/workflows/ci.yml";
+const PROGRAMS: &str = "npm npx pnpm yarn bun deno uv poetry pipenv python python3 cargo go mvn bundle composer mix \
+                        cmake make just task";
+
+/// As `set-up | check | copy`, for someone in `subfolder` who has these programs.
+fn proposal_with(files: Files, subfolder: &str, programs: &str, mut env: Env) -> (String, Proposed) {
+    let root = tempfile::tempdir().unwrap();
+    let write = |path: &str, text: &str| {
+        let file = root.path().join(path);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(&file, text).unwrap();
+        std::fs::set_permissions(file, std::fs::Permissions::from_mode(0o755)).unwrap();
+    };
+    files.iter().chain(&[(".git/HEAD", "")]).for_each(|(path, text)| write(&format!("project/{path}"), text));
+    programs.split_whitespace().for_each(|program| write(&format!("bin/{program}"), ""));
+    env.set("PATH", root.path().join("bin").to_str().unwrap());
+    let proposed = propose(&ProjectFolder::of(&root.path().join("project").join(subfolder)).unwrap(), &env);
+    (format!("{} | {} | {}", proposed.setup, proposed.check.line(), proposed.copy.join(" ")), proposed)
+}
+
+fn proposal(files: Files, subfolder: &str) -> String {
+    proposal_with(files, subfolder, PROGRAMS, Env::default()).0
+}
+
+#[track_caller]
+fn assert_each(cases: &[(Files, &str)]) {
+    for (files, expected) in cases {
+        let found = proposal(files, "");
+        assert!(found.contains(expected), "{files:?}\n   found: {found}\nexpected: {expected}");
+    }
+}
+
+#[test]
+fn each_package_manager_gets_flags_that_it_knows() {
+    let yarn_4 = r#"{"packageManager": "yarn@4.4.1", "scripts": {"test": "x"}, "dependencies": {}}"#;
+    assert_each(&[
+        (&[("package.json", NPM)], "--no-fund --no-save | npm test | node_modules/"),
+        (&[("package.json", NPM), ("package-lock.json", "")], "--no-fund | npm test | "),
+        (&[("package.json", NPM), ("pnpm-lock.yaml", "")], "--config.confirmModulesPurge=false | pnpm test"),
+        (&[("package.json", NPM), ("yarn.lock", "")], "yarn install --prefer-offline | yarn test"),
+        (&[("package.json", NPM), ("yarn.lock", "# a\n\n__metadata:\n")], "yarn install --no-immutable | yarn test"),
+        (&[("package.json", yarn_4)], "yarn install --no-immutable | yarn test"),
+        (&[("package.json", NPM), ("bun.lock", "")], "| bun run test"),
+        (&[("package.json", "\u{feff}{\"scripts\": {\"test\": \"x\"}}")], " | npm test | "),
+    ]);
+    let files = [("package.json", NPM), ("pnpm-lock.yaml", "")];
+    assert!(proposal_with(&files, "", "corepack", Env::default()).0.contains("| corepack pnpm test |"));
+    assert_eq!(proposal_with(&files, "", "npm", Env::default()).1.missing, ["pnpm"]);
+}
+
+#[test]
+fn the_type_check_and_lint_come_first_unless_they_rewrite_files_or_the_tests_run_them() {
+    let with = |scripts: &str| format!(r#"{{"scripts": {{{scripts}}}, "devDependencies": {{"typescript": "5"}}}}"#);
+    for (scripts, check) in [
+        (r#""test": "vitest", "typecheck": "tsc", "lint": "eslint""#, "npm run typecheck && npm run lint && npm test"),
+        (r#""test": "vitest", "lint": "eslint --fix""#, "npx tsc --noEmit && npm test"),
+        (r#""test": "vitest", "check": "svelte-check""#, "npm run check && npm test"),
+        (r#""test": "tsc && npm run lint && vitest", "lint": "biome check""#, "npm test"),
+        (r#""test": "run-s test:*", "test:types": "tsc""#, "npm test"),
+        (r#""test": "playwright test", "test:unit": "vitest""#, "npx tsc --noEmit && npm run test:unit"),
+    ] {
+        let found = proposal(&[("package.json", &with(scripts)), ("tsconfig.json", "{}")], "");
+        assert!(found.contains(&format!("| {check} |")), "{scripts}: {found}");
+    }
+    let only_references = [("package.json", &*with("")), ("tsconfig.json", "{\"references\": []} // x")];
+    let steps = proposal_with(&only_references, "", PROGRAMS, Env::default()).1.check;
+    assert_eq!(steps.optional, ["npx tsc --build"]);
+    assert_eq!(steps.tests, "");
+}
+
+#[test]
+fn python_installs_the_lists_that_its_tests_and_tools_are_in() {
+    assert_each(&[
+        (&[("pyproject.toml", PYPROJECT), ("uv.lock", ""), A_TEST], "uv sync --extra test | uv run python -m pytest"),
+        (
+            &[("pyproject.toml", GROUPS), ("uv.lock", ""), A_TEST],
+            "uv sync --group tests --group typing | uv run python -m mypy && uv run python -m pytest | ",
+        ),
+        (
+            &[("pyproject.toml", GROUPS), A_TEST],
+            "'pip>=25.1' && .venv/bin/python -m pip install -q -e . --group tests --group typing | ",
+        ),
+        (&[("pyproject.toml", "[tool.poetry]"), A_TEST], "poetry install | poetry run python -m pytest"),
+        (&[("Pipfile", "[dev-packages]\npytest = '*'"), A_TEST], "pipenv install --dev | pipenv run python -m pytest"),
+        (
+            &[("pyproject.toml", PYPROJECT), ("venv/pyvenv.cfg", ""), ("venv/bin/pip", ""), A_TEST],
+            "venv/bin/python -m pip install -q -e '.[test]' | venv/bin/python -m pytest | /venv/",
+        ),
+        (
+            &[("requirements.txt", "flask"), ("tests/test_a.py", "import unittest")],
+            "python3 -m venv .venv && .venv/bin/python -m pip install -q -r requirements.txt | \
+             .venv/bin/python -m unittest discover -s tests | /.venv/",
+        ),
+        (
+            &[("requirements.txt", "django"), ("manage.py", ""), ("shop/tests.py", "")],
+            "| .venv/bin/python manage.py test |",
+        ),
+        (&[("setup.py", ""), ("requirements/tests.txt", "pytest"), A_TEST], "-q -r requirements/tests.txt -e . | "),
+    ]);
+}
+
+#[test]
+fn without_uv_a_virtualenv_does_the_same() {
+    let files = [("pyproject.toml", PYPROJECT), ("uv.lock", ""), (".venv/pyvenv.cfg", ""), A_TEST];
+    assert_eq!(
+        proposal_with(&files, "", "python3", Env::default()).0,
+        ".venv/bin/python -m ensurepip && .venv/bin/python -m pip install -q -e '.[test]' | \
+         .venv/bin/python -m pytest | /.venv/"
+    );
+}
+
+#[test]
+fn nothing_is_installed_into_an_environment_that_the_user_shares() {
+    let mut env = Env::default();
+    env.set("VIRTUAL_ENV", "/elsewhere");
+    let shared = |manifest| proposal_with(&[("pyproject.toml", manifest), A_TEST], "", PROGRAMS, env.clone()).0;
+    assert_eq!(shared(PYPROJECT), " | python -m pytest | ");
+    assert_eq!(shared("[tool.poetry]"), " | poetry run python -m pytest | ");
+}
+
+#[test]
+fn each_row_of_the_table_gives_its_commands() {
+    assert_each(&[
+        (
+            &[("Cargo.toml", "[workspace]"), ("go.mod", "")],
+            " | go vet ./... && cargo test --workspace && go test ./... | /target/",
+        ),
+        (
+            &[("Cargo.toml", ""), (CI, "# cargo fmt\nrun: cargo clippy")],
+            " | cargo clippy --workspace --all-targets -- -D warnings && cargo test |",
+        ),
+        (&[("pom.xml", ""), ("mvnw", ""), ("build.gradle", "")], " | ./mvnw -B verify | "),
+        (&[("build.gradle.kts", ""), ("gradlew", "")], " | ./gradlew check | "),
+        (
+            &[("Gemfile", ""), (".rspec", ""), (".rubocop.yml", "")],
+            "bundle install | bundle exec rubocop && bundle exec rspec |",
+        ),
+        (&[("Gemfile", "gem 'jekyll'")], " |  | "),
+        (&[("composer.json", r#"{"require-dev": {"phpunit/phpunit": "11"}}"#)], "| composer exec phpunit | /vendor/"),
+        (&[("mix.exs", "")], "mix deps.get | mix test | /deps/ /_build/"),
+        (&[("deno.json", r#"{"tasks": {"test": "deno test"}}"#)], "deno install | deno task test | "),
+        (&[("shop.sln", "")], " | dotnet test | "),
+        (&[("CMakeLists.txt", "enable_testing()")], "| cmake --build build-check --parallel 4 && ctest "),
+        (
+            &[("CMakeLists.txt", "option(A_BUILD_TESTS \"\" OFF)\noption(A_CUDA_TEST \"\" OFF)\nenable_testing()")],
+            "cmake -S . -B build-check -DA_BUILD_TESTS=ON && ",
+        ),
+        (&[("configure.ac", ""), ("Makefile.am", "")], "./configure | make -j4 check | "),
+        (&[("CMakeLists.txt", "enable_testing()"), ("Cargo.toml", "")], " | cargo test | "),
+    ]);
+}
+
+#[test]
+fn a_task_is_taken_if_ci_runs_it_or_nothing_else_is_known() {
+    let makefile = ("Makefile", "test:\n\tgo test -race ./...\nlint:\n\tx --fix\n");
+    assert_each(&[
+        (&[("Makefile", "all:\n\tcc\nlint test: all\r\n\t./t")], " | make lint && make test | "),
+        (&[("Makefile", "test:=1\n# test: no"), ("pyproject.toml", "[tool.ruff]")], " |  | "),
+        (&[("go.mod", ""), makefile, (CI, "run: make test-all")], " | go vet ./... && go test ./... | "),
+        (&[("go.mod", ""), makefile, (CI, "run: make test")], " | go vet ./... && make test | "),
+        (&[("Makefile", "test:\n\tdocker compose run tests")], " |  | "),
+        (&[("justfile", "@test *args:\n  ./t")], " | just test | "),
+        (&[("Taskfile.yml", "tasks:\n  test:\n    cmds: [./t]")], " | task test | "),
+        (
+            &[("pyproject.toml", PYPROJECT), ("uv.lock", ""), A_TEST, makefile, (CI, "make test")],
+            "| uv run make test |",
+        ),
+    ]);
+}
+
+#[test]
+fn a_frontend_and_a_backend_are_both_checked_and_examples_are_not() {
+    let both = [
+        ("frontend/package.json", NPM),
+        (".gitignore", ".env.*"),
+        (".env", ""),
+        ("frontend/.env.local", ""),
+        ("backend/go.mod", ""),
+        ("backend/.env.example", ""),
+        ("examples/one/package.json", NPM),
+    ];
+    let found = proposal(&both, "");
+    assert!(found.starts_with("(cd frontend && npm install "), "{found}");
+    assert!(found.contains("(cd backend && go test ./...) && (cd frontend && npm test) | node_modules/"), "{found}");
+    assert!(
+        found.ends_with(".cache/ /frontend/.env*") && !found.contains("examples") && !found.contains("backend/.env"),
+        "{found}"
+    );
+    assert_each(&[
+        (&[("go.mod", ""), ("web/package.json", r#"{"scripts": {"test": "playwright test"}}"#)], "&& go test ./... | "),
+        (&[("Cargo.toml", ""), ("web/package.json", NPM)], "| cargo test && (cd web && npm test) |"),
+        (&[("Cargo.toml", ""), ("editor-plugin/package.json", NPM), ("app/Cargo.toml", "")], " | cargo test | "),
+    ]);
+}
+
+#[test]
+fn a_workspace_is_installed_by_its_own_tool_from_its_root() {
+    let pnpm =
+        [("package.json", "{}"), ("pnpm-workspace.yaml", "packages: ['apps/*']"), ("apps/web/package.json", NPM)];
+    assert!(proposal(&pnpm, "").contains("| pnpm --recursive run test |"));
+    let in_member = proposal(&pnpm, "apps/web");
+    assert!(in_member.starts_with("(cd ../.. && pnpm install ") && in_member.contains("| pnpm test |"), "{in_member}");
+
+    let built = r#"{"workspaces": ["a"], "scripts": {"build": "x", "test": "x"}}"#;
+    let with_ci = |ci| proposal(&[("package.json", built), ("a/package.json", "{}"), (CI, ci)], "");
+    assert!(with_ci("run: npm run build\nrun: npm test").contains("| npm run build && npm test |"));
+    assert!(with_ci("run: npm run build\nruns-on: x\nrun: npm test").contains("| npm test |"));
+
+    let turbo = r#"{"workspaces": ["apps/*"], "scripts": {"lint": "turbo lint", "typecheck": "turbo typecheck"}}"#;
+    assert_each(&[
+        (&[("package.json", turbo), ("apps/a/package.json", "{}")], "| npm run typecheck && npm run lint |"),
+        (
+            &[("package.json", turbo), ("apps/a/package.json", NPM), ("turbo.json", "\"test\"")],
+            " && npx turbo run test |",
+        ),
+    ]);
+
+    let uv = [
+        ("pyproject.toml", "[tool.uv.workspace]\nmembers = ['libs/*']\n[dependency-groups]\ndev = ['pytest']"),
+        ("libs/a/pyproject.toml", "[project]\nname = 'a'"),
+        ("libs/a/tests/test_a.py", ""),
+    ];
+    assert_eq!(proposal(&uv, ""), "uv sync --all-packages --group dev | (cd libs/a && uv run python -m pytest) | ");
+    assert_eq!(
+        proposal(&uv, "libs/a"),
+        "(cd ../.. && uv sync --all-packages --group dev) | uv run python -m pytest | "
+    );
+    let with_pip = proposal_with(&uv, "libs/a", "python3", Env::default()).0;
+    assert!(with_pip.ends_with("-e libs/a --group dev) | ../../.venv/bin/python -m pytest | /.venv/"), "{with_pip}");
+
+    let cargo = [("Cargo.toml", "[workspace]"), ("crates/a/Cargo.toml", ""), ("crates/a/src/lib.rs", "")];
+    assert!(proposal(&cargo, "crates/a/src").starts_with(" | (cd ../../.. && cargo test --workspace) | /target/"));
+}
