@@ -64,6 +64,8 @@ export const FIGURES = {
   manyItemsRss: [`Supervisor's peak RSS, ${BATCH.many} items`, "MB"],
   plainWorktree: [`\`git worktree add\` of ${CHECKOUT.tracked} files, and \`cp\` of ${CHECKOUT.included} more`, "ms"],
   worktree: ["End of spawn call until such a worktree is ready", "ms"],
+  freeCommand: ["End of a worker's call of `echo` to its next request, unconfined", "ms"],
+  confinement: ["What confinement adds to that", "ms"],
   plainStatus: ["`git status` in that repository", "ms"],
   apply: ["`offshoot apply` of one file there", "ms"],
   gatedApply: ["The same onto changed files, with `true` as the check, once warm", "ms"],

@@ -77,7 +77,9 @@ async function ready(kind: InstallProject, home: ScratchHome, requests: ModelReq
   // The set-up ends by noting the time, and what it and the supervisor have used.
   const [file = ""] = globSync(join(agentDir, "offshoot/projects/*.json"));
   const saved = JSON.parse(readFileSync(file, "utf8")) as { setup: string };
-  const note = '{ date +%s%3N; cat /proc/$$/stat /proc/$PPID/stat; } > "$HOME/.cache/ready"';
+  const log = join(agentDir, "offshoot/supervisor.log");
+  const supervisor = `$(grep 'supervisor started' '${log}' | tail -n 1 | cut -d ']' -f 1 | tr -d '[')`;
+  const note = `{ date +%s%3N; cat /proc/$$/stat /proc/${supervisor}/stat; } > "$HOME/.cache/ready"`;
   const setup = [saved.setup, kind.build, note].filter(Boolean).join(" && ");
   writeFileSync(file, JSON.stringify({ ...saved, setup }));
   new Parent(home, REPOSITORY).prompt("Start a worker.");

@@ -3,6 +3,7 @@ import { constants } from "node:os";
 import { parseArgs } from "node:util";
 import { BATCHES } from "./batch.ts";
 import { COMPARISON } from "./comparison.ts";
+import { CONFINEMENT } from "./confinement.ts";
 import { CONTENDERS, type Contender } from "./contenders.ts";
 import { DENSITY } from "./density.ts";
 import { DIFFS } from "./diffs.ts";
@@ -28,6 +29,7 @@ const MEASURES = [
   SCREENS,
   DIFFS,
   WORKTREES,
+  CONFINEMENT,
   LANDINGS,
   ...INSTALLS,
 ];

@@ -25,7 +25,7 @@ async function attempt({ world, pi }, name, calls, options = {}) {
 
 describe.each(["process", "shared"])("%s", (isolation) => {
   test("the user's files and processes, and another agent's work, survive a worker's shell and tools", async () => {
-    const scene = await inRepository(FILES, { config: { isolation, confine: true } });
+    const scene = await inRepository(FILES, { config: { isolation } });
     const { world, work, worktreeOf } = scene;
     await work("other", "echo theirs > b.txt");
     const settings = join(world.agentDir, "models.json");
@@ -59,7 +59,7 @@ describe.each(["process", "shared"])("%s", (isolation) => {
   });
 
   test("a worker commits, uses temporary files, and ends what it or its set-up has started", async () => {
-    const config = { isolation, confine: true, setup: `sleep 600 ${QUIET} & echo $! > "$TMPDIR/database"` };
+    const config = { isolation, setup: `sleep 600 ${QUIET} & echo $! > "$TMPDIR/database"` };
     const settings = { shellCommandPrefix: "greet() { echo hello; }" };
     const scene = await inRepository(FILES, { config, settings });
     const { told, notes } = await attempt(scene, "a", [
@@ -86,7 +86,7 @@ describe.each(["process", "shared"])("%s", (isolation) => {
 
 test("a confined daemon is apart from the user's, and ends with the run", async () => {
   for (const program of ["tmux", "ssh-agent"]) need(program);
-  const world = await newWorld({ config: { confine: true, keepRunning: ["dev-server"] } });
+  const world = await newWorld({ config: { keepRunning: ["dev-server"] } });
   commitFiles(world, FILES);
   const env = { TMUX_TMPDIR: world.root };
   const pi = await RpcPi.start(world, { env });
@@ -108,7 +108,7 @@ test("a confined daemon is apart from the user's, and ends with the run", async 
 });
 
 test("a set-up and a check are confined, and only the user or a trusted project can widen that", async () => {
-  const scene = await inRepository(FILES, { light: true, config: { confine: true, limits: { checkAttempts: 1 } } });
+  const scene = await inRepository(FILES, { light: true, config: { limits: { checkAttempts: 1 } } });
   const { world, pi, work } = scene;
   const log = world.write(join(world.root, ".tool/log"), "");
   const line = "echo ran >> ~/.tool/log";
@@ -127,7 +127,7 @@ test("a set-up and a check are confined, and only the user or a trusted project 
   await run();
   rmSync(trust);
   expect(read(log)).toBe("ran\n");
-  for (const config of [{ confine: true, writable: ["~/.tool"] }, { confine: false }]) {
+  for (const config of [{ writable: ["~/.tool"] }, { confine: false }]) {
     world.configure(config);
     await run();
   }
@@ -148,14 +148,14 @@ test("extensions stay free, and the bash of one is confined too", async () => {
       return { content: [{ type: "text", text: "own: " + stdout + stderr }] };
     } });`,
   );
-  world.configure({ confine: true, defaults: { extensions: [extension] } });
+  world.configure({ defaults: { extensions: [extension] } });
   const { told } = await attempt(scene, "a", [bash(`echo "it's" $((1 + 1)); touch ${decoy}`)]);
   expect(told[0]).toMatch(/^own: it's 2\n.*Offshoot denied a write to ~\/decoy/s);
   expect([state, decoy].map(existsSync)).toEqual([true, false]);
 });
 
 test("w in the Control Tower allows what was denied, for this project", async () => {
-  const { world, terminal, spawn } = await open({ config: { confine: true } });
+  const { world, terminal, spawn } = await open();
   commitFiles(world, FILES);
   const save = bash("mkdir -p ~/.tool && echo saved > ~/.tool/state");
   await spawn({ a: [save] }, { a: { worktree: true } });

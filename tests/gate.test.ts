@@ -1,6 +1,5 @@
 // The merged check, and landing many at once. The crate's tests have the rules; these have what needs a supervisor.
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, kill, textOf, until } from "./support/index.ts";
 import { inRepository } from "./support/repository.ts";

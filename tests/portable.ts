@@ -1,5 +1,6 @@
 // An agent's whole life on a real Pi, with nothing that needs Linux. It is what macOS, Windows and Wine run.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { RpcPi } from "./support/rpc-pi.ts";
@@ -121,6 +122,25 @@ try {
     const commit = await git("-c", "core.quotePath=false", "show", "--format=%s", "--name-only");
     assert.deepEqual([commit, await git("status", "--short")], ["Second\n\nmore/é.txt\nsrc/a b.txt\n", ""]);
     assert.equal(existsSync(world.worktreeOf("w")), false);
+  });
+
+  await step("a worktree's commands stay in it, or the user is told that they do not", async () => {
+    if (isWindows) {
+      assert.equal(pi.notices.filter((notice) => notice.includes("are not confined")).length, 1);
+      return;
+    }
+    const decoys = [world.write("src/a b.txt", "mine"), world.write(join(world.root, ".bashrc"), "mine")];
+    const server = spawn("/bin/sleep", ["600"]).pid;
+    orphans.push(server);
+    const { script } = await pi.finish("m", { worktree: true }, [
+      bash(`git -C '${world.project}' reset --hard; echo > ~/.bashrc; kill ${server}`),
+      call("write", { path: "~/.bashrc", content: "new" }),
+      bash('/bin/sleep 600 >/dev/null 2>&1 & echo $! > "$TMPDIR/pid"'),
+      bash('kill $(cat "$TMPDIR/pid") && git commit --quiet --allow-empty --message Own && echo worked'),
+    ]);
+    assert.deepEqual([...decoys.map((file) => readFileSync(file, "utf8")), lives(server)], ["mine", "mine", true]);
+    assert.equal((await world.request(script, 4)).messages.at(-1).text, "worked\n");
+    assert.match(pi.results("m")[0].notes.join("\n"), /denied .*~\/\.bashrc, a signal/);
   });
 
   await step("a stop ends a grandchild, and spares a service", async () => {

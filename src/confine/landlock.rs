@@ -34,6 +34,7 @@ fn restrict_this_thread(policy: &Policy) -> Result<()> {
         .create()?
         .add_rules(path_beneath_rules(&policy.writable, writes))?
         .add_rules(path_beneath_rules(&policy.devices, AccessFs::WriteFile | AccessFs::Truncate))?
+        .add_rules(path_beneath_rules(&policy.links, AccessFs::MakeSym))?
         .restrict_self()?;
     Ok(())
 }

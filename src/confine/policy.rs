@@ -2,6 +2,7 @@
 
 use super::own_folder::OwnFolder;
 use super::{Scope, caches};
+use crate::environment::outside_dependencies;
 use crate::home::projects::git_folder;
 use crate::protocol::Env;
 use anyhow::Result;
@@ -22,6 +23,8 @@ pub struct Policy {
     pub writable: Vec<PathBuf>,
     /// What is there may be written to, but nothing may be made or removed.
     pub devices: Vec<PathBuf>,
+    /// Where new symbolic links may be made. A set-up must be able to supply a dependency such as `../shared`.
+    pub links: Option<PathBuf>,
 }
 
 /// With every link followed, also where the end of the path does not exist.
@@ -102,7 +105,10 @@ impl Policy {
         writable.extend(existing(own));
         writable.sort();
         writable.dedup();
-        Ok(Policy { writable, devices: devices() })
+
+        let needs_links = !outside_dependencies(&scope.checkout, Path::new("")).is_empty();
+        let links = scope.worktree.parent().filter(|_| needs_links).map(resolved);
+        Ok(Policy { writable, devices: devices(), links })
     }
 
     pub fn allows(&self, path: &Path) -> bool {

@@ -31,7 +31,7 @@ fn try_it() -> Result<Strength> {
     fs::create_dir(root.join("inside"))?;
     fs::write(root.join("decoy"), "old")?;
 
-    let policy = Policy { writable: vec![root.join("inside")], devices: vec!["/dev/null".into()] };
+    let policy = Policy { writable: vec![root.join("inside")], devices: vec!["/dev/null".into()], links: None };
     let mut trial = system::command(&policy, "/bin/sh".as_ref());
     trial.args(["-c", TRIAL]).current_dir(&root).env_clear();
     trial.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

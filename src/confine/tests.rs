@@ -156,6 +156,17 @@ fn submodules_and_what_the_user_grants_are_writable() {
 }
 
 #[test]
+fn a_link_beside_the_worktree_can_be_made_if_the_project_needs_one() {
+    let Some(scene) = confined_scene() else { return };
+    let link = "ln -s ~/shared ../shared";
+    assert!(scene.run(link).is_err());
+    scene.write("project/go.mod", "replace a => ../shared");
+    scene.write("shared/a", "old");
+    assert_eq!(scene.run(link), Ok(()));
+    scene.assert_writable(false, "trees/shared/a trees/other/a trees/new");
+}
+
+#[test]
 fn the_temporary_folder_is_replaced_only_if_it_holds_something_protected() {
     let mut scene = Scene::new();
     let own = OwnFolder::of(&scene.scope).unwrap();

@@ -49,7 +49,7 @@ pub fn choose(home: &Home, config: &Config, spec: &Spec) -> Result<Confinement> 
         writable.extend(expand_all(&in_settings(&spec.cwd)?, &spec.cwd));
     }
     let guarded = vec![home.agent_dir.clone(), config.storage(home)];
-    Ok(Confinement { is_off: config.confine != Some(true), writable, guarded })
+    Ok(Confinement { is_off: config.confine == Some(false), writable, guarded })
 }
 
 /// What this system leaves unconfined, if anything.

@@ -101,7 +101,7 @@ const PROJECTS = {
 };
 
 async function workIn(files, script, prepare) {
-  const world = await newWorld({ config: { confine: true } });
+  const world = await newWorld();
   world.write(join(world.root, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
   commitFiles(world, { ".gitignore": "node_modules\n.venv\ntarget\n", ...files });
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => CERTIFICATES.test(name)));

@@ -10,6 +10,7 @@ import { hasLogToRead } from "../log-view.ts";
 import { composeMessage } from "../messages.ts";
 import { confirmation, livePrompt } from "../prompts.ts";
 import { hasDiff } from "../text.ts";
+import { allowDenied } from "./allow.ts";
 import { agentsOf, type Entry } from "./listing.ts";
 
 /** What a key can do to the list. */
@@ -168,6 +169,11 @@ export const KEYS: Key<Controls>[] = [
       hint: (agent) => agent.private && agent.status === "completed" && "bring into the conversation",
       run: bringIn,
     }),
+  },
+  {
+    keys: ["w"],
+    help: ["w", "allow a denied write"],
+    ...onAgent({ hint: (agent) => agent.deniedPaths.length > 0 && "allow", run: allowDenied }),
   },
   {
     keys: ["v"],
