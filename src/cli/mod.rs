@@ -6,13 +6,16 @@ mod changes;
 mod confined;
 mod diff;
 mod doctor;
+mod editor;
 mod elsewhere;
+mod exec;
 mod follow;
 mod foreground;
 mod init;
 mod internal;
 mod list;
 mod load;
+mod log;
 mod open;
 mod outcome;
 mod output;
@@ -32,6 +35,7 @@ mod supervise;
 mod tail;
 mod templates;
 mod trust;
+mod visit;
 mod wait;
 
 use crate::home::Home;
@@ -78,6 +82,10 @@ enum Verb {
     Rm(rm::Args),
     /// Print the changes in an agent's worktree
     Diff(diff::Args),
+    /// Run a command in an agent's worktree, or open a shell there
+    Exec(exec::Args),
+    /// Print the output of an agent's latest set-up or check
+    Log(log::Args),
     /// Check agents' changes together with your files, and bring in those that pass
     Apply(changes::ApplyArgs),
     /// Run the check on agents' changes again
@@ -137,6 +145,8 @@ async fn run() -> Result<()> {
         Verb::Stop(args) => stop::run(&home, args).await,
         Verb::Rm(args) => rm::run(&home, args).await,
         Verb::Diff(args) => diff::run(&home, args),
+        Verb::Exec(args) => exec::run(&home, args).await,
+        Verb::Log(args) => log::run(&home, args).await,
         Verb::Apply(args) => changes::apply(&home, args).await,
         Verb::Check(args) => changes::check(&home, args).await,
         Verb::Reconnect => reconnect::run(&home).await,

@@ -6,6 +6,8 @@ use crate::os::files;
 use crate::supervisor;
 
 pub async fn run(home: Home, parent: String, starter: Option<String>) {
+    // It may have been started from inside a worktree, which stays for as long as a process is there.
+    std::env::set_current_dir(&home.agent_dir).ok();
     // A detached process has no stderr, so the reason for its death goes to a file, which `doctor` points to.
     let log = home.crash_log();
     let last_words = move |words: String| drop(files::write(&log, words.as_bytes()));

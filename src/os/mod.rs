@@ -19,6 +19,7 @@ pub mod spawn;
 pub mod sweep;
 mod title;
 mod unattended;
+pub mod visitors;
 
 use crate::model::Millis;
 

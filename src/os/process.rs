@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStdin, ChildStdout, Command};
@@ -18,12 +19,15 @@ const KEPT_STDERR_BYTES: usize = 16 * 1024;
 pub const DRAIN: Duration = Duration::from_millis(500);
 
 type Tail = watch::Sender<VecDeque<u8>>;
+/// Gets each piece of a command's output as it comes.
+pub type OnOutput = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
-async fn keep_end(mut pipe: impl AsyncRead + Unpin, tail: Tail) {
+async fn keep_end(mut pipe: impl AsyncRead + Unpin, tail: Tail, on_output: OnOutput) {
     let mut chunk = vec![0; 4096];
     while let Ok(length @ 1..) = pipe.read(&mut chunk).await
         && !tail.is_closed()
     {
+        on_output(&chunk[..length]);
         tail.send_modify(|tail| {
             tail.extend(&chunk[..length]);
             tail.drain(..tail.len().saturating_sub(KEPT_STDERR_BYTES));
@@ -52,18 +56,28 @@ pub struct Process {
 
 impl Process {
     pub fn spawn(command: Command, marker: &str) -> Result<(Process, ChildStdout, ChildStdin)> {
-        Process::start(command, marker, Tail::default())
+        Process::start(command, marker, Tail::default(), Arc::new(|_| {}))
     }
 
     /// For a command that gets no input, and whose stdout counts as stderr.
     pub fn spawn_unattended(command: Command, marker: &str) -> Result<Process> {
+        Process::spawn_watched(command, marker, Arc::new(|_| {}))
+    }
+
+    /// As `spawn_unattended`, for a caller that needs more than the end of the output.
+    pub fn spawn_watched(command: Command, marker: &str, on_output: OnOutput) -> Result<Process> {
         let tail = Tail::default();
-        let (process, stdout, _stdin) = Process::start(command, marker, tail.clone())?;
-        tokio::spawn(keep_end(stdout, tail));
+        let (process, stdout, _stdin) = Process::start(command, marker, tail.clone(), on_output.clone())?;
+        tokio::spawn(keep_end(stdout, tail, on_output));
         Ok(process)
     }
 
-    fn start(mut command: Command, marker: &str, tail: Tail) -> Result<(Process, ChildStdout, ChildStdin)> {
+    fn start(
+        mut command: Command,
+        marker: &str,
+        tail: Tail,
+        on_output: OnOutput,
+    ) -> Result<(Process, ChildStdout, ChildStdin)> {
         command.env(MARKER, marker).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let bash_env = command.as_std().get_envs().find(|(name, _)| *name == "BASH_ENV");
         let variables = marks::variables(bash_env.and_then(|(_, value)| value?.to_str()))?;
@@ -80,7 +94,7 @@ impl Process {
         let root = child.id().and_then(sweep::Identity::of);
 
         let stderr = tail.subscribe();
-        tokio::spawn(keep_end(pipe, tail));
+        tokio::spawn(keep_end(pipe, tail, on_output));
         let (ended, exit) = watch::channel(None);
         tokio::spawn(async move {
             let pid = child.id();
@@ -111,13 +125,18 @@ impl Process {
         self.exit.borrow().as_ref()?.code
     }
 
-    /// The end of its stderr; if it has exited, with its last words.
-    pub async fn stderr(&self) -> String {
+    /// If it has exited, waits for its last words.
+    pub async fn drain(&self) {
         let mut stderr = self.stderr.clone();
         if self.has_exited() {
             tokio::time::timeout(DRAIN, async { while stderr.changed().await.is_ok() {} }).await.ok();
         }
-        let bytes: Vec<u8> = stderr.borrow().iter().copied().collect();
+    }
+
+    /// The end of its stderr; if it has exited, with its last words.
+    pub async fn stderr(&self) -> String {
+        self.drain().await;
+        let bytes: Vec<u8> = self.stderr.borrow().iter().copied().collect();
         text::plain(String::from_utf8_lossy(&bytes).trim())
     }
 
