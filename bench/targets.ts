@@ -73,6 +73,7 @@ export const TARGETS: Target[] = [
     against("tintinweb", "eight", 3),
     against("pi-subagents", "eightPss", 0.5),
     { figure: "batchPss", atMost: 0.25, baseline: { figure: "batchPss", contender: "bare", title: "xargs" } },
+    { figure: "confinement", atMost: 10 },
     { figure: "worktree", atMost: 1.5, baseline: { figure: "plainWorktree", contender: "offshoot", title: "git, cp" } },
     { figure: "apply", atMost: 5, baseline: { figure: "plainStatus", contender: "offshoot", title: "git status" } },
     { figure: "gatedApply", atMost: 2, baseline: { figure: "apply", contender: "offshoot", title: "no check" } },
