@@ -59,7 +59,7 @@ describe.each(["process", "shared"])("%s", (isolation) => {
   });
 
   test("a worker commits, uses temporary files, and ends what it or its set-up has started", async () => {
-    const config = { isolation, setup: `sleep 600 ${QUIET} & echo $! > "$TMPDIR/database"` };
+    const config = { isolation, setup: `sleep 600 ${QUIET} & echo $! > "$TMPDIR/database"; echo > /dev/stderr` };
     const settings = { shellCommandPrefix: "greet() { echo hello; }" };
     const scene = await inRepository(FILES, { config, settings });
     const { told, notes } = await attempt(scene, "a", [
@@ -157,12 +157,14 @@ test("extensions stay free, and the bash of one is confined too", async () => {
 test("w in the Control Tower allows what was denied, for this project", async () => {
   const { world, terminal, spawn } = await open();
   commitFiles(world, FILES);
-  const save = bash("mkdir -p ~/.tool && echo saved > ~/.tool/state");
+  const save = bash("mkdir ~/Mistake; mkdir -p ~/.tool && echo saved > ~/.tool/state");
   await spawn({ a: [save] }, { a: { worktree: true } });
   await world.acknowledged("a");
   terminal.enter("/subagents");
   await terminal.sees("w allow");
   terminal.press("w");
+  await terminal.sees("write to ~/Mistake?");
+  terminal.press("n");
   await terminal.sees("Let this project's agents write to ~/.tool?");
   terminal.press("y");
   await terminal.sees("may write to ~/.tool");
@@ -171,4 +173,5 @@ test("w in the Control Tower allows what was denied, for this project", async ()
   terminal.enter(world.script(save));
   await world.ended("a", 1);
   expect(read(join(world.root, ".tool/state"))).toBe("saved\n");
+  expect(existsSync(join(world.root, "Mistake"))).toBe(false);
 });
