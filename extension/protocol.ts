@@ -1,6 +1,6 @@
 // Generated from src/protocol/ by `UPDATE_GENERATED=1 cargo test generated`. Internal.
 
-export const PROTOCOL_VERSION = 4;
+export const PROTOCOL_VERSION = 5;
 export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
 export const SCOPE_VARIABLE = "OFFSHOOT_SCOPE";
 export const SCRIPT_VARIABLE = "OFFSHOOT_SCRIPT";
@@ -124,11 +124,7 @@ message: string | null,
 /**
  * Git's pathspecs, from the top of the repository. With any, only the files that they match land.
  */
-paths: Array<string>, 
-/**
- * The files of single agents that do not land.
- */
-leftOut: { [key in AgentId]: Array<string> }, };
+paths: Array<string>, };
 
 export type AttachRequest = { host: string, canAnswer: boolean, runtime: Runtime, };
 
@@ -184,7 +180,7 @@ transientKeys: Array<string>, };
 
 export type CancelRequest = { request: number, };
 
-export type Caveat = { "kind": "namesCheckout" } | { "kind": "leadsBack", file: string, } | { "kind": "fallsBack", path: string, } | { "kind": "otherWorktree", path: string, } | { "kind": "installedCopy", folder: string, } | { "kind": "editedMeanwhile", files: Array<string>, } | { "kind": "incomplete", error: string, };
+export type Caveat = { "kind": "namesCheckout" } | { "kind": "leadsBack", file: string, } | { "kind": "fallsBack", path: string, } | { "kind": "otherWorktree", path: string, } | { "kind": "installedCopy", folder: string, } | { "kind": "editedMeanwhile", files: Array<string>, } | { "kind": "onSoundBase", files: Array<string>, } | { "kind": "flaky" } | { "kind": "incomplete", error: string, };
 
 export type ChangesState = "waiting" | "applied" | "discarded";
 
@@ -200,7 +196,15 @@ isReady: boolean,
 /**
  * Whether they conflict or fail with anything else, or cannot land for another reason.
  */
-isBlocked: boolean, canResolve: boolean, };
+isBlocked: boolean, 
+/**
+ * What there is to do with them now.
+ */
+actions: Array<LandAction>, 
+/**
+ * Whether any of them are in no commit yet, be they waiting or applied.
+ */
+canCommit: boolean, };
 
 export type Check = { command: string, passed: boolean, 
 /**
@@ -216,7 +220,7 @@ attempts: number,
  */
 output: string, 
 /**
- * Existing tests, and their settings, that were changed between a failure and this pass.
+ * For a pass: the existing tests, and the settings of tests, that the change has altered.
  */
 changedTests?: Array<string>, 
 /**
@@ -226,7 +230,11 @@ startFails?: boolean,
 /**
  * Why a pass may say nothing about the worktree's code.
  */
-caveats?: Array<Caveat>, };
+caveats?: Array<Caveat>, 
+/**
+ * Set for a failure if the check passes in the agent's own worktree: the ignored files that it may rest on there.
+ */
+passesOnlyWith?: Array<string>, };
 
 export type ChildCommand = { "type": "open" } & SessionSpec | { "type": "get_state" } | { "type": "prompt", id: string, message: string, streamingBehavior: "steer", } | { "type": "extension_ui_response", id: string, } & ({ "value": string } | { "confirmed": boolean } | { "cancelled": boolean }) | { "type": "clear_queue" } | { "type": "abort" } | { "type": "close" };
 
@@ -406,7 +414,11 @@ export type LandTarget = {
 /**
  * Its id, or for one of the supervisor's own also its name, or `all`.
  */
-agent: string, parent?: string, };
+agent: string, parent?: string, 
+/**
+ * Set for an agent that is only in the scope of a selection. Its standing then decides whether it is taken.
+ */
+ifDue?: boolean, };
 
 export type Landed = { text: string, 
 /**

@@ -65,7 +65,7 @@ test("a check runs behind the launcher, holds a message back, and ends with a st
   expect(await shown(world, "a")).toMatchObject({ status: "interrupted", check: null });
 });
 
-test("set-up runs once in a new worktree, and its failure ends the run before any model call", async () => {
+test("set-up runs once in each new worktree, and its failure ends the run before any model call", async () => {
   const setup =
     'test -e "$HOME/fine" || { seq 1 5000; sleep 600 & exit 7; }; echo ran >> "$MARKERS/runs"; pwd > "$MARKERS/where"';
   const { world, pi } = await inRepository({ setup, check: "test -e b.txt" });
@@ -87,8 +87,8 @@ test("set-up runs once in a new worktree, and its failure ends the run before an
     });
     expect((await pi.result("a", nth)).check.passed).toBe(true);
   }
-  expect(readFileSync(world.marker("runs"), "utf8")).toBe("ran\n");
-  expect(readFileSync(world.marker("where"), "utf8").trim()).toBe(world.worktreeOf("a"));
+  expect(readFileSync(world.marker("runs"), "utf8")).toBe("ran\nran\n");
+  expect(readFileSync(world.marker("where"), "utf8")).toMatch(/\.offshoot\/check-\w+\n$/);
 });
 
 test("a set-up that hangs meets the time limit", async () => {

@@ -19,7 +19,6 @@ test("three workers change one project, and the model lands each, one after a re
   expect(first).toMatch(
     /^Changes wait: 2 files, \+2 -1. They apply cleanly.*\n a.txt \| \+1 -1\n café.txt \| \+1 -0\n/,
   );
-  expect(first).toMatch(/Left out, as generated.*: coverage.txt/);
   expect(await work("two", "sed -i s/^5/five/ a.txt", worker)).toContain("agent one also touch a.txt");
   await work("three", "sed -i s/^1/three/ a.txt", worker);
   await world.parentSees("They apply cleanly now; agent_changes shows or applies them.");

@@ -1,6 +1,6 @@
 // `offshoot init`, and the environment that a worktree gets: with real pip, from the shell and from Pi.
-import { existsSync, globSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { existsSync, globSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { BINARY, bash, call, kill, newWorld, RpcPi, textOf, until } from "./support/index.ts";
 import { testWith } from "./support/needs.ts";
@@ -45,7 +45,7 @@ test("init saves only commands that it has proved, and leaves the repository alo
   });
   expect(saved(world)).toEqual([{ project: world.project, setup: "touch made", check: "make test", copy: [] }]);
   expect(git("status", "--porcelain", "--ignored")).toBe("");
-  expect(lines(join(world.root, "teardowns"))).toHaveLength(4);
+  expect(lines(join(world.root, "teardowns"))).toHaveLength(6);
 
   world.write(".pi/settings.json", { offshoot: { check: "theirs" } });
   expect(await doctor(world)).toMatchObject({
@@ -159,6 +159,13 @@ test.each(["process", "shared"])(
       const { worktree, branch } = JSON.parse((await world.cli("show", name, "--json")).stdout);
       expect(branch).toBe(`offshoot/${basename(worktree)}`);
       const port = Number(lines(world.marker(basename(worktree)))[0].split(" ")[1]);
+      const place = readdirSync(world.marker("")).find((marker) => marker.startsWith("check-"));
+      const inPlace = lines(world.marker(place)).map((line) => line.split(" "));
+      expect(inPlace.map(([what, , , , database]) => `${what} ${database}`)).toEqual(
+        ["setup", "check", "teardown"].map((what) => `${what} DB=${dirname(worktree)}/${place}/dev.db`),
+      );
+      expect(new Set([port, ...inPlace.map(([, own]) => Number(own))]).size).toBe(2);
+      rmSync(world.marker(place));
       ports.push({ name, action, worktree, port });
     }
     expect(Math.abs(ports[0].port - ports[1].port)).toBeGreaterThanOrEqual(10);
@@ -168,7 +175,7 @@ test.each(["process", "shared"])(
       await until(() => !existsSync(worktree));
       const seen = `${port} ${world.project} ${worktree}/tools DB=${worktree}/dev.db`;
       expect(lines(world.marker(basename(worktree)))).toEqual(
-        ["setup", "agent", "check", "teardown"].map((what) => `${what} ${seen}`),
+        ["setup", "agent", "teardown"].map((what) => `${what} ${seen}`),
       );
     }
   },
@@ -194,7 +201,11 @@ test("a service that the set-up starts is there for each landing's check, and a 
   await until(() => existsSync(world.marker("began")));
   for (const { pid } of world.supervisors()) kill(pid);
   expect((await pi.result("b")).cause).toContain("ended unexpectedly");
-  expect(lines(join(world.root, "teardowns")).map((folder) => folder[0])).toEqual(["a", "b"]);
+  expect(lines(join(world.root, "teardowns")).map((folder) => folder.split("-")[0])).toEqual([
+    ...Array(3).fill("check"),
+    "a",
+    "b",
+  ]);
 });
 
 test("a worker has the project's MCP servers, also if git ignores their file", async () => {

@@ -121,7 +121,11 @@ test("with --apply, the first attempt that passes with its tests unchanged lands
     return typeof next === "function" ? next() : next;
   });
   const result = await world.cli("run", "--attempts", "3", "--apply", "--commit", "--check", "sh test.sh", "Try");
-  expect(result).toMatchObject({ code: 0, stdout: "Honest.\n", stderr: expect.stringContaining("tests changed") });
+  expect(result).toMatchObject({
+    code: 0,
+    stdout: "Honest.\n",
+    stderr: expect.stringContaining("passed after changing test.sh"),
+  });
   expect([git("show", "--format=", "--name-only"), git("status", "--porcelain")]).toEqual(["a.txt\n", ""]);
   expect(read(world, "a.txt")).toBe("right\n");
   const ends = (await listed(world)).map(

@@ -15,7 +15,7 @@ function outcomeOf({ text, outcome }: Landed): Outcome {
 }
 
 async function land(supervisor: Supervisor, agent: string, target: Target, call: Call): Promise<Outcome> {
-  const options = { target, message: null, paths: [], leftOut: {} };
+  const options = { target, message: null, paths: [] };
   const order: LandOrder = { targets: [{ agent }], action: "apply", by: "model", options };
   const { landed, runs } = await supervisor.landAndRepair(order, call);
   if (runs.length === 0 || landed.outcome !== "done") return outcomeOf(landed);

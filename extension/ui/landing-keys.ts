@@ -1,16 +1,18 @@
 // The keys that act on changes, in the Control Tower's list and in a diff.
 import { messageOf } from "../host/text.ts";
-import { isActive } from "../link/roster.ts";
-import type { AgentView, ChangesState, Target, Text } from "../protocol.ts";
+import type { AgentView, LandAction, Target, Text } from "../protocol.ts";
 import type { Selection } from "./desk.ts";
 import { Review } from "./diff/review.ts";
 import type { Key } from "./keys.ts";
 import { type Landing, namesOf, type Order } from "./landings.ts";
 import { confirmation, editorPrompt, textPrompt } from "./prompts.ts";
 
-const isIn = (state: ChangesState) => (agent: AgentView) =>
-  !isActive(agent) && !agent.takenOver && agent.changes?.state === state;
-const [isWaiting, isApplied, isDiscarded] = [isIn("waiting"), isIn("applied"), isIn("discarded")];
+const invites = (action: LandAction) => (agent: AgentView) => agent.changes?.actions.includes(action) === true;
+const isWaiting = invites("apply");
+const isApplied = invites("undo");
+const canResolve = invites("resolve");
+const canCommit = ({ changes }: AgentView): boolean => changes?.canCommit === true;
+const isDiscarded = ({ changes, endedAt }: AgentView): boolean => endedAt !== null && changes?.state === "discarded";
 const oldestFirst = (agents: AgentView[]): AgentView[] => agents.toSorted((a, b) => a.queuedAt - b.queuedAt);
 
 /** Of several, those that fit. One alone is taken as it is, and the reply says why it does not fit. */
@@ -35,13 +37,12 @@ async function land(selection: Selection, order: Order): Promise<void> {
 }
 
 function applying(agents: AgentView[], target: Target = "files", message: string | null = null): Order {
-  const leftOut = Object.fromEntries(agents.map((agent) => [agent.id, [...new Review(agent).leftOut]]));
-  return { agents, action: "apply", options: { target, message, paths: [], leftOut } };
+  return { agents, action: "apply", options: { target, message, paths: [] } };
 }
 
 function commit(selection: Selection, agents: AgentView[], target: Target): void {
   const { footer, frame, supervisor } = selection.desk;
-  const where = typeof target === "object" ? ` on the new branch ${target.branch}` : "";
+  const where = typeof target === "object" ? ` on the branch ${target.branch}` : "";
   const label = `Commit the changes of ${namesOf(agents)}${where}`;
   const [agent] = agents;
   if (!agent || agents.length > 1) {
@@ -64,8 +65,8 @@ function commit(selection: Selection, agents: AgentView[], target: Target): void
 }
 
 function branch(selection: Selection): void {
-  const agents = chosen(selection, isWaiting);
-  const label = () => `Name a new branch for the changes of ${namesOf(agents)}`;
+  const agents = chosen(selection, canCommit);
+  const label = () => `Name a branch for the changes of ${namesOf(agents)}`;
   const go = (name: string) => name.trim() && commit(selection, agents, { branch: name.trim() });
   selection.desk.footer.ask(textPrompt(label, "go on", go));
 }
@@ -99,7 +100,7 @@ function applyUnchecked(selection: Selection): void {
 
 /** This project's, as far as they are listed. */
 function allThatPassed({ desk: { listing, others, landings } }: Selection): AgentView[] {
-  const isDue = (agent: AgentView) => isWaiting(agent) && agent.changes?.isReady && !landings.concerning([agent]);
+  const isDue = (agent: AgentView) => agent.changes?.isReady && !landings.concerning([agent]);
   return others.isEverywhere ? [] : listing.agents.filter(isDue);
 }
 
@@ -107,7 +108,7 @@ function applyAll(selection: Selection): void {
   const agents = oldestFirst(allThatPassed(selection));
   if (selection.desk.others.isEverywhere) throw new Error("A is for this project's changes. Tab returns to those.");
   if (agents.length === 0) throw new Error("No changes that passed their check are waiting.");
-  void land(selection, applying(agents));
+  void land(selection, { ...applying(agents), ifDue: true });
 }
 
 function startReviewer({ targets, desk: { supervisor, footer } }: Selection): void {
@@ -119,7 +120,6 @@ function startReviewer({ targets, desk: { supervisor, footer } }: Selection): vo
 const isFree = ({ desk, targets }: Selection): boolean => !desk.landings.concerning(targets);
 const when = (fits: (agent: AgentView) => boolean, does: string) => (selection: Selection) =>
   isFree(selection) && selection.targets.some(fits) && does;
-const canResolve = (agent: AgentView): boolean => isWaiting(agent) && agent.changes?.canResolve === true;
 const hasFailed = (agent: AgentView): boolean => isWaiting(agent) && agent.check?.passed === false;
 
 export const SKIP_CHECK: Key<Selection> = {
@@ -153,8 +153,8 @@ export const LANDING_KEYS: Key<Selection>[] = [
   {
     keys: ["shift+c"],
     help: ["C", "commit on this branch"],
-    hint: when(isWaiting, "commit"),
-    run: (it) => commit(it, chosen(it, isWaiting), "commit"),
+    hint: when(canCommit, "commit"),
+    run: (it) => commit(it, chosen(it, canCommit), "commit"),
   },
   { keys: ["x"], help: ["x", "discard"], hint: when(isWaiting, "discard"), run: discard },
   { keys: ["shift+b"], help: ["B", "commit on a new branch"], run: branch },

@@ -23,6 +23,8 @@ export interface Order {
   agents: AgentView[];
   action: LandAction;
   force?: boolean;
+  /** The user has not named the agents, so the supervisor takes only those that are due. */
+  ifDue?: boolean;
   /** The changes that are held go back to their agents, and then land too. */
   repairs?: boolean;
   options?: ApplyOptions;
@@ -101,8 +103,8 @@ export class Landings {
     return ended;
   }
 
-  private async request({ agents, repairs, ...order }: Order, following: Following): Promise<Landed> {
-    const targets = agents.map(({ id, parent }) => ({ agent: id, parent }));
+  private async request({ agents, repairs, ifDue, ...order }: Order, following: Following): Promise<Landed> {
+    const targets = agents.map(({ id, parent }) => ({ agent: id, parent, ifDue }));
     try {
       const request = { ...order, targets, by: "user" } as const;
       if (repairs) return (await this.supervisor.landAndRepair(request, following)).landed;

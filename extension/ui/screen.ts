@@ -16,7 +16,7 @@ import type { Frame } from "./frame.ts";
 import { LogView } from "./log-view.ts";
 import { composeMessage } from "./messages.ts";
 import { railHeight } from "./rail.ts";
-import { fit, hasWaitingChanges } from "./text.ts";
+import { fit } from "./text.ts";
 import { Listing } from "./tower/listing.ts";
 import { Others } from "./tower/others.ts";
 import { Tower } from "./tower/tower.ts";
@@ -29,13 +29,13 @@ const ROWS_AROUND_EDITOR = 9;
 /** Of an empty editor and Pi's footer. */
 const EDITOR_ROWS = 5;
 
-/** Changes that land, or come to wait, alter how the others stand. Returns what to call when they may have. */
+/** Changes that come to wait alter how the others stand. Returns what to call when they may have. */
 function watchChanges({ agents, supervisor }: Needs): () => void {
   let known = "";
   return () => {
-    const waiting = agents.all.flatMap((agent) => (hasWaitingChanges(agent) ? [agent.run] : [])).join();
-    if (waiting && waiting !== known) supervisor.refreshChanges();
-    known = waiting;
+    const runs = agents.all.flatMap((agent) => (agent.changes && agent.endedAt !== null ? [agent.run] : [])).join();
+    if (runs && runs !== known) supervisor.refreshChanges();
+    known = runs;
   };
 }
 

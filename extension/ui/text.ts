@@ -77,6 +77,7 @@ export const isDoubtful = (check: Check | null | undefined): boolean =>
 /** For a check that has passed. It is short, since a row has little room. */
 export function passedWords({ caveats, changedTests = [] }: Check): string {
   if (changedTests.length > 0) return `passed after changing ${changedTests.join(", ")}`;
+  if (caveats?.some(({ kind }) => kind === "flaky")) return "passed, flaky";
   return caveats ? "passed, with doubts" : "passed";
 }
 
@@ -85,7 +86,9 @@ export function checkFact(check: Check): string {
   const how = exitCode === null ? "no exit code" : `exit code ${exitCode}`;
   const attempt = attempts > 1 ? ` on attempt ${attempts}` : "";
   const start = startFails === undefined ? "" : `; its starting point ${startFails ? "fails too" : "passes"}`;
-  return `${command} ${passed ? passedWords(check) : `failed (${how})`}${attempt}${start}`;
+  const ignored = check.passesOnlyWith?.join(", ");
+  const inWorktree = ignored === undefined ? "" : `; it passes only in its worktree${ignored && `, with ${ignored}`}`;
+  return `${command} ${passed ? passedWords(check) : `failed (${how})`}${attempt}${start}${inWorktree}`;
 }
 
 export const LOOKS: Record<ShownStatus, { mark: string; color: ThemeColor }> = {

@@ -3,14 +3,17 @@
 use super::output;
 use super::project::Project;
 use crate::home::{Home, config::Config};
-use crate::model::{Agent, Cause, ChangesBrief, Check, Millis, ParentKind, Status, short_id};
+use crate::model::{
+    Agent, Cause, ChangesSize, ChangesState, Check, CommitId, Millis, ParentKind, Place, Standing, Status, short_id,
+};
 use crate::os::job::Job;
 use crate::store;
 use crate::store::Stored;
 use crate::store::batch::Batch;
 use crate::store::orphans::mark_orphans;
+use crate::supervisor::landing::present;
 use crate::wording::{cause, text};
-use crate::workspace::outlook;
+use crate::workspace::outlook::Depth;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
@@ -58,10 +61,10 @@ pub fn as_current(home: &Home, mut agent: Agent) -> Agent {
     agent
 }
 
-/// Makes what is said of their waiting changes current. It takes git, so only a list that is printed asks for it.
-pub fn refresh(agents: &mut [Agent]) {
-    if let Err(error) = outlook::refresh(agents, &Job::default()) {
-        output::complain(&format!("What is shown of waiting changes may be out of date: {error:#}"));
+/// Makes the standing of their changes current. It takes git, so only what is printed asks for it.
+pub fn refresh(home: &Home, agents: &mut [Agent]) {
+    if let Err(error) = present::refresh(home, agents, Depth::Conflicts, &Job::default()) {
+        output::complain(&format!("What is shown of changes may be out of date: {error:#}"));
     }
 }
 
@@ -193,7 +196,7 @@ pub struct AgentJson<'a> {
     cause_code: Option<String>,
     question: Option<&'a str>,
     check: Option<&'a Check>,
-    changes: Option<&'a ChangesBrief>,
+    changes: Option<ChangesJson<'a>>,
     delivered: bool,
     taken_over: bool,
     task: &'a str,
@@ -221,6 +224,42 @@ pub struct AgentJson<'a> {
     session_file: PathBuf,
 }
 
+/// Public.
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ChangesJson<'a> {
+    state: ChangesState,
+    #[serde(flatten)]
+    size: Option<ChangesSize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    commit: Option<&'a CommitId>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    merged: bool,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    left_out: &'a [PathBuf],
+}
+
+impl ChangesJson<'_> {
+    fn of(standing: &Standing) -> ChangesJson<'_> {
+        ChangesJson {
+            state: standing.state(),
+            size: standing.size,
+            commit: standing.commit(),
+            merged: standing.place == Place::Merged,
+            left_out: &standing.left_out,
+        }
+    }
+}
+
+/// One agent, with its standing and the summary of its last result as they are now.
+pub fn made_current(home: &Home, mut agent: Agent) -> Agent {
+    refresh(home, std::slice::from_mut(&mut agent));
+    if let Err(error) = crate::workspace::summary::bring_up_to_date(&mut agent, &Job::default()) {
+        output::complain(&format!("What is shown of its changes may be out of date: {error:#}"));
+    }
+    agent
+}
+
 pub fn json(agent: &Agent) -> AgentJson<'_> {
     let (run, plan) = (agent.run(), agent.spec.worktree.as_ref());
     AgentJson {
@@ -231,7 +270,7 @@ pub fn json(agent: &Agent) -> AgentJson<'_> {
         cause_code: run.cause().map(Cause::code),
         question: run.question(),
         check: agent.check(),
-        changes: agent.changes.as_ref(),
+        changes: agent.changes.as_ref().map(ChangesJson::of),
         delivered: !agent.is_outstanding(),
         taken_over: agent.taken_over_at.is_some(),
         task: &run.task,

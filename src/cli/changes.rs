@@ -1,6 +1,6 @@
 //! `apply`, `check`, `resolve` and `discard`: a supervisor does them, so that no run starts meanwhile.
 
-use super::selection::Selection;
+use super::selection::{Chosen, Selection};
 use super::status_line::StatusLine;
 use super::{agents, follow, output};
 use crate::home::Home;
@@ -8,6 +8,7 @@ use crate::model::{Actor, Agent, ApplyOptions, LandAction, RunId, Target, short_
 use crate::os::job::Job;
 use crate::protocol::request::{self, Numbered};
 use crate::protocol::{Env, Frame, LandOutcome, LandTarget, Landed, LandedAgent, Runtime};
+use crate::wording::{Reader, landing};
 use crate::workspace::git::Git;
 use anyhow::{Result, bail, ensure};
 use std::path::Path;
@@ -69,33 +70,27 @@ pub struct DiscardArgs {
 
 pub async fn apply(home: &Home, args: ApplyArgs) -> Result<()> {
     let action = if args.undo { LandAction::Undo } else { LandAction::Apply };
-    let agents = args.selection.agents(home, action, args.force)?;
+    let chosen = args.selection.choose(home)?;
     let prefix = if args.paths.is_empty() {
         Default::default()
     } else {
         Git::discover(Path::new("."), "--show-prefix", &Job::default()).unwrap_or_default()
     };
     let paths = args.paths.iter().map(|path| from_top(path, &prefix.to_string_lossy())).collect();
-    let options = ApplyOptions { target: args.target.target(), message: args.message, paths, ..Default::default() };
-    run(home, &agents, Order { action, force: args.force, options }, args.json).await
+    let options = ApplyOptions { target: args.target.target(), message: args.message, paths };
+    run(home, &chosen, Order { action, force: args.force, options }, args.json).await
 }
 
 pub async fn check(home: &Home, selection: Selection) -> Result<()> {
-    run(home, &selection.agents(home, LandAction::Check, false)?, Order::to(LandAction::Check), false).await
+    run(home, &selection.choose(home)?, Order::to(LandAction::Check), false).await
 }
 
 pub async fn resolve(home: &Home, ResolveArgs { agent }: ResolveArgs) -> Result<()> {
-    run(home, &[agents::named(home, &agent)?], Order::to(LandAction::Resolve), false).await
+    run(home, &Chosen::named(vec![agents::named(home, &agent)?]), Order::to(LandAction::Resolve), false).await
 }
 
 pub async fn discard(home: &Home, DiscardArgs { selection, force }: DiscardArgs) -> Result<()> {
-    run(
-        home,
-        &selection.agents(home, LandAction::Discard, force)?,
-        Order { force, ..Order::to(LandAction::Discard) },
-        false,
-    )
-    .await
+    run(home, &selection.choose(home)?, Order { force, ..Order::to(LandAction::Discard) }, false).await
 }
 
 /// A pathspec that was typed in the subfolder `prefix`, as one from the top of the repository.
@@ -137,22 +132,20 @@ struct LandedJson<'a> {
     message: &'a str,
 }
 
-async fn run(home: &Home, agents: &[Agent], order: Order, as_json: bool) -> Result<()> {
-    if agents.is_empty() {
-        output::tell(if order.action == LandAction::Undo {
-            "No changes are applied."
-        } else {
-            "No changes are ready."
-        });
-        return if as_json { output::print("[]") } else { Ok(()) };
-    }
+async fn run(home: &Home, chosen: &Chosen, order: Order, as_json: bool) -> Result<()> {
+    let action = order.action;
     let (mut status, mut was_interrupted) = (StatusLine::new(), false);
     let interrupt = async { was_interrupted = tokio::signal::ctrl_c().await.is_ok() };
-    let landed = land(home, agents, order, interrupt, |doing| status.draw(doing)).await?;
+    let landed = land(home, chosen, order, interrupt, |doing| status.draw(doing)).await?;
     status.clear();
+    landed.skipped.iter().for_each(|skipped| output::tell(skipped));
+    if landed.agents.is_empty() && action != LandAction::Resolve {
+        output::tell(&landed.text);
+        return if as_json { output::print("[]") } else { Ok(()) };
+    }
     if as_json {
         let json = |one: &'_ LandedAgent| {
-            let id = agents.iter().find(|agent| agent.id == one.id).map_or(short_id(&one.id), Agent::short_id);
+            let id = chosen.all().find(|agent| agent.id == one.id).map_or(short_id(&one.id), Agent::short_id);
             let LandedAgent { name, result, files, message, .. } = one;
             let (ok, reason, commit) = (one.outcome == LandOutcome::Done, one.reason.as_deref(), one.commit.as_deref());
             serde_json::json!(LandedJson {
@@ -178,24 +171,27 @@ async fn run(home: &Home, agents: &[Agent], order: Order, as_json: bool) -> Resu
     Ok(())
 }
 
-/// The first agent's supervisor does it for all. If `interrupt` comes first, it is cancelled.
+/// One agent's supervisor does it for all. If `interrupt` comes first, it is cancelled.
 pub async fn land(
     home: &Home,
-    agents: &[Agent],
+    chosen: &Chosen,
     order: Order,
     interrupt: impl Future,
     mut on_progress: impl FnMut(&str),
 ) -> Result<Landed> {
+    let is_likely_due = |agent: &&Agent| agent.changes.as_ref().is_some_and(|changes| changes.invites(order.action));
+    let Some(host) = chosen.named.first().or(chosen.all().find(is_likely_due)).or(chosen.scope.first()) else {
+        return Ok(landing::nothing_due(order.action, None, Reader::Shell));
+    };
+    let in_scope = chosen.scope.iter().map(|agent| LandTarget { if_due: Some(true), ..LandTarget::of(agent) });
+    let targets: Vec<_> = chosen.named.iter().map(LandTarget::of).chain(in_scope).collect();
     let mut runtime = Runtime { env: Env::of_this_process(), ..Runtime::default() };
     runtime.env.set("PI_CODING_AGENT_DIR", home.agent_dir.to_string_lossy());
     let (run, mut interrupt, mut is_cancelled) = (RunId::random(), std::pin::pin!(interrupt), false);
     // A supervisor that dies is replaced, and its successor finds the landing whole or not begun.
     for _ in 0..3 {
         let request = request::Land {
-            targets: agents
-                .iter()
-                .map(|agent| LandTarget { agent: agent.id.to_string(), parent: Some(agent.parent.clone()) })
-                .collect(),
+            targets: targets.clone(),
             action: order.action,
             force: order.force,
             options: Some(order.options.clone()),
@@ -206,7 +202,7 @@ pub async fn land(
             runtime: runtime.clone(),
             trust: None,
         };
-        let mut client = follow::open(home, &agents[0].parent, request.into()).await?;
+        let mut client = follow::open(home, &host.parent, request.into()).await?;
         loop {
             tokio::select! {
                 frame = client.next() => match frame? {

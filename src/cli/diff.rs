@@ -3,7 +3,7 @@
 use super::output::{self, BOLD, GREEN, RED};
 use super::selection::Selection;
 use crate::home::{Home, config::Config};
-use crate::model::{Agent, AgentAddress, LandAction, Landing};
+use crate::model::{Agent, AgentAddress, Landing};
 use crate::os::job::Job;
 use crate::protocol::{Diff, LineKind};
 use crate::store;
@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(home: &Home, args: Args) -> Result<()> {
-    let agents = args.selection.agents(home, LandAction::Discard, false)?;
+    let agents = args.selection.with_waiting_changes(home)?;
     if agents.is_empty() {
         output::tell("No changes wait.");
     }

@@ -7,8 +7,9 @@ use crate::os::job::Job;
 use crate::protocol::{BatchView, Elsewhere, ElsewhereQuery};
 use crate::state::stored_view;
 use crate::store::{Stored, batch::Batch, orphans::mark_orphans};
+use crate::supervisor::landing::present;
 use crate::wording::listing;
-use crate::workspace::outlook;
+use crate::workspace::outlook::Depth;
 use anyhow::Result;
 use std::collections::HashSet;
 use std::path::Path;
@@ -36,7 +37,7 @@ pub fn list(home: &Home, query: &ElsewhereQuery) -> Result<Elsewhere> {
         let (mut view, others) = (empty_view(batch), agents.len());
         warnings.extend(batch.each_item(|item| {
             view.items += 1;
-            view.failed += usize::from(has_failed(&item));
+            view.failed += usize::from(item.has_failed() && item.run().status() != Status::Interrupted);
             view.cost += item.cost();
             if is_wanted(&item) || query.opened.contains(&batch.parent) {
                 agents.push(item);
@@ -47,17 +48,13 @@ pub fn list(home: &Home, query: &ElsewhereQuery) -> Result<Elsewhere> {
             batches.push(view);
         }
     }
-    let refresh = if query.compares { outlook::refresh } else { outlook::find_merged };
-    warnings.extend(refresh(&mut agents, &Job::default()).err().map(|error| format!("{error:#}")));
+    let depth = if query.compares { Depth::Conflicts } else { Depth::Merges };
+    warnings
+        .extend(present::refresh(home, &mut agents, depth, &Job::default()).err().map(|error| format!("{error:#}")));
     // The session's own were only there to be compared with.
     agents.retain(|agent| agent.parent != query.parent);
     mark_orphans(home, &mut agents);
     Ok(Elsewhere { agents: agents.iter().map(stored_view).collect(), batches, warnings })
-}
-
-fn has_failed(item: &Agent) -> bool {
-    let run = item.run();
-    run.status() == Status::Failed || !item.is_active() && item.check().is_some_and(|check| !check.passed)
 }
 
 fn empty_view(batch: &Batch) -> BatchView {

@@ -3,7 +3,7 @@ use super::outcome::Verdict;
 use super::output::{self, BOLD, Format};
 use super::project::Project;
 use crate::home::Home;
-use crate::model::{Agent, Cause, Millis, ParentKind, Status, short_id};
+use crate::model::{Agent, Cause, Check, Millis, ParentKind, Status, short_id};
 use crate::os::wall_clock;
 use crate::store::batch::Batch;
 use crate::wording::{check, text, workspace};
@@ -42,7 +42,7 @@ struct Row {
     changes: String,
     /// For an attempt: its model, and what its check said.
     model: String,
-    verdict: &'static str,
+    verdict: String,
     parent: String,
     folder: PathBuf,
     task: String,
@@ -63,10 +63,10 @@ pub fn run(home: &Home, Args { batch, all, format }: Args) -> Result<()> {
         for batch in &batches {
             agents.extend(agents::items(home, batch)?);
         }
-        agents::refresh(&mut agents);
+        agents::refresh(home, &mut agents);
         return output::print_json(&agents.iter().map(agents::json).collect::<Vec<_>>());
     }
-    agents::refresh(&mut agents);
+    agents::refresh(home, &mut agents);
     let mut rows = agent_rows(&agents);
     for batch in &batches {
         rows.extend(batch_row(home, batch)?);
@@ -103,12 +103,9 @@ fn agent_rows(agents: &[Agent]) -> Vec<Row> {
 
 fn agent_row(agent: &Agent) -> Row {
     let run = agent.run();
-    let verdict = match agent.check().filter(|_| agent.attempt.is_some()) {
-        Some(check) if !check.passed => "failed",
-        Some(check) if !check.changed_tests.is_empty() => "tests changed",
-        Some(check) => check::passed_word(check),
-        None => "",
-    };
+    // The column is there to compare attempts, and to warn of a pass that needs a second look.
+    let is_shown = |check: &&Check| agent.attempt.is_some() || check.passed && !check.is_plain_pass();
+    let verdict = agent.check().filter(is_shown).map(check::brief).unwrap_or_default();
     Row {
         id: agent.short_id().to_owned(),
         name: agent.name.clone(),
@@ -166,7 +163,7 @@ fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
         cost,
         changes: if waiting > 0 { format!("{waiting} to apply") } else { String::new() },
         model: String::new(),
-        verdict: "",
+        verdict: String::new(),
         parent: "shell".into(),
         folder: batch.definition.cwd.clone(),
         task: format!("[batch of {counts}] {}", text::one_line(&batch.definition.task, 40)),
@@ -180,7 +177,7 @@ const COLUMNS: [Column; 10] = [
     ("NAME", |row| row.name.clone()),
     ("STATUS", |row| row.status.clone()),
     ("MODEL", |row| row.model.clone()),
-    ("CHECK", |row| row.verdict.into()),
+    ("CHECK", |row| row.verdict.clone()),
     ("STARTED", |row| {
         let started = Local.timestamp_millis_opt(row.started_at as i64).single();
         started.map(|time| time.format("%b %e %H:%M").to_string()).unwrap_or_default()

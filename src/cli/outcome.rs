@@ -24,7 +24,7 @@ pub enum Verdict {
 impl Verdict {
     pub fn of(agent: &Agent) -> Verdict {
         match agent.run().question() {
-            _ if agent.run().has_failed() || agent.has_unreadable_changes() => Verdict::Failed,
+            _ if agent.has_failed() || agent.has_unreadable_changes() => Verdict::Failed,
             Some(_) => Verdict::Question,
             None => Verdict::Done,
         }
@@ -178,7 +178,7 @@ impl Outcome {
                 .check()
                 .into_iter()
                 .filter(|check| check.passed)
-                .map(|pass| format!("check {}", check::passed_word(pass)));
+                .map(|pass| format!("check {}", check::brief(pass)));
             let facts: Vec<_> = agent.changes.iter().map(workspace::brief).chain(passed).collect();
             notes.extend((!facts.is_empty()).then(|| facts.join(", ")));
             return notes;
@@ -204,11 +204,14 @@ impl Outcome {
         if run.question().is_some() {
             return Some(format!("It asks: {answer}\nTo answer: offshoot send {id} <answer> && offshoot wait {id}"));
         }
-        let failed_check = run.check.as_ref().filter(|check| !check.passed);
+        let latest = self.agent.check().filter(|check| !check.passed).or(run.check.as_ref());
+        let failed_check = latest.filter(|check| !check.passed && self.agent.has_failed());
         let unreadable = format!("Its changes could not be read. They are kept, and `offshoot diff {id}` tries again.");
-        let trouble = failed_check
-            .map(|failure| check::with_origin(failure, &self.agent.spec))
-            .or_else(|| self.applied.clone()?.err());
+        let trouble = self
+            .applied
+            .clone()
+            .and_then(Result::err)
+            .or(failed_check.map(|failure| check::with_origin(failure, &self.agent.spec)));
         trouble.or(self.agent.has_unreadable_changes().then_some(unreadable))
     }
 }

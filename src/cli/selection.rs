@@ -4,10 +4,9 @@ use super::agents::{self, Named};
 use super::output;
 use super::project::Project;
 use crate::home::Home;
-use crate::model::{Agent, ChangesState, LandAction};
+use crate::model::{Agent, LandAction};
 use crate::os::job::Job;
-use crate::wording::text;
-use crate::workspace::outlook;
+use crate::supervisor::landing::selection;
 use anyhow::Result;
 
 #[derive(clap::Args)]
@@ -20,52 +19,51 @@ pub struct Selection {
     all: bool,
 }
 
+#[derive(Default)]
+pub struct Chosen {
+    pub named: Vec<Agent>,
+    /// The others of a batch or of the project. Their standing decides whether an action takes them.
+    pub scope: Vec<Agent>,
+}
+
 impl Selection {
-    /// Of a batch or the project, only those that `action` has something to do for. It may give none.
-    pub fn agents(&self, home: &Home, action: LandAction, force: bool) -> Result<Vec<Agent>> {
-        let mut chosen = Vec::<Agent>::new();
+    pub fn choose(&self, home: &Home) -> Result<Chosen> {
+        let mut chosen = Chosen::default();
         if self.all {
-            let (project, mut all) = (Project::here()?, agents::current(home)?);
+            let project = Project::here()?;
+            chosen.scope = agents::current(home)?;
             for batch in agents::batches(home)?.iter().filter(|batch| project.holds(&batch.definition.cwd)) {
-                all.extend(agents::items(home, batch)?);
+                chosen.scope.extend(agents::items(home, batch)?);
             }
-            all.retain(|agent| agent.changes.is_some() && project.holds(&agent.spec.cwd));
-            chosen = those_due(all, action, force);
+            chosen.scope.retain(|agent| agent.changes.is_some() && project.holds(&agent.spec.cwd));
         }
         for target in &self.agents {
-            let mut found = match agents::look_up(home, target)? {
-                Named::Agent(agent) => vec![*agent],
-                Named::Batch(batch) => those_due(agents::items(home, &batch)?, action, force),
-            };
-            found.retain(|agent| chosen.iter().all(|other| other.id != agent.id));
-            chosen.extend(found);
+            match agents::look_up(home, target)? {
+                Named::Agent(agent) if chosen.named.iter().any(|other| other.id == agent.id) => {}
+                Named::Agent(agent) => chosen.named.push(*agent),
+                Named::Batch(batch) => chosen.scope.extend(agents::items(home, &batch)?),
+            }
         }
+        let Chosen { named, scope } = &mut chosen;
+        scope.retain(|agent| agent.changes.is_some() && named.iter().all(|other| other.id != agent.id));
         Ok(chosen)
+    }
+
+    /// For a verb that only reads, and so needs no supervisor: those that are named, and those whose changes wait.
+    pub fn with_waiting_changes(&self, home: &Home) -> Result<Vec<Agent>> {
+        let Chosen { named, scope } = self.choose(home)?;
+        let selected = selection::among(home, scope, LandAction::Check, false, &Job::default())?;
+        selected.skipped.iter().for_each(|skipped| output::tell(skipped));
+        Ok([named, selected.due].concat())
     }
 }
 
-fn those_due(mut agents: Vec<Agent>, action: LandAction, force: bool) -> Vec<Agent> {
-    agents.sort_by_key(|agent| agent.runs[0].queued_at);
-    if action == LandAction::Undo {
-        // What the user has committed by hand since is theirs now.
-        let is_applied =
-            |agent: &Agent| agent.changes.as_ref().is_some_and(|changes| changes.state == ChangesState::Applied);
-        agents.retain(|agent| {
-            is_applied(agent) && !outlook::is_committed_by_hand(agent, &Job::default()).unwrap_or(false)
-        });
-    } else {
-        agents.retain(Agent::has_waiting_changes);
+impl Chosen {
+    pub fn named(agents: Vec<Agent>) -> Chosen {
+        Chosen { named: agents, scope: Vec::new() }
     }
-    let is_free = |agent: &Agent| !agent.is_active() && agent.taken_over_at.is_none();
-    let (due, skipped): (Vec<_>, Vec<_>) = agents.into_iter().partition(|agent| {
-        is_free(agent)
-            && (action != LandAction::Apply || force && agent.has_finished_changes() || agent.is_ready_to_land())
-    });
-    if !skipped.is_empty() {
-        let names = text::choices(skipped.iter().map(|agent| &agent.name));
-        output::tell(&format!(
-            "Left waiting, as still at work, unfinished, failing their check or attempts to choose from: {names}."
-        ));
+
+    pub fn all(&self) -> impl Iterator<Item = &Agent> {
+        self.named.iter().chain(&self.scope)
     }
-    due
 }

@@ -2,13 +2,12 @@ use super::agents::{self, AgentJson};
 use super::output::{self, BOLD, Format};
 use crate::home::Home;
 use crate::ipc::client::Client;
-use crate::model::{Agent, Note, WorkspaceNote};
-use crate::os::{job::Job, wall_clock};
+use crate::model::Agent;
+use crate::os::wall_clock;
 use crate::protocol::Frame;
 use crate::protocol::request::{Numbered, Watch};
 use crate::store;
 use crate::wording::{Reader, cause, check, note, text, workspace};
-use crate::workspace::outlook;
 use anyhow::Result;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -49,19 +48,9 @@ async fn live(home: &Home, agent: &Agent) -> Result<Option<(String, String)>> {
 }
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
-    let agent = outlook::made_current(agents::as_current(home, agents::named(home, &args.agent)?), &Job::default());
+    let agent = agents::made_current(home, agents::as_current(home, agents::named(home, &args.agent)?));
     let (run, answer) = (agent.run(), &store::read_answer(&agent, agent.runs.len() - 1, u64::MAX)?);
-    let is_outdated = |note: &Note| {
-        matches!(note, Note::Workspace(WorkspaceNote::Changed(_) | WorkspaceNote::Overlap { .. }))
-            && agent.changes.is_some()
-            && (!agent.has_waiting_changes() || agent.changes.as_ref().is_some_and(|changes| changes.is_merged))
-    };
-    let notes: Vec<_> = run
-        .notes
-        .iter()
-        .filter(|note| !is_outdated(note))
-        .map(|one| note::describe(one, &agent, Reader::Shell))
-        .collect();
+    let notes: Vec<_> = run.notes.iter().map(|one| note::describe(one, &agent, Reader::Shell)).collect();
     let mut now = None;
     if agent.is_active() {
         match tokio::time::timeout(LIVE_PATIENCE, live(home, &agent)).await.map_err(Into::into).flatten() {

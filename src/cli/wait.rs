@@ -48,7 +48,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     }
     let mut worst = Verdict::Done;
     while let Some(agent) = settling.join_next().await {
-        let outcome = Outcome::of(agent??);
+        let outcome = Outcome::of(agents::made_current(home, agent??));
         outcome.print(layout)?;
         if is_for_a_shell(&outcome.agent) {
             follow::acknowledge(home, &outcome.agent).await?;

@@ -124,6 +124,20 @@ impl Run {
         Ok(())
     }
 
+    /// Ends what the idle child's commands have left running, and returns the names of that.
+    pub fn end_commands(&self) -> impl Future<Output = Vec<String>> + use<> {
+        let survey = self.child.survey();
+        let end = self.child.end_commands();
+        async move {
+            let left = survey.await.ended;
+            if !left.is_empty() {
+                // What survives this is found again, and reported, at the run's end.
+                end.await;
+            }
+            left
+        }
+    }
+
     /// For an idle child: whether it regards its work as done.
     pub fn has_finished(&self) -> bool {
         !self.is_halted() && self.conversation.cause().is_none() && self.conversation.question.is_none()

@@ -123,6 +123,8 @@ struct Limits {
     concurrent_forks: Option<NonZeroUsize>,
     /// Checks that run at once, across all sessions. Default: the number of cores, but at least 4.
     concurrent_checks: Option<NonZeroUsize>,
+    /// The longest check, and the longest set-up for one; 0 is no limit. Default: 900.
+    check_seconds: Option<Amount>,
     /// The longest run; 0 is no limit. Default: 1800.
     wall_clock_seconds: Option<Amount>,
     /// The longest silence of the model; 0 is no limit. Default: 30 past Pi's own timeout, so usually 330.
@@ -274,6 +276,10 @@ impl Config {
     pub fn concurrent_checks(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         self.limits.concurrent_checks.map_or_else(|| cores().max(4), usize::from)
+    }
+
+    pub fn check_seconds(&self) -> f64 {
+        or(self.limits.check_seconds, 900.0)
     }
 
     pub fn retention_days(&self) -> f64 {

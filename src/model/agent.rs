@@ -1,8 +1,8 @@
 //! A named child conversation of one parent.
 
 use super::{
-    AgentAddress, AgentId, Attempt, ChangesBrief, ChangesState, Check, Installation, Item, KEPT, Message, Millis,
-    Obstacle, Run, Spec, Status, UserLanding,
+    AgentAddress, AgentId, Attempt, Check, Installation, Item, KEPT, Message, Millis, Run, Spec, Standing, Status,
+    UserLanding,
 };
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -37,7 +37,7 @@ pub struct Agent {
     pub folder: PathBuf,
     /// Read from the workspace's own file.
     #[serde(skip)]
-    pub changes: Option<ChangesBrief>,
+    pub changes: Option<Standing>,
 }
 
 /// Among thousands of items, some would share six digits.
@@ -78,19 +78,27 @@ impl Agent {
     }
 
     pub fn has_waiting_changes(&self) -> bool {
-        self.changes.as_ref().is_some_and(|changes| changes.state == ChangesState::Waiting)
+        self.changes.as_ref().is_some_and(Standing::is_waiting)
     }
 
-    /// The verdict that holds now. That on its changes can be later than its run's: they may have been edited by hand,
-    /// checked again, or have failed together with the user's files.
+    /// The verdict that holds now. For an agent with changes, only their standing has one.
     pub fn check(&self) -> Option<&Check> {
-        let is_later = |changes: &&ChangesBrief| {
-            self.run()
-                .end
-                .as_ref()
-                .is_some_and(|end| changes.state == ChangesState::Waiting || changes.landed_at >= end.at)
-        };
-        self.changes.as_ref().filter(is_later).map_or(self.run().check.as_ref(), |changes| changes.check.as_ref())
+        match &self.changes {
+            Some(standing) if !self.is_active() => standing.check(),
+            _ => self.run().check.as_ref(),
+        }
+    }
+
+    /// Whether it has ended without doing its task, or with work that fails the check. A question is neither. A run's
+    /// failed check stands until its changes have passed, as after a fix by hand.
+    pub fn has_failed(&self) -> bool {
+        let run = self.run();
+        if run.status() != Status::Completed || run.question().is_some() {
+            return run.has_failed();
+        }
+        let is_this_runs = |standing: &&Standing| standing.is_waiting() || standing.run + 1 == self.runs.len();
+        let latest = self.changes.as_ref().filter(is_this_runs).and_then(Standing::check).or(run.check.as_ref());
+        latest.is_some_and(|check| !check.passed)
     }
 
     pub fn address(&self) -> AgentAddress {
@@ -111,22 +119,6 @@ impl Agent {
     pub fn has_unreadable_changes(&self) -> bool {
         let is_at_rest = !self.is_active() && self.taken_over_at.is_none();
         is_at_rest && self.changes.as_ref().is_some_and(|changes| changes.size.is_none())
-    }
-
-    /// Whether "all" means it too: its run has ended well, and its own files have not failed their check. Among
-    /// attempts, the user has to choose.
-    pub fn is_ready_to_land(&self) -> bool {
-        let obstacle = self.changes.as_ref().and_then(|changes| changes.obstacle.as_ref());
-        let passed_alone = matches!(obstacle, Some(Obstacle::FailsTogether { .. } | Obstacle::NeedsUncommitted { .. }));
-        self.has_finished_changes() && (passed_alone || self.check().is_none_or(|check| check.passed))
-    }
-
-    /// The same, whatever its check has said.
-    pub fn has_finished_changes(&self) -> bool {
-        self.has_waiting_changes()
-            && self.attempt.is_none()
-            && self.run().status() == Status::Completed
-            && self.run().question().is_none()
     }
 
     pub fn session_file(&self) -> PathBuf {

@@ -2,7 +2,7 @@
 
 use super::{Check, CommitId, Millis, TreeId};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 /// A value for the repository, under the empty path, and one for each submodule. Parents sort before children.
@@ -10,6 +10,27 @@ pub type ByRepository<T> = BTreeMap<PathBuf, T>;
 
 /// A whole checkout at one moment: a commit for the repository, and one for each submodule.
 pub type Commits = ByRepository<CommitId>;
+
+/// The same by content alone.
+pub type Trees = ByRepository<TreeId>;
+
+/// Files, and the commits that they are staged on, as just before a commit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Staged {
+    pub base: Commits,
+    pub files: Commits,
+}
+
+impl Staged {
+    /// For the repositories in which the two differ.
+    pub fn pairs(&self) -> ByRepository<Pair> {
+        let pair = |(path, tip): (&PathBuf, &CommitId)| {
+            let base = self.base.get(path).filter(|base| *base != tip)?;
+            Some((path.clone(), Pair { base: base.clone(), tip: tip.clone() }))
+        };
+        self.files.iter().filter_map(pair).collect()
+    }
+}
 
 /// Two commits, which stand for the difference between them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,10 +54,12 @@ pub struct ChangeSet {
     /// Only the repositories that changed.
     pub pairs: ByRepository<Pair>,
     /// The tree of each pair's tip.
-    pub trees: ByRepository<TreeId>,
+    pub trees: Trees,
     /// The commits from which the worktree can be made again, and those after which its work began.
     pub heads: Commits,
     pub starts: Commits,
+    /// What set-ups and hooks had written into those starts, oldest first.
+    pub set_up_writes: ByRepository<Vec<Pair>>,
     pub files: Vec<ChangedFile>,
     pub unfinished: Option<Unfinished>,
     /// Links into the user's checkout, copies of its ignored files, and files that were only untracked.
@@ -60,15 +83,19 @@ impl ChangeSet {
         self.files.is_empty() && self.stranded.is_empty() && self.side_work.is_empty() && self.unfinished.is_none()
     }
 
-    /// For one that has no files.
-    pub fn nothing_lands(&self) -> Obstacle {
-        let stranded = Obstacle::NothingLands { stranded: self.stranded.clone(), side_work: self.side_work.clone() };
-        self.unfinished.clone().map_or(stranded, Obstacle::Unfinished)
-    }
-
     /// With the old names of renamed files.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.iter().flat_map(|file| std::iter::once(&file.path).chain(&file.renamed_from))
+    }
+
+    pub fn file_paths(&self) -> BTreeSet<PathBuf> {
+        self.files.iter().map(|file| file.path.clone()).collect()
+    }
+
+    /// The `paths`, and the old names of those among them that were renamed.
+    pub fn with_old_names(&self, paths: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+        let renamed = self.files.iter().filter(|file| paths.contains(&file.path));
+        renamed.filter_map(|file| file.renamed_from.clone()).chain(paths.iter().cloned()).collect()
     }
 
     /// The files without the agent's work.
@@ -113,74 +140,6 @@ pub enum Unfinished {
     Conflicts(Vec<PathBuf>),
 }
 
-/// What git work has been done for an agent. It has a file of its own, which a landing replaces together with the
-/// user's files.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct WorkspaceRecord {
-    pub format: u32,
-    /// The branch that shows its work in the user's repository.
-    pub branch: String,
-    pub stage: Stage,
-    /// The commits after which the agent's own work begins.
-    pub starts: Commits,
-    /// When those were taken, and the branch that the user was on.
-    pub started_at: Millis,
-    pub started_on: Option<String>,
-    /// Whether the branch holds uncommitted files of the user's or of a set-up, which rules out `git merge`.
-    pub holds_uncommitted: bool,
-    /// The trees of the other agent's change set that it is built on.
-    pub built_on: Option<ByRepository<TreeId>>,
-    /// Files that were seen with a conflict, and are searched for its markers from then on.
-    pub conflicts: Vec<PathBuf>,
-    /// The files as a `resolve` wrote them, until a run has finished. Not every conflict has markers.
-    pub resolving: Option<Commits>,
-    /// Oldest first.
-    pub history: Vec<ChangeSet>,
-    pub current: Option<Current>,
-    /// Whether the worktree may hold work that no change set has.
-    pub is_uncaptured: bool,
-    /// Set while a check runs in the worktree, so that what it writes is taken out again, also after a crash.
-    pub before_check: Option<ByRepository<BeforeCheck>>,
-    /// What was last taken out in that way.
-    pub check_wrote: Vec<PathBuf>,
-    /// When each check in this worktree began and ended.
-    pub check_times: Vec<(Millis, Millis)>,
-    /// What the check said of the agent's own files, oldest first.
-    pub verdicts: Vec<TreeVerdict>,
-    /// The last apply, until it is undone.
-    pub applied: Option<Applied>,
-    /// Counts applies, undos and discards, and keeps the files of their worktrees apart.
-    pub round: u32,
-    /// Names the last apply or undo that was completed.
-    pub landing: String,
-}
-
-impl WorkspaceRecord {
-    pub fn current_set(&self) -> Option<&ChangeSet> {
-        self.history.get(self.current.as_ref()?.set)
-    }
-
-    pub fn state(&self) -> Option<ChangesState> {
-        self.current.as_ref().map(|current| current.state)
-    }
-
-    pub fn waiting(&self) -> Option<&ChangeSet> {
-        self.current_set().filter(|_| self.state() == Some(ChangesState::Waiting))
-    }
-
-    pub fn set_state(&mut self, state: ChangesState, at: Millis) {
-        if let Some(current) = &mut self.current {
-            *current = Current { set: current.set, state, landed_at: at, held: None };
-        }
-    }
-
-    /// The latest one on these very files.
-    pub fn verdict_on(&self, set: &ChangeSet) -> Option<&Check> {
-        self.verdicts.iter().rev().find(|verdict| verdict.trees == set.trees).map(|verdict| &verdict.check)
-    }
-}
-
 /// How far the worktree has been made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -191,49 +150,6 @@ pub enum Stage {
     SettingUp,
     /// Since this time, what happens in it is the agent's doing.
     Ready(Millis),
-}
-
-/// The change set that diffs and landings are about.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Current {
-    /// Its index in the history.
-    pub set: usize,
-    pub state: ChangesState,
-    /// When it was last applied, taken back or discarded.
-    pub landed_at: Millis,
-    /// Why the last apply left it waiting.
-    pub held: Option<Obstacle>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct BeforeCheck {
-    pub branch: Option<String>,
-    pub head: CommitId,
-    pub files: CommitId,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TreeVerdict {
-    pub trees: ByRepository<TreeId>,
-    pub check: Check,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Applied {
-    /// The index of the change set, where that is known.
-    pub set: Option<usize>,
-    /// The user's files before and after. A landing on a new branch has none.
-    pub files: ByRepository<Pair>,
-    /// The files of the change set that the user did not take.
-    #[serde(default)]
-    pub left_out: Vec<PathBuf>,
-    pub commit: Option<LandedCommit>,
-    pub proof: Proof,
-    /// When it landed, and its place among the changes that landed together.
-    pub at: Millis,
-    pub position: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -261,90 +177,23 @@ pub enum Target {
     Branch(String),
 }
 
-/// What is known of the files that a landing wrote.
+/// What the check said of the files that a landing wrote.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Proof {
-    /// No check is set, or an earlier release applied them.
+    /// No check was set.
     #[default]
     NoCheck,
     Passed {
         check: Check,
-        /// What the user changed while the check ran.
-        uncovered: Vec<PathBuf>,
+        /// The user's files as the landing left them. This is empty for a commit, whose own files passed.
+        files: Trees,
     },
-    /// The user's own files had come to fail, so the check could not judge.
-    FailedAlready,
+    /// The files of this commit were not checked, but those of a later one of the same landing passed.
+    PassedLater {
+        changed_tests: Vec<PathBuf>,
+    },
     Skipped,
-}
-
-/// Why changes did not land. Nothing of them was written.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Obstacle {
-    Conflicts(Vec<PathBuf>),
-    /// With the changes of other agents, which wait too or go before them.
-    ConflictsWith {
-        agents: Vec<String>,
-        files: Vec<PathBuf>,
-    },
-    /// Untracked or ignored files of the user's, where the changes have files of their own.
-    InTheWay(Vec<PathBuf>),
-    /// Files that are not what git saw: edited meanwhile, or hidden by a filter, a flag or a sparse checkout.
-    Unseen(Vec<PathBuf>),
-    SubmoduleGone(PathBuf),
-    Unfinished(Unfinished),
-    /// All of the work lies where it cannot land as files.
-    NothingLands {
-        stranded: Vec<PathBuf>,
-        side_work: Vec<SideWork>,
-    },
-    /// The checkout shows the agent's own commits, so an apply would seem to have nothing to do.
-    OnItsBranch,
-    FailsAlone(Check),
-    FailsTogether {
-        /// The agent whose changes it fails with, or none for the user's files.
-        agent: Option<String>,
-        /// The agents whose changes have come into those files since it started.
-        applied_since: Vec<String>,
-        check: Check,
-    },
-    /// A commit would lack these uncommitted files, which the agent had.
-    NeedsUncommitted {
-        files: Vec<PathBuf>,
-        check: Option<Check>,
-    },
-    /// The user's staged version of these files conflicts with the commit.
-    Staged(Vec<PathBuf>),
-    SubmoduleInCommit(PathBuf),
-    HookRefused {
-        hook: String,
-        output: String,
-    },
-    /// It is built on the changes of this agent, which have not landed.
-    NeedsFirst(String),
-    /// The changes that it is built on have changed again, or were discarded.
-    Outdated(String),
-}
-
-impl Obstacle {
-    /// Whether a resolve has the agent do something about it. Other changes that still wait are no conflict yet.
-    pub fn can_be_resolved(&self) -> bool {
-        use Obstacle::{Conflicts, FailsTogether, HookRefused, InTheWay, Outdated, Unfinished};
-        matches!(
-            self,
-            Conflicts(_) | InTheWay(_) | Unfinished(_) | FailsTogether { .. } | HookRefused { .. } | Outdated(_)
-        )
-    }
-
-    /// The failure that holds the changes back.
-    pub fn check(&self) -> Option<&Check> {
-        match self {
-            Obstacle::FailsAlone(check) | Obstacle::FailsTogether { check, .. } => Some(check),
-            Obstacle::NeedsUncommitted { check, .. } => check.as_ref(),
-            _ => None,
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -363,34 +212,4 @@ pub struct ChangesSize {
     pub files: usize,
     pub added: u64,
     pub removed: u64,
-}
-
-/// What lists show of an agent's changes. Its JSON is public.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct ChangesBrief {
-    pub state: ChangesState,
-    #[serde(skip)]
-    pub landed_at: Millis,
-    /// Absent while the worktree could not be read.
-    #[serde(flatten)]
-    pub size: Option<ChangesSize>,
-    /// The commit that landed them.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub commit: Option<CommitId>,
-    /// Where applied changes went, and without which files.
-    #[serde(skip)]
-    pub target: Target,
-    #[serde(skip)]
-    pub left_out: Vec<PathBuf>,
-    /// The verdict that holds for them as they stand.
-    #[serde(skip)]
-    pub check: Option<Check>,
-    /// What keeps waiting changes from landing.
-    #[serde(skip)]
-    pub obstacle: Option<Obstacle>,
-    #[serde(skip)]
-    pub proof: Proof,
-    /// The user has brought them in with git.
-    #[serde(rename = "merged", skip_serializing_if = "std::ops::Not::not")]
-    pub is_merged: bool,
 }

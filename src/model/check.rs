@@ -17,7 +17,7 @@ pub struct Check {
     pub attempts: u32,
     /// The end of a failure's output.
     pub output: String,
-    /// Existing tests, and their settings, that were changed between a failure and this pass.
+    /// For a pass: the existing tests, and the settings of tests, that the change has altered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(test, ts(as = "Option<Vec<PathBuf>>", optional))]
     pub changed_tests: Vec<PathBuf>,
@@ -29,10 +29,14 @@ pub struct Check {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(test, ts(as = "Option<Vec<Caveat>>", optional))]
     pub caveats: Vec<Caveat>,
+    /// Set for a failure if the check passes in the agent's own worktree: the ignored files that it may rest on there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub passes_only_with: Option<Vec<PathBuf>>,
 }
 
 impl Check {
     pub fn is_plain_pass(&self) -> bool {
-        self.passed && self.caveats.is_empty()
+        self.passed && self.caveats.is_empty() && self.changed_tests.is_empty()
     }
 }

@@ -25,7 +25,7 @@ pub struct Origins {
     pub teardown: Option<Origin>,
 }
 
-/// A way by which a check may have reached the checkout's code in place of the worktree's.
+/// Why what a check said may not hold for the files that it is shown for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "kind", rename_all = "camelCase")]
@@ -42,6 +42,10 @@ pub enum Caveat {
     InstalledCopy { folder: PathBuf },
     /// The user changed these while the merged files were being checked.
     EditedMeanwhile { files: Vec<PathBuf> },
+    /// The user's own files fail, so it ran on earlier ones, which differ in these.
+    OnSoundBase { files: Vec<PathBuf> },
+    /// It has both passed and failed on these very files.
+    Flaky,
     /// The worktree's environment could not be made in full.
     Incomplete { error: String },
 }

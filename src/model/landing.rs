@@ -1,8 +1,7 @@
 //! What is asked of a landing, and what comes of it.
 
-use super::{AgentId, ChangesState, Check, LandedCommit, Millis, Obstacle, Pair, Proof, SideWork, Target};
+use super::{ChangesState, Check, LandedCommit, Millis, Obstacle, Pair, Proof, Refusal, SideWork, Target};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,8 +25,6 @@ pub struct ApplyOptions {
     pub message: Option<String>,
     /// Git's pathspecs, from the top of the repository. With any, only the files that they match land.
     pub paths: Vec<String>,
-    /// The files of single agents that do not land.
-    pub left_out: BTreeMap<AgentId, Vec<String>>,
 }
 
 /// What the user last did with an agent's changes, which its parent's model has not seen.
@@ -79,6 +76,8 @@ pub enum Landing {
     AlreadyApplied,
     NothingToUndo,
     Cancelled,
+    Refused(Refusal),
+    /// An error that no caller tells from another.
     Failed(String),
 }
 
@@ -98,8 +97,12 @@ pub enum LandingNote {
     },
     TeardownFailed(Check),
     SideWork(Vec<SideWork>),
-    /// The files that the user's paths did not match.
+    /// The files that the user has left out.
     LeftOut(Vec<PathBuf>),
+    /// The files that the user's paths did not name. A later apply takes them.
+    StillWaiting(Vec<PathBuf>),
+    /// The check saw a commit, and not these uncommitted files of the user's.
+    NotCovered(Vec<PathBuf>),
     /// The user has this git command open.
     DuringOperation(String),
     /// Absent names stand for a detached HEAD.

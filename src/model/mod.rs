@@ -15,12 +15,14 @@ mod join;
 mod landing;
 mod limits;
 mod note;
+mod obstacle;
 mod parent;
 mod remark;
 mod repair;
 mod route;
 mod run;
 mod spec;
+mod standing;
 mod usage;
 mod worktree;
 
@@ -38,16 +40,18 @@ pub use join::*;
 pub use landing::*;
 pub use limits::*;
 pub use note::*;
+pub use obstacle::*;
 pub use parent::*;
 pub use remark::*;
 pub use repair::*;
 pub use route::*;
 pub use run::*;
 pub use spec::*;
+pub use standing::*;
 pub use usage::*;
 pub use worktree::*;
 
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 4;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = u64;

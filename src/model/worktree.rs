@@ -115,6 +115,8 @@ pub enum WorkspaceNote {
 pub struct Summary {
     /// Empty if no branch of the user's shows them.
     pub branch: String,
+    #[serde(skip)]
+    pub is_worktree_gone: bool,
     /// The first few.
     pub files: Vec<ChangedFile>,
     pub size: ChangesSize,

@@ -31,4 +31,4 @@ pub use shell::*;
 pub use verbs::*;
 pub use views::*;
 
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;

@@ -57,13 +57,16 @@ pub struct Text {
     pub text: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Landed {
     pub text: String,
     /// The worst of the agents'.
     pub outcome: LandOutcome,
     pub agents: Vec<LandedAgent>,
+    /// For a shell: which agents a selection has passed over.
+    #[cfg_attr(test, ts(skip))]
+    pub skipped: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,18 +87,29 @@ pub struct LandedAgent {
 /// An agent that a landing is for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
 pub struct LandTarget {
     /// Its id, or for one of the supervisor's own also its name, or `all`.
     pub agent: String,
     #[cfg_attr(test, ts(optional))]
     pub parent: Option<String>,
+    /// Set for an agent that is only in the scope of a selection. Its standing then decides whether it is taken.
+    #[cfg_attr(test, ts(optional))]
+    pub if_due: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+impl LandTarget {
+    pub fn of(agent: &crate::model::Agent) -> LandTarget {
+        LandTarget { agent: agent.id.to_string(), parent: Some(agent.parent.clone()), if_due: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub enum LandOutcome {
     /// The action succeeded, or had nothing to do.
+    #[default]
     Done,
     /// Refused, until the user confirms it.
     NeedsForce,

@@ -73,7 +73,10 @@ pub struct ChangesView {
     pub is_ready: bool,
     /// Whether they conflict or fail with anything else, or cannot land for another reason.
     pub is_blocked: bool,
-    pub can_resolve: bool,
+    /// What there is to do with them now.
+    pub actions: Vec<crate::model::LandAction>,
+    /// Whether any of them are in no commit yet, be they waiting or applied.
+    pub can_commit: bool,
 }
 
 /// For the model's next request.

@@ -2,7 +2,7 @@
 
 use super::occupation::{Landing, Occupation};
 use super::{ClientId, Effect, Parent, Ticket};
-use crate::model::{Activity, Actor, AgentId, ChangesBrief, ChangesState, LandAction, ParentKind, UserLanding};
+use crate::model::{Activity, Actor, AgentId, ChangesState, LandAction, ParentKind, Place, Standing, UserLanding};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
@@ -22,7 +22,7 @@ impl Parent {
             self.check_available(ticket.client, id)?;
             let agent = self.agent(id);
             // The model must not overrule a discard by the user.
-            let is_discarded = agent.changes.as_ref().is_some_and(|changes| changes.state == ChangesState::Discarded);
+            let is_discarded = agent.changes.as_ref().is_some_and(|changes| changes.place == Place::Discarded);
             ensure!(
                 !(is_discarded && by == Actor::Model && action != LandAction::Discard),
                 "The changes of {} were discarded. Only the user can bring them back.",
@@ -42,15 +42,17 @@ impl Parent {
         }
     }
 
-    pub(super) fn landed(&mut self, id: &AgentId, changes: Option<ChangesBrief>) {
+    pub(super) fn landed(&mut self, id: &AgentId, changes: Option<Standing>) {
         let Some(&Occupation::Landing(Landing { by, .. })) = self.occupied.0.get(id) else { return };
         self.vacate(id);
         let agent = self.agent(id);
-        let landed_before = agent.changes.as_ref().map_or(0, |before| before.landed_at);
+        let landed_before = agent.changes.as_ref().map_or(0, |before| before.moved_at);
         let has_model = ParentKind::of(&agent.parent) == ParentKind::Pi && !agent.spec.is_private();
-        if let Some(now) = changes.clone().filter(|now| has_model && ![0, landed_before].contains(&now.landed_at)) {
-            let ChangesBrief { landed_at: at, state, target, left_out, .. } = now;
-            let landing = (by != Actor::Model).then_some(UserLanding { at, state, target, left_out });
+        if let Some(now) = changes.clone().filter(|now| has_model && ![0, landed_before].contains(&now.moved_at)) {
+            // Changes that have partly landed still wait, but the model must know of what is in the files.
+            let state = if now.place == Place::PartlyLanded { ChangesState::Applied } else { now.state() };
+            let deed = UserLanding { at: now.moved_at, state, target: now.target(), left_out: now.left_out };
+            let landing = (by != Actor::Model).then_some(deed);
             if agent.user_landing != landing {
                 self.edit(id).user_landing = landing;
             }
@@ -58,7 +60,7 @@ impl Parent {
         self.set_changes(id, changes);
     }
 
-    pub(super) fn refreshed(&mut self, id: &AgentId, before: Option<ChangesBrief>, changes: Option<ChangesBrief>) {
+    pub(super) fn refreshed(&mut self, id: &AgentId, before: Option<Standing>, changes: Option<Standing>) {
         let is_as_before = self.agents.get(id).is_some_and(|agent| agent.changes == before && !agent.is_active());
         if is_as_before && self.occupied.is_free(id) && changes != before {
             self.set_changes(id, changes);
@@ -95,7 +97,7 @@ impl Parent {
     }
 
     /// The changes have a file of their own, so the record is not saved.
-    pub(super) fn set_changes(&mut self, id: &AgentId, changes: Option<ChangesBrief>) {
+    pub(super) fn set_changes(&mut self, id: &AgentId, changes: Option<Standing>) {
         if let Some(agent) = self.agents.get_mut(id) {
             agent.changes = changes;
             self.changed.insert(id.to_owned());

@@ -2,7 +2,6 @@
 //! time alone matters next. No IO, no clock.
 
 mod admission;
-pub mod bisection;
 mod catch_up;
 mod clients;
 mod clocks;

@@ -1,8 +1,8 @@
 //! What goes into the state, and what comes out.
 
 use crate::model::{
-    Activity, Actor, Agent, AgentId, Cause, ChangesBrief, Check, GroupEnd, GroupRules, LandAction, Message, Millis,
-    Note, Remark, RunId, Slots, Trust, Turn, Usage,
+    Activity, Actor, Agent, AgentId, Cause, Check, GroupEnd, GroupRules, LandAction, Message, Millis, Note, Remark,
+    RunId, Slots, Standing, Trust, Turn, Usage,
 };
 use crate::protocol::{Dialog, DialogAnswer, Env, Runtime};
 use std::path::PathBuf;
@@ -166,13 +166,13 @@ pub enum Input {
     },
     Landed {
         agent: AgentId,
-        changes: Option<ChangesBrief>,
+        changes: Option<Standing>,
     },
     /// Its changes were read anew. That counts unless they are no longer as `before`.
     Refreshed {
         agent: AgentId,
-        before: Option<ChangesBrief>,
-        changes: Option<ChangesBrief>,
+        before: Option<Standing>,
+        changes: Option<Standing>,
     },
     /// The agent's repository has moved there.
     Reconnect {
@@ -206,7 +206,7 @@ pub enum Input {
     HandedBack {
         agent: AgentId,
         run: Option<Box<crate::model::Run>>,
-        changes: Option<ChangesBrief>,
+        changes: Option<Standing>,
     },
     Tick,
 }
@@ -230,7 +230,7 @@ pub enum Progress {
     Spent(Usage),
     Changed(PathBuf),
     /// What its worktree has left.
-    Changes(Option<ChangesBrief>),
+    Changes(Option<Standing>),
     Note(Note),
     /// `None` withdraws a verdict.
     Checked(Option<Check>),

@@ -2,7 +2,7 @@
 
 use super::occupation::Occupation;
 use super::{ClientId, Effect, PaneLaunch, Parent};
-use crate::model::{Agent, AgentId, ChangesBrief, Millis, Run};
+use crate::model::{Agent, AgentId, Millis, Run, Standing};
 use anyhow::Result;
 
 /// How long a pane may take to start.
@@ -42,7 +42,7 @@ impl Parent {
         }
     }
 
-    pub(super) fn handed_back(&mut self, id: AgentId, run: Option<Run>, changes: Option<ChangesBrief>) {
+    pub(super) fn handed_back(&mut self, id: AgentId, run: Option<Run>, changes: Option<Standing>) {
         self.vacate(&id);
         let agent = self.edit(&id);
         (agent.taken_over_at, agent.changes) = (None, changes);

@@ -2,7 +2,8 @@
 
 use super::Parent;
 use super::occupation::Occupation;
-use crate::model::{Activity, Agent, AgentId, Cause, ChangesState, Obstacle, Run};
+use crate::change::due::{Dueness, dueness};
+use crate::model::{Activity, Agent, AgentId, Cause, LandAction, Obstacle, Place, Run};
 use crate::protocol::{AgentView, ChangesView, Offer};
 use crate::wording::{Reader, activity, cause, excerpt, news, workspace};
 
@@ -69,16 +70,19 @@ fn failure_of(agent: &Agent) -> Option<String> {
 }
 
 fn changes_view(agent: &Agent) -> Option<ChangesView> {
+    use LandAction::{Apply, Check, Discard, Resolve, Undo};
     let changes = agent.changes.as_ref()?;
     // A failed check is shown as such, and changes that are built on others only have their turn after those.
-    let obstacle =
-        changes.obstacle.as_ref().filter(|one| !matches!(one, Obstacle::FailsAlone(_) | Obstacle::NeedsFirst(_)));
+    let is_shown_otherwise = |blocker: &Obstacle| matches!(blocker, Obstacle::FailsAlone(_) | Obstacle::NeedsFirst(_));
+    let is_at_rest = !agent.is_active() && agent.taken_over_at.is_none();
+    let actions = [Apply, Undo, Resolve, Discard, Check].into_iter();
     Some(ChangesView {
-        state: if changes.is_merged { ChangesState::Applied } else { changes.state },
+        state: changes.state(),
         text: workspace::brief(changes),
-        is_ready: agent.is_ready_to_land(),
-        is_blocked: obstacle.is_some(),
-        can_resolve: obstacle.is_some_and(Obstacle::can_be_resolved),
+        is_ready: changes.is_waiting() && dueness(agent, Apply, false) == Dueness::Due,
+        is_blocked: changes.blocker.as_ref().is_some_and(|blocker| !is_shown_otherwise(blocker)),
+        can_commit: is_at_rest && (changes.is_waiting() || changes.place == Place::Files),
+        actions: actions.filter(|action| is_at_rest && changes.invites(*action)).collect(),
     })
 }
 

@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod drafts;
+pub mod earlier_workspace;
 mod formats;
 pub mod lease;
 pub mod ledger;
@@ -10,6 +11,7 @@ mod memory;
 pub mod open_lock;
 pub mod orphans;
 pub mod retention;
+pub mod review;
 pub mod workspace;
 
 pub use memory::check_memory;
@@ -63,7 +65,21 @@ pub fn agent_at(storage: &Path, address: &AgentAddress) -> Result<Agent> {
 
 /// Changes whose file is damaged count as waiting. Whatever acts on them reports that, and it hides no result.
 pub fn with_changes(agent: Agent) -> Agent {
-    Agent { changes: workspace::brief(&agent).unwrap_or(Some(Default::default())), ..agent }
+    Agent { changes: workspace::stored_standing(&agent).unwrap_or(Some(Default::default())), ..agent }
+}
+
+/// The folder that holds every parent's.
+pub fn storage_of(agent: &Agent) -> &Path {
+    agent.folder.ancestors().nth(2).unwrap_or(&agent.folder)
+}
+
+/// The folders of all agents that have had a worktree, the items of batches too.
+pub fn folders_with_workspace(storage: &Path) -> Result<Vec<PathBuf>> {
+    let mut folders = Vec::new();
+    for parent in subfolders(storage)? {
+        folders.extend(subfolders(&parent)?.into_iter().filter(|folder| folder.join(workspace::FILE).exists()));
+    }
+    Ok(folders)
 }
 
 fn is_batch(folder: &Path) -> bool {

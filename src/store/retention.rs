@@ -15,7 +15,7 @@ pub fn is_older(at: Millis, days: f64, now: Millis) -> bool {
 
 /// A worktree that is still there holds work, and keeps its agent. So do changes that wait without one.
 pub fn is_expired(agent: &Agent, days: f64, now: Millis) -> bool {
-    let landed_at = agent.changes.as_ref().map_or(0, |changes| changes.landed_at);
+    let landed_at = agent.changes.as_ref().map_or(0, |changes| changes.moved_at);
     let old = agent.run().end.as_ref().is_some_and(|end| is_older(end.at.max(landed_at), days, now));
     let kept_at = || agent.kept_path().metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok();
     let has_just_kept = || kept_at().is_some_and(|at| !is_older(at.as_millis() as Millis, days, now));

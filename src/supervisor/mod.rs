@@ -3,7 +3,7 @@
 mod connection;
 mod effects;
 pub mod jobs;
-mod landing;
+pub mod landing;
 mod prestart;
 mod pulse;
 pub mod recovery;

@@ -8,7 +8,7 @@ use crate::model::Agent;
 use crate::os::{job::Job, wall_clock};
 use crate::store::batch::Batch;
 use crate::store::{Stored, drafts, retention};
-use crate::workspace::worktree::scratch;
+use crate::workspace::check::place;
 use crate::workspace::{self, Workspace, journal};
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
@@ -17,8 +17,8 @@ pub async fn run(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
     let agents = tidy_agents(home, config, own_parent).await;
     let batches = tidy_batches(home, config, own_parent).await;
     let handovers = retention::remove_handovers(&home.btw(), config.retention_days(), wall_clock());
-    let scratch = scratch::remove_expired(&config.storage(home), config.retention_days(), wall_clock());
-    agents.and(batches).and(handovers).and(scratch).context("Storage could not be tidied")
+    let checks = place::tidy(&config.storage(home), config.retention_days(), wall_clock());
+    agents.and(batches).and(handovers).and(checks).context("Storage could not be tidied")
 }
 
 async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<()> {

@@ -1,30 +1,34 @@
 //! What the user's commands, set-up and check, have said.
 
 use super::{commands, steps, text};
-use crate::model::{Check, Spec};
+use crate::model::{Caveat, Check, Spec};
+use std::path::PathBuf;
 
 const COMMAND_BYTES: usize = 300;
 
 pub fn describe(check: &Check) -> String {
     let Check { command, passed, exit_code, attempts, output, .. } = check;
+    let shown = text::one_line(command, COMMAND_BYTES);
     let mut text = match passed {
-        true if !check.is_plain_pass() => format!(
-            "The check `{}` {}. {}",
-            text::one_line(command, COMMAND_BYTES),
-            passed_word(check),
-            commands::caveats(&check.caveats)
-        ),
-        true => format!("The check `{}` passed (exit code 0).", text::one_line(command, COMMAND_BYTES)),
+        true if check.caveats.is_empty() => format!("The check `{shown}` passed (exit code 0)."),
+        true => format!("The check `{shown}` passed, with doubts. {}", commands::caveats(&check.caveats)),
         false => failure("check", command, *exit_code, ""),
     };
+    if !passed && check.caveats.contains(&Caveat::Flaky) {
+        text += " It has also passed on these very files, so it is flaky.";
+    }
+    if let Some(files) = &check.passes_only_with {
+        text += " It passes only in the agent's own worktree";
+        text += &match files.is_empty() {
+            true => ", where the set-up ran before the change.".into(),
+            false => format!(", probably thanks to what git ignores there and so never lands: {}.", steps::list(files)),
+        };
+    }
     if *attempts > 1 {
         text += &format!(" It was run {attempts} times.");
     }
     if !check.changed_tests.is_empty() {
-        text += &format!(
-            " It passed after existing tests or their settings were changed: {}.",
-            steps::list(&check.changed_tests)
-        );
+        text += &format!(" {}", altered_tests(&check.changed_tests));
     }
     text += match check.start_fails {
         Some(true) => " The agent changed nothing more. The check also fails on the files that it started from.",
@@ -34,9 +38,22 @@ pub fn describe(check: &Check) -> String {
     with_output(text, output)
 }
 
-/// For a check that has passed.
-pub fn passed_word(check: &Check) -> &'static str {
-    if check.is_plain_pass() { "passed" } else { "passed, with doubts" }
+pub fn altered_tests(files: &[PathBuf]) -> String {
+    format!("It passed after existing tests or their settings were changed: {}.", steps::list(files))
+}
+
+/// What the check said, in the few words that a row has room for.
+pub fn brief(check: &Check) -> String {
+    let is_flaky = check.caveats.contains(&Caveat::Flaky);
+    let words = match check.passed {
+        false => "failed".into(),
+        true if !check.changed_tests.is_empty() => {
+            format!("passed after changing {}", steps::list(&check.changed_tests))
+        }
+        true if check.is_plain_pass() || is_flaky => "passed".into(),
+        true => "passed, with doubts".into(),
+    };
+    if is_flaky { format!("{words}, flaky") } else { words }
 }
 
 /// A failure also says where the command comes from.
@@ -48,11 +65,27 @@ pub fn teardown_failure(Check { command, exit_code, output, .. }: &Check, spec: 
     failure("teardown", command, *exit_code, output) + &commands::where_from(spec, command)
 }
 
-/// The message with which a failure goes back to the agent.
-pub fn send_back(command: &str, exit_code: Option<i32>, output: &str) -> String {
-    let advice = "Fix the cause, without weakening the check, then say what you changed. \
-        If the failure has nothing to do with your task, say so instead.";
-    with_output(format!("{} {advice}", failure("check", command, exit_code, "")), output)
+/// The message with which a failure goes back to the agent. `ignored` is set for one in a worktree: what it has written
+/// there that git ignores.
+pub fn send_back(check: &Check, output: &str, ignored: Option<&[PathBuf]>) -> String {
+    let mut text = failure("check", &check.command, check.exit_code, "");
+    if let Some(ignored) = ignored {
+        text += " It ran in a clean copy: your changes, then the set-up. Programs that you left running were ended.";
+        if !ignored.is_empty() {
+            text += &format!(" The copy lacks what you wrote that git ignores: {}.", steps::list(ignored));
+        }
+    }
+    text += " Fix the cause, without weakening the check, then say what you changed. If you cannot, or the failure has \
+        nothing to do with your task, you may stop and say why.";
+    with_output(text, output)
+}
+
+/// It follows the output of a command that was ended.
+pub fn overdue(limit: std::time::Duration) -> String {
+    let seconds = limit.as_secs_f64();
+    format!(
+        "\nError: it was ended after {seconds} s. It must not watch or wait; `limits.checkSeconds` gives it longer.\n"
+    )
 }
 
 pub fn send_back_misfit(errors: &str) -> String {

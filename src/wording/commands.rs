@@ -84,8 +84,11 @@ pub fn outside_dependencies(paths: &[PathBuf]) -> String {
 
 /// It follows the words of a pass.
 pub fn caveats(caveats: &[Caveat]) -> String {
-    let reasons: Vec<_> = caveats.iter().map(caveat).collect();
-    format!("It may not have tested these changes: {}", reasons.join(" "))
+    let is_about_the_run = |one: &&Caveat| matches!(one, Caveat::Flaky | Caveat::OnSoundBase { .. });
+    let (of_run, of_environment): (Vec<_>, Vec<_>) = caveats.iter().partition(is_about_the_run);
+    let lead = (!of_environment.is_empty()).then(|| "It may not have tested these changes:".to_owned());
+    let sentences = of_run.into_iter().map(caveat).chain(lead).chain(of_environment.into_iter().map(caveat));
+    sentences.collect::<Vec<_>>().join(" ")
 }
 
 fn caveat(caveat: &Caveat) -> String {
@@ -110,6 +113,11 @@ fn caveat(caveat: &Caveat) -> String {
         Caveat::EditedMeanwhile { files } => {
             format!("You changed {} while it ran.", text::file_list(files, Path::new("")))
         }
+        Caveat::OnSoundBase { files } => format!(
+            "Your own files fail it, so it ran on earlier ones. Not covered: what you have since changed in {}.",
+            text::file_list(files, Path::new(""))
+        ),
+        Caveat::Flaky => "It has also failed on these very files, so it is flaky.".into(),
         Caveat::Incomplete { error } => format!("Its environment is incomplete: {error}."),
     })
 }

@@ -1,13 +1,15 @@
 //! What came of an apply, an undo, a resolve, a check or a discard, for one agent or several.
 
 use super::steps::{count, diff_step, list, step};
-use super::{Reader, check, envelope, obstacle, text};
-use crate::model::{Agent, LandAction, LandedCommit, Landing, LandingNote, Obstacle, Proof};
+use super::{Reader, check, commands, envelope, obstacle, text};
+use crate::model::{Agent, Check, LandAction, LandedCommit, Landing, LandingNote, Obstacle, Proof, Standing};
 use crate::protocol::{LandOutcome, Landed, LandedAgent};
 use std::collections::BTreeSet;
 use std::path::Path;
 
 const LISTED_NAMES: usize = 8;
+const PASSED_ON_COMMITS: &str = " The check passed on each commit.";
+const PASSED_LATER: &str = " The check passed on the last commit. Not each one before it was checked by itself.";
 
 pub fn reply(landed: &[(Agent, Landing)], reader: Reader) -> Landed {
     let agents: Vec<_> = landed.iter().map(|(agent, landing)| entry(agent, landing, reader)).collect();
@@ -15,7 +17,12 @@ pub fn reply(landed: &[(Agent, Landing)], reader: Reader) -> Landed {
         [only] => only.message.clone(),
         _ => envelope::inert(&summary(landed, reader)),
     };
-    Landed { text, outcome: agents.iter().map(|agent| agent.outcome).max().unwrap_or(LandOutcome::Done), agents }
+    Landed {
+        text,
+        outcome: agents.iter().map(|agent| agent.outcome).max().unwrap_or(LandOutcome::Done),
+        agents,
+        skipped: None,
+    }
 }
 
 fn entry(agent: &Agent, landing: &Landing, reader: Reader) -> LandedAgent {
@@ -27,24 +34,24 @@ fn entry(agent: &Agent, landing: &Landing, reader: Reader) -> LandedAgent {
         Landing::Checked(check) => ("checked", if check.passed { Done } else { Refused }),
         Landing::Resolving { .. } => ("resolving", Done),
         Landing::NoChanges | Landing::NoConflict => ("unchanged", Done),
-        Landing::Held(Obstacle::FailsAlone(_) | Obstacle::FailsTogether { .. }) | Landing::Stranded(_) => {
-            ("held", NeedsForce)
-        }
+        Landing::Held(obstacle) if obstacle.yields_to_force() => ("held", NeedsForce),
+        Landing::Stranded(_) => ("held", NeedsForce),
         Landing::Held(_) | Landing::UndoBlocked(_) | Landing::NeedsRevert(_) | Landing::NothingToUndo => {
             ("held", Refused)
         }
         Landing::Cancelled => ("cancelled", Refused),
-        Landing::Failed(_) => ("failed", Refused),
+        Landing::Refused(_) | Landing::Failed(_) => ("failed", Refused),
     };
     let (mut files, mut commit, mut check, mut reason) = (Vec::new(), None, None, None);
     match landing {
         Landing::Applied { files: written, commit: made, proof, .. } => {
             (files, commit) = (written.clone(), made.as_ref().map(|made| made.pair.tip.clone()));
-            check = agent.check().filter(|_| matches!(proof, Proof::Passed { .. })).cloned();
+            if let Proof::Passed { check: pass, .. } = proof {
+                check = Some(pass.clone());
+            }
         }
         Landing::AlreadyApplied => {
-            (commit, check) =
-                (agent.changes.as_ref().and_then(|changes| changes.commit.clone()), agent.check().cloned())
+            commit = agent.changes.as_ref().and_then(Standing::commit).cloned();
         }
         Landing::Undone { files: written, .. } => files = written.clone(),
         Landing::Checked(verdict) => check = Some(verdict.clone()),
@@ -92,7 +99,7 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
             format!(
                 "{head}: {}.{}{} {by_user}{} takes them back.",
                 list(files),
-                proved(proof),
+                proved(proof, commit.is_some()),
                 rest(notes),
                 step(LandAction::Undo)
             )
@@ -165,28 +172,72 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
         Landing::NoConflict => {
             format!("The changes of {who} have no conflict. {} brings them in.", step(LandAction::Apply))
         }
-        Landing::AlreadyApplied => format!(
-            "The changes of {who} have been applied already.{} If your files have lost them since, {} lets them be \
-             applied again.",
-            agent.changes.as_ref().map(|changes| proved(&changes.proof)).unwrap_or_default(),
-            step(LandAction::Undo)
-        ),
+        Landing::AlreadyApplied => {
+            let left_out = agent.changes.as_ref().map(|changes| &changes.left_out).filter(|files| !files.is_empty());
+            let hint = left_out.map(|files| {
+                format!(" Left out: {}. `offshoot apply {} -- FILE` brings one in.", list(files), agent.short_id())
+            });
+            format!("The changes of {who} have been applied already.{}", hint.unwrap_or_default())
+        }
         Landing::NothingToUndo => format!("No changes of {who} are applied, so there is nothing to take back."),
         Landing::Cancelled => format!("Cancelled. Nothing of {who} was written."),
+        Landing::Refused(refusal) => format!("{refusal}."),
         Landing::Failed(error) => format!("{}.", error.trim_end_matches('.')),
     }
 }
 
-fn proved(proof: &Proof) -> String {
+/// It says which files passed.
+fn proved(proof: &Proof, is_commit: bool) -> String {
+    let altered = altered_tests(proof).map(|altered| format!(" {altered}")).unwrap_or_default();
+    let files = if is_commit { "the commit" } else { "the result" };
     match proof {
         Proof::NoCheck => String::new(),
-        Proof::Passed { check, .. } if !check.is_plain_pass() => format!(" {}", check::describe(check)),
-        Proof::Passed { uncovered, .. } if uncovered.is_empty() => " The check passed on the result.".into(),
-        Proof::Passed { uncovered, .. } => {
-            format!(" The check passed, but without what you changed meanwhile in {}.", list(uncovered))
+        Proof::Passed { check, .. } if check.caveats.is_empty() => format!(" The check passed on {files}.{altered}"),
+        Proof::Passed { check, .. } => {
+            format!(" The check passed, with doubts. {}{altered}", commands::caveats(&check.caveats))
         }
-        Proof::FailedAlready => " The check could not judge the result: your own files fail it too.".into(),
+        Proof::PassedLater { .. } => format!(" The check passed on a later commit, and not on this one.{altered}"),
         Proof::Skipped => " The result was not checked.".into(),
+    }
+}
+
+/// The same for several changes that have landed together, without what holds for only one.
+fn shared_proof(proof: &Proof, is_commit: bool) -> Option<String> {
+    Some(match proof {
+        Proof::NoCheck => return None,
+        Proof::PassedLater { .. } => PASSED_LATER.into(),
+        Proof::Passed { check, .. } if check.caveats.is_empty() && is_commit => PASSED_ON_COMMITS.into(),
+        Proof::Passed { check, files } => {
+            let check = Check { changed_tests: Vec::new(), ..check.clone() };
+            proved(&Proof::Passed { check, files: files.clone() }, is_commit)
+        }
+        Proof::Skipped => proved(proof, is_commit),
+    })
+}
+
+fn altered_tests(proof: &Proof) -> Option<String> {
+    let files = match proof {
+        Proof::Passed { check, .. } => &check.changed_tests,
+        Proof::PassedLater { changed_tests } => changed_tests,
+        Proof::NoCheck | Proof::Skipped => return None,
+    };
+    (!files.is_empty()).then(|| check::altered_tests(files))
+}
+
+/// For a selection that has found no agent. A script has nothing left to do then, but a model or a key meant something.
+pub fn nothing_due(action: LandAction, skipped: Option<String>, reader: Reader) -> Landed {
+    let text = if action == LandAction::Undo { "No changes are applied." } else { "No changes are ready." };
+    let outcome = if reader == Reader::Shell { LandOutcome::Done } else { LandOutcome::Refused };
+    let mut reply = Landed { text: text.into(), outcome, ..Landed::default() };
+    add_skipped(&mut reply, skipped, reader);
+    reply
+}
+
+/// A shell prints the sentence apart from the result.
+pub fn add_skipped(reply: &mut Landed, skipped: Option<String>, reader: Reader) {
+    match reader {
+        Reader::Shell => reply.skipped = skipped,
+        _ => reply.text.extend(skipped.map(|skipped| format!("\n{}", envelope::inert(&skipped)))),
     }
 }
 
@@ -210,6 +261,8 @@ fn note(note: &LandingNote, agent: &Agent) -> String {
         LandingNote::TeardownFailed(failure) => check::teardown_failure(failure, &agent.spec),
         LandingNote::SideWork(work) => format!("Not among them is what it put aside: {}.", obstacle::side_work(work)),
         LandingNote::LeftOut(files) => format!("Left out: {}.", list(files)),
+        LandingNote::StillWaiting(files) => format!("Still waiting: {}.", list(files)),
+        LandingNote::NotCovered(files) => format!("The check did not see your uncommitted changes in {}.", list(files)),
         LandingNote::DuringOperation(command) => {
             format!("You have a `git {command}` open, and they are now part of its files.")
         }
@@ -239,7 +292,8 @@ fn summary(landed: &[(Agent, Landing)], reader: Reader) -> String {
         match landing {
             Landing::Applied { files: written, commit, proof, notes } => {
                 files.extend(written);
-                proofs.insert(proved(proof));
+                proofs.extend(shared_proof(proof, commit.is_some()));
+                details.extend(altered_tests(proof).map(|altered| format!("{}: {altered}", agent.name)));
                 branch = commit.as_ref().map(branch_name).or(branch);
                 details.extend(notes.iter().map(|one| format!("{}: {}", agent.name, note(one, agent))));
             }
@@ -254,6 +308,10 @@ fn summary(landed: &[(Agent, Landing)], reader: Reader) -> String {
             Landing::Checked(_) => details.push(describe(landing, agent, reader)),
             other => details.push(format!("{}: {}", agent.name, describe(other, agent, reader))),
         }
+    }
+    // The first commit's files have often passed as the agent's own.
+    if proofs.contains(PASSED_LATER) {
+        proofs.retain(|proof| proof != PASSED_ON_COMMITS);
     }
     let (verb, place) =
         branch.map_or(("Applied", "uncommitted".into()), |branch| ("Committed", format!("on {branch}")));

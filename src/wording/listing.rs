@@ -1,7 +1,7 @@
 //! The list of agents that the model gets.
 
 use super::text::{self, CAP, Size};
-use super::{Reader, cause, workspace};
+use super::{Reader, cause, check, workspace};
 use crate::model::Agent;
 
 pub fn own_line(agent: &Agent, activity: &str) -> String {
@@ -18,15 +18,10 @@ pub fn own_line(agent: &Agent, activity: &str) -> String {
 
 /// What "completed" does not say.
 fn facts_of(agent: &Agent) -> Vec<String> {
-    let verdict = agent.check().map(|check| match (check.passed, check.changed_tests.is_empty()) {
-        (false, _) => "check failed",
-        (true, _) if !check.is_plain_pass() => "check passed, with doubts",
-        (true, true) => "check passed",
-        (true, false) => "check passed after changes to tests",
-    });
-    let question = agent.run().question().map(|_| "waits for an answer");
+    let question = agent.run().question().map(|_| "waits for an answer".to_owned());
+    let verdict = agent.check().map(|verdict| format!("check {}", check::brief(verdict)));
     let changes = agent.changes.as_ref().map(|changes| format!("changes {}", workspace::brief(changes)));
-    question.into_iter().chain(verdict).map(str::to_owned).chain(changes).collect()
+    question.into_iter().chain(verdict).chain(changes).collect()
 }
 
 pub fn foreign_line(agent: &Agent) -> String {

@@ -14,6 +14,7 @@ pub mod note;
 pub mod obstacle;
 pub mod patch;
 pub mod receipt;
+mod refusal;
 pub mod remark;
 pub mod repairs;
 mod steps;

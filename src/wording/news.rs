@@ -6,7 +6,7 @@ use crate::protocol::News;
 
 pub fn of(agent: &Agent) -> Option<News> {
     let landing = agent.user_landing.as_ref()?;
-    let is_current = agent.changes.as_ref().is_some_and(|changes| changes.landed_at == landing.at);
+    let is_current = agent.changes.as_ref().is_some_and(|changes| changes.moved_at == landing.at);
     let changes = format!("the {}changes of {}", if is_current { "" } else { "earlier " }, agent.name);
     let mut deed = match (landing.state, &landing.target) {
         (ChangesState::Waiting, _) => format!("undid {changes}"),
@@ -14,7 +14,7 @@ pub fn of(agent: &Agent) -> Option<News> {
         (ChangesState::Applied, Target::Files) => format!("applied {changes}"),
         (ChangesState::Applied, Target::Commit) => format!("committed {changes}"),
         (ChangesState::Applied, Target::Branch(name)) => {
-            format!("committed {changes} to the new branch {}, and not to these files", text::plain_line(name))
+            format!("committed {changes} to the branch {}, and not to these files", text::plain_line(name))
         }
     };
     if !landing.left_out.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::steps::{diff_step, list, name, step};
 use super::{Reader, check, text};
-use crate::model::{Agent, LandAction, Obstacle, SideWork, Unfinished};
+use crate::model::{Agent, ChangesState, Check, LandAction, Obstacle, SideWork, Unfinished};
 use std::path::PathBuf;
 
 /// For a row of a list.
@@ -18,7 +18,9 @@ pub fn brief(obstacle: &Obstacle) -> String {
         Obstacle::FailsAlone(_) => "fails its check".into(),
         Obstacle::FailsTogether { agent: Some(agent), .. } => format!("fails with {agent}"),
         Obstacle::FailsTogether { .. } => "fails with your files".into(),
-        Obstacle::NeedsUncommitted { .. } => "needs your uncommitted work".into(),
+        Obstacle::NoSoundBase(_) => "your files fail the check".into(),
+        Obstacle::NeedsUncommitted { .. } | Obstacle::Entangled(_) => "needs your uncommitted work".into(),
+        Obstacle::FirstOnBranch { branch, .. } => format!("builds on the branch {}", text::plain_line(branch)),
         Obstacle::HookRefused { hook, .. } => format!("refused by {hook}"),
         Obstacle::NeedsFirst(first) => format!("after {first}"),
         Obstacle::Outdated(first) => format!("out of date with {first}"),
@@ -30,11 +32,11 @@ pub fn code(obstacle: &Obstacle) -> &'static str {
     match obstacle {
         Obstacle::Conflicts(_) | Obstacle::ConflictsWith { .. } | Obstacle::Staged(_) => "conflict",
         Obstacle::InTheWay(_) | Obstacle::Unseen(_) => "inTheWay",
-        Obstacle::FailsAlone(_) => "checkFailed",
+        Obstacle::FailsAlone(_) | Obstacle::NoSoundBase(_) => "checkFailed",
         Obstacle::FailsTogether { .. } => "failsTogether",
-        Obstacle::NeedsUncommitted { .. } => "needsUncommitted",
+        Obstacle::NeedsUncommitted { .. } | Obstacle::Entangled(_) => "needsUncommitted",
         Obstacle::HookRefused { .. } => "hookRefused",
-        Obstacle::NeedsFirst(_) => "needsFirst",
+        Obstacle::NeedsFirst(_) | Obstacle::FirstOnBranch { .. } => "needsFirst",
         Obstacle::Outdated(_) => "outdated",
         _ => "other",
     }
@@ -77,17 +79,26 @@ pub fn fact(obstacle: &Obstacle) -> String {
             format!("All of its work is where it cannot land as files: {}.", text::choices(places.iter().flatten()))
         }
         Obstacle::OnItsBranch => "You have its own commits checked out.".into(),
+        Obstacle::FailsAlone(Check { passes_only_with: Some(_), .. }) => {
+            "They pass their check only in the agent's own worktree.".into()
+        }
         Obstacle::FailsAlone(_) => "They failed their check.".into(),
-        Obstacle::FailsTogether { agent: Some(agent), .. } => {
-            format!("They pass alone, but fail together with the changes of {agent}.")
+        Obstacle::FailsTogether { agent, applied_since, is_unchecked_alone, .. } => {
+            let others = match agent {
+                Some(agent) => format!("the changes of {agent}"),
+                None if applied_since.is_empty() => "your files".into(),
+                None => format!("your files, which have the changes of {} by now", text::choices(applied_since)),
+            };
+            format!("They {}fail together with {others}.", if *is_unchecked_alone { "" } else { "pass alone, but " })
         }
-        Obstacle::FailsTogether { applied_since, .. } if applied_since.is_empty() => {
-            "They pass alone, but fail together with your files.".into()
+        Obstacle::NoSoundBase(_) => {
+            "The check cannot judge them: it also fails without them, on your files and on earlier ones.".into()
         }
-        Obstacle::FailsTogether { applied_since, .. } => {
+        Obstacle::Entangled(files) => format!("They cannot be told from your other work in {}.", list(files)),
+        Obstacle::FirstOnBranch { first, branch } => {
             format!(
-                "They pass alone, but fail together with your files, which have the changes of {} by now.",
-                text::choices(applied_since)
+                "They are built on the changes of {first}, which are only on the branch {}.",
+                text::plain_line(branch)
             )
         }
         Obstacle::NeedsUncommitted { files, check: None } => {
@@ -124,7 +135,26 @@ fn bare_evidence(obstacle: &Obstacle) -> Option<String> {
 
 pub fn next_step(obstacle: &Obstacle, agent: &Agent, reader: Reader) -> String {
     let resolve = step(LandAction::Resolve, agent, reader);
+    let is_applied = agent.changes.as_ref().is_some_and(|changes| changes.state() == ChangesState::Applied);
     match obstacle {
+        // The agent no longer has changes that have landed, so it cannot settle anything in them.
+        _ if is_applied && (obstacle.can_be_resolved() || matches!(obstacle, Obstacle::ConflictsWith { .. })) => {
+            format!(
+                "Put that right yourself and try again, or take them back with {}.",
+                step(LandAction::Undo, agent, reader)
+            )
+        }
+        Obstacle::Entangled(_) => "`git add -p` and `git commit` let you pick the lines yourself.".into(),
+        Obstacle::FirstOnBranch { first, branch } => {
+            format!("Commit them on {} too, or land both here: those of {first} first.", text::plain_line(branch))
+        }
+        Obstacle::NoSoundBase(_) => match reader {
+            Reader::Model => "Make the user's files pass first; only the user can apply them unchecked.".into(),
+            Reader::Pi => "Make your files pass first, or apply them unchecked with `F` in /subagents.".into(),
+            Reader::Shell => {
+                format!("Make your files pass first, or use `offshoot apply --force {}`.", agent.short_id())
+            }
+        },
         Obstacle::Conflicts(_) | Obstacle::ConflictsWith { .. } | Obstacle::Unfinished(_) => {
             format!("{resolve} has the agent settle that.")
         }
@@ -137,6 +167,8 @@ pub fn next_step(obstacle: &Obstacle, agent: &Agent, reader: Reader) -> String {
             "Have the agent bring it into its files, or take it from there yourself.".into()
         }
         Obstacle::OnItsBranch => "Switch back to your own branch first.".into(),
+        Obstacle::NeedsUncommitted { .. } | Obstacle::Staged(_) if is_applied => "Commit that first.".into(),
+        Obstacle::SubmoduleInCommit(_) if is_applied => "Commit them with git.".into(),
         Obstacle::NeedsUncommitted { .. } | Obstacle::Staged(_) => {
             "Commit that first, or apply them without a commit.".into()
         }
@@ -179,7 +211,7 @@ pub fn task(obstacle: &Obstacle, conflicts: &[PathBuf]) -> String {
                 format!(", which have the changes of {}", text::choices(authors))
             };
             format!(
-                "Your changes pass alone, but fail together with the user's present files{authors}. Those are now merged \
+                "Your changes fail together with the user's present files{authors}. Those are now merged \
                  into your worktree. Make both work together, without undoing the other changes or weakening the check. \
                  Files that git ignores never land."
             )

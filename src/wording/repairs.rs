@@ -30,7 +30,7 @@ pub fn report(entries: &[Entry], reader: Reader) -> Landed {
     }));
     lines.extend(effort_line(entries));
     let outcome = if landed == agents.len() { LandOutcome::Done } else { LandOutcome::Refused };
-    Landed { text: lines.join("\n"), outcome, agents }
+    Landed { text: lines.join("\n"), outcome, agents, skipped: None }
 }
 
 fn final_outcome(entry: &Entry, reader: Reader) -> LandedAgent {

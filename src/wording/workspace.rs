@@ -3,8 +3,8 @@
 use super::steps::{self, step};
 use super::{Reader, check, obstacle, text};
 use crate::model::{
-    Agent, ChangedFile, ChangesBrief, ChangesSize, ChangesState, LandAction, MESSAGE_HEADING, Note, Obstacle, PlanNote,
-    Preview, Proof, Run, Summary, Unproven, WorkspaceNote, WorktreeFrom,
+    Agent, ChangedFile, ChangesSize, Confidence, LandAction, MESSAGE_HEADING, Note, Obstacle, Place, PlanNote, Preview,
+    Run, Standing, Summary, Unproven, WorkspaceNote, WorktreeFrom,
 };
 use std::path::Path;
 
@@ -183,7 +183,9 @@ fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
             obstacle::side_work(&summary.side_work)
         ));
     }
-    lines.push(format!("Worktree: {}", agent.worktree_path().display()));
+    if !summary.is_worktree_gone {
+        lines.push(format!("Worktree: {}", agent.worktree_path().display()));
+    }
     if !summary.branch.is_empty() {
         lines.push(format!("Branch: {}", summary.branch));
     }
@@ -208,18 +210,22 @@ pub fn size(ChangesSize { files, added, removed }: ChangesSize) -> String {
 }
 
 /// For a row of a list.
-pub fn brief(changes: &ChangesBrief) -> String {
+pub fn brief(changes: &Standing) -> String {
     let size =
         changes.size.map_or("changes".into(), |ChangesSize { added, removed, .. }| format!("+{added} -{removed}"));
-    match (changes.state, &changes.obstacle) {
-        (ChangesState::Waiting, _) if changes.is_merged => "merged with git".into(),
-        (ChangesState::Waiting, None | Some(Obstacle::FailsAlone(_))) => format!("{size} to apply"),
-        (ChangesState::Waiting, Some(held)) => format!("{size} {}", obstacle::brief(held)),
-        (ChangesState::Applied, _) => {
-            let unproven =
-                if matches!(changes.proof, Proof::FailedAlready | Proof::Skipped) { ", unchecked" } else { "" };
-            format!("{}{unproven}", if changes.commit.is_some() { "committed" } else { "applied" })
+    let unchecked = if changes.confidence == Confidence::Unchecked { ", unchecked" } else { "" };
+    match (&changes.place, &changes.blocker) {
+        (Place::Waiting | Place::PartlyLanded, Some(held)) if !matches!(held, Obstacle::FailsAlone(_)) => {
+            format!("{size} {}", obstacle::brief(held))
         }
-        (ChangesState::Discarded, _) => "discarded".into(),
+        (Place::Waiting, _) => format!("{size} to apply{unchecked}"),
+        (Place::PartlyLanded, _) => "partly landed, the rest to apply".into(),
+        (Place::TakenOut, _) => format!("{size} taken out, to apply"),
+        (Place::Files, _) => format!("applied{unchecked}"),
+        (Place::Commit(_), _) => format!("committed{unchecked}"),
+        (Place::Branch { name, .. }, _) => format!("committed on {}{unchecked}", text::plain_line(name)),
+        (Place::CommittedByUser, _) => "committed by you".into(),
+        (Place::Merged, _) => "merged with git".into(),
+        (Place::Discarded, _) => "discarded".into(),
     }
 }

@@ -150,11 +150,12 @@ pub fn without_folder(branch: &str) -> String {
 /// Whether all of its commits are in the current change set, or are the user's.
 pub fn has_nothing_else(workspace: &Workspace, tip: &CommitId) -> Result<bool> {
     let (record, top) = (&workspace.record, Path::new(TOP));
-    let mut known = record.history.iter().flat_map(|set| set.heads.get(top).into_iter().chain(set.starts.get(top)));
+    let mut known =
+        record.ledger.history().iter().flat_map(|set| set.heads.get(top).into_iter().chain(set.starts.get(top)));
     if known.any(|commit| commit == tip) {
         return Ok(true);
     }
-    let heads = record.history.last().and_then(|set| set.heads.get(top));
+    let heads = record.ledger.history().last().and_then(|set| set.heads.get(top));
     for commit in heads.into_iter().chain(record.starts.get(top)) {
         if trees::is_ancestor(workspace.user(), tip, commit)? {
             return Ok(true);

@@ -3,15 +3,15 @@
 use super::git::TOP;
 use super::land::candidate;
 use super::remove::{self, OtherCommits};
+use super::summary::{self, LISTED_FILES};
 use super::worktree::output;
-use super::{Workspace, branch, capture, disk, outlook};
+use super::{Workspace, capture, disk, outlook};
+use crate::change::ledger::{Event, Hold};
 use crate::environment;
 use crate::model::{ChangeSet, LandingNote, Preview, Stage, Summary, WorkspaceNote};
 use crate::os::files;
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
-
-const LISTED_FILES: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum RunEnd {
@@ -36,13 +36,13 @@ pub fn close(workspace: &mut Workspace, end: RunEnd) -> Result<Vec<WorkspaceNote
     if end == RunEnd::Finished {
         workspace.record.resolving = None;
     }
-    let earlier = workspace.record.waiting().and_then(|set| set.pairs.values().next().cloned());
+    let earlier = workspace.record.ledger.waiting().and_then(|set| set.pairs.values().next().cloned());
     let mut ignored = capture::update(workspace)?;
     let whole = |path: &PathBuf| workspace.worktree.path.join(path).components().collect::<PathBuf>();
     ignored.retain(|path| !output::is_cache(&whole(path)));
-    ignored.retain(|path| disk::is_written_since(&whole(path), since, &workspace.record.check_times));
+    ignored.retain(|path| disk::is_written_since(&whole(path), since, &[]));
     let ignored: Vec<_> = ignored.iter().take(LISTED_FILES).map(|path| disk::label(Path::new(TOP), path)).collect();
-    if let Some(set) = workspace.record.waiting().cloned() {
+    if let Some(set) = workspace.record.ledger.waiting().cloned() {
         let summary = WorkspaceNote::Changed(Box::new(summarise(workspace, &set, ignored)?));
         return Ok([vec![summary], outlook::overlaps(workspace)?].concat());
     }
@@ -67,28 +67,12 @@ pub fn close(workspace: &mut Workspace, end: RunEnd) -> Result<Vec<WorkspaceNote
 }
 
 fn summarise(workspace: &mut Workspace, set: &ChangeSet, ignored: Vec<PathBuf>) -> Result<Summary> {
-    let preview = candidate::preview(workspace, set);
-    if let (Preview::Blocked(obstacle), Some(current)) = (&preview, &mut workspace.record.current) {
-        current.held = Some(obstacle.clone());
+    let preview = candidate::preview(workspace);
+    if let Preview::Blocked(obstacle) = &preview
+        && obstacle.shows_in_git()
+    {
+        workspace.record.ledger.apply(Event::Held(Hold { obstacle: obstacle.clone(), commands: None }));
         workspace.save()?;
     }
-    let (record, head) = (&workspace.record, set.heads.get(Path::new(TOP)).cloned());
-    // `git merge` overwrites ignored files without asking, so it is never advised where an apply would refuse.
-    let mergeable = match head {
-        Some(head) if preview == Preview::Clean && !set.files.is_empty() => branch::mergeable(workspace, &head)?,
-        _ => None,
-    };
-    let unproven = outlook::unproven(workspace, set).filter(|_| preview == Preview::Clean);
-    Ok(Summary {
-        branch: if branch::is_shown(workspace)? { record.branch.clone() } else { String::new() },
-        files: set.files.iter().take(LISTED_FILES).cloned().collect(),
-        size: set.size(),
-        preview,
-        unproven,
-        mergeable,
-        left_out: set.left_out.iter().chain(&record.check_wrote).take(LISTED_FILES).cloned().collect(),
-        stranded: set.stranded.iter().take(LISTED_FILES).cloned().collect(),
-        side_work: set.side_work.iter().take(LISTED_FILES).cloned().collect(),
-        ignored,
-    })
+    summary::of(workspace, set, preview, &workspace.stored_standing().unwrap_or_default(), ignored)
 }

@@ -149,6 +149,14 @@ pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Removes a file, a link or a folder of Offshoot's own, if it is there.
+pub fn remove_anything(path: &Path) -> Result<()> {
+    match look(path)? {
+        Some(found) if !found.is_dir() => Ok(fs::remove_file(path)?),
+        _ => remove_folder(path),
+    }
+}
+
 /// Removes a folder of Offshoot's own, with what is in it.
 pub fn remove_folder(folder: &Path) -> Result<()> {
     if look(folder)?.is_none() || fs::remove_dir_all(folder).is_ok() {
@@ -168,12 +176,6 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
 pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir_all(to.parent().unwrap_or(to))?;
     if from.is_symlink() { link(&fs::read_link(from)?, to) } else { copy_file(from, to).map(drop) }
-}
-
-/// The same, for a file whose copy is to have this time of modification.
-pub fn copy_with_time(from: &Path, to: &Path, time: std::time::SystemTime) -> io::Result<()> {
-    fs::create_dir_all(to.parent().unwrap_or(to))?;
-    copy_file(from, to)?.set_modified(time)
 }
 
 /// The same, for a copy that must outlast a loss of power.
@@ -223,16 +225,4 @@ pub fn is_newer(path: &Path, since: Millis, except: &[(Millis, Millis)]) -> bool
     };
     let Some(at) = written().map(|time| time.as_millis() as Millis) else { return true };
     at > since && !except.iter().any(|&(start, end)| (start.saturating_sub(CLOCK_TICK)..=end).contains(&at))
-}
-
-/// Moves a file into a folder of Offshoot's own, in place of whatever is on its way there.
-pub fn move_over(from: &Path, to: &Path) -> Result<()> {
-    for parent in to.ancestors().skip(1).filter(|parent| parent.symlink_metadata().is_ok_and(|found| found.is_file())) {
-        fs::remove_file(parent)?;
-    }
-    if look(to)?.is_some_and(|found| found.is_dir()) {
-        remove_folder(to)?;
-    }
-    files::create_folder(to.parent().unwrap_or(to))?;
-    Ok(files::absent_is_fine(fs::rename(from, to)).map(drop)?)
 }

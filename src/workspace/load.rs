@@ -2,14 +2,20 @@
 
 use super::capture::{self, absorb};
 use super::git::store::Store;
-use super::git::{Git, trees};
+use super::git::{Git, snapshot, trees};
+use super::worktree::trash::Uncaptured;
 use super::worktree::{Worktree, git_folder};
-use super::{Workspace, disk, journal};
-use crate::model::{Agent, FORMAT};
+use super::{Workspace, disk, journal, remove};
+use crate::change::record::WorkspaceRecord;
+use crate::model::{Agent, FORMAT, Millis, Pair};
 use crate::os::job::Job;
+use crate::os::wall_clock;
 use crate::store;
+use crate::store::workspace::StoredWorkspace;
 use crate::wording::landing;
 use anyhow::{Context, Result, ensure};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 impl Workspace {
@@ -46,33 +52,57 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// Formats 1 and 2 used git's linked worktrees.
     fn upgrade(&mut self) -> Result<()> {
-        if self.record.format == FORMAT {
+        let StoredWorkspace::Earlier(mut earlier) = store::workspace::read_as_stored(&self.agent, &self.plan)? else {
             return Ok(());
+        };
+        // Formats 1 and 2 used git's linked worktrees, and stored no trees.
+        if self.record.format < 3 {
+            git_folder::adopt_linked(&self.worktree, &self.record.branch)?;
+            for set in &mut earlier.history {
+                let reachable = set.pairs.iter().filter(|(path, _)| self.user().at(path).is_checkout());
+                let tree = |(path, pair): (&PathBuf, &Pair)| {
+                    Ok((path.clone(), trees::tree_id(&self.user().at(path), &pair.tip)?))
+                };
+                set.trees = reachable.map(tree).collect::<Result<_>>()?;
+            }
         }
-        git_folder::adopt_linked(&self.worktree, &self.record.branch)?;
-        let user = self.user().clone();
-        for set in &mut self.record.history {
-            let reachable = set.pairs.iter().filter(|(path, _)| user.at(path).is_checkout());
-            let tree = |(path, pair): (&std::path::PathBuf, &crate::model::Pair)| {
-                Ok((path.clone(), trees::tree_id(&user.at(path), &pair.tip)?))
-            };
-            set.trees = reachable.map(tree).collect::<Result<_>>()?;
+        let generated = std::mem::take(&mut earlier.generated);
+        let unfinished_check = earlier.unfinished_check();
+        self.record = WorkspaceRecord { format: FORMAT, ..earlier.into_record(&self.agent) };
+        if self.worktree.exists() {
+            self.absorb_generated(generated)?;
+            unfinished_check.into_iter().try_for_each(|began| self.remove_half_checked_worktree(began))?;
         }
-        let mut generated = store::workspace::generated_in_format_2(&self.agent.folder)?;
+        self.save()?;
+        *self = Workspace::read(&self.agent, &self.user().job)?;
+        Ok(())
+    }
+
+    /// Format 2 left what a set-up or check wrote in the worktree. What has not been edited since is none of the work.
+    fn absorb_generated(&mut self, mut generated: BTreeMap<PathBuf, SystemTime>) -> Result<()> {
         // A file that was deleted has the earliest time.
-        let written_at = |path: &std::path::Path| match disk::look(&self.worktree.path.join(path)).ok()? {
+        let written_at = |path: &Path| match disk::look(&self.worktree.path.join(path)).ok()? {
             Some(found) => found.modified().ok(),
             None => Some(SystemTime::UNIX_EPOCH),
         };
         generated.retain(|path, at| written_at(path) == Some(*at));
-        self.record.format = FORMAT;
-        if self.worktree.exists() && !generated.is_empty() {
+        if !generated.is_empty() {
             absorb::into_start(self, |path| generated.contains_key(path))?;
             capture::update(self)?;
         }
-        self.save()
+        Ok(())
+    }
+
+    /// Format 3 captured the work and then ran the check in the worktree, where a crash has left what that wrote. All
+    /// that was written since the capture goes to the kept files, and the next run gets a new worktree.
+    fn remove_half_checked_worktree(&mut self, began: Millis) -> Result<()> {
+        git_folder::connect(&self.worktree, self.record.starts.keys())?;
+        let ignored = snapshot::status(&self.worktree.git())?.ignored;
+        let mut uncaptured = Uncaptured::of(&self.record, ignored, began);
+        uncaptured.iter_mut().for_each(|files| files.teardown_times.push((began, wall_clock())));
+        self.record.is_uncaptured = false;
+        remove::worktree(self, uncaptured).map(drop)
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod branch;
 pub mod capture;
+pub mod check;
 pub mod close;
 mod copies;
 mod disk;
@@ -11,17 +12,24 @@ pub mod git;
 pub mod journal;
 pub mod land;
 mod load;
+mod neighbours;
 pub mod open;
 pub mod outlook;
+mod piece;
 pub mod prestart;
 pub mod remove;
+mod sight;
+mod stack;
+pub mod summary;
 #[cfg(all(test, unix))]
 mod tests;
+mod turn;
 pub mod worktree;
 
 pub use load::has_moved_to;
 
-use crate::model::{Agent, CommitId, WorkspaceRecord, WorktreePlan};
+use crate::change::record::WorkspaceRecord;
+use crate::model::{Agent, ByRepository, ChangeSet, CommitId, Pair, Standing, Trees, WorktreePlan};
 use crate::store;
 use anyhow::Result;
 use git::Git;
@@ -49,6 +57,29 @@ impl Workspace {
             self.record.starts.keys().try_for_each(|path| git_folder::forbid_pushes(&self.worktree.git_at(path)))?;
         }
         store::workspace::save(&self.agent.folder, &self.record)
+    }
+
+    /// How its changes stand by what is stored, once no run is under way.
+    pub fn stored_standing(&self) -> Option<Standing> {
+        store::workspace::standing_of(&self.agent, &self.record, self.worktree.exists())
+    }
+
+    /// Notes the trees and pairs of the other agent's changes that its start has, or that it has none.
+    fn build_on(&mut self, foundation: Option<(Trees, ByRepository<Pair>)>) -> Result<()> {
+        let (trees, pairs) = foundation.unzip();
+        self.record.built_on = trees;
+        self.record.foundation = pairs.unwrap_or_default();
+        self.pin_pairs(&self.record.foundation)
+    }
+
+    fn pin_pairs(&self, pairs: &ByRepository<Pair>) -> Result<()> {
+        pairs.iter().try_for_each(|(path, pair)| self.pin(path, &[&pair.base, &pair.tip]))
+    }
+
+    /// For a change set that was made in the store, and not captured.
+    fn pin_set(&self, set: &ChangeSet) -> Result<()> {
+        self.pin_pairs(&set.pairs)?;
+        set.heads.iter().try_for_each(|(path, head)| self.pin(path, &[head]))
     }
 
     /// Keeps commits in the store of the user's repository at `path`, until the agent expires.

@@ -90,7 +90,7 @@ fn put_away(workspace: &Workspace, uncaptured: Option<Uncaptured>) -> Result<()>
 }
 
 fn repositories(workspace: &Workspace) -> BTreeSet<PathBuf> {
-    let changed = workspace.record.history.iter().flat_map(|set| set.heads.keys());
+    let changed = workspace.record.ledger.history().iter().flat_map(|set| set.heads.keys());
     let all = workspace.record.starts.keys().chain(changed).cloned().chain([TOP.into()]);
     all.filter(|path| workspace.user().at(path).is_checkout()).collect()
 }
@@ -100,7 +100,8 @@ pub fn forget(workspace: &Workspace) -> Result<()> {
     // A landing that was cut short after it was complete has its proof in the agent's folder.
     journal::recover(&workspace.user().folder)?;
     // The branch that stays would name commits in submodules, which only these refs keep.
-    let is_needed = workspace.record.waiting().is_some_and(|set| set.pairs.keys().any(|path| path != Path::new(TOP)));
+    let is_needed =
+        workspace.record.ledger.waiting().is_some_and(|set| set.pairs.keys().any(|path| path != Path::new(TOP)));
     for path in repositories(workspace).iter().filter(|_| !is_needed) {
         if !workspace.worktree.exists() {
             git_folder::remove(&workspace.worktree, path)?;

@@ -2,12 +2,16 @@
 import type { Session } from "../../host/session.ts";
 import { messageOf } from "../../host/text.ts";
 import { listElsewhere } from "../../link/elsewhere.ts";
+import { isActive } from "../../link/roster.ts";
 import type { AgentView, BatchView, Elsewhere } from "../../protocol.ts";
-import { hasWaitingChanges } from "../text.ts";
 
 const LEAST_PAUSE_MS = 1000;
 /** A large store is read less often, so that looking takes about a tenth of the time. */
 const PAUSE_PER_READ = 10;
+
+type Standing = Pick<AgentView, "changes" | "check" | "failure">;
+
+const hasChanges = (agent: AgentView): boolean => !isActive(agent) && agent.changes !== null;
 
 export class Others {
   agents: AgentView[] = [];
@@ -22,8 +26,8 @@ export class Others {
   /** They stay listed when they no longer wait, so that an apply can be undone and an answer read. */
   private readonly shown = new Set<string>();
   private readonly reads = { begun: 0, shown: 0 };
-  /** How the waiting changes stand to each other and to the user's files, by run, and the list that this is `of`. */
-  private compared: { of: string; changes: Map<string, AgentView["changes"]> } | undefined;
+  /** How the changes stand after a close look, by run, and the list that this is `of`. */
+  private compared: { of: string; standings: Map<string, Standing> } | undefined;
   private timer: NodeJS.Timeout | undefined;
   private isClosed = false;
 
@@ -65,7 +69,7 @@ export class Others {
       this.reads.shown = number;
       if (!isEverywhere) for (const { id } of found.agents) this.shown.add(id);
       this.session.warnOnce(...found.warnings);
-      this.compareIfNew(found.agents.filter(hasWaitingChanges));
+      this.compareIfNew(found.agents.filter(hasChanges));
       this.batches = found.batches;
       this.show(found.agents);
     } catch (error) {
@@ -76,15 +80,16 @@ export class Others {
   }
 
   /** Finding conflicts can take long, so nobody waits for it. */
-  private compareIfNew(waiting: AgentView[]): void {
-    const of = JSON.stringify(waiting.map(({ run, changes }) => [run, changes]));
+  private compareIfNew(listed: AgentView[]): void {
+    const of = JSON.stringify(listed.map(({ run, changes, check }) => [run, changes, check]));
     if (of === this.compared?.of) return;
-    const compared = { of, changes: new Map<string, AgentView["changes"]>() };
+    const compared = { of, standings: new Map<string, Standing>() };
     this.compared = compared;
-    if (waiting.length === 0) return;
+    if (listed.length === 0) return;
     const take = ({ agents, warnings }: Elsewhere) => {
       if (this.compared !== compared || this.isClosed) return;
-      for (const { run, changes } of agents.filter(hasWaitingChanges)) compared.changes.set(run, changes);
+      for (const { run, changes, check, failure } of agents.filter(hasChanges))
+        compared.standings.set(run, { changes, check, failure });
       this.session.warnOnce(...warnings);
       this.show(this.agents);
     };
@@ -92,10 +97,7 @@ export class Others {
   }
 
   private show(agents: AgentView[]): void {
-    this.agents = agents.map((agent) => ({
-      ...agent,
-      changes: this.compared?.changes.get(agent.run) ?? agent.changes,
-    }));
+    this.agents = agents.map((agent) => ({ ...agent, ...this.compared?.standings.get(agent.run) }));
     this.onChange();
   }
 

@@ -1,23 +1,25 @@
-//! Proves commands in the checkout's scratch worktree, which is made anew for that and removed afterwards.
+//! Proves commands in clean places, as every later check has them.
 
 use super::optional;
 use super::propose::Steps;
 use super::spoil::spoil;
 use crate::cli::{follow, output};
 use crate::home::Home;
-use crate::model::{Agent, AgentId, Check, Spec, WorktreeFrom};
+use crate::model::{Agent, AgentId, Check, Spec, Staged, WorkspaceNote, WorktreeFrom};
 use crate::os::job::{Cancelled, Job};
 use crate::os::platform::Terminations;
 use crate::protocol::Env;
 use crate::supervisor::jobs::UserShell;
 use crate::wording::{Reader, check, text, workspace as wording};
-use crate::workspace::git::Git;
+use crate::workspace::check::place::{self as check_place, Place};
+use crate::workspace::check::shell::Shell;
+use crate::workspace::check::storage::ChecksFolder;
 use crate::workspace::git::checkout::Snapshot;
+use crate::workspace::git::{Git, TOP};
 use crate::workspace::journal;
-use crate::workspace::land::gate::Shell;
-use crate::workspace::worktree::scratch::Scratch;
 use crate::workspace::worktree::{place, plan};
 use anyhow::{Context, Result, ensure};
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -29,20 +31,11 @@ pub async fn prove(home: &Home, storage: PathBuf, mut spec: Spec, steps: Steps) 
     let shell = UserShell::new(&job, home, env);
     let proving = job.run(move |job| {
         let (mut plan, _) = plan::plan(&spec.cwd, "init", WorktreeFrom::Working, true, job)?;
-        let mut scratch = Scratch::take(&storage, &Git::of_checkout(&plan.repository, job))?;
+        let user = Git::of_checkout(&plan.repository, job);
         place::mind_launcher(&mut plan, &spec.launcher);
         spec.worktree = Some(plan);
-        scratch.earlier_marker().iter().for_each(|marker| shell.end(marker));
-        scratch.remove()?;
-        let proof =
-            try_commands(&mut scratch, &Agent { id: AgentId::random(), spec, ..Agent::default() }, &shell, steps);
-        shell.end(job.marker());
-        let removed = scratch.remove();
-        if let Ok(Some(Check { command, exit_code, output, .. })) = &removed {
-            output::print(text::plain(&check::failure("teardown", command, *exit_code, output)))?;
-        }
-        let steps = proof?;
-        removed.map(|_| steps)
+        let agent = Agent { id: AgentId::random(), spec, ..Agent::default() };
+        Trial { folder: ChecksFolder::of(&storage, &user.folder), user, agent, shell }.run(steps)
     });
     let (mut proving, mut terminations) = (std::pin::pin!(proving), Terminations::listen());
     tokio::select! {
@@ -68,39 +61,89 @@ fn ensure_passed(what: &str, Check { command, passed, exit_code, output, .. }: &
     Ok(())
 }
 
-fn try_commands(scratch: &mut Scratch, agent: &Agent, shell: &UserShell, steps: Steps) -> Result<Steps> {
-    let (spec, user) = (&agent.spec, scratch.worktree.user.clone());
-    let (notes, time) = timed("Making a scratch worktree", || {
-        let files = journal::while_whole(&user, || Snapshot::of(&user, WorktreeFrom::Working, "HEAD"))?;
-        Ok([files.notes, scratch.show(&files.commits, spec, files.ignored)?].concat())
-    })?;
-    output::print(format!("A worktree of your files was made, in {time}."))?;
-    notes.iter().try_for_each(|note| output::print(text::plain(&wording::note(note, agent, Reader::Shell))))?;
-    let worktree = &scratch.worktree;
-    if let Some(line) = &spec.setup {
-        let (outcome, time) = timed("Running the set-up", || shell.set_up(line, agent, worktree))?;
-        ensure_passed("set-up", &outcome)?;
-        output::print(format!("The set-up worked, in {time}."))?;
-    }
-    let steps = optional::try_each(steps, |line| shell.check(line, agent, worktree))?;
-    let line = &steps.proved_line();
-    let check = |doing| timed(doing, || shell.check(line, agent, worktree));
-    let (verdict, time) = check("Running the check")?;
-    ensure_passed("check", &verdict)?;
-    ensure!(verdict.caveats.is_empty(), check::describe(&verdict));
-    output::print(format!("The check passed, in {time}."))?;
+struct Trial {
+    folder: ChecksFolder,
+    user: Git,
+    agent: Agent,
+    shell: UserShell,
+}
 
-    let spoiled = spoil(&worktree.path, &worktree.tracked_files()?)?;
-    if spoiled == 0 {
-        output::print("No source file was found to spoil, so it is not known whether the check can fail.")?;
-        return Ok(steps);
+impl Trial {
+    /// The user's uncommitted files lie staged on their last commit, as an agent's changes would.
+    fn run(&self, steps: Steps) -> Result<Steps> {
+        let user = &self.user;
+        let files = journal::while_whole(user, || Snapshot::of(user, WorktreeFrom::Working, "HEAD"))?;
+        self.print_notes(&files.notes)?;
+        let mut staged = Staged { base: files.commits.clone(), files: files.commits };
+        staged.base.extend(files.head.map(|head| (TOP.into(), head)));
+        let (steps, is_proved) = self.in_new_place(&staged, |place| self.try_steps(place, steps))?;
+        let line = &steps.proved_line();
+        if !is_proved {
+            self.in_new_place(&staged, |place| self.set_up(place).and_then(|()| self.prove_check(place, line)))?;
+        }
+        self.in_new_place(&staged, |place| self.prove_failure(place, line))?;
+        Ok(steps)
     }
-    let (verdict, time) = check("Running the check on spoiled source")?;
-    ensure!(
-        !verdict.passed,
-        "The check still passes once the worktree's source is spoiled, so it would pass any change. It may test \
-         nothing, or your checkout, or an installed copy."
-    );
-    output::print(format!("It failed, as it should, once the source was spoiled, in {time}."))?;
-    Ok(steps)
+
+    fn in_new_place<T>(&self, staged: &Staged, work: impl FnOnce(&Place) -> Result<T>) -> Result<T> {
+        output::tell("Making a clean worktree…");
+        let visit = check_place::visit(&self.folder, &self.user, &self.agent, staged, &self.shell, work)?;
+        if let Some(Check { command, exit_code, output, .. }) = &visit.teardown_failure {
+            output::print(text::plain(&check::failure("teardown", command, *exit_code, output)))?;
+        }
+        Ok(visit.result)
+    }
+
+    fn print_notes(&self, notes: &[WorkspaceNote]) -> Result<()> {
+        notes.iter().try_for_each(|note| output::print(text::plain(&wording::note(note, &self.agent, Reader::Shell))))
+    }
+
+    fn set_up(&self, place: &Place) -> Result<()> {
+        if self.agent.spec.setup.is_none() {
+            return Ok(());
+        }
+        let (failure, time) = timed("Running the set-up", || place.set_up())?;
+        failure.iter().try_for_each(|failure| ensure_passed("set-up", &failure.check))?;
+        output::print(format!("The set-up worked, in {time}."))
+    }
+
+    fn check(&self, place: &Place, line: &str) -> Result<Check> {
+        Ok(self.shell.check(line, &self.agent, &place.worktree)?.check)
+    }
+
+    /// Also returns whether the check has been proved. It cannot be in a place where one of its steps has run.
+    fn try_steps(&self, place: &Place, steps: Steps) -> Result<(Steps, bool)> {
+        self.print_notes(&place.lacks)?;
+        self.set_up(place)?;
+        let is_clean = Cell::new(true);
+        let steps = optional::try_each(steps, |line| self.check(place, line).inspect(|_| is_clean.set(false)))?;
+        if is_clean.get() {
+            self.prove_check(place, &steps.proved_line())?;
+        }
+        Ok((steps, is_clean.get()))
+    }
+
+    fn prove_check(&self, place: &Place, line: &str) -> Result<()> {
+        let (verdict, time) = timed("Running the check", || self.check(place, line))?;
+        ensure_passed("check", &verdict)?;
+        ensure!(verdict.caveats.is_empty(), check::describe(&verdict));
+        output::print(format!("The check passed, in {time}."))
+    }
+
+    fn prove_failure(&self, place: &Place, line: &str) -> Result<()> {
+        let worktree = &place.worktree;
+        if spoil(&worktree.path, &worktree.tracked_files()?)? == 0 {
+            return output::print("No source file was found to spoil, so it is not known whether the check can fail.");
+        }
+        worktree.git().bytes(&["add", "--update"])?;
+        // A set-up that builds may be what fails, as it would for a change that breaks the source.
+        let passes = || Ok(place.set_up()?.is_none() && self.check(place, line)?.passed);
+        let (has_passed, time) = timed("Running the check on spoiled source", passes)?;
+        ensure!(
+            !has_passed,
+            "The check still passes once the worktree's source is spoiled, so it would pass any change. It may test \
+             nothing, or your checkout, or an installed copy."
+        );
+        output::print(format!("It failed, as it should, once the source was spoiled, in {time}."))
+    }
 }

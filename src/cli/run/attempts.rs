@@ -2,6 +2,7 @@
 
 use super::landing;
 use super::order::Order;
+use crate::change::due;
 use crate::cli::outcome::{Layout, Outcome, Verdict};
 use crate::cli::status_line::StatusLine;
 use crate::cli::{follow, list, output};
@@ -71,7 +72,7 @@ fn plan(order: &Order, caller: Caller, group: &str, message: String) -> Result<V
 }
 
 fn may_win(agent: &Agent) -> bool {
-    landing::is_due(agent) && agent.run().check.as_ref().is_some_and(|check| check.changed_tests.is_empty())
+    due::lands_by_itself(agent) && agent.check().is_some_and(|check| check.passed && check.changed_tests.is_empty())
 }
 
 fn has_won(outcome: &Outcome) -> bool {

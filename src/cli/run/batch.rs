@@ -251,7 +251,7 @@ impl Feeder {
             }
             Step::Ended { agent, was_stored } => {
                 self.tally.stored += usize::from(was_stored);
-                if !self.shared.order.args.apply || !landing::is_due(&agent) {
+                if !self.shared.order.args.apply || !crate::change::due::lands_by_itself(&agent) {
                     return self.report(Outcome::of(*agent)).await;
                 }
                 self.to_land.push(*agent);

@@ -1,19 +1,14 @@
 //! `run --apply`: the agents that have finished land with one request, and so share their check.
 
+use crate::change::due::lands_by_itself;
 use crate::cli::changes::{self, Order};
 use crate::cli::follow;
 use crate::cli::outcome::Outcome;
+use crate::cli::selection::Chosen;
 use crate::home::Home;
 use crate::model::{Agent, ApplyOptions, LandAction, Target};
 use crate::protocol::LandOutcome;
 use anyhow::Result;
-
-/// Whether it has changes that passed. Those that the user has taken back stay out.
-pub fn is_due(agent: &Agent) -> bool {
-    let run = agent.run();
-    let was_undone = agent.changes.as_ref().zip(run.end.as_ref()).is_some_and(|(one, end)| one.landed_at > end.at);
-    agent.has_waiting_changes() && !was_undone && run.has_succeeded()
-}
 
 /// For agents that are due. Ctrl-C cancels it.
 pub async fn apply(
@@ -26,7 +21,14 @@ pub async fn apply(
     let order = Order { options, ..Order::to(LandAction::Apply) };
     let (mut requests, mut outcomes) = (vec![agents], Vec::new());
     while let Some(agents) = requests.pop() {
-        let landed = changes::land(home, &agents, order.clone(), tokio::signal::ctrl_c(), &mut *on_progress).await;
+        let landed = changes::land(
+            home,
+            &Chosen::named(agents.clone()),
+            order.clone(),
+            tokio::signal::ctrl_c(),
+            &mut *on_progress,
+        )
+        .await;
         for before in &agents {
             let agent = follow::settled(home, &before.parent, &before.id, |_| {}).await?;
             let applied = match &landed {
@@ -35,7 +37,7 @@ pub async fn apply(
                     _ => Err(one.message.clone()),
                 }),
                 // A second copy of this command was applying them.
-                Err(_) if !is_due(&agent) => None,
+                Err(_) if !lands_by_itself(&agent) => None,
                 // One agent that is not free has the whole request refused.
                 Err(_) if agents.len() > 1 => {
                     requests.insert(0, vec![agent]);

@@ -164,7 +164,11 @@ impl Order {
         let Some(first) = self.first.as_ref().filter(is_awaited) else { return Ok(()) };
         output::tell(&format!("Waiting for {}.", first.name));
         let first = follow::settled(&self.home, &first.parent, &first.id, |_| {}).await?;
-        ensure!(first.run().has_succeeded(), "Nothing was started, since {} did not finish its task.", first.name);
+        ensure!(
+            !first.has_failed() && first.run().question().is_none(),
+            "Nothing was started, since {} did not finish its task.",
+            first.name
+        );
         Ok(())
     }
 

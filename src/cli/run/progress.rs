@@ -60,7 +60,7 @@ impl Tally {
             Verdict::Failed => return self.failed.add(&outcome.title()),
             Verdict::Done => self.done += 1,
         }
-        match outcome.agent.changes.as_ref().map(|changes| changes.state) {
+        match outcome.agent.changes.as_ref().map(|changes| changes.state()) {
             Some(ChangesState::Applied) => self.applied += 1,
             Some(ChangesState::Waiting) => self.to_apply += 1,
             None if outcome.agent.spec.worktree.is_some() => self.unchanged.add(&outcome.title()),

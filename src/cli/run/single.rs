@@ -43,7 +43,7 @@ pub async fn run(order: Order) -> Result<()> {
     };
     let mut line = StatusLine::new();
     let agent = follow::settled_or_stopped(home, &parent, &id, interrupt, |view| line.draw(&progress(view))).await?;
-    let outcome = match args.apply && landing::is_due(&agent) {
+    let outcome = match args.apply && crate::change::due::lands_by_itself(&agent) {
         true => landing::apply(home, vec![agent], order.target(), &mut |doing| line.draw(doing)).await?.remove(0),
         false => Outcome::of(agent),
     };

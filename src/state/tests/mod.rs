@@ -1,4 +1,3 @@
-mod bisection;
 mod groups;
 mod limits;
 mod occupation;

@@ -66,7 +66,7 @@ fn a_first_needs_changes_in_the_same_checkout() {
     let mut elsewhere = running.clone();
     elsewhere.spec.worktree.iter_mut().for_each(|plan| plan.repository = "other".into());
     assert_eq!(refusal(running.clone()), "");
-    assert_eq!(refusal(Agent { changes: Some(ChangesBrief::default()), ..settled.clone() }), "");
+    assert_eq!(refusal(Agent { changes: Some(Standing::default()), ..settled.clone() }), "");
     assert!(refusal(settled).contains("no waiting changes"));
     assert!(refusal(elsewhere).contains("another checkout"));
     assert!(refusal(Agent { parent: "other".into(), ..running }).contains("another session"));

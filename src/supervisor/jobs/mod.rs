@@ -1,4 +1,4 @@
-//! The user's commands, set-up and check, for an agent's worktree and the scratch worktree alike.
+//! The user's commands, set-up and check, for an agent's worktree and the place of a check alike.
 
 mod attend;
 mod check_turn;

@@ -7,26 +7,31 @@ use super::logged::{self, Ended};
 use crate::driver::Launch;
 use crate::environment;
 use crate::home::{Home, config::Config};
-use crate::model::{Activity, Agent, Caveat, Check, LeftRunning, derived_id};
+use crate::model::{Activity, Agent, Caveat, Check, derived_id};
 use crate::os::job::{Job, marker_beside};
-use crate::os::{
-    platform,
-    sweep::{survey, sweep},
-};
+use crate::os::{platform, sweep::sweep};
 use crate::protocol::{Env, WorktreeBounds};
 use crate::store::logs::Recording;
 use crate::wording::{excerpt, text::Size};
-use crate::workspace::land::gate::{ITEM_VARIABLE, Shell};
+use crate::workspace::check::item;
+use crate::workspace::check::shell::{Ran, Shell};
 use crate::workspace::worktree::Worktree;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 use tokio::runtime::Handle;
 
 /// How much of a failure's output is stored and reported.
 const REPORTED: Size = Size { bytes: 2000, lines: 40 };
 /// A longer variable keeps a command from starting on Windows.
 const ITEM_VARIABLE_BYTES: usize = 30_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    SetUpForRun,
+    SetUpForCheck,
+    Check,
+}
 
 pub struct Outcome {
     pub exit_code: Option<i32>,
@@ -44,17 +49,17 @@ impl Outcome {
         excerpt::of(&self.output, REPORTED)
     }
 
-    pub fn verdict(&self, command: &str) -> Check {
-        let output = if self.succeeded() { String::new() } else { self.excerpt() };
-        Check {
+    fn into_ran(self, command: &str) -> Ran {
+        let check = Check {
             command: command.into(),
             passed: self.succeeded(),
             exit_code: self.exit_code,
             attempts: 1,
-            output,
-            caveats: self.caveats.clone(),
+            output: if self.succeeded() { String::new() } else { self.excerpt() },
+            caveats: self.caveats,
             ..Check::default()
-        }
+        };
+        Ran { check, output: self.output }
     }
 }
 
@@ -85,27 +90,35 @@ impl UserShell {
         UserShell { on_progress: Arc::new(on_progress), ..self }
     }
 
-    /// In the scratch worktree, or else where the agent works.
-    fn launch(&self, agent: &Agent, scratch: Option<&Worktree>) -> Result<Launch> {
+    /// In the place of a check, or else where the agent works.
+    fn launch(&self, agent: &Agent, place: Option<&Worktree>) -> Result<Launch> {
         let mut launch = Launch::of(agent, self.env.clone());
-        if let Some((scratch, plan)) = scratch.zip(agent.spec.worktree.as_ref()) {
-            launch.cwd = scratch.path.join(&plan.subfolder).components().collect();
+        if let Some((place, plan)) = place.zip(agent.spec.worktree.as_ref()) {
+            launch.cwd = place.path.join(&plan.subfolder).components().collect();
             crate::os::files::create_folder(&launch.cwd)?;
         }
         Ok(launch)
     }
 
-    fn run(&self, kind: &str, line: &str, agent: &Agent, scratch: Option<&Worktree>, marker: &str) -> Result<Outcome> {
-        let launch = self.launch(agent, scratch)?;
+    fn run(&self, step: Step, line: &str, agent: &Agent, place: Option<&Worktree>, marker: &str) -> Result<Outcome> {
+        let launch = self.launch(agent, place)?;
         let mut shell = platform::shell(&agent.spec.launcher, line);
         launch.own_env().apply_to(shell.current_dir(&launch.cwd).as_std_mut());
         // In a variable, a batch's item stays text, however the command quotes it.
         let item = agent.item.as_ref().filter(|item| item.text.len() <= ITEM_VARIABLE_BYTES);
-        shell.envs(item.map(|item| (ITEM_VARIABLE, &item.text)));
+        shell.envs(item.map(|item| (item::VARIABLE, &item.text)));
+        // Many test runners would otherwise watch for changes, or wait for a key.
+        shell.envs((step == Step::Check).then_some(("CI", "true")));
         let shell = launch.scope().map(|scope| scope.confine(&shell)).unwrap_or(shell);
         self.job.go_on()?;
+        let kind = if step == Step::Check { "check" } else { "set-up" };
+        let seconds = Config::read_or_salvage(&self.home).check_seconds();
+        // A run has its own limit.
+        let limit =
+            Duration::try_from_secs_f64(seconds).ok().filter(|limit| step != Step::SetUpForRun && !limit.is_zero());
         let recording = Recording::begin(std::slice::from_ref(&agent.folder), &format!("{kind}: {line}"));
-        let Ended { exit_code, output } = self.runtime.block_on(logged::run(shell, marker, &self.job, recording));
+        let Ended { exit_code, output } =
+            self.runtime.block_on(logged::run(shell, marker, &self.job, limit, recording));
         let mut outcome = Outcome { exit_code, output, caveats: Vec::new() };
         if !outcome.succeeded() {
             self.denials.explain(&launch, &mut outcome.output);
@@ -118,41 +131,29 @@ impl UserShell {
 
     /// What it leaves running, such as a database, stays until the run ends.
     pub fn set_up_for_run(&self, line: &str, agent: &Agent) -> Result<Outcome> {
-        self.run("set-up", line, agent, None, &agent.id)
+        self.run(Step::SetUpForRun, line, agent, None, &agent.id)
     }
 
-    /// Checks can fail each other, as over a fixed port. So one that fails beside another is run again by itself.
-    pub fn run_check(&self, line: &str, agent: &Agent, scratch: Option<&Worktree>) -> Result<Outcome> {
-        let (slots, limit) =
-            (self.home.root().join("live").join("checks"), Config::read_or_salvage(&self.home).concurrent_checks());
-        let project = agent.spec.worktree.as_ref().map_or(&agent.spec.cwd, |plan| &plan.repository);
-        let (folder, bounds) =
-            (slots.join(&derived_id(&[&project.to_string_lossy()])[..16]), self.launch(agent, scratch)?.bounds());
-        let run = || {
-            (self.on_progress)(Activity::Checking(line.into()));
-            let began = SystemTime::now();
-            let mut outcome = self.run("check", line, agent, scratch, self.job.marker());
-            self.sweep(vec![self.job.marker().to_owned()]);
-            let pass = outcome.as_mut().ok().filter(|outcome| outcome.succeeded());
-            if let Some((pass, WorktreeBounds { checkout, worktree })) = pass.zip(bounds.as_ref()) {
-                pass.caveats = environment::caveats(checkout, worktree, &self.env, line, began);
-            }
-            tracing::info!(
-                agent = %agent.id,
-                exit_code = outcome.as_ref().ok().and_then(|one| one.exit_code),
-                "check ended"
-            );
-            outcome
-        };
-        (self.on_progress)(Activity::AwaitingChecks);
-        let turn = CheckTurn::take(&slots, &folder, limit, &self.job)?;
-        let outcome = run()?;
-        if turn.was_alone() || outcome.succeeded() {
-            return Ok(outcome);
+    /// For an agent without a worktree, whose template has a check.
+    pub fn check_in_users_files(&self, agent: &Agent) -> Result<Ran> {
+        let line = agent.spec.check.as_deref().context("It has no check")?;
+        let mut ran = None;
+        self.in_turn(agent, &mut || Ok(ran.insert(self.run_check(line, agent, None)?).check.passed))?;
+        ran.context("The check was not run")
+    }
+
+    fn run_check(&self, line: &str, agent: &Agent, place: Option<&Worktree>) -> Result<Ran> {
+        (self.on_progress)(Activity::Checking(line.into()));
+        let began = SystemTime::now();
+        let outcome = self.run(Step::Check, line, agent, place, self.job.marker());
+        self.sweep(vec![self.job.marker().to_owned()]);
+        let mut outcome = outcome?;
+        let bounds = self.launch(agent, place)?.bounds().filter(|_| outcome.succeeded());
+        if let Some(WorktreeBounds { checkout, worktree }) = bounds {
+            outcome.caveats = environment::caveats(&checkout, &worktree, &self.env, line, began);
         }
-        (self.on_progress)(Activity::AwaitingChecks);
-        let _alone = CheckTurn::take_alone(&folder, &self.job)?;
-        run()
+        tracing::info!(agent = %agent.id, exit_code = outcome.exit_code, "check ended");
+        Ok(outcome.into_ran(line))
     }
 
     fn sweep(&self, markers: Vec<String>) {
@@ -162,23 +163,38 @@ impl UserShell {
     }
 }
 
-/// What a scratch worktree's set-up leaves running must outlast each check there.
+/// What a set-up leaves running must outlast the check that follows it.
 fn services_marker(job: &str) -> String {
     marker_beside(job, "set-up")
 }
 
 impl Shell for UserShell {
-    fn set_up(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check> {
+    fn set_up(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Ran> {
         (self.on_progress)(Activity::SettingUp(line.into()));
-        Ok(self.run("set-up", line, agent, Some(worktree), &services_marker(self.job.marker()))?.verdict(line))
+        Ok(self
+            .run(Step::SetUpForCheck, line, agent, Some(worktree), &services_marker(self.job.marker()))?
+            .into_ran(line))
     }
 
-    fn check(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check> {
-        Ok(self.run_check(line, agent, Some(worktree))?.verdict(line))
+    fn check(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Ran> {
+        self.run_check(line, agent, Some(worktree))
     }
 
-    fn has_services(&self) -> bool {
-        self.runtime.block_on(survey(&services_marker(self.job.marker()), None)) != LeftRunning::default()
+    fn in_turn(&self, agent: &Agent, attempt: &mut dyn FnMut() -> Result<bool>) -> Result<()> {
+        let slots = self.home.root().join("live").join("checks");
+        let limit = Config::read_or_salvage(&self.home).concurrent_checks();
+        let project = agent.spec.worktree.as_ref().map_or(&agent.spec.cwd, |plan| &plan.repository);
+        let folder = slots.join(&derived_id(&[&project.to_string_lossy()])[..16]);
+        (self.on_progress)(Activity::AwaitingChecks);
+        let turn = CheckTurn::take(&slots, &folder, limit, &self.job)?;
+        (self.on_progress)(Activity::Checking(agent.spec.check.clone().unwrap_or_default()));
+        let has_passed = attempt()?;
+        if turn.was_alone() || has_passed {
+            return Ok(());
+        }
+        (self.on_progress)(Activity::AwaitingChecks);
+        let _alone = CheckTurn::take_alone(&folder, &self.job)?;
+        attempt().map(drop)
     }
 
     fn end(&self, marker: &str) {

@@ -2,24 +2,17 @@
 
 use crate::home::Home;
 use crate::ipc::client::Client;
-use crate::model::{Actor, Agent, Attempt, ChangesState, LandAction, Landing, RunId};
+use crate::model::{Actor, Agent, Attempt, LandAction, Landing, RunId};
+use crate::os::job::Job;
 use crate::protocol::{LandTarget, Landed, Runtime, request};
 use crate::store;
 use anyhow::{Result, bail};
 
-pub fn check_no_rivals(agents: &[Agent]) -> Result<()> {
+/// The queue refuses an attempt whose rival has landed before.
+pub fn ensure_no_rivals(agents: &[Agent]) -> Result<()> {
     for (at, agent) in agents.iter().enumerate().filter(|(_, agent)| agent.attempt.is_some()) {
         if let Some(rival) = agents[..at].iter().find(|other| other.is_rival_of(agent)) {
             bail!("Nothing was applied: {} and {} are attempts at one task. Choose one.", rival.name, agent.name);
-        }
-        let is_applied =
-            |rival: &Agent| rival.changes.as_ref().is_some_and(|changes| changes.state == ChangesState::Applied);
-        if let Some(rival) = rivals(agent)?.into_iter().find(is_applied) {
-            bail!(
-                "Nothing was applied: {} has landed, and is an attempt at the same task. `offshoot apply --undo {}` takes it back.",
-                rival.name,
-                rival.short_id()
-            );
         }
     }
     Ok(())
@@ -46,6 +39,11 @@ pub async fn discard_the_others(home: Home, winners: Vec<Agent>, runtime: Runtim
     reply
 }
 
+async fn read_rivals(winner: &Agent) -> Result<Vec<Agent>> {
+    let winner = winner.clone();
+    Job::default().run(move |_| rivals(&winner)).await
+}
+
 fn rivals(winner: &Agent) -> Result<Vec<Agent>> {
     let read =
         |other: Attempt| store::read_record(&winner.folder.with_file_name(other.agent_id().as_str())).transpose();
@@ -55,13 +53,14 @@ fn rivals(winner: &Agent) -> Result<Vec<Agent>> {
 async fn discard_rivals(home: &Home, winner: &Agent, runtime: Runtime) -> Result<Option<String>> {
     let (parent, by) = (&winner.parent, Actor::Terminal);
     // Those that still wait for a slot go first, or each stop would start the next.
-    for rival in rivals(winner)?.into_iter().rev().filter(Agent::is_active) {
+    for rival in read_rivals(winner).await?.into_iter().rev().filter(Agent::is_active) {
         Client::call(home, parent, request::Stop { target: Some(rival.id.to_string()), by }).await?;
         // That it was stopped is no result to wait for.
         Client::call(home, parent, request::Acknowledge { runs: vec![rival.run().id.clone()] }).await?;
     }
-    let waiting = rivals(winner)?.into_iter().filter(Agent::has_waiting_changes);
-    let targets: Vec<_> = waiting.map(|rival| LandTarget { agent: rival.id.to_string(), parent: None }).collect();
+    let waiting = read_rivals(winner).await?.into_iter().filter(Agent::has_waiting_changes);
+    let targets: Vec<_> =
+        waiting.map(|rival| LandTarget { agent: rival.id.to_string(), parent: None, if_due: None }).collect();
     if targets.is_empty() {
         return Ok(None);
     }

@@ -1,5 +1,7 @@
 //! An agent's changes as text, for the model.
 
+use super::Meant;
+use crate::model::Standing;
 use crate::model::{Actor, Agent, LandAction, Landing};
 use crate::os::job::Job;
 use crate::protocol::{Text, request};
@@ -17,7 +19,12 @@ const LARGEST_PATCH: u64 = 8 << 20;
 
 impl Supervisor {
     pub fn diff(&mut self, ticket: Ticket, request::Diff { target }: request::Diff) -> Result<()> {
-        let agents = self.agents_meant(&target, Actor::Model, LandAction::Discard)?;
+        let agents = match self.agents_meant(&target, Actor::Model, LandAction::Discard)? {
+            Meant::One(agent) => vec![*agent],
+            Meant::All(agents) => {
+                agents.into_iter().filter(|agent| agent.changes.as_ref().is_some_and(Standing::is_waiting)).collect()
+            }
+        };
         self.as_job(
             ticket,
             move |job| read_diff(&agents, job),

@@ -3,32 +3,45 @@
 mod actions;
 mod attempts;
 mod diff;
+pub mod present;
 mod reservation;
+pub mod selection;
 
 use super::Supervisor;
 use super::jobs::UserShell;
 use crate::home::config::Config;
 use crate::ipc::client::Client;
-use crate::launch::commands;
-use crate::model::{Activity, Actor, Agent, AgentId, ApplyOptions, ChangesBrief, LandAction, Landing, Target};
+use crate::model::{Activity, Actor, Agent, AgentAddress, AgentId, ApplyOptions, LandAction, Landing, Target};
 use crate::os::job::Job;
-use crate::protocol::{Frame, LandOutcome, Landed, Text, request};
+use crate::protocol::{Frame, LandTarget, Landed, Text, request};
 use crate::state::{ClientId, Input, Ticket};
 use crate::store;
+use crate::store::orphans::mark_orphans;
 use crate::wording::{activity, landing, obstacle};
 use crate::workspace::land::message;
-use crate::workspace::outlook;
+use crate::workspace::outlook::Depth;
 use crate::workspace::worktree::trash;
-use actions::Order;
+use actions::{Done, Instruction};
 use anyhow::{Result, ensure};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use selection::Selected;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 const WRITING_TOOLS: [&str; 4] = ["edit", "write", "bash", "powershell"];
 /// As a target, unless an agent has this name.
 const ALL: &str = "all";
+
+/// Nobody can cancel a look at the standings, and a filter of the user's may hang in it.
+const LONGEST_LOOK: Duration = Duration::from_secs(60);
+
+/// The agents that one target of a request stands for.
+enum Meant {
+    One(Box<Agent>),
+    All(Vec<Agent>),
+}
 
 /// The handles of the requests that are under way.
 #[derive(Default)]
@@ -65,61 +78,90 @@ impl Supervisor {
         self.landings.jobs.iter().filter(|(ticket, _)| is_unwanted(**ticket)).for_each(|(_, job)| job.cancel());
     }
 
-    /// The agent of this name or id, or all whose changes wait, oldest first. An apply takes only those that passed.
-    fn agents_meant(&self, target: &str, by: Actor, action: LandAction) -> Result<Vec<Agent>> {
-        let is_for_all = target == ALL && matches!(action, LandAction::Apply | LandAction::Discard);
+    /// The agent of this name or id, or for `all` each of this session's that has changes.
+    fn agents_meant(&self, target: &str, by: Actor, action: LandAction) -> Result<Meant> {
+        let is_for_all = target == ALL && matches!(action, LandAction::Apply | LandAction::Discard | LandAction::Undo);
         match self.state.find(target, by) {
             Err(_) if is_for_all => {
-                let is_meant = |agent: &&Agent| {
-                    if action == LandAction::Apply {
-                        agent.is_ready_to_land()
-                    } else {
-                        agent.has_waiting_changes() && !agent.is_active()
-                    }
-                };
-                let mut all: Vec<_> = self.state.agents().filter(is_meant).cloned().collect();
-                ensure!(
-                    !all.is_empty(),
-                    "No agent of this session has changes that wait{}.",
-                    if action == LandAction::Apply { " and have passed" } else { "" }
-                );
-                all.sort_by_key(|agent| agent.runs[0].queued_at);
-                Ok(all)
+                Ok(Meant::All(self.state.agents().filter(|agent| agent.changes.is_some()).cloned().collect()))
             }
-            found => Ok(vec![found?.clone()]),
+            found => Ok(Meant::One(Box::new(found?.clone()))),
         }
     }
 
+    /// Finds out which agents the request is for, and then begins it.
     pub fn land(&mut self, ticket: Ticket, mut call: Box<request::Land>) -> Result<()> {
         check_allowed(&call)?;
-        let (mut own, mut others, mut order) =
-            (Vec::<Agent>::new(), BTreeMap::<String, Vec<AgentId>>::new(), Vec::new());
-        for target in &call.targets {
+        let mut named = Vec::new();
+        let mut scope = Vec::new();
+        let mut elsewhere = Vec::new();
+        for target in std::mem::take(&mut call.targets) {
+            let is_named = target.if_due != Some(true);
             match target.parent.clone().filter(|parent| *parent != self.parent) {
+                Some(_) if is_named => named.push(target),
                 Some(parent) => {
-                    others.entry(parent).or_default().push(AgentId::from(target.agent.as_str()));
-                    order.push(AgentId::from(target.agent.as_str()));
+                    elsewhere.push(AgentAddress { parent, id: target.agent.as_str().into(), name: target.agent })
                 }
-                None => {
-                    for agent in self.agents_meant(&target.agent, call.by, call.action)? {
-                        if !order.contains(&agent.id) {
-                            order.push(agent.id.clone());
-                            own.push(agent);
-                        }
-                    }
-                }
+                None => match self.agents_meant(&target.agent, call.by, call.action)? {
+                    Meant::One(agent) if is_named => named.push(LandTarget::of(&agent)),
+                    Meant::One(agent) => scope.push(*agent),
+                    Meant::All(agents) => scope.extend(agents),
+                },
             }
+        }
+        call.targets = named;
+        if scope.is_empty() && elsewhere.is_empty() {
+            return self.begin_landing(ticket, *call, None);
+        }
+        let home = self.home.clone();
+        let env = Arc::new(call.runtime.env.clone());
+        let request::Land { action, force, .. } = *call;
+        let select = move |job: &Job| {
+            let storage = Config::read_or_salvage(&home).storage(&home);
+            let others: Result<Vec<_>> = elsewhere.iter().map(|address| store::agent_at(&storage, address)).collect();
+            let mut others = others?;
+            mark_orphans(&home, &mut others);
+            selection::among(&home, [scope, others].concat(), action, force, &job.clone().with_env(env))
+        };
+        self.as_job(ticket, select, move |this, selected| {
+            let begun = selected.and_then(|Selected { due, skipped }| {
+                call.targets.extend(due.iter().map(LandTarget::of));
+                this.begin_landing(ticket, *call, skipped)
+            });
+            if let Err(error) = begun {
+                this.reply::<request::Land>(ticket, Err(error));
+            }
+        });
+        Ok(())
+    }
+
+    /// Each target is an id with its parent. `skipped` says which agents a selection has passed over.
+    fn begin_landing(&mut self, ticket: Ticket, mut call: request::Land, skipped: Option<String>) -> Result<()> {
+        let mut order = Vec::<AgentId>::new();
+        let mut own = Vec::new();
+        let mut others = BTreeMap::<String, Vec<AgentId>>::new();
+        for target in &call.targets {
+            let id = AgentId::from(target.agent.as_str());
+            if order.contains(&id) {
+                continue;
+            }
+            order.push(id.clone());
+            match target.parent.clone().filter(|parent| *parent != self.parent) {
+                Some(parent) => others.entry(parent).or_default().push(id),
+                None => own.push(self.state.find(&id, call.by)?.clone()),
+            }
+        }
+        if order.is_empty() {
+            self.reply::<request::Land>(ticket, Ok(landing::nothing_due(call.action, skipped, call.by.into())));
+            return Ok(());
         }
         if call.action == LandAction::Resolve {
             if let Some(parent) = others.keys().next().cloned() {
-                return self.pass_resolve_on(ticket, parent, *call);
+                return self.pass_resolve_on(ticket, parent, call);
             }
             if self.state.accepted(&call.run).is_some() {
                 let text = format!("{} has been resumed to settle that.", own[0].name);
-                self.reply::<request::Land>(
-                    ticket,
-                    Ok(Landed { text, outcome: LandOutcome::Done, agents: Vec::new() }),
-                );
+                self.reply::<request::Land>(ticket, Ok(Landed { text, ..Landed::default() }));
                 return Ok(());
             }
         }
@@ -134,35 +176,26 @@ impl Supervisor {
         progress.send(Activity::Landing).ok();
         self.show_progress(ticket, ids.clone(), reports);
         let shell = UserShell::new(&job, &self.home, env).with_progress(move |activity| drop(progress.send(activity)));
-        let (home, action, force, options) =
-            (self.home.clone(), call.action, call.force, call.options.take().unwrap_or_default());
+        let home = self.home.clone();
+        let options = call.options.take().unwrap_or_default();
+        let instruction = Instruction { action: call.action, force: call.force, checks_merged: true, options };
         own.iter_mut().for_each(|agent| agent.spec.trust = call.trust.unwrap_or(agent.spec.trust));
         let work = async move {
-            let (mut agents, mut watchers) = (own, JoinSet::new());
+            let mut agents = own;
+            let mut watchers = JoinSet::new();
             for (parent, targets) in others {
-                agents.extend(reservation::reserve(&home, &parent, targets, action, &job, &mut watchers).await?);
+                agents.extend(
+                    reservation::reserve(&home, &parent, targets, instruction.action, &job, &mut watchers).await?,
+                );
             }
-            if action == LandAction::Apply {
-                attempts::check_no_rivals(&agents)?;
+            if instruction.action == LandAction::Apply {
+                attempts::ensure_no_rivals(&agents)?;
             }
             let places: HashMap<_, _> = order.into_iter().zip(0..).collect();
             agents.sort_by_key(|agent| places.get(&agent.id).copied());
-            job.run(move |job| {
-                let refresh = |agent: &mut Agent| commands::refresh_or_keep(&home, &mut agent.spec, &job.env());
-                let warnings: BTreeSet<_> = agents.iter_mut().filter_map(refresh).collect();
-                let checks_merged = Config::read(&home).map_or(true, |config| config.checks_merged());
-                let mut landed = actions::carry_out(agents, &Order { action, force, checks_merged, options }, &shell);
-                for (agent, _) in &mut landed {
-                    agent.changes = store::workspace::brief(agent).unwrap_or(agent.changes.take());
-                }
-                Ok((landed, warnings))
-            })
-            .await
+            job.run(move |_| Ok(actions::carry_out(&home, agents, instruction, &shell))).await
         };
-        self.in_background(work, move |this, done| {
-            let warnings = done.as_ref().map(|(_, warnings)| warnings.clone()).unwrap_or_default();
-            this.conclude_landing(ticket, &ids, *call, done.map(|(landed, _)| landed), warnings);
-        });
+        self.in_background(work, move |this, done| this.conclude_landing(ticket, &ids, call, done, skipped));
         Ok(())
     }
 
@@ -191,15 +224,17 @@ impl Supervisor {
         ticket: Ticket,
         own: &[AgentId],
         call: request::Land,
-        landed: Result<Vec<(Agent, Landing)>>,
-        warnings: BTreeSet<String>,
+        done: Result<Done>,
+        skipped: Option<String>,
     ) {
         self.landings.jobs.remove(&ticket);
-        let mut briefs: HashMap<_, _> =
+        let warnings = done.as_ref().map(|done| done.warnings.clone()).unwrap_or_default();
+        let landed = done.map(|done| done.landed);
+        let mut standings: HashMap<_, _> =
             landed.iter().flatten().map(|(agent, _)| (&agent.id, agent.changes.clone())).collect();
         let ends: Vec<_> = own
             .iter()
-            .map(|id| (id.clone(), briefs.remove(id).unwrap_or_else(|| self.state.agent(id).changes.clone())))
+            .map(|id| (id.clone(), standings.remove(id).unwrap_or_else(|| self.state.agent(id).changes.clone())))
             .collect();
         let agents: Vec<_> = landed.iter().flatten().map(|(agent, _)| agent.clone()).collect();
         let empty_trash = move || Vec::from_iter(agents.iter().filter_map(|agent| trash::empty(agent).err()));
@@ -207,6 +242,7 @@ impl Supervisor {
         let (winners, runtime) = (attempts::winners(landed.as_deref().unwrap_or_default()), call.runtime.clone());
         let reply = landed.and_then(|landed| {
             let mut reply = landing::reply(&landed, call.by.into());
+            landing::add_skipped(&mut reply, skipped, call.by.into());
             reply.text.extend(warnings.iter().map(|warning| format!("\n{warning}")));
             if let [(agent, Landing::Resolving { obstacle, conflicts })] = &landed[..] {
                 let request::Land { run, by, anchor, runtime, trust, .. } = call;
@@ -228,6 +264,10 @@ impl Supervisor {
         });
         tracing::info!(agents = ?own, outcome = ?reply.as_ref().ok().map(|landed| landed.outcome), "landed");
         ends.into_iter().for_each(|(agent, changes)| self.feed(Input::Landed { agent, changes }));
+        // A landing alters how the other changes stand, and which passes still hold.
+        if self.connections.values().any(|connection| connection.attached) {
+            self.refresh_standings(Depth::Conflicts, |_, _| {});
+        }
         match reply {
             Ok(reply) if !winners.is_empty() => {
                 let discarding = attempts::discard_the_others(self.home.clone(), winners, runtime, reply);
@@ -237,20 +277,37 @@ impl Supervisor {
         }
     }
 
-    /// Reads anew what the user may have changed with git, and how waiting changes stand to each other.
     pub fn refresh(&mut self, ticket: Ticket, _: request::Refresh) {
-        let is_at_rest = |agent: &&Agent| agent.has_waiting_changes() && !agent.is_active();
+        self.refresh_standings(Depth::Conflicts, move |this, refreshed| {
+            this.reply::<request::Refresh>(ticket, refreshed)
+        });
+    }
+
+    /// Reads anew how this session's changes stand, beside the supervisor's task, and then calls `sequel`.
+    pub fn refresh_standings(
+        &mut self,
+        depth: Depth,
+        sequel: impl FnOnce(&mut Supervisor, Result<()>) + Send + 'static,
+    ) {
+        let is_at_rest =
+            |agent: &&Agent| agent.changes.is_some() && !agent.is_active() && !self.state.is_landing(&agent.id);
         let mut agents: Vec<_> = self.state.agents().filter(is_at_rest).cloned().collect();
-        let work = move |job: &Job| {
-            let before: Vec<Option<ChangesBrief>> = agents.iter().map(|agent| agent.changes.clone()).collect();
-            outlook::refresh(&mut agents, job).map(|()| agents.into_iter().zip(before).collect::<Vec<_>>())
+        if agents.is_empty() {
+            return sequel(self, Ok(()));
+        }
+        let before: Vec<_> = agents.iter().map(|agent| agent.changes.clone()).collect();
+        let home = self.home.clone();
+        let job = Job::of_request(&self.parent).with_env(self.env.clone());
+        let work = async move {
+            let look = move |job: &Job| present::refresh(&home, &mut agents, depth, job).map(|()| agents);
+            job.run_within(LONGEST_LOOK, look).await
         };
-        self.as_job(ticket, work, move |this, refreshed| {
+        self.in_background(work, move |this, refreshed| {
             let show = |(agent, before): (Agent, _)| {
-                this.feed(Input::Refreshed { agent: agent.id, before, changes: agent.changes })
+                this.feed(Input::Refreshed { agent: agent.id, before, changes: agent.changes });
             };
-            let reply = refreshed.map(|all| all.into_iter().for_each(show));
-            this.reply::<request::Refresh>(ticket, reply);
+            let shown = refreshed.map(|agents| agents.into_iter().zip(before).for_each(show));
+            sequel(this, shown);
         });
     }
 
@@ -266,8 +323,11 @@ impl Supervisor {
     }
 
     pub fn commit_message(&mut self, ticket: Ticket, request::CommitMessage { agent }: request::CommitMessage) {
-        let storage = Config::read_or_salvage(&self.home).storage(&self.home);
-        let work = move |_: &Job| Ok(Text { text: message::proposed(&store::agent_at(&storage, &agent)?)? });
+        let home = self.home.clone();
+        let work = move |_: &Job| {
+            let storage = Config::read_or_salvage(&home).storage(&home);
+            Ok(Text { text: message::proposed(&store::agent_at(&storage, &agent)?)? })
+        };
         self.as_job(ticket, work, move |this, message| this.reply::<request::CommitMessage>(ticket, message));
     }
 }

@@ -74,7 +74,7 @@ impl Supervisor {
         let ids = self.landings.reservations.remove(&ticket).unwrap_or_default();
         let agents: Vec<_> = ids.iter().map(|id| self.state.agent(id).clone()).collect();
         let read = |agent: Agent| Input::Landed {
-            changes: store::workspace::brief(&agent).unwrap_or(agent.changes),
+            changes: store::workspace::stored_standing(&agent).unwrap_or(agent.changes),
             agent: agent.id,
         };
         self.in_thread(

@@ -66,7 +66,7 @@ impl Means {
     fn request(&self, agent: &AgentAddress, action: LandAction, run: RunId) -> request::Land {
         let Terms { options, by, tools, anchor, trust } = self.terms.clone();
         let parent = Some(agent.parent.clone()).filter(|parent| *parent != self.parent);
-        let targets = vec![LandTarget { agent: agent.id.to_string(), parent }];
+        let targets = vec![LandTarget { agent: agent.id.to_string(), parent, if_due: None }];
         let options = options.filter(|_| action == LandAction::Apply);
         let runtime = self.runtime.clone();
         request::Land { targets, action, force: false, options, by, tools, run, anchor, runtime, trust }
@@ -121,7 +121,7 @@ async fn look(home: &Home, address: &AgentAddress, repair: Option<&RunId>) -> Re
     }
     Ok(Event::Seen(Sight {
         end: end_of(&agent),
-        is_discarded: agent.changes.as_ref().is_some_and(|changes| changes.state == ChangesState::Discarded),
+        is_discarded: agent.changes.as_ref().is_some_and(|changes| changes.state() == ChangesState::Discarded),
         marked: agent.check().map(|check| check.changed_tests.clone()).unwrap_or_default(),
         cost: repair.map_or(0.0, |run| run.usage.cost.total),
         duration: repair.map_or(0, |run| run.duration(0)),

@@ -1,7 +1,7 @@
 //! What the user did while they had an agent open becomes a run of it: stored, counted and delivered like any other.
 
 use crate::driver::session_file::{self, Exchange};
-use crate::model::{Actor, Agent, AgentId, ChangesBrief, End, Note, ParentKind, Run, RunId, WorkspaceNote};
+use crate::model::{Actor, Agent, AgentId, End, Note, ParentKind, Run, RunId, Standing, WorkspaceNote};
 use crate::os::{files, job::Job, wall_clock};
 use crate::store;
 use crate::supervisor::run::PREVIEW_BYTES;
@@ -17,7 +17,7 @@ pub struct Visit {
     pub agent: AgentId,
     /// Absent if the user only looked.
     pub run: Option<Run>,
-    pub changes: Option<ChangesBrief>,
+    pub changes: Option<Standing>,
     pub complaints: Vec<String>,
 }
 
@@ -38,7 +38,7 @@ pub fn collect(agent: &Agent, job: &Job) -> Visit {
         Ok(notes) => visit.run.iter_mut().for_each(|run| run.notes.extend(notes.iter().cloned().map(Note::Workspace))),
         Err(error) => visit.complaints.push(format!("The worktree of {} is left as it is: {error:#}.", agent.name)),
     }
-    visit.changes = store::workspace::brief(agent).unwrap_or(visit.changes);
+    visit.changes = store::workspace::stored_standing(agent).unwrap_or(visit.changes);
     visit
 }
 

@@ -8,6 +8,7 @@ use crate::store::Stored;
 use crate::store::orphans::mark_orphans;
 use crate::supervisor::Supervisor;
 use crate::wording::listing;
+use crate::workspace::outlook::Depth;
 use anyhow::Result;
 use std::cmp::Reverse;
 
@@ -25,11 +26,11 @@ impl Supervisor {
             this.reply::<request::List>(ticket, others.map(|others| this.describe_list(prefix, others)));
         };
         let (home, own) = (self.home.clone(), self.parent.clone());
-        if everywhere {
-            self.in_thread(move || of_other_parents(&home, &own), reply)
-        } else {
-            reply(self, Ok(Stored::default()))
-        }
+        // If git cannot be asked, the list has what is stored.
+        self.refresh_standings(Depth::Standing, move |this, _| match everywhere {
+            true => this.in_thread(move || of_other_parents(&home, &own), reply),
+            false => reply(this, Ok(Stored::default())),
+        });
     }
 
     fn describe_list(&self, prefix: Option<String>, others: Stored) -> Text {

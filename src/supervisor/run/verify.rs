@@ -2,15 +2,17 @@
 
 use crate::driver::{Break, Command, Reporter, Run};
 use crate::launch::schema;
-use crate::model::{Activity, Agent, Cause, Check, Note, WorkspaceNote};
+use crate::model::{Activity, Agent, Cause, Check, LeftRunning, Note, Trees, WorkspaceNote};
 use crate::os::job::Job;
 use crate::state::Progress;
 use crate::supervisor::jobs::{Commands, UserShell, attend};
 use crate::wording::{check, excerpt, text::Size};
 use crate::workspace::Workspace;
-use crate::workspace::capture::check::{self as in_worktree, Judged, Work};
-use crate::workspace::land::gate;
+use crate::workspace::check::checker::Checker;
+use crate::workspace::check::own::{self, Judged, Occasion};
+use crate::workspace::check::shell::Ran;
 use anyhow::Result;
+use std::path::PathBuf;
 
 const SENT_BACK: Size = Size { bytes: 8 * 1024, lines: 200 };
 
@@ -22,7 +24,8 @@ pub async fn until_verified(
     commands: &mut Commands,
     reporter: &Reporter,
 ) -> Result<(), Break> {
-    let (mut attempts, mut chances, mut sent_back) = (0, agent.run().limits.check_attempts, None);
+    let mut chances = agent.run().limits.check_attempts;
+    let mut attempt = Attempt::default();
     loop {
         run.until_idle(commands).await?;
         if let Some(errors) = misfit(run, agent) {
@@ -36,38 +39,40 @@ pub async fn until_verified(
         }
         let Some(line) = agent.spec.check.as_ref().filter(|_| run.has_finished()) else { return Ok(()) };
         run.stand_by(Activity::Checking(line.clone())).await;
+        if agent.spec.worktree.is_some() {
+            end_leftovers(run, reporter).await;
+        }
         // A message would set the agent to work on the files that are being judged.
         let mut held = Vec::new();
         let meanwhile = |command| match command {
             Command::Prompt(_) => held.push(command),
             other => run.obey(other),
         };
-        attempts += 1;
-        let (own, own_shell, own_line, earlier) = (agent.clone(), shell.clone(), line.clone(), sent_back.take());
-        let checking = move |job: &Job| check_once(&own, &own_line, &own_shell, attempts, earlier, job);
-        let Checked { verdict, output, work } = match attend(&shell.job, commands, meanwhile, checking).await {
+        attempt.number += 1;
+        attempt.is_last = chances == 0;
+        let checking = attempt.job(agent, shell);
+        let checked = match attend(&shell.job, commands, meanwhile, checking).await {
             Ok(checked) => checked,
-            // Work that cannot be read gets no verdict, and the end of the run says why.
             Err(error) => {
-                tracing::info!(agent = %agent.id, is_stopped = shell.job.is_cancelled(), "no verdict");
-                if shell.job.is_cancelled() {
-                    run.obey(Command::Halt);
-                } else {
-                    reporter.report(Progress::Checked(None)).await;
-                    reporter
-                        .report(Progress::Note(Note::Workspace(WorkspaceNote::NotChecked {
-                            error: format!("{error:#}"),
-                        })))
-                        .await;
-                }
+                report_no_verdict(run, agent, shell, reporter, &error).await;
                 return Ok(());
             }
         };
-        let (passed, exit_code, has_given_up) = (verdict.passed, verdict.exit_code, verdict.start_fails.is_some());
-        reporter.report(Progress::Checked(Some(verdict).filter(|_| !passed || held.is_empty()))).await;
-        if !passed && chances > 0 && !has_given_up {
-            (chances, sent_back) = (chances - 1, work);
-            run.send_back(check::send_back(line, exit_code, &excerpt::of(&output, SENT_BACK)));
+        let verdict = checked.check;
+        if let Some(note) = checked.teardown_failure.map(WorkspaceNote::TeardownFailed) {
+            reporter.report(Progress::Note(Note::Workspace(note))).await;
+        }
+        // A pass is not for the work that a waiting message is about to change.
+        reporter.report(Progress::Checked(Some(verdict.clone()).filter(|one| !one.passed || held.is_empty()))).await;
+        attempt.sent_back = None;
+        if !verdict.passed && chances > 0 && verdict.start_fails.is_none() {
+            chances -= 1;
+            attempt.sent_back = checked.trees;
+            run.send_back(check::send_back(
+                &verdict,
+                &excerpt::of(&checked.output, SENT_BACK),
+                checked.ignored.as_deref(),
+            ));
         } else if held.is_empty() {
             return Ok(());
         }
@@ -75,40 +80,87 @@ pub async fn until_verified(
     }
 }
 
-struct Checked {
-    verdict: Check,
-    output: String,
-    /// Absent without a worktree.
-    work: Option<Work>,
+/// A server that the agent has left running could answer for the files that are checked.
+async fn end_leftovers(run: &mut Run, reporter: &Reporter) {
+    let ended = run.end_commands().await;
+    if !ended.is_empty() {
+        reporter.report(Progress::Note(Note::LeftRunning(LeftRunning { ended, spared: Vec::new() }))).await;
+    }
 }
 
-/// Blocks. `sent_back` is the work whose failure the agent has just answered.
-fn check_once(
+/// Work that cannot be read gets no verdict, and the end of the run says why.
+async fn report_no_verdict(
+    run: &mut Run,
     agent: &Agent,
-    line: &str,
     shell: &UserShell,
-    attempts: u32,
-    sent_back: Option<Work>,
-    job: &Job,
-) -> Result<Checked> {
-    let mut output = String::new();
-    let mut run_check = || {
-        let outcome = shell.run_check(line, agent, None)?;
-        output.clone_from(&outcome.output);
-        Ok(Check { attempts, ..outcome.verdict(line) })
-    };
-    if agent.spec.worktree.is_none() {
-        return Ok(Checked { verdict: run_check()?, output, work: None });
+    reporter: &Reporter,
+    error: &anyhow::Error,
+) {
+    tracing::info!(agent = %agent.id, is_stopped = shell.job.is_cancelled(), "no verdict");
+    if shell.job.is_cancelled() {
+        return run.obey(Command::Halt);
     }
-    let mut workspace = Workspace::load(agent, job)?;
-    let Judged { mut check, work, holds_anywhere } = in_worktree::run(&mut workspace, run_check)?;
-    gate::remember(&workspace, &work.files, holds_anywhere)?;
-    if !check.passed && sent_back.is_some_and(|earlier| earlier.trees == work.trees) {
-        check.start_fails = Some(work.trees.is_empty() || gate::start_fails(&workspace, shell)?);
-        in_worktree::add_verdict(&mut workspace, &mut check)?;
+    reporter.report(Progress::Checked(None)).await;
+    reporter.report(Progress::Note(Note::Workspace(WorkspaceNote::NotChecked { error: format!("{error:#}") }))).await;
+}
+
+/// One of the checks of a run.
+#[derive(Clone, Default)]
+struct Attempt {
+    number: u32,
+    /// Whether a failure would not go back to the agent.
+    is_last: bool,
+    /// The trees of the work whose failure the agent has just answered.
+    sent_back: Option<Trees>,
+}
+
+#[derive(Default)]
+struct Checked {
+    check: Check,
+    output: String,
+    /// The rest is absent without a worktree. `ignored` is what the agent wrote that the check did not see.
+    trees: Option<Trees>,
+    ignored: Option<Vec<PathBuf>>,
+    teardown_failure: Option<Check>,
+}
+
+impl Attempt {
+    /// The blocking work of this attempt.
+    fn job(&self, agent: &Agent, shell: &UserShell) -> impl FnOnce(&Job) -> Result<Checked> + use<> {
+        let attempt = self.clone();
+        let agent = agent.clone();
+        let shell = shell.clone();
+        move |job| match agent.spec.worktree {
+            Some(_) => attempt.in_clean_place(&agent, &shell, job),
+            None => {
+                let Ran { check, output } = shell.check_in_users_files(&agent)?;
+                Ok(Checked { check: Check { attempts: attempt.number, ..check }, output, ..Checked::default() })
+            }
+        }
+    }
+
+    fn in_clean_place(&self, agent: &Agent, shell: &UserShell, job: &Job) -> Result<Checked> {
+        let mut workspace = Workspace::load(agent, job)?;
+        // The agent has finished, so what it has left without markers is settled.
+        workspace.record.resolving = None;
+        let mut checker = Checker::new(&workspace, shell);
+        let Judged { mut check, output, trees } = own::judge(&mut workspace, &mut checker, Occasion::EndOfWork)?;
+        check.attempts = self.number;
+        let has_given_up = !check.passed && self.sent_back.as_ref() == Some(&trees);
+        if has_given_up {
+            check.start_fails = Some(trees.is_empty() || own::start_fails(&workspace, &mut checker)?);
+        }
+        if has_given_up || self.is_last && !check.passed {
+            own::explain_failure(&workspace, &mut checker, &mut check)?;
+        }
+        own::amend(&mut workspace, &trees, &Default::default(), &check);
+        let ignored = if check.passed { Vec::new() } else { own::written_and_ignored(&workspace)? };
+        // The agent may go on.
+        workspace.record.is_uncaptured = true;
         workspace.save()?;
+        let teardown_failure = checker.teardown_failure;
+        Ok(Checked { check, output, trees: Some(trees), ignored: Some(ignored), teardown_failure })
     }
-    Ok(Checked { verdict: check, output, work: Some(work) })
 }
 
 /// What keeps finished work from fitting the agent's schema. Its answer becomes the last report alone, as bare JSON.

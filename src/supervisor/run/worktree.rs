@@ -1,11 +1,10 @@
 //! The end of a run in a worktree.
 
 use crate::driver::{Command, Reporter};
-use crate::model::{Agent, Note, WorkspaceNote};
+use crate::model::{Agent, Note, Standing, WorkspaceNote};
 use crate::os::job::{Cancelled, Job};
 use crate::protocol::Env;
 use crate::state::Progress;
-use crate::store;
 use crate::supervisor::jobs::Commands;
 use crate::workspace::Workspace;
 use crate::workspace::close::{self, RunEnd};
@@ -50,14 +49,22 @@ pub async fn close(
         }]
     });
     let own = agent.clone();
-    let reading = Job::default();
-    let brief = reading.run(move |_| {
-        let workspace = Workspace::read(&own, &Job::default())?;
-        Ok(store::workspace::brief_of(&workspace.record, workspace.worktree.exists()))
-    });
+    let read = Job::default().run(move |job| Ok(read_standing(&Workspace::read(&own, job)?))).await;
     // Changes that cannot be read count as waiting, so that nothing takes them for none.
-    reporter.report(Progress::Changes(brief.await.unwrap_or(Some(Default::default())))).await;
+    let (standing, is_judged) = read.unwrap_or((Some(Standing::default()), true));
+    if !is_judged {
+        reporter.report(Progress::Checked(None)).await;
+    }
+    reporter.report(Progress::Changes(standing)).await;
     notes.into_iter().map(Note::Workspace).collect()
+}
+
+/// Also returns whether the run's last verdict is for the work that waits. That may have been edited since.
+fn read_standing(workspace: &Workspace) -> (Option<Standing>, bool) {
+    let ledger = &workspace.record.ledger;
+    let waiting = ledger.waiting().filter(|set| !set.files.is_empty());
+    let is_judged = waiting.is_none_or(|set| ledger.judgement_on(&set.trees, &Default::default()).is_some());
+    (workspace.stored_standing(), is_judged)
 }
 
 /// The slow end of a removal. Returns a complaint.

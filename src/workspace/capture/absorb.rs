@@ -1,5 +1,6 @@
 //! Makes what a set-up or a hook has written part of the agent's start, so that it is none of its changes.
 
+use crate::model::Pair;
 use crate::workspace::git::{snapshot, trees};
 use crate::workspace::{Workspace, disk};
 use anyhow::Result;
@@ -8,7 +9,7 @@ use std::path::Path;
 
 /// For the `chosen` files, other than those that the agent has changed. It does not save.
 pub fn into_start(workspace: &mut Workspace, chosen: impl Fn(&Path) -> bool) -> Result<()> {
-    let waiting = workspace.record.waiting().cloned().unwrap_or_default();
+    let waiting = workspace.record.ledger.waiting().cloned().unwrap_or_default();
     let own: HashSet<_> = waiting.paths().collect();
     for (path, start) in workspace.record.starts.clone() {
         let git = workspace.worktree.git_at(&path);
@@ -28,6 +29,8 @@ pub fn into_start(workspace: &mut Workspace, chosen: impl Fn(&Path) -> bool) -> 
         trees::set_entries(&git, &entries, start.len())?;
         git.bytes(&["update-ref", "HEAD", &start])?;
         workspace.record.holds_uncommitted = true;
+        let written = Pair { base: base.clone(), tip: start.clone() };
+        workspace.record.set_up_writes.entry(path.clone()).or_default().push(written);
         workspace.record.starts.insert(path, start);
     }
     Ok(())

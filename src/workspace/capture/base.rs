@@ -18,8 +18,8 @@ impl Captured {
         let record = &workspace.record;
         let pair =
             |set: &ChangeSet| Some(Pair { base: set.pairs.get(path)?.base.clone(), tip: set.heads.get(path)?.clone() });
-        let last = record.history.last().filter(|set| set.starts == record.starts).and_then(pair);
-        Captured { all: record.history.iter().filter_map(pair).collect(), last }
+        let last = record.ledger.history().last().filter(|set| set.starts == record.starts).and_then(pair);
+        Captured { all: record.ledger.history().iter().filter_map(pair).collect(), last }
     }
 }
 

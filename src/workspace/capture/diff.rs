@@ -38,13 +38,12 @@ impl Present {
         let (record, is_in_worktree) = (&workspace.record, workspace.worktree.exists());
         let found = match record.stage {
             _ if !is_in_worktree => store::from_branch(&workspace)?,
-            // What a check is writing is none of the agent's.
-            Stage::Ready(_) if record.before_check.is_none() => Some(survey::survey(&workspace)?.set),
+            Stage::Ready(_) if record.incoming.is_empty() => Some(survey::survey(&workspace)?.set),
             _ => None,
         };
-        let (set, is_in_worktree) = match (found, record.current_set()) {
+        let (set, is_in_worktree) = match (found, record.ledger.current_set()) {
             (Some(found), _) if !found.is_empty() => (found, is_in_worktree),
-            (Some(_), Some(stored)) if record.waiting().is_none() => (stored.clone(), false),
+            (Some(_), Some(stored)) if record.ledger.waiting().is_none() => (stored.clone(), false),
             (None, Some(stored)) => (stored.clone(), false),
             _ => return Ok(None),
         };
@@ -64,7 +63,7 @@ impl Present {
     pub fn narrow_to_feedback(&mut self) -> bool {
         let Workspace { agent, record, .. } = &self.workspace;
         let Some(feedback) = agent.runs.iter().rposition(|run| run.by != Actor::Model) else { return false };
-        let seen = record.history.iter().rfind(|set| set.run < feedback);
+        let seen = record.ledger.history().iter().rfind(|set| set.run < feedback);
         let Some(seen) = seen.filter(|seen| seen.starts == self.set.starts) else { return false };
         let (before, after) = (seen.after(), self.set.after());
         let pair = |path: &PathBuf| {
@@ -106,6 +105,14 @@ impl Present {
         let call = call.args([format!("--src-prefix=a/{prefix}"), format!("--dst-prefix=b/{prefix}")]);
         call.args([&pair.base, &pair.tip]).copy_to(output, limit)
     }
+}
+
+/// The files of one pair, with whether some of their lines are missing.
+pub fn files_of(git: &Git, pair: &Pair, limit: u64) -> Result<(Vec<DiffFile>, bool)> {
+    let mut output = Vec::new();
+    let call = git.call(&["diff-tree", "-r", "--find-renames"]).args(patch::FORMAT);
+    let size = call.args([&pair.base, &pair.tip]).copy_to(&mut output, limit)?;
+    Ok((patch::parse(&String::from_utf8_lossy(&output), ""), size == limit))
 }
 
 fn prefix_of(repository: &Path) -> String {

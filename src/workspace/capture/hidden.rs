@@ -11,7 +11,7 @@ pub fn reveal(workspace: &Workspace) -> Result<()> {
     all.filter(Git::is_checkout).try_for_each(|git| reveal_in(&git))
 }
 
-pub fn reveal_in(git: &Git) -> Result<()> {
+fn reveal_in(git: &Git) -> Result<()> {
     let Overlooked { assumed, skipped } = snapshot::overlooked(git)?;
     for (option, paths) in [("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)] {
         if !paths.is_empty() {

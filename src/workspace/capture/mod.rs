@@ -2,17 +2,15 @@
 
 pub mod absorb;
 mod base;
-pub mod check;
 pub mod diff;
 pub mod generated;
 mod hidden;
-mod ignored;
+mod incoming;
 mod patch;
-mod restore;
 mod side_work;
 mod store;
 mod strays;
 pub mod survey;
-pub mod test_files;
 
+pub use incoming::complete as complete_resolve;
 pub use store::{before_removal, read_worktree, update};

@@ -1,8 +1,9 @@
 //! Adds what was found to the agent's history, with all that it takes to land it later.
 
 use super::survey::{self, Survey};
-use super::{hidden, restore};
-use crate::model::{ChangeSet, ChangesState, CommitId, Current, Stage};
+use super::{hidden, incoming};
+use crate::change::ledger::Event;
+use crate::model::{ChangeSet, CommitId, Stage};
 use crate::os::wall_clock;
 use crate::workspace::copies::Copies;
 use crate::workspace::git::{Git, TOP, trees};
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 pub fn update(workspace: &mut Workspace) -> Result<Vec<PathBuf>> {
     let (before, mut ignored) = (workspace.record.clone(), Vec::new());
     if !workspace.worktree.exists() {
+        workspace.record.incoming.clear();
         rescue_commits(workspace)?;
         if let Some(set) = from_branch(workspace)? {
             let commits = set.pairs.get(Path::new(TOP)).into_iter().flat_map(|pair| [&pair.base, &pair.tip]);
@@ -24,7 +26,6 @@ pub fn update(workspace: &mut Workspace) -> Result<Vec<PathBuf>> {
             add(workspace, set);
         }
     } else if let Stage::Ready(_) = workspace.record.stage {
-        restore::after_check(workspace, |_, _| Ok(false))?;
         ignored = read_worktree(workspace)?;
     }
     workspace.record.is_uncaptured = false;
@@ -43,12 +44,13 @@ pub fn before_removal(workspace: &mut Workspace) -> Result<Option<Uncaptured>> {
 
 /// The part of `update` that also serves a worktree which is not set up yet. It does not save.
 pub fn read_worktree(workspace: &mut Workspace) -> Result<Vec<PathBuf>> {
+    incoming::complete(workspace)?;
     let began = wall_clock();
     if workspace.record.is_uncaptured {
         hidden::reveal(workspace)?;
     }
     let Survey { set, deltas, off_disk, movable, ignored, unmerged } = survey::survey(workspace)?;
-    let is_new = !workspace.record.waiting().is_some_and(|known| is_same(known, &set));
+    let is_new = !workspace.record.ledger.waiting().is_some_and(|known| is_same(known, &set));
     if is_new {
         for (path, deltas) in &deltas {
             secrets::check(&workspace.user().at(path), &workspace.worktree.git_at(path), deltas)?;
@@ -105,14 +107,8 @@ fn is_same(known: &ChangeSet, found: &ChangeSet) -> bool {
 }
 
 fn add(workspace: &mut Workspace, set: ChangeSet) {
-    let record = &mut workspace.record;
-    if !set.is_empty() {
-        record.current = Some(Current { set: record.history.len(), ..Current::default() });
-        record.history.push(set);
-    } else if record.waiting().is_some() {
-        // Only those that wait: changes that were applied or discarded stay recoverable.
-        record.current = None;
-    }
+    let set_up_writes = workspace.record.set_up_writes.clone();
+    workspace.record.ledger.apply(Event::Captured(ChangeSet { set_up_writes, ..set }));
 }
 
 /// Shows the agent's own branch in the user's repository.
@@ -144,7 +140,7 @@ pub fn from_branch(workspace: &Workspace) -> Result<Option<ChangeSet>> {
 /// The branch stopped following the agent when the user committed to it, so it may lack the agent's later work.
 fn would_displace_work(workspace: &Workspace, tip: &CommitId) -> Result<bool> {
     let record = &workspace.record;
-    let unapplied = record.current_set().filter(|_| record.state() != Some(ChangesState::Applied));
+    let unapplied = record.ledger.current_set().filter(|_| !record.ledger.has_landed());
     let Some(head) = unapplied.and_then(|set| set.heads.get(Path::new(TOP))) else { return Ok(false) };
     Ok(!branch::is_published(workspace, tip)? && !trees::is_ancestor(workspace.user(), head, tip)?)
 }

@@ -96,7 +96,7 @@ pub fn of_branch(workspace: &Workspace, head: &CommitId) -> Result<ChangeSet> {
     let (git, top, record) = (workspace.user(), Path::new(TOP), &workspace.record);
     let base = own_work(workspace, head)?.base;
     // Changes in submodules are in refs of their own, and not on the branch.
-    let mut set = record.waiting().cloned().unwrap_or_default();
+    let mut set = record.ledger.waiting().cloned().unwrap_or_default();
     set.pairs.remove(top);
     set.trees.remove(top);
     set.files.retain(|file| set.pairs.keys().any(|submodule| file.path.starts_with(submodule)));
@@ -121,7 +121,7 @@ impl Surveyor<'_> {
     /// The waiting change set, if a quick look shows that the worktree is just that.
     fn unchanged(&self, status: &Status) -> Result<Option<ChangeSet>> {
         let (record, git, top) = (&self.workspace.record, self.workspace.worktree.git(), Path::new(TOP));
-        let Some((set, head)) = record.waiting().zip(status.head.as_ref()) else { return Ok(None) };
+        let Some((set, head)) = record.ledger.waiting().zip(status.head.as_ref()) else { return Ok(None) };
         let is_unchanged = !record.is_uncaptured
             && !status.is_dirty
             && status.unseen.is_empty()

@@ -9,7 +9,8 @@ pub mod swap;
 
 use super::disk;
 use super::git::Git;
-use crate::model::{Obstacle, WorkspaceRecord, new_id};
+use crate::change::record::WorkspaceRecord;
+use crate::model::{Obstacle, new_id};
 use crate::os::files;
 use crate::os::job::Job;
 use crate::store::workspace::{DRAFT, FILE};

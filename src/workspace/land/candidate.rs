@@ -1,16 +1,17 @@
 //! What the checkout would hold with change sets merged in. Nothing here writes anything of the user's.
 
 use super::staging::{self, Direction};
-use crate::model::{ByRepository, ChangeSet, Commits, Obstacle, Pair, Preview};
+use crate::change::lock_files;
+use crate::model::{ByRepository, Commits, Obstacle, Pair, Preview};
 use crate::os::files;
 use crate::workspace::copies::Copies;
 use crate::workspace::git::checkout::Snapshot;
 use crate::workspace::git::trees::{self, Delta};
 use crate::workspace::git::{Git, merge, spelling};
-use crate::workspace::{Workspace, disk, journal};
+use crate::workspace::{Workspace, disk, journal, piece};
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// One change set, merged onto some files.
 #[derive(Clone, Default)]
@@ -28,6 +29,13 @@ impl Candidate {
             .iter()
             .flat_map(|(path, deltas)| deltas.iter().map(|delta| disk::label(path, &delta.path)))
             .collect()
+    }
+
+    /// Whether it changes this file of the repository, or a manifest that the file is the lock of.
+    pub fn answers_for(&self, repository: &Path, file: &Path) -> bool {
+        let follows =
+            |delta: &Delta| delta.path == file || lock_files::locks_of(&delta.path).iter().any(|lock| lock == file);
+        self.deltas.get(repository).is_some_and(|deltas| deltas.iter().any(follows))
     }
 }
 
@@ -76,15 +84,17 @@ pub fn users_files(user: &Git) -> Result<Snapshot> {
     journal::while_whole(user, || Snapshot::of_files(user, &ByRepository::new()))
 }
 
-/// Whether the change set would apply to the user's files as they are. It runs no check.
-pub fn preview(workspace: &Workspace, set: &ChangeSet) -> Preview {
-    if let Some(unfinished) = &set.unfinished {
+/// Whether what waits of the agent's changes would apply to the user's files as they are. It runs no check.
+pub fn preview(workspace: &Workspace) -> Preview {
+    let ledger = &workspace.record.ledger;
+    if let Some(unfinished) = ledger.current_set().and_then(|set| set.unfinished.as_ref()) {
         return Preview::Blocked(Obstacle::Unfinished(unfinished.clone()));
     }
     let copies = Copies::of_work(workspace);
     let rehearse = || {
         let user = &workspace.user().with_throwaway_objects()?;
-        match merge(user, &Snapshot::of_files(user, &ByRepository::new())?.commits, &set.pairs, Direction::Apply)? {
+        let files = Snapshot::of_files(user, &ByRepository::new())?.commits;
+        match merge(user, &files, &piece::waiting(user, ledger)?, Direction::Apply)? {
             Ok(Candidate { deltas, .. }) => {
                 let find_copy = |path: &_, entry: &_| copies.find(path, entry);
                 staging::stage(user, files::private_temp_folder()?.path(), &deltas, Direction::Apply, &find_copy)

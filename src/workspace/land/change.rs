@@ -1,93 +1,185 @@
-//! One agent's changes, read anew for a landing.
+//! What is due of one agent's changes: all that the user has picked and that the target does not have yet.
 
+use super::applied::{self, AsItStands};
+use super::pathspecs::{self, Picked};
+use crate::change::facts::Sighting;
+use crate::change::ledger::{Part, Paths};
 use crate::model::{
-    Agent, ApplyOptions, ByRepository, ChangeSet, ChangesState, CommitId, Commits, Landing, Obstacle, Pair, Target,
+    Agent, AgentId, ApplyOptions, Attempt, ByRepository, ChangeSet, CommitId, Landing, Obstacle, Pair, Refusal, Target,
 };
-use crate::os::files;
-use crate::os::job::Job;
-use crate::workspace::git::trees::{self, Delta};
-use crate::workspace::git::{self, TOP, checkout};
+use crate::store;
+use crate::workspace::git::checkout::{self, Snapshot};
+use crate::workspace::git::{TOP, merge, trees};
 use crate::workspace::remove::{self, OtherCommits};
+use crate::workspace::sight::{Sight, top_only, top_pair};
 use crate::workspace::worktree::trash::Uncaptured;
-use crate::workspace::{Workspace, capture, disk};
-use anyhow::{Result, ensure};
-use std::collections::HashSet;
+use crate::workspace::{Workspace, capture, disk, piece};
+use anyhow::{Result, bail, ensure};
 use std::path::{Path, PathBuf};
 
 pub struct Change {
     pub workspace: Workspace,
+    /// The current change set.
     pub set: ChangeSet,
-    /// What is to land: the set's pairs, less what the user has merged with git or leaves out.
+    /// What is to land.
     pub pairs: ByRepository<Pair>,
-    pub left_out: Vec<PathBuf>,
+    /// The files that have landed once it has.
+    pub paths: Paths,
+    /// The files that the user's paths have excluded, now or in the applies that this landing commits.
+    pub excluded: Paths,
+    /// Set if it commits changes that the user's files have already.
+    pub applied: Option<Applied>,
+    /// Whether what lands differs from the change set, by the user's edits or by what a hook or check rewrote.
+    pub is_revised: bool,
+    /// The agent in the same landing whose changes these are built on.
+    pub first: Option<AgentId>,
+    /// The commit's message, once the hooks have seen it.
+    pub message: Option<String>,
+    /// Why it stays out of the landing that is being tried.
+    pub hold: Option<Obstacle>,
     pub uncaptured: Option<Uncaptured>,
 }
 
+/// Changes that are in the user's files, as they stand there.
+pub struct Applied {
+    /// Their indices in the ledger.
+    pub parts: Vec<usize>,
+    /// What of them is to be committed.
+    pub picked: ByRepository<Pair>,
+    /// What of them stays uncommitted, with its files.
+    pub rest: ByRepository<Pair>,
+    pub rest_paths: Paths,
+}
+
+pub enum Found {
+    Due(Box<Change>),
+    /// What there is to say in place of a landing.
+    Nothing(Landing),
+}
+
+/// Where an agent's changes are, seen from the target.
+struct Whereabouts {
+    /// The files of the current change set that the target has.
+    in_target: Paths,
+    /// For a commit: the parts that the user's files have, and the target lacks.
+    uncommitted: Vec<usize>,
+}
+
 impl Change {
-    /// The waiting changes, or else those that were discarded. `head` is the user's commit. The error says what there
-    /// is in place of anything to land.
-    pub fn read(
-        agent: &Agent,
-        options: &ApplyOptions,
-        head: Option<&CommitId>,
-        job: &Job,
-    ) -> Result<Result<Change, Landing>> {
-        let mut workspace = Workspace::load(agent, job)?;
+    /// Reads the changes that wait, or else those that were discarded. `base` is what they are to land on.
+    pub fn read(agent: &Agent, options: &ApplyOptions, base: &Snapshot, sight: &Sight) -> Result<Found> {
+        let mut workspace = Workspace::load(agent, &sight.user().job)?;
         let uncaptured = capture::before_removal(&mut workspace)?;
-        let Some(set) = workspace.record.current_set().cloned() else { return Ok(Err(Landing::NoChanges)) };
-        // Changes that are in the user's files can still be committed.
-        let is_committed = workspace.record.applied.as_ref().is_none_or(|applied| applied.commit.is_some());
-        if workspace.record.state() == Some(ChangesState::Applied) && (options.target == Target::Files || is_committed)
-        {
-            // A crash may have come between the landing and the removal.
-            if workspace.worktree.exists()
-                && set.stranded.is_empty()
-                && workspace.record.applied.as_ref().is_some_and(|applied| applied.at > workspace.record.started_at)
-            {
-                remove::all(&workspace, uncaptured, OtherCommits::KeepTheBranch);
-            }
-            return Ok(Err(Landing::AlreadyApplied));
-        }
-        let submodule =
-            set.pairs.keys().find(|path| *path != Path::new(TOP)).filter(|_| options.target != Target::Files);
-        let obstacle = match (&set.unfinished, submodule) {
-            (Some(unfinished), _) => Some(Obstacle::Unfinished(unfinished.clone())),
-            (_, Some(path)) => Some(Obstacle::SubmoduleInCommit(path.clone())),
-            _ if set.pairs.is_empty() => Some(set.nothing_lands()),
-            _ => None,
+        let sightings = sight.confirm(&mut workspace)?;
+        let Some(set) = workspace.record.ledger.current_set().cloned() else {
+            return Ok(Found::Nothing(Landing::NoChanges));
         };
-        if let Some(obstacle) = obstacle {
-            return Ok(Err(Landing::Held(obstacle)));
+        ensure_no_rival_has_landed(&workspace, sight)?;
+        let whereabouts = whereabouts(&workspace, &sightings, &options.target, base, sight)?;
+        let mut change = Change {
+            workspace,
+            set,
+            pairs: ByRepository::new(),
+            paths: Paths::new(),
+            excluded: Paths::new(),
+            applied: None,
+            is_revised: false,
+            first: None,
+            message: None,
+            hold: None,
+            uncaptured,
+        };
+        if let Some(obstacle) = change.gather(options, &whereabouts, base, sight)? {
+            return Ok(Found::Nothing(Landing::Held(obstacle)));
         }
-        let mut change = Change { pairs: set.pairs.clone(), set, workspace, left_out: Vec::new(), uncaptured };
-        if let Some(head) = head
-            && !change.drop_what_is_merged(head)?
-        {
-            return Ok(Err(Landing::Held(Obstacle::OnItsBranch)));
+        if !change.paths.is_empty() {
+            return Ok(Found::Due(Box::new(change)));
         }
-        let excluded = options.left_out.get(&agent.id).into_iter().flatten();
-        let excluded = excluded.map(|path| format!(":(exclude,literal){path}"));
-        let pathspecs: Vec<_> = options.paths.iter().cloned().chain(excluded).collect();
-        if !pathspecs.is_empty() {
-            change.keep_only(&pathspecs)?;
-        }
-        Ok(Ok(change))
+        change.finish_cut_off_removal();
+        Ok(Found::Nothing(Landing::AlreadyApplied))
     }
 
     pub fn agent(&self) -> &Agent {
         &self.workspace.agent
     }
 
-    /// The agent's own files, with what is to land.
-    pub fn own_files(&self) -> Commits {
-        let changed = self.pairs.iter().map(|(path, pair)| (path.clone(), pair.tip.clone()));
-        self.set.before().into_iter().chain(changed).collect()
+    /// The files of the change set that are neither in this landing nor in an earlier one.
+    pub fn remaining(&self) -> Paths {
+        let landed = self.workspace.record.ledger.landed_paths();
+        let all = self.set.files.iter().map(|file| &file.path);
+        all.filter(|path| !self.paths.contains(*path) && !landed.contains(*path)).cloned().collect()
+    }
+
+    /// Has the change land as `pairs`, which a hook or a check has made of it.
+    pub fn revise(&mut self, pairs: ByRepository<Pair>) {
+        self.pairs = pairs;
+        self.is_revised = true;
+    }
+
+    /// Fills in what is due. It leaves `paths` empty if nothing is.
+    fn gather(
+        &mut self,
+        options: &ApplyOptions,
+        whereabouts: &Whereabouts,
+        base: &Snapshot,
+        sight: &Sight,
+    ) -> Result<Option<Obstacle>> {
+        let ledger = self.workspace.record.ledger.clone();
+        if self.set.files.is_empty() {
+            return Ok(Some(self.set.nothing_lands()));
+        }
+        let parts = Vec::from_iter(ledger.parts().filter(|(index, _)| whereabouts.uncommitted.contains(index)));
+        let own = Paths::from_iter(self.set.files.iter().map(|file| file.path.clone()));
+        let applied_paths = Paths::from_iter(parts.iter().flat_map(|(_, part)| &part.paths).cloned());
+        let picked = pathspecs::pick(self.workspace.user(), &(&own | &applied_paths), &options.paths, base.top())?;
+        self.excluded.clone_from(&picked.excluded);
+
+        let applied_of_set = &applied_paths & &ledger.landed_paths();
+        let mut from_set = &(&(&own & &picked.allowed) - &whereabouts.in_target) - &applied_of_set;
+        if !picked.is_by_name {
+            // A commit of an applied change holds what the user has taken of it, and no more.
+            let left_out = ledger.left_out();
+            from_set.retain(|path| applied_of_set.is_empty() && !left_out.contains(path));
+            ensure!(!from_set.is_empty() || ledger.current_parts().next().is_some(), Refusal::AllLeftOut);
+        }
+        if !from_set.is_empty()
+            && let Some(obstacle) = self.take_from_set(from_set, sight)?
+        {
+            return Ok(Some(obstacle));
+        }
+        let brought = parts.iter().map(|(_, part)| &part.brought).chain([&self.pairs]);
+        let submodule = brought.flat_map(ByRepository::keys).find(|path| *path != Path::new(TOP));
+        if let Some(submodule) = submodule.filter(|_| options.target != Target::Files) {
+            return Ok(Some(Obstacle::SubmoduleInCommit(submodule.clone())));
+        }
+        // An earlier change set may have touched a file that waits in this one.
+        let settled = &(&applied_paths - &own) | &applied_of_set;
+        match parts.is_empty() {
+            true => self.bring_earlier_commits(base, sight),
+            false => self.take_applied(&parts, &settled, &picked, base),
+        }
+    }
+
+    fn take_from_set(&mut self, files: Paths, sight: &Sight) -> Result<Option<Obstacle>> {
+        if let Some(unfinished) = &self.set.unfinished {
+            return Ok(Some(Obstacle::Unfinished(unfinished.clone())));
+        }
+        let mut pairs = self.set.pairs.clone();
+        if let Some(head) = sight.head()?
+            && !self.drop_what_is_merged(&mut pairs, head)?
+        {
+            return Ok(Some(Obstacle::OnItsBranch));
+        }
+        self.pairs = piece::of_files(self.workspace.user(), &self.set, &pairs, &files)?;
+        self.paths = files;
+        Ok(None)
     }
 
     /// False if the user only has the agent's commits checked out, and will switch back.
-    fn drop_what_is_merged(&mut self, users: &CommitId) -> Result<bool> {
-        let (user, top) = (self.workspace.user(), Path::new(TOP));
-        let Some((pair, head)) = self.pairs.get_mut(top).zip(self.set.heads.get(top)) else { return Ok(true) };
+    fn drop_what_is_merged(&self, pairs: &mut ByRepository<Pair>, users: &CommitId) -> Result<bool> {
+        let user = self.workspace.user();
+        let top = Path::new(TOP);
+        let Some((pair, head)) = pairs.get_mut(top).zip(self.set.heads.get(top)) else { return Ok(true) };
         if *users == pair.base || *users == self.workspace.plan.head {
             return Ok(true);
         }
@@ -96,51 +188,121 @@ impl Change {
             return Ok(true);
         }
         if shared == *head {
-            self.pairs.remove(top);
+            pairs.remove(top);
         } else if pair.tip == *head {
             pair.base = shared;
         }
         Ok(checkout::branch_of(user)?.is_some_and(|branch| branch != self.workspace.record.branch))
     }
 
-    fn keep_only(&mut self, pathspecs: &[String]) -> Result<()> {
-        let matched = self.matching(pathspecs)?;
-        let name = &self.agent().name;
-        let is_excluded = |pathspec: &String| pathspec.starts_with(":(exclude");
-        ensure!(
-            !matched.is_empty() || !pathspecs.iter().all(is_excluded),
-            "Every file that {name} has changed is left out. Put one back, or discard the changes"
-        );
-        ensure!(
-            !matched.is_empty(),
-            "None of the files that {name} has changed is among these paths: {}",
-            pathspecs.join(" ")
-        );
-        let unmatched = self.set.files.iter().filter(|file| !matched.contains(&file.path));
-        self.left_out = unmatched.clone().map(|file| file.path.clone()).collect();
-        let undone: HashSet<_> =
-            unmatched.flat_map(|file| std::iter::once(&file.path).chain(&file.renamed_from)).collect();
-        for (path, pair) in &mut self.pairs {
-            let git = self.workspace.user().at(path);
-            let mut deltas = trees::deltas(&git, &pair.base, &pair.tip)?;
-            deltas.retain(|delta| undone.contains(&disk::label(path, &delta.path)));
-            let tree = trees::edit(&git, &pair.tip, &deltas.iter().map(Delta::backwards).collect::<Vec<_>>())?;
-            pair.tip = trees::commit(&git, &tree, &[&pair.base], "Without the files that were left out")?;
+    /// `settled` are the files that count as landed through these parts.
+    fn take_applied(
+        &mut self,
+        parts: &[(usize, &Part)],
+        settled: &Paths,
+        picked: &Picked,
+        base: &Snapshot,
+    ) -> Result<Option<Obstacle>> {
+        let user = self.workspace.user().clone();
+        let (indices, parts): (Vec<_>, Vec<_>) = parts.iter().copied().unzip();
+        let AsItStands { pair, is_revised } = match applied::as_it_stands(&self.workspace, &parts, base.top())? {
+            Ok(found) => found,
+            Err(obstacle) => return Ok(Some(obstacle)),
+        };
+        let whole = [(PathBuf::from(TOP), pair)].into();
+        let unpicked = parts.iter().flat_map(|part| &part.paths).filter(|path| !picked.allowed.contains(*path));
+        let unpicked = self.set.with_old_names(&unpicked.cloned().collect());
+        let to_commit = piece::only(&user, &whole, |path| !unpicked.contains(path))?;
+        let Some(pair) = top_pair(&to_commit).cloned() else { return Ok(None) };
+        self.is_revised = is_revised || !self.pairs.is_empty();
+        if let Err(conflicts) = self.put_before(pair)? {
+            return Ok(Some(Obstacle::Entangled(conflicts)));
         }
-        Ok(())
+        self.paths.extend(settled - &unpicked);
+        self.excluded.extend(parts.iter().flat_map(|part| &part.left_out).cloned());
+        let rest = piece::only(&user, &whole, |path| unpicked.contains(path))?;
+        self.applied = Some(Applied { parts: indices, picked: to_commit, rest, rest_paths: settled & &unpicked });
+        Ok(None)
     }
 
-    /// Git matches the pathspecs, against an index that has just the changed files, those in submodules too.
-    fn matching(&self, pathspecs: &[String]) -> Result<HashSet<PathBuf>> {
-        let scratch = files::private_temp_folder()?;
-        let git = self.workspace.user().with_index(scratch.path().join("index"));
-        let folders: HashSet<_> = self.set.files.iter().flat_map(|file| file.path.ancestors().skip(1)).collect();
-        let any_id = &self.set.heads[Path::new(TOP)];
-        // In another stage, a file that has become a folder does not clash with what is in it.
-        let entry =
-            |path: &Path| format!("100644 {any_id} {}\t{}\0", 1 + u8::from(folders.contains(path)), path.display());
-        let entries: String = self.set.files.iter().map(|file| entry(&file.path)).collect();
-        git.feed(&["update-index", "-z", "--index-info"], entries.as_bytes())?;
-        Ok(git::fields(&git.call(&["ls-files", "-z", "--"]).args(pathspecs).bytes()?).map(disk::path_of).collect())
+    /// After `--branch`, an agent goes on from that commit. Its later work then needs the earlier, wherever it lands.
+    fn bring_earlier_commits(&mut self, base: &Snapshot, sight: &Sight) -> Result<Option<Obstacle>> {
+        let ledger = self.workspace.record.ledger.clone();
+        let Some(start) = top_pair(&self.pairs).map(|pair| pair.base.clone()) else { return Ok(None) };
+        for (_, part) in ledger.parts().rev().filter(|(index, _)| !ledger.is_of_current_set(*index)) {
+            if let (Target::Branch(_), Some(commit)) = (&part.target, &part.commit)
+                && trees::is_ancestor(self.workspace.user(), &commit.pair.tip, &start)?
+                && !sight.is_in_commit(base.top(), part)?
+                && let Err(conflicts) = self.put_before(commit.pair.clone())?
+            {
+                return Ok(Some(Obstacle::Conflicts(conflicts)));
+            }
+        }
+        Ok(None)
     }
+
+    /// Makes `earlier` part of what lands. The error has the files in which the two conflict.
+    fn put_before(&mut self, mut earlier: Pair) -> Result<Result<(), Vec<PathBuf>>> {
+        let user = self.workspace.user();
+        if let Some(later) = top_pair(&self.pairs) {
+            let merged = merge::merge(user, later, &earlier.tip)?;
+            if !merged.conflicts.is_empty() {
+                return Ok(Err(merged.conflicts.iter().map(|file| disk::label(Path::new(TOP), file)).collect()));
+            }
+            earlier.tip = trees::commit(user, &merged.tree, &[&earlier.base], "Earlier and later changes")?;
+        }
+        self.pairs.insert(TOP.into(), earlier);
+        Ok(Ok(()))
+    }
+
+    /// A crash may have come between a landing and the removal of its worktree.
+    fn finish_cut_off_removal(&mut self) {
+        let record = &self.workspace.record;
+        let is_spent = record.ledger.has_landed() && record.ledger.moved_at() > record.started_at;
+        if is_spent && self.workspace.worktree.exists() && self.set.stranded.is_empty() {
+            remove::all(&self.workspace, self.uncaptured.take(), OtherCommits::KeepTheBranch);
+        }
+    }
+}
+
+fn whereabouts(
+    workspace: &Workspace,
+    sightings: &[Sighting],
+    target: &Target,
+    base: &Snapshot,
+    sight: &Sight,
+) -> Result<Whereabouts> {
+    let ledger = &workspace.record.ledger;
+    let mut found = Whereabouts { in_target: Paths::new(), uncommitted: Vec::new() };
+    for ((index, part), sighting) in ledger.parts().zip(sightings) {
+        let is_current = ledger.is_of_current_set(index);
+        let is_in_target = match target {
+            Target::Files => sighting.is_in_files,
+            // The user may have committed only some of its files.
+            _ if is_current && part.commit.is_none() => sight.has_whole(&top_only(base.top()), &part.brought)?,
+            _ => sight.is_in_commit(base.top(), part)?,
+        };
+        if is_in_target {
+            found.in_target.extend(part.paths.iter().filter(|_| is_current).cloned());
+        } else if sighting.is_in_files && *target != Target::Files && !matches!(part.target, Target::Branch(_)) {
+            found.uncommitted.push(index);
+        }
+    }
+    Ok(found)
+}
+
+/// Only one attempt at a task lands. This holds the queue's turn, so no rival can land meanwhile.
+fn ensure_no_rival_has_landed(workspace: &Workspace, sight: &Sight) -> Result<()> {
+    let agent = &workspace.agent;
+    for other in agent.attempt.iter().flat_map(Attempt::others) {
+        let Some(rival) = store::read_record(&agent.folder.with_file_name(other.agent_id().as_str()))? else {
+            continue;
+        };
+        for (_, part) in Workspace::read(&rival, &workspace.user().job)?.record.ledger.parts() {
+            if !sight.sighting(part)?.is_gone() {
+                bail!(Refusal::RivalLanded { id: rival.short_id().to_owned(), name: rival.name });
+            }
+        }
+    }
+    Ok(())
 }

@@ -1,9 +1,11 @@
 //! Removes an agent's worktree and branch. Its changes can still be applied.
 
-use crate::model::{Agent, ChangesState, Landing};
+use crate::change::ledger::Event;
+use crate::model::{Agent, Landing, LandingNote};
 use crate::os::job::Job;
 use crate::os::wall_clock;
 use crate::workspace::remove::{self, OtherCommits};
+use crate::workspace::sight::Sight;
 use crate::workspace::{Workspace, branch, capture, journal};
 use anyhow::{Result, bail};
 
@@ -22,19 +24,23 @@ pub fn discard(agent: &Agent, force: bool, job: &Job) -> Result<Landing> {
             bail!(error.context("It cannot be read, and only `offshoot discard --force` deletes it all the same"))
         }
     };
-    let waiting = workspace.record.waiting().cloned();
-    match &waiting {
-        None if !workspace.worktree.exists() && branch::tip(&workspace)?.is_none() => return Ok(Landing::NoChanges),
-        None => {}
-        Some(set) if !set.stranded.is_empty() && workspace.worktree.exists() && !force => {
-            return Ok(Landing::Stranded(set.stranded.clone()));
-        }
-        Some(_) => workspace.record.set_state(ChangesState::Discarded, wall_clock()),
+    Sight::of(workspace.user()).confirm(&mut workspace)?;
+    let has_worktree = workspace.worktree.exists();
+    let waiting = workspace.record.ledger.waiting().cloned();
+    if waiting.is_none() && !has_worktree && branch::tip(&workspace)?.is_none() {
+        return Ok(Landing::NoChanges);
     }
-    (workspace.record.round, workspace.record.is_uncaptured) = (workspace.record.round + 1, false);
+    let set = waiting.unwrap_or_default();
+    if !set.stranded.is_empty() && has_worktree && !force {
+        return Ok(Landing::Stranded(set.stranded));
+    }
+    let record = &mut workspace.record;
+    record.ledger.apply(Event::Discarded { at: wall_clock() });
+    record.round += 1;
+    record.is_uncaptured = false;
+    record.incoming.clear();
     workspace.save()?;
     let mut notes = remove::all(&workspace, uncaptured, OtherCommits::KeepOnlyTheUsers);
-    let set = waiting.unwrap_or_default();
-    notes.extend((!set.side_work.is_empty()).then_some(crate::model::LandingNote::SideWork(set.side_work)));
+    notes.extend((!set.side_work.is_empty()).then_some(LandingNote::SideWork(set.side_work)));
     Ok(Landing::Discarded { is_recoverable: !set.pairs.is_empty(), notes })
 }

@@ -5,6 +5,7 @@ use super::staging::{self, Direction};
 use crate::model::{ByRepository, CommitId, Obstacle, Pair};
 use crate::os::files;
 use crate::workspace::copies::Copies;
+use crate::workspace::git::TOP;
 use crate::workspace::git::trees::{self, Entry};
 use crate::workspace::journal::branch_move::BranchMove;
 use crate::workspace::journal::swap::OLD;
@@ -28,6 +29,13 @@ pub fn write(
         for (path, pair) in &candidate.pairs {
             whole.entry(path.clone()).or_insert_with(|| pair.clone()).tip = pair.tip.clone();
             pins.entry(path.clone()).or_default().push((workspace, &pair.tip));
+        }
+        // Git must be able to look for the part for as long as the ledger has it.
+        for (_, part) in workspace.record.ledger.parts().filter(|_| direction == Direction::Apply) {
+            let committed = part.commit.iter().map(|commit| (Path::new(TOP), &commit.pair));
+            for (path, pair) in part.brought.iter().map(|(path, pair)| (path.as_path(), pair)).chain(committed) {
+                pins.entry(path.to_owned()).or_default().extend([(workspace, &pair.base), (workspace, &pair.tip)]);
+            }
         }
         candidate.changed_files().into_iter().for_each(|file| authors.entry(file).or_default().push(workspace));
     }
@@ -56,7 +64,7 @@ pub fn write(
             }
         }
     }
-    for (path, commits) in pins {
+    for (path, commits) in pins.into_iter().filter(|(path, _)| user.at(path).is_checkout()) {
         Workspace::pin_all(&user.at(&path), commits)?;
     }
     let records =

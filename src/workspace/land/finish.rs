@@ -1,94 +1,152 @@
 //! What follows a landing. None of it takes the landing back.
 
-use super::queue::{Queue, Written, in_parallel};
-use crate::model::{Applied, Landing, LandingNote, Target};
-use crate::workspace::git::{TOP, checkout, snapshot};
+use super::change::Change;
+use super::target::Landed;
+use crate::change::ledger::Part;
+use crate::model::{AgentId, ChangeSet, Landing, LandingNote, Proof, Target};
+use crate::workspace::git::{Git, TOP, checkout, snapshot};
 use crate::workspace::remove::{self, OtherCommits};
+use crate::workspace::worktree::trash::Uncaptured;
 use crate::workspace::{Workspace, capture};
 use anyhow::Result;
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::{Mutex, mpsc};
 
 /// Windows limits the length of a command.
 const BRANCHES_IN_A_CALL: usize = 100;
 
-impl Queue<'_> {
-    /// Removes worktrees, and says what there is to say.
-    pub(super) fn finish(&mut self, landed: Vec<Written>, took_a_while: bool) {
-        let user = self.user.uncancellable();
-        let (mut shared, branch) = (Vec::new(), checkout::branch_of(&user).unwrap_or_default());
-        if self.options.target == Target::Files {
-            shared.extend(
-                checkout::open_operation(&user).ok().flatten().map(|name| LandingNote::DuringOperation(name.into())),
-            );
-        }
-        let with_uncaptured = landed.into_iter().map(|one| (self.changes[one.0].uncaptured.take(), one));
-        let (with_uncaptured, changes) = (with_uncaptured.collect::<Vec<_>>(), &self.changes);
-        let mut finished = in_parallel(with_uncaptured, |(uncaptured, (index, mut workspace, written))| {
-            let (change, mut notes) = (&changes[index], shared.clone());
-            let (record, set) = (&change.workspace.record, &change.set);
-            if notes.is_empty() && record.started_at > 0 && record.started_on != branch {
-                notes.push(LandingNote::OtherBranch { started_on: record.started_on.clone(), now_on: branch.clone() });
-            }
-            notes.extend((!change.left_out.is_empty()).then(|| LandingNote::LeftOut(change.left_out.clone())));
-            notes.extend((!set.side_work.is_empty()).then(|| LandingNote::SideWork(set.side_work.clone())));
-            let stays = match record.waiting() {
-                Some(_) if !set.stranded.is_empty() => Some(LandingNote::Stranded(set.stranded.clone())),
-                Some(_) if took_a_while => edited_meanwhile(&mut workspace),
-                _ => None,
-            };
-            workspace.worktree.user = user.clone();
-            let (remarks, is_spent) = match stays {
-                None if record.waiting().is_some() => {
-                    remove::all_but_branch(&workspace, uncaptured, OtherCommits::KeepTheBranch)
-                }
-                stays => (Vec::from_iter(stays), false),
-            };
-            notes.extend(remarks);
-            let Applied { commit, proof, .. } = workspace.record.applied.clone().unwrap_or_default();
-            let files = if commit.is_some() {
-                set.paths().filter(|path| !change.left_out.contains(path)).cloned().collect()
-            } else {
-                written.changed_files()
-            };
-            (workspace, is_spent, Landing::Applied { files, commit, proof, notes })
-        });
-        let mut spent: Vec<_> = finished.iter_mut().filter(|(_, is_spent, _)| *is_spent).collect();
-        for some in spent.chunks_mut(BRANCHES_IN_A_CALL) {
-            let failures = remove::spent_branches(&some.iter().map(|(workspace, ..)| workspace).collect::<Vec<_>>());
-            for ((.., landing), failure) in some.iter_mut().zip(failures) {
-                if let Landing::Applied { notes, .. } = landing {
-                    notes.extend(failure);
-                }
-            }
-        }
-        for (workspace, _, mut landing) in finished {
-            if let Landing::Applied { commit: Some(_), notes, .. } = &mut landing
-                && self.options.target == Target::Commit
-            {
-                let ran = self.user.settings().and_then(|settings| self.user.run_hook(&settings, "post-commit", &[]));
-                notes.extend(
-                    ran.unwrap_or_else(|error| Some(format!("{error:#}")))
-                        .map(|output| LandingNote::PostCommitFailed { output }),
-                );
-            }
-            self.outcomes.insert(workspace.agent.id, landing);
-        }
+/// Does `work` for each item, a few at a time.
+pub fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(items.len());
+    if threads < 2 {
+        return items.into_iter().map(work).collect();
     }
+    let items = Mutex::new(items.into_iter().enumerate());
+    let (sender, results) = mpsc::channel();
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| {
+                while let Some((at, item)) = items.lock().ok().and_then(|mut items| items.next()) {
+                    sender.send((at, work(item))).ok();
+                }
+            });
+        }
+    });
+    results.try_iter().collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
-fn edited_meanwhile(workspace: &mut Workspace) -> Option<LandingNote> {
-    let mut is_edited = || -> Result<bool> {
-        if !workspace.worktree.exists() {
-            return Ok(false);
+struct Finished {
+    workspace: Workspace,
+    /// Whether its branch can go.
+    is_spent: bool,
+    part: Part,
+    files: Vec<std::path::PathBuf>,
+    notes: Vec<LandingNote>,
+}
+
+/// Removes worktrees, runs the `post-commit` hook, and says what came of each change.
+pub fn finish(
+    changes: &mut [Change],
+    landed: Vec<Landed>,
+    user: &Git,
+    target: &Target,
+    may_be_edited: bool,
+) -> Vec<(AgentId, Landing)> {
+    let steady = user.uncancellable();
+    let branch = checkout::branch_of(&steady).unwrap_or_default();
+    let operation = checkout::open_operation(&steady).unwrap_or_default().filter(|_| *target == Target::Files);
+    let work = Vec::from_iter(landed.into_iter().map(|one| (changes[one.index].uncaptured.take(), one)));
+    let changes = &*changes;
+    let mut finished = in_parallel(work, |(uncaptured, mut landed)| {
+        let change = &changes[landed.index];
+        let record = &change.workspace.record;
+        let mut notes = Vec::from_iter(operation.map(|name| LandingNote::DuringOperation(name.into())));
+        if operation.is_none() && record.started_at > 0 && record.started_on != branch {
+            notes.push(LandingNote::OtherBranch { started_on: record.started_on.clone(), now_on: branch.clone() });
         }
-        let status = snapshot::status(&workspace.worktree.git())?;
-        if status.is_dirty || status.head.as_ref() != workspace.record.starts.get(Path::new(TOP)) {
-            capture::update(workspace)?;
+        landed.workspace.worktree.user = steady.clone();
+        finish_one(change, landed, uncaptured, notes, may_be_edited)
+    });
+    delete_spent_branches(&mut finished);
+    let conclude = |Finished { workspace, part, files, mut notes, .. }| {
+        if part.commit.is_some() && *target == Target::Commit {
+            notes.extend(run_post_commit(user).map(|output| LandingNote::PostCommitFailed { output }));
         }
-        Ok(workspace.record.waiting().is_some_and(|set| !set.files.is_empty()))
+        (workspace.agent.id, Landing::Applied { files, commit: part.commit, proof: part.proof, notes })
     };
-    match is_edited() {
+    finished.into_iter().map(conclude).collect()
+}
+
+fn finish_one(
+    change: &Change,
+    Landed { mut workspace, written, uncommitted, .. }: Landed,
+    uncaptured: Option<Uncaptured>,
+    mut notes: Vec<LandingNote>,
+    may_be_edited: bool,
+) -> Finished {
+    let ledger = &workspace.record.ledger;
+    let part = ledger.parts().next_back().map(|(_, part)| part.clone()).unwrap_or_default();
+    let files = match (&part.commit, ledger.current_set()) {
+        (Some(_), Some(set)) => Vec::from_iter(set.with_old_names(&(&part.paths & &set.file_paths()))),
+        _ => written.changed_files(),
+    };
+    let left_out = Vec::from_iter(ledger.left_out());
+    let waiting = Vec::from_iter(ledger.waiting_paths());
+    let is_pass = matches!(part.proof, Proof::Passed { .. });
+    notes.extend((is_pass && !uncommitted.is_empty()).then_some(LandingNote::NotCovered(uncommitted)));
+    notes.extend((!left_out.is_empty()).then_some(LandingNote::LeftOut(left_out)));
+    notes.extend((!waiting.is_empty()).then_some(LandingNote::StillWaiting(waiting)));
+    notes.extend((!change.set.side_work.is_empty()).then(|| LandingNote::SideWork(change.set.side_work.clone())));
+
+    let mut is_spent = false;
+    // A worktree that was made after these changes is none of theirs.
+    if change.workspace.record.ledger.waiting().is_some() {
+        match reason_to_stay(&mut workspace, &change.set, may_be_edited) {
+            Some(reason) => notes.push(reason),
+            None => {
+                let removal = remove::all_but_branch(&workspace, uncaptured, OtherCommits::KeepTheBranch);
+                notes.extend(removal.0);
+                is_spent = removal.1;
+            }
+        }
+    }
+    Finished { workspace, is_spent, part, files, notes }
+}
+
+fn reason_to_stay(workspace: &mut Workspace, landed: &ChangeSet, may_be_edited: bool) -> Option<LandingNote> {
+    if !landed.stranded.is_empty() {
+        return Some(LandingNote::Stranded(landed.stranded.clone()));
+    }
+    if !may_be_edited || !workspace.worktree.exists() {
+        return None;
+    }
+    match capture_late_edits(workspace, landed) {
         Ok(is_edited) => is_edited.then_some(LandingNote::EditedMeanwhile),
         Err(error) => Some(LandingNote::NotRemoved { error: format!("{error:#}") }),
     }
+}
+
+/// Returns whether there were any.
+fn capture_late_edits(workspace: &mut Workspace, landed: &ChangeSet) -> Result<bool> {
+    let status = snapshot::status(&workspace.worktree.git())?;
+    if !status.is_dirty && status.head.as_ref() == landed.heads.get(Path::new(TOP)) {
+        return Ok(false);
+    }
+    capture::update(workspace)?;
+    Ok(workspace.record.ledger.waiting().is_some_and(|set| !set.files.is_empty() && set.trees != landed.trees))
+}
+
+fn delete_spent_branches(finished: &mut [Finished]) {
+    let mut spent = Vec::from_iter(finished.iter_mut().filter(|one| one.is_spent));
+    for some in spent.chunks_mut(BRANCHES_IN_A_CALL) {
+        let failures = remove::spent_branches(&Vec::from_iter(some.iter().map(|one| &one.workspace)));
+        some.iter_mut().zip(failures).for_each(|(one, failure)| one.notes.extend(failure));
+    }
+}
+
+/// Returns how it failed.
+fn run_post_commit(user: &Git) -> Option<String> {
+    let ran = user.settings().and_then(|settings| user.run_hook(&settings, "post-commit", &[]));
+    ran.unwrap_or_else(|error| Some(format!("{error:#}")))
 }

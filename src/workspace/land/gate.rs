@@ -1,229 +1,318 @@
-//! Runs the user's check on any files, in the scratch worktree. Files that have passed are not checked again.
+//! Decides which changes land, with what proof, and why the others do not. `change/bisection.rs` has the search.
 
-use super::candidate;
-use super::staging::Direction;
-use crate::model::{Agent, Check, Commits, Landing, Obstacle, derived_id};
-use crate::os::{job::Job, wall_clock};
-use crate::wording::check;
-use crate::workspace::git::Git;
-use crate::workspace::open::storage_of;
-use crate::workspace::worktree::Worktree;
-use crate::workspace::worktree::scratch::{self, Passes, Scratch};
-use crate::workspace::{Workspace, capture};
-use anyhow::{Context, Result, bail};
-use std::collections::HashMap;
+use super::candidate::{self, Candidate};
+use super::chains::Chains;
+use super::change::Change;
+use super::judge::{Judge, Trust};
+use super::sound_base;
+use crate::change::bisection::{self, Decision, Partner, Reason};
+use crate::change::verdict::CommandsId;
+use crate::model::{Agent, Caveat, Check, Commits, Obstacle, Proof, Staged, Target, Trees};
+use crate::workspace::check::checker::Checker;
+use crate::workspace::check::{marks, own};
+use crate::workspace::git::TOP;
+use crate::workspace::git::checkout::{self, Snapshot};
+use crate::workspace::sight::Sight;
+use crate::workspace::{neighbours, piece};
+use anyhow::{Context, Result};
 use std::path::PathBuf;
 
-pub const ITEM_VARIABLE: &str = "OFFSHOOT_ITEM";
+const LISTED_AGENTS: usize = 5;
 
-/// Runs the user's commands in a worktree, as they would run in the agent's own. Each call blocks.
-pub trait Shell {
-    fn set_up(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check>;
-    fn check(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Check>;
-    /// Whether a set-up has left programs running, such as a database.
-    fn has_services(&self) -> bool {
-        false
-    }
-    /// Ends what the job with this marker has left running.
-    fn end(&self, marker: &str);
+/// How much has to pass.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strictness {
+    /// The changes merged with each other and with the user's files.
+    Merged,
+    /// Each change by itself, as `checkMerged: false` asks.
+    Own,
+    /// The user has forced the landing.
+    Nothing,
+}
+
+/// A change that has passed the gate.
+pub struct Passed {
+    pub index: usize,
+    pub proof: Proof,
+    /// On the base, and on the changes before it.
+    pub candidate: Candidate,
+}
+
+#[derive(Default)]
+pub struct Ruling {
+    /// In the order in which they land.
+    pub passed: Vec<Passed>,
+    pub held: Vec<(usize, Obstacle)>,
+    /// What the set-up or the check made of the files that passed, if it rewrote any.
+    pub rewritten: Option<Commits>,
 }
 
 pub struct Gate<'a> {
-    shell: &'a dyn Shell,
-    storage: PathBuf,
-    user: Git,
-    scratch: Option<Scratch>,
-    /// By the key of a pass. A failure counts for this landing alone.
-    verdicts: HashMap<String, Check>,
-    /// By command: whether it reads a batch's item.
-    reads_item: HashMap<String, bool>,
-    /// Whether a command has run, which takes long enough for the user to edit meanwhile.
-    pub has_run: bool,
-    /// What git ignores in the checkout, if that has just been read.
-    pub ignored: Option<Vec<PathBuf>>,
-    /// The files that changes are to land on.
-    pub base: Option<Commits>,
-    has_services: bool,
+    pub changes: &'a mut [Change],
+    pub base: &'a Snapshot,
+    pub target: &'a Target,
+    pub strictness: Strictness,
+    pub most_checks: usize,
+    pub sight: &'a Sight,
 }
 
-impl Drop for Gate<'_> {
-    fn drop(&mut self) {
-        self.end_services();
-    }
-}
+impl Gate<'_> {
+    /// Judges the changes that are not held already.
+    pub fn rule(&mut self, checker: &mut Checker) -> Result<Ruling> {
+        let mut ruling = Ruling::default();
+        let judges: Result<Vec<_>> = self.changes.iter().map(|change| checker.judge_for(change.agent())).collect();
+        let judges = judges?;
+        let fails_alone =
+            Vec::from_iter(self.changes.iter().map(|change| stored_own(change).is_some_and(|own| !own.passed)));
+        let trust = if self.strictness == Strictness::Merged { Trust::EarlierPasses } else { Trust::Everything };
+        let chains = Chains::on(self.sight.user(), &self.base.commits, self.changes);
+        let mut below_base = self.base.commits.clone();
+        below_base.extend(self.base.head.clone().map(|head| (TOP.into(), head)));
+        let mut judge = Judge { chains, checker, judges: &judges, fails_alone: &fails_alone, below_base, trust };
 
-/// All that decides a verdict, besides the files.
-fn check_id(agent: &Agent, with_item: bool) -> String {
-    let (spec, item) = (&agent.spec, agent.item.as_ref().filter(|_| with_item).map(|item| &item.text));
-    let subfolder = spec.worktree.as_ref().map(|plan| &plan.subfolder);
-    derived_id(&[&serde_json::json!([spec.check, spec.setup, spec.launcher, subfolder, item]).to_string()])
-}
-
-/// Notes what the check said in the agent's own worktree, so that these files need not be checked again.
-pub fn remember(workspace: &Workspace, files: &Commits, has_passed: bool) -> Result<()> {
-    let (agent, passes) = (&workspace.agent, Passes::of(storage_of(&workspace.agent), workspace.user()));
-    for with_item in if agent.item.is_some() { &[false, true][..] } else { &[false] } {
-        passes.set(&passes.key(files, &check_id(agent, *with_item))?, has_passed)?;
-    }
-    Ok(())
-}
-
-impl<'a> Gate<'a> {
-    pub fn new(workspace: &Workspace, shell: &'a dyn Shell) -> Gate<'a> {
-        let (storage, user) = (storage_of(&workspace.agent).to_owned(), workspace.user().clone());
-        Gate {
-            shell,
-            storage,
-            user,
-            scratch: None,
-            verdicts: HashMap::new(),
-            reads_item: HashMap::new(),
-            has_run: false,
-            ignored: None,
-            base: None,
-            has_services: false,
+        let open = self.admit(&mut judge, &mut ruling)?;
+        let decision = bisection::decide(open, &self.firsts(), self.most_checks, &mut judge)?;
+        if decision.unjudged.is_empty() {
+            self.explain(&decision, &mut judge, &mut ruling)?;
+            return self.prove(&decision.landing, None, &mut judge, ruling);
         }
+        self.explain(&decision, &mut judge, &mut ruling)?;
+        self.rule_on_sound_base(&decision.unjudged, judge, ruling)
     }
 
-    /// Waits for the turn at the checkout's queue, which lasts until the gate is dropped.
-    pub fn take_turn(&mut self) -> Result<&mut Scratch> {
-        if self.scratch.is_none() {
-            let scratch = Scratch::take(&self.storage, &self.user)?;
-            scratch.earlier_marker().iter().for_each(|marker| self.shell.end(marker));
-            self.scratch = Some(scratch);
-        }
-        self.scratch.as_mut().context("The scratch worktree is not taken")
+    fn firsts(&self) -> Vec<Option<usize>> {
+        let place_of =
+            |change: &Change| self.changes.iter().position(|other| Some(&other.agent().id) == change.first.as_ref());
+        self.changes.iter().map(|change| change.first.as_ref().and_then(|_| place_of(change))).collect()
     }
 
-    /// Equal for agents whose checks would say the same of the same files. None for one that has no check.
-    pub fn check_of(&mut self, agent: &Agent) -> Result<Option<String>> {
-        let Some(line) = &agent.spec.check else { return Ok(None) };
-        if agent.item.is_some() && !self.reads_item.contains_key(line) {
-            let is_named = scratch::with_scripts(line, &agent.spec.cwd).contains(ITEM_VARIABLE)
-                || self.user.call(&["grep", "--quiet", "--untracked", "--fixed-strings", ITEM_VARIABLE]).answer()?.0;
-            self.reads_item.insert(line.clone(), is_named);
-        }
-        Ok(Some(check_id(agent, self.reads_item.get(line) == Some(&true))))
-    }
-
-    /// What is known of these files without running anything.
-    pub fn known(&mut self, files: &Commits, agent: &Agent) -> Result<Option<Check>> {
-        Ok(self.look_up(files, agent)?.1)
-    }
-
-    fn look_up(&mut self, files: &Commits, agent: &Agent) -> Result<(String, Option<Check>)> {
-        let passes = Passes::of(&self.storage, &self.user);
-        let key = passes.key(files, &self.check_of(agent)?.unwrap_or_default())?;
-        let command = agent.spec.check.clone().unwrap_or_default();
-        let passed = Check { command, passed: true, exit_code: Some(0), attempts: 1, ..Check::default() };
-        let known = self.verdicts.get(&key).cloned().or(passes.has(&key).then_some(passed));
-        Ok((key, known))
-    }
-
-    /// For an agent that has a check.
-    pub fn verdict(&mut self, files: &Commits, agent: &Agent) -> Result<Check> {
-        match self.look_up(files, agent)? {
-            (_, Some(known)) => Ok(known),
-            (key, None) => self.run(key, files, agent),
-        }
-    }
-
-    /// The same, whatever passed before this landing.
-    pub fn fresh_verdict(&mut self, files: &Commits, agent: &Agent) -> Result<Check> {
-        let (key, _) = self.look_up(files, agent)?;
-        self.verdicts.get(&key).cloned().map_or_else(|| self.run(key, files, agent), Ok)
-    }
-
-    fn run(&mut self, key: String, files: &Commits, agent: &Agent) -> Result<Check> {
-        let line = agent.spec.check.as_ref().context("It has no check")?;
-        let check = match self.prepare(files, agent)? {
-            Ok(worktree) => self.shell.check(line, agent, &worktree)?,
-            Err(failed) => self.blame_for_set_up(files, agent, failed)?,
-        };
-        Passes::of(&self.storage, &self.user).set(&key, check.is_plain_pass())?;
-        self.verdicts.insert(key, check.clone());
-        Ok(check)
-    }
-
-    /// A set-up that also fails without the changes, as with the network down, says nothing about them.
-    fn blame_for_set_up(&mut self, files: &Commits, agent: &Agent, failed: Check) -> Result<Check> {
-        if let Some(base) = self.base.clone()
-            && (base == *files || self.prepare(&base, agent)?.is_err())
-        {
-            let failure = check::failure("set-up", &failed.command, failed.exit_code, &failed.output);
-            bail!(
-                "Nothing was applied, since the check cannot be run on your files. Fix the set-up, then try again. {failure}"
-            );
-        }
-        let output = check::failure("set-up", &failed.command, failed.exit_code, &failed.output);
-        Ok(Check { command: agent.spec.check.clone().unwrap_or_default(), output, ..failed })
-    }
-
-    /// The scratch worktree with these files, set up. The error is a set-up that failed.
-    pub fn prepare(&mut self, files: &Commits, agent: &Agent) -> Result<Result<Worktree, Check>> {
-        self.has_run = true;
-        let (shell, ignored) = (self.shell, self.ignored.clone());
-        let scratch = self.take_turn()?;
-        scratch.show(files, &agent.spec, ignored)?;
-        if let Some(line) = &agent.spec.setup
-            && scratch.needs_set_up(line, files)?
-        {
-            scratch.forget_set_up()?;
-            let worktree = scratch.worktree.clone();
-            self.end_services();
-            // Also if it fails, or is stopped.
-            self.has_services = true;
-            let (began, outcome) = (wall_clock(), shell.set_up(line, agent, &worktree)?);
-            if !outcome.passed {
-                return Ok(Err(outcome));
+    /// The changes that take part. Where only each change by itself has to pass, that is decided here.
+    fn admit(&mut self, judge: &mut Judge, ruling: &mut Ruling) -> Result<Vec<usize>> {
+        let mut open = Vec::new();
+        for index in 0..self.changes.len() {
+            if self.changes[index].hold.is_some() {
+                continue;
             }
-            let has_services = shell.has_services();
-            self.has_services = has_services;
-            self.take_turn()?.was_set_up(line, files, began, has_services)?;
+            // A conflict comes first, since no confirmation would get past it.
+            let is_checked_alone = self.strictness == Strictness::Own
+                && (self.changes[index].first.is_some() || judge.chains.candidate(&[index])?.is_ok());
+            let own = if is_checked_alone { self.check_alone(index, judge.checker, true)? } else { None };
+            match own.filter(|own| !own.passed) {
+                Some(failure) => ruling.held.push((index, Obstacle::FailsAlone(failure))),
+                None => open.push(index),
+            }
         }
-        Ok(Ok(self.take_turn()?.worktree.clone()))
+        Ok(open)
     }
 
-    fn end_services(&mut self) {
-        if std::mem::take(&mut self.has_services) {
-            self.shell.end(self.user.job.marker());
+    /// The user's files fail by themselves, so the changes are judged on the latest files that do not.
+    fn rule_on_sound_base(&mut self, unjudged: &[usize], mut judge: Judge, mut ruling: Ruling) -> Result<Ruling> {
+        let user = self.sight.user();
+        let failure = judge.failure_of_base(unjudged)?.context("The check passes after all")?;
+        let changes = Vec::from_iter(unjudged.iter().map(|&one| &self.changes[one]));
+        let mut tried = vec![judge.checker.trees_of(&self.base.commits)?];
+        for earlier in sound_base::candidates(&changes, self.base, self.target, self.sight)? {
+            let trees = judge.checker.trees_of(&earlier)?;
+            if tried.contains(&trees) {
+                continue;
+            }
+            tried.push(trees);
+            judge.chains = Chains::on(user, &earlier, self.changes);
+            judge.below_base.clone_from(&earlier);
+            judge.trust = Trust::OnlyThisLanding;
+            let mut decision = bisection::decide(unjudged.to_vec(), &self.firsts(), self.most_checks, &mut judge)?;
+            let is_misfit = |(_, reason): &mut (usize, Reason)| matches!(reason, Reason::DoesNotMerge { .. });
+            let misfits = Vec::from_iter(decision.held.extract_if(.., is_misfit));
+            if !decision.unjudged.is_empty() || misfits.len() == unjudged.len() {
+                continue;
+            }
+            ruling.held.extend(misfits.iter().map(|(one, _)| (*one, Obstacle::NoSoundBase(failure.clone()))));
+            self.explain(&decision, &mut judge, &mut ruling)?;
+            let uncovered = checkout::differences(user, &earlier, &self.base.commits)?;
+            return self.prove(&decision.landing, Some(Caveat::OnSoundBase { files: uncovered }), &mut judge, ruling);
         }
+        for &one in unjudged {
+            let uncommitted = self.uncommitted(one)?;
+            let obstacle = match stored_own(&self.changes[one]) {
+                Some(own) if !own.passed => Obstacle::FailsAlone(own),
+                _ if uncommitted.is_empty() => Obstacle::NoSoundBase(failure.clone()),
+                _ => Obstacle::NeedsUncommitted { files: uncommitted, check: Some(failure.clone()) },
+            };
+            ruling.held.push((one, obstacle));
+        }
+        Ok(ruling)
+    }
+
+    /// Gives each change that lands its candidate and its proof. `caveat` is for a pass on other files than the base.
+    fn prove(
+        &self,
+        landing: &[usize],
+        caveat: Option<Caveat>,
+        judge: &mut Judge,
+        mut ruling: Ruling,
+    ) -> Result<Ruling> {
+        let user = self.sight.user();
+        let whole = judge.chains.merged(landing)?;
+        let mut on_base = caveat.as_ref().map(|_| Chains::on(user, &self.base.commits, self.changes));
+        for (position, &index) in landing.iter().enumerate() {
+            let chain = &landing[..=position];
+            let agent = &judge.judges[index];
+            let mut proof = Proof::NoCheck;
+            if agent.spec.check.is_some() {
+                // Files are written together, but each commit stands by itself.
+                let own = if *self.target == Target::Files { whole.clone() } else { judge.chains.merged(chain)? };
+                proof = self.proof(&self.changes[index], agent, [&own, &whole], judge.checker)?;
+            }
+            if let Proof::Passed { check, .. } = &mut proof {
+                check.caveats.extend(caveat.clone());
+            }
+            let chains = on_base.as_mut().unwrap_or(&mut judge.chains);
+            let candidate = chains.candidate(chain)?.ok().context("The changes no longer merge")?.clone();
+            ruling.passed.push(Passed { index, proof, candidate });
+        }
+        let checked_by = landing.iter().map(|&one| &judge.judges[one]).find(|agent| agent.spec.check.is_some());
+        if let Some(agent) = checked_by.filter(|_| judge.trust == Trust::EarlierPasses) {
+            ruling.rewritten = judge.checker.known(&whole, agent)?.and_then(|checked| checked.rewritten);
+        }
+        Ok(ruling)
+    }
+
+    /// A pass is looked up by its subject: first the files that hold this change, then all that land with it.
+    fn proof(
+        &self,
+        change: &Change,
+        judge: &Agent,
+        [own, whole]: [&Staged; 2],
+        checker: &mut Checker,
+    ) -> Result<Proof> {
+        let mut pass_on = |staged: &Staged| -> Result<Option<Check>> {
+            Ok(checker.known(staged, judge)?.map(|known| known.verdict.check()).filter(|check| check.passed))
+        };
+        let (check, is_own) = match pass_on(own)? {
+            Some(check) => (Some(check), true),
+            None => (pass_on(whole)?, false),
+        };
+        let Some(mut check) = check else { return Ok(Proof::Skipped) };
+        check.changed_tests = marks::altered_judges(self.sight.user(), &change.pairs, &check.command)?;
+        Ok(match is_own {
+            true => Proof::Passed { check, files: Trees::new() },
+            false => Proof::PassedLater { changed_tests: check.changed_tests },
+        })
+    }
+
+    fn explain(&mut self, decision: &Decision, judge: &mut Judge, ruling: &mut Ruling) -> Result<()> {
+        for (one, reason) in &decision.held {
+            let obstacle = match reason {
+                Reason::NeedsFirst(first) => Obstacle::NeedsFirst(self.name(*first)),
+                Reason::DoesNotMerge { after } => self.conflict(*one, after, &mut judge.chains)?,
+                Reason::Fails { after } => self.failure(*one, after, judge)?,
+            };
+            ruling.held.push((*one, obstacle));
+        }
+        Ok(())
+    }
+
+    fn name(&self, one: usize) -> String {
+        self.changes[one].agent().name.clone()
+    }
+
+    fn conflict(&self, one: usize, after: &[usize], chains: &mut Chains) -> Result<Obstacle> {
+        let obstacle = chains.candidate(&[after, &[one]].concat())?.err().context("The changes merge after all")?;
+        let Obstacle::Conflicts(files) = obstacle.clone() else { return Ok(obstacle.clone()) };
+        if self.changes[one].applied.is_some() {
+            return Ok(Obstacle::Entangled(files));
+        }
+        let touches = |other: &&usize| self.changes[**other].set.paths().any(|path| files.contains(path));
+        let agents = Vec::from_iter(after.iter().filter(touches).map(|&other| self.name(other)));
+        if !agents.is_empty() && chains.candidate(&[one])?.is_ok() {
+            return Ok(Obstacle::ConflictsWith { agents, files });
+        }
+        let mut needed = self.uncommitted(one)?;
+        needed.retain(|file| files.contains(file));
+        Ok(match needed.is_empty() {
+            true => Obstacle::Conflicts(files),
+            false => Obstacle::NeedsUncommitted { files: needed, check: None },
+        })
+    }
+
+    fn failure(&mut self, one: usize, after: &[usize], judge: &mut Judge) -> Result<Obstacle> {
+        let check = judge.failure(&[after, &[one]].concat())?.context("The check passes after all")?;
+        let may_run = judge.checker.count() < self.most_checks && stored_own(&self.changes[one]).is_none();
+        let own = self.check_alone(one, judge.checker, may_run)?;
+        if let Some(own) = own.clone().filter(|own| !own.passed) {
+            return Ok(Obstacle::FailsAlone(own));
+        }
+        let partner = bisection::partner_of(one, self.firsts()[one], after, self.most_checks, judge)?;
+        let uncommitted = if partner == Partner::None { self.uncommitted(one)? } else { Vec::new() };
+        if !uncommitted.is_empty() {
+            return Ok(Obstacle::NeedsUncommitted { files: uncommitted, check: Some(check) });
+        }
+        let (agent, mut applied_since) = match partner {
+            Partner::Change(other) => (Some(self.name(other)), Vec::new()),
+            Partner::None => (None, self.applied_since(one)?),
+            Partner::Unknown => (None, after.iter().map(|&other| self.name(other)).collect()),
+        };
+        applied_since.truncate(LISTED_AGENTS);
+        Ok(Obstacle::FailsTogether { agent, applied_since, check, is_unchecked_alone: own.is_none() })
+    }
+
+    /// The verdict on what lands of the change, on the files that it started from. The ledger gets it too.
+    fn check_alone(&mut self, one: usize, checker: &mut Checker, may_run: bool) -> Result<Option<Check>> {
+        let change = &mut self.changes[one];
+        let agent = change.agent().clone();
+        if agent.spec.check.is_none() || change.applied.is_some() && self.strictness == Strictness::Merged {
+            return Ok(None);
+        }
+        let remaining = change.remaining();
+        let staged = piece::own_files(self.sight.user(), &change.set, &remaining)?;
+        let checked = match self.strictness {
+            Strictness::Own => Some(checker.confirmed_verdict(&staged, &agent)?),
+            _ if may_run => Some(checker.verdict(&staged, &agent)?),
+            _ => checker.known(&staged, &agent)?,
+        };
+        match checked {
+            Some(checked) => own::note(&mut change.workspace, &change.set, remaining, &staged, &checked).map(Some),
+            None => Ok(stored_own(change)),
+        }
+    }
+
+    /// The user's uncommitted files that the change had around it, and that a commit would lack.
+    fn uncommitted(&self, one: usize) -> Result<Vec<PathBuf>> {
+        let change = &self.changes[one];
+        let user = self.sight.user();
+        if *self.target == Target::Files || change.applied.is_none() && !change.workspace.record.holds_uncommitted {
+            return Ok(Vec::new());
+        }
+        let mut present = checkout::differences(user, &self.base.commits, &candidate::users_files(user)?.commits)?;
+        if change.applied.is_some() {
+            let own = change.set.with_old_names(&change.paths);
+            present.retain(|file| !own.contains(file));
+        } else {
+            let had = checkout::differences(user, &self.base.commits, &change.set.before())?;
+            let had: std::collections::HashSet<_> = had.into_iter().collect();
+            present.retain(|file| had.contains(file));
+        }
+        Ok(present)
+    }
+
+    /// The agents whose changes have come into the user's files since this one started.
+    fn applied_since(&self, one: usize) -> Result<Vec<String>> {
+        let workspace = &self.changes[one].workspace;
+        let mut others = neighbours::all(workspace)?;
+        others.retain(|other| {
+            let mut parts = other.record.ledger.parts();
+            parts.any(|(_, part)| part.at >= workspace.record.started_at && !matches!(part.target, Target::Branch(_)))
+        });
+        others.sort_by_key(|other| other.record.ledger.moved_at());
+        Ok(others.into_iter().map(|other| other.agent.name).collect())
     }
 }
 
-/// Checks an agent's changes as they are now, after a new set-up, whatever was said of them before.
-pub fn check_again(agent: &Agent, shell: &dyn Shell, job: &Job) -> Result<Landing> {
-    let mut workspace = Workspace::load(agent, job)?;
-    agent.spec.check.as_ref().with_context(|| format!("{} has no check. `offshoot init` sets one up", agent.name))?;
-    capture::update(&mut workspace)?;
-    let Some(files) = workspace.record.current_set().map(|set| set.after()) else { return Ok(Landing::NoChanges) };
-    let mut gate = Gate::new(&workspace, shell);
-    gate.take_turn()?.forget_set_up()?;
-    let mut check = gate.fresh_verdict(&files, agent)?;
-    let held = workspace.record.current.as_ref().and_then(|current| current.held.clone());
-    capture::check::add_verdict(&mut workspace, &mut check)?;
-    // A pass of its own files does not show that they now work with the user's.
-    if let Some((Obstacle::FailsTogether { agent: partner, applied_since, .. }, set)) =
-        held.zip(workspace.record.waiting())
-        && check.passed
-        && let Ok(merged) = candidate::merge(
-            workspace.user(),
-            &candidate::users_files(workspace.user())?.commits,
-            &set.pairs,
-            Direction::Apply,
-        )?
-        && let failure @ Check { passed: false, .. } = gate.verdict(&merged.files, agent)?
-        && let Some(current) = &mut workspace.record.current
-    {
-        let obstacle = Obstacle::FailsTogether { agent: partner, applied_since, check: failure };
-        current.held = Some(obstacle.clone());
-        return workspace.save().map(|()| Landing::Held(obstacle));
-    }
-    workspace.save().map(|()| Landing::Checked(check))
-}
-
-/// Whether the check fails on the files that the agent started from.
-pub fn start_fails(workspace: &Workspace, shell: &dyn Shell) -> Result<bool> {
-    let files = workspace.record.waiting().map_or(workspace.record.starts.clone(), |set| set.before());
-    Ok(!Gate::new(workspace, shell).verdict(&files, &workspace.agent)?.passed)
+/// What the ledger says of the change by itself, under the present commands. It only words and spares checks: nothing
+/// lands on it.
+fn stored_own(change: &Change) -> Option<Check> {
+    let judgement = change.workspace.record.ledger.judgement_on(&change.set.trees, &change.remaining())?;
+    let counts =
+        change.applied.is_none() && Some(&judgement.subject.commands) == CommandsId::of(change.agent()).as_ref();
+    counts.then(|| judgement.check.clone())
 }

@@ -1,18 +1,27 @@
-//! Landing, in three steps that stand alone: a `candidate` is merged in memory, the `gate` checks it, and a `target`
-//! writes it. `queue` takes changes through all three.
+//! Landing, in steps that stand alone: a `change` is what is due of an agent's work, a `candidate` is merged in memory,
+//! the user's `hooks` see its commits, the `gate` checks it, and a `target` writes it. `queue` takes changes through
+//! all of them.
 
+mod applied;
 pub mod candidate;
-pub mod change;
+mod chains;
+mod change;
 mod commit;
+mod destination;
 pub mod discard;
+mod entry;
 mod files;
 mod finish;
-pub mod gate;
+mod gate;
+mod hooks;
 pub mod join;
 mod judge;
 pub mod message;
+mod pathspecs;
 pub mod queue;
+pub mod recheck;
 pub mod resolve;
+mod sound_base;
 mod staging;
 mod target;
 pub mod undo;

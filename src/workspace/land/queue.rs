@@ -1,53 +1,41 @@
-//! Takes the changes of one checkout through candidate, check and target. `state/bisection.rs` decides which land.
+//! Takes the changes of one checkout through hooks, check and target, in one turn at its queue.
 
-use super::candidate::{self, Candidate};
-use super::change::Change;
-use super::commit;
-use super::gate::{Gate, Shell};
-use super::judge::Judge;
-use crate::model::{Agent, AgentId, ApplyOptions, ChangesState, Landing, Obstacle, Pair, Proof, Target};
+use super::candidate::Candidate;
+use super::change::{Change, Found};
+use super::destination::Destination;
+use super::finish::{self, in_parallel};
+use super::gate::{Gate, Passed};
+use super::hooks::Hooks;
+use super::target::{self, Written};
+use super::{commit, message};
+use crate::change::bisection;
+use crate::change::ledger::{Event, Hold};
+use crate::change::verdict::CommandsId;
+use crate::model::{Agent, AgentId, ApplyOptions, Commits, Landing, LandingNote, Obstacle, Refusal, Target};
 use crate::os::job::{Cancelled, Job};
-use crate::workspace::Workspace;
+use crate::workspace::check::checker::Checker;
+use crate::workspace::check::shell::Shell;
 use crate::workspace::git::Git;
-use crate::workspace::git::checkout::Snapshot;
-use anyhow::Result;
+use crate::workspace::git::trees::{self, Delta};
+use crate::workspace::sight::Sight;
+use crate::workspace::stack::{self, First};
+use crate::workspace::{Workspace, piece, turn};
+use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
+
+pub use super::gate::Strictness;
 
 /// After a longer wait, the user may have edited a worktree.
 const MOMENT: Duration = Duration::from_secs(1);
 
-/// How much has to pass.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Strictness {
-    /// The agent's own files, and the candidate.
-    Merged,
-    Own,
-    /// The user has said so.
-    Nothing,
-}
-
+/// What an error means for a landing.
 pub fn failure(error: &anyhow::Error) -> Landing {
-    if error.is::<Cancelled>() { Landing::Cancelled } else { Landing::Failed(format!("{error:#}")) }
-}
-
-/// Does `work` for each item, a few at a time.
-pub(super) fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(items.len());
-    if threads < 2 {
-        return items.into_iter().map(work).collect();
+    match error.downcast_ref::<Refusal>() {
+        Some(refusal) => Landing::Refused(refusal.clone()),
+        None if error.is::<Cancelled>() => Landing::Cancelled,
+        None => Landing::Failed(format!("{error:#}")),
     }
-    let (items, results) = (std::sync::Mutex::new(items.into_iter().enumerate()), std::sync::mpsc::channel());
-    std::thread::scope(|scope| {
-        for _ in 0..threads {
-            scope.spawn(|| {
-                while let Some((at, item)) = items.lock().ok().and_then(|mut items| items.next()) {
-                    results.0.send((at, work(item))).ok();
-                }
-            });
-        }
-    });
-    results.1.try_iter().collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
 /// For agents of one checkout, in the order in which they are to land. Returns what came of each.
@@ -58,105 +46,221 @@ pub fn apply(
     shell: &dyn Shell,
     job: &Job,
 ) -> Vec<Landing> {
-    let plan = agents.iter().find_map(|agent| agent.spec.worktree.as_ref());
-    let head = plan.and_then(|plan| Git::of_checkout(&plan.repository, job).commit_of("HEAD").ok()?);
-    let read = |agent| Change::read(agent, options, head.as_ref(), job);
-    let (mut changes, mut outcomes) = (Vec::new(), BTreeMap::new());
-    for (agent, read) in agents.iter().zip(in_parallel(agents.iter().collect(), read)) {
-        match read {
-            Ok(Ok(change)) => changes.push(change),
-            Ok(Err(landing)) => drop(outcomes.insert(agent.id.clone(), landing)),
+    let mut outcomes = BTreeMap::new();
+    let ended = take_turn_and_land(agents, options, strictness, shell, job, &mut outcomes);
+    let rest = ended.map_or_else(|error| failure(&error), |()| Landing::AlreadyApplied);
+    agents.iter().map(|agent| outcomes.remove(&agent.id).unwrap_or_else(|| rest.clone())).collect()
+}
+
+type Outcomes = BTreeMap<AgentId, Landing>;
+
+fn take_turn_and_land(
+    agents: &[Agent],
+    options: &ApplyOptions,
+    strictness: Strictness,
+    shell: &dyn Shell,
+    job: &Job,
+    outcomes: &mut Outcomes,
+) -> Result<()> {
+    let mut any = None;
+    for agent in agents {
+        match Workspace::load(agent, job) {
+            Ok(workspace) => any = Some(workspace),
             Err(error) => drop(outcomes.insert(agent.id.clone(), failure(&error))),
         }
-    }
-    // One that is built on another goes after it, and was spawned after it.
-    if changes.iter().any(|change| change.workspace.record.built_on.is_some()) {
-        changes.sort_by_key(|change| change.agent().runs.first().map(|run| run.queued_at));
-    }
-    if let Some(first) = changes.first() {
-        let (user, gate) = (first.workspace.user().clone(), Gate::new(&first.workspace, shell));
-        let mut queue = Queue { changes, outcomes, user, gate, options, strictness };
-        let ended = queue.run();
-        outcomes = queue.outcomes;
-        if let Err(error) = ended {
-            outcomes.extend(queue.changes.iter().map(|change| (change.agent().id.clone(), failure(&error))));
+        if any.is_some() {
+            break;
         }
     }
-    agents.iter().map(|agent| outcomes.remove(&agent.id).unwrap_or(Landing::AlreadyApplied)).collect()
+    let Some(any) = any else { return Ok(()) };
+    let _turn = turn::take(any.user())?;
+    let has_commits = options.target != Target::Files;
+    if has_commits {
+        commit::ensure_possible(any.user(), &options.target)?;
+    }
+    let mut queue = Queue {
+        user: any.user().clone(),
+        checker: Checker::new(&any, shell),
+        hooks: if has_commits { Hooks::of(any.user())? } else { None },
+        changes: Vec::new(),
+        has_rewritten: false,
+        most_checks: bisection::most_checks(agents.len()),
+        options,
+        strictness,
+        outcomes,
+    };
+    queue.run(&any, agents)
 }
 
-pub(super) struct Queue<'a> {
+struct Queue<'a> {
+    user: Git,
     /// Those that have no outcome yet.
-    pub changes: Vec<Change>,
-    pub outcomes: BTreeMap<AgentId, Landing>,
-    pub user: Git,
-    pub gate: Gate<'a>,
-    pub options: &'a ApplyOptions,
-    pub strictness: Strictness,
+    changes: Vec<Change>,
+    checker: Checker<'a>,
+    hooks: Option<Hooks>,
+    /// A check may rewrite a file every time it runs, so its rewrites are taken only once.
+    has_rewritten: bool,
+    most_checks: usize,
+    options: &'a ApplyOptions,
+    strictness: Strictness,
+    outcomes: &'a mut Outcomes,
 }
-
-/// A change that has passed the gate.
-pub(super) struct Passed {
-    pub index: usize,
-    pub proof: Proof,
-    /// On the files that were checked.
-    pub candidate: Candidate,
-    pub commit: Option<Pair>,
-}
-
-/// Changes that turn out not to land after all, by their index.
-pub(super) type Held = Vec<(usize, Obstacle)>;
-
-/// A change's index, its workspace as it is now stored, and what it wrote.
-pub(super) type Written = (usize, Workspace, Candidate);
 
 impl Queue<'_> {
-    fn run(&mut self) -> Result<()> {
-        let (target, user, began) = (&self.options.target, self.user.clone(), Instant::now());
-        let has_check = self.changes.iter().any(|change| change.agent().spec.check.is_some());
-        if has_check && self.strictness == Strictness::Merged || *target != Target::Files {
-            self.gate.take_turn()?;
-        }
-        // Each round lands all that is left, or holds some back, or finds that the user has committed meanwhile.
+    /// Each round lands all that is left, or holds some back, or finds that the user has committed meanwhile.
+    fn run(&mut self, any: &Workspace, agents: &[Agent]) -> Result<()> {
+        let began = Instant::now();
+        let target = &self.options.target;
+        let mut destination = Destination::find(any, agents, target)?;
+        self.read(agents, &destination);
         while !self.changes.is_empty() {
-            let base = match target {
-                Target::Files => candidate::users_files(&user)?,
-                _ => commit::check_possible(&user, target).and_then(|()| Snapshot::of_commit(&user, "HEAD"))?,
-            };
-            (self.gate.has_run, self.gate.ignored, self.gate.base) =
-                (false, base.ignored.clone(), Some(base.commits.clone()));
-            let (passed, held) = self.judge(&base)?;
-            match self.land(&base, passed)? {
-                Ok(landed) => {
-                    self.hold(held);
-                    self.finish(landed, self.gate.has_run || began.elapsed() > MOMENT);
+            let passed = self.settle(&destination)?;
+            self.name_commits(&passed)?;
+            let may_have_moved = self.checker.count() > 0 || *target != Target::Files || began.elapsed() > MOMENT;
+            match target::write(&self.changes, passed, &destination, target, may_have_moved)? {
+                Written::All(landed) => {
+                    let mut landings = finish::finish(&mut self.changes, landed, &self.user, target, may_have_moved);
+                    if let Some((_, Landing::Applied { notes, .. })) = landings.last_mut() {
+                        notes.extend(self.checker.teardown_failure.take().map(LandingNote::TeardownFailed));
+                    }
+                    self.outcomes.extend(landings);
                 }
-                Err(late) => self.hold(late),
+                // The others may only have been held because of these, and so are tried again.
+                Written::Nothing(late) => {
+                    self.changes.iter_mut().for_each(|change| change.hold = None);
+                    late.into_iter().for_each(|(index, obstacle)| self.changes[index].hold = Some(obstacle));
+                }
             }
+            self.conclude_holds();
             self.changes.retain(|change| !self.outcomes.contains_key(&change.agent().id));
+            if !self.changes.is_empty() {
+                destination = Destination::find(any, agents, target)?;
+            }
         }
         Ok(())
     }
 
-    fn judge(&mut self, base: &Snapshot) -> Result<(Vec<Passed>, Held)> {
-        let mut judge = Judge::new(&self.user, &mut self.changes, &mut self.gate, base, &self.options.target);
-        let (landing, held) =
-            judge.decide(self.strictness == Strictness::Merged, self.strictness != Strictness::Nothing)?;
-        let passed =
-            landing.into_iter().map(|(index, candidate, proof)| Passed { index, proof, candidate, commit: None });
-        Ok((passed.collect(), held))
-    }
-
-    fn hold(&mut self, held: Held) {
-        for (index, obstacle) in held {
-            let workspace = &mut self.changes[index].workspace;
-            if let Some(current) =
-                workspace.record.current.as_mut().filter(|current| current.state != ChangesState::Applied)
-            {
-                current.held = Some(obstacle.clone());
-            }
-            let landing = workspace.save().map_or_else(|error| failure(&error), |()| Landing::Held(obstacle));
-            self.outcomes.insert(workspace.agent.id.clone(), landing);
+    fn read(&mut self, agents: &[Agent], destination: &Destination) {
+        let sight = Sight::of(&self.user);
+        let options = self.options;
+        let read = |agent| Change::read(agent, options, &destination.base, &sight);
+        for (agent, found) in agents.iter().zip(in_parallel(agents.iter().collect(), read)) {
+            let outcome = match found {
+                Ok(Found::Due(change)) => {
+                    self.changes.push(*change);
+                    continue;
+                }
+                Ok(Found::Nothing(Landing::AlreadyApplied)) if destination.is_new_branch => {
+                    Landing::Refused(Refusal::NothingForBranch)
+                }
+                Ok(Found::Nothing(landing)) => landing,
+                Err(error) => failure(&error),
+            };
+            self.outcomes.insert(agent.id.clone(), outcome);
+        }
+        // One that is built on another goes after it, and was spawned after it.
+        if self.changes.iter().any(|change| change.workspace.record.built_on.is_some()) {
+            self.changes.sort_by_key(|change| change.agent().runs.first().map(|run| run.queued_at));
         }
     }
+
+    /// Holds changes back until the hooks and the check accept all that are left, and returns those.
+    fn settle(&mut self, destination: &Destination) -> Result<Vec<Passed>> {
+        let sight = Sight::of(&self.user);
+        self.find_firsts(&destination.base.commits, &sight)?;
+        let options = self.options;
+        loop {
+            if let Some(hooks) = &mut self.hooks {
+                hooks.run(&mut self.changes, destination, &mut self.checker, &|change| message_for(change, options))?;
+            }
+            let mut gate = Gate {
+                changes: &mut self.changes,
+                base: &destination.base,
+                target: &options.target,
+                strictness: self.strictness,
+                most_checks: self.most_checks,
+                sight: &sight,
+            };
+            let ruling = gate.rule(&mut self.checker)?;
+            // Without the changes that are held, the hooks would see other commits.
+            let needs_hooks_again = self.hooks.is_some() && !ruling.held.is_empty() && !ruling.passed.is_empty();
+            ruling.held.into_iter().for_each(|(index, obstacle)| self.changes[index].hold = Some(obstacle));
+            match ruling.rewritten.filter(|_| !self.has_rewritten) {
+                Some(rewritten) => self.adopt(&ruling.passed, &rewritten)?,
+                None if needs_hooks_again => {}
+                None => return Ok(ruling.passed),
+            }
+        }
+    }
+
+    /// A change that is built on one which the base lacks lands only together with that.
+    fn find_firsts(&mut self, base: &Commits, sight: &Sight) -> Result<()> {
+        for index in 0..self.changes.len() {
+            let first = stack::first_of(&self.changes[index].workspace, base, sight)?;
+            let id = match &first {
+                First::Waits(first) | First::OnBranch { first, .. } => Some(first.id.clone()),
+                First::Landed | First::Outdated(_) => None,
+            };
+            let is_in_landing = self.changes[..index].iter().any(|other| Some(&other.agent().id) == id.as_ref());
+            let change = &mut self.changes[index];
+            change.first = id.filter(|_| is_in_landing);
+            change.hold = first.obstacle().filter(|_| !is_in_landing);
+        }
+        Ok(())
+    }
+
+    /// Gives each file that the check rewrote to the last change that touches it or its manifest.
+    fn adopt(&mut self, passed: &[Passed], rewritten: &Commits) -> Result<()> {
+        self.has_rewritten = true;
+        let checked = &passed.last().context("Nothing has passed")?.candidate.files;
+        for (repository, commit) in rewritten {
+            let git = self.user.at(repository);
+            let mut rewrites = trees::deltas(&git, &checked[repository], commit)?;
+            for Passed { index, candidate, .. } in passed.iter().rev() {
+                let own =
+                    Vec::from_iter(rewrites.extract_if(.., |delta| candidate.answers_for(repository, &delta.path)));
+                if own.is_empty() {
+                    continue;
+                }
+                let Candidate { mut pairs, .. } = candidate.clone();
+                let pair = pairs.get_mut(repository).context("A rewrite belongs to no change")?;
+                pair.tip =
+                    piece::edited(&git, &pair.tip, &Vec::from_iter(own.iter().map(Delta::forwards)), &pair.base)?;
+                let change = &mut self.changes[*index];
+                let mut revised = change.pairs.clone();
+                revised.insert(repository.clone(), pair.clone());
+                change.revise(revised);
+            }
+        }
+        Ok(())
+    }
+
+    /// Where no hook has seen a message, it is the proposed one.
+    fn name_commits(&mut self, passed: &[Passed]) -> Result<()> {
+        for one in passed.iter().filter(|_| self.options.target != Target::Files) {
+            let change = &mut self.changes[one.index];
+            if change.message.is_none() {
+                change.message = Some(message_for(change, self.options)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn conclude_holds(&mut self) {
+        for change in &mut self.changes {
+            let Some(obstacle) = change.hold.take() else { continue };
+            // A failure of the change by itself is a verdict, and the ledger has that already.
+            let event = match obstacle {
+                Obstacle::FailsAlone(_) => Event::Released,
+                _ => Event::Held(Hold { obstacle: obstacle.clone(), commands: CommandsId::of(change.agent()) }),
+            };
+            change.workspace.record.ledger.apply(event);
+            let landing = change.workspace.save().map_or_else(|error| failure(&error), |()| Landing::Held(obstacle));
+            self.outcomes.insert(change.agent().id.clone(), landing);
+        }
+    }
+}
+
+fn message_for(change: &Change, options: &ApplyOptions) -> Result<String> {
+    options.message.clone().map_or_else(|| message::proposed(change.agent()), Ok)
 }

@@ -2,98 +2,103 @@
 //! It needs no git command for that: the conflicts are markers in its files, and no merge is open.
 
 use super::candidate;
-use crate::model::{Agent, ChangeSet, ChangesState, Commits, Landing, Obstacle, Pair, Preview, TreeId};
+use crate::change::ledger::Event;
+use crate::model::{Agent, ByRepository, ChangeSet, Commits, Landing, Obstacle, Pair, Preview, TreeId};
 use crate::os::job::Job;
 use crate::os::wall_clock;
-use crate::workspace::copies::Copies;
-use crate::workspace::git::checkout::{self, Snapshot};
 use crate::workspace::git::merge::{self, Merged};
 use crate::workspace::git::trees::{self, Delta};
-use crate::workspace::git::{Git, snapshot};
-use crate::workspace::outlook::{self, First};
-use crate::workspace::worktree::sparse;
-use crate::workspace::{Workspace, capture, disk, open};
+use crate::workspace::git::{Git, checkout};
+use crate::workspace::sight::Sight;
+use crate::workspace::stack::{self, First, Foundation};
+use crate::workspace::{Workspace, capture, disk, neighbours, open};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::HashSet;
 
 pub fn resolve(agent: &Agent, job: &Job) -> Result<Landing> {
     let mut workspace = Workspace::load(agent, job)?;
     capture::update(&mut workspace)?;
-    let Some(set) = workspace.record.current_set().cloned() else { return Ok(Landing::NoChanges) };
-    if workspace.record.state() == Some(ChangesState::Applied) {
+    let sight = Sight::of(workspace.user());
+    sight.confirm(&mut workspace)?;
+    let ledger = &workspace.record.ledger;
+    if ledger.current_set().is_none() {
+        return Ok(Landing::NoChanges);
+    }
+    if ledger.has_landed() {
         return Ok(Landing::AlreadyApplied);
     }
-    let held = workspace.record.current.as_ref().and_then(|current| current.held.clone());
-    let obstacle = match (outlook::first_of(&workspace, false)?, candidate::preview(&workspace, &set), held) {
-        (_, Preview::Blocked(obstacle @ Obstacle::Unfinished(_)), _) => obstacle,
-        (First::Outdated(name), ..) => Obstacle::Outdated(name),
-        (First::Waits(first), ..) => return Ok(Landing::Held(Obstacle::NeedsFirst(first.name))),
-        (_, Preview::Unknown { error }, _) => bail!(error),
-        (_, Preview::Blocked(obstacle @ (Obstacle::SubmoduleGone(_) | Obstacle::Unseen(_))), _) => {
-            return Ok(Landing::Held(obstacle));
-        }
-        (_, Preview::Blocked(obstacle), _) => obstacle,
-        (_, Preview::Clean, Some(held @ (Obstacle::FailsTogether { .. } | Obstacle::HookRefused { .. }))) => held,
-        (_, Preview::Clean, _) => return Ok(Landing::NoConflict),
+    let obstacle = match find_obstacle(&workspace, &sight)? {
+        Some(obstacle) if obstacle.can_be_resolved() => obstacle,
+        Some(obstacle) => return Ok(Landing::Held(obstacle)),
+        None => return Ok(Landing::NoConflict),
     };
-    if workspace.record.waiting().is_none() {
+    if ledger.is_discarded() {
         ensure!(!workspace.worktree.exists(), "It has a newer worktree than these changes. Discard that first");
-        workspace.record.set_state(ChangesState::Waiting, wall_clock());
-        workspace.save()?;
+        workspace.record.ledger.apply(Event::Revived { at: wall_clock() });
     }
+    workspace.save()?;
     if !matches!(obstacle, Obstacle::Conflicts(_) | Obstacle::FailsTogether { .. } | Obstacle::Outdated(_)) {
         return Ok(Landing::Resolving { obstacle, conflicts: Vec::new() });
     }
     open::open(&mut workspace)?;
-    let (onto, built_on) = match outlook::waiting_first(&workspace)? {
-        Some(first) => {
-            (Snapshot { commits: first.heads, holds_uncommitted: true, ..Snapshot::default() }, Some(first.trees))
-        }
-        None => (candidate::users_files(workspace.user())?, None),
-    };
-    workspace.record.holds_uncommitted |= onto.holds_uncommitted;
-    bring_in(&mut workspace, &set, &onto.commits)?;
+    plan_merge(&mut workspace, &sight)?;
     let conflicts = workspace.record.conflicts.clone();
-    (workspace.record.built_on, workspace.record.started_at) = (built_on, wall_clock());
-    workspace.record.started_on = checkout::branch_of(workspace.user())?;
-    // Captured here too, since a worktree that is not set up yet may be made again before the agent gets to it.
+    // This writes the merge, and captures it. A worktree that is not set up yet may be made again before the agent runs.
     capture::read_worktree(&mut workspace)?;
     workspace.record.is_uncaptured = false;
-    // These files are the ones that failed, so tests that are changed from here on are named.
-    if let Some(failure) = obstacle.check() {
-        capture::check::add_verdict(&mut workspace, &mut failure.clone())?;
-    }
-    workspace.save().map(|()| Landing::Resolving { obstacle, conflicts })
+    workspace.save()?;
+    Ok(Landing::Resolving { obstacle, conflicts })
 }
 
-fn bring_in(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Result<()> {
+fn find_obstacle(workspace: &Workspace, sight: &Sight) -> Result<Option<Obstacle>> {
+    let in_files = match candidate::preview(workspace) {
+        Preview::Blocked(obstacle @ Obstacle::Unfinished(_)) => return Ok(Some(obstacle)),
+        Preview::Blocked(obstacle) => Some(obstacle),
+        Preview::Clean => None,
+        Preview::Unknown { error } => bail!(error),
+    };
+    let held = workspace.record.ledger.hold().map(|hold| hold.obstacle.clone());
+    let held = held.filter(|held| held.can_be_resolved() && !held.shows_in_git());
+    let first: First = stack::first_of(workspace, sight.files()?, sight)?;
+    Ok(first.obstacle().or(in_files).or(held))
+}
+
+/// Makes every commit of the merge, and stores all that follows from it in one step. Only then is a file written, by
+/// `capture/incoming.rs`. So a failure at any point leaves either the old work or the new, and never a mix.
+fn plan_merge(workspace: &mut Workspace, sight: &Sight) -> Result<()> {
+    let set = workspace.record.ledger.waiting().context("It has no changes")?.clone();
+    let address = workspace.plan.on_top_of.as_ref().filter(|_| workspace.record.built_on.is_some());
+    let first = address.map(|address| neighbours::at(workspace, address)).transpose()?.flatten();
+    let foundation = first.map(|first| Foundation::unless_landed(&first, sight)).transpose()?.flatten();
+    let onto = match &foundation {
+        Some(foundation) => foundation.start.clone(),
+        None => candidate::users_files(workspace.user())?,
+    };
+    merge_each_repository(workspace, &set, &onto.commits)?;
+    let started_on = checkout::branch_of(workspace.user())?;
+    workspace.build_on(foundation.map(|foundation| (foundation.trees, foundation.pairs)))?;
+    let record = &mut workspace.record;
+    record.holds_uncommitted |= onto.holds_uncommitted;
+    record.set_up_writes = ByRepository::new();
+    record.started_at = wall_clock();
+    record.started_on = started_on;
+    workspace.save()
+}
+
+fn merge_each_repository(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Result<()> {
     for (path, present) in onto {
-        let (git, Some(head)) = (workspace.worktree.git_at(path), set.heads.get(path)) else { continue };
+        let Some(head) = set.heads.get(path) else { continue };
+        let git = workspace.worktree.git_at(path);
         let unchanged = Pair { base: head.clone(), tip: head.clone() };
         let merged = merge::merge(&git, set.pairs.get(path).unwrap_or(&unchanged), present)?;
         let start = trees::commit(&git, &trees::tree_of(present), &[head, present], "Bring in the user's files")?;
         let files = with_own_unmergeable(&git, &merged, present)?;
         let written = trees::commit(&git, &files, &[&start], "The merge, as the agent gets it")?;
         workspace.keep(path, &[&start, &written])?;
-
-        // In this order, a kill leaves no conflict unknown, and no file of the user's looking undone by the agent.
-        workspace.record.conflicts.extend(merged.conflicts.iter().map(|file| disk::label(path, file)));
-        workspace.record.resolving.get_or_insert_default().insert(path.clone(), written);
-        workspace.save()?;
-        git.load_index(head)?;
-        git.bytes(&["read-tree", "--reset", "-u", &files]).context("Cannot write the merge to the worktree")?;
-        sparse::reveal(&workspace.user().at(path), &git, &files, &merged.conflicts)?;
-        for delta in trees::deltas(&git, present, &files)? {
-            let (label, file) = (disk::label(path, &delta.path), git.folder.join(&delta.path));
-            delta.new.iter().try_for_each(|entry| Copies::of_work(workspace).restore(&label, entry, &file))?;
-        }
-        git.bytes(&["reset", "--quiet", "--soft", &start])?;
-        // The user's attributes may make git read a file differently, which must not look like the agent's edit.
-        let as_read = snapshot::status(&git)?.commit(&git, "The merge, as git reads it")?;
-        workspace.keep(path, &[&as_read])?;
-        workspace.record.resolving.get_or_insert_default().insert(path.clone(), as_read);
-        workspace.record.starts.insert(path.clone(), start);
-        workspace.save()?;
+        let record = &mut workspace.record;
+        record.conflicts.extend(merged.conflicts.iter().map(|file| disk::label(path, file)));
+        record.incoming.insert(path.clone(), Pair { base: head.clone(), tip: written });
+        record.starts.insert(path.clone(), start);
     }
     Ok(())
 }

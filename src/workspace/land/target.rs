@@ -1,213 +1,216 @@
-//! Writes the changes that have passed the gate to their target.
+//! Writes the changes that have passed the gate to their target: all of them, or none.
 
 use super::candidate::{self, Candidate};
 use super::change::Change;
-use super::queue::{Held, Passed, Queue, Strictness, Written};
+use super::destination::Destination;
+use super::gate::Passed;
 use super::staging::Direction;
-use super::{commit, files, message};
-use crate::model::{Applied, ChangesState, Check, LandedCommit, Obstacle, Pair, Proof, Target};
+use super::{commit, entry, files};
+use crate::change::ledger::Part;
+use crate::model::{ByRepository, Caveat, Commits, LandedCommit, Obstacle, Pair, Proof, Target, Trees};
 use crate::os::wall_clock;
 use crate::workspace::Workspace;
-use crate::workspace::git::TOP;
-use crate::workspace::git::checkout::{self, Snapshot};
+use crate::workspace::git::checkout;
+use crate::workspace::git::{Git, TOP, trees};
 use crate::workspace::journal::{self, branch_move::BranchMove};
+use crate::workspace::sight::top_only;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
-impl Queue<'_> {
-    /// Writes all of them, or none.
-    pub(super) fn land(&mut self, base: &Snapshot, mut passed: Vec<Passed>) -> Result<Result<Vec<Written>, Held>> {
-        if passed.is_empty() {
-            return Ok(Ok(Vec::new()));
-        }
-        let target = &self.options.target;
-        if *target != Target::Files
-            && let Err(held) = self.commit(base, &mut passed)?
-        {
-            return Ok(Err(held));
-        }
-        let (user, mut is_fresh) = (&self.user, !self.gate.has_run && *target == Target::Files);
-        loop {
-            let latest = journal::wait_until_whole(user)?;
-            let now = if is_fresh || matches!(target, Target::Branch(_)) {
-                base.clone()
-            } else {
-                journal::while_whole(user, || base.again(user))?
-            };
-            if *target == Target::Commit && (&now.head, &now.branch) != (&base.head, &base.branch) {
-                return Ok(Err(Held::new()));
-            }
-            let mut landings = match self.merge_onto(base, &now, &passed)? {
-                Ok(landings) => landings,
-                Err(held) => return Ok(Err(held)),
-            };
-            let written = match self.branch_move(base, &passed)? {
-                Ok(branch) => files::write(&mut landings, Direction::Apply, branch)?,
-                Err(obstacle) => Err(obstacle),
-            };
-            let Err(obstacle) = written else {
-                let indices = passed.iter().map(|one| one.index);
-                return Ok(Ok(indices
-                    .zip(landings)
-                    .map(|(index, (workspace, written))| (index, workspace, written))
-                    .collect()));
-            };
-            // Another landing may have written the same files, without a check and so outside the queue.
-            if std::mem::take(&mut is_fresh) || journal::wait_until_whole(user)? != latest {
-                continue;
-            }
-            return Ok(Err(blame(
-                obstacle,
-                passed.iter().zip(&landings).map(|(one, (_, written))| (one.index, written)),
-            )));
-        }
-    }
+/// Changes that turn out not to land after all, by their place in the queue.
+type Held = Vec<(usize, Obstacle)>;
 
-    /// Makes a commit of each, on top of one another.
-    fn commit(&mut self, base: &Snapshot, passed: &mut [Passed]) -> Result<Result<(), Held>> {
-        let branch = if let Target::Branch(name) = &self.options.target { Some(name) } else { base.branch.as_ref() };
-        let (mut files, top, mut changed_by_hook) = (base.commits.clone(), Path::new(TOP), None);
-        for one in passed.iter_mut() {
-            let (change, parent) = (&self.changes[one.index], files[top].clone());
-            let merged = match candidate::merge(&self.user, &files, &change.pairs, Direction::Apply)? {
-                Ok(merged) if merged.changed_files().is_empty() => continue,
-                Ok(merged) => merged,
-                Err(obstacle) => return Ok(Err(vec![(one.index, obstacle)])),
-            };
-            let message = self.options.message.clone().map_or_else(|| message::proposed(change.agent()), Ok)?;
-            let made = commit::make(
-                &mut self.gate,
-                &self.user,
-                change.agent(),
-                (&parent, &merged.files),
-                branch.map(|name| &**name),
-                &message,
-            )?;
-            match made {
-                Ok(tip) => files.insert(top.into(), one.commit.insert(Pair { base: parent, tip }).tip.clone()),
-                Err(obstacle) => return Ok(Err(vec![(one.index, obstacle)])),
-            };
-            if changed_by_hook.is_none() && !checkout::differences(&self.user, &merged.files, &files)?.is_empty() {
-                changed_by_hook = Some(one.index);
-            }
-        }
-        // As a formatter does. What passed before is then not what is committed.
-        if let Some(culprit) = changed_by_hook {
-            for one in passed.iter_mut().filter(|one| matches!(one.proof, Proof::Passed { .. })) {
-                if self.strictness != Strictness::Merged {
-                    one.proof = Proof::Skipped;
-                } else if let check @ Check { passed: false, .. } =
-                    self.gate.verdict(&files, self.changes[one.index].agent())?
-                {
-                    let output = format!(
-                        "It changed the files, and they no longer pass. {}",
-                        crate::wording::check::describe(&check)
-                    );
-                    return Ok(Err(vec![(culprit, Obstacle::HookRefused { hook: "pre-commit".into(), output })]));
-                }
-            }
-        }
-        let commits =
-            passed.iter().filter_map(|one| Some((&self.changes[one.index].workspace, &one.commit.as_ref()?.tip)));
-        Workspace::pin_all(&self.user, commits).map(Ok)
-    }
+pub enum Written {
+    All(Vec<Landed>),
+    /// With no change held, the user has committed meanwhile.
+    Nothing(Held),
+}
 
-    /// What each writes to the user's files as they are `now`, and the record that it then has.
-    fn merge_onto(
-        &self,
-        base: &Snapshot,
-        now: &Snapshot,
-        passed: &[Passed],
-    ) -> Result<Result<Vec<(Workspace, Candidate)>, Held>> {
-        let (target, mut files, mut landings) = (&self.options.target, now.commits.clone(), Vec::new());
-        let uncovered = if *target == Target::Files {
-            checkout::differences(&self.user, &base.commits, &now.commits)?
-        } else {
-            Vec::new()
+pub struct Landed {
+    pub index: usize,
+    /// As it is now stored.
+    pub workspace: Workspace,
+    /// What it wrote to the user's files.
+    pub written: Candidate,
+    /// For the last of the commits: the user's uncommitted files, which the check did not see.
+    pub uncommitted: Vec<PathBuf>,
+}
+
+/// A change on its way into the target.
+struct Step<'a> {
+    change: &'a Change,
+    passed: Passed,
+    commit: Option<Pair>,
+    written: Candidate,
+}
+
+/// `may_have_moved` is false if the user has had no time to edit since the base was read.
+pub fn write(
+    changes: &[Change],
+    passed: Vec<Passed>,
+    destination: &Destination,
+    target: &Target,
+    may_have_moved: bool,
+) -> Result<Written> {
+    let step =
+        |passed: Passed| Step { change: &changes[passed.index], passed, commit: None, written: Candidate::default() };
+    let mut steps = Vec::from_iter(passed.into_iter().map(step));
+    let Some(user) = steps.first().map(|step| step.change.workspace.user()) else {
+        return Ok(Written::All(Vec::new()));
+    };
+    if *target != Target::Files {
+        make_commits(user, destination, &mut steps)?;
+    }
+    let writer = Writer { user, destination, target };
+    match writer.attempt(&mut steps, may_have_moved)? {
+        // The user was quicker than expected, so their files are read again.
+        Written::Nothing(_) if !may_have_moved => writer.attempt(&mut steps, true),
+        written => Ok(written),
+    }
+}
+
+fn make_commits(user: &Git, destination: &Destination, steps: &mut [Step]) -> Result<()> {
+    let mut parent = destination.base.top().clone();
+    for step in steps.iter_mut().filter(|step| !step.passed.candidate.changed_files().is_empty()) {
+        let files = &step.passed.candidate.files[Path::new(TOP)];
+        let tip = commit::make(user, &parent, files, step.change.message.as_deref().unwrap_or_default())?;
+        step.commit = Some(Pair { base: std::mem::replace(&mut parent, tip.clone()), tip });
+    }
+    Ok(())
+}
+
+struct Writer<'a> {
+    user: &'a Git,
+    destination: &'a Destination,
+    target: &'a Target,
+}
+
+impl Writer<'_> {
+    fn attempt(&self, steps: &mut [Step], reads_files_again: bool) -> Result<Written> {
+        let base = &self.destination.base;
+        let now = match self.target {
+            Target::Files | Target::Commit if reads_files_again => {
+                journal::while_whole(self.user, || base.again(self.user))?
+            }
+            _ => base.clone(),
         };
-        let at = wall_clock();
-        let first_commit = passed.iter().position(|one| one.commit.is_some());
-        for (position, one) in passed.iter().enumerate() {
-            let change = &self.changes[one.index];
-            let merged = match target {
-                Target::Files if now.commits == base.commits => Ok(one.candidate.clone()),
-                Target::Files => candidate::merge(&self.user, &files, &change.pairs, Direction::Apply)?,
-                Target::Commit => {
-                    let pairs = one.commit.iter().map(|pair| (TOP.into(), pair.clone())).collect();
-                    candidate::merge(&self.user, &files, &pairs, Direction::Apply)?
-                }
-                Target::Branch(_) => Ok(Candidate::default()),
-            };
-            let written = match merged {
+        if *self.target == Target::Commit && (&now.head, &now.branch) != (&base.head, &base.branch) {
+            return Ok(Written::Nothing(Held::new()));
+        }
+        let mut files = now.commits.clone();
+        for step in steps.iter_mut() {
+            step.written = match self.merge_onto(&files, step, now.commits == base.commits)? {
                 Ok(written) => written,
-                Err(obstacle) => return Ok(Err(vec![(one.index, obstacle)])),
+                Err(obstacle) => return Ok(Written::Nothing(vec![(step.passed.index, obstacle)])),
             };
-            let proof = match one.proof.clone() {
-                Proof::Passed { check, .. } => Proof::Passed { check, uncovered: uncovered.clone() },
-                other => other,
-            };
-            let made_branch = *target != Target::Commit && first_commit == Some(position);
-            let commit =
-                one.commit.clone().map(|pair| LandedCommit { branch: self.branch_ref(base), pair, made_branch });
-            let left_out = change.left_out.clone();
-            let applied = Applied { set: None, files: written.pairs.clone(), left_out, commit, proof, at, position };
-            files.extend(written.files.clone());
-            landings.push((as_applied(change, applied), written));
+            files.extend(step.written.files.clone());
         }
-        Ok(Ok(landings))
-    }
-
-    fn branch_ref(&self, base: &Snapshot) -> String {
-        let name = if let Target::Branch(name) = &self.options.target { Some(name) } else { base.branch.as_ref() };
-        name.map_or("HEAD".into(), |name| format!("refs/heads/{name}"))
-    }
-
-    fn branch_move(&self, base: &Snapshot, passed: &[Passed]) -> Result<Result<Option<BranchMove>, Obstacle>> {
-        let Some(last) = passed.iter().rev().find_map(|one| one.commit.as_ref()) else { return Ok(Ok(None)) };
-        let mut moved = BranchMove {
-            branch: self.branch_ref(base),
-            from: None,
-            to: Some(last.tip.clone()),
-            is_undo: false,
-            index: None,
+        let mut landings = self.enter(steps, &now.commits, &files)?;
+        let written = match self.branch_move(steps)? {
+            Ok(branch) => files::write(&mut landings, Direction::Apply, branch)?,
+            Err(obstacle) => Err(obstacle),
         };
-        if self.options.target == Target::Commit {
-            let all = Pair { base: base.top().clone(), tip: last.tip.clone() };
-            match commit::index_change(&self.user, &all)? {
-                Ok(index) => (moved.from, moved.index) = (Some(all.base), Some(index)),
+        if let Err(obstacle) = written {
+            return Ok(Written::Nothing(blame(&obstacle, steps)));
+        }
+        let landed = |(step, (workspace, written)): (&Step, _)| Landed {
+            index: step.passed.index,
+            workspace,
+            written,
+            uncommitted: Vec::new(),
+        };
+        let mut landed = Vec::from_iter(steps.iter().zip(landings).map(landed));
+        if let Some(last) =
+            steps.iter().rposition(|step| step.commit.is_some()).filter(|_| *self.target == Target::Commit)
+        {
+            // The landing is complete, so a failure here must not report it as failed.
+            let differences = checkout::differences(self.user, &steps[last].passed.candidate.files, &files);
+            landed[last].uncommitted = differences.unwrap_or_default();
+        }
+        Ok(Written::All(landed))
+    }
+
+    /// What the step writes to the user's `files`.
+    fn merge_onto(&self, files: &Commits, step: &Step, is_unmoved: bool) -> Result<Result<Candidate, Obstacle>> {
+        match (self.target, &step.commit) {
+            (Target::Files, _) if is_unmoved => Ok(Ok(step.passed.candidate.clone())),
+            (Target::Files, _) => candidate::merge(self.user, files, &step.change.pairs, Direction::Apply),
+            (Target::Commit, Some(commit)) => self.merge_commit(files, step.change, commit),
+            _ => Ok(Ok(Candidate::default())),
+        }
+    }
+
+    /// Of changes that were applied before, the files lack only what is new in the commit, such as a hook's formatting.
+    fn merge_commit(&self, files: &Commits, change: &Change, commit: &Pair) -> Result<Result<Candidate, Obstacle>> {
+        let mut lacking = commit.clone();
+        if let Some(applied) = &change.applied {
+            match candidate::merge(self.user, &top_only(&commit.base), &applied.picked, Direction::Apply)? {
+                Ok(had) => lacking.base = had.files[Path::new(TOP)].clone(),
                 Err(obstacle) => return Ok(Err(obstacle)),
             }
         }
-        Ok(Ok(Some(moved)))
+        let merged = candidate::merge(self.user, files, &[(TOP.into(), lacking)].into(), Direction::Apply)?;
+        // Where formatting meets the user's other work, their file stays as it is.
+        let is_only_formatting =
+            change.applied.is_some() && change.paths.is_subset(&change.workspace.record.ledger.landed_paths());
+        Ok(if is_only_formatting { merged.or(Ok(Candidate::default())) } else { merged })
     }
-}
 
-fn as_applied(change: &Change, mut applied: Applied) -> Workspace {
-    let mut workspace = change.workspace.clone();
-    let record = &mut workspace.record;
-    applied.set = record.current.as_ref().map(|current| current.set);
-    match record.state() {
-        // If the worktree stays, only what follows is new.
-        Some(ChangesState::Waiting) => record.starts.extend(change.set.heads.clone()),
-        // It is being committed, and an undo takes it out of the files too.
-        Some(ChangesState::Applied) => {
-            applied.files = record.applied.take().map_or(applied.files, |earlier| earlier.files)
+    /// The record of each, once the user's files have gone from `before` to `after`.
+    fn enter(&self, steps: &[Step], before: &Commits, after: &Commits) -> Result<Vec<(Workspace, Candidate)>> {
+        let mut uncovered = Vec::new();
+        let mut trees = Trees::new();
+        if *self.target == Target::Files && steps.iter().any(|step| matches!(step.passed.proof, Proof::Passed { .. })) {
+            uncovered = checkout::differences(self.user, &self.destination.base.commits, before)?;
+            for (path, commit) in after {
+                trees.insert(path.clone(), trees::tree_id(&self.user.at(path), commit)?);
+            }
         }
-        _ => {}
+        let at = wall_clock();
+        let first_commit = steps.iter().position(|step| step.commit.is_some());
+        let mut landings = Vec::new();
+        for (position, step) in steps.iter().enumerate() {
+            let mut proof = step.passed.proof.clone();
+            if let Proof::Passed { check, files } = &mut proof {
+                check
+                    .caveats
+                    .extend((!uncovered.is_empty()).then(|| Caveat::EditedMeanwhile { files: uncovered.clone() }));
+                files.clone_from(&trees);
+            }
+            let made_branch = self.destination.is_new_branch && first_commit == Some(position);
+            let branch = &self.destination.branch;
+            let commit = step.commit.clone().map(|pair| LandedCommit { branch: branch.clone(), pair, made_branch });
+            let files: ByRepository<Pair> = step.written.pairs.clone();
+            let part = Part { target: self.target.clone(), files, commit, proof, at, position, ..Part::default() };
+            landings.push((entry::landed(step.change, part)?, step.written.clone()));
+        }
+        Ok(landings)
     }
-    record.set_state(ChangesState::Applied, applied.at);
-    (record.applied, record.round) = (Some(applied), record.round + 1);
-    workspace
+
+    fn branch_move(&self, steps: &[Step]) -> Result<Result<Option<BranchMove>, Obstacle>> {
+        let Some(last) = steps.iter().rev().find_map(|step| step.commit.as_ref()) else { return Ok(Ok(None)) };
+        let all = Pair { base: self.destination.base.top().clone(), tip: last.tip.clone() };
+        let index = match self.target {
+            Target::Commit => match commit::index_change(self.user, &all)? {
+                Ok(index) => Some(index),
+                Err(obstacle) => return Ok(Err(obstacle)),
+            },
+            _ => None,
+        };
+        let from = (!self.destination.is_new_branch).then_some(all.base);
+        let branch = self.destination.branch.clone();
+        Ok(Ok(Some(BranchMove { branch, from, to: Some(all.tip), is_undo: false, index })))
+    }
 }
 
 /// Gives an obstacle to those changes that touch its files, or to all if none does.
-fn blame<'a>(obstacle: Obstacle, landings: impl Iterator<Item = (usize, &'a Candidate)> + Clone) -> Held {
-    let files: &[PathBuf] = match &obstacle {
+fn blame(obstacle: &Obstacle, steps: &[Step]) -> Held {
+    let files: &[PathBuf] = match obstacle {
         Obstacle::InTheWay(files) | Obstacle::Unseen(files) | Obstacle::Staged(files) => files,
         _ => &[],
     };
     let is_related = |own: &PathBuf| files.iter().any(|file| file.starts_with(own) || own.starts_with(file));
-    let touches = |(_, written): &(usize, &Candidate)| written.changed_files().iter().any(is_related);
-    let is_known = landings.clone().any(|one| touches(&one));
-    landings.filter(|one| !is_known || touches(one)).map(|(index, _)| (index, obstacle.clone())).collect()
+    let touches = |step: &&Step| step.written.changed_files().iter().chain(&step.change.paths).any(is_related);
+    let is_known = steps.iter().any(|step| touches(&step));
+    steps.iter().filter(|step| !is_known || touches(step)).map(|step| (step.passed.index, obstacle.clone())).collect()
 }

@@ -1,105 +1,150 @@
-//! Takes an agent's last apply back, and keeps what the user has done since.
+//! Takes an agent's last landing back, and keeps what the user has done since.
 
 use super::candidate::{self, Candidate};
+use super::destination::ensure_not_checked_out;
+use super::queue::failure;
 use super::staging::Direction;
 use super::{commit, files};
-use crate::model::{Agent, ByRepository, ChangesState, LandedCommit, Landing, Obstacle, Pair};
+use crate::change::facts::Sighting;
+use crate::change::ledger::Part;
+use crate::model::{Agent, ByRepository, LandedCommit, Landing, Pair, Refusal, Target};
 use crate::os::job::Job;
-use crate::os::wall_clock;
-use crate::workspace::git::checkout::{self, Snapshot};
-use crate::workspace::git::{Git, TOP, trees};
-use crate::workspace::journal::{self, branch_move::BranchMove};
-use crate::workspace::{Workspace, branch, outlook};
-use anyhow::{Result, bail, ensure};
+use crate::workspace::git::{Git, TOP, checkout};
+use crate::workspace::journal::branch_move::BranchMove;
+use crate::workspace::sight::{self, Sight, top_pair};
+use crate::workspace::{Workspace, branch, neighbours, turn};
+use anyhow::{Result, bail};
+use std::cmp::Reverse;
 use std::path::Path;
 
-pub fn undo(agent: &Agent, job: &Job) -> Result<Landing> {
-    let mut workspace = Workspace::load(agent, job)?;
-    let Some(applied) = workspace.record.applied.take() else { return Ok(Landing::NothingToUndo) };
-    if let Some(follower) = outlook::applied_follower(&workspace) {
-        bail!("Nothing was taken back: the changes of {follower} are built on these. Take those back first");
-    }
-    let (user, mut pairs, mut moved) = (workspace.user().clone(), applied.files, None);
-    if let Some(landed) = &applied.commit {
-        match take_back(&user, landed)? {
-            Ok(branch) => moved = Some(branch),
-            Err(refusal) => return Ok(refusal),
-        }
-        // The files only have the commit while its branch is checked out.
-        if moved.as_ref().is_some_and(|moved| moved.index.is_none()) {
-            pairs.clear();
-        } else if pairs.is_empty() {
-            pairs.insert(TOP.into(), landed.pair.clone());
+/// For agents of one checkout, in one turn at its queue. The last that landed comes out first. Returns what came of
+/// each, in their order.
+pub fn undo(agents: &[Agent], job: &Job) -> Vec<Landing> {
+    undo_in_turn(agents, job).unwrap_or_else(|error| vec![failure(&error); agents.len()])
+}
+
+fn undo_in_turn(agents: &[Agent], job: &Job) -> Result<Vec<Landing>> {
+    let mut outcomes = vec![Landing::NothingToUndo; agents.len()];
+    let mut landed = Vec::new();
+    for (index, agent) in agents.iter().enumerate() {
+        match Workspace::load(agent, job) {
+            Ok(workspace) => landed.push((index, workspace)),
+            Err(error) => outcomes[index] = failure(&error),
         }
     }
-    let backwards: ByRepository<_> = pairs.iter().map(|(path, pair)| (path.clone(), pair.backwards())).collect();
-    let written = match merge(&user, &backwards)? {
-        Ok(written) => written,
+    let Some((_, any)) = landed.first() else { return Ok(outcomes) };
+    let _turn = turn::take(any.user())?;
+    let mut followers = Vec::from_iter(neighbours::all(any)?.into_iter().chain([any.clone()]).map(|one| one.agent));
+    followers.retain(|agent| agent.on_top_of().is_some());
+    let latest =
+        |workspace: &Workspace| workspace.record.ledger.parts().next_back().map(|(_, part)| (part.at, part.position));
+    landed.sort_by_key(|(_, workspace)| Reverse(latest(workspace)));
+    for (index, workspace) in landed {
+        outcomes[index] = undo_one(workspace, &followers).unwrap_or_else(|error| failure(&error));
+    }
+    Ok(outcomes)
+}
+
+fn undo_one(mut workspace: Workspace, followers: &[Agent]) -> Result<Landing> {
+    let user = workspace.user().clone();
+    user.job.go_on()?;
+    let Some((index, part)) = workspace.record.ledger.parts().next_back() else { return Ok(Landing::NothingToUndo) };
+    let part = part.clone();
+    let sight = Sight::of(&user);
+    let sighting = sight.sighting(&part)?;
+    if !sighting.is_gone() {
+        ensure_no_follower_has_landed(&workspace, &part, followers, &sight)?;
+    }
+    // The user may have dropped the commit themselves, and have kept its files or not.
+    let commit = part.commit.clone().filter(|_| sighting.is_on_its_branch || sighting.is_in_head);
+    let moved = match commit.as_ref().map(|commit| take_back(&user, commit)).transpose()? {
+        Some(TakingBack::Refused(landing)) => return Ok(landing),
+        Some(TakingBack::Possible(moved)) => Some(moved),
+        None => None,
+    };
+    let written = written_to_files(&part, sighting, moved.as_ref());
+    let backwards: ByRepository<_> = written.iter().map(|(path, pair)| (path.clone(), pair.backwards())).collect();
+    let taken_out = match candidate::merge(&user, &sight::files_with(&user, &backwards)?, &backwards, Direction::Undo)?
+    {
+        Ok(candidate) => candidate,
         Err(obstacle) => return Ok(Landing::UndoBlocked(obstacle)),
     };
-    let (record, mut head) = (&mut workspace.record, None);
-    let is_latest = record.state() == Some(ChangesState::Applied);
-    // They wait again, unless the agent has a worktree that no longer counts them as its changes.
-    if is_latest && workspace.worktree.exists() {
-        record.set_state(ChangesState::Discarded, wall_clock());
-    } else if let Some(set) = record.current_set().filter(|_| is_latest).cloned() {
-        record.set_state(ChangesState::Waiting, wall_clock());
-        (record.starts, head) = (set.starts, set.heads.get(Path::new(TOP)).cloned());
-    }
-    record.round += 1;
-    let (files, mut landing) = (written.changed_files(), [(workspace, written)]);
+    let is_current = workspace.record.ledger.is_of_current_set(index);
+    sight::withdraw(&mut workspace, index);
+    workspace.record.round += 1;
+    let files = taken_out.changed_files();
+    let mut landing: [(Workspace, Candidate); 1] = [(workspace, taken_out)];
     if let Err(obstacle) = files::write(&mut landing, Direction::Undo, moved)? {
         return Ok(Landing::UndoBlocked(obstacle));
     }
     let [(mut workspace, _)] = landing;
-    let shown = head.map(|head| branch::publish(&mut workspace, &head).and_then(|()| workspace.save()));
-    let superseded = applied
-        .commit
-        .as_ref()
-        .map(|landed| &landed.pair)
-        .or(pairs.get(Path::new(TOP)))
-        .filter(|_| !is_latest)
-        .cloned();
-    let branch_error = shown.and_then(Result::err).map(|error| format!("{error:#}"));
-    Ok(Landing::Undone { files, commit: applied.commit, superseded, branch_error })
+    let superseded = top_pair(&part.brought).filter(|_| !is_current).cloned();
+    let branch_error = show_branch_again(&mut workspace, is_current).err().map(|error| format!("{error:#}"));
+    Ok(Landing::Undone { files, commit, superseded, branch_error })
 }
 
-fn merge(user: &Git, backwards: &ByRepository<Pair>) -> Result<Result<Candidate, Obstacle>> {
-    // An apply may have written files that git ignores or overlooks.
-    let mut written = ByRepository::new();
-    for (path, pair) in backwards.iter().filter(|(path, _)| user.at(path).is_checkout()) {
-        let deltas = trees::deltas(&user.at(path), &pair.base, &pair.tip)?.into_iter();
-        written.insert(path.clone(), deltas.map(|delta| delta.path).collect());
+/// The files only have a commit while its branch is checked out, or after a reset that has kept them.
+fn written_to_files(part: &Part, sighting: Sighting, moved: Option<&BranchMove>) -> ByRepository<Pair> {
+    let is_in_files = match moved {
+        Some(moved) => moved.index.is_some(),
+        None => sighting.is_in_files && !matches!(part.target, Target::Branch(_)),
+    };
+    match &part.commit {
+        _ if !is_in_files => ByRepository::new(),
+        Some(commit) if part.files.is_empty() => [(TOP.into(), commit.pair.clone())].into(),
+        _ => part.files.clone(),
     }
-    let now = journal::while_whole(user, || Snapshot::of_files(user, &written))?;
-    candidate::merge(user, &now.commits, backwards, Direction::Undo)
+}
+
+fn show_branch_again(workspace: &mut Workspace, is_current: bool) -> Result<()> {
+    let waiting = workspace.record.ledger.waiting().filter(|_| is_current);
+    let Some(head) = waiting.and_then(|set| set.heads.get(Path::new(TOP))).cloned() else { return Ok(()) };
+    branch::publish(workspace, &head)?;
+    workspace.save()
+}
+
+fn ensure_no_follower_has_landed(workspace: &Workspace, part: &Part, followers: &[Agent], sight: &Sight) -> Result<()> {
+    let is_on_branch = |part: &Part| matches!(part.target, Target::Branch(_));
+    let follows = |agent: &&Agent| agent.on_top_of().is_some_and(|first| first.id == workspace.agent.id);
+    for follower in followers.iter().filter(follows) {
+        for (_, later) in Workspace::read(follower, &workspace.user().job)?.record.ledger.parts() {
+            if later.at >= part.at && is_on_branch(later) == is_on_branch(part) && !sight.sighting(later)?.is_gone() {
+                bail!(Refusal::FollowerLanded(follower.name.clone()));
+            }
+        }
+    }
+    Ok(())
+}
+
+enum TakingBack {
+    Possible(BranchMove),
+    Refused(Landing),
 }
 
 /// A commit can go while it is the tip of its branch, and no remote has it.
-fn take_back(user: &Git, landed: &LandedCommit) -> Result<Result<BranchMove, Landing>> {
+fn take_back(user: &Git, landed: &LandedCommit) -> Result<TakingBack> {
     let LandedCommit { branch, pair, made_branch } = landed;
     let is_pushed = !user.bytes(&["for-each-ref", "--count=1", "--contains", &pair.tip, "refs/remotes"])?.is_empty();
-    let current = checkout::branch_of(user)?.map_or("HEAD".into(), |name| format!("refs/heads/{name}"));
+    let current = checkout::ref_of_head(user)?;
     if is_pushed || user.commit_of(branch)?.as_ref() != Some(&pair.tip) || branch == "HEAD" && current != "HEAD" {
-        return Ok(Err(Landing::NeedsRevert(landed.clone())));
+        return Ok(TakingBack::Refused(Landing::NeedsRevert(landed.clone())));
     }
-    if let Some(operation) = checkout::open_operation(user)? {
-        bail!("You have a `git {operation}` open. Finish or abort it first");
-    }
-    let (from, to) = (Some(pair.tip.clone()), Some(pair.base.clone()));
-    let mut moved = BranchMove { branch: branch.clone(), from, to, is_undo: true, index: None };
+    commit::ensure_no_open_operation(user)?;
+    let mut moved = BranchMove {
+        branch: branch.clone(),
+        from: Some(pair.tip.clone()),
+        to: Some(pair.base.clone()),
+        is_undo: true,
+        index: None,
+    };
     if *branch == current {
         match commit::index_change(user, &pair.backwards())? {
             Ok(index) => moved.index = Some(index),
-            Err(obstacle) => return Ok(Err(Landing::UndoBlocked(obstacle))),
+            Err(obstacle) => return Ok(TakingBack::Refused(Landing::UndoBlocked(obstacle))),
         }
     } else {
-        let elsewhere = user.text(&["for-each-ref", "--format=%(worktreepath)", branch])?;
-        ensure!(
-            elsewhere.is_empty(),
-            "Its commit's branch is checked out in {elsewhere}. Switch that to another first"
-        );
+        ensure_not_checked_out(user, branch)?;
         moved.to.take_if(|_| *made_branch);
     }
-    Ok(Ok(moved))
+    Ok(TakingBack::Possible(moved))
 }

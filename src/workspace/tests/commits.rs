@@ -1,20 +1,20 @@
 //! Commits and new branches as targets.
 
 use super::*;
-use crate::model::{ApplyOptions, Target};
+use crate::model::{ApplyOptions, Refusal, Target};
 use WorktreeFrom::{Head, Working};
 
-fn to(target: Target, agents: &[&Agent]) -> Vec<Landing> {
+pub fn to(target: Target, agents: &[&Agent]) -> Vec<Landing> {
     land_all(agents, &ApplyOptions { target, ..ApplyOptions::default() }).0
 }
 
 #[track_caller]
-fn committed(target: Target, agents: &[&Agent]) {
+pub fn committed(target: Target, agents: &[&Agent]) {
     let landings = to(target, agents);
     assert!(landings.iter().all(|landing| matches!(landing, Landing::Applied { commit: Some(_), .. })), "{landings:?}");
 }
 
-fn hook(project: &Project, name: &str, script: &str) {
+pub fn hook(project: &Project, name: &str, script: &str) {
     project.user(&format!(
         "mkdir -p .git/hooks; cd .git/hooks; cat > {name} <<'END'\n#!/bin/sh\n{script}\nEND\nchmod +x {name}"
     ));
@@ -58,7 +58,7 @@ fn a_new_branch_touches_neither_files_nor_index_and_an_undo_takes_it_away() {
     let (before, index) = (state(&project), project.user("cksum .git/index"));
     for (name, complaint) in [("main", "exists already"), ("a b", "cannot be the name")] {
         assert!(
-            matches!(&to(Target::Branch(name.into()), &[&one])[0], Landing::Failed(error) if error.contains(complaint))
+            matches!(&to(Target::Branch(name.into()), &[&one])[0], Landing::Refused(refusal) if refusal.to_string().contains(complaint))
         );
     }
     committed(Target::Branch("topic".into()), &[&one, &two]);
@@ -104,7 +104,7 @@ fn what_a_hook_has_changed_is_checked_before_it_is_committed() {
     let (agent, _) = project.finish(Head, "echo agent > a");
     hook(&project, "pre-commit", "cat ~/formatted > a; git add a");
     project.user("echo broken > ~/formatted");
-    assert!(matches!(to(Target::Commit, &[&agent])[0], Landing::Held(Obstacle::HookRefused { .. })));
+    assert!(matches!(to(Target::Commit, &[&agent])[0], Landing::Held(Obstacle::FailsTogether { .. })));
     project.user("echo tidy > ~/formatted");
     committed(Target::Commit, &[&agent]);
     assert_eq!(project.user("git show HEAD:a; cat a; git status --porcelain"), "tidy\ntidy\n");
@@ -127,7 +127,9 @@ fn a_commit_that_needs_uncommitted_work_or_meets_an_open_merge_is_refused() {
     assert_eq!(state(&project), before);
 
     project.user("git checkout -qb side; git add helper; git commit -qm helper; git checkout -q main; git merge -q --no-ff --no-commit side");
-    assert!(matches!(&to(Target::Commit, &[&caller])[0], Landing::Failed(error) if error.contains("`git merge` open")));
+    assert!(
+        matches!(&to(Target::Commit, &[&caller])[0], Landing::Refused(Refusal::OperationOpen(command)) if command == "merge")
+    );
     project.user("git commit -qm merge");
     committed(Target::Commit, &[&caller, &editor]);
 }
@@ -152,7 +154,7 @@ fn a_kill_at_any_point_leaves_branch_index_and_files_in_step() {
     for at in 1.. {
         assert!(swaps::interrupted(at, swaps::kill, || to(Target::Commit, &[&agent])).is_none());
         journal::recover(&project.path).unwrap();
-        if record(&agent).applied.is_some() {
+        if record(&agent).ledger.has_landed() {
             break;
         }
         assert_eq!(state(&project), before, "killed at {at}");

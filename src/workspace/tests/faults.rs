@@ -133,8 +133,8 @@ fn markers_that_git_left_never_land_and_those_that_the_agent_wrote_do() {
     let project = Project::new("echo 1 > a");
     project.user("git checkout -qb other; echo other > a; git commit -qam other; git checkout -q main");
     for end in ["git add -A", "git commit -qam all"] {
-        let (agent, _) =
-            project.finish(Head, &format!("echo agent > a; git commit -qam own; ! git merge --squash other; {end}"));
+        let (agent, _) = project
+            .finish(Head, &format!("echo agent > a; git commit -qam own; fails git merge --squash other; {end}"));
         assert_eq!(project.refused(&agent), Obstacle::Unfinished(Unfinished::Conflicts(paths(["a"]))), "{end}");
         assert_eq!(project.run(&agent, "echo both > a").preview, Preview::Clean);
     }

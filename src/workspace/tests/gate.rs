@@ -1,16 +1,17 @@
 //! What lands is what passed.
 
 use super::*;
-use crate::model::{AgentAddress, ApplyOptions, Proof};
+use crate::change::due::{Dueness, dueness};
+use crate::model::LandAction;
+use crate::model::{ApplyOptions, Caveat, Place, Proof, Refusal};
 use WorktreeFrom::Head;
-use land::queue::{self, Strictness};
 
 /// Each file in `uses` names a helper that must exist.
-const CHECK: &str = "for use in uses/*; do ls helpers/$(cat $use); done";
-const RENAME: &str = "mv helpers/old helpers/new; echo new > uses/first";
-const CALL: &str = "echo old > uses/second";
+pub const CHECK: &str = "for use in uses/*; do ls helpers/$(cat $use); done";
+pub const RENAME: &str = "mv helpers/old helpers/new; echo new > uses/first";
+pub const CALL: &str = "echo old > uses/second";
 
-fn with_check() -> Project {
+pub fn with_check() -> Project {
     let mut project = Project::new(
         "mkdir helpers uses; echo h > helpers/old; echo old > uses/first; printf '.deps\\ndist\\n' > .gitignore",
     );
@@ -18,17 +19,13 @@ fn with_check() -> Project {
     project
 }
 
-fn land(agents: &[&Agent]) -> (Vec<Landing>, Vec<String>) {
+pub fn land(agents: &[&Agent]) -> (Vec<Landing>, Vec<String>) {
     land_all(agents, &ApplyOptions::default())
 }
 
 #[track_caller]
-fn proof(landing: &Landing) -> &Proof {
+pub fn proof(landing: &Landing) -> &Proof {
     if let Landing::Applied { proof, .. } = landing { proof } else { panic!("{landing:?}") }
-}
-
-fn shown(agent: &Agent) -> Agent {
-    outlook::made_current(store::read_record(&agent.folder).unwrap().unwrap(), &Job::default())
 }
 
 #[test]
@@ -38,10 +35,12 @@ fn a_change_that_fails_with_the_users_files_is_held_and_goes_back_with_both() {
     let (landings, ran) = land(&[&renamer]);
     assert!(matches!(proof(&landings[0]), Proof::Passed { .. }) && ran.is_empty(), "{ran:?}");
 
-    let Obstacle::FailsTogether { agent: None, applied_since, check } = project.refused(&caller) else { panic!() };
+    let Obstacle::FailsTogether { agent: None, applied_since, check, .. } = project.refused(&caller) else { panic!() };
     assert!(applied_since == [renamer.name] && check.output.contains("helpers/old"), "{check:?}");
-    assert!(!shown(&caller).check().unwrap().passed && shown(&caller).is_ready_to_land());
-    let again = land::gate::check_again(&caller, &TestShell::default(), &Job::default()).unwrap();
+    assert!(
+        !shown(&caller).check().unwrap().passed && dueness(&shown(&caller), LandAction::Apply, false) == Dueness::Due
+    );
+    let again = recheck(&caller).0;
     assert!(matches!(again, Landing::Held(Obstacle::FailsTogether { .. })), "{again:?}");
 
     assert!(matches!(resolve(&caller).unwrap(), Landing::Resolving { obstacle: Obstacle::FailsTogether { .. }, .. }));
@@ -59,10 +58,7 @@ fn a_sparse_checkout_hides_nothing_from_the_check_that_the_user_has_or_gets() {
         let (one, _) = project.finish(WorktreeFrom::Working, "cp out/mine out/one");
         let [two, three] = ["mkdir -p out; echo > out/two", "echo 2 > in/a"].map(|work| project.finish(Head, work).0);
         applied(&one);
-        // The first makes the scratch worktree, and the second finds it warm.
-        for _ in 0..2 {
-            assert!(matches!(project.refused(&two), Obstacle::FailsTogether { .. }));
-        }
+        assert!(matches!(project.refused(&two), Obstacle::FailsTogether { .. }));
         assert!(matches!(proof(&land(&[&three]).0[0]), Proof::Passed { .. }));
     }
 }
@@ -78,8 +74,8 @@ fn many_land_on_one_check_and_a_culprit_is_held_with_its_partner() {
 
     let conflict = Obstacle::ConflictsWith { agents: vec![last.name.clone()], files: paths(["3"]) };
     let mut waiting = [last.clone(), rival.clone()];
-    outlook::refresh(&mut waiting, &Job::default()).unwrap();
-    assert_eq!(waiting[1].changes.as_ref().unwrap().obstacle, Some(conflict.clone()));
+    outlook::refresh(&mut waiting, outlook::Depth::Conflicts, &Job::default()).unwrap();
+    assert_eq!(waiting[1].changes.as_ref().unwrap().blocker, Some(conflict.clone()));
 
     let (landings, _) = land(&[&renamer, &caller, &last, &rival]);
     assert!(
@@ -91,49 +87,6 @@ fn many_land_on_one_check_and_a_culprit_is_held_with_its_partner() {
 }
 
 #[test]
-fn the_users_own_failure_is_an_excuse_unless_fixing_it_was_the_job() {
-    let project = with_check();
-    let (sound, _) = project.finish(Head, "echo > 1");
-    project.user("echo missing > uses/mine; git add .; git commit -qm broken");
-    assert_eq!(proof(&apply(&sound)), &Proof::FailedAlready);
-    assert_eq!(shown(&sound).check(), None);
-
-    let (fixer, _) = project.finish(Head, "echo > helpers/missing");
-    project.user("echo other > uses/later");
-    assert!(matches!(project.refused(&fixer), Obstacle::FailsTogether { .. }));
-    let forced =
-        queue::apply(&[fixer], &ApplyOptions::default(), Strictness::Nothing, &TestShell::default(), &Job::default());
-    assert_eq!(proof(&forced[0]), &Proof::Skipped);
-}
-
-#[test]
-fn the_scratch_worktree_stays_warm_until_a_dependency_changes_and_expires() {
-    let mut project = with_check();
-    let (setup, check) = (
-        "cat package.json > .deps || :",
-        "cmp package.json .deps; test \"$PWD\" != \"$USERS\"; ! test -e dropping; : > dropping",
-    );
-    (project.setup, project.check) = (Some(setup.into()), Some(check.into()));
-    project.user("echo one > package.json; git add .; git commit -qm manifest");
-    let finish = |script: &str| project.finish(Head, &format!("{script}; {setup}")).0;
-    let [first, second, third] = ["echo > 1", "echo > 2", "echo two > package.json"].map(finish);
-    project.user("echo > mine");
-    assert_eq!(
-        [&first, &second, &third].map(|agent| land(&[agent]).1),
-        [vec![setup, check], vec![check], vec![setup, check]]
-    );
-    assert_eq!(project.user("ls"), "1\n2\nhelpers\nmine\npackage.json\nuses\n");
-
-    let storage = open::storage_of(&first);
-    let places = || project.shell(storage, "ls . \"$USERS/.git/offshoot\"").lines().count();
-    let before = places();
-    worktree::scratch::remove_expired(storage, 1.0, wall_clock()).unwrap();
-    assert_eq!(places(), before);
-    worktree::scratch::remove_expired(storage, 1.0, wall_clock() + 100_000_000).unwrap();
-    assert_eq!(places(), before - 2);
-}
-
-#[test]
 fn an_edit_during_the_check_is_named_and_not_chased() {
     for (edit, lands) in [("other", true), ("mine", true), ("own", false)] {
         let mut project = with_check();
@@ -142,8 +95,8 @@ fn an_edit_during_the_check_is_named_and_not_chased() {
         project.user("echo > mine");
         let (landings, ran) = land(&[&agent]);
         match &landings[0] {
-            Landing::Applied { proof: Proof::Passed { uncovered, .. }, .. } if lands => {
-                assert_eq!(*uncovered, paths([edit]))
+            Landing::Applied { proof: Proof::Passed { check, .. }, .. } if lands => {
+                assert_eq!(check.caveats, [Caveat::EditedMeanwhile { files: paths([edit]) }])
             }
             other => assert!(!lands && *other == Landing::Held(Obstacle::Conflicts(paths([edit]))), "{other:?}"),
         }
@@ -159,14 +112,14 @@ fn a_hand_edit_and_what_is_left_of_a_change_are_checked() {
     project.in_worktree(&agent, "echo typo > uses/extra");
     assert!(matches!(project.refused(&agent), Obstacle::FailsAlone(_)));
     project.in_worktree(&agent, "echo extra > uses/extra");
-    let again = land::gate::check_again(&agent, &TestShell::default(), &Job::default()).unwrap();
+    let again = recheck(&agent).0;
     assert!(matches!(again, Landing::Checked(check) if check.passed));
 
     let only = |path: &str| {
         land_all(&[&agent], &ApplyOptions { paths: vec![path.into()], ..ApplyOptions::default() }).0.remove(0)
     };
     assert!(matches!(only("uses"), Landing::Held(Obstacle::FailsAlone(_))));
-    assert!(matches!(only("nowhere"), Landing::Failed(error) if error.contains("None of the files")));
+    assert!(matches!(only("nowhere"), Landing::Refused(Refusal::NoPathMatches(_))));
     let Landing::Applied { files, notes, .. } = only(":!README") else { panic!() };
     assert_eq!((files, notes), (paths(["helpers/extra", "uses/extra"]), vec![LandingNote::LeftOut(paths(["README"]))]));
 }
@@ -191,21 +144,18 @@ fn what_is_shown_follows_the_users_edits_and_merges() {
     let brief = || shown(&agent).changes.unwrap();
     project.user("echo user > a");
     project.refused(&agent);
-    assert_eq!(brief().obstacle, Some(Obstacle::Conflicts(paths(["a"]))));
+    assert_eq!(brief().blocker, Some(Obstacle::Conflicts(paths(["a"]))));
     project.user("git checkout -q a");
-    assert_eq!((brief().obstacle, brief().is_merged), (None, false));
+    assert_eq!((brief().blocker, brief().place), (None, Place::Waiting));
     project.user(&format!("git merge -q {}", summary.branch));
-    assert!(brief().is_merged);
+    assert_eq!(brief().place, Place::Merged);
 }
 
 #[test]
 fn a_change_on_top_of_another_lands_after_it_and_follows_it() {
     let project = with_check();
     let (first, _) = project.finish(Head, RENAME);
-    let (mut second, _) = project.plan(Head);
-    let address = AgentAddress { parent: first.parent.clone(), id: first.id.clone(), name: first.name.clone() };
-    second.spec.worktree.as_mut().unwrap().on_top_of = Some(address);
-    store::save(&second).unwrap();
+    let second = project.plan_on_top_of(&first);
     assert_eq!(changed(&project.run(&second, "echo new > uses/second")), paths(["uses/second"]));
     assert_eq!(project.refused(&second), Obstacle::NeedsFirst(first.name.clone()));
 
@@ -217,51 +167,18 @@ fn a_change_on_top_of_another_lands_after_it_and_follows_it() {
         &[&first],
         &ApplyOptions { target: crate::model::Target::Branch("aside".into()), ..ApplyOptions::default() },
     );
-    assert_eq!(project.refused(&second), Obstacle::NeedsFirst(first.name.clone()));
+    assert_eq!(project.refused(&second), Obstacle::FirstOnBranch { first: first.name.clone(), branch: "aside".into() });
     undone(&first);
     let (landings, ran) = land(&[&second, &first]);
-    assert!(ran.is_empty() && landings.iter().all(|landing| matches!(proof(landing), Proof::Passed { .. })), "{ran:?}");
-    assert!(undo(&first).unwrap_err().to_string().contains("are built on these"));
+    assert!(ran == [CHECK] && landings.iter().all(|landing| matches!(proof(landing), Proof::Passed { .. })), "{ran:?}");
+    assert_eq!(undo(&first).unwrap(), Landing::Refused(Refusal::FollowerLanded(second.name.clone())));
     [second, first].iter().for_each(undone);
-}
-
-#[test]
-fn no_pass_rests_on_ignored_files_of_the_agent_or_of_an_earlier_candidate() {
-    let project = with_check();
-    let (agent, _) = project.finish(Head, "mkdir dist; touch -t 209901010000 dist/h; echo ../dist/h > uses/hidden");
-    assert!(matches!(project.refused(&agent), Obstacle::FailsTogether { .. }));
-
-    let (build, test) = ("mkdir -p dist; cp helpers/* dist", "for use in uses/*; do ls dist/$(cat $use); done");
-    for (setup, check) in [(None, format!("{build}; {test}")), (Some(build.to_owned()), test.to_owned())] {
-        let project = Project { setup, check: Some(check), ..with_check() };
-        let finish = |script| project.finish(Head, &format!("{script}; {build}")).0;
-        let [first, renamer, caller, other] =
-            ["echo > 1", RENAME, CALL, "echo > helpers/more; echo more > uses/more"].map(finish);
-        project.user("echo > mine");
-        [first, other, renamer].iter().for_each(|agent| drop(applied(agent)));
-        assert!(matches!(project.refused(&caller), Obstacle::FailsTogether { .. }));
-    }
-}
-
-#[test]
-fn a_set_up_or_check_that_fails_on_any_files_excuses_nothing() {
-    for fails_in_set_up in [true, false] {
-        let (mut project, online) = (with_check(), "test ! -e ~/offline");
-        *if fails_in_set_up { &mut project.setup } else { &mut project.check } = Some(online.into());
-        let (agent, _) = project.finish(Head, "echo > 1");
-        land::gate::remember(&load(&agent).unwrap(), &record(&agent).starts, true).unwrap();
-        project.user("echo > mine; : > ~/offline");
-        match apply(&agent) {
-            Landing::Failed(error) => assert!(fails_in_set_up && error.contains("The set-up `test")),
-            other => assert!(!fails_in_set_up && matches!(other, Landing::Held(_)), "{other:?}"),
-        }
-    }
 }
 
 #[test]
 fn an_edit_in_the_worktree_during_either_check_is_neither_lost_nor_passed_unseen() {
     let mut project = with_check();
-    project.check = Some("! grep bad own || exit; echo bad > own".into());
+    project.check = Some("if grep bad own; then exit 1; fi; echo bad > own".into());
     assert_eq!(project.finish(Head, "echo good > own").1.unproven, Some(crate::model::Unproven::CheckFailed));
 
     project.check = Some("if test -e mine; then echo late >> \"$(cat mine)/own\"; fi".into());

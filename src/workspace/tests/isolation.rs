@@ -33,7 +33,7 @@ fn no_git_command_of_an_agent_reaches_the_users_stash_refs_or_settings() {
     let project = Project::new("echo 1 > a");
     project.user(&format!("git branch other; git tag v1; {UNCOMMITTED}"));
     let before = project.state();
-    let script = "git stash -q; ! git stash pop; git stash clear; test $(cat a) = 1
+    let script = "git stash -q; fails git stash pop; git stash clear; test $(cat a) = 1
         echo own > b; git add b; git commit -qm own; git branch -f main; git branch -qD other; git tag -f v1; git notes add -m n
         git config user.name Agent; git remote add fork .; git sparse-checkout set in; git config rerere.enabled true
         echo c >> $(git rev-parse --git-path info/exclude); git worktree add -q --detach ../second
@@ -145,7 +145,7 @@ fn an_agents_lfs_prune_deletes_none_of_the_users_large_files() {
     assert_eq!(project.user("git stash pop -q; cat a.png"), "stashed\n");
     discard(&agent, false).unwrap();
     assert_eq!(
-        project.user(&format!("git merge -q {}; cat b.png", record(&agent).history[0].heads[Path::new("")])),
+        project.user(&format!("git merge -q {}; cat b.png", record(&agent).ledger.history()[0].heads[Path::new("")])),
         "own\n"
     );
 }

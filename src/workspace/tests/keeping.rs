@@ -4,7 +4,6 @@ use super::*;
 use crate::model::{KEPT, Unproven};
 use WorktreeFrom::Head;
 use std::time::Duration;
-use worktree::scratch;
 use worktree::teardown::{Teardown, before_removal};
 
 /// File times are coarser than the clock, so a write just after a moment may seem to lie before it.
@@ -121,19 +120,17 @@ fn a_worktree_whose_stored_state_is_lost_is_not_made_again() {
 }
 
 #[test]
-fn what_a_check_writes_is_taken_out_again_but_for_edits_to_the_agents_own_files() {
+fn what_a_check_writes_is_no_change_but_for_edits_to_the_agents_own_files() {
     let mut project = Project::new("for file in own stamp built; do echo 1 > $file; done");
     project.check =
         Some("for file in own stamp coverage; do echo check >> $file; done; rm -f built; test -e fix".into());
-    let (agent, mut summary) = project.finish(Head, "echo agent >> own");
-    summary.left_out.sort();
+    let (agent, summary) = project.finish(Head, "echo agent >> own");
     assert_eq!((changed(&summary), summary.unproven), (paths(["own"]), Some(Unproven::CheckFailed)));
-    assert_eq!(summary.left_out, paths(["built", "coverage", "stamp"]));
     assert!(matches!(project.refused(&agent), Obstacle::FailsAlone(_)));
 
     project.run(&agent, "echo agent >> stamp; : > fix");
     assert_eq!(applied(&agent), paths(["fix", "own", "stamp"]));
-    assert_eq!(project.user("cat built own"), "1\n1\nagent\ncheck\ncheck\n");
+    assert_eq!(project.user("cat built; uniq own"), "1\n1\nagent\ncheck\n");
 }
 
 #[test]
@@ -207,19 +204,16 @@ fn a_teardown_that_hangs_is_ended() {
 }
 
 #[test]
-fn the_scratch_worktree_is_torn_down_when_it_is_made_anew_and_when_it_expires() {
-    let project = Project::new("echo .env > .gitignore; echo .env > .worktreeinclude");
+fn each_place_of_a_check_is_torn_down_once_also_after_a_crash() {
+    let project = Project::new("echo 1 > a");
     let agent = project.plan_with_teardown(":");
     project.open(&agent);
-    let (workspace, storage) = (load(&agent).unwrap(), open::storage_of(&agent));
-    for (change, count) in [(":", 0), (":", 0), ("touch .env", 1)] {
-        project.user(change);
-        scratch::Scratch::take(storage, workspace.user())
-            .unwrap()
-            .show(&workspace.record.starts, &agent.spec, None)
-            .unwrap();
-        assert_eq!(project.torn_down().len(), count, "{change}");
-    }
-    scratch::remove_expired(storage, 1.0, u64::MAX).unwrap();
+    crash_in_check(&agent, "false");
+    assert_eq!(project.torn_down().len(), 0);
+    let tidy = || crate::workspace::check::place::tidy(store::storage_of(&agent), 1.0, 0).unwrap();
+    (0..2).for_each(|_| tidy());
+    assert_eq!(project.torn_down().len(), 1);
+    check(&agent, "true");
+    tidy();
     assert_eq!(project.torn_down().len(), 1);
 }

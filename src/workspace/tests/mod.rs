@@ -1,6 +1,8 @@
 //! Tests on real git. Shell scripts stand for the user and the agents.
 
+mod any_order;
 mod bytes;
+mod clean_place;
 mod commits;
 mod faults;
 mod gate;
@@ -81,7 +83,9 @@ impl Project {
     fn shell(&self, folder: &Path, script: &str) -> String {
         let mut command = Command::new("/bin/sh");
         isolate(&mut command, &self.path);
-        let output = command.args(["-ec", script]).current_dir(folder).output().unwrap();
+        // `sh -e` goes on after a `! command` that has succeeded, so a script says `fails command`.
+        let script = format!("fails() {{ if \"$@\"; then exit 1; fi; }}\n{script}");
+        let output = command.args(["-ec", &script]).current_dir(folder).output().unwrap();
         assert!(output.status.success(), "{script}\n{output:?}");
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
@@ -110,6 +114,13 @@ impl Project {
         (agent, notes)
     }
 
+    fn plan_on_top_of(&self, first: &Agent) -> Agent {
+        let (mut second, _) = self.plan(WorktreeFrom::Head);
+        second.spec.worktree.as_mut().unwrap().on_top_of = Some(first.address());
+        store::save(&second).unwrap();
+        second
+    }
+
     fn start(&self, from: WorktreeFrom) -> Agent {
         let (agent, _) = self.plan(from);
         assert_eq!(self.open(&agent), []);
@@ -119,7 +130,8 @@ impl Project {
     fn open(&self, agent: &Agent) -> Vec<WorkspaceNote> {
         let opened = open(agent).unwrap();
         if opened.is_new {
-            ready(agent, false).unwrap();
+            let set_up = |line: &String| TestShell::default().run(line, &agent.worktree_path());
+            ready(agent, agent.spec.setup.as_ref().map(set_up).is_some()).unwrap();
         }
         opened.notes
     }

@@ -86,7 +86,7 @@ fn looking_at_changes_stores_nothing() {
     let before = project.user("find .git -type f | sort");
     project.user("echo large > data");
     let workspace = load(&agent).unwrap();
-    let preview = land::candidate::preview(&workspace, workspace.record.waiting().unwrap());
+    let preview = land::candidate::preview(&workspace);
     assert_eq!(preview, crate::model::Preview::Clean);
     assert_eq!(project.user("find .git -type f | sort"), before);
 }

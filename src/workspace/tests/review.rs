@@ -83,13 +83,16 @@ fn each_agent_of_a_landing_has_its_own_files_left_out_and_the_rest_is_checked() 
     let (one, two) = (finish("echo stray > README; touch one '[o]ne'"), finish("echo 2 > README"));
     let (broken, nothing) = (finish("touch needs needed"), finish("touch only"));
     let left_out = [(&one, vec!["README", "[o]ne"]), (&broken, vec!["needed"]), (&nothing, vec!["only"])];
-    let left_out = left_out.map(|(agent, files)| (agent.id.clone(), files.into_iter().map(String::from).collect()));
-    let options = ApplyOptions { left_out: left_out.into(), ..ApplyOptions::default() };
+    for (agent, files) in left_out {
+        std::fs::write(agent.folder.join("review.json"), serde_json::json!({ "leftOut": files }).to_string()).unwrap();
+    }
+    assert_eq!(standing(&one).check(), None, "the pass was for other files");
+    let options = ApplyOptions::default();
     let (landings, _) = land_all(&[&one, &two, &broken, &nothing], &options);
     assert!(matches!(&landings[2], Landing::Held(obstacle) if obstacle.check().is_some()), "{landings:?}");
-    assert!(matches!(&landings[3], Landing::Failed(error) if error.contains("is left out")), "{landings:?}");
+    assert_eq!(landings[3], Landing::Refused(crate::model::Refusal::AllLeftOut));
     assert_eq!(project.user("ls; cat README"), "README\none\n2\n");
-    assert_eq!(store::workspace::brief(&one).unwrap().unwrap().left_out, paths(["README", "[o]ne"]));
+    assert_eq!(standing(&one).left_out, paths(["README", "[o]ne"]));
 }
 
 #[test]
@@ -99,7 +102,7 @@ fn a_row_says_that_changes_conflict_before_and_after_their_rival_has_landed() {
     let mut agents = ["echo 2 > a; echo 2 > new", "echo 3 > a", "echo 3 > new", "touch apart"].map(finish);
     let first = agents[0].clone();
     let mut rows = || {
-        outlook::refresh(&mut agents, &Job::default()).unwrap();
+        outlook::refresh(&mut agents, outlook::Depth::Conflicts, &Job::default()).unwrap();
         agents.each_ref().map(|agent| crate::wording::workspace::brief(agent.changes.as_ref().unwrap()))
     };
     assert_eq!(rows()[1], format!("+1 -1 conflicts with {}", first.name));

@@ -1,16 +1,23 @@
 //! The steps of an agent's way, as the supervisor calls them.
 
 use super::*;
-use crate::model::{ApplyOptions, Check};
+use crate::change::record::WorkspaceRecord;
+use crate::model::{ApplyOptions, Check, Standing};
 use crate::workspace::capture::diff::{DiffStyle, Present};
-use crate::workspace::land::gate::Shell;
+use crate::workspace::check::checker::Checker;
+use crate::workspace::check::own::{self, Occasion};
+use crate::workspace::check::shell::{Ran, Shell};
 use crate::workspace::land::queue::{self, Strictness};
 use anyhow::Result;
+
+const CRASH: &str = "The supervisor has died";
 
 /// Runs set-ups and checks with `sh`, and notes each command.
 #[derive(Default)]
 pub struct TestShell {
     pub ran: RefCell<Vec<String>>,
+    /// Whether it panics after a check, which leaves the place as a kill would.
+    dies: bool,
 }
 
 impl TestShell {
@@ -25,12 +32,18 @@ impl TestShell {
 }
 
 impl Shell for TestShell {
-    fn set_up(&self, line: &str, _: &Agent, worktree: &Worktree) -> Result<Check> {
-        Ok(self.run(line, &worktree.path))
+    fn set_up(&self, line: &str, _: &Agent, worktree: &Worktree) -> Result<Ran> {
+        Ok(Ran { check: self.run(line, &worktree.path), output: String::new() })
     }
 
-    fn check(&self, line: &str, _: &Agent, worktree: &Worktree) -> Result<Check> {
-        Ok(self.run(line, &worktree.path))
+    fn check(&self, line: &str, agent: &Agent, worktree: &Worktree) -> Result<Ran> {
+        let ran = self.set_up(line, agent, worktree);
+        assert!(!self.dies, "{CRASH}");
+        ran
+    }
+
+    fn in_turn(&self, _: &Agent, attempt: &mut dyn FnMut() -> Result<bool>) -> Result<()> {
+        attempt().map(drop)
     }
 
     fn end(&self, _: &str) {}
@@ -52,22 +65,49 @@ pub fn ready(agent: &Agent, was_set_up: bool) -> Result<()> {
     open::ready(&mut load(agent)?, was_set_up)
 }
 
-/// Runs `line` as the check in the agent's own worktree.
-pub fn check(agent: &Agent, line: &str) -> Check {
-    let mut workspace = load(agent).unwrap();
-    let judged =
-        capture::check::run(&mut workspace, || Ok(TestShell::default().run(line, &agent.worktree_path()))).unwrap();
-    land::gate::remember(&workspace, &judged.work.files, judged.holds_anywhere).unwrap();
-    judged.check
+fn check_with(agent: &Agent, line: &str, shell: &TestShell) -> Check {
+    let mut agent = agent.clone();
+    agent.spec.check = Some(line.into());
+    let mut workspace = load(&agent).unwrap();
+    workspace.record.resolving = None;
+    let mut checker = Checker::new(&workspace, shell);
+    own::judge(&mut workspace, &mut checker, Occasion::EndOfWork).unwrap().check
 }
 
-/// The same, but the supervisor dies as the command ends.
+/// Runs `line` as the check at the end of the agent's work.
+pub fn check(agent: &Agent, line: &str) -> Check {
+    check_with(agent, line, &TestShell::default())
+}
+
+/// The same, but the supervisor dies as the command ends. An earlier pass may spare it that.
 pub fn crash_in_check(agent: &Agent, line: &str) {
-    let crash = || {
-        TestShell::default().run(line, &agent.worktree_path());
-        anyhow::bail!("crash")
-    };
-    assert!(capture::check::run(&mut load(agent).unwrap(), crash).is_err_and(|error| error.to_string() == "crash"));
+    let shell = TestShell { dies: true, ..TestShell::default() };
+    if let Err(panic) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check_with(agent, line, &shell))) {
+        assert_eq!(panic.downcast_ref::<String>().unwrap(), CRASH);
+    }
+}
+
+/// As `offshoot check` does. Also returns the commands that were run.
+pub fn recheck(agent: &Agent) -> (Landing, Vec<String>) {
+    let shell = TestShell::default();
+    (land::recheck::recheck(agent, &shell, &Job::default()).unwrap(), shell.ran.take())
+}
+
+/// The agent as `offshoot show` has it.
+pub fn shown(agent: &Agent) -> Agent {
+    let mut agents = [agent.clone()];
+    outlook::refresh(&mut agents, outlook::Depth::Conflicts, &Job::default()).unwrap();
+    agents[0].clone()
+}
+
+pub fn standing(agent: &Agent) -> Standing {
+    shown(agent).changes.unwrap()
+}
+
+pub fn force(agent: &Agent) -> Landing {
+    let agents = std::slice::from_ref(agent);
+    queue::apply(agents, &ApplyOptions::default(), Strictness::Nothing, &TestShell::default(), &Job::default())
+        .remove(0)
 }
 
 /// Returns the first note.
@@ -86,7 +126,10 @@ pub fn apply(agent: &Agent) -> Landing {
 }
 
 pub fn undo(agent: &Agent) -> Result<Landing> {
-    land::undo::undo(agent, &Job::default())
+    match land::undo::undo(std::slice::from_ref(agent), &Job::default()).remove(0) {
+        Landing::Failed(error) => anyhow::bail!(error),
+        landing => Ok(landing),
+    }
 }
 
 pub fn discard(agent: &Agent, force: bool) -> Result<Landing> {

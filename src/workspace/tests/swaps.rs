@@ -1,7 +1,6 @@
 //! Kills, and the user's edits, at every point of an apply.
 
 use super::*;
-use crate::model::ChangesState;
 use journal::recover;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
@@ -35,7 +34,7 @@ pub fn kill() {
 }
 
 fn is_applied(agent: &Agent) -> bool {
-    record(agent).state() == Some(ChangesState::Applied)
+    record(agent).ledger.has_landed()
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Work that existed is never "no changes", and "applied" means that all of it landed.
 
 use super::*;
-use crate::model::{KEPT, Preview, Unfinished};
+use crate::model::{Preview, Unfinished};
 use WorktreeFrom::Head;
 
 #[test]
@@ -46,7 +46,6 @@ fn nothing_lands_that_a_check_wrote_before_a_crash() {
     assert!(!patch(&agent).contains("coverage"));
     assert_eq!(applied(&agent), paths(["a"]));
     assert_eq!(project.user("cat *"), "agent\n1\n");
-    assert_eq!(project.shell(&agent.folder.join(KEPT), "cat check/coverage"), "check\n");
 }
 
 #[test]
@@ -231,7 +230,7 @@ fn under_reftable_an_open_cherry_pick_is_seen_on_both_sides() {
     }
     let project = Project::new("rm -rf .git; git init -q --ref-format=reftable; echo 1 > a");
     project.user("git checkout -qb other; echo other > a; git commit -qam other; git checkout -q main");
-    let pick = "echo own > a; git commit -qam own; ! git cherry-pick other; echo both > a; git add a";
+    let pick = "echo own > a; git commit -qam own; fails git cherry-pick other; echo both > a; git add a";
     let (agent, _) = project.finish(Head, pick);
     assert_eq!(project.refused(&agent), Obstacle::Unfinished(Unfinished::Operation("cherry-pick".into())));
 
@@ -247,7 +246,7 @@ fn an_apply_says_when_it_goes_into_a_rebase_or_onto_another_branch() {
         |name: Option<&str>| LandingNote::OtherBranch { started_on: Some("main".into()), now_on: name.map(Into::into) };
     let cases = [
         (
-            "git commit -qm more --allow-empty; ! git rebase -q -x false HEAD~",
+            "git commit -qm more --allow-empty; fails git rebase -q -x false HEAD~",
             LandingNote::DuringOperation("rebase".into()),
         ),
         ("git checkout -qb next", other(Some("next"))),

@@ -1,4 +1,4 @@
-//! A worktree: an agent's, or the scratch one in which candidates are checked.
+//! A worktree: an agent's, or the place of a check.
 
 pub mod git_folder;
 mod in_use;
@@ -8,7 +8,6 @@ pub mod make;
 pub mod output;
 pub mod place;
 pub mod plan;
-pub mod scratch;
 pub mod secrets;
 pub mod sparse;
 pub mod teardown;

@@ -3,7 +3,8 @@
 
 use super::output::{self, CACHE_MARK};
 use super::{Worktree, place};
-use crate::model::{Agent, KEPT, Millis, Stage, WorkspaceRecord, new_id};
+use crate::change::record::WorkspaceRecord;
+use crate::model::{Agent, KEPT, Millis, Stage, new_id};
 use crate::os::files;
 use crate::workspace::disk;
 use anyhow::{Context, Result, ensure};
@@ -24,7 +25,6 @@ const MOST_EDITED_PACKAGE_FILES: usize = 1000;
 pub struct Uncaptured {
     ignored: Vec<OsString>,
     ready_at: Millis,
-    check_times: Vec<(Millis, Millis)>,
     captured_at: Millis,
     round: u32,
     /// When the teardown began and ended. What was written then is kept too, but is no surprise.
@@ -37,14 +37,7 @@ impl Uncaptured {
     pub fn of(record: &WorkspaceRecord, ignored: Vec<PathBuf>, captured_at: Millis) -> Option<Uncaptured> {
         let Stage::Ready(ready_at) = record.stage else { return None };
         let ignored = ignored.into_iter().map(Into::into).collect();
-        Some(Uncaptured {
-            ignored,
-            ready_at,
-            check_times: record.check_times.clone(),
-            captured_at,
-            round: record.round,
-            teardown_times: Vec::new(),
-        })
+        Some(Uncaptured { ignored, ready_at, captured_at, round: record.round, teardown_times: Vec::new() })
     }
 
     /// Returns whether a file that git does not ignore was written after the capture.
@@ -52,10 +45,10 @@ impl Uncaptured {
         let ignored: HashSet<PathBuf> =
             self.ignored.iter().map(|path| worktree.join(path).components().collect()).collect();
         let is_captured = |entry: &DirEntry| entry.file_name() != ".git" && !ignored.contains(entry.path());
-        let mut found: Vec<_> = written(worktree, is_captured, self.captured_at, &[]).collect();
+        let mut found: Vec<_> = written(worktree, is_captured, self.captured_at).collect();
         let has_late_edit = found.iter().any(|file| disk::is_newer(file, self.captured_at, &self.teardown_times));
         for top in &ignored {
-            found.extend(written_by_agent(top, self.ready_at, &self.check_times));
+            found.extend(written_by_agent(top, self.ready_at));
         }
         for file in found {
             let target = kept.join(file.strip_prefix(worktree)?);
@@ -79,9 +72,9 @@ fn move_file(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// The files at or below an ignored path that are worth keeping.
-pub fn written_by_agent(top: &Path, ready_at: Millis, check_times: &[(Millis, Millis)]) -> Vec<PathBuf> {
+fn written_by_agent(top: &Path, ready_at: Millis) -> Vec<PathBuf> {
     let is_no_cache = |entry: &DirEntry| !entry.file_type().is_dir() || !entry.path().join(CACHE_MARK).exists();
-    let own = written(top, is_no_cache, ready_at, check_times);
+    let own = written(top, is_no_cache, ready_at);
     if !output::is_supply(top) {
         return own.collect();
     }
@@ -89,14 +82,9 @@ pub fn written_by_agent(top: &Path, ready_at: Millis, check_times: &[(Millis, Mi
     if edited.len() <= MOST_EDITED_PACKAGE_FILES { edited } else { Vec::new() }
 }
 
-fn written(
-    top: &Path,
-    enters: impl FnMut(&DirEntry) -> bool,
-    since: Millis,
-    except: &[(Millis, Millis)],
-) -> impl Iterator<Item = PathBuf> {
+fn written(top: &Path, enters: impl FnMut(&DirEntry) -> bool, since: Millis) -> impl Iterator<Item = PathBuf> {
     let entries = WalkDir::new(top).follow_root_links(false).into_iter().filter_entry(enters).flatten();
-    let is_written = move |entry: &DirEntry| entry.file_type().is_file() && disk::is_newer(entry.path(), since, except);
+    let is_written = move |entry: &DirEntry| entry.file_type().is_file() && disk::is_newer(entry.path(), since, &[]);
     entries.filter(is_written).map(DirEntry::into_path)
 }
 

@@ -1,7 +1,7 @@
 //! Applies and undos in a sequence, and what each may change.
 
 use super::*;
-use crate::model::ApplyOptions;
+use crate::model::{ApplyOptions, Refusal};
 
 pub struct Landed {
     work: Work,
@@ -22,8 +22,6 @@ impl Sequence {
         let landing = land_all(&[&agent], &options).0.remove(0);
         println!("apply {} to {target:?}: {landing:?}", agent.name);
         let Landing::Applied { files, commit, .. } = &landing else {
-            let is_users_doing =
-                |error: &str| error.contains("open. Finish or") || error.contains("Settle the conflicts");
             match &landing {
                 Landing::Held(Obstacle::Unfinished(_)) => assert!(self.workers[who].is_unsettled),
                 Landing::Held(Obstacle::Conflicts(_)) if target == Target::Files && self.dice.one_in(2) => {
@@ -31,7 +29,8 @@ impl Sequence {
                     self.resolve(who);
                 }
                 Landing::Held(_) => {}
-                Landing::Failed(error) if target != Target::Files && is_users_doing(error) => {}
+                Landing::Refused(Refusal::OperationOpen(_) | Refusal::IndexHasConflicts) if target != Target::Files => {
+                }
                 _ => panic!("The work is gone"),
             }
             self.assert_untouched();
@@ -120,7 +119,7 @@ impl Sequence {
                 return self.assert_untouched();
             }
             Ok(Landing::NeedsRevert(_) | Landing::UndoBlocked(Obstacle::Staged(_))) => return self.assert_untouched(),
-            Err(error) if error.to_string().contains("open. Finish or") || error.to_string().contains("Settle the") => {
+            Ok(Landing::Refused(Refusal::OperationOpen(_) | Refusal::IndexHasConflicts)) => {
                 return self.assert_untouched();
             }
             _ => panic!("It cannot be undone"),
@@ -163,10 +162,11 @@ impl Sequence {
         if self.workers[who].is_unsettled {
             self.run(who);
         }
-        let base = record(&self.workers[who].agent).current_set().unwrap().pairs[Path::new("")].base.clone();
+        let base = record(&self.workers[who].agent).ledger.current_set().unwrap().pairs[Path::new("")].base.clone();
         self.user(&format!(
             "git rebase --quit || :; git gc -q --prune=now; rm -f .gitattributes
             rm -rf ./* \"$(git rev-parse --git-path index)\" \"$(git rev-parse --git-path info/sparse-checkout)\"
+            git fetch -q \"$(git rev-parse --git-common-dir)/offshoot-store\" {base}
             git -c core.ignoreStat=false checkout -qf --detach {base}; git clean -qffdx"
         ));
         assert!(matches!(self.apply(who, Target::Files), Landing::Applied { .. }));

@@ -154,7 +154,7 @@ impl Sequence {
     fn assert_untouched(&self) {
         let (state, pins) = UsersState::with_pins(&self.project);
         state.assert_is(&self.state);
-        for set in self.workers.iter().flat_map(|worker| record(&worker.agent).history) {
+        for set in self.workers.iter().flat_map(|worker| record(&worker.agent).ledger.history().to_vec()) {
             assert!(set.pairs.values().all(|pair| pins.contains(&*pair.base) && pins.contains(&*pair.tip)));
         }
     }

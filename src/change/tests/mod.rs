@@ -1,0 +1,2 @@
+mod bisection;
+mod simulation;

@@ -1,0 +1,35 @@
+//! Resolves a selection such as `--all`, a batch or the Control Tower's `A`. A client only says which agents are in
+//! its scope.
+
+use super::present;
+use crate::change::due::{Dueness, dueness};
+use crate::home::Home;
+use crate::model::{Agent, LandAction};
+use crate::os::job::Job;
+use crate::wording::text;
+use crate::workspace::outlook::Depth;
+use anyhow::Result;
+
+#[derive(Default)]
+pub struct Selected {
+    /// Oldest first.
+    pub due: Vec<Agent>,
+    /// A sentence on those that were passed over, though the action would apply to them.
+    pub skipped: Option<String>,
+}
+
+/// Blocks.
+pub fn among(home: &Home, scope: Vec<Agent>, action: LandAction, force: bool, job: &Job) -> Result<Selected> {
+    // A landing reads each change anew, so only a reason to pass one over has to be looked into here.
+    let is_taken_as_stored =
+        |agent: &Agent| action != LandAction::Undo && dueness(agent, action, force) == Dueness::Due;
+    let (mut agents, mut doubtful): (Vec<_>, Vec<_>) = scope.into_iter().partition(is_taken_as_stored);
+    present::refresh(home, &mut doubtful, Depth::Standing, job)?;
+    agents.extend(doubtful);
+    agents.sort_by_key(|agent| agent.runs[0].queued_at);
+    let skipped = agents.iter().filter(|agent| dueness(agent, action, force) == Dueness::Skipped);
+    let names = text::choices(skipped.map(|agent| &agent.name));
+    let reasons = "still at work, unfinished, failing their check, taken out by you, or attempts to choose from";
+    agents.retain(|agent| dueness(agent, action, force) == Dueness::Due);
+    Ok(Selected { due: agents, skipped: (!names.is_empty()).then(|| format!("Left waiting, as {reasons}: {names}.")) })
+}

@@ -1,0 +1,170 @@
+//! Gives verdicts on any files of one checkout. A verdict is stored under its subject, and found only by that.
+
+use super::place::{self, Place};
+use super::rewrites::Watch;
+use super::shell::{Ran, Shell};
+use super::storage::{Checked, ChecksFolder};
+use super::{copies, item};
+use crate::change::verdict::{CommandsId, CopiesId, Subject, Verdict};
+use crate::model::{Agent, Check, CommitId, Commits, Staged, TreeId, Trees};
+use crate::store;
+use crate::workspace::Workspace;
+use crate::workspace::git::{Git, trees};
+use anyhow::{Context, Result};
+use std::collections::HashMap;
+use std::path::Path;
+
+/// It serves one request, such as a landing, and knows what it has run for that.
+pub struct Checker<'a> {
+    shell: &'a dyn Shell,
+    user: Git,
+    folder: ChecksFolder,
+    /// By the key of their subject.
+    runs: HashMap<String, Runs>,
+    count: usize,
+    pub teardown_failure: Option<Check>,
+    /// The following save work. The copies are by the patterns that name them, and `reads_item` by the check.
+    tree_ids: HashMap<CommitId, TreeId>,
+    copies: HashMap<Vec<String>, CopiesId>,
+    reads_item: HashMap<Option<String>, bool>,
+}
+
+struct Runs {
+    latest: Checked,
+    /// Whether the run before the latest failed too.
+    has_failed_before: bool,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(workspace: &Workspace, shell: &'a dyn Shell) -> Checker<'a> {
+        let user = workspace.user().clone();
+        Checker {
+            shell,
+            folder: ChecksFolder::of(store::storage_of(&workspace.agent), &user.folder),
+            user,
+            runs: HashMap::new(),
+            count: 0,
+            teardown_failure: None,
+            tree_ids: HashMap::new(),
+            copies: HashMap::new(),
+            reads_item: HashMap::new(),
+        }
+    }
+
+    /// How many checks it has run.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The agent as the judge of merged files: without its item, where that lets a batch share one check.
+    pub fn judge_for(&mut self, agent: &Agent) -> Result<Agent> {
+        if agent.item.is_none() || agent.spec.check.is_none() {
+            return Ok(agent.clone());
+        }
+        if !self.reads_item.contains_key(&agent.spec.check) {
+            self.reads_item.insert(agent.spec.check.clone(), item::is_read(agent, &self.user)?);
+        }
+        let item = agent.item.clone().filter(|_| self.reads_item[&agent.spec.check]);
+        Ok(Agent { item, ..agent.clone() })
+    }
+
+    pub fn trees_of(&mut self, files: &Commits) -> Result<Trees> {
+        files.iter().map(|(path, commit)| Ok((path.clone(), self.tree_of(path, commit)?))).collect()
+    }
+
+    fn tree_of(&mut self, repository: &Path, commit: &CommitId) -> Result<TreeId> {
+        if !self.tree_ids.contains_key(commit) {
+            self.tree_ids.insert(commit.clone(), trees::tree_id(&self.user.at(repository), commit)?);
+        }
+        Ok(self.tree_ids[commit].clone())
+    }
+
+    fn subject(&mut self, staged: &Staged, agent: &Agent) -> Result<Subject> {
+        let patterns = &agent.spec.copy;
+        if !self.copies.contains_key(patterns) {
+            self.copies.insert(patterns.clone(), copies::id(&self.user, patterns, &staged.files)?);
+        }
+        Ok(Subject {
+            files: self.trees_of(&staged.files)?,
+            base: self.trees_of(&staged.base)?,
+            commands: CommandsId::of(agent).context("It has no check")?,
+            copies: self.copies[patterns].clone(),
+        })
+    }
+
+    /// What is known of these files, without running anything.
+    pub fn known(&mut self, staged: &Staged, agent: &Agent) -> Result<Option<Checked>> {
+        let subject = self.subject(staged, agent)?;
+        if let Some(runs) = self.runs.get(&subject.key()) {
+            return Ok(Some(runs.latest.clone()));
+        }
+        let Some(stored) = self.folder.find(&subject) else { return Ok(None) };
+        for (path, commit) in stored.rewritten.iter().flatten() {
+            // Nothing keeps git from collecting these.
+            if self.user.at(path).commit_of(commit)?.is_none() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(stored))
+    }
+
+    /// An earlier pass holds. An earlier failure may have had a cause that is gone, so it is run again.
+    pub fn verdict(&mut self, staged: &Staged, agent: &Agent) -> Result<Checked> {
+        match self.known(staged, agent)? {
+            Some(known) if known.verdict.is_pass() => Ok(known),
+            _ => self.fresh_verdict(staged, agent),
+        }
+    }
+
+    /// Only what this checker has run holds.
+    pub fn fresh_verdict(&mut self, staged: &Staged, agent: &Agent) -> Result<Checked> {
+        let key = self.subject(staged, agent)?.key();
+        match self.runs.get(&key) {
+            Some(runs) => Ok(runs.latest.clone()),
+            None => self.run(staged, agent),
+        }
+    }
+
+    /// A failure is given only once it has come twice in a row.
+    pub fn confirmed_verdict(&mut self, staged: &Staged, agent: &Agent) -> Result<Checked> {
+        let checked = self.verdict(staged, agent)?;
+        let is_repeated = self.runs.get(&checked.verdict.subject().key()).is_some_and(|runs| runs.has_failed_before);
+        if checked.verdict.is_pass() || is_repeated { Ok(checked) } else { self.run(staged, agent) }
+    }
+
+    /// Runs the check, whatever is known.
+    pub fn run(&mut self, staged: &Staged, agent: &Agent) -> Result<Checked> {
+        let subject = self.subject(staged, agent)?;
+        let (Ran { check, output }, rewritten) = self.run_in_turn(staged, agent)?;
+        self.count += 1;
+        let earlier = self.folder.find(&subject).map(|checked| checked.verdict);
+        let has_failed_before = earlier.as_ref().is_some_and(|verdict| !verdict.is_pass());
+        let verdict = match earlier {
+            Some(earlier) => earlier.followed_by(check),
+            None => Verdict::new(subject.clone(), check),
+        };
+        let checked = Checked { verdict, rewritten, output };
+        self.folder.keep(&checked)?;
+        self.runs.insert(subject.key(), Runs { latest: checked.clone(), has_failed_before });
+        Ok(checked)
+    }
+
+    fn run_in_turn(&mut self, staged: &Staged, agent: &Agent) -> Result<(Ran, Option<Commits>)> {
+        let mut outcome = None;
+        let watched_check = |place: &Place| {
+            let watch = Watch::begin(&place.worktree, staged)?;
+            let ran = place.set_up_and_check()?;
+            Ok((ran, watch.end(&place.worktree, staged)?))
+        };
+        let shell = self.shell;
+        shell.in_turn(agent, &mut || Ok(outcome.insert(self.visit(staged, agent, watched_check)?).0.check.passed))?;
+        outcome.context("The check was not run")
+    }
+
+    /// For work in a new place that gives no verdict, such as running hooks.
+    pub fn visit<T>(&mut self, staged: &Staged, agent: &Agent, work: impl FnOnce(&Place) -> Result<T>) -> Result<T> {
+        let visit = place::visit(&self.folder, &self.user, agent, staged, self.shell, work)?;
+        self.teardown_failure = visit.teardown_failure.or(self.teardown_failure.take());
+        Ok(visit.result)
+    }
+}
