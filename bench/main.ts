@@ -10,6 +10,7 @@ import { DIFFS } from "./diffs.ts";
 import { type Measure, Samples } from "./figures.ts";
 import { FOOTPRINT } from "./footprint.ts";
 import { INSTALLS } from "./installs.ts";
+import { JOB } from "./job.ts";
 import { LANDINGS } from "./landings.ts";
 import { PI_START } from "./pi-start.ts";
 import { report } from "./report.ts";
@@ -19,6 +20,7 @@ import { STARTS } from "./starts.ts";
 import { WORKTREES } from "./worktrees.ts";
 
 const MEASURES = [
+  JOB,
   ...COMPARISON,
   ...PI_START,
   ...STARTS,

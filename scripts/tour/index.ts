@@ -1,5 +1,5 @@
 // The offline tour: a scripted model in a throw-away home. The agents, their tools, git and the check are real.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -22,6 +22,16 @@ function commitProject({ root, project, env }: ScratchHome): void {
     execFileSync("git", args.split(" "), { cwd: project, env });
 }
 
+/** Pi opens with a warning for each search program that it lacks and may not fetch. The tour uses neither. */
+function standInForSearchPrograms({ agentDir, env }: ScratchHome): void {
+  mkdirSync(join(agentDir, "bin"));
+  for (const program of ["rg", "fd"]) {
+    if (!spawnSync(program, ["--version"], { env }).error) continue;
+    const script = `#!/bin/sh\necho "${program} is not installed." >&2\nexit 127\n`;
+    writeFileSync(join(agentDir, "bin", program), script, { mode: 0o755 });
+  }
+}
+
 export async function startTour(): Promise<Tour> {
   const model = await startModel(respond);
   const home = scratchHome(model);
@@ -30,6 +40,7 @@ export async function startTour(): Promise<Tour> {
   // The check is `npm test`, and npm would look for its own updates.
   writeFileSync(join(home.root, ".npmrc"), "update-notifier=false\n");
   commitProject(home);
+  standInForSearchPrograms(home);
   const guide = join(import.meta.dirname, "guide.ts");
   return {
     home,
