@@ -5,6 +5,7 @@ import { answerOnBus } from "./bus/index.ts";
 import { type CommandParts, registerCommands } from "./commands/index.ts";
 import type { News } from "./delivery/news.ts";
 import { followSessions, hasHostedSession, refuseOldPi } from "./host/start.ts";
+import { leaveAgentIfInOtherPane } from "./host/users-pane.ts";
 import type { ResultCard } from "./protocol.ts";
 import { registerInertTools, registerTools, TOOL_NAMES, type ToolParts } from "./tools/index.ts";
 import type { Prestarts } from "./tools/prestart.ts";
@@ -13,6 +14,7 @@ type Parts = ToolParts & CommandParts & { bus: Bus; prestarts: Prestarts; news: 
 
 export default async function offshoot(pi: ExtensionAPI): Promise<void> {
   if (refuseOldPi(pi)) return;
+  leaveAgentIfInOtherPane(process.env);
   if (process.env.OFFSHOOT_CHILD) return registerInertTools(pi, JSON.parse(process.env.OFFSHOOT_CHILD));
 
   const sequelOf = (card: ResultCard) => partsIfOpen()?.views.latestRuns.sequelOf(card);

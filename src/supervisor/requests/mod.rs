@@ -1,6 +1,7 @@
 //! Turns requests into inputs of the state, and answers them.
 
 pub mod accept;
+mod acknowledge;
 pub mod hand_back;
 mod keep;
 mod listing;
@@ -141,10 +142,7 @@ impl Supervisor {
                 self.pass_on(ticket, *call, |call| Input::Cancel(Ticket { client, request: call.request }))
             }
             Request::Release(call) => self.pass_on(ticket, *call, |call| Input::Release { client, runs: call.runs }),
-            Request::Acknowledge(call) => self.pass_on(ticket, *call, |call| {
-                tracing::info!(client, runs = ?call.runs, "results acknowledged");
-                Input::Acknowledge(call.runs)
-            }),
+            Request::Acknowledge(call) => self.answer(ticket, *call, Self::acknowledge),
             Request::Answer(call) => self.pass_on(ticket, *call, |request::Answer { agent, dialog, answer }| {
                 Input::Answer { agent, dialog, answer }
             }),
