@@ -68,15 +68,19 @@ test("format 2's questions, causes, checks, changes and batches open whole", asy
   expect([jsonLines(await batch(world, "one")), world.requests]).toMatchObject([[{ item: "one", answer: "ok" }], []]);
 });
 
-// record-format.ts makes these, with the release that has the format.
-test.each([2, 3])("work that format %i left unfinished goes on after an upgrade", async (format) => {
-  const world = await newWorld({ light: "all" });
-  const moved = mover(world, await batchFolderOf(world));
-  for (const [path, content] of readLines(join(FIXTURES, `unfinished-${format}.jsonl`))) {
+/** record-format.ts makes these fixtures, with the release that has the format. */
+function restore(world, fixture, moved) {
+  mkdirSync(world.home, { recursive: true, mode: 0o700 });
+  for (const [path, content] of readLines(join(FIXTURES, fixture))) {
     const place = join(world.root, moved(path));
     if (content === null) mkdirSync(place, { recursive: true });
     else writeFileSync(place, typeof content === "string" ? moved(content) : Buffer.from(content.base64, "base64"));
   }
+}
+
+test.each([2, 3])("work that format %i left unfinished goes on after an upgrade", async (format) => {
+  const world = await newWorld({ light: "all" });
+  restore(world, `unfinished-${format}.jsonl`, mover(world, await batchFolderOf(world)));
   const git = async (...args) => (await world.run("git", args)).stdout;
   const read = (file) => readFileSync(join(world.project, file), "utf8");
 
@@ -112,4 +116,38 @@ test.each([2, 3])("work that format %i left unfinished goes on after an upgrade"
   expect([rest.code, jsonLines(rest).map(({ item }) => item)]).toEqual([0, ["one", "two", "three"]]);
   const tasks = world.requests.map(({ messages }) => messages[1].text).filter((task) => task.startsWith("Do "));
   expect(tasks).toEqual(["Do two", "Do three"]);
+});
+
+test.each([3])("changes that format %i left at every stage go on after an upgrade", async (format) => {
+  const world = await newWorld();
+  restore(world, `changes-${format}.jsonl`, mover(world, "$&"));
+  const git = async (...args) => (await world.run("git", args)).stdout;
+  const succeed = async (...args) => expect(await world.cli(...args), args.join(" ")).toMatchObject({ code: 0 });
+  const listed = JSON.parse((await world.cli("list", "--json")).stdout);
+  expect(Object.fromEntries(listed.map((agent) => [agent.name, agent]))).toMatchObject({
+    branched: { changes: { state: "applied" } },
+    committed: { changes: { state: "applied" } },
+    discarded: { changes: { state: "discarded" } },
+    first: { changes: { state: "waiting" } },
+    second: { changes: { state: "waiting", files: 1 } },
+    failing: { changes: { state: "waiting" }, check: { passed: false } },
+    cut: { status: "failed" },
+  });
+
+  await succeed("apply", "--undo", "committed");
+  expect([await git("log", "--format=%s"), await git("status", "--short")]).toEqual(["Files\n", "?? private.txt\n"]);
+  await succeed("send", "cut", world.script(bash("echo whole >> cut.txt")));
+  await succeed("wait", "cut");
+  await succeed("apply", "--commit", "--all");
+  await succeed("apply", "--commit", "discarded");
+  expect(await world.cli("apply", "failing")).not.toMatchObject({ code: 0 });
+  expect(await git("show", "HEAD:cut.txt", "topic:branched.txt")).toBe("half\nwhole\nbranched\n");
+  expect((await git("diff", "--name-only", "HEAD~5", "HEAD")).split("\n").join(" ")).toBe(
+    "committed.txt cut.txt discarded.txt first.txt second.txt ",
+  );
+  // Format 3 kept the user's untracked files under their refs, from where a push could publish them.
+  await succeed("discard", "failing");
+  await succeed("apply", "--undo", "branched");
+  expect(await git("log", "--all", "--format=%h", "--", "private.txt")).toBe("");
+  expect(await git("status", "--short")).toBe("?? private.txt\n");
 });

@@ -1,8 +1,8 @@
 // `node tests/record-format.ts N [PACKAGE]` leaves work of every kind unfinished with a built Offshoot, by default this
-// one, and saves its files as the fixture of stored format N. A released format's fixture never changes.
+// one, and saves its files as the fixtures of stored format N. A fixture that exists is never changed.
 import assert from "node:assert/strict";
 import { isUtf8 } from "node:buffer";
-import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
 import { RpcPi } from "./support/rpc-pi.ts";
@@ -13,8 +13,7 @@ const [format, given = REPOSITORY] = process.argv.slice(2);
 assert.ok(format, "Usage: node tests/record-format.ts N [PACKAGE]");
 const source = resolve(given);
 const program = join(source, "target/release/offshoot");
-const world = await World.create({ config: { retentionDays: 0 } });
-world.env.PI_SUBAGENT_PI_BIN = PI_SCRIPT;
+let world;
 
 async function playSession() {
   world.template("brief", "description: Brief", "Keep it short.");
@@ -50,7 +49,30 @@ async function playBatch() {
   for (const { pid } of world.processes()) kill(pid);
 }
 
-const MOVES = [
+/** Changes at every stage of their life, and a worker that a crash cuts off with edits that nothing has stored. */
+async function playChanges() {
+  world.write(join(world.root, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
+  world.configure({ retentionDays: 0, check: "test ! -e broken.txt", limits: { checkAttempts: 0 } });
+  const succeed = async (...args) => {
+    const { code, stderr } = await world.run(program, args);
+    assert.equal(code, 0, stderr);
+  };
+  const order = (name, reply, ...flags) => ["run", "-t", "worker", "-n", name, ...flags, world.script(...reply)];
+  const work = (name, ...flags) => succeed(...order(name, [bash(`echo ${name} > ${name}.txt`)], ...flags));
+  world.write("private.txt", "The user's untracked file.\n");
+  for (const name of ["branched", "discarded", "first", "committed"]) await work(name);
+  await work("second", "--from", "first");
+  await succeed("apply", "--branch", "topic", "branched");
+  await succeed("discard", "discarded");
+  await succeed("apply", "--commit", "--message", "Add a file", "committed");
+  assert.notEqual((await world.run(program, order("failing", [bash("touch broken.txt")]))).code, 0);
+  const cut = order("cut", [bash("echo half > cut.txt"), { hold: gate() }], "-d");
+  await succeed(...cut);
+  await world.request(cut.at(-1), 1);
+  for (const { pid } of [...world.supervisors(), ...world.processes()]) kill(pid);
+}
+
+const moves = () => [
   [world.root, "/home/user"],
   [process.execPath, "/usr/bin/node"],
   [join(source, "node_modules"), "/usr/lib/node_modules"],
@@ -58,27 +80,34 @@ const MOVES = [
   [source, "/usr/lib/node_modules/pi-offshoot"],
   [REPOSITORY, "/usr/lib/node_modules/pi-offshoot"],
 ];
-const KEPT = /^(parent.jsonl|project|.pi\/agent\/offshoot\/(config.json|runs))(?!.*\.sample$)/;
+const KEPT = /^(parent.jsonl|.gitconfig|project|.pi\/agent\/offshoot\/(config.json|runs))(?!.*\.sample$)/;
 
 /** Text, `{ base64 }` for git's own files, or null for a folder. */
 function contentOf(entry) {
   if (entry.isDirectory()) return null;
   const bytes = readFileSync(join(entry.parentPath, entry.name));
   if (!isUtf8(bytes) || bytes.includes(0)) return { base64: bytes.toString("base64") };
-  return MOVES.reduce((text, [from, to]) => text.replaceAll(from, to), bytes.toString());
+  return moves().reduce((text, [from, to]) => text.replaceAll(from, to), bytes.toString());
 }
 
-try {
-  commitFiles(world, { ".gitignore": "notes.txt\n", "a.txt": "1\n", "c.txt": "old\n" });
-  await playSession();
-  await playBatch();
-  assert.deepEqual([...new Set(world.records().map((record) => record.format))], [Number(format)]);
-  const lines = readdirSync(world.root, { recursive: true, withFileTypes: true }).flatMap((entry) => {
-    const path = relative(world.root, join(entry.parentPath, entry.name));
-    return KEPT.test(path) ? JSON.stringify([path, contentOf(entry)]) : [];
-  });
-  const fixture = join(import.meta.dirname, `fixtures/unfinished-${format}.jsonl`);
-  writeFileSync(fixture, `${lines.sort().join("\n")}\n`, { flag: "wx" });
-} finally {
-  await world.close();
+async function record(name, ...plays) {
+  const fixture = join(import.meta.dirname, `fixtures/${name}-${format}.jsonl`);
+  if (existsSync(fixture)) return console.log(`${fixture} exists, and stays as it is.`);
+  world = await World.create({ config: { retentionDays: 0 } });
+  world.env.PI_SUBAGENT_PI_BIN = PI_SCRIPT;
+  try {
+    commitFiles(world, { ".gitignore": "notes.txt\n", "a.txt": "1\n", "c.txt": "old\n" });
+    for (const play of plays) await play();
+    assert.deepEqual([...new Set(world.records().map((record) => record.format))], [Number(format)]);
+    const lines = readdirSync(world.root, { recursive: true, withFileTypes: true }).flatMap((entry) => {
+      const path = relative(world.root, join(entry.parentPath, entry.name));
+      return KEPT.test(path) ? JSON.stringify([path, contentOf(entry)]) : [];
+    });
+    writeFileSync(fixture, `${lines.sort().join("\n")}\n`);
+  } finally {
+    await world.close();
+  }
 }
+
+await record("unfinished", playSession, playBatch);
+await record("changes", playChanges);
