@@ -164,3 +164,36 @@ test("pi -p stays for the result of an agent that an extension has started", asy
   await world.parentSees("Found it.");
   expect(stdout).toMatch(/Waiting|It has come/);
 });
+
+test.each(["before", "after"])("a task list that loads %s Offshoot finds it, and chains its tasks", async (order) => {
+  const world = await newWorld({ light: true });
+  const list = world.extension(
+    "list.js",
+    `let isThere = false;
+    let count = 0;
+    const ask = (verb, fields) => new Promise((resolve) => {
+      const requestId = String(++count);
+      pi.events.on("subagents:rpc:" + verb + ":reply:" + requestId, resolve);
+      pi.events.emit("subagents:rpc:" + verb, { requestId, ...fields });
+    });
+    const look = async () => { isThere = (await ask("ping")).data.version === 2; };
+    look();
+    pi.events.on("subagents:ready", look);
+    async function work(prompt) {
+      const options = { description: "Überprüfe: cart.js", isBackground: true, maxTurns: undefined };
+      const { data } = await ask("spawn", { type: "Explore", prompt, options });
+      return new Promise((resolve) => pi.events.on("subagents:completed", (end) => end.id === data.id && resolve(end.result)));
+    }
+    const execute = async (_, { first, second }) => {
+      const text = isThere ? await work(second + (await work(first))) : "Nobody answers.";
+      return { content: [{ type: "text", text }] };
+    };
+    pi.registerTool({ name: "chain", label: "chain", description: "Runs two tasks.", parameters: { type: "object" }, execute });`,
+  );
+  const both = order === "before" ? [list, REPOSITORY] : [REPOSITORY, list];
+  const pi = await RpcPi.start(world, { offshoot: both.flatMap((path) => ["-e", path]) });
+  const [first, second] = [world.script("One."), world.script("Two.")];
+  expect(await pi.tool("chain", { first, second })).toEqual({ text: "Two.", isError: false });
+  expect((await world.request(second)).messages.at(-1).text).toContain("One.");
+  for (const name of ["überprüfe-cart-js", "überprüfe-cart-js-2"]) await expectOnce(pi, name);
+});

@@ -1,26 +1,11 @@
-import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { beforeAll, expect, test } from "vitest";
-import { REPOSITORY } from "../../scripts/scratch-home.ts";
+import { fetched } from "../support/fetched.ts";
 import { bash, expectOnce, gate, start, textOf } from "../support/index.ts";
 import { expectPathsAsPiTakesThem } from "../support/paths.ts";
 
-const PI = "@earendil-works/pi-coding-agent";
-
-/** The script of that release of Pi, which is fetched on first use. */
-async function release(version) {
-  const folder = join(REPOSITORY, "node_modules/.cache", `pi-${version}`);
-  if (!existsSync(folder)) {
-    const partial = `${folder}.partial`;
-    rmSync(partial, { recursive: true, force: true });
-    mkdirSync(partial, { recursive: true });
-    await promisify(execFile)("npm", ["install", "--prefix", partial, "--ignore-scripts", `${PI}@${version}`]);
-    renameSync(partial, folder);
-  }
-  return join(folder, "node_modules", PI, "dist/bundle/cli.js");
-}
+const release = async (version) =>
+  join(await fetched("@earendil-works/pi-coding-agent", version), "dist/bundle/cli.js");
 
 let oldest, tooOld;
 beforeAll(async () => {
