@@ -1,9 +1,8 @@
-// `offshoot init`, and the environment that a worktree gets: with real pip, from the shell and from Pi.
+// `offshoot init`, and the environment that a worktree gets, from the shell and from Pi.
 import { existsSync, globSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { BINARY, bash, call, kill, newWorld, RpcPi, textOf, until } from "./support/index.ts";
-import { testWith } from "./support/needs.ts";
 import { inRepository } from "./support/repository.ts";
 import { commitFiles } from "./support/shell.ts";
 
@@ -12,10 +11,6 @@ const SHELL_PROJECT = {
   "test.sh": '. ./cart.sh; [ "$total" = 3 ]\n',
   Makefile: "test:\n\tsh test.sh\n",
 };
-/** pip needs the machine's own way to the package index. */
-const PIP = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => /^(PIP|PYENV)_|CERT|_PROXY$/i.test(name)),
-);
 
 const saved = (world) =>
   globSync(join(world.home, "projects/*.json")).map((file) => JSON.parse(readFileSync(file, "utf8")));
@@ -85,37 +80,6 @@ test("in Pi: a worker points to init once, init needs no restart, and a correcte
   world.write(file, { check: "false" });
   expect((await world.cli("apply", "c")).code).toBe(1);
 });
-
-testWith("python3 -m ensurepip --version")(
-  "with a virtualenv active, the check tests the agent's code and the user's virtualenv stays theirs",
-  async () => {
-    const world = await newWorld({ light: true, config: { limits: { checkAttempts: 0 } } });
-    commitFiles(world, {
-      ".gitignore": ".venv\n__pycache__/\n*.egg-info/\n",
-      "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n',
-      "src/shop/__init__.py": "total = 3\n",
-      "tests/test_shop.py": "import unittest, shop\nclass T(unittest.TestCase):\n def test(self): assert shop.total\n",
-    });
-    const venv = join(world.project, ".venv");
-    Object.assign(world.env, PIP, { VIRTUAL_ENV: venv, PATH: `${venv}/bin:${world.env.PATH}` });
-    expect(await world.run("sh", ["-ec", "python3 -m venv .venv; .venv/bin/pip install -q -e ."])).toMatchObject({
-      code: 0,
-    });
-    const run = (content, ...args) => {
-      const task = world.script(call("write", { path: "src/shop/__init__.py", content }));
-      return world.cli("run", "--apply", "--check", "python -m unittest discover -s tests", ...args, task);
-    };
-    expect(await run("def (\n")).toMatchObject({
-      code: 1,
-      stderr: expect.stringMatching(/SyntaxError.*from --check/s),
-    });
-
-    world.configure({ setup: "pip install -q -e ." });
-    expect(await run("total = 4\n")).toMatchObject({ code: 0 });
-    const imported = await world.run("python", ["-c", "import shop; print(shop.total, shop.__file__)"]);
-    expect(imported.stdout).toBe(`4 ${world.project}/src/shop/__init__.py\n`);
-  },
-);
 
 test("a check that may have run the user's code shows no plain pass", async () => {
   const world = await newWorld({ light: true });

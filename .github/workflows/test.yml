@@ -46,3 +46,4 @@ jobs:
           for tool in coreutils findutils gnu-sed grep; do PATH=$(brew --prefix $tool)/libexec/gnubin:$PATH; done
           mkdir "$RUNNER_TEMP/git" && ln -s /usr/bin/git "$RUNNER_TEMP/git/git"
           PATH=$RUNNER_TEMP/git:$PATH cargo test --locked -- workspace:: environment::
+          PATH=$RUNNER_TEMP/git:$PATH cargo test --locked ::slow_ -- --ignored

@@ -148,7 +148,8 @@ fn live_worktrees_have_different_ports_and_keep_them() {
 }
 
 #[test]
-fn a_copied_virtualenv_becomes_the_worktrees_own() {
+#[ignore = "installs packages; `npm run test:slow` runs it"]
+fn slow_a_copied_virtualenv_becomes_the_worktrees_own() {
     if lacks_uv() {
         return;
     }
@@ -182,7 +183,8 @@ fn a_copied_virtualenv_becomes_the_worktrees_own() {
 }
 
 #[test]
-fn an_environment_outside_imports_the_worktree_first_and_is_left_working() {
+#[ignore = "installs packages; `npm run test:slow` runs it"]
+fn slow_an_environment_outside_imports_the_worktree_first_and_is_left_working() {
     if lacks_uv() {
         return;
     }
