@@ -17,7 +17,8 @@ use crate::workspace::check::item;
 use crate::workspace::check::shell::{Ran, Shell};
 use crate::workspace::worktree::Worktree;
 use anyhow::{Context, Result};
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 use tokio::runtime::Handle;
 
@@ -71,6 +72,8 @@ pub struct UserShell {
     env: Arc<Env>,
     runtime: Handle,
     pub denials: Denials,
+    /// The folders of all the agents whose changes are being checked together.
+    log_folders: Arc<Mutex<Vec<PathBuf>>>,
     on_progress: Arc<dyn Fn(Activity) + Send + Sync>,
 }
 
@@ -82,6 +85,7 @@ impl UserShell {
             env,
             runtime: Handle::current(),
             denials: Denials::default(),
+            log_folders: Arc::default(),
             on_progress: Arc::new(drop),
         }
     }
@@ -116,7 +120,11 @@ impl UserShell {
         // A run has its own limit.
         let limit =
             Duration::try_from_secs_f64(seconds).ok().filter(|limit| step != Step::SetUpForRun && !limit.is_zero());
-        let recording = Recording::begin(std::slice::from_ref(&agent.folder), &format!("{kind}: {line}"));
+        let mut folders = self.log_folders.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        if folders.is_empty() {
+            folders.push(agent.folder.clone());
+        }
+        let recording = Recording::begin(&folders, &format!("{kind}: {line}"));
         let Ended { exit_code, output } =
             self.runtime.block_on(logged::run(shell, marker, &self.job, limit, recording));
         let mut outcome = Outcome { exit_code, output, caveats: Vec::new() };
@@ -195,6 +203,10 @@ impl Shell for UserShell {
         (self.on_progress)(Activity::AwaitingChecks);
         let _alone = CheckTurn::take_alone(&folder, &self.job)?;
         attempt().map(drop)
+    }
+
+    fn log_for(&self, agent_folders: Vec<PathBuf>) {
+        *self.log_folders.lock().unwrap_or_else(PoisonError::into_inner) = agent_folders;
     }
 
     fn end(&self, marker: &str) {

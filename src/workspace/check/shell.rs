@@ -3,6 +3,7 @@
 use crate::model::{Agent, Check};
 use crate::workspace::worktree::Worktree;
 use anyhow::Result;
+use std::path::PathBuf;
 
 /// How a command has ended.
 pub struct Ran {
@@ -19,6 +20,8 @@ pub trait Shell {
     /// Waits for a turn among the checks of this machine, and calls `attempt`, which returns whether it passed. Checks
     /// can fail each other, as over a fixed port. So one that fails beside another is attempted again by itself.
     fn in_turn(&self, agent: &Agent, attempt: &mut dyn FnMut() -> Result<bool>) -> Result<()>;
+    /// The agents in these folders get the logs of the commands that follow. With none, a command's own agent does.
+    fn log_for(&self, _agent_folders: Vec<PathBuf>) {}
     /// Ends what the job with this marker has left running.
     fn end(&self, marker: &str);
 }
