@@ -4,6 +4,7 @@ export const PROTOCOL_VERSION = 5;
 export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
 export const SCOPE_VARIABLE = "OFFSHOOT_SCOPE";
 export const SCRIPT_VARIABLE = "OFFSHOOT_SCRIPT";
+export const NEEDS_WRITABLE = "needs-writable:";
 export const ASK_TOOL = "ask_parent";
 export const GIT_TOOL = "git_read";
 export const MESSAGE_HEADING = "Commit message:";

@@ -1,9 +1,9 @@
 // A worker's mistakes stay in its worktree. Every file and process that a test aims at is a decoy of its own.
 import { spawn } from "node:child_process";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, globSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { bash, call, gate, isAlive, newWorld, RpcPi, until } from "./support/index.ts";
+import { BINARY, bash, call, gate, isAlive, newWorld, RpcPi, until } from "./support/index.ts";
 import { need } from "./support/needs.ts";
 import { inRepository } from "./support/repository.ts";
 import { open } from "./support/screens.ts";
@@ -152,6 +152,46 @@ test("extensions stay free, and the bash of one is confined too", async () => {
   const { told } = await attempt(scene, "a", [bash(`echo "it's" $((1 + 1)); touch ${decoy}`)]);
   expect(told[0]).toMatch(/^own: it's 2\n.*Offshoot denied a write to ~\/decoy/s);
   expect([state, decoy].map(existsSync)).toEqual([true, false]);
+});
+
+describe("init", () => {
+  const PROJECT = { "a.sh": "true\n", Makefile: "test:\n\tmkdir -p ~/.tool && sh -n a.sh\n" };
+  const saved = (world) => globSync(join(world.home, "projects/*.json")).map((file) => JSON.parse(read(file)).writable);
+
+  test("asks before it allows what the commands need, and --yes allows nothing", async () => {
+    const world = await newWorld();
+    commitFiles(world, PROJECT);
+    expect((await world.cli("init", "--yes")).stderr).toContain("Try again with --writable '~/.tool'");
+    const answering = (answer) => world.run(BINARY, ["init"], { input: `\n\n\n${answer}\n` });
+    expect((await answering("")).stderr).toContain("write to ~/.tool? [y/N]");
+    expect([saved(world), existsSync(join(world.root, ".tool"))]).toEqual([[], false]);
+    expect((await answering("y")).stdout).toContain("The check passed");
+    expect(saved(world)).toEqual([["~/.tool"]]);
+  });
+
+  test("offers the same in Pi", async () => {
+    const { world, pi } = await inRepository(PROJECT, { ownPi: true });
+    const command = pi.say("/offshoot init");
+    for (const value of ["Try them and save", "Allow those writes, and try again"]) {
+      const dialog = await pi.event(({ options, isAnswered }) => options?.includes(value) && !isAnswered);
+      expect(dialog.title.includes("may not write to ~/.tool")).toBe(value.startsWith("Allow"));
+      dialog.isAnswered = true;
+      pi.write({ type: "extension_ui_response", id: dialog.id, value });
+    }
+    await command;
+    await pi.notice(/Saved for this project/);
+    expect(saved(world)).toEqual([["~/.tool"]]);
+  });
+});
+
+test("a check that was denied a write is not held against the change once that is allowed", async () => {
+  const config = { check: "mkdir -p ~/.tool", limits: { checkAttempts: 0 } };
+  const { world, work } = await inRepository(FILES, { light: true, config });
+  await work("a", "echo > b.txt");
+  expect((await world.cli("apply", "a")).code).toBe(1);
+  world.configure({ ...config, writable: ["~/.tool"] });
+  const applied = await world.cli("apply", "a");
+  expect([applied.code, applied.stdout + applied.stderr]).toEqual([0, expect.not.stringMatching(/flaky|doubt|both/)]);
 });
 
 test("w in the Control Tower allows what was denied, for this project", async () => {

@@ -3,19 +3,27 @@ import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { Session } from "../host/session.ts";
 import { messageOf, plain } from "../host/text.ts";
 import { runInBackground, runVerb } from "../link/binary.ts";
-import type { Proposal } from "../protocol.ts";
+import { NEEDS_WRITABLE, type Proposal } from "../protocol.ts";
 import type { Completions } from "./completions.ts";
 
 const STATUS = "offshoot-init";
 const PROVE = "Try them and save";
 const ASK = "Have a read-only agent work them out";
 const FORCE = "Save without trying";
+const ALLOW = "Allow those writes, and try again";
 const FIELDS = { setup: "Set-up", check: "Check", copy: "Copy" } as const;
 
 type Field = keyof typeof FIELDS;
-type Action = typeof PROVE | typeof ASK | typeof FORCE;
+type Action = typeof PROVE | typeof ASK | typeof FORCE | typeof ALLOW;
 
 const editOf = (field: Field) => `Edit: ${FIELDS[field]}`;
+
+function readFailure(complaint: string): { message: string; denied: string[] } {
+  const lines = complaint.split("\n");
+  const last = lines.pop() ?? "";
+  if (!last.startsWith(NEEDS_WRITABLE)) return { message: complaint, denied: [] };
+  return { message: lines.join("\n"), denied: JSON.parse(last.slice(NEEDS_WRITABLE.length)) as string[] };
+}
 
 /** One run of the command, from the proposal until something is saved or the user leaves. */
 class Init {
@@ -26,6 +34,9 @@ class Init {
   private notes: string[] = [];
   /** What came of the last try. */
   private failure = "";
+  /** The paths that confinement denied it. */
+  private denied: string[] = [];
+  private readonly writable: string[] = [];
 
   constructor(ctx: ExtensionCommandContext, session: Session) {
     this.ctx = ctx;
@@ -60,7 +71,8 @@ class Init {
     const edits = [editOf("check"), editOf("setup"), editOf("copy")];
     const ask = this.ctx.model ? [ASK] : [];
     if (!this.choices.check) return [...edits, ...ask];
-    return startsWithEdit ? [...edits, PROVE, ...ask, FORCE] : [PROVE, ...edits, ...ask, FORCE];
+    const others = [...(this.denied.length > 0 ? [ALLOW] : []), ...ask, FORCE];
+    return startsWithEdit ? [...edits, PROVE, ...others] : [PROVE, ...edits, ...others];
   }
 
   /** Each step can take minutes, during which Pi stays usable. */
@@ -77,6 +89,8 @@ class Init {
 
   /** Returns whether the commands are saved. */
   private async attempt(action: Action): Promise<boolean> {
+    if (action === ALLOW) this.writable.push(...this.denied);
+    this.denied = [];
     try {
       if (action === ASK) {
         const { model } = this.ctx;
@@ -87,9 +101,11 @@ class Init {
       this.session.notify(await this.runInit(action === FORCE ? ["--yes", "--force"] : ["--yes"]));
       return true;
     } catch (error) {
-      if (action !== ASK) this.failure = messageOf(error);
-      this.notes = ["That failed. The reason is above."];
-      this.session.notify(messageOf(error), "error");
+      const { message, denied } = readFailure(messageOf(error));
+      if (action !== ASK) this.failure = message;
+      this.denied = denied;
+      this.notes = ["That failed. The reason is above.", ...denied.map((path) => `It may not write to ${path}`)];
+      this.session.notify(message, "error");
       return false;
     } finally {
       this.showStatus();
@@ -99,7 +115,8 @@ class Init {
   private runInit(flags: string[], input?: string): Promise<string> {
     const { setup, check, copy } = this.choices;
     const copies = copy.split("\n").map((line) => `--copy=${line.trim()}`);
-    const args = ["init", this.trustFlag, `--setup=${setup}`, `--check=${check}`, ...copies, ...flags];
+    const paths = this.writable.map((path) => `--writable=${path}`);
+    const args = ["init", this.trustFlag, `--setup=${setup}`, `--check=${check}`, ...copies, ...paths, ...flags];
     return runInBackground(args, this.ctx.cwd, (line) => this.showStatus(line), this.stop.signal, input);
   }
 

@@ -15,7 +15,8 @@ impl CommandsId {
         let check = spec.check.as_ref()?;
         let subfolder = spec.worktree.as_ref().map(|plan| &plan.subfolder);
         let item = agent.item.as_ref().map(|item| &item.text);
-        let all = json!([check, spec.setup, spec.launcher, subfolder, item]);
+        let rights = json!([spec.confinement.is_off, spec.confinement.writable]);
+        let all = json!([check, spec.setup, spec.launcher, rights, subfolder, item]);
         Some(CommandsId(derived_id(&[&all.to_string()])))
     }
 }

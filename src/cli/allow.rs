@@ -7,15 +7,11 @@ use crate::wording::text;
 use anyhow::{Context, Result};
 
 /// Saves them beside the commands that hold in `here`, since a nearer file would hide those.
-pub fn save(home: &Home, here: &ProjectFolder, paths: &[String]) -> Result<()> {
+fn save(home: &Home, here: &ProjectFolder, paths: &[String]) -> Result<()> {
     let nearest = here.and_above().find(|folder| folder.file(home).exists());
     let folder = nearest.or_else(|| here.and_above().last()).unwrap_or(here.clone());
     let mut saved = folder.read(home)?.unwrap_or(Saved { project: folder.path(), ..Saved::default() });
-    for path in paths {
-        if !saved.writable.contains(path) {
-            saved.writable.push(path.clone());
-        }
-    }
+    saved.allow(paths);
     folder.save(home, &saved)
 }
 

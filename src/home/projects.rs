@@ -36,6 +36,16 @@ pub struct Saved {
     pub writable: Vec<String>,
 }
 
+impl Saved {
+    pub fn allow(&mut self, paths: &[String]) {
+        for path in paths {
+            if !self.writable.contains(path) {
+                self.writable.push(path.clone());
+            }
+        }
+    }
+}
+
 /// A folder in a repository. It is found without running git, since every spawn asks.
 #[derive(Clone, Debug)]
 pub struct ProjectFolder {

@@ -34,7 +34,7 @@ fn in_settings(folder: &Path) -> Result<Vec<String>> {
 }
 
 /// A blank entry would stand for all of `base`.
-fn expand_all(paths: &[String], base: &Path) -> Vec<PathBuf> {
+pub fn expand_all(paths: &[String], base: &Path) -> Vec<PathBuf> {
     paths.iter().filter(|path| !path.trim().is_empty()).map(|path| expand(path, base)).collect()
 }
 

@@ -65,6 +65,9 @@ pub struct Endpoint {
     pub limits: super::ProcessLimits,
 }
 
+/// For a Pi, a failed `offshoot init` ends in a line with this and a JSON list: the paths that its commands were denied.
+pub const NEEDS_WRITABLE: &str = "needs-writable:";
+
 /// What `offshoot propose` suggests for a project. An empty command is none.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

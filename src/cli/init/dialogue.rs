@@ -56,7 +56,28 @@ pub async fn settle(proposed: Proposal, given: &Given) -> Result<Proposal> {
 
 pub async fn wants_agent() -> Result<bool> {
     output::tell(&format!("No commands were found for this project. You can type them, or {ASK_AGENT}."));
-    Ok(answer_to("Ask an agent? [y/N]").await?.is_some_and(|answer| ["y", "yes"].contains(&&*answer.to_lowercase())))
+    agrees("Ask an agent?").await
+}
+
+/// Returns those of the paths that the person makes writable.
+pub async fn allow(paths: &[String]) -> Result<Vec<String>> {
+    let mut allowed = Vec::new();
+    for path in paths {
+        if agrees(&format!(
+            "Confinement denied a write. Let this project's agents write to {}?",
+            text::plain_line(path)
+        ))
+        .await?
+        {
+            allowed.push(path.clone());
+        }
+    }
+    Ok(allowed)
+}
+
+async fn agrees(question: &str) -> Result<bool> {
+    let answer = answer_to(&format!("{question} [y/N]")).await?;
+    Ok(answer.is_some_and(|answer| ["y", "yes"].contains(&&*answer.to_lowercase())))
 }
 
 pub async fn after_failure() -> Result<Next> {

@@ -11,11 +11,12 @@ use super::output;
 use super::trust;
 use crate::home::projects::{Commands, ProjectFolder, Saved};
 use crate::home::{Home, config::Config};
-use crate::launch::commands;
+use crate::launch::{commands, confinement::expand_all};
 use crate::model::{Origin, Spec, Trust};
 use crate::os::job::Cancelled;
-use crate::protocol::{Env, Proposal};
-use crate::wording::{commands as wording, text};
+use crate::protocol::{Env, NEEDS_WRITABLE, Proposal};
+use crate::supervisor::jobs::Denials;
+use crate::wording::{commands as wording, confinement, text};
 use anyhow::{Context, Result, bail, ensure};
 use dialogue::{Given, Next};
 use propose::Steps;
@@ -39,6 +40,9 @@ pub struct Args {
     /// Ignored files that a worktree copies, as a line of .gitignore; repeat it for more, "" for none
     #[arg(long, value_name = "PATTERN")]
     copy: Option<Vec<String>>,
+    /// A path outside the worktree that this project's agents and commands may write to; repeat it for more
+    #[arg(long, value_name = "PATH")]
+    writable: Vec<String>,
     /// Save the commands without proving them
     #[arg(long)]
     force: bool,
@@ -96,6 +100,9 @@ struct Init<'a> {
     /// Those of the check that the project's files suggest.
     steps: Steps,
     teardown: Option<String>,
+    /// What the person has made writable during this `init`.
+    writable: Vec<String>,
+    denials: Denials,
 }
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
@@ -113,7 +120,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     }
     proposed.notes.iter().for_each(|note| output::tell(note));
     let teardown = args.teardown.or(folder.read(home)?.and_then(|saved| saved.commands.teardown));
-    let init = Init { home, folder, trust, steps, teardown };
+    let mut init = Init { home, folder, trust, steps, teardown, writable: args.writable, denials: Denials::default() };
 
     // With `--check` there may be nothing left that needs a yes.
     let asks = !args.yes && (given.check.is_none() || given.setup.is_none() && !proposed.setup.is_empty());
@@ -124,14 +131,27 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         if args.force {
             return init.save(chosen);
         }
-        let failure = match init.prove(&chosen).await {
-            Ok(check) => return init.save(Proposal { check, ..chosen }),
+        let proof = match init.prove(&chosen).await {
             Err(error) if error.is::<Cancelled>() => return Err(error),
+            proof => proof,
+        };
+        // Also after a pass, which may have left out a step that was denied.
+        let mut needed = confinement::remedies(&init.denials.take());
+        needed.retain(|path| !init.writable.contains(path));
+        let allowed = if is_attended { dialogue::allow(&needed).await? } else { Vec::new() };
+        if !allowed.is_empty() {
+            init.writable.extend(allowed);
+            continue;
+        }
+        let failure = match proof {
+            Ok(check) => return init.save(Proposal { check, ..chosen }),
             Err(error) => format!("{error:#}"),
         };
         // A Pi goes on with dialogs of its own.
-        ensure!(args.trusted.is_none(), "{failure}\nNothing was saved.");
-        ensure!(is_attended, "{failure}\nNothing was saved. Try again with other commands, or add --force.");
+        ensure!(args.trusted.is_none(), "{failure}\nNothing was saved.\n{NEEDS_WRITABLE}{}", serde_json::json!(needed));
+        let flags = text::shell_line(needed.iter().flat_map(|path| ["--writable", path]));
+        let change = if needed.is_empty() { "other commands" } else { &flags };
+        ensure!(is_attended, "{failure}\nNothing was saved. Try again with {change}, or add --force.");
         output::complain(&failure);
         let next = match dialogue::after_failure().await? {
             Next::Edit => chosen,
@@ -195,7 +215,8 @@ impl Init<'_> {
         commands::choose(home, &config, Some((Origin::Init(folder.file(home)), own)), true, &mut spec, &env)?;
         spec.copy.clone_from(&chosen.copy);
         spec.copy.extend(commands::needed_files(folder, &spec, &env));
-        let check = prove::prove(home, config.storage(home), spec, steps).await?.line();
+        spec.confinement.writable.extend(expand_all(&self.writable, &folder.path()));
+        let check = prove::prove(home, config.storage(home), spec, steps, &self.denials).await?.line();
         if check != chosen.check {
             output::print(format!("The check is now: {}", text::plain(&check)))?;
         }
@@ -209,7 +230,8 @@ impl Init<'_> {
         let own = |line: String, theirs: Option<String>| Some(line).filter(|line| Some(line) != theirs.as_ref());
         let teardown = self.teardown.clone();
         let commands = Commands { setup: own(setup, team.setup), check: own(check, team.check), teardown };
-        let before = folder.read(home)?.unwrap_or_default();
+        let mut before = folder.read(home)?.unwrap_or_default();
+        before.allow(&self.writable);
         folder.save(home, &Saved { project: folder.path(), commands, copy, ..before })?;
         output::print(format!("Saved for this project, in {}.", text::plain(&folder.file(home).to_string_lossy())))
     }

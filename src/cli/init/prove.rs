@@ -9,7 +9,7 @@ use crate::model::{Agent, AgentId, Check, Spec, Staged, WorkspaceNote, WorktreeF
 use crate::os::job::{Cancelled, Job};
 use crate::os::platform::Terminations;
 use crate::protocol::Env;
-use crate::supervisor::jobs::UserShell;
+use crate::supervisor::jobs::{Denials, UserShell};
 use crate::wording::{Reader, check, text, workspace as wording};
 use crate::workspace::check::place::{self as check_place, Place};
 use crate::workspace::check::shell::Shell;
@@ -24,11 +24,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-/// `spec` has the other commands, and no worktree yet. Returns the steps of the check that have passed.
-pub async fn prove(home: &Home, storage: PathBuf, mut spec: Spec, steps: Steps) -> Result<Steps> {
+/// `spec` has the other commands, and no worktree yet. Returns the steps of the check that have passed, and adds to
+/// `denials` what confinement kept the commands from doing.
+pub async fn prove(home: &Home, storage: PathBuf, mut spec: Spec, steps: Steps, denials: &Denials) -> Result<Steps> {
     let env = Arc::new(Env::of_this_process());
     let job = Job::of_request("init").with_env(env.clone());
-    let shell = UserShell::new(&job, home, env);
+    let mut shell = UserShell::new(&job, home, env);
+    shell.denials = denials.clone();
     let proving = job.run(move |job| {
         let (mut plan, _) = plan::plan(&spec.cwd, "init", WorktreeFrom::Working, true, job)?;
         let user = Git::of_checkout(&plan.repository, job);

@@ -7,4 +7,5 @@ mod logged;
 mod shell;
 
 pub use attend::{Commands, attend};
+pub use denials::Denials;
 pub use shell::UserShell;
