@@ -10,7 +10,7 @@ use crate::os::{files, job};
 use crate::workspace::disk;
 use crate::workspace::git::{self, Git};
 use anyhow::{Context, Result};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -46,9 +46,8 @@ impl Store {
         let own = self.objects()?;
         // A `git gc` beside this moves objects into a pack that the listing lacks.
         loop {
-            let held: HashSet<_> = object_files(&own)?.into_iter().collect();
             let mut is_whole = true;
-            for file in object_files(&users)?.iter().filter(|file| !held.contains(*file)) {
+            for file in object_files(&users)?.iter().filter(|file| !own.join(file).exists()) {
                 is_whole &= link(&users.join(file), &own.join(file))?;
             }
             if is_whole {
