@@ -6,7 +6,6 @@ use crate::os::files;
 use crate::workspace::disk;
 use crate::workspace::git;
 use anyhow::{Context, Result, ensure};
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub const EXECUTABLE: &str = "100755";
@@ -195,12 +194,6 @@ pub fn common_ancestor(git: &Git, one: &CommitId, other: &str) -> Result<Option<
         return Ok(Some(one.clone()));
     }
     Ok(git.text_if_any(&["merge-base", one, other])?.map(CommitId::new))
-}
-
-/// Those of `commits` that the history of `tip` lacks, with their ancestors that it lacks too.
-pub fn outside_of<'a>(git: &Git, commits: impl Iterator<Item = &'a CommitId>, tip: &str) -> Result<HashSet<CommitId>> {
-    let revisions: String = commits.map(|commit| format!("{commit}\n")).chain([format!("^{tip}\n")]).collect();
-    Ok(git::line(&git.feed(&["rev-list", "--stdin"], revisions.as_bytes())?).lines().map(CommitId::new).collect())
 }
 
 pub fn is_ancestor(git: &Git, ancestor: &CommitId, descendant: &str) -> Result<bool> {

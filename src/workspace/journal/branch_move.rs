@@ -3,7 +3,7 @@
 //! If the branch moved without the index, the user's next commit would undo the change. So git's lock on the index is
 //! taken before anything moves, and the new index is ready by then.
 
-use crate::model::{CommitId, Pair};
+use crate::model::{CommitId, Pair, Refusal};
 use crate::os::files;
 use crate::workspace::disk;
 use crate::workspace::git::store::Store;
@@ -49,7 +49,7 @@ impl BranchMove {
         let Some(index) = &self.index else { return Ok(()) };
         lock_index(user, id)?;
         if let Some(operation) = checkout::open_operation(user)? {
-            bail!("You have a `git {operation}` open. Finish or abort it first");
+            bail!(Refusal::OperationOpen(operation.into()));
         }
         let scratch = files::private_temp_folder()?;
         let staged = snapshot::tree_of_copy(snapshot::with_copy_of_index(user, scratch.path())?)?;
@@ -139,16 +139,8 @@ fn lock_index(user: &Git, id: &str) -> Result<()> {
         Ok(()) => Ok(Some(())),
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error).context("Cannot lock git's index"),
         Err(_) if began.elapsed() < PATIENCE => Ok(None),
-        Err(_) => bail!(index_is_locked(user)),
+        Err(_) => bail!(Refusal::IndexLocked(lock_file(user))),
     })
-}
-
-pub fn index_is_locked(user: &Git) -> String {
-    format!(
-        "Another git command is running, such as a `git commit` with its editor open. Finish it, then try again. If \
-         none is, delete {}",
-        lock_file(user).display()
-    )
 }
 
 /// Does nothing to a lock that is not the landing's.

@@ -147,6 +147,12 @@ fn delete_spent_branches(finished: &mut [Finished]) {
 
 /// Returns how it failed.
 fn run_post_commit(user: &Git) -> Option<String> {
-    let ran = user.settings().and_then(|settings| user.run_hook(&settings, "post-commit", &[]));
-    ran.unwrap_or_else(|error| Some(format!("{error:#}")))
+    let run = || {
+        let settings = user.settings()?;
+        if !settings.has_hook("post-commit") {
+            return Ok(None);
+        }
+        user.run_hook_with(&settings, "post-commit", &[], &super::commit::author_variables(user)?)
+    };
+    run().unwrap_or_else(|error: anyhow::Error| Some(format!("{error:#}")))
 }

@@ -3,6 +3,8 @@
 
 use super::candidate;
 use super::change::Change;
+use super::cleanup::Cleanup;
+use super::commit;
 use super::destination::Destination;
 use super::staging::Direction;
 use crate::model::{AgentId, CommitId, Commits, Obstacle, Pair, Staged, TreeId};
@@ -193,10 +195,11 @@ impl Hooks {
     /// Returns the message as the hooks have left it.
     fn run_once(&self, git: &Git, message: &str) -> Result<Result<String, Obstacle>> {
         let file = git.git_folder.join("COMMIT_EDITMSG");
-        std::fs::write(&file, format!("{}\n", message.trim()))?;
+        std::fs::write(&file, Cleanup::of(&self.user)?.before_hooks(&self.user, message)?)?;
+        let author = commit::author_variables(&self.user)?;
         let arguments = [&[][..], &[file.as_os_str(), "message".as_ref()], &[file.as_os_str()]];
         for (hook, arguments) in HOOKS.into_iter().zip(arguments) {
-            if let Some(output) = git.run_hook(&self.settings, hook, arguments)? {
+            if let Some(output) = git.run_hook_with(&self.settings, hook, arguments, &author)? {
                 return Ok(Err(Obstacle::HookRefused { hook: hook.into(), output }));
             }
         }

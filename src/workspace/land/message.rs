@@ -1,22 +1,43 @@
 //! The message of an agent's commit: the one that it proposed with its report, or else one from its task.
 
+use crate::change::ledger::Ledger;
 use crate::model::{Agent, MESSAGE_HEADING};
+use crate::os::job::Job;
 use crate::store;
 use crate::wording::text;
+use crate::workspace::Workspace;
 use anyhow::Result;
 
 const SUBJECT_LETTERS: usize = 72;
 const MESSAGE_BYTES: usize = 4000;
 const ANSWER_BYTES: u64 = 1 << 20;
 
+/// What the agent said before an earlier landing describes that one, and is not used again.
 pub fn proposed(agent: &Agent) -> Result<String> {
-    for index in (0..agent.runs.len()).rev() {
+    let Workspace { record, plan, .. } = Workspace::read(agent, &Job::default())?;
+    let ledger = &record.ledger;
+    let earlier = ledger.parts().filter(|(index, part)| part.commit.is_some() || !ledger.is_of_current_set(*index));
+    let since = earlier.map(|(_, part)| part.at).max();
+    let Some(first) = agent.runs.iter().position(|run| since.is_none_or(|since| run.queued_at >= since)) else {
+        return Ok(from_task(&of_uncommitted_files(ledger), &plan.recent_subjects));
+    };
+    for index in (first..agent.runs.len()).rev() {
         if let Some(message) = in_report(&store::read_answer(agent, index, ANSWER_BYTES)?) {
             return Ok(message);
         }
     }
-    let recent = agent.spec.worktree.as_ref().map_or(&[][..], |plan| &plan.recent_subjects);
-    Ok(from_task(agent.task(), recent))
+    Ok(from_task(&agent.runs[first].task, &plan.recent_subjects))
+}
+
+/// For the rest of a change that is committed in parts.
+fn of_uncommitted_files(ledger: &Ledger) -> String {
+    let applied = ledger.current_parts().filter(|(_, part)| part.commit.is_none()).flat_map(|(_, part)| &part.paths);
+    let files = &ledger.waiting_paths() | &applied.cloned().collect();
+    match Vec::from_iter(&files)[..] {
+        [] => "Update the remaining files".into(),
+        [only] => format!("Update {}", only.display()),
+        [first, ref others @ ..] => format!("Update {} and {} more", first.display(), others.len()),
+    }
 }
 
 /// Models set the heading in bold or as a title, and the message in a code block or a quotation.

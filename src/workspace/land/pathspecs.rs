@@ -26,14 +26,35 @@ pub fn pick(user: &Git, files: &Paths, pathspecs: &[String], any_id: &CommitId) 
     let scratch = files::private_temp_folder()?;
     let git = user.with_index(scratch.path().join("index"));
     fill_index(&git, files, any_id)?;
-    let matching = |pathspecs: &[String]| -> Result<Paths> {
+    let by_git = |pathspecs: &[&String]| -> Result<Paths> {
         Ok(git::fields(&git.call(&["ls-files", "-z", "--"]).args(pathspecs).bytes()?).map(disk::path_of).collect())
     };
-    let names = Vec::from_iter(pathspecs.iter().filter(|pathspec| !is_exclusion(pathspec)).cloned());
-    let allowed = matching(pathspecs)?;
+    let (exclusions, names): (Vec<_>, Vec<_>) = pathspecs.iter().partition(|pathspec| is_exclusion(pathspec));
+    let (mut named, patterns) = plainly_matched(files, &names);
+    if names.is_empty() || !patterns.is_empty() {
+        named.extend(by_git(&patterns)?);
+    }
+    let (plainly_excluded, patterns) = plainly_matched(files, &exclusions);
+    let allowed = &(&named & &by_git(&patterns)?) - &plainly_excluded;
     let refusal = if names.is_empty() { Refusal::AllLeftOut } else { Refusal::NoPathMatches(pathspecs.to_vec()) };
     ensure!(!allowed.is_empty(), refusal);
-    Ok(Picked { excluded: &matching(&names)? - &allowed, allowed, is_by_name: !names.is_empty() })
+    Ok(Picked { excluded: &named - &allowed, allowed, is_by_name: !names.is_empty() })
+}
+
+/// Git tries each pathspec on each file, which is slow for long lists. This finds the files that plain paths name, and
+/// returns the pathspecs that only git can read.
+fn plainly_matched<'a>(files: &Paths, pathspecs: &[&'a String]) -> (Paths, Vec<&'a String>) {
+    let plain: HashSet<_> = pathspecs.iter().filter_map(|pathspec| plain_path(pathspec)).collect();
+    let matched = files.iter().filter(|file| file.ancestors().any(|path| plain.contains(path)));
+    (matched.cloned().collect(), pathspecs.iter().copied().filter(|pathspec| plain_path(pathspec).is_none()).collect())
+}
+
+fn plain_path(pathspec: &str) -> Option<&Path> {
+    let path = [":!", ":^", ":(exclude)"].iter().find_map(|magic| pathspec.strip_prefix(magic)).unwrap_or(pathspec);
+    let is_plain = !path.starts_with([':', '!', '^'])
+        && !path.contains(['*', '?', '[', '\\'])
+        && path.split('/').all(|name| !["", ".", ".."].contains(&name));
+    is_plain.then(|| Path::new(path))
 }
 
 /// Git matches pathspecs against an index. This one has just the changed files, those in submodules too.

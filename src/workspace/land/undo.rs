@@ -4,7 +4,7 @@ use super::candidate::{self, Candidate};
 use super::destination::ensure_not_checked_out;
 use super::queue::failure;
 use super::staging::Direction;
-use super::{commit, files};
+use super::{commit, files, pushed};
 use crate::change::facts::Sighting;
 use crate::change::ledger::Part;
 use crate::model::{Agent, ByRepository, LandedCommit, Landing, Pair, Refusal, Target};
@@ -124,9 +124,9 @@ enum TakingBack {
 /// A commit can go while it is the tip of its branch, and no remote has it.
 fn take_back(user: &Git, landed: &LandedCommit) -> Result<TakingBack> {
     let LandedCommit { branch, pair, made_branch } = landed;
-    let is_pushed = !user.bytes(&["for-each-ref", "--count=1", "--contains", &pair.tip, "refs/remotes"])?.is_empty();
     let current = checkout::ref_of_head(user)?;
-    if is_pushed || user.commit_of(branch)?.as_ref() != Some(&pair.tip) || branch == "HEAD" && current != "HEAD" {
+    let is_tip = user.commit_of(branch)?.as_ref() == Some(&pair.tip) && (branch != "HEAD" || current == "HEAD");
+    if !is_tip || pushed::is_pushed(user, landed)? {
         return Ok(TakingBack::Refused(Landing::NeedsRevert(landed.clone())));
     }
     commit::ensure_no_open_operation(user)?;

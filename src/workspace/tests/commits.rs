@@ -20,7 +20,7 @@ pub fn hook(project: &Project, name: &str, script: &str) {
     ));
 }
 
-fn state(project: &Project) -> (Files, String) {
+pub fn state(project: &Project) -> (Files, String) {
     (
         project.files(),
         project.user("git ls-files --stage; git log --format=%H; git for-each-ref refs/heads/main refs/heads/topic"),

@@ -9,6 +9,7 @@ mod gate;
 mod isolation;
 mod keeping;
 mod landing;
+mod like_git;
 mod making;
 mod privacy;
 mod random;
@@ -105,6 +106,8 @@ impl Project {
             worktree: Some(plan),
             check: self.check.clone(),
             setup: self.setup.clone(),
+            // Confining a command takes Offshoot's own binary, which this is not.
+            confinement: crate::model::Confinement { is_off: true, ..Default::default() },
             ..Spec::default()
         };
         let end = Some(crate::model::End::new(wall_clock(), None));
