@@ -7,6 +7,7 @@ use crate::driver::Launch;
 use crate::environment;
 use crate::home::{Home, config::Config};
 use crate::ipc::client::Client;
+use crate::launch::installation;
 use crate::panes;
 use crate::protocol::{Env, Runtime, WorktreeBounds, request};
 use crate::wording::receipt;
@@ -39,15 +40,16 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     );
     let visit = visit::begin(home, &agent, env).await?;
     receipt::lost_flags(&visit.agent, &visit.env).iter().for_each(|warning| output::tell(warning));
-    let ran = run_pi(&visit).await;
+    let ran = run_pi(home, &visit).await;
     let handed_back = visit.end(home).await;
     ran?;
     output::print(handed_back?)
 }
 
-async fn run_pi(Visit { agent, env, lock }: &Visit) -> Result<()> {
-    let launch = Launch { taken_over: Some(agent.name.clone()), ..Launch::of(agent, Arc::new(env.clone())) };
+async fn run_pi(home: &Home, Visit { agent, env, lock }: &Visit) -> Result<()> {
+    let mut launch = Launch { taken_over: Some(agent.name.clone()), ..Launch::of(agent, Arc::new(env.clone())) };
     let outcome = async {
+        installation::renew(&mut launch.pi, home, env)?;
         if agent.spec.worktree.is_some() {
             visit::prepare_worktree(agent, &launch).await?;
         }

@@ -4,13 +4,14 @@
 use super::output;
 use crate::home::{Home, config::Config, embedded};
 use crate::ipc::framing::{Bounds, Line, Lines};
+use crate::launch::installation::find_pi;
 use crate::model::{LimitOverrides, new_id};
 use crate::os::process::Process;
-use crate::protocol::{Caller, ChildRole, ROLE_VARIABLE};
+use crate::protocol::{Caller, ChildRole, Env, ROLE_VARIABLE};
 use crate::wording::note;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, ChildStdout, Command};
@@ -23,7 +24,9 @@ const EXIT_GRACE: Duration = Duration::from_secs(20);
 /// `model_names` are those that requests will name, for Pi to resolve.
 pub async fn probe(home: &Home, cwd: &Path, model_names: &[String]) -> Result<Caller> {
     let seconds = Config::read(home)?.run_limits(LimitOverrides::default()).startup_seconds;
-    let mut command = pi_command()?;
+    let pi = find_pi(&Env::of_this_process())?;
+    let mut command = Command::new(pi.program);
+    command.args(pi.script);
     command.args(["--mode", "rpc", "--no-session", "--extension"]).arg(embedded::unpack(home)?.join("host/probe.ts"));
     // The role keeps an installed Offshoot from taking this Pi for a parent.
     command.current_dir(cwd).env(ROLE_VARIABLE, json!(ChildRole::Fresh).to_string());
@@ -47,25 +50,6 @@ pub async fn probe(home: &Home, cwd: &Path, model_names: &[String]) -> Result<Ca
         "{problem}. See that `pi` works in this folder; `offshoot doctor` checks the set-up.\n{}",
         process.stderr().await
     )
-}
-
-fn pi_command() -> Result<Command> {
-    let named = std::env::var("PI_SUBAGENT_PI_BIN").ok().filter(|name| !name.trim().is_empty());
-    let name = PathBuf::from(named.as_deref().map_or("pi", str::trim));
-    if name.extension().is_some_and(|extension| ["js", "cjs", "mjs"].iter().any(|script| extension == *script)) {
-        let mut node =
-            Command::new(which::which("node").context("There is no `node` on PATH to run PI_SUBAGENT_PI_BIN")?);
-        node.arg(std::path::absolute(name)?);
-        return Ok(node);
-    }
-    let program = which::which(&name).map_err(|_| {
-        anyhow!(
-            "{} was not found. Install Pi with `npm install -g @earendil-works/pi-coding-agent`, or name it in \
-             PI_SUBAGENT_PI_BIN.",
-            name.display()
-        )
-    })?;
-    Ok(Command::new(program))
 }
 
 /// `None` if Pi ended without an answer.

@@ -3,6 +3,7 @@
 pub mod catalog;
 pub mod commands;
 pub mod confinement;
+pub mod installation;
 mod limits;
 pub mod loadout;
 pub mod models;
