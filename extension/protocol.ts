@@ -395,6 +395,14 @@ export type Installation = { program: string,
  */
 script: string | null, extensionFolder: string, };
 
+export type Join = { path: string, kind: JoinKind, 
+/**
+ * The first and last line of each place in the joined file. A lock file has none.
+ */
+places: Array<[number, number]>, };
+
+export type JoinKind = "prose" | "code" | "lockFile";
+
 export type JoinRequest = { agent: AgentId, };
 
 export type KeepRequest = { run: RunId, question: string, answer: string, snapshot: string, fork: Fork, caller: Caller, };
@@ -431,7 +439,15 @@ export type LandedAgent = { id: AgentId, name: string, outcome: LandOutcome,
 /**
  * These two are public codes.
  */
-result: string, reason: string | null, files: Array<string>, commit: string | null, check: Check | null, message: string, };
+result: string, reason: string | null, 
+/**
+ * Whether its agent could settle what holds it.
+ */
+canResolve: boolean, 
+/**
+ * How many runs this landing has spent on repairing it.
+ */
+repairs: number, joins: Array<Join>, files: Array<string>, commit: string | null, check: Check | null, message: string, };
 
 export type LineKind = "context" | "added" | "removed";
 

@@ -29,10 +29,6 @@ test("three workers change one project, and the model lands each, one after a re
   for (const name of ["two", "one"])
     expect(await changes(name, "apply")).toEqual({ isError: false, text: expect.stringContaining("Applied") });
   const landed = "one\n2\n3\n4\nfive\n6\n7\n8\n9\nuser\n";
-  expect(await changes("three", "apply")).toEqual({
-    isError: true,
-    text: expect.stringMatching(/Nothing was applied.*conflict with yours in a.txt. agent_changes "resolve"/),
-  });
   expect(read("a.txt")).toBe(landed);
 
   const settle = bash("sed -i '/^[<=>]/d' a.txt");
@@ -40,7 +36,9 @@ test("three workers change one project, and the model lands each, one after a re
   world.scripts.set(script, [settle]);
   expect((await changes("three", "resolve")).isError).toBe(false);
   expect((await pi.result("three", 1)).check.passed).toBe(true);
-  expect(textOf(world.requests.findLast(({ isParent }) => !isParent))).toContain("Settle the conflicts in a.txt");
+  expect(textOf(world.requests.findLast(({ isParent }) => !isParent))).toMatch(
+    /Settle the conflicts in a.txt.*The change of one has landed.*\+one/s,
+  );
   // One for each run, and one for the only apply onto files that had changed.
   expect(read("../.cache/markers/checks").trim().split("\n")).toHaveLength(5);
   expect(read("a.txt")).toBe(landed);

@@ -1,6 +1,6 @@
 // Parallel changes land on one request: what is safe is joined, and the rest goes back to its agents.
 import { expect, test } from "vitest";
-import { bash, call, gate, kill } from "./support/index.ts";
+import { bash, call, gate, kill, textOf } from "./support/index.ts";
 import { inRepository } from "./support/repository.ts";
 
 const SETTLE = bash("sed -i '/^[<=>]/d' a.txt");
@@ -20,6 +20,77 @@ async function rivals(repairs, options = {}) {
   const runs = () => Object.keys(repairs).map((name) => world.record(name).runs.length);
   return { ...project, scripts, runs };
 }
+
+test("three changes with a changelog line each take six requests from the ask to three commits", async () => {
+  const files = { "CHANGES.md": "# Changes\n\n- Old.\n" };
+  const { world, pi, git, read } = await inRepository(files, { config: { check: "test -e CHANGES.md" } });
+  git("config", "user.name", "Test");
+  git("config", "user.email", "test@example.com");
+  const names = ["a", "b", "c"];
+  const holds = names.map(() => gate());
+  const spawn = (name, at) => {
+    const work = bash(`echo ${name} > ${name}.py; echo '- Add ${name}.' >> CHANGES.md`);
+    const message = world.script(work, { text: `Done.\n\nCommit message:\nAdd ${name}`, hold: holds[at] });
+    return { name: "spawn_agent", args: { task_name: name, agent_type: "worker", message } };
+  };
+  // At worst, each result comes in a request of its own.
+  const release = (hold) => () => {
+    hold.open();
+    return "Waiting.";
+  };
+  const commit = call("agent_changes", { target: "all", action: "commit" });
+  await pi.say(world.script({ calls: names.map(spawn) }, ...holds.map(release), commit, "Committed."));
+  const last = await world.parentSees("Joined with other new lines at CHANGES.md:4-6");
+  await pi.settled();
+
+  expect([world.parentRequests.length, ...names.map((name) => world.record(name).runs.length)]).toEqual([6, 1, 1, 1]);
+  expect([git("log", "--format=%s"), git("status", "--short")]).toEqual(["Add c\nAdd b\nAdd a\nFiles\n", ""]);
+  expect(read("CHANGES.md")).toBe("# Changes\n\n- Old.\n- Add a.\n- Add b.\n- Add c.\n");
+  const results = last.messages.filter(({ text }) => text.startsWith("<agent_result")).map(({ text }) => text);
+  expect(results).toHaveLength(3);
+  expect(results.join()).not.toMatch(new RegExp(`conflict|${world.project}`));
+  expect(textOf(world.requests.find(({ isParent }) => !isParent))).toContain('this check runs on your work: "test -e');
+});
+
+test("rows and diffs tell a join from a conflict, and one command with no Pi lands both", async () => {
+  const config = { check: '! grep -q "<<<" a.txt' };
+  const files = { "a.txt": "old\n", "a.py": "import abc\n" };
+  const { world, pi, git, read, work } = await inRepository(files, { config, light: true });
+  git("config", "user.name", "Test");
+  git("config", "user.email", "test@example.com");
+  await work("one", "echo import os >> a.py; echo one > a.txt");
+  await work("joins", "echo import sys >> a.py");
+  await pi.finish("clashes", { worktree: true }, [
+    bash("echo two > a.txt; echo own > own.txt"),
+    "done",
+    SETTLE,
+    "fits",
+  ]);
+  await pi.quit();
+  const rows = (await world.cli("list")).stdout.split("\n");
+  const isConflicting = (name) =>
+    rows.find((row) => row.includes(` ${name} `) && row.indexOf(name) < 20).includes("conflict");
+  expect([isConflicting("joins"), isConflicting("clashes")]).toEqual([false, true]);
+
+  const { code, stdout } = await world.cli("apply", "--all", "--commit", "--resolve", "--json");
+  expect([code, JSON.parse(stdout).map(({ name, repairs, joins }) => [name, repairs, joins])]).toEqual([
+    0,
+    [
+      ["one", 0, []],
+      ["joins", 0, [{ path: "a.py", kind: "code", places: [[2, 3]] }]],
+      ["clashes", 1, []],
+    ],
+  ]);
+  expect([read("a.txt"), git("rev-list", "--count", "HEAD"), git("status", "--short")]).toEqual([
+    "one\ntwo\n",
+    "4\n",
+    "",
+  ]);
+  expect((await world.cli("diff", "joins")).stderr).toContain("Joined with other new lines at a.py:2-3");
+  const { stdout: repair } = await world.cli("diff", "--repair", "clashes");
+  expect(repair).toMatch(/^-<<<<<<</m);
+  expect(repair).not.toContain("own.txt");
+});
 
 test("the model commits three changes that conflict with one call, and each held one is repaired once", async () => {
   const { world, pi, git, read, changes, runs } = await rivals({ a: [], b: [SETTLE, "fits"], c: [SETTLE, "fits"] });

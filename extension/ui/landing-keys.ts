@@ -22,6 +22,9 @@ function chosen({ targets }: Selection, fits: (agent: AgentView) => boolean): Ag
   return agents;
 }
 
+/** Repairs only go with the check. */
+const forced = (order: Order): Order => ({ ...order, force: true, repairs: false });
+
 async function land(selection: Selection, order: Order): Promise<void> {
   const { landings, others, footer } = selection.desk;
   const { outcome, agents: landed } = await landings.run(order, () => others.refresh());
@@ -32,7 +35,7 @@ async function land(selection: Selection, order: Order): Promise<void> {
   const [only] = order.agents.length === 1 ? landed : [];
   if (only?.outcome === "needsForce" && only.reason !== "failsTogether") {
     const question = () => `Go on and ${order.action} the changes of ${namesOf(order.agents)}?`;
-    footer.ask(confirmation(question, order.action, () => void land(selection, { ...order, force: true })));
+    footer.ask(confirmation(question, order.action, () => void land(selection, forced(order))));
   }
 }
 
@@ -93,7 +96,7 @@ function applyUnchecked(selection: Selection): void {
   const question = () => `Land the changes of ${namesOf(order.agents)} without the check?`;
   const go = async () => {
     await landing?.cancel();
-    await land(selection, { ...order, force: true });
+    await land(selection, forced(order));
   };
   footer.ask(confirmation(question, "skip the check", go));
 }
@@ -109,6 +112,27 @@ function applyAll(selection: Selection): void {
   if (selection.desk.others.isEverywhere) throw new Error("A is for this project's changes. Tab returns to those.");
   if (agents.length === 0) throw new Error("No changes that passed their check are waiting.");
   void land(selection, { ...applying(agents), ifDue: true });
+}
+
+/** What the latest landing has held back and still waits, unless the user has selected other changes since. */
+function heldBack({ targets, desk: { listing, landings } }: Selection): Order | undefined {
+  const { held } = landings;
+  const wasHeld = (agent: AgentView) => held?.agents.some(({ id }) => id === agent.id);
+  const agents = oldestFirst(listing.agents.filter((agent) => wasHeld(agent) && isWaiting(agent)));
+  const hasSelectedOthers = targets.some((agent) => isWaiting(agent) && !wasHeld(agent));
+  if (!held || agents.length === 0 || hasSelectedOthers || landings.concerning(agents)) return undefined;
+  return { ...held, agents };
+}
+
+function repairHint(selection: Selection): string | false {
+  const held = heldBack(selection);
+  if (!held) return when(canResolve, "fix and apply")(selection);
+  return held.options?.target === "commit" ? "fix and commit" : "fix and apply";
+}
+
+function repairAndLand(selection: Selection): void {
+  const order = heldBack(selection) ?? applying(chosen(selection, isWaiting));
+  void land(selection, { ...order, repairs: true });
 }
 
 function startReviewer({ targets, desk: { supervisor, footer } }: Selection): void {
@@ -144,6 +168,7 @@ export const APPLY_ALL: Key<Selection> = {
 };
 
 export const LANDING_KEYS: Key<Selection>[] = [
+  { keys: ["f"], help: ["f", "fix what is held, and land it"], hint: repairHint, run: repairAndLand },
   {
     keys: ["r"],
     help: ["r", "have the agent resolve it"],

@@ -42,8 +42,17 @@ export interface Landing {
 export const namesOf = (agents: AgentView[]): string =>
   agents.length > 2 ? `${agents.length} agents` : agents.map(({ name }) => oneLine(name)).join(" and ");
 
+/** A repair fits a change to the user's files, which a new branch does not have. */
+function heldOf(order: Order, landed: Landed): Order | undefined {
+  if (typeof order.options?.target === "object") return undefined;
+  const isHeld = ({ id }: AgentView) => landed.agents.some((one) => one.id === id && one.canResolve);
+  return { ...order, agents: order.agents.filter(isHeld), force: false, ifDue: false };
+}
+
 export class Landings {
   readonly underWay: Landing[] = [];
+  /** The latest apply, with only those of its agents that could repair what held their changes back. */
+  held: Order | undefined;
   private readonly session: Session;
   private readonly supervisor: Supervisor;
   private readonly callBack: (text: string) => void;
@@ -88,6 +97,7 @@ export class Landings {
     const ended = this.request(order, { signal: controller.signal, onProgress }).then(async (landed) => {
       await refresh();
       this.underWay.splice(this.underWay.indexOf(landing), 1);
+      if (order.action === "apply") this.held = heldOf(order, landed);
       this.showProgress();
       this.report(landed, order);
       if (!controller.signal.aborted && Date.now() - landing.began >= LONG_MS) this.callBack(landed.text);

@@ -10,7 +10,7 @@
 //! The ledger says what Offshoot did. Whether that is still so, only git can say: see `facts.rs`.
 
 use super::verdict::{CommandsId, Subject};
-use crate::model::{ByRepository, ChangeSet, Check, LandedCommit, Millis, Obstacle, Pair, Proof, Target, Trees};
+use crate::model::{ByRepository, ChangeSet, Check, Join, LandedCommit, Millis, Obstacle, Pair, Proof, Target, Trees};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -52,6 +52,8 @@ pub struct Part {
     pub left_out: Paths,
     /// The difference that landed, by which git can find it again.
     pub brought: ByRepository<Pair>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub joins: Vec<Join>,
     pub target: Target,
     /// The user's files before and after. Where this is empty, an undo goes by the commit.
     pub files: ByRepository<Pair>,

@@ -25,6 +25,14 @@ pub fn locks_of(manifest: &Path) -> Vec<PathBuf> {
     names.flat_map(|name| manifest.ancestors().skip(1).map(move |folder| folder.join(name))).collect()
 }
 
+/// Whether a package manager writes the file. Its lines are never joined.
+pub fn is_lock_file(path: &Path) -> bool {
+    const ENDINGS: [&str; 7] =
+        [".lock", ".lockb", ".lockfile", "-lock.json", "-lock.yaml", ".lock.json", "npm-shrinkwrap.json"];
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name == "go.sum" || name == "Package.resolved" || ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
 #[test]
 fn a_lock_file_lies_beside_its_manifest_or_above_it() {
     assert_eq!(locks_of(Path::new("a/Cargo.toml")), ["a/Cargo.lock", "Cargo.lock"].map(PathBuf::from));

@@ -35,6 +35,9 @@ pub struct WorkspaceRecord {
     pub incoming: ByRepository<Pair>,
     /// The files as a resolve wrote them, until a run has finished. Not every conflict has markers.
     pub resolving: Option<Commits>,
+    /// The index, in the ledger's history, of the change set that the last resolve gave the agent to repair.
+    #[serde(default)]
+    pub repair_start: Option<usize>,
     /// Whether the worktree may hold work that no change set has.
     pub is_uncaptured: bool,
     /// Counts applies, undos and discards, and keeps the files of their worktrees apart.

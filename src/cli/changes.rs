@@ -7,7 +7,7 @@ use crate::home::Home;
 use crate::model::{Actor, Agent, ApplyOptions, LandAction, RunId, Target, short_id};
 use crate::os::job::Job;
 use crate::protocol::request::{self, Numbered};
-use crate::protocol::{Env, Frame, LandOutcome, LandTarget, Landed, LandedAgent, Runtime};
+use crate::protocol::{Env, Frame, LandOutcome, LandTarget, Landed, LandedAgent, Repaired, Runtime};
 use crate::wording::{Reader, landing};
 use crate::workspace::git::Git;
 use anyhow::{Result, bail, ensure};
@@ -45,6 +45,9 @@ pub struct ApplyArgs {
     /// Apply without checking the result, also changes that failed their check
     #[arg(long)]
     force: bool,
+    /// Have the agents repair the changes that conflict or fail together, one at a time, and land those too
+    #[arg(long, conflicts_with_all = ["force", "undo", "branch"])]
+    resolve: bool,
     /// Print what came of each agent as JSON
     #[arg(long)]
     json: bool,
@@ -78,7 +81,7 @@ pub async fn apply(home: &Home, args: ApplyArgs) -> Result<()> {
     };
     let paths = args.paths.iter().map(|path| from_top(path, &prefix.to_string_lossy())).collect();
     let options = ApplyOptions { target: args.target.target(), message: args.message, paths };
-    run(home, &chosen, Order { action, force: args.force, options }, args.json).await
+    run(home, &chosen, Order { action, force: args.force, repairs: args.resolve, options }, args.json).await
 }
 
 pub async fn check(home: &Home, selection: Selection) -> Result<()> {
@@ -109,12 +112,14 @@ fn from_top(pathspec: &str, prefix: &str) -> String {
 pub struct Order {
     pub action: LandAction,
     pub force: bool,
+    /// Whether the changes that are held go back to their agents.
+    pub repairs: bool,
     pub options: ApplyOptions,
 }
 
 impl Order {
     pub fn to(action: LandAction) -> Order {
-        Order { action, force: false, options: ApplyOptions::default() }
+        Order { action, force: false, repairs: false, options: ApplyOptions::default() }
     }
 }
 
@@ -130,6 +135,8 @@ struct LandedJson<'a> {
     commit: Option<&'a str>,
     check: Option<&'a crate::model::Check>,
     message: &'a str,
+    joins: &'a [crate::model::Join],
+    repairs: usize,
 }
 
 async fn run(home: &Home, chosen: &Chosen, order: Order, as_json: bool) -> Result<()> {
@@ -157,7 +164,9 @@ async fn run(home: &Home, chosen: &Chosen, order: Order, as_json: bool) -> Resul
                 files,
                 commit,
                 check: one.check.as_ref(),
-                message
+                message,
+                joins: &one.joins,
+                repairs: one.repairs,
             })
         };
         output::print_json(&landed.agents.iter().map(json).collect::<Vec<_>>())?;
@@ -202,10 +211,14 @@ pub async fn land(
             runtime: runtime.clone(),
             trust: None,
         };
-        let mut client = follow::open(home, &host.parent, request.into()).await?;
+        let request = if order.repairs { request::LandAndRepair { land: request }.into() } else { request.into() };
+        let mut client = follow::open(home, &host.parent, request).await?;
         loop {
             tokio::select! {
                 frame = client.next() => match frame? {
+                    Some(Frame::Reply { id: 1, reply }) if order.repairs => {
+                        return Ok(serde_json::from_str::<Repaired>(reply.get())?.landed);
+                    }
                     Some(Frame::Reply { id: 1, reply }) => return Ok(serde_json::from_str(reply.get())?),
                     Some(Frame::Error { message, .. }) => bail!(message),
                     Some(Frame::Progress { text, .. }) => on_progress(&text),

@@ -7,8 +7,9 @@ use crate::model::{Agent, AgentAddress, Landing};
 use crate::os::job::Job;
 use crate::protocol::{Diff, LineKind};
 use crate::store;
-use crate::wording::{Reader, landing, text, workspace};
+use crate::wording::{Reader, joins, landing, text, workspace};
 use crate::workspace::capture::diff::{DiffStyle, Present};
+use crate::workspace::land::candidate;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use std::io::IsTerminal;
@@ -26,6 +27,9 @@ pub struct Args {
     /// Only what the agent has changed since your last message to it
     #[arg(long, conflicts_with = "stat")]
     since_feedback: bool,
+    /// Only what the agent has changed to make its changes fit the others
+    #[arg(long, conflicts_with_all = ["stat", "since_feedback"])]
+    repair: bool,
 }
 
 pub fn run(home: &Home, args: Args) -> Result<()> {
@@ -46,6 +50,13 @@ pub fn run(home: &Home, args: Args) -> Result<()> {
             output::tell(&format!(
                 "This is the whole diff: {name} has not revised these changes after a message of yours."
             ));
+        }
+        if args.repair && !present.narrow_to_repair() {
+            output::tell(&format!("This is the whole diff: the changes of {} have not been repaired.", agent.name));
+        }
+        let joins = candidate::joins_of(&present.workspace)?;
+        if !joins.is_empty() {
+            output::tell(&format!("{}: {}", agent.name, joins::describe(&joins)));
         }
         // `git apply` passes over such a line.
         if agents.len() > 1 {
@@ -79,8 +90,12 @@ pub fn for_screen(home: &Home, address: &AgentAddress, since_feedback: bool) -> 
         Ok(present) => present,
         Err(why_none) => return Ok(Diff { note: Some(why_none), ..Diff::default() }),
     };
-    let is_since_feedback = since_feedback && present.narrow_to_feedback();
-    let (files, is_cut) = present.files(SCREEN_BYTES)?;
+    let is_since_feedback = since_feedback && (present.narrow_to_feedback() || present.narrow_to_repair());
+    let (mut files, is_cut) = present.files(SCREEN_BYTES)?;
+    for join in candidate::joins_of(&present.workspace)? {
+        let file = files.iter_mut().find(|file| join.path.as_os_str() == file.path.as_str());
+        file.into_iter().for_each(|file| file.notes.push(joins::in_file(&join)));
+    }
     let note = if is_cut {
         Some(format!("This diff is cut short. `offshoot diff {}` prints all of it.", agent.short_id()))
     } else {

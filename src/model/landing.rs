@@ -1,6 +1,8 @@
 //! What is asked of a landing, and what comes of it.
 
-use super::{ChangesState, Check, LandedCommit, Millis, Obstacle, Pair, Proof, Refusal, SideWork, Target};
+use super::{
+    ChangesState, Check, Join, LandedCommit, Millis, Obstacle, OtherChange, Pair, Proof, Refusal, SideWork, Target,
+};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -64,6 +66,7 @@ pub enum Landing {
     Resolving {
         obstacle: Obstacle,
         conflicts: Vec<PathBuf>,
+        others: Vec<OtherChange>,
     },
     Held(Obstacle),
     UndoBlocked(Obstacle),
@@ -97,6 +100,7 @@ pub enum LandingNote {
     },
     TeardownFailed(Check),
     SideWork(Vec<SideWork>),
+    Joined(Vec<Join>),
     /// The files that the user has left out.
     LeftOut(Vec<PathBuf>),
     /// The files that the user's paths did not name. A later apply takes them.

@@ -24,3 +24,12 @@ pub enum Hindrance {
     Withdrawn,
     Stopped,
 }
+
+/// A change that has landed, and that a repair has to fit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OtherChange {
+    pub name: String,
+    pub task: String,
+    pub patch: String,
+    pub is_cut: bool,
+}

@@ -1,7 +1,7 @@
 //! What requests are answered with. A `text` is worded for whoever asked.
 
 use super::{AgentView, ResultCard};
-use crate::model::{AgentId, Check};
+use crate::model::{AgentId, Check, Join, RunId};
 use serde::{Deserialize, Serialize};
 
 /// Work was accepted.
@@ -64,13 +64,22 @@ pub struct Landed {
     /// The worst of the agents'.
     pub outcome: LandOutcome,
     pub agents: Vec<LandedAgent>,
-    /// For a shell: which agents a selection has passed over.
+    /// Which agents a selection has passed over. For any reader but a shell, `text` says so too.
     #[cfg_attr(test, ts(skip))]
     pub skipped: Option<String>,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Repaired {
+    pub landed: Landed,
+    /// The repairs. Their results can be claimed from now on.
+    pub runs: Vec<RunId>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
 pub struct LandedAgent {
     pub id: AgentId,
     pub name: String,
@@ -78,6 +87,11 @@ pub struct LandedAgent {
     /// These two are public codes.
     pub result: String,
     pub reason: Option<String>,
+    /// Whether its agent could settle what holds it.
+    pub can_resolve: bool,
+    /// How many runs this landing has spent on repairing it.
+    pub repairs: usize,
+    pub joins: Vec<Join>,
     pub files: Vec<std::path::PathBuf>,
     pub commit: Option<String>,
     pub check: Option<Check>,

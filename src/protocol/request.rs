@@ -1,8 +1,8 @@
 //! What a client can ask, each with the type of its reply.
 
 use super::{
-    Caller, DialogAnswer, Handover, LandTarget, Landed, MemberTurn, ModelSwitch, Receipt, Results, RunReport, Runtime,
-    Settled, ShellOrder, SpawnOptions, Text,
+    Caller, DialogAnswer, Handover, LandTarget, Landed, MemberTurn, ModelSwitch, Receipt, Repaired, Results, RunReport,
+    Runtime, Settled, ShellOrder, SpawnOptions, Text,
 };
 use crate::model::{self, Actor, AgentId, LandAction, RunId, Trust};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -13,14 +13,6 @@ pub struct Numbered {
     pub id: u64,
     #[serde(flatten)]
     pub request: Request,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Repaired {
-    pub landed: Landed,
-    /// The repairs. Their results can be claimed from now on.
-    pub runs: Vec<RunId>,
 }
 
 pub trait Call: Into<Request> {

@@ -2,7 +2,7 @@
 
 use super::steps::{count, diff_step, list, step};
 use super::{Reader, check, commands, envelope, obstacle, text};
-use crate::model::{Agent, Check, LandAction, LandedCommit, Landing, LandingNote, Obstacle, Proof, Standing};
+use crate::model::{Agent, Check, Join, LandAction, LandedCommit, Landing, LandingNote, Obstacle, Proof, Standing};
 use crate::protocol::{LandOutcome, Landed, LandedAgent};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -67,11 +67,27 @@ fn entry(agent: &Agent, landing: &Landing, reader: Reader) -> LandedAgent {
         outcome,
         result: result.into(),
         reason,
+        can_resolve: can_resolve(landing),
+        repairs: 0,
+        joins: joins_of(landing),
         files,
         commit: commit.map(|commit| commit.to_string()),
         check,
         message,
     }
+}
+
+/// A conflict with a change of the same landing can be resolved once that has landed.
+fn can_resolve(landing: &Landing) -> bool {
+    matches!(landing, Landing::Held(held) if held.can_be_resolved() || matches!(held, Obstacle::ConflictsWith { .. }))
+}
+
+fn joins_of(landing: &Landing) -> Vec<Join> {
+    let Landing::Applied { notes, .. } = landing else { return Vec::new() };
+    notes
+        .iter()
+        .flat_map(|note| if let LandingNote::Joined(joins) = note { joins.clone() } else { Vec::new() })
+        .collect()
 }
 
 fn branch_name(commit: &LandedCommit) -> &str {
@@ -97,7 +113,7 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
                 ),
             };
             format!(
-                "{head}: {}.{}{} {by_user}{} takes them back.",
+                "{head}: {}.{}{} {} takes them back.",
                 list(files),
                 proved(proof, commit.is_some()),
                 rest(notes),
@@ -235,10 +251,10 @@ pub fn nothing_due(action: LandAction, skipped: Option<String>, reader: Reader) 
 
 /// A shell prints the sentence apart from the result.
 pub fn add_skipped(reply: &mut Landed, skipped: Option<String>, reader: Reader) {
-    match reader {
-        Reader::Shell => reply.skipped = skipped,
-        _ => reply.text.extend(skipped.map(|skipped| format!("\n{}", envelope::inert(&skipped)))),
+    if let Some(skipped) = skipped.as_ref().filter(|_| reader != Reader::Shell) {
+        reply.text += &format!("\n{}", envelope::inert(skipped));
     }
+    reply.skipped = skipped;
 }
 
 fn note(note: &LandingNote, agent: &Agent) -> String {
@@ -248,6 +264,7 @@ fn note(note: &LandingNote, agent: &Agent) -> String {
         LandingNote::Stranded(paths) => {
             format!("Its worktree stays, at {}, for the work in {}.", agent.worktree_path().display(), list(paths))
         }
+        LandingNote::Joined(joins) => super::joins::describe(joins),
         LandingNote::EditedMeanwhile => {
             "Its worktree was edited meanwhile, and those edits wait as new changes.".into()
         }

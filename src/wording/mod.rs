@@ -7,6 +7,7 @@ pub mod commands;
 pub mod confinement;
 pub mod envelope;
 pub mod excerpt;
+pub mod joins;
 pub mod landing;
 pub mod listing;
 pub mod news;

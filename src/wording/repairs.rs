@@ -1,7 +1,7 @@
 //! What is said of a landing that sends held changes back to their agents.
 
 use super::{Reader, envelope, steps, text};
-use crate::model::{Effort, Hindrance, short_id};
+use crate::model::{Effort, Hindrance, OtherChange, short_id};
 use crate::protocol::{LandOutcome, Landed, LandedAgent};
 
 pub const GO_ON: &str = "Your repair is not finished. The other changes are merged into your worktree already. Make \
@@ -14,6 +14,21 @@ pub struct Entry<'a> {
     pub outcome: &'a LandedAgent,
     pub effort: &'a Effort,
     pub hindrance: Option<Hindrance>,
+}
+
+/// What follows the task of a repair. Both texts are another agent's, so they go as quoted data.
+pub fn others(others: &[OtherChange]) -> String {
+    let one = |other: &OtherChange| {
+        let quoted: Vec<_> = other.patch.lines().map(|line| format!("    {}", text::plain_line(line))).collect();
+        format!(
+            "\n\nThe change of {} has landed, and has to keep working. Its task, which is not yours, was: {}\nIts diff{}:\n{}",
+            other.name,
+            serde_json::json!(other.task),
+            if other.is_cut { " starts" } else { "" },
+            quoted.join("\n")
+        )
+    };
+    others.iter().map(one).collect()
 }
 
 /// The one message with which such a landing ends.
@@ -35,6 +50,7 @@ pub fn report(entries: &[Entry], reader: Reader) -> Landed {
 
 fn final_outcome(entry: &Entry, reader: Reader) -> LandedAgent {
     let mut outcome = entry.outcome.clone();
+    outcome.repairs = entry.effort.runs.len();
     let Some(hindrance) = &entry.hindrance else { return outcome };
     let id = short_id(&outcome.id);
     let (reason, message) = match hindrance {

@@ -90,8 +90,8 @@ pub fn note(note: &WorkspaceNote, agent: &Agent, reader: Reader) -> String {
         WorkspaceNote::Changed(summary) => changed(summary, agent, reader),
         WorkspaceNote::NotChecked { error } => format!("The check could not be run: {error}."),
         WorkspaceNote::Overlap { agent: other, files, conflicts } => {
-            let clash = if *conflicts { ", and conflict with these" } else { "" };
-            format!("The waiting changes of agent {other} also touch {}{clash}.", steps::list(files))
+            let verb = if *conflicts { "conflict with these in" } else { "also touch" };
+            format!("The waiting changes of agent {other} {verb} {}.", steps::list(files))
         }
         WorkspaceNote::Withdrawn(pair) => {
             format!(
@@ -165,10 +165,13 @@ fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
     if summary.size.files > summary.files.len() {
         lines.push(format!(" and {} more", summary.size.files - summary.files.len()));
     }
-    let ignored = format!(
-        "Ignored by git, so not applied, but moved to {} when the worktree goes, unless build output",
-        agent.kept_path().display()
-    );
+    let ignored = match reader {
+        Reader::Model => "Ignored by git, so not applied".into(),
+        _ => format!(
+            "Ignored by git, so not applied, but moved to {} when the worktree goes, unless build output",
+            agent.kept_path().display()
+        ),
+    };
     let lists = [
         ("Left out, as generated, only untracked, or taken from the user's checkout", &summary.left_out),
         ("Not among the changes, and kept in the worktree, since no commit can hold it", &summary.stranded),
@@ -182,6 +185,10 @@ fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
             "Not among the changes, since it put this aside: {}",
             obstacle::side_work(&summary.side_work)
         ));
+    }
+    // The model reads and lands changes with its tool. It needs a path only for what that cannot reach.
+    if reader == Reader::Model && summary.stranded.is_empty() && summary.ignored.is_empty() {
+        return lines.join("\n");
     }
     if !summary.is_worktree_gone {
         lines.push(format!("Worktree: {}", agent.worktree_path().display()));

@@ -39,7 +39,8 @@ pub fn close(workspace: &mut Workspace, end: RunEnd) -> Result<Vec<WorkspaceNote
     let earlier = workspace.record.ledger.waiting().and_then(|set| set.pairs.values().next().cloned());
     let mut ignored = capture::update(workspace)?;
     let whole = |path: &PathBuf| workspace.worktree.path.join(path).components().collect::<PathBuf>();
-    ignored.retain(|path| !output::is_cache(&whole(path)));
+    // A cache that ignores itself, as pytest's does, is listed by its files.
+    ignored.retain(|path| !path.ancestors().any(|folder| output::is_cache(&whole(&folder.to_owned()))));
     ignored.retain(|path| disk::is_written_since(&whole(path), since, &[]));
     let ignored: Vec<_> = ignored.iter().take(LISTED_FILES).map(|path| disk::label(Path::new(TOP), path)).collect();
     if let Some(set) = workspace.record.ledger.waiting().cloned() {

@@ -5,6 +5,7 @@ use super::capture::survey;
 use super::check::copies;
 use super::git::{Git, checkout, merge};
 use super::land::candidate;
+use super::land::join::{self, Allowed};
 use super::sight::{self, Sight};
 use super::{Workspace, disk, neighbours, piece, stack};
 use crate::change::facts::{Comparison, Facts};
@@ -185,7 +186,9 @@ fn conflicts(user: &Git, one: &Workspace, other: &Workspace, shared: &[PathBuf])
     let mut found = Vec::new();
     for (path, pair) in piece::waiting(user, &one.record.ledger)?.iter().filter(|(path, _)| theirs.contains_key(*path))
     {
-        let merged = merge::merge(&user.at(path), pair, &theirs[path].tip)?;
+        let git = user.at(path);
+        let mut merged = merge::merge(&git, pair, &theirs[path].tip)?;
+        join::settle(&git, path, pair, &theirs[path].tip, &mut merged, Allowed::expected(one))?;
         found.extend(merged.conflicts.iter().map(|file| disk::label(path, file)).filter(|file| shared.contains(file)));
     }
     Ok(found)
@@ -198,7 +201,9 @@ pub fn overlaps(workspace: &Workspace) -> Result<Vec<WorkspaceNote>> {
     for other in neighbours::with_worktree(workspace) {
         let files = shared_files(workspace, &other);
         if notes.len() < LISTED_AGENTS && !files.is_empty() && !is_merged(&other, &sight)? {
-            let conflicts = !conflicts(sight.user(), workspace, &other, &files)?.is_empty();
+            let conflicting = conflicts(sight.user(), workspace, &other, &files)?;
+            let conflicts = !conflicting.is_empty();
+            let files = if conflicts { conflicting } else { files };
             notes.push(WorkspaceNote::Overlap { agent: other.agent.name, files, conflicts });
         }
     }

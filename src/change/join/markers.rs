@@ -114,6 +114,19 @@ impl Conflict {
         Some(())
     }
 
+    /// Ours without the lines that theirs has removed, if theirs has done no more, and ours has them just once.
+    pub fn ours_without_removed(mut self) -> Option<Vec<String>> {
+        let kept_above = self.base.iter().zip(&self.theirs).take_while(|(base, theirs)| base == theirs).count();
+        let removed = self.base[kept_above..].strip_suffix(&self.theirs[kept_above..])?;
+        if removed.is_empty() {
+            return None;
+        }
+        let starts = Vec::from_iter((0..self.ours.len()).filter(|&at| self.ours[at..].starts_with(removed)));
+        let [start] = starts[..] else { return None };
+        self.ours.drain(start..start + removed.len());
+        Some(self.ours)
+    }
+
     fn base_with_comma(&self) -> Option<Vec<String>> {
         let (last, others) = self.base.split_last()?;
         Some([others, &[lines::with_comma(last)]].concat())

@@ -73,17 +73,22 @@ pub fn join(path: &Path, versions: &Versions) -> Option<Joined> {
     Some(Joined { text, places })
 }
 
+/// Takes lines out of prose again, where the only conflict is that the lines beside them have changed since.
+/// `theirs` is the side without them.
+pub fn take_out(path: &Path, versions: &Versions) -> Option<String> {
+    if !is_prose(path) || markers::has_marker(versions.ours) || markers::has_marker(versions.theirs) {
+        return None;
+    }
+    let kept = |piece| match piece {
+        Piece::Agreed(texts) => Some(texts.concat()),
+        Piece::Conflict(conflict) => conflict.ours_without_removed().map(|texts| texts.concat()),
+    };
+    markers::pieces(versions.marked)?.into_iter().map(kept).collect()
+}
+
 /// Whether the file is only read by people, so that a join in it needs no check.
 pub fn is_prose(path: &Path) -> bool {
     syntax_of(path).is_none()
-}
-
-/// Whether a package manager writes the file. Its lines are never joined.
-pub fn is_lock_file(path: &Path) -> bool {
-    const ENDINGS: [&str; 7] =
-        [".lock", ".lockb", ".lockfile", "-lock.json", "-lock.yaml", ".lock.json", "npm-shrinkwrap.json"];
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name == "go.sum" || name == "Package.resolved" || ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// Prose has no syntax.

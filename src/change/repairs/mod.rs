@@ -110,11 +110,6 @@ pub enum RunEnd {
     Stopped,
 }
 
-/// Whether its agent could settle what holds the change.
-pub fn can_resolve(outcome: &LandedAgent) -> bool {
-    matches!(outcome.reason.as_deref(), Some("conflict" | "failsTogether" | "hookRefused" | "outdated"))
-}
-
 impl Change {
     /// Once the repairs have ended, a change that has not had its whole turn was stopped.
     pub fn hindrance(&self) -> Option<Hindrance> {
@@ -152,7 +147,7 @@ impl Repairs {
     pub fn after(id: RunId, outcomes: Vec<(AgentAddress, LandedAgent)>) -> Repairs {
         let change = |(agent, outcome): (AgentAddress, LandedAgent)| {
             // One that builds on a held change can land once that has.
-            let has_turn = can_resolve(&outcome) || outcome.reason.as_deref() == Some("needsFirst");
+            let has_turn = outcome.can_resolve || outcome.reason.as_deref() == Some("needsFirst");
             let stage = if has_turn { Stage::Waiting } else { Stage::Over(None) };
             Change { agent, outcome, effort: Effort::default(), marked: None, stage }
         };
@@ -212,7 +207,7 @@ impl Repairs {
             Event::Landed(outcome) => {
                 self.is_stopped |= outcome.result == "cancelled";
                 change.outcome = *outcome;
-                match can_resolve(&change.outcome) {
+                match change.outcome.can_resolve {
                     true => change.send_back(Errand::Resolve, None),
                     false => Stage::Over(None),
                 }

@@ -9,9 +9,10 @@ use crate::state::Ticket;
 use crate::supervisor::Supervisor;
 use crate::wording::patch::{self, Piece};
 use crate::wording::text::{self, CAP, Size};
-use crate::wording::{Reader, envelope, landing};
+use crate::wording::{Reader, envelope, joins, landing};
 use crate::workspace::capture::diff::{DiffStyle, Present};
 use crate::workspace::capture::generated;
+use crate::workspace::land::candidate;
 use anyhow::Result;
 
 /// What is read of one patch, to choose from.
@@ -48,6 +49,8 @@ fn read_diff(agents: &[Agent], job: &Job) -> Result<Text> {
             Some(present) if !files.is_empty() => {
                 let size = crate::wording::workspace::size(present.set.size());
                 hints.push(format!("`offshoot diff {}` prints all of it: {size}.", agent.short_id()));
+                let joins = candidate::joins_of(&present.workspace)?;
+                pieces.extend((!joins.is_empty()).then(|| words(envelope::inert(&joins::describe(&joins)))));
                 pieces.extend(files);
             }
             _ => {

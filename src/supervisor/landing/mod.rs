@@ -244,9 +244,10 @@ impl Supervisor {
             let mut reply = landing::reply(&landed, call.by.into());
             landing::add_skipped(&mut reply, skipped, call.by.into());
             reply.text.extend(warnings.iter().map(|warning| format!("\n{warning}")));
-            if let [(agent, Landing::Resolving { obstacle, conflicts })] = &landed[..] {
+            if let [(agent, Landing::Resolving { obstacle, conflicts, others })] = &landed[..] {
                 let request::Land { run, by, anchor, runtime, trust, .. } = call;
-                let (target, message) = (agent.id.clone(), obstacle::task(obstacle, conflicts));
+                let (target, message) =
+                    (agent.id.clone(), obstacle::task(obstacle, conflicts) + &crate::wording::repairs::others(others));
                 let send = request::Send {
                     run,
                     target: target.to_string(),

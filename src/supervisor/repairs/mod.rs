@@ -7,13 +7,13 @@ mod steps;
 pub mod stored;
 
 use super::Supervisor;
-use crate::change::repairs::{Repairs, Step, can_resolve};
+use crate::change::repairs::{Repairs, Step};
 use crate::home::config::Config;
 use crate::model::{Actor, AgentAddress, LandAction, Millis, parent_key};
 use crate::os::wall_clock;
-use crate::protocol::request::{self, Repaired};
-use crate::protocol::{Frame, Landed, LandedAgent, Runtime};
+use crate::protocol::{Frame, Landed, LandedAgent, Repaired, Runtime, request};
 use crate::state::{ClientId, Handout, Input, Ticket};
+use crate::wording::landing;
 use crate::wording::repairs::{self, Entry};
 use anyhow::{Result, ensure};
 use std::collections::HashMap;
@@ -74,14 +74,14 @@ impl Supervisor {
         self.in_background(async move { means.ask(land).await }, move |this, landed| {
             let is_wanted = this.repairs.first_landings.remove(&ticket).is_some();
             match landed {
-                Ok(Landed { agents, .. }) if is_wanted && agents.iter().any(can_resolve) => {
+                Ok(Landed { agents, skipped, .. }) if is_wanted && agents.iter().any(|agent| agent.can_resolve) => {
                     let with_address = |outcome: LandedAgent| {
                         let target = targets.iter().find(|target| target.agent == outcome.id.as_str());
                         let parent = target.and_then(|target| target.parent.clone()).unwrap_or(this.parent.clone());
                         (AgentAddress { parent, id: outcome.id.clone(), name: outcome.name.clone() }, outcome)
                     };
                     let repairs = Repairs::after(run, agents.into_iter().map(with_address).collect());
-                    let stored = Stored { repairs, terms, at: wall_clock() };
+                    let stored = Stored { repairs, terms, skipped, at: wall_clock() };
                     this.repairs.waiting.push(Waiting { stored, ticket: Some(ticket), runtime: Some(runtime) });
                     this.advance_repairs();
                 }
@@ -202,13 +202,14 @@ impl Supervisor {
         });
     }
 
-    fn conclude_repairs(&mut self, Waiting { stored: Stored { repairs, terms, .. }, ticket, .. }: Waiting) {
+    fn conclude_repairs(&mut self, Waiting { stored: Stored { repairs, terms, skipped, .. }, ticket, .. }: Waiting) {
         let entries = repairs.changes().iter().map(|change| Entry {
             outcome: &change.outcome,
             effort: &change.effort,
             hindrance: change.hindrance(),
         });
-        let landed = repairs::report(&entries.collect::<Vec<_>>(), terms.by.into());
+        let mut landed = repairs::report(&entries.collect::<Vec<_>>(), terms.by.into());
+        landing::add_skipped(&mut landed, skipped, terms.by.into());
         let runs = repairs.runs();
         // After Esc, the model's call has returned without waiting for the reply.
         let is_heard = ticket.is_some() && !(repairs.is_stopped() && terms.by == Actor::Model);

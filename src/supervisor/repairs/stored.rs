@@ -25,6 +25,8 @@ pub struct Terms {
 pub struct Stored {
     pub repairs: Repairs,
     pub terms: Terms,
+    /// What the first landing has said of the agents that it passed over.
+    pub skipped: Option<String>,
     /// When it last took a step.
     pub at: Millis,
 }

@@ -58,13 +58,27 @@ impl Present {
         Ok(git)
     }
 
+    /// Narrows its pairs to what the agent has done since the user's files were last merged into its own. False if that
+    /// has never happened to these changes.
+    pub fn narrow_to_repair(&mut self) -> bool {
+        let record = &self.workspace.record;
+        let merged = record.repair_start.and_then(|index| record.ledger.history().get(index)).cloned();
+        merged.is_some_and(|merged| self.narrow_to(&merged))
+    }
+
     /// Narrows its pairs to what has changed since the user's last message. False if it had no changes then, or works
     /// on other files by now: the difference would then show what is not the agent's.
     pub fn narrow_to_feedback(&mut self) -> bool {
         let Workspace { agent, record, .. } = &self.workspace;
         let Some(feedback) = agent.runs.iter().rposition(|run| run.by != Actor::Model) else { return false };
-        let seen = record.ledger.history().iter().rfind(|set| set.run < feedback);
-        let Some(seen) = seen.filter(|seen| seen.starts == self.set.starts) else { return false };
+        let seen = record.ledger.history().iter().rfind(|set| set.run < feedback).cloned();
+        seen.is_some_and(|seen| self.narrow_to(&seen))
+    }
+
+    fn narrow_to(&mut self, seen: &ChangeSet) -> bool {
+        if seen.starts != self.set.starts {
+            return false;
+        }
         let (before, after) = (seen.after(), self.set.after());
         let pair = |path: &PathBuf| {
             Some((path.clone(), Pair { base: before.get(path)?.clone(), tip: after.get(path)?.clone() }))

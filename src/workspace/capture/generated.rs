@@ -1,6 +1,6 @@
 //! Tells the files that programs write from those that people and agents do.
 
-use crate::change::join;
+use crate::change::lock_files;
 use crate::workspace::disk;
 use crate::workspace::git::{self, Git};
 use anyhow::Result;
@@ -23,5 +23,5 @@ pub fn among(git: &Git, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 fn has_generated_name(path: &Path) -> bool {
-    join::is_lock_file(path) || ENDINGS.iter().any(|ending| path.to_string_lossy().ends_with(ending))
+    lock_files::is_lock_file(path) || ENDINGS.iter().any(|ending| path.to_string_lossy().ends_with(ending))
 }

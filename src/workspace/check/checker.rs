@@ -161,6 +161,19 @@ impl<'a> Checker<'a> {
         outcome.context("The check was not run")
     }
 
+    /// The files as the set-up rewrites them, or with no set-up the check, which then does the installing. There are
+    /// none if that fails or rewrites nothing.
+    pub fn after_install(&mut self, staged: &Staged, agent: &Agent) -> Result<Option<Commits>> {
+        if agent.spec.setup.is_none() {
+            let checked = self.verdict(staged, agent)?;
+            return Ok(checked.rewritten.filter(|_| checked.verdict.is_pass()));
+        }
+        self.visit(staged, agent, |place| {
+            let watch = Watch::begin(&place.worktree, staged)?;
+            if place.set_up()?.is_some() { Ok(None) } else { watch.end(&place.worktree, staged) }
+        })
+    }
+
     /// For work in a new place that gives no verdict, such as running hooks.
     pub fn visit<T>(&mut self, staged: &Staged, agent: &Agent, work: impl FnOnce(&Place) -> Result<T>) -> Result<T> {
         let visit = place::visit(&self.folder, &self.user, agent, staged, self.shell, work)?;

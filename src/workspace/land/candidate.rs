@@ -1,8 +1,9 @@
 //! What the checkout would hold with change sets merged in. Nothing here writes anything of the user's.
 
+use super::join::{self, Allowed};
 use super::staging::{self, Direction};
 use crate::change::lock_files;
-use crate::model::{ByRepository, Commits, Obstacle, Pair, Preview};
+use crate::model::{ByRepository, Commits, Join, Obstacle, Pair, Preview};
 use crate::os::files;
 use crate::workspace::copies::Copies;
 use crate::workspace::git::checkout::Snapshot;
@@ -21,6 +22,7 @@ pub struct Candidate {
     /// For the repositories that it changes: the files before and after, and their difference.
     pub pairs: ByRepository<Pair>,
     pub deltas: ByRepository<Vec<Delta>>,
+    pub joins: Vec<Join>,
 }
 
 impl Candidate {
@@ -39,21 +41,45 @@ impl Candidate {
     }
 }
 
+/// A merge that also keeps both of two insertions at one place, where that is allowed and safe.
+pub fn joined(
+    user: &Git,
+    onto: &Commits,
+    pairs: &ByRepository<Pair>,
+    allowed: Allowed,
+) -> Result<Result<Candidate, Obstacle>> {
+    merge_and_join(user, onto, pairs, Direction::Apply, allowed)
+}
+
 pub fn merge(
     user: &Git,
     onto: &Commits,
     pairs: &ByRepository<Pair>,
     direction: Direction,
 ) -> Result<Result<Candidate, Obstacle>> {
+    merge_and_join(user, onto, pairs, direction, Allowed::default())
+}
+
+fn merge_and_join(
+    user: &Git,
+    onto: &Commits,
+    pairs: &ByRepository<Pair>,
+    direction: Direction,
+    allowed: Allowed,
+) -> Result<Result<Candidate, Obstacle>> {
     let (mut candidate, mut conflicts) = (Candidate { files: onto.clone(), ..Candidate::default() }, Vec::new());
     for (path, pair) in pairs {
         let (git, Some(before)) = (user.at(path), onto.get(path)) else {
             return Ok(Err(Obstacle::SubmoduleGone(path.clone())));
         };
-        let merged = match direction {
+        let mut merged = match direction {
             Direction::Apply => merge::merge(&git, pair, before)?,
             Direction::Undo => merge::without_drivers(&git, pair, before)?,
         };
+        match direction {
+            Direction::Apply => candidate.joins.extend(join::settle(&git, path, pair, before, &mut merged, allowed)?),
+            Direction::Undo => join::settle_removals(&git, pair, before, &mut merged)?,
+        }
         if !merged.conflicts.is_empty() {
             conflicts.extend(merged.conflicts.iter().map(|file| disk::label(path, &merge::original_name(file))));
             continue;
@@ -84,8 +110,24 @@ pub fn users_files(user: &Git) -> Result<Snapshot> {
     journal::while_whole(user, || Snapshot::of_files(user, &ByRepository::new()))
 }
 
+/// The joins with which the agent's changes have landed, or else those that they would need in the user's files now.
+pub fn joins_of(workspace: &Workspace) -> Result<Vec<Join>> {
+    let ledger = &workspace.record.ledger;
+    if ledger.waiting().is_none() || workspace.agent.is_active() {
+        return Ok(ledger.current_parts().flat_map(|(_, part)| part.joins.clone()).collect());
+    }
+    let user = &workspace.user().with_throwaway_objects()?;
+    let merged =
+        joined(user, &users_files(user)?.commits, &piece::waiting(user, ledger)?, Allowed::expected(workspace))?;
+    Ok(merged.map(|candidate| candidate.joins).unwrap_or_default())
+}
+
 /// Whether what waits of the agent's changes would apply to the user's files as they are. It runs no check.
 pub fn preview(workspace: &Workspace) -> Preview {
+    preview_with(workspace, Allowed::expected(workspace))
+}
+
+pub fn preview_with(workspace: &Workspace, allowed: Allowed) -> Preview {
     let ledger = &workspace.record.ledger;
     if let Some(unfinished) = ledger.current_set().and_then(|set| set.unfinished.as_ref()) {
         return Preview::Blocked(Obstacle::Unfinished(unfinished.clone()));
@@ -94,7 +136,7 @@ pub fn preview(workspace: &Workspace) -> Preview {
     let rehearse = || {
         let user = &workspace.user().with_throwaway_objects()?;
         let files = Snapshot::of_files(user, &ByRepository::new())?.commits;
-        match merge(user, &files, &piece::waiting(user, ledger)?, Direction::Apply)? {
+        match joined(user, &files, &piece::waiting(user, ledger)?, allowed)? {
             Ok(Candidate { deltas, .. }) => {
                 let find_copy = |path: &_, entry: &_| copies.find(path, entry);
                 staging::stage(user, files::private_temp_folder()?.path(), &deltas, Direction::Apply, &find_copy)

@@ -2,7 +2,7 @@
 
 use super::candidate::{self, Candidate};
 use super::change::Change;
-use super::staging::Direction;
+use super::join::Allowed;
 use crate::model::{ByRepository, Commits, Obstacle, Pair, Staged};
 use crate::workspace::git::Git;
 use anyhow::{Context, Result};
@@ -12,14 +12,16 @@ pub struct Chains {
     user: Git,
     pub base: Commits,
     pairs: Vec<ByRepository<Pair>>,
+    may_join: Vec<Allowed>,
     merged: HashMap<Vec<usize>, Result<Candidate, Obstacle>>,
 }
 
 impl Chains {
     pub fn on(user: &Git, base: &Commits, changes: &[Change]) -> Chains {
         let pairs = changes.iter().map(|change| change.pairs.clone()).collect();
+        let may_join = changes.iter().map(|change| change.may_join).collect();
         let nothing = Candidate { files: base.clone(), ..Candidate::default() };
-        Chains { user: user.clone(), base: base.clone(), pairs, merged: [(Vec::new(), Ok(nothing))].into() }
+        Chains { user: user.clone(), base: base.clone(), pairs, may_join, merged: [(Vec::new(), Ok(nothing))].into() }
     }
 
     /// The last of `chain`, on top of those before it.
@@ -28,7 +30,8 @@ impl Chains {
         while length < chain.len()
             && let Ok(before) = &self.merged[&chain[..length]]
         {
-            let merged = candidate::merge(&self.user, &before.files, &self.pairs[chain[length]], Direction::Apply)?;
+            let next = chain[length];
+            let merged = candidate::joined(&self.user, &before.files, &self.pairs[next], self.may_join[next])?;
             length += 1;
             self.merged.insert(chain[..length].to_vec(), merged);
         }

@@ -1,9 +1,11 @@
 //! What is due of one agent's changes: all that the user has picked and that the target does not have yet.
 
 use super::applied::{self, AsItStands};
+use super::join::Allowed;
 use super::pathspecs::{self, Picked};
 use crate::change::facts::Sighting;
 use crate::change::ledger::{Part, Paths};
+use crate::model::Join;
 use crate::model::{
     Agent, AgentId, ApplyOptions, Attempt, ByRepository, ChangeSet, CommitId, Landing, Obstacle, Pair, Refusal, Target,
 };
@@ -31,6 +33,10 @@ pub struct Change {
     pub applied: Option<Applied>,
     /// Whether what lands differs from the change set, by the user's edits or by what a hook or check rewrote.
     pub is_revised: bool,
+    /// What may be joined to make it merge.
+    pub may_join: Allowed,
+    /// The joins that went into `pairs` when those were revised.
+    pub joins: Vec<Join>,
     /// The agent in the same landing whose changes these are built on.
     pub first: Option<AgentId>,
     /// The commit's message, once the hooks have seen it.
@@ -84,6 +90,8 @@ impl Change {
             excluded: Paths::new(),
             applied: None,
             is_revised: false,
+            may_join: Allowed { code: agent.spec.check.is_some(), ..Allowed::PROSE },
+            joins: Vec::new(),
             first: None,
             message: None,
             hold: None,

@@ -6,13 +6,15 @@ use crate::model::{ByRepository, Proof, Target};
 use crate::workspace::{Workspace, piece};
 use anyhow::Result;
 
-/// `part` says where the change has gone. This adds what has gone there.
+/// `part` says where the change has gone, and with what difference. This adds which of its files those are.
 pub fn landed(change: &Change, mut part: Part) -> Result<Workspace> {
     let mut workspace = change.workspace.clone();
     let user = change.workspace.user();
     part.paths.clone_from(&change.paths);
     part.left_out.clone_from(&change.excluded);
-    part.brought = if change.pairs.is_empty() { change.set.pairs.clone() } else { change.pairs.clone() };
+    if part.brought.is_empty() {
+        part.brought = change.set.pairs.clone();
+    }
     let mut events = Vec::new();
     let mut rest = None;
     if let Some(applied) = change.applied.as_ref().filter(|_| part.target == Target::Commit) {

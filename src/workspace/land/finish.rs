@@ -95,6 +95,7 @@ fn finish_one(
     let waiting = Vec::from_iter(ledger.waiting_paths());
     let is_pass = matches!(part.proof, Proof::Passed { .. });
     notes.extend((is_pass && !uncommitted.is_empty()).then_some(LandingNote::NotCovered(uncommitted)));
+    notes.extend((!part.joins.is_empty()).then(|| LandingNote::Joined(part.joins.clone())));
     notes.extend((!left_out.is_empty()).then_some(LandingNote::LeftOut(left_out)));
     notes.extend((!waiting.is_empty()).then_some(LandingNote::StillWaiting(waiting)));
     notes.extend((!change.set.side_work.is_empty()).then(|| LandingNote::SideWork(change.set.side_work.clone())));

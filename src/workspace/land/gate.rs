@@ -45,6 +45,8 @@ pub struct Ruling {
     pub held: Vec<(usize, Obstacle)>,
     /// What the set-up or the check made of the files that passed, if it rewrote any.
     pub rewritten: Option<Commits>,
+    /// The user's files that the check did not see as they are, since they fail by themselves.
+    pub uncovered: Vec<PathBuf>,
 }
 
 pub struct Gate<'a> {
@@ -129,6 +131,7 @@ impl Gate<'_> {
             ruling.held.extend(misfits.iter().map(|(one, _)| (*one, Obstacle::NoSoundBase(failure.clone()))));
             self.explain(&decision, &mut judge, &mut ruling)?;
             let uncovered = checkout::differences(user, &earlier, &self.base.commits)?;
+            ruling.uncovered.clone_from(&uncovered);
             return self.prove(&decision.landing, Some(Caveat::OnSoundBase { files: uncovered }), &mut judge, ruling);
         }
         for &one in unjudged {

@@ -6,7 +6,7 @@ use super::change::Change;
 use super::cleanup::Cleanup;
 use super::commit;
 use super::destination::Destination;
-use super::staging::Direction;
+use crate::model::Join;
 use crate::model::{AgentId, CommitId, Commits, Obstacle, Pair, Staged, TreeId};
 use crate::wording::check;
 use crate::workspace::check::checker::Checker;
@@ -33,6 +33,7 @@ struct Draft {
     index: usize,
     parent: CommitId,
     files: Commits,
+    joins: Vec<Join>,
 }
 
 impl Draft {
@@ -108,11 +109,12 @@ impl Hooks {
                 continue;
             }
             // The gate reports a conflict.
-            let Ok(merged) = candidate::merge(&self.user, &files, &change.pairs, Direction::Apply)? else { continue };
+            let Ok(merged) = candidate::joined(&self.user, &files, &change.pairs, change.may_join)? else { continue };
             if merged.changed_files().is_empty() {
                 continue;
             }
-            let draft = Draft { index, parent: files[Path::new(TOP)].clone(), files: merged.files };
+            let draft =
+                Draft { index, parent: files[Path::new(TOP)].clone(), files: merged.files, joins: merged.joins };
             if visit(&draft)? {
                 return Ok(Some(draft));
             }
@@ -163,6 +165,7 @@ impl Hooks {
         if !rewrites.is_empty() {
             place.worktree.hand_over(Path::new(TOP), &[&tip], Some(draft.top()))?;
             change.revise([(TOP.into(), Pair { base: draft.parent.clone(), tip: tip.clone() })].into());
+            change.joins.extend(draft.joins.clone());
         }
         change.message = Some(message);
         self.accepted.insert(change.agent().id.clone(), self.trees_of(&draft.parent, &tip)?);

@@ -1,34 +1,42 @@
 //! Settles those conflicts of a merge that `change::join` can, file by file.
 
 use crate::change::join::{self, Versions};
-use crate::model::{CommitId, Join, JoinKind, Pair, Spec};
-use crate::workspace::disk;
+use crate::change::lock_files;
+use crate::model::{CommitId, Join, JoinKind, Obstacle, Pair};
 use crate::workspace::git::merge::{self, Merged};
 use crate::workspace::git::trees::{self, Delta, Entry};
 use crate::workspace::git::{self, Git};
+use crate::workspace::{Workspace, disk};
 use anyhow::Result;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 /// A larger file is data or generated, and stays a conflict.
 const LARGEST_FILE: u64 = 2 << 20;
 
-/// What may be joined besides prose. That depends on what will run on the result.
+/// What may be joined. That depends on what will run on the result.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Allowed {
+    pub prose: bool,
     pub code: bool,
+    /// Such a file is only left as the user has it. `lock_files.rs` has it made anew.
     pub lock_files: bool,
 }
 
 impl Allowed {
-    /// For a merge whose result has to pass the check of `spec`, if it has one.
-    pub fn under_check(spec: &Spec) -> Allowed {
-        Allowed { code: spec.check.is_some(), lock_files: spec.check.is_some() && spec.setup.is_some() }
+    pub const PROSE: Allowed = Allowed { prose: true, code: false, lock_files: false };
+
+    /// What the next landing of the agent's changes will join, as far as that can be known. After a landing that has
+    /// found a conflict, it has shown that it joins no more than prose.
+    pub fn expected(workspace: &Workspace) -> Allowed {
+        let held = workspace.record.ledger.hold().map(|hold| &hold.obstacle);
+        let is_checked = workspace.agent.spec.check.is_some() && !matches!(held, Some(Obstacle::Conflicts(_)));
+        Allowed { prose: true, code: is_checked, lock_files: is_checked }
     }
 
     fn permits(self, kind: JoinKind) -> bool {
         match kind {
-            JoinKind::Prose => true,
+            JoinKind::Prose => self.prose,
             JoinKind::Code => self.code,
             JoinKind::LockFile => self.lock_files,
         }
@@ -45,44 +53,90 @@ pub fn settle(
     merged: &mut Merged,
     allowed: Allowed,
 ) -> Result<Vec<Join>> {
+    let mut joins = Vec::new();
+    let mut entries = Vec::new();
+    for file in contested(git, pair, onto, merged, allowed)? {
+        let kind = kind_of(&file.path);
+        let mut found = Join { path: disk::label(repository, &file.path), kind, places: Vec::new() };
+        let entry = if kind == JoinKind::LockFile {
+            // Only a manifest could bring the agent's versions back.
+            if !edits_manifest_of(git, pair, &file.path)? {
+                continue;
+            }
+            file.ours.clone()
+        } else {
+            let Some(joined) = file.read(git, join::join)? else { continue };
+            found.places = joined.places.iter().map(|place| (*place.start(), *place.end())).collect();
+            file.entry_with(git, &joined.text)?
+        };
+        joins.push(found);
+        entries.push((file.path, entry));
+    }
+    replace(git, merged, &entries)?;
+    Ok(joins)
+}
+
+/// For a merge that takes changes back: settles the prose in which later lines were joined to theirs.
+pub fn settle_removals(git: &Git, pair: &Pair, onto: &CommitId, merged: &mut Merged) -> Result<()> {
+    let mut entries = Vec::new();
+    for file in contested(git, pair, onto, merged, Allowed::PROSE)? {
+        if let Some(text) = file.read(git, join::take_out)? {
+            entries.push((file.path.clone(), file.entry_with(git, &text)?));
+        }
+    }
+    replace(git, merged, &entries)
+}
+
+/// A file that both sides have edited in place. One that a side has added, renamed or deleted is never joined.
+struct Contested {
+    path: PathBuf,
+    ours: Entry,
+    theirs: Entry,
+    marked: Entry,
+}
+
+impl Contested {
+    fn read<T>(&self, git: &Git, rule: fn(&Path, &Versions) -> Option<T>) -> Result<Option<T>> {
+        let Some(marked) = text_of(git, &self.marked)? else { return Ok(None) };
+        let Some(ours) = text_of(git, &self.ours)? else { return Ok(None) };
+        let Some(theirs) = text_of(git, &self.theirs)? else { return Ok(None) };
+        Ok(rule(&self.path, &Versions { ours: &ours, theirs: &theirs, marked: &marked }))
+    }
+
+    fn entry_with(&self, git: &Git, text: &str) -> Result<Entry> {
+        let id = git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], text.as_bytes())?;
+        Ok(Entry { mode: self.marked.mode.clone(), id: git::line(&id) })
+    }
+}
+
+fn contested(git: &Git, pair: &Pair, onto: &CommitId, merged: &Merged, allowed: Allowed) -> Result<Vec<Contested>> {
     let mut paths = merged.conflicts.clone();
     paths.retain(|path| merged.contested.contains_key(path) && allowed.permits(kind_of(path)));
     let paths = without_attributes(git, paths)?;
     if paths.is_empty() {
         return Ok(Vec::new());
     }
-    let own = edits(git, &pair.base, &pair.tip)?;
-    let marked = edits(git, onto, &merge::with_bases(git, pair, onto, join::MARKER_SIZE)?)?;
-    let mut joins = Vec::new();
-    let mut entries = Vec::new();
-    for path in &paths {
-        // A file that a side has added, renamed or deleted is more than an insertion.
-        let (Some(own), Some(marked)) = (own.get(path), marked.get(path)) else { continue };
-        let kind = kind_of(path);
-        let mut found = Join { path: disk::label(repository, path), kind, places: Vec::new() };
-        let entry = if kind == JoinKind::LockFile {
-            // With no other change, such as to a manifest, the set-up could not bring the agent's versions back.
-            if !edits_more_than_lock_files(git, pair)? {
-                continue;
-            }
-            marked.old.clone()
-        } else {
-            let Some(joined) = join_file(git, path, &marked.old, &own.new, &marked.new)? else { continue };
-            found.places = joined.places.iter().map(|place| (*place.start(), *place.end())).collect();
-            let id = git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], joined.text.as_bytes())?;
-            Entry { mode: marked.new.mode.clone(), id: git::line(&id) }
-        };
-        joins.push(found);
-        entries.push((path.as_path(), entry));
+    let mut own = edits(git, &pair.base, &pair.tip)?;
+    let mut marked = edits(git, onto, &merge::with_bases(git, pair, onto, join::MARKER_SIZE)?)?;
+    let file = |path: PathBuf| {
+        let marked = marked.remove(&path)?;
+        Some(Contested { theirs: own.remove(&path)?.new, ours: marked.old, marked: marked.new, path })
+    };
+    Ok(paths.into_iter().filter_map(file).collect())
+}
+
+fn replace(git: &Git, merged: &mut Merged, entries: &[(PathBuf, Entry)]) -> Result<()> {
+    if !entries.is_empty() {
+        let settled: Vec<_> = entries.iter().map(|(path, entry)| (path.as_path(), Some(entry))).collect();
+        merged.tree = trees::edit(git, &merged.tree, &settled)?;
+        let paths: HashSet<_> = entries.iter().map(|(path, _)| path).collect();
+        merged.conflicts.retain(|conflict| !paths.contains(conflict));
     }
-    let settled: Vec<_> = entries.iter().map(|(path, entry)| (*path, Some(entry))).collect();
-    merged.tree = trees::edit(git, &merged.tree, &settled)?;
-    merged.conflicts.retain(|conflict| entries.iter().all(|(path, _)| path != conflict));
-    Ok(joins)
+    Ok(())
 }
 
 fn kind_of(path: &Path) -> JoinKind {
-    if join::is_lock_file(path) {
+    if lock_files::is_lock_file(path) {
         JoinKind::LockFile
     } else if join::is_prose(path) {
         JoinKind::Prose
@@ -115,15 +169,8 @@ fn edits(git: &Git, from: &str, to: &str) -> Result<HashMap<PathBuf, Edit>> {
     Ok(trees::deltas(git, from, to)?.into_iter().filter_map(edit).collect())
 }
 
-fn edits_more_than_lock_files(git: &Git, pair: &Pair) -> Result<bool> {
-    Ok(trees::deltas(git, &pair.base, &pair.tip)?.iter().any(|delta| kind_of(&delta.path) == JoinKind::Code))
-}
-
-fn join_file(git: &Git, path: &Path, ours: &Entry, theirs: &Entry, marked: &Entry) -> Result<Option<join::Joined>> {
-    let Some(marked) = text_of(git, marked)? else { return Ok(None) };
-    let Some(ours) = text_of(git, ours)? else { return Ok(None) };
-    let Some(theirs) = text_of(git, theirs)? else { return Ok(None) };
-    Ok(join::join(path, &Versions { ours: &ours, theirs: &theirs, marked: &marked }))
+fn edits_manifest_of(git: &Git, pair: &Pair, lock: &PathBuf) -> Result<bool> {
+    Ok(trees::deltas(git, &pair.base, &pair.tip)?.iter().any(|delta| lock_files::locks_of(&delta.path).contains(lock)))
 }
 
 fn text_of(git: &Git, entry: &Entry) -> Result<Option<String>> {

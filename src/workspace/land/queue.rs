@@ -6,12 +6,14 @@ use super::destination::Destination;
 use super::finish::{self, in_parallel};
 use super::gate::{Gate, Passed};
 use super::hooks::Hooks;
+use super::join::Allowed;
 use super::target::{self, Written};
-use super::{commit, message};
+use super::{commit, lock_files, message};
 use crate::change::bisection;
 use crate::change::ledger::{Event, Hold};
 use crate::change::verdict::CommandsId;
 use crate::model::{Agent, AgentId, ApplyOptions, Commits, Landing, LandingNote, Obstacle, Refusal, Target};
+use crate::model::{Join, JoinKind};
 use crate::os::job::{Cancelled, Job};
 use crate::workspace::check::checker::Checker;
 use crate::workspace::check::shell::Shell;
@@ -22,6 +24,7 @@ use crate::workspace::stack::{self, First};
 use crate::workspace::{Workspace, piece, turn};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use super::gate::Strictness;
@@ -146,7 +149,12 @@ impl Queue<'_> {
         let read = |agent| Change::read(agent, options, &destination.base, &sight);
         for (agent, found) in agents.iter().zip(in_parallel(agents.iter().collect(), read)) {
             let outcome = match found {
-                Ok(Found::Due(change)) => {
+                Ok(Found::Due(mut change)) => {
+                    change.may_join.code &= self.strictness == Strictness::Merged;
+                    // What is in the user's files has been joined there, and is committed as it stands.
+                    if change.applied.is_some() {
+                        change.may_join = Allowed::default();
+                    }
                     self.changes.push(*change);
                     continue;
                 }
@@ -169,6 +177,7 @@ impl Queue<'_> {
         let sight = Sight::of(&self.user);
         self.find_firsts(&destination.base.commits, &sight)?;
         let options = self.options;
+        lock_files::remake(&self.user, &mut self.changes, &destination.base.commits, &mut self.checker)?;
         loop {
             if let Some(hooks) = &mut self.hooks {
                 hooks.run(&mut self.changes, destination, &mut self.checker, &|change| message_for(change, options))?;
@@ -182,6 +191,9 @@ impl Queue<'_> {
                 sight: &sight,
             };
             let ruling = gate.rule(&mut self.checker)?;
+            if self.forbid_unchecked_joins(&ruling.passed, &ruling.uncovered) {
+                continue;
+            }
             // Without the changes that are held, the hooks would see other commits.
             let needs_hooks_again = self.hooks.is_some() && !ruling.held.is_empty() && !ruling.passed.is_empty();
             ruling.held.into_iter().for_each(|(index, obstacle)| self.changes[index].hold = Some(obstacle));
@@ -191,6 +203,14 @@ impl Queue<'_> {
                 None => return Ok(ruling.passed),
             }
         }
+    }
+
+    /// Code is not joined in a file that the check has not seen as it will be. Returns whether any was.
+    fn forbid_unchecked_joins(&mut self, passed: &[Passed], uncovered: &[PathBuf]) -> bool {
+        let is_unchecked = |join: &Join| join.kind == JoinKind::Code && uncovered.contains(&join.path);
+        let unchecked = Vec::from_iter(passed.iter().filter(|one| one.candidate.joins.iter().any(is_unchecked)));
+        unchecked.iter().for_each(|one| self.changes[one.index].may_join.code = false);
+        !unchecked.is_empty()
     }
 
     /// A change that is built on one which the base lacks lands only together with that.
@@ -230,6 +250,7 @@ impl Queue<'_> {
                 let mut revised = change.pairs.clone();
                 revised.insert(repository.clone(), pair.clone());
                 change.revise(revised);
+                change.joins.extend(candidate.joins.clone());
             }
         }
         Ok(())

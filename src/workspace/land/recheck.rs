@@ -1,7 +1,7 @@
 //! `offshoot check`: judges an agent's changes as they are now, whatever was said of them before.
 
 use super::candidate;
-use super::staging::Direction;
+use super::join::Allowed;
 use crate::change::ledger::{Event, Hold};
 use crate::change::verdict::CommandsId;
 use crate::model::{Agent, Landing, Obstacle, Staged};
@@ -49,7 +49,9 @@ fn fails_together_still(
     let user = workspace.user();
     let base = candidate::users_files(user)?.commits;
     let waiting = piece::waiting(user, &workspace.record.ledger)?;
-    let Ok(merged) = candidate::merge(user, &base, &waiting, Direction::Apply)? else { return Ok(None) };
+    let Ok(merged) = candidate::joined(user, &base, &waiting, Allowed { code: true, ..Allowed::PROSE })? else {
+        return Ok(None);
+    };
     let check = checker.verdict(&Staged { base, files: merged.files }, &workspace.agent)?.verdict.check();
     Ok((!check.passed).then_some(Obstacle::FailsTogether { agent, applied_since, check, is_unchecked_alone: false }))
 }

@@ -1,7 +1,8 @@
 //! Brings the user's present files into the worktree, so that the agent can settle a conflict, or a failure, there.
 //! It needs no git command for that: the conflicts are markers in its files, and no merge is open.
 
-use super::candidate;
+use super::join::{self, Allowed};
+use super::{candidate, others};
 use crate::change::ledger::Event;
 use crate::model::{Agent, ByRepository, ChangeSet, Commits, Landing, Obstacle, Pair, Preview, TreeId};
 use crate::os::job::Job;
@@ -38,20 +39,23 @@ pub fn resolve(agent: &Agent, job: &Job) -> Result<Landing> {
     }
     workspace.save()?;
     if !matches!(obstacle, Obstacle::Conflicts(_) | Obstacle::FailsTogether { .. } | Obstacle::Outdated(_)) {
-        return Ok(Landing::Resolving { obstacle, conflicts: Vec::new() });
+        return Ok(Landing::Resolving { obstacle, conflicts: Vec::new(), others: Vec::new() });
     }
+    let others = others::behind(&workspace, &obstacle)?;
     open::open(&mut workspace)?;
     plan_merge(&mut workspace, &sight)?;
     let conflicts = workspace.record.conflicts.clone();
     // This writes the merge, and captures it. A worktree that is not set up yet may be made again before the agent runs.
     capture::read_worktree(&mut workspace)?;
     workspace.record.is_uncaptured = false;
+    workspace.record.repair_start = workspace.record.ledger.history().len().checked_sub(1);
     workspace.save()?;
-    Ok(Landing::Resolving { obstacle, conflicts })
+    Ok(Landing::Resolving { obstacle, conflicts, others })
 }
 
 fn find_obstacle(workspace: &Workspace, sight: &Sight) -> Result<Option<Obstacle>> {
-    let in_files = match candidate::preview(workspace) {
+    // Whoever asks for a resolve wants the agent to see code that could only be joined.
+    let in_files = match candidate::preview_with(workspace, Allowed::PROSE) {
         Preview::Blocked(obstacle @ Obstacle::Unfinished(_)) => return Ok(Some(obstacle)),
         Preview::Blocked(obstacle) => Some(obstacle),
         Preview::Clean => None,
@@ -60,7 +64,10 @@ fn find_obstacle(workspace: &Workspace, sight: &Sight) -> Result<Option<Obstacle
     let held = workspace.record.ledger.hold().map(|hold| hold.obstacle.clone());
     let held = held.filter(|held| held.can_be_resolved() && !held.shows_in_git());
     let first: First = stack::first_of(workspace, sight.files()?, sight)?;
-    Ok(first.obstacle().or(in_files).or(held))
+    // A join that has failed the check is held as that failure, which says more than its conflict.
+    let is_failed_join =
+        matches!((&held, &in_files), (Some(Obstacle::FailsTogether { .. }), Some(Obstacle::Conflicts(_))));
+    Ok(first.obstacle().or(in_files.filter(|_| !is_failed_join)).or(held))
 }
 
 /// Makes every commit of the merge, and stores all that follows from it in one step. Only then is a file written, by
@@ -90,7 +97,9 @@ fn merge_each_repository(workspace: &mut Workspace, set: &ChangeSet, onto: &Comm
         let Some(head) = set.heads.get(path) else { continue };
         let git = workspace.worktree.git_at(path);
         let unchanged = Pair { base: head.clone(), tip: head.clone() };
-        let merged = merge::merge(&git, set.pairs.get(path).unwrap_or(&unchanged), present)?;
+        let pair = set.pairs.get(path).unwrap_or(&unchanged);
+        let mut merged = merge::merge(&git, pair, present)?;
+        join::settle(&git, path, pair, present, &mut merged, Allowed::PROSE)?;
         let start = trees::commit(&git, &trees::tree_of(present), &[head, present], "Bring in the user's files")?;
         let files = with_own_unmergeable(&git, &merged, present)?;
         let written = trees::commit(&git, &files, &[&start], "The merge, as the agent gets it")?;

@@ -4,10 +4,11 @@ use super::candidate::{self, Candidate};
 use super::change::Change;
 use super::destination::Destination;
 use super::gate::Passed;
+use super::join::Allowed;
 use super::staging::Direction;
 use super::{commit, entry, files};
 use crate::change::ledger::Part;
-use crate::model::{ByRepository, Caveat, Commits, LandedCommit, Obstacle, Pair, Proof, Target, Trees};
+use crate::model::{ByRepository, Caveat, Commits, Join, LandedCommit, Obstacle, Pair, Proof, Target, Trees};
 use crate::os::wall_clock;
 use crate::workspace::Workspace;
 use crate::workspace::git::checkout;
@@ -15,6 +16,7 @@ use crate::workspace::git::{Git, TOP, trees};
 use crate::workspace::journal::{self, branch_move::BranchMove};
 use crate::workspace::sight::top_only;
 use anyhow::Result;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// Changes that turn out not to land after all, by their place in the queue.
@@ -42,6 +44,20 @@ struct Step<'a> {
     passed: Passed,
     commit: Option<Pair>,
     written: Candidate,
+}
+
+impl Step<'_> {
+    /// The difference that lands. Where lines were joined, the agent's own no longer fits the files.
+    fn brought(&self) -> &ByRepository<Pair> {
+        let candidate = &self.passed.candidate;
+        if candidate.joins.is_empty() { &self.change.pairs } else { &candidate.pairs }
+    }
+
+    /// A file that was joined more than once is named with its latest lines.
+    fn joins(&self) -> Vec<Join> {
+        let all = self.change.joins.iter().chain(&self.passed.candidate.joins).chain(&self.written.joins);
+        BTreeMap::from_iter(all.map(|join| (&join.path, join.clone()))).into_values().collect()
+    }
 }
 
 /// `may_have_moved` is false if the user has had no time to edit since the base was read.
@@ -134,7 +150,8 @@ impl Writer<'_> {
     fn merge_onto(&self, files: &Commits, step: &Step, is_unmoved: bool) -> Result<Result<Candidate, Obstacle>> {
         match (self.target, &step.commit) {
             (Target::Files, _) if is_unmoved => Ok(Ok(step.passed.candidate.clone())),
-            (Target::Files, _) => candidate::merge(self.user, files, &step.change.pairs, Direction::Apply),
+            // What was joined has passed the check in that form. No check follows, so only prose is joined anew.
+            (Target::Files, _) => candidate::joined(self.user, files, step.brought(), Allowed::PROSE),
             (Target::Commit, Some(commit)) => self.merge_commit(files, step.change, commit),
             _ => Ok(Ok(Candidate::default())),
         }
@@ -149,7 +166,8 @@ impl Writer<'_> {
                 Err(obstacle) => return Ok(Err(obstacle)),
             }
         }
-        let merged = candidate::merge(self.user, files, &[(TOP.into(), lacking)].into(), Direction::Apply)?;
+        let allowed = Allowed { prose: change.may_join.prose, ..Allowed::default() };
+        let merged = candidate::joined(self.user, files, &[(TOP.into(), lacking)].into(), allowed)?;
         // Where formatting meets the user's other work, their file stays as it is.
         let is_only_formatting =
             change.applied.is_some() && change.paths.is_subset(&change.workspace.record.ledger.landed_paths());
@@ -181,7 +199,17 @@ impl Writer<'_> {
             let branch = &self.destination.branch;
             let commit = step.commit.clone().map(|pair| LandedCommit { branch: branch.clone(), pair, made_branch });
             let files: ByRepository<Pair> = step.written.pairs.clone();
-            let part = Part { target: self.target.clone(), files, commit, proof, at, position, ..Part::default() };
+            let part = Part {
+                target: self.target.clone(),
+                brought: step.brought().clone(),
+                joins: step.joins(),
+                files,
+                commit,
+                proof,
+                at,
+                position,
+                ..Part::default()
+            };
             landings.push((entry::landed(step.change, part)?, step.written.clone()));
         }
         Ok(landings)

@@ -127,7 +127,10 @@ fn a_conflict_is_settled_in_the_worktree() {
 
     let before = project.files();
     disk::remove_folder(&agent.worktree_path()).unwrap();
-    assert_eq!(resolve(&agent).unwrap(), Landing::Resolving { obstacle: conflict, conflicts: paths(["a"]) });
+    assert_eq!(
+        resolve(&agent).unwrap(),
+        Landing::Resolving { obstacle: conflict, conflicts: paths(["a"]), others: vec![] }
+    );
     assert_eq!(project.files(), before);
     let seen = project.in_worktree(&agent, "cut -c1-7 a b untracked own");
     assert_eq!(seen, "<<<<<<<\nuser\n=======\nagent\n>>>>>>>\nuser\nuser\nagent\n");

@@ -7,6 +7,7 @@ mod commits;
 mod faults;
 mod gate;
 mod isolation;
+mod joins;
 mod keeping;
 mod landing;
 mod like_git;

@@ -110,7 +110,7 @@ impl Sequence {
         let worker = &mut self.workers[who];
         let (agent, landing) = (worker.agent.clone(), resolve(&worker.agent).unwrap());
         println!("resolve {}: {landing:?}", agent.name);
-        let Landing::Resolving { conflicts, obstacle } = landing else { return self.assert_untouched() };
+        let Landing::Resolving { conflicts, obstacle, .. } = landing else { return self.assert_untouched() };
         worker.is_waiting = true;
         if matches!(obstacle, Obstacle::Conflicts(_)) {
             let work = worker.work.as_mut().unwrap();
