@@ -1,5 +1,5 @@
 //! A worktree's own environment, in which the checkout's path means the worktree. The agent, its set-up, its check
-//! and its teardown all run in it, and so does the scratch worktree's.
+//! and its teardown all run in it. A check's clean worktree has one too.
 
 mod cargo;
 mod copies;

@@ -3,10 +3,11 @@
 use super::propose::Steps;
 use crate::cli::output;
 use crate::model::Check;
-use crate::wording::text;
+use crate::wording::excerpt;
+use crate::wording::text::{self, Size};
 use anyhow::{Result, ensure};
 
-const REPORTED_LINES: usize = 5;
+const REPORTED: Size = Size { bytes: 1000, lines: 6 };
 
 /// Returns the steps without those that failed. `run` runs a line in a worktree that has been set up.
 pub fn try_each(steps: Steps, mut run: impl FnMut(&str) -> Result<Check>) -> Result<Steps> {
@@ -19,8 +20,8 @@ pub fn try_each(steps: Steps, mut run: impl FnMut(&str) -> Result<Check>) -> Res
             optional.push(line);
             continue;
         }
-        let reason = text::head(&outcome.output, text::Size { bytes: 1000, lines: REPORTED_LINES });
-        let report = format!("`{shown}` fails today, so it is left out of the check.\n{}", text::plain(reason));
+        let reason = excerpt::of(&outcome.output, REPORTED);
+        let report = format!("`{shown}` fails today, so it is left out of the check.\n{}", text::plain(&reason));
         output::print(report.trim_end())?;
     }
     let steps = Steps { optional, tests: steps.tests };

@@ -1,5 +1,5 @@
-//! Breaks a scratch worktree's source and leaves its tests and tools whole. A check that still passes does not read
-//! that source.
+//! Breaks the source in a check's worktree, and leaves its tests and tools whole. A check that still passes does not
+//! read that source.
 
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};

@@ -224,17 +224,21 @@ impl Workspace<'_> {
 
     /// uv fills a virtualenv as fast as it can be copied.
     fn uv(&self) -> Installer {
-        let members = if self.projects.len() > 1 { " --all-packages" } else { "" };
-        let can_have_all = find(&manifest(self.root), "tool.uv.conflicts").is_none();
-        let wants_all = can_have_all && self.root.project.ci_says("--all-extras");
-        let extras = if wants_all { " --all-extras".into() } else { self.flags(Kind::Extra, "--extra") };
         let prefix = if self.lacks_pytest { "uv run --with pytest " } else { "uv run " };
         Installer {
-            setup: Some(format!("uv sync{members}{}{extras}", self.flags(Kind::Group, "--group"))),
+            setup: Some(format!("uv {}", self.uv_arguments())),
             prefix: prefix.into(),
             python: format!("{prefix}python"),
             copy: None,
         }
+    }
+
+    fn uv_arguments(&self) -> String {
+        let members = if self.projects.len() > 1 { " --all-packages" } else { "" };
+        let can_have_all = find(&manifest(self.root), "tool.uv.conflicts").is_none();
+        let wants_all = can_have_all && self.root.project.ci_says("--all-extras");
+        let extras = if wants_all { " --all-extras".into() } else { self.flags(Kind::Extra, "--extra") };
+        format!("sync{members}{}{extras}", self.flags(Kind::Group, "--group"))
     }
 
     fn pip(&self, own: Option<String>, folder: Folder) -> Installer {
@@ -250,7 +254,11 @@ impl Workspace<'_> {
             steps.push(format!("{} -m venv .venv", if cfg!(windows) { "py" } else { "python3" }));
         }
         let lacks_pip = own.is_some() && !has_pip;
-        if lacks_pip && self.root.project.has_program("uv") {
+        if own.is_none() && self.root.has("uv.lock") && !self.lacks_pytest {
+            // pip would take the newest versions, and not the locked ones.
+            steps.push(format!("{python} -m pip install -q uv"));
+            steps.push(format!("{python} -m uv {} --inexact --python {python}", self.uv_arguments()));
+        } else if lacks_pip && self.root.project.has_program("uv") {
             steps.push(format!("uv pip install --python {python} -q {}", self.pip_arguments()));
         } else {
             steps.extend(lacks_pip.then(|| format!("{python} -m ensurepip")));

@@ -117,6 +117,8 @@ fn without_uv_a_virtualenv_does_the_same() {
         ".venv/bin/python -m ensurepip && .venv/bin/python -m pip install -q -e '.[test]' | \
          .venv/bin/python -m pytest | /.venv/"
     );
+    let only_locked = proposal_with(&[files[0], files[1], A_TEST], "", "python3", Env::default()).0;
+    assert!(only_locked.contains("install -q uv && .venv/bin/python -m uv sync --extra test "), "{only_locked}");
 }
 
 #[test]
