@@ -39,9 +39,15 @@ pub fn placed_at(file: &fs::Metadata) -> Option<SystemTime> {
     Some(UNIX_EPOCH + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?))
 }
 
-/// Neither its `kill 0` reaches us, nor our terminal's Ctrl-C it.
+/// Neither its `kill 0` reaches us, nor our terminal's Ctrl-C it. It has no terminal in which to ask a question.
 pub fn set_apart(command: &mut tokio::process::Command) {
-    command.process_group(0);
+    // A session of its own costs a copy of this process, and a supervisor has no terminal anyway.
+    if fs::File::open("/dev/tty").is_err() {
+        command.process_group(0);
+        return;
+    }
+    // SAFETY: the child makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
 pub fn hide_window(_command: &mut std::process::Command) {}
