@@ -145,6 +145,8 @@ struct Limits {
 pub struct Worktrees {
     /// What a new worktree starts from. Default: head.
     pub from: WorktreeFrom,
+    /// Where each project's folder of worktrees goes: absolute, from ~, or relative to this file. Default: beside the checkout.
+    dir: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -255,6 +257,10 @@ impl Config {
     pub fn storage(&self, home: &Home) -> PathBuf {
         let named = self.storage_dir.as_deref().map(str::trim).filter(|dir| !dir.is_empty());
         named.map_or_else(|| home.root().join("runs"), |dir| expand(dir, self.base()))
+    }
+
+    pub fn worktree_dir(&self) -> Option<PathBuf> {
+        self.worktree.dir.as_deref().map(str::trim).filter(|dir| !dir.is_empty()).map(|dir| expand(dir, self.base()))
     }
 
     pub fn commands(&self) -> Commands {

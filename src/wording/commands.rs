@@ -76,8 +76,8 @@ pub fn shared_installs(environment: &Path) -> String {
 
 pub fn outside_dependencies(paths: &[PathBuf]) -> String {
     format!(
-        "The project refers to {}, outside the repository, which a worktree lacks. `setup` can fetch it from beside \
-         $OFFSHOOT_ROOT, your checkout.",
+        "The project refers to {}, outside the repository. A worktree is linked to yours if it lies right beside the \
+         checkout. Otherwise `setup` can fetch it by way of $OFFSHOOT_ROOT, your checkout.",
         text::file_list(paths, Path::new(""))
     )
 }

@@ -138,7 +138,7 @@ fn prestart_spawn(
         return Ok(Work::Plain(Abandon { calls: vec![call] }.into()));
     }
     let worktree_notes =
-        name.map_or(Ok(Vec::new()), |name| plan_worktree(&mut plan, check_name(&name)?, short_id(&id), job))?;
+        name.map_or(Ok(Vec::new()), |name| plan_worktree(&mut plan, &config, check_name(&name)?, short_id(&id), job))?;
     Ok(Work::Prestart(Box::new(Planned { id, config, plan, caller, call, tip: None, worktree_notes }), None))
 }
 
@@ -151,7 +151,7 @@ fn prestart_fork(home: &Home, PrestartFork { call, snapshot, tip, fork, caller }
     ))
 }
 
-fn plan_worktree(plan: &mut Plan, name: &str, short_id: &str, job: &Job) -> Result<Vec<PlanNote>> {
+fn plan_worktree(plan: &mut Plan, config: &Config, name: &str, short_id: &str, job: &Job) -> Result<Vec<PlanNote>> {
     if !plan.wants_worktree {
         return Ok(Vec::new());
     }
@@ -159,7 +159,7 @@ fn plan_worktree(plan: &mut Plan, name: &str, short_id: &str, job: &Job) -> Resu
     let (mut worktree, mut notes) =
         worktree::plan::plan(&plan.spec.cwd, &label, plan.worktree_from, plan.spec.is_set_up(), job)?;
     worktree::plan::leave_out_copies(&mut notes, &worktree.repository, &plan.spec.copy)?;
-    worktree::place::mind_launcher(&mut worktree, &plan.spec.launcher);
+    worktree::place::follow_settings(&mut worktree, config.worktree_dir(), &plan.spec.launcher);
     plan.spec.worktree = Some(worktree);
     Ok(notes)
 }
@@ -185,7 +185,7 @@ fn spawn(home: &Home, request: Spawn, job: &Job) -> Result<Work> {
     let mut plan = launch::plan_fresh(home, &config, &caller, &options)?;
     shell.iter().for_each(|shell| plan.obey(shell));
     let worktree_notes =
-        plan_worktree(&mut plan, &name, if is_item { short_item_id(&id) } else { short_id(&id) }, job)?;
+        plan_worktree(&mut plan, &config, &name, if is_item { short_item_id(&id) } else { short_id(&id) }, job)?;
     let by = if shell.is_some() { Actor::Terminal } else { by.unwrap_or(Actor::Model) };
     let order = Order { run, name, message, by, snapshot: None, shell, first };
     Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip: None, worktree_notes }), Box::new(order)))
@@ -208,6 +208,6 @@ fn fork(home: &Home, request: Fork, job: &Job) -> Result<Work> {
     if worktree {
         plan.move_to_worktree(home, &config, &caller)?;
     }
-    let worktree_notes = plan_worktree(&mut plan, &order.name, short_id(&id), job)?;
+    let worktree_notes = plan_worktree(&mut plan, &config, &order.name, short_id(&id), job)?;
     Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip, worktree_notes }), Box::new(order)))
 }

@@ -20,7 +20,11 @@ fn a_run_leaves_the_user_alone_wherever_their_git_folder_is() {
         let project = Project::new("echo 1 > a");
         project.user(&format!("{layout}\ncd \"$USERS\"; {UNCOMMITTED}"));
         let before = project.state();
-        let (agent, _) = project.finish(Head, "echo 2 > a; git reset -q --hard; git clean -fdx; echo own > b");
+        let (mut agent, _) = project.plan(Head);
+        // Worktrees stay in a home that is a repository, but the plan knows only the home of this process.
+        agent.spec.worktree.as_mut().unwrap().place = Some(project.path.with_extension("offshoot"));
+        store::save(&agent).unwrap();
+        project.run(&agent, "echo 2 > a; git reset -q --hard; git clean -fdx; echo own > b");
         project.state().assert_is(&before);
         assert_eq!(applied(&agent), paths(["b"]), "{layout}");
         undone(&agent);

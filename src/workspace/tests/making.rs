@@ -150,3 +150,13 @@ fn worktrees_lie_beside_the_checkout_and_the_last_leaves_nothing_there() {
     trash::empty(&agents[1]).unwrap();
     assert!(!place.exists());
 }
+
+#[test]
+fn a_dependency_beside_the_checkout_is_beside_the_worktree_too() {
+    let project = Project::new("mkdir ../shared; echo lib > ../shared/a; echo 'replace a => ../shared' > go.mod");
+    let (agent, _) = project.finish(Head, "cp ../shared/a b");
+    discard(&agent, false).unwrap();
+    trash::empty(&agent).unwrap();
+    assert!(!project.path.with_file_name("my project.offshoot").exists());
+    assert_eq!(project.user("ls ../shared"), "a\n");
+}

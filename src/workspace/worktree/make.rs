@@ -24,6 +24,7 @@ pub fn make(worktree: &Worktree, commits: &Commits) -> Result<Made> {
     files::create_folder(&worktree.owner_folder)?;
     place::create(&worktree.path)?;
     check_out(worktree, Path::new(TOP), top, &settings)?;
+    place::link_neighbours(&worktree.user.folder, &worktree.path)?;
     let mut lacks = Vec::new();
     for (path, commit) in commits.iter().skip(1) {
         if let Err(error) = check_out_submodule(worktree, path, commit) {

@@ -3,8 +3,10 @@
 //! Many tools skip or refuse a path with a hidden part, such as the store's, and a socket's path must be short. On the
 //! checkout's disk, copies can share their blocks, and package managers use the same store as for the checkout.
 
+use crate::environment;
 use crate::model::WorktreePlan;
 use crate::os::{files, platform};
+use crate::workspace::disk;
 use anyhow::{Context, Result};
 use std::fs;
 use std::io::ErrorKind;
@@ -29,7 +31,17 @@ pub fn choose(checkout: &Path) -> Option<PathBuf> {
     parents.map(|parent| parent.join(&name)).find(|folder| !folder.starts_with(checkout) && can_use(folder))
 }
 
-/// Behind a launcher, only the store and the project are promised to be there.
+/// `dir` is where the user wants worktrees. Behind a launcher, only the store and the project are promised to be there.
+pub fn follow_settings(plan: &mut WorktreePlan, dir: Option<PathBuf>, launcher: &[String]) {
+    if let Some(dir) = dir {
+        let place = dir.join(shared_name(&plan.repository));
+        plan.folder = plan.folder.as_deref().map(|name| free_name(&place, name));
+        plan.place = Some(place);
+    } else {
+        mind_launcher(plan, launcher);
+    }
+}
+
 pub fn mind_launcher(plan: &mut WorktreePlan, launcher: &[String]) {
     if !launcher.is_empty() {
         plan.place = None;
@@ -37,7 +49,6 @@ pub fn mind_launcher(plan: &mut WorktreePlan, launcher: &[String]) {
 }
 
 /// A free path for one more worktree, where this plan's lies. `None` means that it belongs in the store.
-#[cfg_attr(not(test), allow(dead_code))]
 pub fn new_path(plan: &WorktreePlan, name: &str) -> Option<PathBuf> {
     let place = plan.place.as_ref()?;
     Some(place.join(free_name(place, name)))
@@ -68,19 +79,51 @@ pub fn create(worktree: &Path) -> Result<()> {
     anyhow::bail!("Cannot create {}, since its folder keeps being removed", worktree.display())
 }
 
-/// Removes the folder that this worktree lay in, if that is one of ours and nothing else is left in it.
-pub fn tidy(worktree: &Path) -> Result<()> {
-    let Some(place) = worktree.parent().filter(|place| place.to_string_lossy().ends_with(SUFFIX)) else {
-        return Ok(());
-    };
-    let Some(entries) = files::absent_is_fine(fs::read_dir(place))? else { return Ok(()) };
-    // The Finder leaves this file in every folder that it has shown.
-    if entries.flatten().any(|entry| entry.file_name() != ".DS_Store") {
-        return Ok(());
+/// The folder that this worktree shares with others, unless it lies in the store.
+fn shared_folder(worktree: &Path) -> Option<&Path> {
+    worktree.parent().filter(|place| place.to_string_lossy().ends_with(SUFFIX))
+}
+
+/// Has a dependency such as `../shared` lead from the worktree to what it means in the checkout.
+pub fn link_neighbours(checkout: &Path, worktree: &Path) -> Result<()> {
+    let Some((place, beside)) = shared_folder(worktree).zip(checkout.parent()) else { return Ok(()) };
+    for path in environment::outside_dependencies(checkout, Path::new("")) {
+        let Some(name) = path.iter().nth(1).filter(|name| *name != "..") else { continue };
+        link_unless_taken(&beside.join(name), &place.join(name))?;
     }
-    files::absent_is_fine(fs::remove_file(place.join(".DS_Store")))?;
+    Ok(())
+}
+
+fn link_unless_taken(target: &Path, at: &Path) -> Result<()> {
+    match disk::link(target, at) {
+        // Windows lets few users make links. The receipt names what may be lacking.
+        Err(error) if error.kind() == ErrorKind::AlreadyExists || cfg!(windows) => Ok(()),
+        other => other.with_context(|| format!("Cannot create {}", at.display())),
+    }
+}
+
+/// Removes the folder that this worktree lay in, if that is one of ours and holds nothing but links.
+pub fn tidy(worktree: &Path) -> Result<()> {
+    let Some(place) = shared_folder(worktree) else { return Ok(()) };
+    let Some(entries) = files::absent_is_fine(fs::read_dir(place))? else { return Ok(()) };
+    let mut links = Vec::new();
+    for path in entries.flatten().map(|entry| entry.path()) {
+        match fs::read_link(&path) {
+            Ok(target) => links.push((path, target)),
+            // The Finder leaves this file in every folder that it has shown.
+            Err(_) if path.ends_with(".DS_Store") => drop(files::absent_is_fine(fs::remove_file(path))?),
+            Err(_) => return Ok(()),
+        }
+    }
+    for (link, _) in &links {
+        // On Windows, a link to a folder is removed as a folder.
+        files::absent_is_fine(fs::remove_file(link).or_else(|_| fs::remove_dir(link)))?;
+    }
     match files::absent_is_fine(fs::remove_dir(place)) {
-        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
+        // A new worktree has come meanwhile, and may have found the links still there.
+        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => {
+            links.iter().try_for_each(|(link, target)| link_unless_taken(target, link))
+        }
         other => other.map(drop).with_context(|| format!("Cannot remove {}", place.display())),
     }
 }
