@@ -341,7 +341,7 @@ keepsMessageOrder: boolean, callRules: CallRules,
 /**
  * The agent's name, if the user has opened it.
  */
-takenOver: string | null, worktreeBounds: WorktreeBounds | null, confined: Confined | null, };
+takenOver: string | null, worktreeBounds: WorktreeBounds | null, worktreeRules: WorktreeRules | null, confined: Confined | null, };
 
 export type Fork = { kind: ForkKind, 
 /**
@@ -685,3 +685,13 @@ export type WaitRequest = { targets: Array<string>, all: boolean, elsewhere: Arr
 export type WatchRequest = { agent: AgentId | null, };
 
 export type WorktreeBounds = { checkout: string, worktree: string, };
+
+export type WorktreeRules = { 
+/**
+ * Their first sentence. A conversation that has it needs no repetition.
+ */
+opening: string, whole: string, 
+/**
+ * What is known only once the worktree has been set up. It may be empty.
+ */
+warning: string, };

@@ -12,6 +12,7 @@ import { keepMessageOrder } from "./message-order.ts";
 import { stayInWorktree } from "./stay-in-worktree.ts";
 import { showTakenOver } from "./taken-over.ts";
 import { enforceTurnLimit } from "./turn-limit.ts";
+import { keepWorktreeRules } from "./worktree-rules.ts";
 
 export function equip(pi: ExtensionAPI, equipment: Equipment): void {
   if (equipment.hasGitTool) registerGitRead(pi);
@@ -21,6 +22,7 @@ export function equip(pi: ExtensionAPI, equipment: Equipment): void {
   if (equipment.omitsGlobalContext) omitGlobalContext(pi);
   if (equipment.keepsMessageOrder) keepMessageOrder(pi);
   if (equipment.worktreeBounds) stayInWorktree(pi, equipment.worktreeBounds);
+  if (equipment.worktreeRules) keepWorktreeRules(pi, equipment.worktreeRules);
   if (equipment.confined) followConfinement(pi, equipment.confined);
   if (equipment.takenOver) showTakenOver(pi, equipment.takenOver);
   // Last, so that the user is not asked about a call that another guard refuses.

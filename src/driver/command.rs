@@ -27,6 +27,8 @@ pub struct Launch {
     pub session_file: PathBuf,
     /// Holds a fresh agent's system prompt.
     pub prompt_file: PathBuf,
+    /// What it has been told of its worktree, if it has one.
+    pub directions: Option<String>,
     /// 0 is none.
     pub turn_limit: u32,
     /// Started before its task is known, and before the call for it has been allowed.
@@ -46,6 +48,7 @@ impl Launch {
             cwd: agent.working_folder(),
             session_file: agent.session_file(),
             prompt_file: agent.folder.join(crate::store::PROMPT),
+            directions: crate::wording::workspace::directions(agent, None),
             turn_limit: agent.runs.last().map_or(0, |run| run.limits.turns),
             is_prestart: false,
             taken_over: None,

@@ -58,6 +58,7 @@ pub struct Equipment {
     /// The agent's name, if the user has opened it.
     pub taken_over: Option<String>,
     pub worktree_bounds: Option<WorktreeBounds>,
+    pub worktree_rules: Option<WorktreeRules>,
     pub confined: Option<Confined>,
 }
 
@@ -67,6 +68,17 @@ pub struct Equipment {
 pub struct Confined {
     pub program: PathBuf,
     pub scope: String,
+}
+
+/// What an agent in a worktree must know in every request.
+#[derive(PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct WorktreeRules {
+    /// Their first sentence. A conversation that has it needs no repetition.
+    pub opening: String,
+    pub whole: String,
+    /// What is known only once the worktree has been set up. It may be empty.
+    pub warning: String,
 }
 
 /// The user's checkout, which `edit` and `write` must leave alone, and the agent's copy of it.
