@@ -64,6 +64,36 @@ test("22: with a supervisor that hangs, Esc works and every call ends; nothing i
   expect((await expectOnce(pi, "a")).answer).toBe("late");
 });
 
+test("22: while the disk stands still, the supervisor answers, and promises nothing that is not stored", async () => {
+  const world = await newWorld({ light: true });
+  const [library, flag] = [join(world.root, "held-disk.so"), join(world.root, "hold-syncs")];
+  const source = join(import.meta.dirname, "support/held-disk.c");
+  expect((await world.run("cc", ["-shared", "-fPIC", "-o", library, source])).stderr).toBe("");
+  Object.assign(world.env, { LD_PRELOAD: library, HOLD_SYNCS: flag });
+  const pi = await RpcPi.start(world);
+  const hold = gate();
+  await world.request(await pi.spawn("a", [{ text: "first", hold }]));
+  await until(() => world.record("a").unread.length === 0);
+
+  const whileHeld = async (...verbs) => {
+    writeFileSync(flag, "");
+    const requests = () => world.log().match(/op="(Send|Stop)"/g)?.length ?? 0;
+    const before = requests();
+    let replies = 0;
+    const calls = verbs.map((words) => world.cli(...words).finally(() => replies++));
+    await until(() => requests() === before + verbs.length && readFileSync(flag, "utf8").includes("held"));
+    expect((await pi.tool("list_agents", {})).text).toMatch(/^a\b/m);
+    expect([replies, pi.results("a")]).toEqual([0, []]);
+    rmSync(flag);
+    expect((await Promise.all(calls)).map(({ code }) => code)).toEqual(verbs.map(() => 0));
+  };
+  // Each message is stored in a copy of the record, so the second has to be planned after the first is in.
+  await whileHeld(["send", "a", "one"], ["send", "a", "two"]);
+  expect(world.record("a").runs[0].steers).toHaveLength(2);
+  await whileHeld(["stop", "a"]);
+  expect((await expectOnce(pi, "a")).outcome).toBe("interrupted");
+});
+
 test("23 and 24: under a long TMPDIR, and when a cleaner removes the sockets, agents start, show and stop", async () => {
   const world = await newWorld({ config: { isolation: "shared" } });
   world.env.TMPDIR = join(world.root, "t".repeat(90));

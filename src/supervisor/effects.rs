@@ -1,17 +1,20 @@
 //! Performs what the state asks for.
 
+use super::connection::reply_frame;
 use super::{Supervisor, run};
 use crate::driver::{Command, Launch, Reporter};
-use crate::model::{AgentId, Cause, Remark};
+use crate::model::{Agent, AgentId, Cause, Remark};
 use crate::os::files;
 use crate::protocol::{Frame, MemberTurn, Results, request};
 use crate::state::{Effect, Input, RunRef, Ticket};
 use crate::store;
 use crate::wording::envelope::{self, Finished};
 use crate::wording::{note, remark, text::CAP};
-use anyhow::Result;
 use std::collections::{HashMap, HashSet};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
+
+/// Gives the error of a save, or closes once that has succeeded.
+type SaveFailure = oneshot::Receiver<String>;
 
 impl Supervisor {
     pub(super) fn perform(&mut self, mut effects: Vec<Effect>) {
@@ -23,29 +26,23 @@ impl Supervisor {
             Effect::Show(id) => shown.insert(id.clone()),
             _ => true,
         });
-        let mut failures = HashMap::new();
+        let mut saves = HashMap::new();
         for effect in effects {
             match effect {
                 Effect::Save(id) => {
-                    if let Err(error) = self.save(&id) {
-                        failures.insert(id, format!("{error:#}"));
-                    }
+                    let failure = self.save(id.clone());
+                    saves.insert(id, failure);
                 }
                 Effect::Show(id) => self.show(&id),
                 Effect::Hide(id) => {
                     self.unsaved.remove(&id);
-                    let pis = self.connections.values_mut().filter(|connection| connection.attached);
-                    pis.for_each(|pi| pi.send(&Frame::Removed(id.clone())));
+                    self.send_to_each(self.attached_pis(), Frame::Removed(id));
                 }
                 Effect::EndPrestart(id) => self.end_prestart(&id),
                 Effect::CancelLanding(ticket) => self.cancel_landing(ticket),
                 Effect::HandBack(id) => self.begin_hand_back(&id),
                 Effect::Exit => self.exit_at_once(),
-                // A run that is not on record as started would be run again after a crash.
-                Effect::Launch(id) => match failures.remove(&id) {
-                    Some(error) => self.fail(id, Cause::StorageFailed { error }),
-                    None => self.launch(id),
-                },
+                Effect::Launch(id) => self.launch(saves.remove(&id), id),
                 Effect::Recover(id) => self.fail(id, Cause::SupervisorDied),
                 Effect::Prompt(id, message) => {
                     tracing::info!(agent = %id, prompt = message.id, by = ?message.by, "message passed on");
@@ -67,7 +64,7 @@ impl Supervisor {
                     self.reply::<request::Offer>(ticket, Ok(MemberTurn { turn, agent }));
                 }
                 Effect::GroupEnded(ticket, end) => self.reply::<request::OpenGroup>(ticket, Ok(end)),
-                Effect::Cost { client, dollars } => self.send(client, &Frame::Cost(dollars)),
+                Effect::Cost { client, dollars } => self.send(client, Frame::Cost(dollars)),
                 Effect::KeepWorker(true) => self.workers.keep_between_runs(),
                 Effect::KeepWorker(false) => {
                     let released = self.workers.stop_keeping();
@@ -78,54 +75,85 @@ impl Supervisor {
                     if let Some(env) = self.connections.get(&client).and_then(|pi| pi.env.clone()).filter(|_| owns) {
                         self.env = env;
                     }
-                    self.send(client, &Frame::Owner(owns));
+                    self.send(client, Frame::Owner(owns));
                 }
                 Effect::Reply { ticket, results, remarks } => self.give(ticket, &results, &remarks),
             }
         }
     }
 
-    fn save(&mut self, id: &AgentId) -> Result<()> {
-        let agent = self.state.agent(id);
-        if let Err(error) = store::save(agent) {
-            tracing::error!(agent = %id, kind = ?error.downcast_ref::<std::io::Error>().map(std::io::Error::kind), "cannot save");
-            self.warn(format!("{error:#}. Free some space: a crash would now lose the state of {}.", agent.name));
-            self.unsaved.insert(id.to_owned());
-            return Err(error);
+    fn save(&mut self, id: AgentId) -> SaveFailure {
+        let agent = self.state.agent(&id).clone();
+        // A shell that gets its reply meanwhile is still told of a failure.
+        let shells = self.state.waiting_shells();
+        let (report, failure) = oneshot::channel();
+        *self.pending_saves.entry(id).or_default() += 1;
+        let write = move || {
+            let saved = store::save(&agent).map(|()| files::make_private(&agent.session_file()));
+            (agent, saved)
+        };
+        self.on_disk(write, move |this, (agent, saved)| {
+            this.count_save(&agent.id, saved.is_ok());
+            let warning = match saved {
+                Ok(Ok(())) => return,
+                Ok(Err(error)) => {
+                    // The same words for every agent, so that a file system without modes is warned of once.
+                    let storage = store::storage_of(&agent).display();
+                    format!("Cannot make sessions in {storage} private: {error}. Check who can read that folder.")
+                }
+                Err(error) => {
+                    let kind = error.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+                    tracing::error!(agent = %agent.id, ?kind, "cannot save");
+                    report.send(format!("{error:#}")).ok();
+                    format!("{error:#}. Free some space: a crash would now lose the state of {}.", agent.name)
+                }
+            };
+            this.warn_with_shells(warning, &shells | &this.state.waiting_shells());
+        });
+        failure
+    }
+
+    fn count_save(&mut self, id: &AgentId, is_saved: bool) {
+        match self.pending_saves.get_mut(id) {
+            Some(count) if *count > 1 => *count -= 1,
+            _ => drop(self.pending_saves.remove(id)),
         }
-        self.unsaved.remove(id);
-        if let Err(error) = files::make_private(&agent.session_file()) {
-            // The same words for every agent, so that a file system without modes is warned of once.
-            let storage = agent.folder.ancestors().nth(2).unwrap_or(&agent.folder).display();
-            self.warn(format!("Cannot make sessions in {storage} private: {error}. Check who can read that folder."));
+        if !is_saved && self.state.knows(id) {
+            self.unsaved.insert(id.clone());
+        } else {
+            self.unsaved.remove(id);
         }
-        Ok(())
     }
 
     /// Results that do not fit into the reply are free again.
     fn give(&mut self, ticket: Ticket, results: &[RunRef], remarks: &[Remark]) {
         let text = remark::describe(remarks);
-        let reply = if results.is_empty() { Results { text, results: Vec::new() } } else { self.wrap(results, &text) };
-        let mut given: Vec<_> =
-            results.iter().map(|(id, index)| self.state.agent(id).runs[*index].id.clone()).collect();
-        let left_over = given.split_off(reply.results.len());
-        if !given.is_empty() {
-            tracing::info!(client = ticket.client, id = ticket.request, runs = ?given, "results given");
+        if results.is_empty() {
+            return self.reply::<request::Wait>(ticket, Ok(Results { text, results: Vec::new() }));
         }
-        self.reply::<request::Wait>(ticket, Ok(reply));
-        if !left_over.is_empty() {
-            self.feed(Input::Release { client: ticket.client, runs: left_over });
-        }
+        let results: Vec<_> = results.iter().map(|(id, index)| (self.state.agent(id).clone(), *index)).collect();
+        let mut given: Vec<_> = results.iter().map(|(agent, index)| agent.runs[*index].id.clone()).collect();
+        self.on_disk(
+            move || wrap(&results, &text),
+            move |this, reply| {
+                let left_over = given.split_off(reply.results.len());
+                tracing::info!(client = ticket.client, id = ticket.request, runs = ?given, "results given");
+                // The reply has had its turn in the queue.
+                this.send_at_once(ticket.client, &reply_frame(ticket.request, Ok(reply)));
+                if !left_over.is_empty() {
+                    this.feed(Input::Release { client: ticket.client, runs: left_over });
+                }
+            },
+        );
     }
 
     pub(super) fn show(&mut self, id: &AgentId) {
-        let frame = Frame::Agent(Box::new(self.state.view(id)));
         let joined = self.state.joined(|agent| agent == id);
-        for (client, connection) in &mut self.connections {
-            if connection.attached || joined.contains(client) || connection.watching.as_ref() == Some(id) {
-                connection.send(&frame);
-            }
-        }
+        let viewers = self.connections.iter().filter(|(client, connection)| {
+            connection.attached || joined.contains(client) || connection.watching.as_ref() == Some(id)
+        });
+        let viewers = viewers.map(|(client, _)| *client).collect();
+        self.send_to_each(viewers, Frame::Agent(Box::new(self.state.view(id))));
     }
 
     /// A child that no longer listens has settled; the state keeps its unread messages.
@@ -133,7 +161,7 @@ impl Supervisor {
         self.children.get(id).map(|child| child.send(command));
     }
 
-    fn launch(&mut self, id: AgentId) {
+    fn launch(&mut self, save: Option<SaveFailure>, id: AgentId) {
         let agent = self.state.agent(&id).clone();
         let launch = Launch::of(&agent, self.state.shell_env(&id).unwrap_or_else(|| self.env.clone()));
         let prestart = self.take_prestart(&launch);
@@ -145,8 +173,18 @@ impl Supervisor {
             "run started"
         );
         let (commands, inbox) = mpsc::unbounded_channel();
-        let running =
-            run::run(agent, launch, prestart, self.workers.clone(), self.home.clone(), inbox, self.reporter(&id));
+        let reporter = self.reporter(&id);
+        let workers = self.workers.clone();
+        let home = self.home.clone();
+        let running = async move {
+            // A run that is not on record as started would be run again after a crash.
+            if let Some(save) = save
+                && let Ok(error) = save.await
+            {
+                return run::call_off(agent, launch.env, prestart, Cause::StorageFailed { error }, reporter).await;
+            }
+            run::run(agent, launch, prestart, workers, home, inbox, reporter).await
+        };
         self.in_background(running, Self::warn_if_any);
         self.children.insert(id.clone(), commands);
         self.rewatch(&id);
@@ -155,29 +193,22 @@ impl Supervisor {
     fn fail(&mut self, id: AgentId, cause: Cause) {
         let prestart = self.take_any_prestart(&id);
         let env = self.state.shell_env(&id).unwrap_or_else(|| self.env.clone());
-        let failing = run::fail(self.state.agent(&id).clone(), env, cause, self.reporter(&id));
-        let ending = async {
-            let complaint = match prestart {
-                Some(prestart) => prestart.abandon().await,
-                None => None,
-            };
-            failing.await.or(complaint)
-        };
+        let ending = run::call_off(self.state.agent(&id).clone(), env, prestart, cause, self.reporter(&id));
         self.in_background(ending, Self::warn_if_any);
     }
 
     fn reporter(&self, id: &AgentId) -> Reporter {
         Reporter { agent: id.to_owned(), supervisor: self.progress.clone() }
     }
+}
 
-    fn wrap(&self, results: &[RunRef], footnote: &str) -> Results {
-        let finished = |(id, index): &RunRef| {
-            let agent = self.state.agent(id);
-            // Twice the cap: CRLF line ends shrink on the way.
-            let answer =
-                store::read_answer(agent, *index, 2 * CAP.bytes as u64).unwrap_or_else(|error| format!("[{error:#}]"));
-            Finished { agent, index: *index, answer }
-        };
-        envelope::wrap(results.iter().map(finished), footnote)
-    }
+/// Reads only as many answers as the reply has room for.
+fn wrap(results: &[(Agent, usize)], footnote: &str) -> Results {
+    let finished = results.iter().map(|(agent, index)| {
+        // Twice the cap: CRLF line ends shrink on the way.
+        let answer =
+            store::read_answer(agent, *index, 2 * CAP.bytes as u64).unwrap_or_else(|error| format!("[{error:#}]"));
+        Finished { agent, index: *index, answer }
+    });
+    envelope::wrap(finished, footnote)
 }

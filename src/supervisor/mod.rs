@@ -1,6 +1,7 @@
 //! One parent's supervisor: a single task that owns the pure state, feeds it, and performs its effects.
 
 mod connection;
+mod disk;
 mod effects;
 pub mod jobs;
 pub mod landing;
@@ -24,8 +25,8 @@ use crate::protocol::{Env, Frame};
 use crate::state::{ClientId, Effect, Input, Line, Now, Parent, Progress, Ticket};
 use crate::store::lease::Lease;
 use anyhow::Result;
-use connection::Connection;
-use std::collections::{HashMap, HashSet};
+use connection::{Connection, Incoming};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::mpsc;
@@ -42,12 +43,16 @@ pub struct Supervisor {
     clock: WakingClock,
     connections: HashMap<ClientId, Connection>,
     line: Line<(Ticket, Result<requests::prepare::Work>)>,
+    /// What clients have sent during an admission.
+    postponed: VecDeque<(ClientId, Incoming)>,
+    disk: disk::Disk,
     /// The handles of what the state says is running or prestarted.
     prestarts: HashMap<AgentId, prestart::Prestarted>,
     children: HashMap<AgentId, mpsc::UnboundedSender<Command>>,
     landings: landing::Landings,
     repairs: repairs::Line,
     progress: mpsc::Sender<(AgentId, Progress)>,
+    reports: mpsc::Receiver<(AgentId, Progress)>,
     /// Everything that must finish before the supervisor may end.
     tasks: JoinSet<Sequel>,
     workers: Workers,
@@ -55,6 +60,10 @@ pub struct Supervisor {
     env: Arc<Env>,
     /// Agents whose latest state the disk would not take.
     unsaved: HashSet<AgentId>,
+    /// Whether those have been tried again since the idle time began.
+    has_retried_saves: bool,
+    /// How many saves of each agent the disk has yet to do.
+    pending_saves: HashMap<AgentId, usize>,
     /// For every Pi that attaches.
     warnings: Vec<String>,
     /// How long it stays with nothing to do, and when that time is up.
@@ -69,13 +78,19 @@ impl Supervisor {
         self.state.is_busy() || !self.tasks.is_empty()
     }
 
-    /// Runs `work` beside the supervisor's task, and then `sequel` on it.
+    fn is_admitting(&self) -> bool {
+        self.disk.admitted().is_some()
+    }
+
+    /// Runs `work` beside the supervisor's task once the present state is stored, and then `sequel` on the task.
     fn in_background<T: Send + 'static>(
         &mut self,
         work: impl Future<Output = T> + Send + 'static,
         sequel: impl FnOnce(&mut Supervisor, T) + Send + 'static,
     ) {
+        let stored = self.all_stored();
         self.tasks.spawn(async {
+            stored.await;
             let output = work.await;
             Box::new(|this: &mut Supervisor| sequel(this, output)) as Sequel
         });
@@ -87,10 +102,7 @@ impl Supervisor {
         work: impl FnOnce() -> T + Send + 'static,
         sequel: impl FnOnce(&mut Supervisor, T) + Send + 'static,
     ) {
-        self.tasks.spawn_blocking(|| {
-            let output = work();
-            Box::new(|this: &mut Supervisor| sequel(this, output)) as Sequel
-        });
+        self.in_background(disk::off_task(work), sequel);
     }
 
     fn warn_if_any(&mut self, warning: Option<String>) {
@@ -98,14 +110,19 @@ impl Supervisor {
     }
 
     /// A result that exists only in memory is kept for as long as a Pi is there to take it.
-    fn may_leave(&mut self) -> bool {
-        self.perform(self.unsaved.iter().cloned().map(Effect::Save).collect());
+    fn may_leave(&self) -> bool {
         let holds_results = self.unsaved.iter().any(|id| self.state.agent(id).is_outstanding());
         let owes_reply = self.connections.values().any(Connection::is_preparing);
         self.connections.is_empty() || !holds_results && !owes_reply && self.state.waiting_shells().is_empty()
     }
 
+    fn retry_saves(&mut self) {
+        self.has_retried_saves = true;
+        self.perform(self.unsaved.iter().cloned().map(Effect::Save).collect());
+    }
+
     fn postpone_exit(&mut self) {
+        self.has_retried_saves = false;
         self.idle_at = Instant::now() + self.idle;
     }
 
@@ -114,6 +131,7 @@ impl Supervisor {
     }
 
     fn step(&mut self, input: Input) -> Result<()> {
+        debug_assert!(!self.is_admitting(), "the state must not move under a plan that is being stored");
         let effects = self.state.step(input, self.now())?;
         self.perform(effects);
         Ok(())
@@ -121,8 +139,17 @@ impl Supervisor {
 
     /// For inputs that nobody is waiting on.
     fn feed(&mut self, input: Input) {
-        if let Err(error) = self.step(input) {
+        if self.is_admitting() {
+            self.disk.hold(input);
+        } else if let Err(error) = self.step(input) {
             self.warn(format!("{error:#}"));
+        }
+    }
+
+    fn take_waiting_reports(&mut self) {
+        if !self.is_admitting() {
+            let reports: Vec<_> = std::iter::from_fn(|| self.reports.try_recv().ok()).collect();
+            self.take_reports(reports.into_iter());
         }
     }
 
@@ -145,17 +172,34 @@ impl Supervisor {
         }
     }
 
-    fn send(&mut self, client: ClientId, frame: &Frame) {
+    /// The frame leaves once all that it may speak of is stored.
+    fn send(&mut self, client: ClientId, frame: Frame) {
+        self.send_to_each(vec![client], frame);
+    }
+
+    fn send_to_each(&mut self, clients: Vec<ClientId>, frame: Frame) {
+        self.once_stored(move |this| clients.into_iter().for_each(|client| this.send_at_once(client, &frame)));
+    }
+
+    /// It overtakes the frames that wait for the disk, so it must promise nothing that they depend on.
+    fn send_at_once(&mut self, client: ClientId, frame: &Frame) {
         if let Some(connection) = self.connections.get_mut(&client) {
             connection.send(frame);
         }
     }
 
+    fn attached_pis(&self) -> Vec<ClientId> {
+        self.connections.iter().filter(|(_, connection)| connection.attached).map(|(client, _)| *client).collect()
+    }
+
     fn warn(&mut self, warning: String) {
+        self.warn_with_shells(warning, self.state.waiting_shells());
+    }
+
+    fn warn_with_shells(&mut self, warning: String, shells: BTreeSet<ClientId>) {
         if !self.warnings.contains(&warning) {
             let frame = Frame::Warning(warning.clone());
-            self.connections.values_mut().filter(|connection| connection.attached).for_each(|pi| pi.send(&frame));
-            self.state.waiting_shells().into_iter().for_each(|shell| self.send(shell, &frame));
+            self.attached_pis().into_iter().chain(shells).for_each(|client| self.send_at_once(client, &frame));
             self.warnings.push(warning);
         }
     }

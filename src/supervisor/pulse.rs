@@ -34,7 +34,7 @@ impl Pulse {
     pub fn beat(&mut self, supervisor: &mut Supervisor, listener: &mut Listener) {
         let now = supervisor.clock.now();
         let time_left = supervisor.state.deadline().map_or(BEAT, |at| Duration::from_millis(at.saturating_sub(now)));
-        if time_left.is_zero() && self.was_due {
+        if time_left.is_zero() && self.was_due && !supervisor.is_admitting() {
             supervisor.feed(Input::Tick);
         }
         self.was_due = time_left.is_zero() && !self.was_due;

@@ -2,6 +2,7 @@
 
 use super::Supervisor;
 use super::connection::{Connection, Incoming};
+use super::disk::Disk;
 use super::pulse::Pulse;
 use crate::driver::Workers;
 use crate::home::{Home, config::Config};
@@ -10,7 +11,7 @@ use crate::model::{AgentId, Status, parent_key};
 use crate::os::platform::Terminations;
 use crate::os::{clock::WakingClock, log, marks, sweep, wall_clock};
 use crate::protocol::{Env, Frame};
-use crate::state::{ClientId, Input, Now, Parent, Progress, Restored, Unloaded};
+use crate::state::{ClientId, Input, Now, Parent, Restored, Unloaded};
 use crate::store::{Stored, lease::Lease, ledger};
 use anyhow::Result;
 use interprocess::local_socket::{tokio::Listener, tokio::Stream, tokio::prelude::*};
@@ -32,7 +33,6 @@ pub struct Listening {
     supervisor: Supervisor,
     listener: Listener,
     pulse: Pulse,
-    progress: mpsc::Receiver<(AgentId, Progress)>,
 }
 
 /// `None` if another process holds this parent's lease.
@@ -63,7 +63,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
     let (state, effects) = Parent::restore(found, config.slots(), Now { wall: wall_clock(), steady: 0 });
     let idle =
         Duration::from_millis(std::env::var("OFFSHOOT_IDLE_MS").ok().and_then(|ms| ms.parse().ok()).unwrap_or(IDLE_MS));
-    let (sender, progress) = mpsc::channel(PROGRESS_BACKLOG);
+    let (progress, reports) = mpsc::channel(PROGRESS_BACKLOG);
     let mut supervisor = Supervisor {
         home,
         parent,
@@ -71,7 +71,10 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         clock: WakingClock::start(),
         connections: HashMap::new(),
         children: HashMap::new(),
-        progress: sender,
+        progress,
+        reports,
+        postponed: Default::default(),
+        disk: Disk::start()?,
         tasks: JoinSet::new(),
         line: Default::default(),
         landings: Default::default(),
@@ -80,6 +83,8 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
         workers: Workers::new(scratch.path().to_owned()),
         env: Arc::new(Env::of_this_process()),
         unsaved: HashSet::new(),
+        has_retried_saves: false,
+        pending_saves: HashMap::new(),
         warnings,
         idle,
         idle_at: Instant::now() + idle,
@@ -89,7 +94,7 @@ pub async fn listen(home: Home, parent: String, starter: Option<String>) -> Resu
     supervisor.perform(effects);
     supervisor.restore_repairs();
     supervisor.notice_closed_pis();
-    Ok(Some(Listening { supervisor, listener, pulse: Pulse::new(endpoint), progress }))
+    Ok(Some(Listening { supervisor, listener, pulse: Pulse::new(endpoint) }))
 }
 
 /// A failure, such as too many open files, passes. The client waits in the backlog meanwhile.
@@ -110,25 +115,34 @@ impl Supervisor {
             .map(AgentId::to_string)
             .chain([parent_key(&self.parent)])
             .collect();
-        self.in_background(sweep::sweep(markers, None), |_, _| std::process::exit(TERMINATED));
+        // It does not wait for the disk, which may be why the first signal was not enough.
+        self.tasks.spawn(async {
+            sweep::sweep(markers, None).await;
+            std::process::exit(TERMINATED)
+        });
     }
 }
 
 impl Listening {
     pub async fn serve(self) -> Result<()> {
-        let Listening { mut supervisor, mut listener, mut pulse, mut progress } = self;
+        let Listening { mut supervisor, mut listener, mut pulse } = self;
         let (inbox, mut incoming) = mpsc::channel::<(ClientId, Incoming)>(64);
         let (mut sockets, mut last_client) = (JoinSet::new(), 0);
         let mut accept_from = Instant::now();
         let (mut terminations, mut reports) = (Terminations::listen(), Vec::new());
         loop {
             supervisor.serve_line();
-            let busy = supervisor.is_busy();
+            let busy = supervisor.is_busy() || !supervisor.disk.is_idle();
+            let takes_input = !supervisor.is_admitting();
             if supervisor.state.is_shutting_down() && !busy {
                 break;
             }
             tokio::select! {
-                1.. = progress.recv_many(&mut reports, PROGRESS_BACKLOG) => supervisor.take_reports(reports.drain(..)),
+                // Reports gather while the disk works, and then share their writes. The beat takes them in any case.
+                1.. = supervisor.reports.recv_many(&mut reports, PROGRESS_BACKLOG), if supervisor.disk.is_idle() => {
+                    supervisor.take_reports(reports.drain(..));
+                }
+                sequel = supervisor.disk.next_sequel() => supervisor.end_chore(sequel?),
                 Some((client, incoming)) = incoming.recv() => {
                     // A request may start a worker, whose socket goes into the same folder.
                     pulse.stay_reachable(&mut supervisor, &mut listener);
@@ -146,22 +160,25 @@ impl Listening {
                         accept_from = Instant::now() + ACCEPT_AGAIN;
                     }
                 },
-                Some(finished) = supervisor.tasks.join_next() => {
+                Some(finished) = supervisor.tasks.join_next(), if takes_input => {
                     finished?(&mut supervisor);
                     supervisor.postpone_exit();
                 }
                 Some(_) = sockets.join_next() => {}
                 () = sleep_until(pulse.next_beat) => {
-                    supervisor.take_reports(std::iter::from_fn(|| progress.try_recv().ok()));
+                    supervisor.take_waiting_reports();
                     pulse.beat(&mut supervisor, &mut listener);
                 }
                 () = sleep_until(supervisor.idle_at), if !busy => {
-                    if supervisor.may_leave() {
+                    if !supervisor.unsaved.is_empty() && !supervisor.has_retried_saves {
+                        supervisor.retry_saves();
+                    } else if supervisor.may_leave() {
                         break;
+                    } else {
+                        supervisor.postpone_exit();
                     }
-                    supervisor.postpone_exit();
                 }
-                () = terminations.next() => {
+                () = terminations.next(), if takes_input => {
                     tracing::info!("told to end");
                     supervisor.cancel_jobs(|_| true);
                     supervisor.feed(Input::Terminate);

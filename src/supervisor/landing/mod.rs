@@ -11,13 +11,15 @@ use super::Supervisor;
 use super::jobs::UserShell;
 use crate::home::config::Config;
 use crate::ipc::client::Client;
-use crate::model::{Activity, Actor, Agent, AgentAddress, AgentId, ApplyOptions, LandAction, Landing, Target};
+use crate::model::{
+    Activity, Actor, Agent, AgentAddress, AgentId, ApplyOptions, LandAction, Landing, Standing, Target,
+};
 use crate::os::job::Job;
-use crate::protocol::{Frame, LandTarget, Landed, Text, request};
+use crate::protocol::{Frame, LandTarget, Landed, Runtime, Text, request};
 use crate::state::{ClientId, Input, Ticket};
 use crate::store;
 use crate::store::orphans::mark_orphans;
-use crate::wording::{activity, landing, obstacle};
+use crate::wording::{activity, landing, obstacle, repairs};
 use crate::workspace::land::message;
 use crate::workspace::outlook::Depth;
 use crate::workspace::worktree::trash;
@@ -41,6 +43,15 @@ const LONGEST_LOOK: Duration = Duration::from_secs(60);
 enum Meant {
     One(Box<Agent>),
     All(Vec<Agent>),
+}
+
+/// What is left to do for a landing whose job has ended.
+struct LandingEnd {
+    ticket: Ticket,
+    /// Those of this parent's agents, as the landing has left them.
+    standings: Vec<(AgentId, Option<Standing>)>,
+    winners: Vec<Agent>,
+    runtime: Runtime,
 }
 
 /// The handles of the requests that are under way.
@@ -211,7 +222,7 @@ impl Supervisor {
     fn show_progress(&mut self, ticket: Ticket, ids: Vec<AgentId>, mut reports: mpsc::UnboundedReceiver<Activity>) {
         self.in_background(async move { (reports.recv().await, reports) }, move |this, (report, reports)| {
             let Some(doing) = report.filter(|_| this.landings.jobs.contains_key(&ticket)) else { return };
-            this.send(ticket.client, &Frame::Progress { id: ticket.request, text: activity::describe(&doing) });
+            this.send(ticket.client, Frame::Progress { id: ticket.request, text: activity::describe(&doing) });
             for agent in ids.iter().cloned() {
                 this.feed(Input::LandingProgress { agent, activity: Some(doing.clone()) });
             }
@@ -239,32 +250,33 @@ impl Supervisor {
         let agents: Vec<_> = landed.iter().flatten().map(|(agent, _)| agent.clone()).collect();
         let empty_trash = move || Vec::from_iter(agents.iter().filter_map(|agent| trash::empty(agent).err()));
         self.in_thread(empty_trash, |this, errors| errors.iter().for_each(|error| this.warn(format!("{error:#}"))));
-        let (winners, runtime) = (attempts::winners(landed.as_deref().unwrap_or_default()), call.runtime.clone());
-        let reply = landed.and_then(|landed| {
-            let mut reply = landing::reply(&landed, call.by.into());
-            landing::add_skipped(&mut reply, skipped, call.by.into());
-            reply.text.extend(warnings.iter().map(|warning| format!("\n{warning}")));
-            if let [(agent, Landing::Resolving { obstacle, conflicts, others })] = &landed[..] {
-                let request::Land { run, by, anchor, runtime, trust, .. } = call;
-                let (target, message) =
-                    (agent.id.clone(), obstacle::task(obstacle, conflicts) + &crate::wording::repairs::others(others));
-                let send = request::Send {
-                    run,
-                    target: target.to_string(),
-                    message,
-                    by,
-                    anchor,
-                    runtime,
-                    trust,
-                    model: None,
-                    cost_usd: None,
-                };
-                reply.text = format!("{}\n{}", reply.text, self.send_message(ticket.client, send)?.text);
-            }
-            Ok(reply)
+        let winners = attempts::winners(landed.as_deref().unwrap_or_default());
+        let ending = LandingEnd { ticket, standings: ends, winners, runtime: call.runtime.clone() };
+        let landed = match landed {
+            Ok(landed) => landed,
+            Err(error) => return self.end_landing(ending, Err(error)),
+        };
+        let mut reply = landing::reply(&landed, call.by.into());
+        landing::add_skipped(&mut reply, skipped, call.by.into());
+        reply.text.extend(warnings.iter().map(|warning| format!("\n{warning}")));
+        let [(agent, Landing::Resolving { obstacle, conflicts, others })] = &landed[..] else {
+            return self.end_landing(ending, Ok(reply));
+        };
+        let request::Land { run, by, anchor, runtime, trust, .. } = call;
+        let target = agent.id.to_string();
+        let message = obstacle::task(obstacle, conflicts) + &repairs::others(others);
+        let send = request::Send { run, target, message, by, anchor, runtime, trust, model: None, cost_usd: None };
+        self.send_message(ticket.client, send, move |this, receipt| {
+            let reply = receipt.map(|receipt| Landed { text: format!("{}\n{}", reply.text, receipt.text), ..reply });
+            this.end_landing(ending, reply);
         });
-        tracing::info!(agents = ?own, outcome = ?reply.as_ref().ok().map(|landed| landed.outcome), "landed");
-        ends.into_iter().for_each(|(agent, changes)| self.feed(Input::Landed { agent, changes }));
+    }
+
+    /// Frees the landing's agents, and replies.
+    fn end_landing(&mut self, LandingEnd { ticket, standings, winners, runtime }: LandingEnd, reply: Result<Landed>) {
+        let agents: Vec<_> = standings.iter().map(|(agent, _)| agent).collect();
+        tracing::info!(?agents, outcome = ?reply.as_ref().ok().map(|landed| landed.outcome), "landed");
+        standings.into_iter().for_each(|(agent, changes)| self.feed(Input::Landed { agent, changes }));
         // A landing alters how the other changes stand, and which passes still hold.
         if self.connections.values().any(|connection| connection.attached) {
             self.refresh_standings(Depth::Conflicts, |_, _| {});

@@ -69,7 +69,7 @@ impl Supervisor {
     /// Asks for the agents back, or takes them once their borrower has gone.
     pub(super) fn end_reservation(&mut self, ticket: Ticket) {
         if self.connections.contains_key(&ticket.client) {
-            return self.send(ticket.client, &Frame::Bye(()));
+            return self.send(ticket.client, Frame::Bye(()));
         }
         let ids = self.landings.reservations.remove(&ticket).unwrap_or_default();
         let agents: Vec<_> = ids.iter().map(|id| self.state.agent(id).clone()).collect();

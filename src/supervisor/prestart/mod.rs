@@ -9,15 +9,15 @@ use super::requests::prepare::Planned;
 use crate::driver::{Launch, Workers};
 use crate::home::config::Config;
 use crate::launch::commands;
-use crate::model::{Actor, AgentId, Slots, parent_key};
+use crate::model::{Actor, Agent, AgentId, Slots, parent_key};
 use crate::os::files;
 use crate::protocol::request;
-use crate::state::{ClientId, Input, Prestart};
+use crate::state::{ClientId, Input, Prestart, Ticket};
 use crate::store::{self, drafts};
 use anyhow::Result;
 use boot::BootingChild;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 pub struct Prestarted {
@@ -85,30 +85,36 @@ impl Supervisor {
         Ok(())
     }
 
-    pub fn prestart_new(&mut self, client: ClientId, planned: &Planned, snapshot: Option<&Path>) -> Result<()> {
+    pub fn prestart_new(&mut self, ticket: Ticket, planned: Planned, snapshot: Option<PathBuf>) -> Result<()> {
+        let client = ticket.client;
+        let Some(inputs) = self.inputs_if_due(client, &planned)? else {
+            self.reply::<request::PrestartSpawn>(ticket, Ok(()));
+            return Ok(());
+        };
+        let agent = self.draft(&planned, &planned.id);
+        let launch = inputs.launch.clone();
+        let scratch = self.scratch.path().to_owned();
+        let Planned { plan, call, config, .. } = planned;
+        let store = move || store_draft(agent, launch, plan.prompt.as_deref(), snapshot.as_deref(), &scratch);
+        self.admit(client, store, move |this, stored| {
+            let started = stored.and_then(|(agent, launch)| {
+                let start = |workers| BootingChild::of_new(agent, launch, workers);
+                this.prestart(client, call, inputs, config.slots(), start)
+            });
+            this.reply::<request::PrestartSpawn>(ticket, started);
+        });
+        Ok(())
+    }
+
+    /// Gives nothing if the right child is booting already, or none may. A wrong one is ended.
+    fn inputs_if_due(&mut self, client: ClientId, planned: &Planned) -> Result<Option<BootInputs>> {
         self.adopt_env(client, &planned.caller.runtime.env)?;
         if self.matching_prestart(planned).is_some() {
-            return Ok(());
+            return Ok(None);
         }
         self.step(Input::Abandon { client, calls: vec![planned.call.clone()] })?;
         let inputs = self.boot_inputs(planned, &planned.id);
-        if !self.may_prestart(&inputs.launch, planned.config.slots()) {
-            return Ok(());
-        }
-        let (mut agent, mut launch) = (self.draft(planned, &planned.id), inputs.launch.clone());
-        if let Some(prompt) = &planned.plan.prompt {
-            let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(prompt);
-            launch.prompt_file = self.scratch.path().join(format!("prompt-{hash:x}.md"));
-            files::write(&launch.prompt_file, prompt.as_bytes())?;
-        }
-        if snapshot.is_some() || agent.spec.worktree.is_some() {
-            if let Err(error) = drafts::save(&agent).and_then(|()| store_files(&mut agent, None, snapshot)) {
-                return drafts::remove(&agent).and(Err(error));
-            }
-            launch.spec = agent.spec.clone();
-        }
-        let start = |workers| BootingChild::of_new(agent, launch, workers);
-        self.prestart(client, planned.call.clone(), inputs, planned.config.slots(), start)
+        Ok(self.may_prestart(&inputs.launch, planned.config.slots()).then_some(inputs))
     }
 
     /// Replies false while the agent has a process or is being landed, which may be over before the call is.
@@ -163,4 +169,26 @@ impl Supervisor {
         let folder = Config::read_or_salvage(&self.home).storage(&self.home).join(parent_key(&self.parent));
         std::fs::remove_dir(folder).ok();
     }
+}
+
+/// Writes the files that a new agent's child reads as it boots. The launch that it returns names them.
+fn store_draft(
+    mut agent: Agent,
+    mut launch: Launch,
+    prompt: Option<&str>,
+    snapshot: Option<&Path>,
+    scratch: &Path,
+) -> Result<(Agent, Launch)> {
+    if let Some(prompt) = prompt {
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(prompt);
+        launch.prompt_file = scratch.join(format!("prompt-{hash:x}.md"));
+        files::write_unsynced(&launch.prompt_file, prompt.as_bytes())?;
+    }
+    if snapshot.is_some() || agent.spec.worktree.is_some() {
+        if let Err(error) = drafts::save(&agent).and_then(|()| store_files(&mut agent, None, snapshot)) {
+            return drafts::remove(&agent).and(Err(error));
+        }
+        launch.spec = agent.spec.clone();
+    }
+    Ok((agent, launch))
 }

@@ -166,10 +166,16 @@ impl Supervisor {
             return;
         }
         over.into_iter().for_each(|waiting| self.conclude_repairs(waiting));
-        let all: Vec<_> = self.repairs.waiting.iter().map(|waiting| &waiting.stored).collect();
-        if let Err(error) = stored::write(&self.parent_folder(), &all) {
-            self.warn(format!("{error:#}. Free some space: the repairs would not go on after a crash."));
-        }
+        let all: Vec<_> = self.repairs.waiting.iter().map(|waiting| waiting.stored.clone()).collect();
+        let folder = self.parent_folder();
+        self.on_disk(
+            move || stored::write(&folder, &all),
+            |this, written| {
+                if let Err(error) = written {
+                    this.warn(format!("{error:#}. Free some space: the repairs would not go on after a crash."));
+                }
+            },
+        );
         if self.repairs.step.is_none() && !self.state.is_shutting_down() {
             self.take_next_step();
         }
@@ -247,7 +253,7 @@ impl Supervisor {
     fn pass_progress_on(&mut self, ticket: Ticket, mut reports: mpsc::UnboundedReceiver<String>) {
         self.in_background(async move { (reports.recv().await, reports) }, move |this, (report, reports)| {
             let Some(text) = report else { return };
-            this.send(ticket.client, &Frame::Progress { id: ticket.request, text });
+            this.send(ticket.client, Frame::Progress { id: ticket.request, text });
             this.pass_progress_on(ticket, reports);
         });
     }

@@ -20,7 +20,7 @@ pub struct Terms {
     pub trust: Option<Trust>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Stored {
     pub repairs: Repairs,
@@ -44,7 +44,7 @@ pub fn read(parent_folder: &Path) -> Result<Vec<Stored>> {
     }
 }
 
-pub fn write(parent_folder: &Path, all: &[&Stored]) -> Result<()> {
+pub fn write(parent_folder: &Path, all: &[Stored]) -> Result<()> {
     let file = parent_folder.join(FILE);
     if all.is_empty() {
         return files::absent_is_fine(std::fs::remove_file(&file))

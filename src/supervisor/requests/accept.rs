@@ -1,13 +1,13 @@
 //! Requests that bring work: new agents, and messages to existing ones. Each is stored before it is accepted.
 
 use super::prepare::{First, Order, Planned};
-use crate::home::config::Config;
+use crate::home::{Home, config::Config};
 use crate::launch::models::{self, Chooser};
 use crate::launch::{self, commands, confinement, run_limits, unguarded};
-use crate::model::{Actor, Agent, AgentId, FORMAT, Message, ParentKind, ParentSetup, Trust};
+use crate::model::{Actor, Agent, AgentId, FORMAT, Message, ParentKind, ParentSetup, Slots, Trust};
 use crate::os::{files, wall_clock};
 use crate::protocol::{Env, Frame, Receipt, Runtime, request};
-use crate::state::{ClientId, Input, Submission, check_first, check_message};
+use crate::state::{ClientId, Input, Submission, Ticket, check_first, check_message};
 use crate::store;
 use crate::supervisor::Supervisor;
 use crate::wording::Reader;
@@ -16,6 +16,15 @@ use anyhow::{Context, Result, anyhow, ensure};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// An agent's record with one more message in it, and what it takes to accept that.
+struct PlannedMessage {
+    agent: Agent,
+    accepted: Accepted,
+    notes: Vec<String>,
+    slots: Slots,
+    env: Env,
+}
 
 impl Supervisor {
     pub fn folder_for(&self, config: &Config, id: &AgentId) -> PathBuf {
@@ -41,11 +50,13 @@ impl Supervisor {
         }
     }
 
-    pub fn spawn(&mut self, client: ClientId, mut planned: Planned, order: Order) -> Result<Receipt> {
+    pub fn spawn(&mut self, ticket: Ticket, mut planned: Planned, order: Order) -> Result<()> {
+        let client = ticket.client;
         let Order { run, name, message, by, snapshot, shell, first } = order;
         let shell_env = self.take_env(client, by, planned.caller.runtime.env.clone())?;
         if let Some(agent) = self.state.accepted(&run) {
-            return Ok(self.receipt(&agent.id, Accepted::Started, &[], by));
+            self.reply::<request::Spawn>(ticket, Ok(self.receipt(&agent.id, Accepted::Started, &[], by)));
+            return Ok(());
         }
         let first = first.map(|first| self.find_first(first, by)).transpose()?;
         first.iter().for_each(|first| planned.start_from(first));
@@ -71,29 +82,30 @@ impl Supervisor {
         }
         // A fork that was prestarted has its copy of the conversation open.
         let snapshot = snapshot.filter(|_| prestarted.is_none());
-        if let Err(error) = store_new(&mut agent, plan.prompt.as_deref(), snapshot.as_deref()) {
-            if !store::drafts::is_draft(&agent.folder) {
-                // The folder is this request's own, and holds no record.
-                std::fs::remove_dir_all(&agent.folder).ok();
-            }
-            return Err(error.context("The agent was not started. Free some space or fix storageDir, then try again"));
-        }
-        store::drafts::supersede(&agent);
-        if by == Actor::Terminal {
-            notes.extend(unguarded::take_notice(&self.home, &agent, &caller.setup));
-            notes.extend(commands::take_notice(&self.home, &agent.spec, Reader::Shell));
-            notes.extend(confinement::take_notice(&self.home, &agent.spec));
-        }
-        self.step(Input::Accept {
-            client,
-            agent: Box::new(agent),
-            slots: self.state.slots(config.slots()),
-            shell_env,
-        })?;
-        self.step(Input::Abandon { client, calls: vec![call] })?;
-        config.warnings.into_iter().for_each(|warning| self.warn(warning));
-        self.give_notices(client, &id, &caller.setup);
-        Ok(self.receipt(&id, Accepted::Started, &notes, by))
+        let home = self.home.clone();
+        let store = move || {
+            store_spawned(&mut agent, plan.prompt.as_deref(), snapshot.as_deref())?;
+            let reader = if by == Actor::Terminal { Reader::Shell } else { Reader::Pi };
+            let notices = take_notices(&home, &agent, &caller.setup, reader);
+            Ok((agent, notices))
+        };
+        self.admit(client, store, move |this, stored: Result<_>| {
+            let receipt = stored.and_then(|(agent, notices)| {
+                let slots = this.state.slots(config.slots());
+                this.step(Input::Accept { client, agent: Box::new(agent), slots, shell_env })?;
+                this.step(Input::Abandon { client, calls: vec![call] })?;
+                config.warnings.into_iter().for_each(|warning| this.warn(warning));
+                if by == Actor::Terminal {
+                    notes.extend(notices);
+                } else {
+                    // They are not among the stored warnings, which the model sees in its list of agents.
+                    notices.into_iter().for_each(|notice| this.send(client, Frame::Warning(notice)));
+                }
+                Ok(this.receipt(&id, Accepted::Started, &notes, by))
+            });
+            this.reply::<request::Spawn>(ticket, receipt);
+        });
+        Ok(())
     }
 
     /// The state knows more of this parent's agents than their records do.
@@ -108,21 +120,38 @@ impl Supervisor {
         }
     }
 
-    /// Not among the stored warnings, which the model sees in its list of agents.
-    fn give_notices(&mut self, client: ClientId, id: &AgentId, parent: &ParentSetup) {
-        let agent = self.state.agent(id);
-        let no_check = commands::take_notice(&self.home, &agent.spec, Reader::Pi);
-        let unconfined = confinement::take_notice(&self.home, &agent.spec);
-        for notice in [unguarded::take_notice(&self.home, agent, parent), no_check, unconfined].into_iter().flatten() {
-            self.send(client, &Frame::Warning(notice));
+    /// Stores the message and passes it on. Then `sequel` gets the receipt, or the refusal.
+    pub fn send_message(
+        &mut self,
+        client: ClientId,
+        call: request::Send,
+        sequel: impl FnOnce(&mut Supervisor, Result<Receipt>) + Send + 'static,
+    ) {
+        let by = call.by;
+        if let Some(agent) = self.state.accepted(&call.run) {
+            let receipt = self.receipt(&agent.id, Accepted::Steered, &[], by);
+            return sequel(self, Ok(receipt));
         }
+        let PlannedMessage { agent, accepted, notes, slots, env } = match self.plan_message(client, call) {
+            Ok(planned) => planned,
+            Err(error) => return sequel(self, Err(error)),
+        };
+        let store = move || {
+            store::save(&agent).map(|()| agent).context("The message was not sent. Free some space, then try again")
+        };
+        self.admit(client, store, move |this, stored| {
+            let receipt = stored.and_then(|agent| {
+                let id = agent.id.clone();
+                let shell_env = this.take_env(client, by, env)?;
+                this.step(Input::Accept { client, agent: Box::new(agent), slots, shell_env })?;
+                Ok(this.receipt(&id, accepted, &notes, by))
+            });
+            sequel(this, receipt);
+        });
     }
 
-    pub fn send_message(&mut self, client: ClientId, call: request::Send) -> Result<Receipt> {
+    fn plan_message(&self, client: ClientId, call: request::Send) -> Result<PlannedMessage> {
         let request::Send { run, target, message, by, anchor, runtime, trust, model, cost_usd } = call;
-        if let Some(agent) = self.state.accepted(&run) {
-            return Ok(self.receipt(&agent.id, Accepted::Steered, &[], by));
-        }
         check_message(&message)?;
         let before = self.state.find(&target, by)?;
         let (id, steers) = (before.id.clone(), before.is_active());
@@ -156,15 +185,8 @@ impl Supervisor {
             // The Pi that a shell asks lacks the extensions that the parent was given with -e.
             agent.spec.routes = agent.spec.routes.or(stored_routes);
         }
-        store::save(&agent).context("The message was not sent. Free some space, then try again")?;
-        let shell_env = self.take_env(client, by, runtime.env)?;
-        self.step(Input::Accept {
-            client,
-            agent: Box::new(agent),
-            slots: self.state.slots(config.slots()),
-            shell_env,
-        })?;
-        Ok(self.receipt(&id, if steers { Accepted::Steered } else { Accepted::Resumed }, &notes, by))
+        let accepted = if steers { Accepted::Steered } else { Accepted::Resumed };
+        Ok(PlannedMessage { agent, accepted, notes, slots: self.state.slots(config.slots()), env: runtime.env })
     }
 
     /// A shell's environment is returned, since it belongs to its message alone.
@@ -195,6 +217,26 @@ impl Supervisor {
             agent: self.state.view(id),
         }
     }
+}
+
+/// What the user is told only once. Each is then on record as said.
+fn take_notices(home: &Home, agent: &Agent, parent: &ParentSetup, reader: Reader) -> Vec<String> {
+    let unguarded = unguarded::take_notice(home, agent, parent);
+    let no_check = commands::take_notice(home, &agent.spec, reader);
+    let unconfined = confinement::take_notice(home, &agent.spec);
+    [unguarded, no_check, unconfined].into_iter().flatten().collect()
+}
+
+fn store_spawned(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Path>) -> Result<()> {
+    if let Err(error) = store_new(agent, prompt, snapshot) {
+        if !store::drafts::is_draft(&agent.folder) {
+            // The folder is this request's own, and holds no record.
+            std::fs::remove_dir_all(&agent.folder).ok();
+        }
+        return Err(error.context("The agent was not started. Free some space or fix storageDir, then try again"));
+    }
+    store::drafts::supersede(agent);
+    Ok(())
 }
 
 pub fn store_new(agent: &mut Agent, prompt: Option<&str>, snapshot: Option<&Path>) -> Result<()> {

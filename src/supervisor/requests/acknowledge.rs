@@ -18,11 +18,16 @@ impl Supervisor {
     /// Pi never syncs its session. After a loss of power, it could lack a result that the record calls delivered.
     pub fn acknowledge(&mut self, client: ClientId, request::Acknowledge { runs }: request::Acknowledge) -> Result<()> {
         let agent = runs.first().and_then(|run| self.state.accepted(run.as_str()));
-        if let Some(file) = agent.and_then(|agent| agent.parent_file.as_deref())
-            && let Err(error) = sync_session(file)
-        {
-            // The result has arrived all the same.
-            tracing::warn!(%error, "the parent's session could not be synced");
+        if let Some(file) = agent.and_then(|agent| agent.parent_file.clone()) {
+            // The record's save comes after this in the queue. After a failure, the result has arrived all the same.
+            self.on_disk(
+                move || sync_session(&file),
+                |_, synced| {
+                    if let Err(error) = synced {
+                        tracing::warn!(%error, "the parent's session could not be synced");
+                    }
+                },
+            );
         }
         tracing::info!(client, ?runs, "results acknowledged");
         self.step(Input::Acknowledge(runs))

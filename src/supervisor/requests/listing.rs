@@ -23,7 +23,7 @@ fn of_other_parents(home: &Home, own: &str) -> Result<Stored> {
 impl Supervisor {
     pub fn list(&mut self, ticket: Ticket, request::List { prefix, everywhere }: request::List) {
         let reply = move |this: &mut Self, others: Result<Stored>| {
-            this.reply::<request::List>(ticket, others.map(|others| this.describe_list(prefix, others)));
+            this.reply_at_once::<request::List>(ticket, others.map(|others| this.describe_list(prefix, others)));
         };
         let (home, own) = (self.home.clone(), self.parent.clone());
         // If git cannot be asked, the list has what is stored.

@@ -42,6 +42,9 @@ fn need(work: &Work) -> Need {
 
 impl Supervisor {
     pub fn receive(&mut self, client: ClientId, incoming: Incoming) {
+        if !self.may_take_now(client, &incoming) {
+            return self.postponed.push_back((client, incoming));
+        }
         let Incoming::Request(id, work) = incoming else {
             tracing::info!(client, "disconnected");
             self.connections.remove(&client);
@@ -53,6 +56,9 @@ impl Supervisor {
         };
         self.postpone_exit();
         let ticket = Ticket { client, request: id };
+        if self.is_admitting() {
+            return self.serve(ticket, work);
+        }
         let work = work.and_then(|work| self.recall(work));
         let need = work.as_ref().map_or(Need::Nothing, need);
         if !matches!(need, Need::Nothing) {
@@ -61,25 +67,39 @@ impl Supervisor {
         self.line.join(client, need, (ticket, work));
     }
 
+    /// During an admission, only a request that alters nothing is served, and only in its client's order.
+    fn may_take_now(&self, client: ClientId, incoming: &Incoming) -> bool {
+        let Some(admitted) = self.disk.admitted() else { return true };
+        let only_looks = match incoming {
+            Incoming::Request(_, Ok(Work::Plain(Request::Hello(call)))) => call.version == VERSION,
+            Incoming::Request(_, Ok(Work::Plain(Request::List(_)))) => true,
+            _ => false,
+        };
+        only_looks && client != admitted && self.postponed.iter().all(|(other, _)| *other != client)
+    }
+
     pub fn serve_line(&mut self) {
-        while let Some((ticket, work)) = self.line.next(&self.state) {
-            self.serve(ticket, work);
+        while !self.is_admitting() {
+            if let Some((ticket, work)) = self.line.next(&self.state) {
+                self.serve(ticket, work);
+            } else if let Some((client, incoming)) = self.postponed.pop_front() {
+                self.receive(client, incoming);
+            } else {
+                break;
+            }
         }
     }
 
     fn serve(&mut self, ticket: Ticket, work: Result<Work>) {
-        let client = ticket.client;
         // A batch's item may have been unloaded while the request waited.
         match work.and_then(|work| self.recall(work)) {
             Ok(Work::Plain(request)) => self.dispatch(ticket, request),
             Ok(Work::TemplateModel(name)) => self.reply::<request::TemplateModel>(ticket, Ok(name)),
             Ok(Work::Prestart(planned, snapshot)) => {
-                let reply = self.prestart_new(client, &planned, snapshot.as_deref());
-                self.reply::<request::PrestartSpawn>(ticket, reply);
+                self.prestart_new(ticket, *planned, snapshot).unwrap_or_else(|error| self.refuse(ticket, error))
             }
             Ok(Work::Start(planned, order)) => {
-                let reply = self.spawn(client, *planned, *order);
-                self.reply::<request::Spawn>(ticket, reply);
+                self.spawn(ticket, *planned, *order).unwrap_or_else(|error| self.refuse(ticket, error))
             }
             Err(error) => self.refuse(ticket, error),
         }
@@ -94,8 +114,10 @@ impl Supervisor {
             Request::Quit(call) => self.answer(ticket, *call, Self::quit),
             Request::PrestartResume(call) => self.answer(ticket, *call, Self::prestart_resume),
             Request::Abandon(call) => self.pass_on(ticket, *call, |call| Input::Abandon { client, calls: call.calls }),
-            Request::Send(call) => self.answer(ticket, *call, Self::send_message),
-            Request::Keep(call) => self.answer(ticket, *call, Self::keep),
+            Request::Send(call) => {
+                self.send_message(client, *call, move |this, receipt| this.reply::<request::Send>(ticket, receipt))
+            }
+            Request::Keep(call) => self.keep(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
             Request::Diff(call) => self.diff(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
             Request::Land(call) => self.land(ticket, call).unwrap_or_else(|error| self.refuse(ticket, error)),
             Request::LandAndRepair(call) => {
@@ -109,7 +131,7 @@ impl Supervisor {
             Request::CommitMessage(call) => self.commit_message(ticket, *call),
             Request::Reconnect(call) => self.answer(ticket, *call, Self::reconnect),
             Request::AwaitPane(call) => self.answer(ticket, *call, Self::await_pane),
-            Request::TakeOver(call) => self.answer(ticket, *call, Self::take_over),
+            Request::TakeOver(call) => self.take_over(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
             Request::HandBack(call) => self.answer(ticket, *call, Self::hand_back),
             Request::List(call) => self.list(ticket, *call),
             Request::Watch(call) => self.answer(ticket, *call, |this, client, call| {
@@ -134,7 +156,7 @@ impl Supervisor {
                 elsewhere,
             }),
             Request::Read(call) => self.defer(ticket, *call, |call| Input::Read { ticket, target: call.target }),
-            Request::Report(call) => self.answer(ticket, *call, Self::report),
+            Request::Report(call) => self.report(ticket, *call).unwrap_or_else(|error| self.refuse(ticket, error)),
             Request::Claim(call) => self.defer(ticket, *call, |call| Input::Claim { ticket, runs: call.runs }),
             Request::Cancel(call) => {
                 self.cancel_repairs(Ticket { client, request: call.request });
@@ -178,7 +200,12 @@ impl Supervisor {
         if reply.is_err() {
             tracing::info!(client = ticket.client, id = ticket.request, "refused");
         }
-        self.send(ticket.client, &reply_frame(ticket.request, reply));
+        self.send(ticket.client, reply_frame(ticket.request, reply));
+    }
+
+    /// For a reply that promises nothing, and so need not wait for the disk.
+    fn reply_at_once<C: Call>(&mut self, ticket: Ticket, reply: Result<C::Reply>) {
+        self.send_at_once(ticket.client, &reply_frame(ticket.request, reply));
     }
 
     /// An error has one shape, whatever the request.
@@ -190,7 +217,7 @@ impl Supervisor {
     fn hello(&mut self, ticket: Ticket, version: u32) {
         if version == VERSION {
             self.notice_closed_pis();
-            self.reply::<request::Hello>(ticket, Ok(()));
+            self.reply_at_once::<request::Hello>(ticket, Ok(()));
         } else if self.is_busy() {
             let busy = "Another version of Offshoot is finishing this session's runs. Their results will arrive; try again then.";
             self.refuse(ticket, anyhow!(busy));
@@ -206,9 +233,9 @@ impl Supervisor {
     ) -> Result<()> {
         if let Some(connection) = self.connections.get_mut(&client) {
             (connection.attached, connection.env) = (true, Some(Arc::new(runtime.env.clone())));
-            connection.send(&Frame::Agents(self.state.agents().map(|agent| self.state.view(&agent.id)).collect()));
-            self.warnings.iter().for_each(|warning| connection.send(&Frame::Warning(warning.clone())));
         }
+        self.send(client, Frame::Agents(self.state.agents().map(|agent| self.state.view(&agent.id)).collect()));
+        self.warnings.clone().into_iter().for_each(|warning| self.send(client, Frame::Warning(warning)));
         self.step(Input::Attach { client, host, can_answer })?;
         self.resume_repairs(&runtime);
         Ok(())

@@ -2,7 +2,7 @@
 
 use crate::model::{Cause, Run};
 use crate::protocol::{RunEnding, RunReport, request};
-use crate::state::ClientId;
+use crate::state::Ticket;
 use crate::store;
 use crate::supervisor::Supervisor;
 use crate::wording::{Reader, cause, check};
@@ -23,17 +23,21 @@ fn ending_of(run: &Run) -> RunEnding {
 }
 
 impl Supervisor {
-    pub fn report(&mut self, _: ClientId, call: request::Report) -> Result<RunReport> {
+    pub fn report(&mut self, ticket: Ticket, call: request::Report) -> Result<()> {
         let agent = self.state.accepted(call.run.as_str()).context("The agent has been removed.")?;
         let index = agent.runs.iter().position(|run| run.id == call.run).context("There is no such run.")?;
         let run = &agent.runs[index];
         let end = run.end.as_ref().context("The run has not ended.")?;
         let failed_check = run.check.as_ref().filter(|_| run.has_failed()).map(check::describe);
-        Ok(RunReport {
+        let report = RunReport {
             ending: ending_of(run),
-            answer: store::read_answer(agent, index, ANSWER_BYTES)?,
+            answer: String::new(),
             error: cause::describe(agent, end, Some(Reader::Pi)).or(failed_check),
             duration_ms: run.duration(end.at),
-        })
+        };
+        let agent = agent.clone();
+        let read = move || store::read_answer(&agent, index, ANSWER_BYTES).map(|answer| RunReport { answer, ..report });
+        self.in_thread(read, move |this, report| this.reply::<request::Report>(ticket, report));
+        Ok(())
     }
 }

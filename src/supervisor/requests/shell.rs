@@ -48,7 +48,7 @@ impl Supervisor {
 
     pub fn unload_delivered_items(&mut self) {
         if self.is_batch() {
-            self.state.unload(|id| !self.unsaved.contains(id));
+            self.state.unload(|id| !self.unsaved.contains(id) && !self.pending_saves.contains_key(id));
         }
     }
 

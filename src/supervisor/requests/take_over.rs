@@ -7,11 +7,11 @@ use crate::home::config::Config;
 use crate::model::{Actor, AgentId};
 use crate::os::job::Job;
 use crate::protocol::{Handover, Text, request};
-use crate::state::{ClientId, Input, PaneLaunch};
+use crate::state::{ClientId, Input, PaneLaunch, Ticket};
 use crate::store::{self, open_lock::OpenLock};
 use crate::supervisor::Supervisor;
 use crate::wording::workspace;
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use std::time::Duration;
 
 /// Nobody can stop a hand-back, and a filter may hang.
@@ -54,7 +54,7 @@ impl Supervisor {
         self.step(Input::AwaitPane { client, agent: agent.id.clone(), launch: Box::new(PaneLaunch { runtime, trust }) })
     }
 
-    pub fn take_over(&mut self, client: ClientId, call: request::TakeOver) -> Result<Handover> {
+    pub fn take_over(&mut self, ticket: Ticket, call: request::TakeOver) -> Result<()> {
         let mut record = self.state.find(&call.agent, Actor::User)?.clone();
         let id = record.id.clone();
         if !record.is_active() {
@@ -63,12 +63,20 @@ impl Supervisor {
         let pane = self.state.pane_launch(&id).cloned();
         let PaneLaunch { runtime, trust } = pane.clone().unwrap_or_default();
         refresh_for_resume(&mut record, &runtime, trust, &Config::read(&self.home)?);
-        self.step(Input::TakeOver { client, agent: id.clone() })?;
-        if self.unsaved.contains(&id) {
-            bail!("{} was not opened, since its record cannot be saved. Free some space, then try again.", record.name);
-        }
-        tracing::info!(agent = %id, "taken over");
-        Ok(Handover { folder: record.folder.clone(), record, env: pane.map(|pane| pane.runtime.env) })
+        self.step(Input::TakeOver { client: ticket.client, agent: id.clone() })?;
+        self.once_stored(move |this| {
+            if this.unsaved.contains(&id) {
+                let name = record.name;
+                let error = anyhow!(
+                    "{name} was not opened, since its record cannot be saved. Free some space, then try again."
+                );
+                return this.refuse(ticket, error);
+            }
+            tracing::info!(agent = %id, "taken over");
+            let handover = Handover { folder: record.folder.clone(), record, env: pane.map(|pane| pane.runtime.env) };
+            this.reply::<request::TakeOver>(ticket, Ok(handover));
+        });
+        Ok(())
     }
 
     /// The request has waited in line until the hand-back was over.

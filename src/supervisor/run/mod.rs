@@ -4,6 +4,7 @@ mod set_up;
 mod verify;
 mod worktree;
 
+use super::disk::off_task;
 use super::jobs::{Commands, UserShell};
 use super::prestart::boot::BootingChild;
 use crate::driver::{Child, Ending, Launch, Reporter, Run, Workers, session_file};
@@ -16,6 +17,7 @@ use crate::state::{Progress, Report};
 use crate::store;
 use crate::wording::{note, text};
 use crate::workspace::close::RunEnd;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,11 +37,10 @@ pub async fn run(
     mut commands: Commands,
     reporter: Reporter,
 ) -> Option<String> {
-    if let Err(error) = store::check_memory(&agent) {
-        if let Some(prestart) = prestart {
-            prestart.abandon().await;
-        }
-        return fail(agent, launch.env.clone(), Cause::CannotStart { error: error.to_string() }, reporter).await;
+    let stored = agent.clone();
+    if let Err(error) = off_task(move || store::check_memory(&stored)).await {
+        let cause = Cause::CannotStart { error: error.to_string() };
+        return call_off(agent, launch.env, prestart, cause, reporter).await;
     }
     let shell = UserShell::new(&Job::of_run(&agent.id).with_env(launch.env.clone()), &home, launch.env.clone());
     let mut kept = Vec::new();
@@ -70,7 +71,7 @@ pub async fn run(
     let idle = verify::until_verified(&mut run, &agent, &shell, &mut commands, &reporter).await;
     let was_halted = run.is_halted();
     let (ending, mut child) = run.finish(idle).await;
-    let mut report = store_ending(&agent, &ending);
+    let mut report = store_ending(&agent, &ending).await;
     report.notes.extend(shell.denials.note_for_run(&launch));
     let has_run_commands = ending.has_run_commands || agent.spec.setup.is_some() || agent.spec.check.is_some();
     if has_run_commands {
@@ -99,10 +100,26 @@ pub async fn run(
     sweep_failure.map(|sweep_failure| format!("{}: {}", agent.name, note::sweep_failure(&sweep_failure))).or(trash)
 }
 
+/// Ends a run that has not begun, and the child that may be booting for it.
+pub async fn call_off(
+    agent: Agent,
+    env: Arc<Env>,
+    prestart: Option<BootingChild>,
+    cause: Cause,
+    reporter: Reporter,
+) -> Option<String> {
+    let complaint = match prestart {
+        Some(prestart) => prestart.abandon().await,
+        None => None,
+    };
+    fail(agent, env, cause, reporter).await.or(complaint)
+}
+
 /// Ends a run that has no child.
-pub async fn fail(agent: Agent, env: Arc<Env>, cause: Cause, reporter: Reporter) -> Option<String> {
+async fn fail(agent: Agent, env: Arc<Env>, cause: Cause, reporter: Reporter) -> Option<String> {
     // A supervisor may have died after it stored the answer, and before it stored the outcome.
-    let answer = std::fs::read_to_string(agent.answer_file(agent.runs.len() - 1)).unwrap_or_default();
+    let file = agent.answer_file(agent.runs.len() - 1);
+    let answer = off_task(|| std::fs::read_to_string(file)).await.unwrap_or_default();
     conclude(&agent, env, Report { cause: Some(cause), ..report_of(&answer) }, agent.unread.clone(), None, &reporter)
         .await;
     reporter.report(Progress::Gone).await;
@@ -118,7 +135,8 @@ async fn conclude(
     commands: Option<&mut Commands>,
     reporter: &Reporter,
 ) {
-    for id in session_file::taken(&agent.session_file(), untaken) {
+    let session = agent.session_file();
+    for id in off_task(move || session_file::taken(&session, untaken)).await {
         reporter.report(Progress::Took(id)).await;
     }
     let end = match (&report.cause, &report.question) {
@@ -134,7 +152,7 @@ fn report_of(answer: &str) -> Report {
     Report { preview: text::clip(answer.trim(), PREVIEW_BYTES), answer_bytes: answer.len() as u64, ..Report::default() }
 }
 
-fn store_ending(agent: &Agent, Ending { answer, cause, question, hint, stderr, .. }: &Ending) -> Report {
+async fn store_ending(agent: &Agent, Ending { answer, cause, question, hint, stderr, .. }: &Ending) -> Report {
     let mut report = Report {
         cause: cause.clone(),
         question: question.clone(),
@@ -143,15 +161,19 @@ fn store_ending(agent: &Agent, Ending { answer, cause, question, hint, stderr, .
         ..report_of(answer)
     };
     if !answer.is_empty()
-        && let Err(error) = files::write(&agent.answer_file(agent.runs.len() - 1), answer.as_bytes())
+        && let Err(error) = write(agent.answer_file(agent.runs.len() - 1), answer.clone()).await
     {
         report.notes.push(Note::AnswerUnsaved { error: format!("{error:#}") });
         (report.preview, report.answer_bytes) = (text::clip(answer, UNSAVED_BYTES), 0);
     }
     if !stderr.is_empty()
-        && let Err(error) = files::write(&agent.folder.join(store::LOG), stderr.as_bytes())
+        && let Err(error) = write(agent.folder.join(store::LOG), stderr.clone()).await
     {
         report.notes.push(Note::StderrUnsaved { error: format!("{error:#}") });
     }
     report
+}
+
+async fn write(file: PathBuf, text: String) -> anyhow::Result<()> {
+    off_task(move || files::write(&file, text.as_bytes())).await
 }
