@@ -72,7 +72,8 @@ export const FIGURES = {
   confinement: ["What confinement adds to that", "ms"],
   plainStatus: ["`git status` in that repository", "ms"],
   apply: ["`offshoot apply` of one file there", "ms"],
-  gatedApply: ["The same onto changed files, with `true` as the check, once warm", "ms"],
+  checkedApply: ["The same onto changed files, with `true` as the check", "ms"],
+  emptyCheck: ["`offshoot check` there, with `true` as the check", "ms"],
   fewChangesLoop: [`A loop that merges ${CHANGES.few} branches and removes their worktrees`, "ms"],
   fewChangesTime: [`\`offshoot apply --all\` of ${CHANGES.few} one-file changes`, "ms"],
   manyChangesLoop: [`A loop that merges ${CHANGES.many} branches and removes their worktrees`, "ms"],
@@ -81,14 +82,20 @@ export const FIGURES = {
   npmCleanCpu: ["Its processor time", "ms"],
   npmReady: ["End of spawn call until a worker can test that npm project", "ms"],
   npmReadyCpu: ["Its processor time", "ms"],
+  npmCheck: ["`offshoot check` until the tests of that npm project can start", "ms"],
+  npmCheckCpu: ["Its processor time", "ms"],
   pipClean: ["`git worktree add`, and a new virtualenv with `pip install`", "ms"],
   pipCleanCpu: ["Its processor time", "ms"],
   pipReady: ["End of spawn call until a worker can test that pip project", "ms"],
   pipReadyCpu: ["Its processor time", "ms"],
+  pipCheck: ["`offshoot check` until the tests of that pip project can start", "ms"],
+  pipCheckCpu: ["Its processor time", "ms"],
   cargoClean: ["`git worktree add`, and Cargo's first build", "ms"],
   cargoCleanCpu: ["Its processor time", "ms"],
   cargoReady: ["End of spawn call until a worker can test that Cargo project", "ms"],
   cargoReadyCpu: ["Its processor time", "ms"],
+  cargoCheck: ["`offshoot check` until the tests of that Cargo project can start", "ms"],
+  cargoCheckCpu: ["Its processor time", "ms"],
 } as const satisfies Record<string, readonly [label: string, unit: string]>;
 
 export type Figure = keyof typeof FIGURES;
@@ -99,6 +106,8 @@ export interface Measure {
   appliesTo(contender: Contender): boolean;
   /** Samples per round, for a figure whose noise is near its target's margin. */
   repeats?: number;
+  /** It times no start of Node, and fills its other caches itself. */
+  skipsWarmUp?: boolean;
   take(contender: Contender): Promise<Readings>;
 }
 

@@ -1,4 +1,4 @@
-// How soon a worktree can run a project's tests: with what `offshoot init` proposes, and with a clean install.
+// How soon a worker, and a check, can run a project's tests: with what `offshoot init` proposes, and with a clean install.
 import { execFile } from "node:child_process";
 import { globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
@@ -10,6 +10,7 @@ import type { ModelRequest, Reply } from "../scripts/scripted-model.ts";
 import type { Measure, Readings } from "./figures.ts";
 import { INSTALL_PROJECTS, type InstallProject } from "./install-projects.ts";
 import { Parent } from "./parent.ts";
+import { untilOnlyParent } from "./processes.ts";
 import { inHome } from "./trial.ts";
 
 const OFFSHOOT = join(REPOSITORY, "target/release/offshoot");
@@ -39,6 +40,10 @@ function cpuMs(stats: string[]): number {
   return ticks.reduce((sum, count) => sum + Number(count), 0) * MS_PER_TICK;
 }
 
+async function run({ project, env }: ScratchHome, script: string): Promise<string> {
+  return (await promisify(execFile)("sh", ["-ec", script], { cwd: project, env: { ...env, OFFSHOOT } })).stdout;
+}
+
 async function measure(
   kind: InstallProject,
   home: ScratchHome,
@@ -47,8 +52,7 @@ async function measure(
 ): Promise<Readings> {
   const { project, env } = home;
   Object.assign(env, installerVariables());
-  const shell = async (script: string): Promise<string> =>
-    (await promisify(execFile)("sh", ["-ec", script], { cwd: project, env: { ...env, OFFSHOOT } })).stdout;
+  const shell = (script: string): Promise<string> => run(home, script);
   for (const [path, content] of Object.entries(kind.files)) {
     mkdirSync(dirname(join(project, path)), { recursive: true });
     writeFileSync(join(project, path), content);
@@ -64,7 +68,7 @@ async function measure(
   }
 
   const readings: Readings = {};
-  const pair = [clean, () => ready(kind, home, requests)];
+  const pair = [clean, () => withOffshoot(kind, home, requests)];
   for (const take of isCleanFirst ? pair : pair.reverse()) {
     Object.assign(readings, await take());
     await shell("sync");
@@ -72,30 +76,54 @@ async function measure(
   return readings;
 }
 
-async function ready(kind: InstallProject, home: ScratchHome, requests: ModelRequest[]): Promise<Readings> {
-  const { root, agentDir } = home;
-  // The set-up ends by noting the time, and what it and the supervisor have used.
-  const [file = ""] = globSync(join(agentDir, "offshoot/projects/*.json"));
-  const saved = JSON.parse(readFileSync(file, "utf8")) as { setup: string };
+/** A command that notes the time, and what its shell and the supervisor have used. Only its first run counts. */
+function noting({ agentDir }: ScratchHome, name: string): string {
   const log = join(agentDir, "offshoot/supervisor.log");
   const supervisor = `$(grep 'supervisor started' '${log}' | tail -n 1 | cut -d ']' -f 1 | tr -d '[')`;
-  const note = `{ date +%s%3N; cat /proc/$$/stat /proc/${supervisor}/stat; } > "$HOME/.cache/ready"`;
-  const setup = [saved.setup, kind.build, note].filter(Boolean).join(" && ");
-  writeFileSync(file, JSON.stringify({ ...saved, setup }));
+  return `{ date +%s%3N; cat /proc/$$/stat /proc/${supervisor}/stat; } >> "$HOME/.cache/${name}"`;
+}
+
+function noted({ root }: ScratchHome, name: string): { at: number; cpu: number } {
+  const [at, ...stats] = readFileSync(join(root, ".cache", name), "utf8").split("\n", 3);
+  return { at: Number(at), cpu: cpuMs(stats) };
+}
+
+const inTurn = (...commands: (string | undefined)[]): string => commands.filter(Boolean).join(" && ");
+
+async function withOffshoot(kind: InstallProject, home: ScratchHome, requests: ModelRequest[]): Promise<Readings> {
+  const [file = ""] = globSync(join(home.agentDir, "offshoot/projects/*.json"));
+  const saved = JSON.parse(readFileSync(file, "utf8")) as { setup?: string; check: string };
+  writeFileSync(file, JSON.stringify({ ...saved, setup: inTurn(saved.setup, kind.build, noting(home, "ready")) }));
   new Parent(home, REPOSITORY).prompt("Start a worker.");
-  // Its check passes too, and nothing of it runs into the next measurement.
   const result = () =>
     requests.flatMap(({ messages }) => messages).find(({ text }) => text.startsWith("<agent_result"));
   for (const end = performance.now() + LIMIT_MS; !result() && performance.now() < end; ) await sleep(POLL_MS);
   if (!result()?.text.includes("passed (exit code 0)")) throw new Error(result()?.text ?? "out of time");
-  const [readyAt, ...stats] = readFileSync(join(root, ".cache/ready"), "utf8").trim().split("\n");
   const calledAt = performance.timeOrigin + (requests[0]?.answeredAt ?? Number.NaN);
-  return { [`${kind.name}Ready`]: Number(readyAt) - calledAt, [`${kind.name}ReadyCpu`]: cpuMs(stats) };
+  const ready = noted(home, "ready");
+
+  // The check gets a new supervisor, so all that one has used counts.
+  await untilOnlyParent(home.root);
+  writeFileSync(file, JSON.stringify({ ...saved, check: inTurn(kind.build, noting(home, "checking"), saved.check) }));
+  await run(home, "sync");
+  const askedAt = Date.now();
+  await run(home, '"$OFFSHOOT" check change');
+  const checking = noted(home, "checking");
+  // Nothing of it runs into the next measurement.
+  await untilOnlyParent(home.root);
+  return {
+    [`${kind.name}Ready`]: ready.at - calledAt,
+    [`${kind.name}ReadyCpu`]: ready.cpu,
+    [`${kind.name}Check`]: checking.at - askedAt,
+    [`${kind.name}CheckCpu`]: checking.cpu,
+  };
 }
 
-function replyTo({ messages }: ModelRequest): Reply {
-  if (messages.at(-1)?.text !== "Start a worker.") return { text: "Done." };
-  return { calls: [{ name: "spawn_agent", args: { task_name: "change", agent_type: "worker", message: "Look." } }] };
+function replyTo({ messages, tools }: ModelRequest): Reply {
+  if (messages.some(({ role }) => role === "assistant")) return { text: "Done." };
+  const spawn = { name: "spawn_agent", args: { task_name: "change", agent_type: "worker", message: "Add notes." } };
+  const write = { name: "write", args: { path: "NOTES.md", content: "A line.\n" } };
+  return { calls: [tools.includes(spawn.name) ? spawn : write] };
 }
 
 export const INSTALLS: Measure[] = INSTALL_PROJECTS.map((kind) => {
@@ -103,6 +131,7 @@ export const INSTALLS: Measure[] = INSTALL_PROJECTS.map((kind) => {
   let isCleanFirst = false;
   return {
     name: `install-${kind.name}`,
+    skipsWarmUp: true,
     appliesTo: ({ name }) => name === "offshoot",
     take(contender) {
       const requests: ModelRequest[] = [];

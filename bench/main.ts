@@ -102,6 +102,7 @@ async function run({ rounds, measures, contenders }: Plan): Promise<void> {
 
   for (let round = 0; round <= rounds; round++) {
     for (const measure of measures) {
+      if (round === 0 && measure.skipsWarmUp) continue;
       const repeats = round === 0 ? 1 : (measure.repeats ?? 1);
       const entrants = contenders.filter(measure.appliesTo);
       for (let repeat = 0; repeat < repeats; repeat++)

@@ -1,5 +1,9 @@
 // What Linux's /proc says about the processes of a scratch home.
 import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const LEAVE_LIMIT_MS = 120_000;
+const POLL_MS = 100;
 
 /** Empty for a process that has gone, or that is another user's. */
 function read(pid: number, file: string): string {
@@ -51,4 +55,10 @@ export function killAllIn(root: string): void {
       }
     }
   }
+}
+
+/** Waits for the supervisor to leave. It polls, since another process started that one. */
+export async function untilOnlyParent(root: string): Promise<void> {
+  for (const end = performance.now() + LEAVE_LIMIT_MS; processesIn(root).length > 1; await sleep(POLL_MS))
+    if (performance.now() > end) throw new Error("the supervisor has not left");
 }

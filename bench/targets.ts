@@ -32,9 +32,16 @@ function ofColdStart(figure: Figure, atMost: number): Goal {
   return { figure, atMost, baseline: { figure: "cold", contender: "bare", title: "a cold Pi" } };
 }
 
-function halfOfCleanInstall(tool: "npm" | "pip" | "cargo"): Goal {
+function halfOfCleanInstall(tool: "npm" | "pip" | "cargo"): Goal[] {
   const baseline = { figure: `${tool}Clean`, contender: "offshoot", title: "a clean install" } as const;
-  return { figure: `${tool}Ready`, atMost: 0.5, baseline };
+  return [
+    { figure: `${tool}Ready`, atMost: 0.5, baseline },
+    { figure: `${tool}Check`, atMost: 0.5, baseline },
+  ];
+}
+
+function ofPlainWorktree(figure: Figure, atMost: number): Goal {
+  return { figure, atMost, baseline: { figure: "plainWorktree", contender: "offshoot", title: "git, cp" } };
 }
 
 function growthOf(contender: Contender["name"], what: Scaled, atMost: number): Goal {
@@ -74,16 +81,16 @@ export const TARGETS: Target[] = [
     against("pi-subagents", "eightPss", 0.5),
     { figure: "batchPss", atMost: 0.25, baseline: { figure: "batchPss", contender: "bare", title: "xargs" } },
     { figure: "confinement", atMost: 10 },
-    { figure: "worktree", atMost: 1.5, baseline: { figure: "plainWorktree", contender: "offshoot", title: "git, cp" } },
+    ofPlainWorktree("worktree", 1.5),
+    ofPlainWorktree("emptyCheck", 1.5),
     { figure: "apply", atMost: 5, baseline: { figure: "plainStatus", contender: "offshoot", title: "git status" } },
-    { figure: "gatedApply", atMost: 2, baseline: { figure: "apply", contender: "offshoot", title: "no check" } },
     {
       figure: "manyChangesTime",
       atMost: 1,
       baseline: { figure: "manyChangesLoop", contender: "offshoot", title: "the loop" },
     },
     growthOf("offshoot", "ChangesTime", 12),
-    ...(["npm", "pip", "cargo"] as const).map(halfOfCleanInstall),
+    ...(["npm", "pip", "cargo"] as const).flatMap(halfOfCleanInstall),
     { figure: "manyDiffKey", atMost: 2, baseline: { figure: "fewDiffKey", contender: "offshoot", title: "50 lines" } },
     growthOf("offshoot", "ItemsTime", LINEAR * FLAT),
     growthOf("offshoot", "ItemsCommandRss", FLAT),

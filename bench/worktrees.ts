@@ -1,4 +1,4 @@
-// Making a worktree of a large repository and applying a small change, each beside the plain commands.
+// Making a worktree of a large repository, and checking and applying a small change there, each beside the plain commands.
 import { execFile } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -8,12 +8,14 @@ import { PI_SCRIPT, REPOSITORY, type ScratchHome } from "../scripts/scratch-home
 import type { ModelRequest, Reply } from "../scripts/scripted-model.ts";
 import { CHECKOUT, type Measure, type Readings } from "./figures.ts";
 import { Parent } from "./parent.ts";
-import { processesIn } from "./processes.ts";
+import { processesIn, untilOnlyParent } from "./processes.ts";
+import { median } from "./screens.ts";
 import { inHome } from "./trial.ts";
 
 const OFFSHOOT = join(REPOSITORY, "target/release/offshoot");
 const LIMIT_MS = 300_000;
 const POLL_MS = 200;
+const PAIRS = 3;
 const FILES_IN_FOLDER = 100;
 const CHANGED = { path: "src/0/0.txt", content: "The agent's line.\n" };
 /** Git reads a file whole for as long as it is no older, in whole seconds, than the index. */
@@ -44,15 +46,18 @@ async function measure(home: ScratchHome, requests: ModelRequest[]): Promise<Rea
   // With this threshold git writes one pack, as a clone has.
   await time(`git init -q; git -c core.bigFileThreshold=1 add .
     git -c user.name=B -c user.email=b@example.com commit -qm first; sync`);
-  const plainWorktree = await time("git worktree add -q ../plain; cp -a --reflink=auto node_modules ../plain");
-  await time("sync");
+  let plainCount = 0;
+  const timePlainWorktree = async (): Promise<number> => {
+    const folder = `../plain-${plainCount++}`;
+    const took = await time(`git worktree add -q ${folder}; cp -a --reflink=auto node_modules ${folder}`);
+    await time("sync");
+    return took;
+  };
 
   // The set-up command starts as soon as the worktree is there, and before the agent's Pi does.
   mkdirSync(join(agentDir, "offshoot"), { recursive: true });
-  writeFileSync(
-    join(agentDir, "offshoot/config.json"),
-    JSON.stringify({ setup: 'date +%s%3N > "$HOME/.cache/ready"' }),
-  );
+  const configFile = join(agentDir, "offshoot/config.json");
+  writeFileSync(configFile, JSON.stringify({ setup: 'date +%s%3N > "$HOME/.cache/ready"' }));
   const parent = new Parent(home, REPOSITORY);
   let failure: string | undefined;
   parent.on("failure", (reason) => {
@@ -71,18 +76,27 @@ async function measure(home: ScratchHome, requests: ModelRequest[]): Promise<Rea
   const apply = await time('"$OFFSHOOT" apply change');
   if (readFileSync(join(project, CHANGED.path), "utf8") !== CHANGED.content) throw new Error("nothing was applied");
 
-  // The first makes the scratch worktree, and in the second git reads its new files once more. The user's edit has each
-  // candidate checked anew.
-  let gatedApply = 0;
-  for (const name of ["cold", "second", "warm"]) {
-    await time(`echo ${name} > ${CHANGED.path}; git -c user.name=B -c user.email=b@example.com commit -qam ${name}
-      "$OFFSHOOT" run -w --name ${name} --check true "Change a file." < /dev/null; echo mine >> src/0/2.txt`);
-    while (processesIn(root).length > 1) await sleep(POLL_MS);
-    await sleep(RACY_MS);
+  const atRest = async (): Promise<void> => {
+    await untilOnlyParent(root);
     await time("sync; git status");
-    gatedApply = await time(`"$OFFSHOOT" apply ${name} | grep "The check passed"`);
+  };
+  writeFileSync(configFile, JSON.stringify({ check: "true" }));
+  await time(`git -c user.name=B -c user.email=b@example.com commit -qam applied
+    "$OFFSHOOT" run -w --name checked "Change another file." < /dev/null`);
+  const plainTimes: number[] = [];
+  const checkTimes: number[] = [];
+  for (let pair = 0; pair < PAIRS; pair++) {
+    await atRest();
+    plainTimes.push(await timePlainWorktree());
+    checkTimes.push(await time('"$OFFSHOOT" check checked'));
   }
-  return { plainWorktree, worktree, plainStatus, apply, gatedApply };
+
+  // After an edit of the user's, no earlier verdict holds.
+  await time("echo mine >> src/0/2.txt");
+  await atRest();
+  const checkedApply = await time('"$OFFSHOOT" apply checked | grep "The check passed"');
+  const plainWorktree = median(plainTimes);
+  return { plainWorktree, worktree, plainStatus, apply, checkedApply, emptyCheck: median(checkTimes) };
 }
 
 const hasResult = ({ messages }: ModelRequest): boolean => messages.some(({ text }) => text.includes("Changes wait"));
@@ -90,11 +104,14 @@ const hasResult = ({ messages }: ModelRequest): boolean => messages.some(({ text
 function replyTo({ messages, tools }: ModelRequest): Reply {
   if (messages.some(({ role }) => role === "assistant")) return { text: "Done." };
   const spawn = { name: "spawn_agent", args: { task_name: "change", message: "Change a file.", worktree: true } };
-  return { calls: [tools.includes(spawn.name) ? spawn : { name: "write", args: CHANGED }] };
+  if (tools.includes(spawn.name)) return { calls: [spawn] };
+  const isSecond = messages.some(({ text }) => text.includes("another file"));
+  return { calls: [{ name: "write", args: isSecond ? { ...CHANGED, path: "src/0/1.txt" } : CHANGED }] };
 }
 
 export const WORKTREES: Measure = {
   name: "worktrees",
+  skipsWarmUp: true,
   appliesTo: ({ name }) => name === "offshoot",
   take(contender) {
     const requests: ModelRequest[] = [];
