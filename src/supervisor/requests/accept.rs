@@ -3,7 +3,7 @@
 use super::prepare::{First, Order, Planned};
 use crate::home::{Home, config::Config};
 use crate::launch::models::{self, Chooser};
-use crate::launch::{self, commands, confinement, run_limits, unguarded};
+use crate::launch::{self, commands, confinement, installation, run_limits, unguarded};
 use crate::model::{Actor, Agent, AgentId, FORMAT, Message, ParentKind, ParentSetup, Slots, Trust};
 use crate::os::{files, wall_clock};
 use crate::protocol::{Env, Frame, Receipt, Runtime, request};
@@ -178,6 +178,9 @@ impl Supervisor {
         }
         if !steers {
             refresh_for_resume(&mut agent, &runtime, trust, &config);
+            if runtime.pi.is_none() {
+                installation::renew(&mut agent.pi, &self.home, &runtime.env)?;
+            }
             notes.extend(commands::refresh(&self.home, &config, &mut agent.spec, &runtime.env)?);
             notes.extend(receipt::lost_flags(&agent, &runtime.env));
         }
