@@ -4,7 +4,8 @@ use super::output;
 use super::project::Project;
 use crate::home::{Home, config::Config};
 use crate::model::{
-    Agent, Cause, ChangesSize, ChangesState, Check, CommitId, Millis, ParentKind, Place, Standing, Status, short_id,
+    Agent, Attempt, Cause, ChangesSize, ChangesState, Check, CommitId, Millis, ParentKind, Place, Standing, Status,
+    short_id,
 };
 use crate::os::job::Job;
 use crate::store;
@@ -15,6 +16,7 @@ use crate::supervisor::landing::present;
 use crate::wording::{cause, text};
 use crate::workspace::outlook::Depth;
 use anyhow::Result;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
@@ -103,6 +105,13 @@ impl Named {
         }
     }
 
+    fn attempt(&self) -> Option<&Attempt> {
+        match self {
+            Named::Agent(agent) => agent.attempt.as_ref(),
+            Named::Batch(_) => None,
+        }
+    }
+
     fn as_candidate(&self) -> String {
         let folder = self.folder().display();
         match self {
@@ -112,15 +121,15 @@ impl Named {
                     ParentKind::Shell => "shell".into(),
                     ParentKind::Batch => text::one_line(agent.item.as_ref().map_or("", |item| &item.text), 200),
                 };
-                format!("\n  {}  {}  {folder}  {parent}", agent.short_id(), agent.run().status().word())
+                format!("\n  {}  {}  {}  {folder}  {parent}", agent.short_id(), agent.name, agent.run().status().word())
             }
-            Named::Batch(batch) => format!("\n  {}  batch  {folder}", short_id(&batch.id)),
+            Named::Batch(batch) => format!("\n  {}  {}  batch  {folder}", short_id(&batch.id), batch.name),
         }
     }
 }
 
 /// By id or name. This folder's come first, then this project's.
-pub fn look_up(home: &Home, target: &str) -> Result<Named> {
+fn all_called(home: &Home, target: &str) -> Result<Vec<Named>> {
     let target = target.trim_start_matches('/');
     let is_id = target.len() >= 6 && target.bytes().all(|byte| byte.is_ascii_hexdigit());
     let goes_by = |id: &str, name: &str| name == target || is_id && id.starts_with(target);
@@ -153,10 +162,32 @@ pub fn look_up(home: &Home, target: &str) -> Result<Named> {
         let nearest = found.iter().map(nearness).max();
         found.retain(|one| Some(nearness(one)) == nearest);
     }
+    found.sort_by_key(|one| one.attempt().map(|attempt| attempt.number));
+    Ok(found)
+}
+
+fn are_rivals(found: &[Named]) -> bool {
+    let groups: HashSet<_> = found.iter().map(|one| one.attempt().map(|attempt| &attempt.group_id)).collect();
+    groups.len() == 1 && !groups.contains(&None)
+}
+
+/// As `look_up`, but the name of a set of attempts means all of them.
+pub fn look_up_with_attempts(home: &Home, target: &str) -> Result<Vec<Named>> {
+    let found = all_called(home, target)?;
+    if are_rivals(&found) { Ok(found) } else { Ok(vec![only_one(found, target)?]) }
+}
+
+pub fn look_up(home: &Home, target: &str) -> Result<Named> {
+    only_one(all_called(home, target)?, target)
+}
+
+fn only_one(mut found: Vec<Named>, target: &str) -> Result<Named> {
+    let target = target.trim_start_matches('/');
     let candidates: String = found.iter().map(Named::as_candidate).collect();
     let (exit_code, message) = match found.len() {
         1 => return Ok(found.remove(0)),
         0 => (3, format!("There is no agent \"{target}\". `offshoot list --all` shows them all.")),
+        _ if are_rivals(&found) => (4, format!("\"{target}\" is a set of attempts. Name one:{candidates}")),
         _ => (4, format!("Several agents are called \"{target}\". Use an id:{candidates}")),
     };
     Err(Unfound { exit_code, message }.into())

@@ -1,8 +1,9 @@
 //! What waits in a project, whoever started it. It is read from the store, so it needs no supervisor.
 
+use super::outcome::Counted;
 use super::project::Project;
 use crate::home::{Home, config::Config};
-use crate::model::{Agent, Attempt, Status};
+use crate::model::{Agent, Attempt};
 use crate::os::job::Job;
 use crate::protocol::{BatchView, Elsewhere, ElsewhereQuery};
 use crate::state::stored_view;
@@ -37,7 +38,7 @@ pub fn list(home: &Home, query: &ElsewhereQuery) -> Result<Elsewhere> {
         let (mut view, others) = (empty_view(batch), agents.len());
         warnings.extend(batch.each_item(|item| {
             view.items += 1;
-            view.failed += usize::from(item.has_failed() && item.run().status() != Status::Interrupted);
+            view.failed += usize::from(Counted::of(&item) == Counted::Failed);
             view.cost += item.cost();
             if is_wanted(&item) || query.opened.contains(&batch.parent) {
                 agents.push(item);

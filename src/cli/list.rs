@@ -1,9 +1,9 @@
 use super::agents;
-use super::outcome::Verdict;
+use super::outcome::Counted;
 use super::output::{self, BOLD, Format};
 use super::project::Project;
 use crate::home::Home;
-use crate::model::{Agent, Cause, Check, Millis, ParentKind, Status, short_id};
+use crate::model::{Agent, Check, Millis, ParentKind, Status, short_id};
 use crate::os::wall_clock;
 use crate::store::batch::Batch;
 use crate::wording::{check, text, workspace};
@@ -133,11 +133,11 @@ fn batch_row(home: &Home, batch: &Batch) -> Result<Option<Row>> {
         waiting += usize::from(item.has_waiting_changes());
         count += 1;
         running += usize::from(item.is_active());
-        match Verdict::of(&item) {
-            Verdict::Failed if item.run().cause().is_some_and(Cause::is_requested) => stopped += 1,
-            Verdict::Failed => failed += 1,
-            Verdict::Question => asking += 1,
-            Verdict::Done => {}
+        match Counted::of(&item) {
+            Counted::Stopped => stopped += 1,
+            Counted::Failed => failed += 1,
+            Counted::Asking => asking += 1,
+            Counted::Done => {}
         }
         cost += item.cost();
         last_end = last_end.max(item.run().end.as_ref().map_or_else(wall_clock, |end| end.at));

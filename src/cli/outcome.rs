@@ -40,6 +40,26 @@ impl Verdict {
     }
 }
 
+/// How an item counts wherever its batch is summed up.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Counted {
+    Done,
+    Asking,
+    Stopped,
+    Failed,
+}
+
+impl Counted {
+    pub fn of(item: &Agent) -> Counted {
+        match Verdict::of(item) {
+            Verdict::Failed if item.run().cause().is_some_and(Cause::is_requested) => Counted::Stopped,
+            Verdict::Failed => Counted::Failed,
+            Verdict::Question => Counted::Asking,
+            Verdict::Done => Counted::Done,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
     /// The answer alone.

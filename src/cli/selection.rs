@@ -28,6 +28,10 @@ pub struct Chosen {
 
 impl Selection {
     pub fn choose(&self, home: &Home) -> Result<Chosen> {
+        self.choose_by(home, |target| Ok(vec![agents::look_up(home, target)?]))
+    }
+
+    fn choose_by(&self, home: &Home, look_up: impl Fn(&str) -> Result<Vec<Named>>) -> Result<Chosen> {
         let mut chosen = Chosen::default();
         if self.all {
             let project = Project::here()?;
@@ -37,8 +41,9 @@ impl Selection {
             }
             chosen.scope.retain(|agent| agent.changes.is_some() && project.holds(&agent.spec.cwd));
         }
-        for target in &self.agents {
-            match agents::look_up(home, target)? {
+        let found = self.agents.iter().map(|target| look_up(target)).collect::<Result<Vec<_>>>()?;
+        for named in found.into_iter().flatten() {
+            match named {
                 Named::Agent(agent) if chosen.named.iter().any(|other| other.id == agent.id) => {}
                 Named::Agent(agent) => chosen.named.push(*agent),
                 Named::Batch(batch) => chosen.scope.extend(agents::items(home, &batch)?),
@@ -51,7 +56,7 @@ impl Selection {
 
     /// For a verb that only reads, and so needs no supervisor: those that are named, and those whose changes wait.
     pub fn with_waiting_changes(&self, home: &Home) -> Result<Vec<Agent>> {
-        let Chosen { named, scope } = self.choose(home)?;
+        let Chosen { named, scope } = self.choose_by(home, |target| agents::look_up_with_attempts(home, target))?;
         let selected = selection::among(home, scope, LandAction::Check, false, &Job::default())?;
         selected.skipped.iter().for_each(|skipped| output::tell(skipped));
         Ok([named, selected.due].concat())

@@ -1,6 +1,6 @@
 //! How far a batch is, and its summary.
 
-use crate::cli::outcome::{Outcome, Verdict};
+use crate::cli::outcome::{Counted, Outcome, Verdict};
 use crate::cli::output;
 use crate::cli::status_line::StatusLine;
 use crate::model::ChangesState;
@@ -37,8 +37,11 @@ impl Named {
 pub struct Tally {
     done: usize,
     failed: Named,
-    /// An item whose changes could not be read or landed has failed too, but another run would not help it.
+    /// An item whose changes could not be read has failed too, but another run would not help it.
     pub has_failed_runs: bool,
+    stopped: Named,
+    /// Their runs have ended well, and `--apply` could not land their changes.
+    held: Named,
     asking: Named,
     /// Of those that are done and had a worktree.
     unchanged: Named,
@@ -55,10 +58,12 @@ pub struct Tally {
 impl Tally {
     pub fn count(&mut self, outcome: &Outcome) {
         self.has_failed_runs |= outcome.agent.run().has_failed();
-        match outcome.verdict() {
-            Verdict::Question => return self.asking.add(&outcome.title()),
-            Verdict::Failed => return self.failed.add(&outcome.title()),
-            Verdict::Done => self.done += 1,
+        match Counted::of(&outcome.agent) {
+            Counted::Asking => return self.asking.add(&outcome.title()),
+            Counted::Stopped => return self.stopped.add(&outcome.title()),
+            Counted::Failed => return self.failed.add(&outcome.title()),
+            Counted::Done if outcome.verdict() == Verdict::Failed => return self.held.add(&outcome.title()),
+            Counted::Done => self.done += 1,
         }
         match outcome.agent.changes.as_ref().map(|changes| changes.state()) {
             Some(ChangesState::Applied) => self.applied += 1,
@@ -69,11 +74,11 @@ impl Tally {
     }
 
     pub fn ended(&self) -> usize {
-        self.done + self.failed.count + self.asking.count
+        self.done + self.failed.count + self.stopped.count + self.held.count + self.asking.count
     }
 
     pub fn verdict(&self) -> Verdict {
-        match (self.failed.count, self.asking.count) {
+        match (self.failed.count + self.stopped.count + self.held.count, self.asking.count) {
             (1.., _) => Verdict::Failed,
             (0, 1..) => Verdict::Question,
             (0, 0) => Verdict::Done,
@@ -97,8 +102,13 @@ impl Tally {
     pub fn summary(&self, name: &str) -> String {
         let Tally { done, stored, cost, .. } = *self;
         let mut head = format!("{name}: {done} done, {} failed", self.failed.count);
-        let others =
-            [(self.asking.count, "waiting for an answer"), (self.applied, "applied"), (self.to_apply, "to apply")];
+        let others = [
+            (self.stopped.count, "stopped"),
+            (self.held.count, "held back"),
+            (self.asking.count, "waiting for an answer"),
+            (self.applied, "applied"),
+            (self.to_apply, "to apply"),
+        ];
         for (count, words) in others.into_iter().filter(|(count, _)| *count > 0) {
             head += &format!(", {count} {words}");
         }
@@ -106,7 +116,13 @@ impl Tally {
         if stored > 0 {
             head += &format!(" {stored} came from the store; `offshoot rm {name}` forgets the batch.");
         }
-        let named = [(&self.failed, "Failed"), (&self.asking, "Asking"), (&self.unchanged, "Changed nothing")];
+        let named = [
+            (&self.failed, "Failed"),
+            (&self.stopped, "Stopped"),
+            (&self.held, "Held back"),
+            (&self.asking, "Asking"),
+            (&self.unchanged, "Changed nothing"),
+        ];
         let lines = named.into_iter().filter_map(|(items, label)| items.line(label, name));
         std::iter::once(head).chain(lines).collect::<Vec<_>>().join("\n")
     }
