@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { bash, newWorld, textOf, until } from "./support/index.ts";
-import { commitFiles, offshoot } from "./support/shell.ts";
+import { answerBy, commitFiles, offshoot } from "./support/shell.ts";
 
 async function project(config) {
   const world = await newWorld({ config, light: true });
@@ -92,4 +92,61 @@ test("log --follow prints a check while it runs, and ends with the run", async (
   world.write(go, "");
   expect(await log).toMatchObject({ code: 0, stdout: expect.stringMatching(/begun and done\n\[exit code 0, .*\]\n$/) });
   expect(world.record("a").runs[0].end).toBeTruthy();
+});
+
+test("a check of several changes together is in the log of each", async () => {
+  const { world, work } = await project({ check: "ls *.md" });
+  commitFiles(world, { "0.md": "" });
+  for (const name of ["a", "b"]) await work(name, bash(`touch ${name}.md`));
+  expect((await world.cli("apply", "a", "b")).code).toBe(0);
+  for (const name of ["a", "b"]) expect((await world.cli("log", name)).stdout).toContain("\na.md\nb.md\n");
+});
+
+test("a follow-up and a stacked change join their branch, and the push that is printed works", async () => {
+  const { world, git, work } = await project();
+  git("config", "user.name", "User");
+  git("config", "user.email", "user@example.com");
+  git("init", "--quiet", "--bare", `${world.root}/remote.git`);
+  git("remote", "add", "fork", `${world.root}/remote.git`);
+  async function land(branch, name) {
+    const { stdout } = await world.cli("apply", "--branch", branch, "--message", name, name);
+    const [, push] = /`(git push .*)` publishes/.exec(stdout);
+    expect((await world.run("sh", ["-c", push])).code).toBe(0);
+    return push;
+  }
+  await work("a", bash("echo 1 > one.txt"));
+  expect((await world.cli("run", "-w", "-n", "b", "--from", "a", world.script(bash("cp one.txt two.txt")))).code).toBe(
+    0,
+  );
+  expect(await land("pr;1", "a")).toBe("git push -u fork 'pr;1'");
+  expect(await land("stacked", "b")).toBe("git push -u fork stacked");
+  await world.cli("send", "a", world.script(bash("echo 3 >> one.txt")));
+  expect((await world.cli("wait", "a")).code).toBe(0);
+  expect(await land("pr;1", "a")).toBe("git push fork 'pr;1'");
+  expect(git("log", "--format=%s", "main..fork/pr;1")).toBe("a\na\n");
+  expect(git("log", "--format=%s", "main..fork/stacked")).toBe("b\na\n");
+  expect([git("show", "fork/pr;1:one.txt"), git("status", "--short")]).toEqual(["1\n3\n", ""]);
+
+  await work("c", bash("touch c.txt"));
+  git("branch", "mine");
+  expect((await world.cli("apply", "--branch", "mine", "c")).code).toBe(1);
+});
+
+test("diff shows a whole set of attempts, and apply lists them by name", async () => {
+  const { world } = await project();
+  answerBy(world, (_, { messages }) => (messages.at(-1).role === "tool" ? "Done." : bash("echo new > a.txt")));
+  expect((await world.cli("run", "--attempts", "2", "-n", "try", "Try.")).code).toBe(0);
+  const diff = await world.cli("diff", "try");
+  expect(diff.stdout.match(/^(==>.*|\+new)$/gm)).toEqual(["==> try/1 <==", "+new", "==> try/2 <==", "+new"]);
+  const refusal = /set of attempts. Name one:\n +\w+ +try\/1 .*\n +\w+ +try\/2 /;
+  expect(await world.cli("apply", "try")).toMatchObject({ code: 4, stderr: expect.stringMatching(refusal) });
+});
+
+test("a batch's summary and list count the same failures", async () => {
+  const { world } = await project();
+  const replies = [bash("echo 1 > a.txt"), bash("echo 2 > a.txt"), { error: { status: 400, message: "Refused" } }];
+  const input = replies.map((reply) => world.script(reply)).join("\n");
+  const { stderr } = await offshoot(world, ["run", "--each", "-j", "3", "--apply", "-n", "job", "{}"], { input });
+  expect(stderr).toContain("job: 1 done, 1 failed, 1 held back");
+  expect((await world.cli("list")).stdout).toContain("[batch of 3, 1 failed]");
 });

@@ -93,6 +93,8 @@ pub enum LandingNote {
     EditedMeanwhile,
     /// The worktree stays, since a person runs these programs in it.
     InUse(String),
+    /// The command that pushes the branch which the landing has committed to.
+    Push(String),
     /// The branch stays, since it has commits that were not among the changes.
     BranchStays(String),
     NotRemoved {

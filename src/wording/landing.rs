@@ -274,6 +274,7 @@ fn note(note: &LandingNote, agent: &Agent) -> String {
         LandingNote::InUse(visitors) => {
             format!("Its worktree stays, since it is in use by {visitors}. `offshoot clean` removes it afterwards.")
         }
+        LandingNote::Push(command) => format!("`{}` publishes the branch.", text::plain_line(command)),
         LandingNote::NotRemoved { error } => format!("Its worktree or branch could not be removed: {error}."),
         LandingNote::TeardownFailed(failure) => check::teardown_failure(failure, &agent.spec),
         LandingNote::SideWork(work) => format!("Not among them is what it put aside: {}.", obstacle::side_work(work)),

@@ -51,6 +51,18 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// Each of `agents` gets the logs of what `work` runs.
+    pub fn on_behalf_of<'b, T>(
+        &mut self,
+        agents: impl Iterator<Item = &'b Agent>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.shell.log_for(agents.map(|agent| agent.folder.clone()).collect());
+        let result = work(self);
+        self.shell.log_for(Vec::new());
+        result
+    }
+
     /// How many checks it has run.
     pub fn count(&self) -> usize {
         self.count

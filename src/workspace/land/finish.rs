@@ -1,6 +1,7 @@
 //! What follows a landing. None of it takes the landing back.
 
 use super::change::Change;
+use super::push_line;
 use super::target::Landed;
 use crate::change::ledger::Part;
 use crate::model::{AgentId, ChangeSet, Landing, LandingNote, Proof, Target};
@@ -69,6 +70,12 @@ pub fn finish(
         finish_one(change, landed, uncaptured, notes, may_be_edited)
     });
     delete_spent_branches(&mut finished);
+    if let (Target::Branch(name), Some(last)) = (target, finished.last_mut()) {
+        match push_line::for_branch(&steady, name) {
+            Ok(command) => last.notes.extend(command.map(LandingNote::Push)),
+            Err(error) => tracing::warn!(%error, "the remotes could not be read"),
+        }
+    }
     let conclude = |Finished { workspace, part, files, mut notes, .. }| {
         if part.commit.is_some() && *target == Target::Commit {
             notes.extend(run_post_commit(user).map(|output| LandingNote::PostCommitFailed { output }));

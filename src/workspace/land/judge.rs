@@ -39,7 +39,8 @@ impl<'b> Judge<'_, 'b> {
         let mut seen = HashSet::new();
         for judge in chain.iter().map(|&one| &self.judges[one]).filter(|_| self.trust != Trust::Everything) {
             if CommandsId::of(judge).is_some_and(|commands| seen.insert(commands)) {
-                let verdict = way(self.checker, staged, judge)?.verdict;
+                let agents = chain.iter().map(|&one| &self.judges[one]);
+                let verdict = self.checker.on_behalf_of(agents, |checker| way(checker, staged, judge))?.verdict;
                 if !verdict.is_pass() {
                     return Ok(Some(verdict.check()));
                 }

@@ -21,6 +21,7 @@ mod lock_files;
 pub mod message;
 mod others;
 mod pathspecs;
+mod push_line;
 mod pushed;
 pub mod queue;
 pub mod recheck;
