@@ -53,6 +53,7 @@ pub async fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
         ),
         ("templates", templates(home, settings)),
         ("storage", storage(home, settings)),
+        ("disk", Ok(super::clean::disk_use(home).unwrap_or_else(|error| format!("unknown: {error:#}")))),
         ("socket", socket()),
         ("confinement", Ok(confinement(settings))),
         ("panes", pane_host(settings)),

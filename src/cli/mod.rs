@@ -3,6 +3,7 @@
 mod agents;
 mod allow;
 mod changes;
+mod clean;
 mod confined;
 mod diff;
 mod doctor;
@@ -80,6 +81,8 @@ enum Verb {
     Stop(stop::Args),
     /// Remove settled agents, or a batch
     Rm(rm::Args),
+    /// Remove all that Offshoot has stored for this project and nobody needs
+    Clean(clean::Args),
     /// Print the changes in an agent's worktree
     Diff(diff::Args),
     /// Run a command in an agent's worktree, or open a shell there
@@ -144,6 +147,7 @@ async fn run() -> Result<()> {
         Verb::Open(args) => open::run(&home, args).await,
         Verb::Stop(args) => stop::run(&home, args).await,
         Verb::Rm(args) => rm::run(&home, args).await,
+        Verb::Clean(args) => clean::run(&home, args).await,
         Verb::Diff(args) => diff::run(&home, args),
         Verb::Exec(args) => exec::run(&home, args).await,
         Verb::Log(args) => log::run(&home, args).await,

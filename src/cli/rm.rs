@@ -52,7 +52,7 @@ fn warn(warnings: Vec<String>) {
     warnings.iter().for_each(|warning| output::tell(warning));
 }
 
-async fn remove_agent(home: &Home, agent: &Agent, force: bool) -> Result<String> {
+pub async fn remove_agent(home: &Home, agent: &Agent, force: bool) -> Result<String> {
     // A new supervisor first ends the run that a dead one left on record as running.
     if agent.is_active() && !agents::as_current(home, agent.clone()).is_active() {
         super::follow::settled(home, &agent.parent, &agent.id, |_| {}).await?;
@@ -62,7 +62,7 @@ async fn remove_agent(home: &Home, agent: &Agent, force: bool) -> Result<String>
 }
 
 /// All or nothing: a batch with items missing would pay for them again.
-async fn remove_batch(home: &Home, batch: &Batch, force: bool) -> Result<String> {
+pub async fn remove_batch(home: &Home, batch: &Batch, force: bool) -> Result<String> {
     let (name, lease) = (&batch.name, lease_of(home, batch).await?);
     recovery::clean_up_if_crashed(home, &Config::read_or_salvage(home), &batch.parent, &lease).await?;
     let (mut count, mut kept, mut first_refusal) = (0_usize, 0_usize, None);

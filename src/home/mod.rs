@@ -4,6 +4,7 @@ pub mod config;
 pub mod embedded;
 pub mod packages;
 pub mod projects;
+pub mod repositories;
 mod salvage;
 #[cfg(test)]
 mod schema;

@@ -13,17 +13,22 @@ pub fn is_older(at: Millis, days: f64, now: Millis) -> bool {
     days > 0.0 && now.saturating_sub(at) as f64 > days * DAY
 }
 
-/// A worktree that is still there holds work, and keeps its agent. So do changes that wait without one.
+/// An agent expires only after its worktree has gone.
 pub fn is_expired(agent: &Agent, days: f64, now: Millis) -> bool {
+    is_unused(agent, days, now) && !agent.worktree_path().exists()
+}
+
+/// Whether the worktree may go, unless it has edits or is in use.
+pub fn has_old_worktree(agent: &Agent, days: f64, now: Millis) -> bool {
+    is_unused(agent, days, now) && agent.run().question().is_none() && agent.worktree_path().exists()
+}
+
+fn is_unused(agent: &Agent, days: f64, now: Millis) -> bool {
     let landed_at = agent.changes.as_ref().map_or(0, |changes| changes.moved_at);
     let old = agent.run().end.as_ref().is_some_and(|end| is_older(end.at.max(landed_at), days, now));
     let kept_at = || agent.kept_path().metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok();
     let has_just_kept = || kept_at().is_some_and(|at| !is_older(at.as_millis() as Millis, days, now));
-    old && !agent.is_outstanding()
-        && agent.taken_over_at.is_none()
-        && !agent.worktree_path().exists()
-        && !agent.has_waiting_changes()
-        && !has_just_kept()
+    old && !agent.is_outstanding() && agent.taken_over_at.is_none() && !agent.has_waiting_changes() && !has_just_kept()
 }
 
 /// The caller holds the parent's lease.
@@ -33,7 +38,8 @@ pub fn remove(agent: &Agent) -> Result<()> {
         PROMPT,
         LOG,
         WORKTREE_BASE,
-        "review.json",
+        super::review::FILE,
+        super::review::CUTS,
         super::workspace::FILE,
         super::workspace::DRAFT,
         super::drafts::FILE,

@@ -7,6 +7,8 @@ use serde::Deserialize;
 use std::path::Path;
 
 pub const FILE: &str = "review.json";
+/// The lines that the user has left out. Only `workspace/hunks/` writes it.
+pub const CUTS: &str = "left-out.json";
 
 /// The files that the user has left out. They stay out of every landing that does not name them.
 pub fn left_out(folder: &Path) -> Result<Paths> {

@@ -2,15 +2,16 @@
 //! A starting Pi and `offshoot run` both do it.
 
 use super::recovery::{clean_up_if_crashed, take_lease};
-use crate::home::{Home, config::Config};
+use crate::home::{Home, config::Config, repositories};
 use crate::ipc::address::endpoint;
+use crate::launch::commands;
 use crate::model::Agent;
 use crate::os::{job::Job, wall_clock};
 use crate::store::batch::Batch;
 use crate::store::{Stored, drafts, retention};
 use crate::workspace::check::place;
-use crate::workspace::{self, Workspace, journal};
-use anyhow::{Context, Result};
+use crate::workspace::{self, Workspace, journal, spare};
+use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
 
 pub async fn run(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
@@ -24,10 +25,12 @@ pub async fn run(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
 async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
     let (storage, days, now) = (config.storage(home), config.retention_days(), wall_clock());
     let is_expired = |agent: &&Agent| retention::is_expired(agent, days, now);
+    let has_old_worktree = |agent: &&Agent| retention::has_old_worktree(agent, days, now);
     let all = Stored::of_all(&storage)?.agents;
     let drafts = drafts::of_all(&storage)?;
     let parents: BTreeSet<_> = all.iter().chain(&drafts).map(|agent| &agent.parent).collect();
-    let with_expired: BTreeSet<_> = all.iter().filter(is_expired).map(|agent| &agent.parent).collect();
+    let with_expired: BTreeSet<_> =
+        all.iter().filter(|agent| is_expired(agent) || has_old_worktree(agent)).map(|agent| &agent.parent).collect();
     // This session's own leftovers are for its supervisor.
     let has_address = |parent: &str| parent != own_parent && endpoint(home, parent).is_some();
     let with_changes = all.iter().filter(|agent| agent.changes.is_some());
@@ -36,8 +39,12 @@ async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<(
     for parent in parents.into_iter().filter(|parent| with_expired.contains(parent) || has_address(parent)) {
         let Some(lease) = take_lease(home, parent)? else { continue };
         outcome = outcome.and(clean_up_if_crashed(home, config, parent, &lease).await);
-        for agent in Stored::of_parent(&storage, parent)?.agents.iter().filter(is_expired) {
-            outcome = outcome.and(remove(agent));
+        let agents = Stored::of_parent(&storage, parent)?.agents;
+        for agent in agents.iter().filter(has_old_worktree) {
+            outcome = outcome.and(remove_worktree(home, agent));
+        }
+        for agent in agents.iter().filter(is_expired) {
+            outcome = outcome.and(remove(home, agent));
         }
     }
     outcome
@@ -55,19 +62,38 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
         }
         let Some(lease) = take_lease(home, &batch.parent)? else { continue };
         outcome = outcome.and(clean_up_if_crashed(home, config, &batch.parent, &lease).await);
+        let mut worktrees = Ok(());
         let damaged = batch.each_item(|item| {
+            if retention::has_old_worktree(&item, days, now) && worktrees.is_ok() {
+                worktrees = remove_worktree(home, &item);
+            }
             is_expired &= retention::is_expired(&item, days, now);
             Ok(())
         })?;
+        outcome = outcome.and(worktrees);
         if is_expired && damaged.is_empty() {
-            outcome = outcome.and(batch.each_item(|item| remove(&item)).and_then(|_| batch.remove()));
+            outcome = outcome.and(batch.each_item(|item| remove(home, &item)).and_then(|_| batch.remove()));
         }
     }
     outcome
 }
 
-fn remove(agent: &Agent) -> Result<()> {
-    if agent.spec.worktree.is_some() {
+/// One that cannot be read may hold work. It stays, and `offshoot clean` says why.
+fn remove_worktree(home: &Home, agent: &Agent) -> Result<()> {
+    let job = Job::default();
+    if !matches!(spare::reason_to_keep(agent, &job), Ok(None)) {
+        return Ok(());
+    }
+    let mut agent = agent.clone();
+    let mut warnings = Vec::from_iter(commands::refresh_or_keep(home, &mut agent.spec, &job.env()));
+    warnings.extend(spare::remove(&agent, &job)?);
+    ensure!(warnings.is_empty(), warnings.join(" "));
+    Ok(())
+}
+
+fn remove(home: &Home, agent: &Agent) -> Result<()> {
+    if let Some(plan) = &agent.spec.worktree {
+        repositories::remember(home, &plan.repository)?;
         workspace::remove::forget(&Workspace::read(agent, &Job::default())?)?;
     }
     retention::remove(agent)

@@ -17,8 +17,10 @@ pub mod open;
 pub mod outlook;
 mod piece;
 pub mod prestart;
+pub mod remains;
 pub mod remove;
 mod sight;
+pub mod spare;
 mod stack;
 pub mod summary;
 #[cfg(all(test, unix))]

@@ -1,5 +1,6 @@
 //! Removes an agent's worktree, branch and refs. Whoever calls this has made sure that their work is pinned.
 
+use super::git::store::Store;
 use super::git::{TOP, trees};
 use super::worktree::git_folder;
 use super::worktree::teardown::{self, Teardown};
@@ -83,6 +84,8 @@ pub fn unused(workspace: &Workspace) -> Result<()> {
 }
 
 fn put_away(workspace: &Workspace, uncaptured: Option<Uncaptured>) -> Result<()> {
+    // Until now, the worktree's git folder has said who needs the store.
+    Store::of(workspace.user()).name_owner(&workspace.agent.id, &workspace.agent.folder)?;
     if workspace.worktree.exists() {
         trash::put(&workspace.worktree, uncaptured.as_ref())?;
     }

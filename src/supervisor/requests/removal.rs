@@ -1,6 +1,6 @@
 //! `offshoot rm`.
 
-use crate::home::Home;
+use crate::home::{Home, repositories};
 use crate::launch::commands;
 use crate::model::{Agent, Landing, LandingNote};
 use crate::os::job::Job;
@@ -49,6 +49,7 @@ pub fn erase(home: &Home, agent: &Agent, job: &Job) -> Result<Vec<String>> {
             }
         }
         warnings.extend(failure.map(|failure| check::teardown_failure(&failure, &agent.spec)));
+        repositories::remember(home, &workspace.plan.repository)?;
         remove::forget(&Workspace::read(&agent, job)?)?;
     }
     retention::remove(&agent).map(|()| warnings)

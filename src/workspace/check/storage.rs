@@ -58,12 +58,16 @@ impl ChecksFolder {
         files::write(&self.file_for(checked.verdict.subject()), &serde_json::to_vec(checked)?)
     }
 
-    /// Also removes the folder, once nothing is left in it.
     pub fn forget_verdicts_older_than(&self, days: f64, now: Millis) -> Result<()> {
+        self.forget_verdicts(|written_at| retention::is_older(written_at, days, now))
+    }
+
+    /// Also removes the folder, once nothing is left in it. `goes` is told when a verdict was written.
+    pub fn forget_verdicts(&self, goes: impl Fn(Millis) -> bool) -> Result<()> {
         for file in entries(&self.0.join(VERDICTS))? {
             let written = file.metadata().and_then(|found| found.modified()).unwrap_or(UNIX_EPOCH);
             let written_at = written.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as Millis;
-            if retention::is_older(written_at, days, now) {
+            if goes(written_at) {
                 files::absent_is_fine(fs::remove_file(&file))?;
             }
         }

@@ -14,13 +14,15 @@ use crate::os::files;
 use crate::workspace::disk;
 use anyhow::{Context, Result};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const FOLDER: &str = "offshoot-store";
 /// Below it, each agent has a folder with a ref for each of its pins. They are plain files, and never packed.
 const REFS: &str = "refs/offshoot";
 /// The ref, among an agent's, that follows its own branch.
 const TIP: &str = "tip";
+/// A file for each agent that has given up a worktree, with the path of its folder.
+const OWNERS: &str = "owners";
 
 pub struct Store {
     user: Git,
@@ -76,7 +78,23 @@ impl Store {
     }
 
     pub fn forget(&self, agent: &str) -> Result<()> {
+        files::absent_is_fine(fs::remove_file(self.folder.join(OWNERS).join(agent)))?;
         disk::remove_folder(&self.refs_of(agent))
+    }
+
+    /// Several of Pi's agent folders can share a repository, and none of them sees the agents of another.
+    pub fn name_owner(&self, agent: &str, folder: &Path) -> Result<()> {
+        if !self.knows(agent) {
+            return Ok(());
+        }
+        files::create_folder(&self.folder.join(OWNERS))?;
+        files::write_unsynced(&self.folder.join(OWNERS).join(agent), folder.as_os_str().as_encoded_bytes())
+    }
+
+    /// The folders that `name_owner` was given, for the agents that are not forgotten.
+    pub fn owners(&self) -> Result<Vec<PathBuf>> {
+        let entries = files::absent_is_fine(fs::read_dir(self.folder.join(OWNERS)))?.into_iter().flatten().flatten();
+        Ok(entries.filter_map(|entry| Some(disk::path_of(&fs::read(entry.path()).ok()?))).collect())
     }
 
     /// Where the agent's own branch was last seen.
