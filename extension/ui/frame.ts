@@ -21,7 +21,7 @@ export function rule(theme: Theme, width: number, title = ""): string {
 /** A long text loses its middle, since a failure's cause comes first and the telling part of its output last. */
 export function footerText(text: string, width: number, most = 3): string[] {
   const lines = wrapTextWithAnsi(text, Math.max(width - 2, 1));
-  const outputAt = lines.findIndex((line) => line.startsWith("End of its output:"));
+  const outputAt = lines.findIndex((line) => line.startsWith("From its output:"));
   const head = Math.max(3, Math.min(outputAt, most - 4));
   if (lines.length > most && most > 4) lines.splice(head, lines.length - most + 1, "…");
   return lines.slice(0, most).map((line) => ` ${line}`);

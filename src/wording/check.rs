@@ -1,6 +1,6 @@
 //! What the user's commands, set-up and check, have said.
 
-use super::{commands, steps, text};
+use super::{commands, excerpt, steps, text};
 use crate::model::{Caveat, Check, Spec};
 use std::path::PathBuf;
 
@@ -98,5 +98,9 @@ pub fn failure(what: &str, command: &str, exit_code: Option<i32>, output: &str) 
 }
 
 fn with_output(text: String, output: &str) -> String {
-    if output.is_empty() { text } else { format!("{text}\nEnd of its output:\n{output}") }
+    if output.is_empty() {
+        return text;
+    }
+    let cause = excerpt::cause_above_the_end(output).map(|cause| format!("\nLikely cause: {cause}"));
+    format!("{text}{}\nFrom its output:\n{output}", cause.unwrap_or_default())
 }

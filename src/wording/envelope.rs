@@ -91,6 +91,11 @@ impl Envelope {
             notes: notes_for(Reader::Pi),
             warnings: Some(warnings.map(|one| text::plain(&note::describe(one, agent, Reader::Pi))).collect()),
             check: run.check.clone(),
+            failure: run
+                .check
+                .as_ref()
+                .filter(|check| !check.passed)
+                .map(|check| super::excerpt::headline(&check.output)),
             question: end.question.as_deref().map(text::plain),
             changes: workspace::card_line(agent, run),
             answer: String::new(),

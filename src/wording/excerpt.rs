@@ -54,6 +54,13 @@ pub fn headline(output: &str) -> String {
     at.map(|at| text::one_line(lines[at], LINE_BYTES)).unwrap_or_default()
 }
 
+/// The likely cause, if a reader who sees only the last lines would miss it.
+pub fn cause_above_the_end(output: &str) -> Option<String> {
+    let lines: Vec<_> = output.lines().collect();
+    let signs: Vec<_> = lines.iter().map(|line| sign_of(line)).collect();
+    cause_in(&signs).filter(|at| at + SUMMARY_LINES / 2 < lines.len()).map(|at| text::one_line(lines[at], LINE_BYTES))
+}
+
 /// All of `output` if it fits `size`. Otherwise its cause, its end and its other failures, with `…` for each gap.
 pub fn of(output: &str, size: Size) -> String {
     if text::head(output, size).len() == output.len() {

@@ -128,7 +128,7 @@ pub fn evidence(obstacle: &Obstacle, agent: &Agent) -> Option<String> {
 
 fn bare_evidence(obstacle: &Obstacle) -> Option<String> {
     match obstacle {
-        Obstacle::HookRefused { output, .. } => Some(format!("End of its output:\n{output}")),
+        Obstacle::HookRefused { output, .. } => Some(format!("From its output:\n{output}")),
         _ => obstacle.check().map(check::describe),
     }
 }
