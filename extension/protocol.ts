@@ -261,7 +261,7 @@ export type Dialog = { id: string, method: string, title: string, message: strin
 
 export type DialogAnswer = { "value": string } | { "confirmed": boolean } | { "cancelled": boolean };
 
-export type Diff = { files: Array<DiffFile>, 
+export type Diff = { files: Array<DiffFile>, leftOut: Array<LeftOutLines>, 
 /**
  * Whether it shows only what has changed since the user's feedback.
  */
@@ -449,7 +449,23 @@ canResolve: boolean,
  */
 repairs: number, joins: Array<Join>, files: Array<string>, commit: string | null, check: Check | null, message: string, };
 
+export type LeftOutLines = { id: string, path: string, 
+/**
+ * The number of their first line, as the file was then.
+ */
+number: number, added: Array<string>, removed: Array<string>, };
+
+export type LineChoice = { path: string, line: DiffLine, 
+/**
+ * Whether the changed lines next to it are meant too.
+ */
+isWholeHunk: boolean, isSinceFeedback: boolean, };
+
 export type LineKind = "context" | "added" | "removed";
+
+export type LinesEdit = { "leaveOut": LineChoice } | { "putBack": string };
+
+export type LinesRequest = { agent: AgentAddress, edit: LinesEdit, };
 
 export type ListRequest = { prefix: string | null, everywhere: boolean, };
 
@@ -578,7 +594,11 @@ anchors?: Array<string>, outcome: Status, cause: string | null, notes: Array<str
 /**
  * The notes that need the user's attention. Cards of format 1 lack it.
  */
-warnings?: Array<string>, check?: Check, question?: string, 
+warnings?: Array<string>, check?: Check, 
+/**
+ * The line of a failed check's output that most likely names the cause.
+ */
+failure?: string, question?: string, 
 /**
  * Whether its changes apply, in a line.
  */

@@ -101,3 +101,63 @@ test("the log of a check is shown live, opens at its failure, and a transcript l
   terminal.enter(`one\ntwo ${script}`);
   expect(textOf(await world.request(script))).toContain(`one\ntwo ${script}`);
 });
+
+test("a hunk and a single line are left out, put back, and stay out of a landing from the shell", async () => {
+  const { world, git, read } = await project({ "a.txt": numbered(30) }, { check: "true" });
+  const edits = "sed -i '5s/line/row/;15s/line/odd/;25s/$/\\nkept\\nDEBUG\\nalso kept/' a.txt";
+  expect((await world.cli("run", "-w", "-n", "rows", world.script(bash(edits)))).code).toBe(0);
+  const terminal = await openTower(world);
+  terminal.press("v");
+  await terminal.sees("+ 5 row 5");
+  terminal.press("]", "l");
+  await terminal.sees("left out 2 lines a.txt:5 +row 5");
+  terminal.type("/odd\rl");
+  await terminal.sees("left out 2 lines a.txt:15 +odd 15");
+  terminal.type("/DEBUG\r-");
+  await terminal.sees("Left out.", /kept\n. \+27 also kept/);
+  terminal.press("Home");
+  await terminal.sees("→ left out 2 lines a.txt:5", "left out a.txt:27 +DEBUG", "l put back");
+  terminal.press("l");
+  await terminal.sees("+ 5 row 5", "→ left out 2 lines a.txt:15");
+  expect(await world.cli("apply", "--commit", "rows")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("passed"),
+  });
+  expect(read("a.txt")).toBe(
+    numbered(30).replace("line 5", "row 5").replace("line 25\n", "line 25\nkept\nalso kept\n"),
+  );
+  expect(git("status", "--short")).toBe("");
+});
+
+test("g leads through reading and committing, and no row loses its verdict", async () => {
+  const { world, git } = await project(
+    { "a.txt": "a\n" },
+    { check: "! grep Error: *.txt", limits: { checkAttempts: 0 } },
+  );
+  const commands = {
+    "a-change-that-fails": "echo 'TypeError: no cart' > c.txt",
+    "a-first-long-name-of-it": "seq 1000 > b.txt",
+    "a-second-long-name-of-it": "seq 1000 > a.txt",
+  };
+  for (const [name, command] of Object.entries(commands)) {
+    const { code } = await world.cli("run", "-w", "-n", name, world.script(bash(command), "Did it."));
+    expect(code).toBe(name.endsWith("fails") ? 1 : 0);
+  }
+  const terminal = await openTower(world);
+  await terminal.sees(/→ ✓ a-second.*\+1000 -1 to apply · check passed/, /✗ a-change.*check failed/, " g/v diff");
+  terminal.press("g");
+  for (const name of ["a-second", "a-first"]) {
+    await terminal.sees(`── ${name}`, "g/C commit");
+    terminal.press("g");
+    await terminal.sees(`Commit the changes of ${name}`);
+    terminal.press("Enter");
+  }
+  await terminal.sees("── a-change", "g/L log");
+  expect(git("log", "-2", "--format=", "--name-only")).toBe("b.txt\na.txt\n");
+  terminal.press("g");
+  await terminal.sees("c.txt:TypeError: no cart", "m give a hint");
+  terminal.press("q");
+  await terminal.sees("+1 TypeError");
+  terminal.press("q", "Enter");
+  await terminal.sees(/Error +c.txt:TypeError: no cart/);
+});

@@ -43,7 +43,12 @@ test("three changes are reviewed, commented on and landed from their diffs, and 
     sum: "sed -i s/count/amount/ sum.js; echo stray >> README.md",
   });
   const requests = world.parentRequests.length;
-  await openTower(terminal, "3 to apply", "→ ✓ sum", /^ v diff {2}a apply {2}A apply all 3 .*\? keys {2}esc close$/m);
+  await openTower(
+    terminal,
+    "3 to apply",
+    "→ ✓ sum",
+    /^ g\/v diff {2}a apply {2}A apply all 3 .*\? keys {2}esc close$/m,
+  );
   expect(terminal.screen()).not.toContain("Commit message");
   terminal.press("?");
   await terminal.sees("select; also", "commit", "cancel a check, or close");

@@ -57,6 +57,7 @@ function cardLines(card: ResultCard, expanded: boolean, sequel: Sequel, theme: T
       ...tinted("warning", preview(warnings.join("\n"), width, 2)),
       ...preview(card.question ?? gist(card.answer), width, PREVIEW_LINES),
       ...check.slice(0, 3),
+      ...(isPast ? [] : tinted("muted", preview(card.failure ?? "", width, 2))),
       ...tinted("accent", preview(landed ?? card.changes ?? "", width, 2)),
     ];
   }

@@ -124,6 +124,12 @@ function heldBack({ targets, desk: { listing, landings } }: Selection): Order | 
   return { ...held, agents };
 }
 
+/** The key that gets held changes going. Without a landing to finish, the user has not asked for one. */
+export function keyForHeld(selection: Selection): "f" | "r" | undefined {
+  if (heldBack(selection)) return "f";
+  return selection.targets.length === 1 && selection.targets.some(canResolve) ? "r" : undefined;
+}
+
 function repairHint(selection: Selection): string | false {
   const held = heldBack(selection);
   if (!held) return when(canResolve, "fix and apply")(selection);
@@ -195,5 +201,5 @@ export const LANDING_KEYS: Key<Selection>[] = [
     hint: when(hasFailed, "check again"),
     run: (it) => void land(it, { agents: chosen(it, isWaiting), action: "check" }),
   },
-  { keys: ["shift+r"], help: ["R", "start a reviewer on it"], run: startReviewer },
+  { keys: ["shift+r"], group: "Agent", help: ["R", "start a reviewer on it"], run: startReviewer },
 ];

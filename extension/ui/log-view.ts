@@ -7,6 +7,7 @@ import type { AgentView } from "../protocol.ts";
 import type { Desk } from "./desk.ts";
 import { rule } from "./frame.ts";
 import type { Key } from "./keys.ts";
+import { composeMessage } from "./messages.ts";
 import { type Searchable, searchPrompt } from "./search.ts";
 import { activityOf } from "./summary.ts";
 import { isBeingLanded } from "./text.ts";
@@ -37,6 +38,13 @@ const KEYS: Key<LogView>[] = [
     run: (view) => view.desk.footer.ask(searchPrompt(view.desk.frame, view)),
   },
   {
+    keys: ["m"],
+    group: "Agent",
+    help: ["m", "give the agent a hint"],
+    hint: ({ agent }) => agent.failure !== null && "give a hint",
+    run: ({ desk, agent }) => composeMessage(desk, agent),
+  },
+  {
     binding: "tui.select.cancel",
     keys: ["q"],
     group: "Move",
@@ -55,7 +63,7 @@ export const hasLogToRead = (agent: AgentView): boolean =>
 export class LogView implements Searchable {
   readonly desk: Desk;
   readonly leave: () => void;
-  private agent: AgentView;
+  agent: AgentView;
   /** The last one is still being written. */
   private lines = [""];
   /** The first line in view. Undefined while the view follows the end. */

@@ -9,6 +9,7 @@ use crate::protocol::{Diff, LineKind};
 use crate::store;
 use crate::wording::{Reader, joins, landing, text, workspace};
 use crate::workspace::capture::diff::{DiffStyle, Present};
+use crate::workspace::hunks;
 use crate::workspace::land::candidate;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
@@ -101,7 +102,8 @@ pub fn for_screen(home: &Home, address: &AgentAddress, since_feedback: bool) -> 
     } else {
         (files.is_empty() && is_since_feedback).then(|| "Nothing has changed since your comments.".into())
     };
-    Ok(Diff { files, is_since_feedback, note })
+    let left_out = if agent.has_waiting_changes() { hunks::left_out(&present)? } else { Vec::new() };
+    Ok(Diff { files, left_out, is_since_feedback, note })
 }
 
 fn print_coloured(present: &Present) -> Result<()> {

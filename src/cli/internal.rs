@@ -57,6 +57,8 @@ enum Verb {
         #[arg(long)]
         since_feedback: bool,
     },
+    /// Carries out the `LinesRequest` on stdin.
+    EditLines,
     Elsewhere,
     /// Makes the paths on stdin writable for the project of the agent with this id.
     Allow {
@@ -98,6 +100,10 @@ impl Cli {
             Verb::ReadDiff { since_feedback } => {
                 let address = serde_json::from_reader(std::io::stdin().lock())?;
                 answer(super::diff::for_screen(&home, &address, since_feedback).as_ref());
+            }
+            Verb::EditLines => {
+                let request = serde_json::from_reader(std::io::stdin().lock())?;
+                answer(super::leave_out::run(&home, &request).await.as_ref());
             }
             Verb::Waiting { project } => answer(super::elsewhere::summary(&home, &project).as_ref()),
             Verb::Relay { parent } => {

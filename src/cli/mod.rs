@@ -14,6 +14,7 @@ mod follow;
 mod foreground;
 mod init;
 mod internal;
+mod leave_out;
 mod list;
 mod load;
 mod log;

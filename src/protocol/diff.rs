@@ -1,12 +1,14 @@
 //! A diff as values, for a person to read. Its text holds nothing that a terminal would act on.
 
-use serde::Serialize;
+use crate::model::AgentAddress;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Diff {
     pub files: Vec<DiffFile>,
+    pub left_out: Vec<LeftOutLines>,
     /// Whether it shows only what has changed since the user's feedback.
     pub is_since_feedback: bool,
     /// That it is empty, or cut short.
@@ -35,7 +37,7 @@ pub struct DiffHunk {
     pub lines: Vec<DiffLine>,
 }
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct DiffLine {
     pub kind: LineKind,
@@ -44,11 +46,51 @@ pub struct DiffLine {
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub enum LineKind {
     Context,
     Added,
     Removed,
+}
+
+/// Lines that the user has left out, and can put back.
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct LeftOutLines {
+    pub id: String,
+    pub path: String,
+    /// The number of their first line, as the file was then.
+    pub number: u64,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct LinesRequest {
+    pub agent: AgentAddress,
+    pub edit: LinesEdit,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum LinesEdit {
+    LeaveOut(LineChoice),
+    /// It names some `LeftOutLines` by their id.
+    PutBack(String),
+}
+
+/// A changed line, as the user saw it.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct LineChoice {
+    pub path: String,
+    pub line: DiffLine,
+    /// Whether the changed lines next to it are meant too.
+    pub is_whole_hunk: bool,
+    pub is_since_feedback: bool,
 }

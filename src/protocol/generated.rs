@@ -31,7 +31,7 @@ fn the_typescript_types_are_current() {
     let config = Config::new().with_large_int("number");
     let mut types = Declarations(&config, BTreeMap::new());
     types.visit::<(request::Request, Frame, Loaded, PaneRequest, Endpoint, ChildRole, ChildCommand)>();
-    types.visit::<(crate::model::Routes, ElsewhereQuery, Elsewhere, Diff)>();
+    types.visit::<(crate::model::Routes, ElsewhereQuery, Elsewhere, Diff, LinesRequest)>();
     types.visit::<Proposal>();
     let entry =
         |(request, reply): (&str, String)| format!("  {}{}: {reply};\n", request[..1].to_lowercase(), &request[1..]);

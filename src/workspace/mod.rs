@@ -9,6 +9,7 @@ pub mod close;
 mod copies;
 mod disk;
 pub mod git;
+pub mod hunks;
 pub mod journal;
 pub mod land;
 mod load;

@@ -2,13 +2,14 @@
 import { oneLine } from "../../host/text.ts";
 import type { AgentView } from "../../protocol.ts";
 import type { Selection } from "../desk.ts";
-import type { Key } from "../keys.ts";
-import { APPLY, APPLY_ALL, LANDING_KEYS, SKIP_CHECK } from "../landing-keys.ts";
+import { type Key, nextStepKey } from "../keys.ts";
+import { APPLY, APPLY_ALL, keyForHeld, LANDING_KEYS, SKIP_CHECK } from "../landing-keys.ts";
 import { hasLogToRead } from "../log-view.ts";
 import { composeMessage, send } from "../messages.ts";
 import { editorPrompt } from "../prompts.ts";
 import { type Searchable, searchPrompt } from "../search.ts";
 import { hasDiff, hasWaitingChanges } from "../text.ts";
+import { leaveOut, leaveOutHint } from "./leave-out.ts";
 import { commentsMessage, placeKey, placeName, type Review } from "./review.ts";
 import { fileOf, placeOf, type Row } from "./rows.ts";
 
@@ -16,6 +17,7 @@ import { fileOf, placeOf, type Row } from "./rows.ts";
 export interface Controls extends Selection, Searchable {
   readonly agent: AgentView;
   readonly review: Review;
+  readonly isSinceFeedback: boolean;
   /** The one under the cursor. */
   readonly row: Row | undefined;
   /** What `toggleWhole` would show, if there is a choice. */
@@ -25,6 +27,8 @@ export interface Controls extends Selection, Searchable {
   jumpToFile(by: 1 | -1): void;
   jumpToHunk(by: 1 | -1): void;
   edit(): void;
+  /** Lets `work` change the worktree, and then shows the diff as it has become. */
+  change(work: () => Promise<unknown>): void;
   openLog(agent: AgentView): void;
   openListedFile(): void;
   toggleWhole(): void;
@@ -63,13 +67,6 @@ function sendComments(view: Controls): void {
   });
 }
 
-function leaveOut({ row, review }: Controls): void {
-  const file = fileOf(row);
-  if (!file) throw new Error("Move to a file first.");
-  // Half of a rename would land as a deletion.
-  review.setLeftOut([file.path, ...(file.renamedFrom ? [file.renamedFrom] : [])], !review.leftOut.has(file.path));
-}
-
 function step(view: Controls, by: 1 | -1): void {
   const next = view.desk.listing.neighbour(view.agent, by, hasDiff);
   if (next) view.open(next);
@@ -85,7 +82,18 @@ function back(view: Controls): void {
 const isLanding = ({ desk, agent }: Controls): boolean => desk.landings.concerning([agent]) !== undefined;
 const sendHint = ({ review: { comments } }: Controls) => comments.size > 0 && `send ${counted(comments.size)}`;
 
+function nextStep(view: Controls): string | undefined {
+  const { agent, review, targets } = view;
+  if (review.comments.size > 0) return "m";
+  if (isLanding(view) || targets.length === 0) return undefined;
+  const forHeld = keyForHeld(view);
+  if (forHeld) return forHeld;
+  if (!agent.changes?.canCommit) return undefined;
+  return agent.failure === null ? "C" : "L";
+}
+
 export const KEYS: Key<Controls>[] = [
+  nextStepKey(() => KEYS, nextStep),
   {
     binding: "tui.select.up",
     keys: ["k"],
@@ -106,10 +114,10 @@ export const KEYS: Key<Controls>[] = [
     run: (it) => it.leave(),
   },
   SKIP_CHECK,
-  { keys: ["m"], group: "Review", help: ["m", "send the comments, or a message"], hint: sendHint, run: sendComments },
+  { keys: ["m"], group: "Agent", help: ["m", "send the comments, or a message"], hint: sendHint, run: sendComments },
   {
     keys: ["w"],
-    group: "Review",
+    group: "Move",
     help: ["w", "whole, or since your comments"],
     hint: (it) => it.otherView,
     run: (it) => it.toggleWhole(),
@@ -131,7 +139,7 @@ export const KEYS: Key<Controls>[] = [
   { keys: ["["], run: (view) => view.jumpToHunk(-1) },
   {
     keys: ["shift+l"],
-    group: "Review",
+    group: "Agent",
     help: ["L", "log of its set-up or check"],
     hint: ({ agent }) => hasLogToRead(agent) && "log",
     run: (view) => view.openLog(view.agent),
@@ -146,10 +154,11 @@ export const KEYS: Key<Controls>[] = [
   {
     keys: ["l"],
     group: "Review",
-    help: ["l", "leave this file out of a landing"],
-    hint: ({ row, review }) => row?.kind === "listed" && (review.leftOut.has(row.file.path) ? "put back" : "leave out"),
-    run: leaveOut,
+    help: ["l", "leave out this hunk or file"],
+    hint: leaveOutHint,
+    run: (view) => leaveOut(view, true),
   },
+  { keys: ["-"], group: "Review", help: ["-", "leave out just this line"], run: (view) => leaveOut(view, false) },
   {
     keys: ["e"],
     group: "Review",
@@ -167,11 +176,11 @@ export const KEYS: Key<Controls>[] = [
   {
     keys: ["n", "tab"],
     group: "Move",
-    help: ["n", "next agent's diff"],
+    help: ["n", "next agent; p the previous"],
     hint: ({ desk, agent }) => desk.listing.agents.some((one) => one.id !== agent.id && hasDiff(one)) && "next agent",
     run: (view) => step(view, 1),
   },
-  { keys: ["p", "shift+tab"], group: "Move", help: ["p", "previous agent's diff"], run: (view) => step(view, -1) },
+  { keys: ["p", "shift+tab"], run: (view) => step(view, -1) },
   { keys: ["left"], group: "Move", help: ["←→", "previous and next file"], run: (view) => view.jumpToFile(-1) },
   { keys: ["right"], run: (view) => view.jumpToFile(1) },
   ...LANDING_KEYS,

@@ -69,6 +69,13 @@ export function paint(row: Row, review: Review, theme: Theme, width: number): st
       return wrap(oneLine(row.text), width).map((line) => theme.fg(row.tone ?? "muted", line));
     case "comment":
       return comment(placeKey(row.comment), `${placeName(row.comment)}: `);
+    case "leftOut": {
+      const { path, number, added, removed } = row.lines;
+      const changed = [...added.map((text) => `+${text}`), ...removed.map((text) => `-${text}`)];
+      const count = changed.length > 1 ? ` ${changed.length} lines` : "";
+      const what = theme.fg("dim", oneLine(`${path}:${number} ${changed[0]}`));
+      return [fit(`${theme.fg("warning", `left out${count}`)} ${what}`, width)];
+    }
     case "listed":
       return [fileLine(row.file, false, review, theme, width)];
     case "header": {

@@ -1,11 +1,12 @@
 // A diff as the rows that the cursor moves over. They are made once, so that a key costs the same in any diff.
-import type { Diff, DiffFile, DiffLine } from "../../protocol.ts";
+import type { Diff, DiffFile, DiffLine, LeftOutLines } from "../../protocol.ts";
 import { type Comment, type Place, placeKey } from "./review.ts";
 
 export type Row =
   | { kind: "text"; text: string; tone?: "error" }
   /** A comment on code that this diff does not show. */
   | { kind: "comment"; comment: Comment }
+  | { kind: "leftOut"; lines: LeftOutLines }
   /** In the list at the top, and above the file's lines. */
   | { kind: "listed" | "header"; file: DiffFile }
   | { kind: "hunk"; file: DiffFile; heading: string }
@@ -58,7 +59,7 @@ function fileRows(file: DiffFile): Row[] {
   return [{ kind: "header", file }, ...hunks];
 }
 
-export function rowsOf({ files, note }: Diff, comments: Map<string, Comment>): Row[] {
+export function rowsOf({ files, leftOut, note }: Diff, comments: Map<string, Comment>): Row[] {
   const body = files.flatMap(fileRows);
   const strays = new Map(comments);
   for (const row of comments.size > 0 ? body : []) {
@@ -68,6 +69,7 @@ export function rowsOf({ files, note }: Diff, comments: Map<string, Comment>): R
   return [
     ...(note ? [{ kind: "text", text: note } as const] : []),
     ...[...strays.values()].map((comment): Row => ({ kind: "comment", comment })),
+    ...leftOut.map((lines): Row => ({ kind: "leftOut", lines })),
     ...(files.length > 1 ? files.map((file): Row => ({ kind: "listed", file })) : []),
     ...body,
   ];

@@ -39,7 +39,7 @@ export class DiffView implements Controls {
   private top = 0;
   private rowsInView = 1;
   private isClosed = false;
-  private isEditing = false;
+  private isChanging = false;
 
   constructor(desk: Desk, agent: AgentView, exits: Exits) {
     this.desk = desk;
@@ -72,7 +72,11 @@ export class DiffView implements Controls {
     const isAnswer = this.review.answeringRun === this.agent.run;
     const show = (diff: Diff | undefined, rows: Row[]) => {
       if (this.asked !== asked) return;
-      [this.diff, this.rows] = [diff, rows];
+      // The row that lists what was left out would push the cursor off its line.
+      const listed = (all: Row[]) => all.filter(({ kind }) => kind === "leftOut").length;
+      if (fileOf(this.row)) this.cursor += listed(rows) - listed(this.rows);
+      this.diff = diff;
+      this.rows = rows;
       this.hasSince = isAnswer && (this.wantsWhole || diff?.isSinceFeedback === true);
       this.headers = [...rows.keys()].filter((at) => rows[at]?.kind === "header");
       this.hunks = hunkStarts(rows);
@@ -138,20 +142,29 @@ export class DiffView implements Controls {
   }
 
   edit(): void {
-    // A second press would give the terminal away twice.
-    if (this.isEditing) return;
-    this.isEditing = true;
+    this.change(() => edit(this.desk, this.agent, this.row));
+  }
+
+  change(work: () => Promise<unknown>): void {
+    // A second press would act on a diff that is out of date, or give the terminal away twice.
+    if (!this.diff) return;
     const { desk } = this;
-    void edit(desk, this.agent, this.row)
+    const working = work();
+    // Until the new diff is on the screen, no key may land it.
+    this.diff = undefined;
+    this.isChanging = true;
+    void working
       .catch((error: unknown) => desk.footer.report(messageOf(error), "error"))
       .then(() => {
-        this.isEditing = false;
-        // Until the edited diff is on the screen, no key may land it.
-        this.diff = undefined;
+        this.isChanging = false;
         this.load();
         desk.supervisor.refreshChanges();
         return desk.others.refresh();
       });
+  }
+
+  get isSinceFeedback(): boolean {
+    return this.diff?.isSinceFeedback === true;
   }
 
   openListedFile(): void {
@@ -196,7 +209,7 @@ export class DiffView implements Controls {
     const { frame, footer, listing, agents, landings } = this.desk;
     const { theme } = frame;
     this.agent = listing.find(this.agent.id) ?? this.agent;
-    if (versionOf(this.agent) !== this.asked.version) this.load();
+    if (!this.isChanging && versionOf(this.agent) !== this.asked.version) this.load();
     const foot = footer.render(width, focused, KEYS, this, landings.progress());
     const body = this.body(width, Math.max(1, frame.height() - foot.length - 2));
     const scope = this.diff?.isSinceFeedback ? theme.fg("warning", " · since your comments") : "";

@@ -4,12 +4,12 @@ import { stopElsewhere } from "../../link/elsewhere.ts";
 import { isActive } from "../../link/roster.ts";
 import type { AgentView } from "../../protocol.ts";
 import type { Selection } from "../desk.ts";
-import type { Key } from "../keys.ts";
-import { APPLY, APPLY_ALL, LANDING_KEYS, SKIP_CHECK } from "../landing-keys.ts";
+import { type Key, nextStepKey } from "../keys.ts";
+import { APPLY, APPLY_ALL, keyForHeld, LANDING_KEYS, SKIP_CHECK } from "../landing-keys.ts";
 import { hasLogToRead } from "../log-view.ts";
 import { composeMessage } from "../messages.ts";
 import { confirmation, livePrompt } from "../prompts.ts";
-import { hasDiff } from "../text.ts";
+import { hasDiff, hasWaitingChanges } from "../text.ts";
 import { allowDenied } from "./allow.ts";
 import { agentsOf, type Entry } from "./listing.ts";
 
@@ -133,7 +133,22 @@ function wayBack(tower: Controls): [does: string, run: () => void] {
 
 const asks = ({ dialogs, question }: AgentView): boolean => dialogs.length > 0 || question !== null;
 
+function nextStep(tower: Controls): string | undefined {
+  const { selected, targets, marked, desk } = tower;
+  if (!selected || desk.landings.concerning(targets)) return undefined;
+  const forHeld = keyForHeld(tower);
+  if (marked.size > 0) return forHeld ?? (targets.some(hasWaitingChanges) ? "C" : undefined);
+  if (selected.kind === "batch") return forHeld ?? (targets.some(hasWaitingChanges) ? "v" : undefined);
+  const { agent } = selected;
+  if (asks(agent)) return "m";
+  if (desk.agents.statusOf(agent) === "held") return "d";
+  if (forHeld) return forHeld;
+  if (agent.failure !== null && !isActive(agent) && agent.changes?.state !== "discarded") return "L";
+  return hasWaitingChanges(agent) ? "v" : undefined;
+}
+
 export const KEYS: Key<Controls>[] = [
+  nextStepKey(() => KEYS, nextStep),
   {
     binding: "tui.select.up",
     keys: ["k"],
@@ -172,6 +187,7 @@ export const KEYS: Key<Controls>[] = [
   },
   {
     keys: ["w"],
+    group: "Agent",
     help: ["w", "allow a denied write"],
     ...onAgent({ hint: (agent) => agent.deniedPaths.length > 0 && "allow", run: allowDenied }),
   },
@@ -184,7 +200,7 @@ export const KEYS: Key<Controls>[] = [
   },
   {
     keys: ["shift+l"],
-    group: "Review",
+    group: "Agent",
     help: ["L", "log of its set-up or check"],
     ...onAgent({ hint: (agent) => hasLogToRead(agent) && "log", run: (agent, tower) => tower.openLog(agent) }),
   },
@@ -225,7 +241,7 @@ export const KEYS: Key<Controls>[] = [
     }),
   },
   { keys: ["shift+s"], group: "Agent", help: ["S", "stop all of this session"], run: confirmStopAll },
-  { keys: ["space"], help: ["space", "mark, to land several"], run: mark },
+  { keys: ["space"], group: "Move", help: ["space", "mark, to land several"], run: mark },
   {
     keys: ["tab"],
     group: "Move",
