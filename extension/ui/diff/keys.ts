@@ -9,17 +9,12 @@ import { composeMessage, send } from "../messages.ts";
 import { editorPrompt } from "../prompts.ts";
 import { type Searchable, searchPrompt } from "../search.ts";
 import { hasDiff, hasWaitingChanges } from "../text.ts";
-import { leaveOut, leaveOutHint } from "./leave-out.ts";
-import { commentsMessage, placeKey, placeName, type Review } from "./review.ts";
-import { fileOf, placeOf, type Row } from "./rows.ts";
+import { leaveOut, leaveOutHint, type Trimmable } from "./leave-out.ts";
+import { commentsMessage, placeKey, placeName } from "./review.ts";
+import { fileOf, placeOf } from "./rows.ts";
 
 /** What a key can do to a diff. */
-export interface Controls extends Selection, Searchable {
-  readonly agent: AgentView;
-  readonly review: Review;
-  readonly isSinceFeedback: boolean;
-  /** The one under the cursor. */
-  readonly row: Row | undefined;
+export interface Controls extends Selection, Searchable, Trimmable {
   /** What `toggleWhole` would show, if there is a choice. */
   readonly otherView: string | undefined;
   move(by: number): void;
@@ -27,8 +22,6 @@ export interface Controls extends Selection, Searchable {
   jumpToFile(by: 1 | -1): void;
   jumpToHunk(by: 1 | -1): void;
   edit(): void;
-  /** Lets `work` change the worktree, and then shows the diff as it has become. */
-  change(work: () => Promise<unknown>): void;
   openLog(agent: AgentView): void;
   openListedFile(): void;
   toggleWhole(): void;

@@ -1,8 +1,21 @@
 // Leaving a file, a hunk or a line out of a change, and putting it back.
 import { editLines } from "../../link/diff.ts";
-import type { DiffFile, DiffLine } from "../../protocol.ts";
-import type { Controls } from "./keys.ts";
+import type { AgentView, DiffFile, DiffLine } from "../../protocol.ts";
+import type { Desk } from "../desk.ts";
+import type { Review } from "./review.ts";
 import { fileOf, type Row } from "./rows.ts";
+
+/** A diff on the screen, as far as leaving things out needs it. */
+export interface Trimmable {
+  readonly desk: Desk;
+  readonly agent: AgentView;
+  readonly review: Review;
+  readonly isSinceFeedback: boolean;
+  /** The one under the cursor. */
+  readonly row: Row | undefined;
+  /** Lets `work` change the worktree, and then shows the diff as it has become. */
+  change(work: () => Promise<unknown>): void;
+}
 
 /** The changed line under the cursor, unless leaving it out would leave nothing of its file's changes. */
 function lineToLeaveOut(row: Row | undefined, isWholeHunk: boolean): DiffLine | undefined {
@@ -13,7 +26,7 @@ function lineToLeaveOut(row: Row | undefined, isWholeHunk: boolean): DiffLine | 
   return isAll ? undefined : row.line;
 }
 
-function toggleFile({ review, desk }: Controls, file: DiffFile): void {
+function toggleFile({ review, desk }: Trimmable, file: DiffFile): void {
   // Half of a rename would land as a deletion.
   review.setLeftOut([file.path, ...(file.renamedFrom ? [file.renamedFrom] : [])], !review.leftOut.has(file.path));
   // A verdict holds for the files that would land, and those are others now.
@@ -21,7 +34,7 @@ function toggleFile({ review, desk }: Controls, file: DiffFile): void {
   void desk.others.refresh();
 }
 
-export function leaveOut(view: Controls, isWholeHunk: boolean): void {
+export function leaveOut(view: Trimmable, isWholeHunk: boolean): void {
   const { row, agent, review, desk, isSinceFeedback } = view;
   if (row?.kind === "leftOut") {
     view.change(() => editLines(agent, { putBack: row.lines.id }));
@@ -43,7 +56,7 @@ export function leaveOut(view: Controls, isWholeHunk: boolean): void {
   });
 }
 
-export function leaveOutHint({ row, review }: Controls): string | false {
+export function leaveOutHint({ row, review }: Trimmable): string | false {
   const file = fileOf(row);
   if (row?.kind === "leftOut" || (file && review.leftOut.has(file.path))) return "put back";
   return (row?.kind === "listed" || (row?.kind === "line" && row.line.kind !== "context")) && "leave out";
