@@ -119,10 +119,13 @@ test.each([2, 3])("work that format %i left unfinished goes on after an upgrade"
 });
 
 test.each([3])("changes that format %i left at every stage go on after an upgrade", async (format) => {
-  const world = await newWorld();
+  const world = await newWorld({ light: "all" });
   restore(world, `changes-${format}.jsonl`, mover(world, "$&"));
   const git = async (...args) => (await world.run("git", args)).stdout;
-  const succeed = async (...args) => expect(await world.cli(...args), args.join(" ")).toMatchObject({ code: 0 });
+  const succeed = async (...args) => {
+    const { code, stdout, stderr } = await world.cli(...args);
+    expect(code, `${args.join(" ")}: ${stdout}${stderr}`).toBe(0);
+  };
   const listed = JSON.parse((await world.cli("list", "--json")).stdout);
   expect(Object.fromEntries(listed.map((agent) => [agent.name, agent]))).toMatchObject({
     branched: { changes: { state: "applied" } },
@@ -138,6 +141,8 @@ test.each([3])("changes that format %i left at every stage go on after an upgrad
   expect([await git("log", "--format=%s"), await git("status", "--short")]).toEqual(["Files\n", "?? private.txt\n"]);
   await succeed("send", "cut", world.script(bash("echo whole >> cut.txt")));
   await succeed("wait", "cut");
+  // The code that format 3's binary unpacked for its children knew no confinement.
+  expect(readdirSync(join(world.record("cut").pi.extensionFolder, "child"))).toContain("confine.ts");
   await succeed("apply", "--commit", "--all");
   await succeed("apply", "--commit", "discarded");
   expect(await world.cli("apply", "failing")).not.toMatchObject({ code: 0 });
