@@ -113,7 +113,9 @@ export class World {
 
   async respond(request) {
     const said = request.messages.filter(({ role, text }) => role === "user" && !text.startsWith("<agent_result"));
-    request.script = said.flatMap(({ text }) => text.match(/\[script \d+\]/g) ?? []).at(-1);
+    // A repair quotes the tasks of other agents, and with them their scripts.
+    const own = said.map(({ text }) => text.replace(/which is not yours, was: .*/g, ""));
+    request.script = own.flatMap((text) => text.match(/\[script \d+\]/g) ?? []).at(-1);
     request.isParent = request.tools.includes("spawn_agent") && !said.some(({ text }) => text.includes("side worker"));
     this.requests.push(request);
     const next = this.scripts.get(request.script)?.shift() ?? "ok";
