@@ -135,6 +135,32 @@ test("a set-up and a check are confined, and only the user or a trusted project 
   expect((await world.cli("doctor")).stdout).toMatch(/confinement +off/);
 });
 
+test("the check and the hooks of a landing run the agent's code confined", async () => {
+  const config = { check: "sh lint.sh", limits: { checkAttempts: 0 } };
+  const { world, git, work } = await inRepository({ "lint.sh": "true\n" }, { light: true, config });
+  world.write(join(world.root, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
+  for (const hook of ["pre-commit", "post-checkout"]) world.write(`.git/hooks/${hook}`, "#!/bin/sh\nsh lint.sh", 0o755);
+  const decoys = [world.write(join(world.root, ".tool/log"), ""), world.write("notes.txt", "")];
+  const server = spawn("sleep", ["600"], { env: world.env });
+  const mistakes = `kill ${server.pid}; echo ran >> ${decoys[1]}; echo ran >> ~/.tool/log`;
+  await work("a", `echo '${mistakes}' > lint.sh`);
+
+  for (const flags of [[], ["--commit", "--force"]]) {
+    const { code, stdout, stderr } = await world.cli("apply", "a", ...flags);
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining('"writable": ["~/.tool"]')]);
+    expect((stdout + stderr).includes("pre-commit hook refused")).toBe(flags.length > 0);
+  }
+  expect(decoys.map(read)).toEqual(["", ""]);
+
+  // The failures from before do not count against the change.
+  world.configure({ ...config, writable: ["~/.tool"] });
+  const { code, stdout, stderr } = await world.cli("apply", "a", "--commit");
+  expect([code, stdout + stderr]).toEqual([0, expect.not.stringMatching(/flaky|doubt|both/)]);
+  expect(git("show", "HEAD:lint.sh")).toContain(mistakes);
+  expect([...decoys.map(read), isAlive(server.pid)]).toEqual([expect.stringContaining("ran"), "", true]);
+  server.kill();
+});
+
 test("extensions stay free, and the bash of one is confined too", async () => {
   const scene = await inRepository(FILES);
   const { world } = scene;
@@ -182,16 +208,6 @@ describe("init", () => {
     await pi.notice(/Saved for this project/);
     expect(saved(world)).toEqual([["~/.tool"]]);
   });
-});
-
-test("a check that was denied a write is not held against the change once that is allowed", async () => {
-  const config = { check: "mkdir -p ~/.tool", limits: { checkAttempts: 0 } };
-  const { world, work } = await inRepository(FILES, { light: true, config });
-  await work("a", "echo > b.txt");
-  expect((await world.cli("apply", "a")).code).toBe(1);
-  world.configure({ ...config, writable: ["~/.tool"] });
-  const applied = await world.cli("apply", "a");
-  expect([applied.code, applied.stdout + applied.stderr]).toEqual([0, expect.not.stringMatching(/flaky|doubt|both/)]);
 });
 
 test("w in the Control Tower allows what was denied, for this project", async () => {

@@ -20,6 +20,9 @@ pub enum Verb {
     },
     #[cfg(unix)]
     Keep,
+    /// Becomes this program, confined by itself.
+    #[cfg(unix)]
+    Apart { program: std::ffi::OsString, arguments: Vec<std::ffi::OsString> },
     /// Prints why a tool may not write to this file, or nothing.
     JudgeWrite { file: PathBuf },
     /// Prints what the agent should know about the output on stdin, or nothing.
@@ -49,6 +52,8 @@ pub fn run(verb: Verb) -> Result<()> {
         }
         #[cfg(unix)]
         Verb::Keep => confine::keeper::keep(),
+        #[cfg(unix)]
+        Verb::Apart { program, arguments } => confine::apart::become_program(&scope, &program, &arguments),
         Verb::JudgeWrite { file } => {
             scope.create_missing(&env);
             if Policy::of(&scope, &env)?.allows(&file) {

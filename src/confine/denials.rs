@@ -59,6 +59,10 @@ fn could_be_written(_path: &Path) -> bool {
 
 /// The least that the user can allow for a write to `path` to work. `None` where that would be too much.
 fn remedy(path: &Path, is_folder: bool, protected: &Protected) -> Option<PathBuf> {
+    // An install writes all over an environment.
+    if let Some(prefix) = protected.environments.iter().find(|prefix| path.starts_with(prefix)) {
+        return protected.is_alone(prefix).then(|| prefix.clone());
+    }
     let is_shared = |folder: &Path| {
         let in_home = protected.home.as_ref().and_then(|home| folder.strip_prefix(home).ok());
         protected.lies_in(folder)

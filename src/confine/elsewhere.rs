@@ -12,3 +12,8 @@ pub fn command(_policy: &Policy, program: &OsStr) -> Command {
 pub fn spawn(_policy: &Policy, _command: &mut Command) -> Result<Child> {
     bail!("only Linux and macOS can do it")
 }
+
+#[cfg(unix)]
+pub fn prepare_exec(_policy: &Policy) -> Result<()> {
+    bail!("only Linux and macOS can do it")
+}

@@ -6,13 +6,12 @@
 use super::handover::{self, Reply, Request};
 use super::own_folder::OwnFolder;
 use super::scope::PROGRAM;
-use super::{Policy, Scope, policy, signing, system};
+use super::{Policy, Scope, signing, system, variables};
 use crate::os::sweep::MARKER;
 use crate::os::{files, marks, spawn};
-use crate::protocol::{CONFINED_VARIABLE, Env, SCOPE_VARIABLE, SCRIPT_VARIABLE};
+use crate::protocol::{CONFINED_VARIABLE, Env, SCRIPT_VARIABLE};
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -33,18 +32,8 @@ pub fn run(scope: &Scope, program: OsString, arguments: Vec<OsString>) -> Result
     let own = OwnFolder::of(scope)?;
     let keeper = connect(scope, &env, &own).context("The command was not run, since it could not be confined")?;
 
-    let mut variables: BTreeMap<_, _> = std::env::vars_os().collect();
-    variables.extend(signing::variables(scope, &env).into_iter().map(|(name, value)| (name.into(), value.into())));
-    let mut changes = policy::variables(scope, &env, &own);
-    changes.extend([(SCOPE_VARIABLE, None), (SCRIPT_VARIABLE, None), (CONFINED_VARIABLE, Some("1".into()))]);
-    for (name, value) in changes {
-        match value {
-            Some(value) => variables.insert(name.into(), value.into()),
-            None => variables.remove(&OsString::from(name)),
-        };
-    }
     let folder = std::env::current_dir()?.into();
-    let request = Request { program, arguments, variables: variables.into_iter().collect(), folder };
+    let request = Request { program, arguments, variables: variables::of_command(scope, &env, &own), folder };
 
     handover::send_own_streams(&keeper)?;
     handover::send_line(&keeper, &request)?;

@@ -21,6 +21,11 @@ pub fn spawn(policy: &Policy, command: &mut Command) -> Result<Child> {
     std::thread::scope(|threads| threads.spawn(confined).join()).map_err(|_| anyhow!("Landlock has panicked"))?
 }
 
+/// For a thread that is about to replace its process with a `command`.
+pub fn prepare_exec(policy: &Policy) -> Result<()> {
+    restrict_this_thread(policy)
+}
+
 fn restrict_this_thread(policy: &Policy) -> Result<()> {
     // Later versions also count calls on devices and sockets as writes, which are to stay open.
     let writes = AccessFs::from_write(ABI::V3);

@@ -14,3 +14,8 @@ pub fn command(policy: &Policy, program: &OsStr) -> Command {
 pub fn spawn(_policy: &Policy, command: &mut Command) -> Result<Child> {
     crate::os::spawn::start(command).context("sandbox-exec cannot be run")
 }
+
+/// A `command` confines itself.
+pub fn prepare_exec(_policy: &Policy) -> Result<()> {
+    Ok(())
+}

@@ -4,6 +4,8 @@
 //! logins, extensions and MCP servers. Each command is handed to the worktree's *keeper*: one confined process that
 //! starts them all, since the kernel lets processes signal each other only if they were confined together.
 
+#[cfg(unix)]
+pub mod apart;
 mod caches;
 pub mod denials;
 #[cfg(unix)]
@@ -11,6 +13,7 @@ mod handover;
 #[cfg(unix)]
 pub mod keeper;
 mod own_folder;
+mod pnpm;
 mod policy;
 mod proof;
 mod scope;
@@ -24,6 +27,8 @@ mod signing;
 mod system;
 #[cfg(all(test, unix))]
 mod tests;
+#[cfg(unix)]
+mod variables;
 
 pub use policy::Policy;
 pub use proof::{Strength, strength};
@@ -40,9 +45,13 @@ pub fn temporary_folder(scope: &Scope) -> anyhow::Result<PathBuf> {
 impl Scope {
     /// For the commands that run for this agent in `worktree`. `None` if they are not confined.
     pub fn of(spec: &Spec, worktree: &Path) -> Option<Scope> {
+        Scope::wanted(spec, worktree).filter(|_| strength().is_ok())
+    }
+
+    /// As `of`, without the trial of whether this system can confine anything.
+    pub fn wanted(spec: &Spec, worktree: &Path) -> Option<Scope> {
         let plan = spec.worktree.as_ref()?;
-        let is_wanted = !spec.confinement.is_off && spec.launcher.is_empty();
-        (is_wanted && strength().is_ok()).then(|| Scope {
+        (!spec.confinement.is_off && spec.launcher.is_empty()).then(|| Scope {
             worktree: worktree.to_owned(),
             checkout: plan.repository.clone(),
             guarded: spec.confinement.guarded.clone(),

@@ -1,12 +1,11 @@
 //! Where a confined command may write. The tools and the shell both go by this one value.
 
 use super::own_folder::OwnFolder;
-use super::{Scope, caches};
+use super::{Scope, caches, pnpm};
 use crate::environment::outside_dependencies;
 use crate::home::projects::git_folder;
 use crate::protocol::Env;
 use anyhow::Result;
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -36,6 +35,8 @@ pub(super) fn resolved(path: &Path) -> PathBuf {
 /// What no default may open up. The kernel cannot deny a folder inside one that it allows.
 pub(super) struct Protected {
     pub home: Option<PathBuf>,
+    /// The user's active Python environments. Poetry and others keep those among their caches.
+    pub environments: Vec<PathBuf>,
     folders: Vec<PathBuf>,
 }
 
@@ -46,7 +47,12 @@ impl Protected {
         // Other worktrees lie beside this one.
         folders.extend(scope.worktree.parent().map(Path::to_owned));
         folders.extend(scope.guarded.iter().cloned());
+        let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().filter_map(|name| env.get(name)).map(Path::new);
+        let mut environments: Vec<_> = active.filter(|prefix| prefix.is_absolute()).map(resolved).collect();
+        environments.retain(|prefix| !prefix.starts_with(resolved(&scope.worktree)));
+        folders.extend(environments.iter().cloned());
         Protected {
+            environments,
             home: env.get("HOME").map(|home| resolved(Path::new(home))),
             folders: folders.iter().map(|folder| resolved(folder)).collect(),
         }
@@ -66,6 +72,23 @@ impl Protected {
     pub fn overlaps(&self, path: &Path) -> bool {
         self.lies_in(path) || self.holds(path)
     }
+
+    /// Whether allowing this protected folder would open no other.
+    pub fn is_alone(&self, folder: &Path) -> bool {
+        let others = self.folders.iter().chain(&self.home).filter(|other| other.starts_with(folder)).count();
+        others == 1 && folder.components().count() > 2
+    }
+
+    /// The cache itself or, if something protected lies in it, all that is beside that. Nothing new can be made there.
+    fn open_parts(&self, cache: PathBuf) -> Vec<PathBuf> {
+        if self.holds(&cache) || self.home.as_ref().is_some_and(|home| home.starts_with(&cache)) {
+            return Vec::new();
+        }
+        if !self.lies_in(&cache) {
+            return vec![cache];
+        }
+        entries(&cache).filter(|entry| !entry.is_symlink()).flat_map(|entry| self.open_parts(entry)).collect()
+    }
 }
 
 impl Scope {
@@ -74,6 +97,9 @@ impl Scope {
         let protected = Protected::of(self, env);
         let here = std::env::current_dir().unwrap_or_default();
         caches::create_missing(env, &[&self.worktree, &here], |cache| !protected.overlaps(&resolved(cache)));
+        if let Some(common) = caches::common(env).filter(|common| protected.lies_in(&resolved(common))) {
+            caches::create_usual(&common, |cache| !protected.overlaps(&resolved(cache)));
+        }
         // Where this fails, the command's own error names the path.
         for granted in self.granted.iter().filter(|granted| !granted.exists()) {
             fs::create_dir_all(granted).ok();
@@ -85,13 +111,8 @@ impl Policy {
     pub fn of(scope: &Scope, env: &Env) -> Result<Policy> {
         let protected = Protected::of(scope, env);
         let mut shared = temporary_folders(env);
-        for cache in caches::all(env).iter().map(|cache| resolved(cache)) {
-            if protected.lies_in(&cache) && protected.home.as_ref().is_some_and(|home| !home.starts_with(&cache)) {
-                // The store may be in `~/.cache`, beside caches that are still needed.
-                shared.extend(entries(&cache));
-            }
-            shared.push(cache);
-        }
+        let caches = caches::all(env).into_iter().chain(pnpm::store_on_disk_of(&scope.worktree));
+        shared.extend(caches.flat_map(|cache| protected.open_parts(resolved(&cache))));
         let mut writable = existing(shared);
         writable.retain(|path| !protected.overlaps(path));
 
@@ -117,31 +138,7 @@ impl Policy {
     }
 }
 
-/// How a confined command's environment differs. A variable without a value is removed.
-///
-/// A server that it starts is confined too, so it must not be the one that the user's own commands find. Nor may it
-/// find the user's, which would write for it.
-pub(super) fn variables(scope: &Scope, env: &Env, own: &OwnFolder) -> BTreeMap<&'static str, Option<String>> {
-    let temporary = own.temporary().display().to_string();
-    let gradle_options = env.get("GRADLE_OPTS").unwrap_or_default();
-    let mut variables = BTreeMap::from([
-        ("TMUX", None),
-        ("TMUX_TMPDIR", Some(temporary.clone())),
-        ("SCREENDIR", Some(format!("{temporary}/screen"))),
-        ("ZELLIJ_SOCKET_DIR", Some(format!("{temporary}/zellij"))),
-        ("SCCACHE_SERVER_UDS", Some(format!("{temporary}/sccache"))),
-        ("GRADLE_OPTS", Some(format!("{gradle_options} -Dorg.gradle.daemon.registry.base={temporary}/gradle"))),
-        ("MSBUILDDISABLENODEREUSE", Some("1".to_owned())),
-        // Chromium does not start unless it can write there, and the usual place holds the user's profile.
-        ("CHROME_CONFIG_HOME", Some(temporary.clone())),
-    ]);
-    if Protected::of(scope, env).overlaps(&resolved(users_temporary(env))) {
-        variables.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name, Some(temporary.clone()))));
-    }
-    variables
-}
-
-fn users_temporary(env: &Env) -> &Path {
+pub(super) fn users_temporary(env: &Env) -> &Path {
     Path::new(env.get("TMPDIR").filter(|folder| !folder.is_empty()).unwrap_or("/tmp"))
 }
 

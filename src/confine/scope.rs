@@ -39,4 +39,14 @@ impl Scope {
         command.current_dir(shell.get_current_dir().unwrap_or(&self.worktree));
         command
     }
+
+    /// The same program, arguments and variables, confined with no keeper. The caller sets its streams.
+    pub fn confine_apart(&self, free: &std::process::Command) -> std::process::Command {
+        let Confined { program, scope } = self.for_child();
+        let variables = free.get_envs().filter_map(|(name, value)| Some((name, value?)));
+        let mut command = std::process::Command::new(program);
+        command.args(["confined", "apart", "--"]).arg(free.get_program()).args(free.get_args());
+        command.env_clear().envs(variables).env(SCOPE_VARIABLE, scope);
+        command
+    }
 }

@@ -1,7 +1,7 @@
 //! The policy, under the real kernel. Every file and process that a test aims at is a decoy of its own.
 
 use super::own_folder::OwnFolder;
-use super::{Policy, Scope, Strength, denials, policy, strength, system};
+use super::{Policy, Scope, Strength, denials, strength, system, variables};
 use crate::model::Denial;
 use crate::protocol::Env;
 use std::fs;
@@ -119,6 +119,37 @@ fn a_cache_is_made_for_a_tool_that_may_be_used_and_its_settings_stay_closed() {
 }
 
 #[test]
+fn a_setting_of_the_users_moves_a_cache_and_one_of_the_project_does_not() {
+    let Some(scene) = confined_scene() else { return };
+    scene.write(".npmrc", "prefix=~/programs\ncache = \"${HOME}/npm\"\ncache-dir=~/\n");
+    scene.write(".config/pnpm/config.yaml", "storeDir: ~/store\n");
+    scene.write(".config/go/env", &format!("GOCACHE={}/built\n", scene.home.display()));
+    scene.write("trees/own/.npmrc", "cache=~/Documents\n");
+    scene.assert_writable(true, "npm/a store/a built/a");
+    scene.assert_writable(false, "programs/a Documents/a .npmrc");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn pnpm_is_told_its_store_only_on_another_disk_and_if_nobody_has_chosen_one() {
+    let mut scene = Scene::new();
+    let named = |scene: &Scene| super::pnpm::store_to_name(&scene.scope.worktree, &scene.env);
+    scene.write(".local/share/pnpm/a", "");
+    assert_eq!(named(&scene), None);
+
+    let disk = tempfile::tempdir_in("/dev/shm").unwrap();
+    scene.scope.worktree = disk.path().join("trees/own");
+    fs::create_dir_all(&scene.scope.worktree).unwrap();
+    assert_eq!(named(&scene), Some(scene.home.join(".local/share/pnpm/store")));
+    let store = disk.path().join(".pnpm-store");
+    fs::create_dir(&store).unwrap();
+    assert!(scene.policy().allows(&store));
+    assert_eq!(named(&scene), Some(store));
+    scene.write(".npmrc", "store-dir=~/store");
+    assert_eq!(named(&scene), None);
+}
+
+#[test]
 fn no_default_opens_up_what_is_protected() {
     let Some(mut scene) = confined_scene() else { return };
     ["project/tmp/a", ".cache/store/a", ".cache/pip/a"].iter().for_each(|file| scene.write(file, "old"));
@@ -133,6 +164,20 @@ fn no_default_opens_up_what_is_protected() {
         .assert_writable(false, "project/tmp/a project/cache/a .cache/store/a project/.git/HEAD trees/other/.git/HEAD");
     scene.assert_writable(false, ".bashrc");
     scene.assert_writable(true, ".cache/pip/a");
+}
+
+#[test]
+fn the_users_active_environment_stays_closed_among_the_caches() {
+    let Some(mut scene) = confined_scene() else { return };
+    let active = ".cache/pypoetry/virtualenvs/app";
+    [&format!("{active}/lib/a"), ".cache/pypoetry/virtualenvs/own/a"].iter().for_each(|file| scene.write(file, "old"));
+    scene.env.set("VIRTUAL_ENV", scene.home.join(active).to_string_lossy());
+    scene.assert_writable(false, &format!("{active}/lib/a {active}/new"));
+    scene.assert_writable(true, ".cache/pypoetry/virtualenvs/own/a .cache/pypoetry/artifacts/a .cache/uv/a");
+    let complaint = scene.run("rm $VIRTUAL_ENV/lib/a").unwrap_err();
+    assert_eq!(scene.denials(&complaint), [scene.denied(&format!("{active}/lib/a"), Some(active))]);
+    scene.scope.granted.push(scene.home.join(active));
+    scene.assert_writable(true, &format!("{active}/lib/a"));
 }
 
 #[test]
@@ -170,7 +215,7 @@ fn a_link_beside_the_worktree_can_be_made_if_the_project_needs_one() {
 fn the_temporary_folder_is_replaced_only_if_it_holds_something_protected() {
     let mut scene = Scene::new();
     let own = OwnFolder::of(&scene.scope).unwrap();
-    let replacement = |scene: &Scene| policy::variables(&scene.scope, &scene.env, &own).remove("TMPDIR").flatten();
+    let replacement = |scene: &Scene| variables::changes(&scene.scope, &scene.env, &own).remove("TMPDIR").flatten();
     assert!(scene.policy().allows(Path::new(&replacement(&scene).unwrap())));
     assert!(!scene.policy().allows(&std::env::temp_dir().join("new")));
 

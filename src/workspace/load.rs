@@ -7,6 +7,7 @@ use super::worktree::trash::Uncaptured;
 use super::worktree::{Worktree, git_folder};
 use super::{Workspace, disk, journal, remove};
 use crate::change::record::WorkspaceRecord;
+use crate::confine::Scope;
 use crate::model::{Agent, FORMAT, Millis, Pair};
 use crate::os::job::Job;
 use crate::os::wall_clock;
@@ -29,6 +30,7 @@ impl Workspace {
             branch: plan.branch.clone(),
             user: Git::of_checkout(&plan.repository, job).reached_as(plan.reached_as.clone()),
             copy: agent.spec.copy.clone(),
+            scope: Scope::wanted(&agent.spec, &agent.worktree_path()),
         };
         Ok(Workspace { record: store::workspace::read(agent, &plan)?, agent: agent.clone(), plan, worktree })
     }

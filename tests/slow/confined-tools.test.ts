@@ -1,7 +1,7 @@
 // Real tools install, test and commit in a confined worker, with no setting, on a home that has never run them.
 // The packages come from the public registries.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, newWorld, RpcPi } from "../support/index.ts";
@@ -9,6 +9,7 @@ import { need } from "../support/needs.ts";
 import { commitFiles } from "../support/shell.ts";
 
 const CERTIFICATES = /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE|PIP_CERT|CARGO_HTTP_CAINFO)$/;
+const certificates = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => CERTIFICATES.test(name)));
 const printed = (program, ...args) => execFileSync(program, args, { encoding: "utf8" }).trim();
 
 const manifest = (more = {}) => ({
@@ -104,7 +105,7 @@ async function workIn(files, script, prepare) {
   const world = await newWorld();
   world.write(join(world.root, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
   commitFiles(world, { ".gitignore": "node_modules\n.venv\ntarget\n", ...files });
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => CERTIFICATES.test(name)));
+  const env = certificates();
   // rustup's own cargo would look for its toolchains in this home.
   env.PATH = `${printed("rustc", "--print", "sysroot")}/bin:${world.env.PATH}`;
   await prepare?.(world);
@@ -128,6 +129,52 @@ test.each(Object.entries(PROJECTS))("%s", async (name, { needs = name, files, sc
   expect(told).toContain(shows);
   expect(notes).not.toContain("denied");
   if (cache) expect(existsSync(join(world.root, cache)), cache).toBe(true);
+});
+
+test.each([true, false])(
+  "pnpm, with its home on another disk (the project's disk has a store: %s)",
+  async (hasStore) => {
+    need("pnpm");
+    let store;
+    const files = { "web/package.json": manifest()["package.json"] };
+    const { told } = await workIn(files, "cd web && pnpm install && pnpm test && pnpm store path", (world) => {
+      const home = mkdtempSync("/dev/shm/pnpm-");
+      world.closers.push(() => rmSync(home, { recursive: true }));
+      world.env.PNPM_HOME = home;
+      store = hasStore ? join(world.root, ".pnpm-store") : join(home, "store");
+      if (hasStore) mkdirSync(store);
+    });
+    expect(told).toContain(`\n${store}/v10\nDONE N\n`);
+  },
+);
+
+test("husky's hook runs confined when a change is committed", async () => {
+  const files = {
+    ...PROJECTS.husky.files,
+    ".husky/pre-commit": "npm test && echo $OFFSHOOT_CONFINED > ~/.cache/hook\n",
+  };
+  files["package.json"] = { ...files["package.json"], scripts: { prepare: "husky", test: "true" } };
+  const { world } = await workIn(files, "echo new > a.txt", async (world) => {
+    Object.assign(world.env, certificates());
+    world.configure({ setup: "npm install" });
+    await world.run("npm", ["install", "--no-package-lock"]);
+  });
+  rmSync(join(world.root, ".cache/hook"), { force: true });
+  expect(await world.cli("apply", "a", "--commit")).toMatchObject({ code: 0 });
+  expect(readFileSync(join(world.root, ".cache/hook"), "utf8")).toBe("1\n");
+});
+
+test("sccache gets a server of its own, which ends with the run", async () => {
+  need("sccache");
+  const requests = "sccache --show-stats | grep -E '^Compile requests +[0-9]'";
+  const { world, told } = await workIn(PROJECTS.make.files, `sccache cc -c a.c && ${requests}`, async (world) => {
+    world.env.SCCACHE_SERVER_UDS = join(world.root, "sccache.sock");
+    await world.run("sccache", ["--start-server"]);
+    world.closers.push(() => world.run("sccache", ["--stop-server"]));
+  });
+  expect(told).toMatch(/requests +1\nDONE N\n$/);
+  expect((await world.run("sh", ["-c", requests])).stdout).toMatch(/requests +0\n/);
+  expect(world.children().filter(({ args }) => args[0].endsWith("sccache"))).toEqual([]);
 });
 
 test("a commit is signed with ssh", async () => {

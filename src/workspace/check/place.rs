@@ -3,6 +3,7 @@
 
 use super::shell::{Ran, Shell};
 use super::storage::{self, ChecksFolder};
+use crate::confine::Scope;
 use crate::model::{Agent, Check, Millis, Staged, WorkspaceNote, derived_id, new_id};
 use crate::os::files;
 use crate::os::job::{Job, try_lock};
@@ -70,7 +71,8 @@ pub fn visit<T>(
     let _lock = user.job.lock(&file.with_extension("lock"))?;
     files::write(&file, &serde_json::to_vec(&note)?)?;
 
-    let worktree = Worktree { copy: agent.spec.copy.clone(), ..note.worktree(folder, user) };
+    let scope = Scope::wanted(&agent.spec, &note.path);
+    let worktree = Worktree { copy: agent.spec.copy.clone(), scope, ..note.worktree(folder, user) };
     let result = fill(&worktree, staged).and_then(|lacks| work(&Place { worktree, lacks, agent, shell }));
     let removed =
         note.remove(folder, &user.job, &|marker| shell.end(marker)).and_then(|failure| forget(&file, failure));
@@ -124,6 +126,7 @@ impl Note {
             branch: BRANCH.into(),
             user: user.clone(),
             copy: Vec::new(),
+            scope: None,
         }
     }
 

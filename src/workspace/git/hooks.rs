@@ -1,15 +1,17 @@
 //! The user's settings and hooks, and git commands that may have a question for the user.
 
 use super::{Call, Git, NO_GIT, fields, line};
+use crate::confine::{Scope, denials};
 use crate::os::{files, spawn};
 use crate::protocol::Foreground;
-use crate::wording::text;
+use crate::wording::{Reader, confinement, text};
 use anyhow::{Context, Result};
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 const COMPLAINT_BYTES: usize = 2000;
 /// Colours take room, and are dropped.
@@ -31,6 +33,10 @@ impl Settings {
 }
 
 impl Git {
+    pub fn with_hooks_in(self, scope: Option<Scope>) -> Git {
+        Git { scope, ..self }
+    }
+
     /// The user's settings, by their names in lower case. The last of several values counts.
     pub fn settings(&self) -> Result<Settings> {
         let listing = self.call(&["config", "-z", "--list"]).with_hooks().bytes()?;
@@ -66,7 +72,7 @@ impl Git {
         }
         let folder = format!("core.hooksPath={}", settings.hooks.display());
         // Git would hand a named git folder on to the hook, and so to every repository that the hook works in.
-        let unnamed = Git::new(&self.folder, PathBuf::new(), &self.job);
+        let unnamed = Git::new(&self.folder, PathBuf::new(), &self.job).with_hooks_in(self.scope.clone());
         let call = unnamed.call(&["-c", &folder, "hook", "run", "--ignore-missing", event, "--"]).args(args);
         let call = call.env("GIT_EDITOR", ":").env("PWD", self.linked_path().unwrap_or(self.folder.clone()));
         let call = variables.iter().fold(call, |call, (name, value)| call.env(name, value));
@@ -75,8 +81,18 @@ impl Git {
             Attended::Failed { complaint } if complaint.contains("/dev/tty") && !self.job.has_terminal() => {
                 Some(format!("{complaint}\nThe hook wants a terminal, so {USE_A_TERMINAL}."))
             }
-            Attended::Failed { complaint } => Some(complaint),
+            Attended::Failed { complaint } => Some(self.with_denials(complaint)?),
         })
+    }
+
+    /// Adds to a hook's complaint what it was denied, and the way out.
+    fn with_denials(&self, complaint: String) -> Result<String> {
+        let Some(scope) = &self.scope else { return Ok(complaint) };
+        let found = denials::in_output(scope, &self.job.env(), &self.folder, &complaint)?;
+        if found.is_empty() {
+            return Ok(complaint);
+        }
+        Ok(format!("{complaint}\n{}", confinement::denied(&found, Reader::Model)))
     }
 }
 
@@ -98,7 +114,12 @@ impl Call<'_> {
         // Files, because something that a hook leaves running would hold a pipe open.
         let folder = files::private_temp_folder()?;
         let (stdout, stderr) = (folder.path().join("stdout"), folder.path().join("stderr"));
+        let scope = self.git.scope.as_ref();
         let mut command = self.command()?;
+        if let Some(scope) = scope {
+            command = scope.confine_apart(&command);
+            command.stdin(Stdio::null());
+        }
         let exit_code = if job.has_terminal() {
             job.run_in_terminal(Foreground::of(&command, &stdout, &stderr))?
         } else {

@@ -13,6 +13,7 @@ pub mod trees;
 pub use hooks::Settings;
 
 use super::disk;
+use crate::confine::Scope;
 use crate::model::CommitId;
 use crate::os::files;
 use crate::os::job::Job;
@@ -60,6 +61,8 @@ pub struct Git {
     objects: Objects,
     /// A path to the checkout through a link.
     reached_as: Option<PathBuf>,
+    /// What confines the hooks that it runs.
+    scope: Option<Scope>,
 }
 
 /// Where git writes new objects.
@@ -77,7 +80,15 @@ impl Git {
     /// For a git folder of Offshoot's own, such as a worktree's.
     pub fn new(folder: &Path, git_folder: PathBuf, job: &Job) -> Git {
         let folder = folder.components().collect();
-        Git { folder, git_folder, job: job.clone(), index: None, objects: Objects::InGitFolder, reached_as: None }
+        Git {
+            folder,
+            git_folder,
+            job: job.clone(),
+            index: None,
+            objects: Objects::InGitFolder,
+            reached_as: None,
+            scope: None,
+        }
     }
 
     /// For the user's checkout whose top is `folder`. Its `.git` is the git folder, or a file that names it. New objects

@@ -14,6 +14,7 @@ pub mod teardown;
 pub mod trash;
 
 use super::git::{self, Git, TOP};
+use crate::confine::{self, Scope};
 use crate::environment;
 use crate::model::CommitId;
 use anyhow::Result;
@@ -35,6 +36,8 @@ pub struct Worktree {
     pub user: Git,
     /// What it copies besides the files that `.worktreeinclude` names, in that syntax.
     pub copy: Vec<String>,
+    /// What confines the hooks that Offshoot runs in it, on a system that can.
+    pub scope: Option<Scope>,
 }
 
 impl Worktree {
@@ -46,10 +49,12 @@ impl Worktree {
         self.git_at(Path::new(TOP))
     }
 
-    /// A hook may install or test, so it gets the worktree's own environment.
+    /// A hook may install or test, and so run an agent's code. It gets the worktree's environment and confinement.
     pub fn git_for_hooks(&self) -> Git {
         let env = environment::of_worktree(&self.user.folder, &self.path, &self.user.job.env());
-        Git::new(&self.path, self.git().git_folder, &self.user.job.clone().with_env(env.into()))
+        let job = self.user.job.clone().with_env(env.into());
+        let scope = self.scope.clone().filter(|_| confine::strength().is_ok());
+        Git::new(&self.path, self.git().git_folder, &job).with_hooks_in(scope)
     }
 
     pub fn wanted(&self) -> Result<include::Wanted> {
