@@ -3,7 +3,7 @@
 
 use super::ledger::Part;
 use super::verdict::{CommandsId, CopiesId};
-use crate::model::{ChangeSet, Obstacle, Target};
+use crate::model::{ChangeSet, Forecast, Obstacle, Target};
 
 /// The default is for a change that nobody has looked at. Its ledger is then taken at its word.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +29,7 @@ pub struct Comparison {
     pub with_files: Option<Obstacle>,
     /// Its conflicts with other changes that wait.
     pub with_others: Option<Obstacle>,
+    pub forecast: Option<Forecast>,
 }
 
 /// Where a part that has landed is now.

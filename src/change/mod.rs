@@ -3,6 +3,7 @@
 pub mod bisection;
 pub mod due;
 pub mod facts;
+pub mod forecast;
 pub mod join;
 pub mod ledger;
 pub mod lock_files;

@@ -41,6 +41,7 @@ pub fn standing(ledger: &Ledger, facts: &Facts) -> Option<Standing> {
             };
             standing.confidence = confidence_while_waiting(ledger, facts);
             standing.blocker = blocker(ledger, facts, set, &standing.confidence);
+            standing.forecast = facts.comparison.as_ref().and_then(|comparison| comparison.forecast.clone());
         }
     }
     Some(standing)

@@ -34,6 +34,8 @@ pub struct Config {
     check: Option<String>,
     /// Whether an apply checks the merged result before it writes. Default: true.
     check_merged: Option<bool>,
+    /// Whether the changes of finished agents are checked together before anyone asks. Default: true.
+    check_in_background: Option<bool>,
     /// A shell command that runs once in a worktree before it is removed, such as docker compose down.
     teardown: Option<String>,
     /// What quitting Pi does to runs. Default: interrupt.
@@ -273,6 +275,10 @@ impl Config {
 
     pub fn has_built_in_templates(&self) -> bool {
         self.built_in_templates.unwrap_or(true)
+    }
+
+    pub fn checks_in_background(&self) -> bool {
+        self.checks_merged() && self.check_in_background.unwrap_or(true)
     }
 
     pub fn checks_merged(&self) -> bool {

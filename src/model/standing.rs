@@ -2,6 +2,7 @@
 //! reads it from here.
 
 use super::{ChangesSize, ChangesState, Check, CommitId, LandAction, Millis, Obstacle, Target};
+use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 /// The default stands for changes that could not be read. They count as waiting, so that nothing takes them for none.
@@ -11,6 +12,8 @@ pub struct Standing {
     pub confidence: Confidence,
     /// What keeps waiting changes from landing.
     pub blocker: Option<Obstacle>,
+    /// What a landing of all that waits would come to, if that has been tried out.
+    pub forecast: Option<Forecast>,
     /// Absent while the changes cannot be read.
     pub size: Option<ChangesSize>,
     /// The files that the user has left out, and that have not landed.
@@ -19,6 +22,16 @@ pub struct Standing {
     pub moved_at: Millis,
     /// The index of the run that made them.
     pub run: usize,
+}
+
+/// What the check has said of a waiting change together with the others and with the user's files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Forecast {
+    /// It is one of this many that pass.
+    PassTogether(usize),
+    /// `with` names the other agent, where one alone is enough to make it fail.
+    Fails { with: Option<String> },
 }
 
 /// Where changes are.

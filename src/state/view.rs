@@ -3,7 +3,7 @@
 use super::Parent;
 use super::occupation::Occupation;
 use crate::change::due::{Dueness, dueness};
-use crate::model::{Activity, Agent, AgentId, Cause, LandAction, Obstacle, Place, Run};
+use crate::model::{Activity, Agent, AgentId, Cause, Forecast, LandAction, Obstacle, Place, Run};
 use crate::protocol::{AgentView, ChangesView, Offer};
 use crate::wording::{Reader, activity, cause, excerpt, news, workspace};
 
@@ -80,7 +80,8 @@ fn changes_view(agent: &Agent) -> Option<ChangesView> {
         state: changes.state(),
         text: workspace::brief(changes),
         is_ready: changes.is_waiting() && dueness(agent, Apply, false) == Dueness::Due,
-        is_blocked: changes.blocker.as_ref().is_some_and(|blocker| !is_shown_otherwise(blocker)),
+        is_blocked: changes.blocker.as_ref().is_some_and(|blocker| !is_shown_otherwise(blocker))
+            || matches!(changes.forecast, Some(Forecast::Fails { .. })),
         can_commit: is_at_rest && (changes.is_waiting() || changes.place == Place::Files),
         actions: actions.filter(|action| is_at_rest && changes.invites(*action)).collect(),
     })

@@ -56,6 +56,7 @@ impl Supervisor {
                     let run = &self.state.agent(&id).runs[index];
                     let (outcome, cause) = (run.status().word(), run.cause().map(Cause::code));
                     tracing::info!(agent = %id, run = %run.id, outcome, cause, "run ended");
+                    self.note_end_for_rehearsal(&id);
                 }
                 Effect::Answer { agent, dialog, answer } => self.command(&agent, Command::Answer(dialog, answer)),
                 Effect::Settled(ticket, id) => self.reply::<request::Join>(ticket, Ok(self.settled(&id))),

@@ -132,6 +132,7 @@ impl Listening {
         let (mut terminations, mut reports) = (Terminations::listen(), Vec::new());
         loop {
             supervisor.serve_line();
+            supervisor.mind_rehearsal();
             let busy = supervisor.is_busy() || !supervisor.disk.is_idle();
             let takes_input = !supervisor.is_admitting();
             if supervisor.state.is_shutting_down() && !busy {

@@ -3,8 +3,8 @@
 use super::steps::{self, step};
 use super::{Reader, check, obstacle, text};
 use crate::model::{
-    Agent, ChangedFile, ChangesSize, Confidence, LandAction, MESSAGE_HEADING, Note, Obstacle, Place, PlanNote, Preview,
-    Run, Standing, Summary, Unproven, WorkspaceNote, WorktreeFrom,
+    Agent, ChangedFile, ChangesSize, Confidence, Forecast, LandAction, MESSAGE_HEADING, Note, Obstacle, Place,
+    PlanNote, Preview, Run, Standing, Summary, Unproven, WorkspaceNote, WorktreeFrom,
 };
 use std::path::Path;
 
@@ -225,7 +225,12 @@ pub fn brief(changes: &Standing) -> String {
         (Place::Waiting | Place::PartlyLanded, Some(held)) if !matches!(held, Obstacle::FailsAlone(_)) => {
             format!("{size} {}", obstacle::brief(held))
         }
-        (Place::Waiting, _) => format!("{size} to apply{unchecked}"),
+        (Place::Waiting, _) => match &changes.forecast {
+            Some(Forecast::PassTogether(count)) => format!("{size} to apply, {count} pass together"),
+            Some(Forecast::Fails { with: Some(other) }) => format!("{size} would fail with {other}"),
+            Some(Forecast::Fails { with: None }) => format!("{size} would fail when merged"),
+            None => format!("{size} to apply{unchecked}"),
+        },
         (Place::PartlyLanded, _) => "partly landed, the rest to apply".into(),
         (Place::TakenOut, _) => format!("{size} taken out, to apply"),
         (Place::Files, _) => format!("applied{unchecked}"),

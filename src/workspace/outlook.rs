@@ -4,8 +4,8 @@
 use super::capture::survey;
 use super::check::copies;
 use super::git::{Git, checkout, merge};
-use super::land::candidate;
 use super::land::join::{self, Allowed};
+use super::land::{candidate, rehearsal};
 use super::sight::{self, Sight};
 use super::{Workspace, disk, neighbours, piece, stack};
 use crate::change::facts::{Comparison, Facts};
@@ -112,10 +112,12 @@ fn compare(workspaces: &[Workspace], all: &mut [Facts], sight: &Sight) -> Result
     };
     let (open, facts): (Vec<_>, Vec<_>) = workspaces.iter().zip(all).filter(is_open).unzip();
     let mut edits = UserEdits::default();
+    let mut forecasts = rehearsal::forecasts_for(&open, sight)?;
     for (workspace, facts) in open.iter().zip(facts) {
         let with_files = obstacle_in_files(workspace, sight, &mut edits)?;
         let with_others = if with_files.is_none() { conflicts_with_others(workspace, &open, sight)? } else { None };
-        facts.comparison = Some(Comparison { with_files, with_others });
+        let forecast = forecasts.remove(&workspace.agent.id);
+        facts.comparison = Some(Comparison { with_files, with_others, forecast });
     }
     Ok(())
 }

@@ -80,7 +80,7 @@ impl Sight {
         once(&self.files, || files_with(&self.user, &ByRepository::new()))
     }
 
-    fn trees_of_files(&self) -> Result<&Trees> {
+    pub fn trees_of_files(&self) -> Result<&Trees> {
         let tree =
             |(path, commit): (&PathBuf, &CommitId)| Ok((path.clone(), trees::tree_id(&self.user.at(path), commit)?));
         once(&self.trees_of_files, || self.files()?.iter().map(tree).collect())

@@ -1,6 +1,7 @@
 //! Turns at running a check, across all of this user's supervisors. They are locks on files, so a crash frees them.
 
-use crate::model::new_id;
+use crate::home::Home;
+use crate::model::{Agent, derived_id, new_id};
 use crate::os::files;
 use crate::os::job::{Job, try_lock};
 use anyhow::Result;
@@ -13,6 +14,15 @@ const ENTRY: &str = "entry.lock";
 const RUNNING: &str = "running.lock";
 /// Names the check that began last.
 const LATEST: &str = "latest";
+
+pub fn slots_folder(home: &Home) -> PathBuf {
+    home.root().join("live").join("checks")
+}
+
+pub fn project_folder(home: &Home, agent: &Agent) -> PathBuf {
+    let project = agent.spec.worktree.as_ref().map_or(&agent.spec.cwd, |plan| &plan.repository);
+    slots_folder(home).join(&derived_id(&[&project.to_string_lossy()])[..16])
+}
 
 pub struct CheckTurn {
     id: String,
@@ -33,7 +43,24 @@ impl CheckTurn {
             began_alone = try_lock(&folder.join(RUNNING), File::try_lock)?.is_some();
             try_lock(&folder.join(RUNNING), File::try_lock_shared)
         })?;
-        let turn = CheckTurn { id: new_id(), latest: folder.join(LATEST), began_alone, _locks: vec![slot, running] };
+        CheckTurn::begin(folder, began_alone, vec![slot, running])
+    }
+
+    /// Waits until no other check of the project runs. It takes no slot, and holds up no check that comes later.
+    pub fn take_unwanted(folder: &Path, job: &Job) -> Result<CheckTurn> {
+        files::create_folder(folder)?;
+        job.wait_for(|| {
+            let Some(_entry) = try_lock(&folder.join(ENTRY), File::try_lock)? else { return Ok(None) };
+            if try_lock(&folder.join(RUNNING), File::try_lock)?.is_none() {
+                return Ok(None);
+            }
+            let running = try_lock(&folder.join(RUNNING), File::try_lock_shared)?;
+            running.map(|running| CheckTurn::begin(folder, true, vec![running])).transpose()
+        })
+    }
+
+    fn begin(folder: &Path, began_alone: bool, locks: Vec<File>) -> Result<CheckTurn> {
+        let turn = CheckTurn { id: new_id(), latest: folder.join(LATEST), began_alone, _locks: locks };
         fs::write(&turn.latest, &turn.id)?;
         Ok(turn)
     }
@@ -44,8 +71,13 @@ impl CheckTurn {
         job.lock(&folder.join(RUNNING))
     }
 
+    /// Whether no other check of the project has begun since.
+    pub fn is_latest(&self) -> bool {
+        fs::read_to_string(&self.latest).is_ok_and(|latest| latest == self.id)
+    }
+
     pub fn was_alone(self) -> bool {
-        self.began_alone && fs::read_to_string(&self.latest).is_ok_and(|latest| latest == self.id)
+        self.began_alone && self.is_latest()
     }
 }
 

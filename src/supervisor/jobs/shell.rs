@@ -1,13 +1,13 @@
 //! Runs one of the user's commands as the agent itself runs: behind its launcher, and in its environment. Every call
 //! blocks, and ends with its job.
 
-use super::check_turn::CheckTurn;
+use super::check_turn::{self, CheckTurn};
 use super::denials::Denials;
 use super::logged::{self, Ended};
 use crate::driver::Launch;
 use crate::environment;
 use crate::home::{Home, config::Config};
-use crate::model::{Activity, Agent, Caveat, Check, derived_id};
+use crate::model::{Activity, Agent, Caveat, Check};
 use crate::os::job::{Job, marker_beside};
 use crate::os::{platform, sweep::sweep};
 use crate::protocol::{Env, WorktreeBounds};
@@ -189,10 +189,9 @@ impl Shell for UserShell {
     }
 
     fn in_turn(&self, agent: &Agent, attempt: &mut dyn FnMut() -> Result<bool>) -> Result<()> {
-        let slots = self.home.root().join("live").join("checks");
+        let slots = check_turn::slots_folder(&self.home);
         let limit = Config::read_or_salvage(&self.home).concurrent_checks();
-        let project = agent.spec.worktree.as_ref().map_or(&agent.spec.cwd, |plan| &plan.repository);
-        let folder = slots.join(&derived_id(&[&project.to_string_lossy()])[..16]);
+        let folder = check_turn::project_folder(&self.home, agent);
         (self.on_progress)(Activity::AwaitingChecks);
         let turn = CheckTurn::take(&slots, &folder, limit, &self.job)?;
         (self.on_progress)(Activity::Checking(agent.spec.check.clone().unwrap_or_default()));

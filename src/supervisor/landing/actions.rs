@@ -66,7 +66,7 @@ impl Instruction {
 }
 
 /// Each checkout has its own queue.
-fn by_checkout(agents: Vec<Agent>) -> impl Iterator<Item = Vec<Agent>> {
+pub fn by_checkout(agents: Vec<Agent>) -> impl Iterator<Item = Vec<Agent>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for agent in agents {
         groups.entry(agent.spec.worktree.as_ref().map(|plan| plan.repository.clone())).or_default().push(agent);

@@ -4,6 +4,7 @@ mod actions;
 mod attempts;
 mod diff;
 pub mod present;
+mod rehearsal;
 mod reservation;
 pub mod selection;
 
@@ -59,6 +60,7 @@ struct LandingEnd {
 pub struct Landings {
     jobs: HashMap<Ticket, Job>,
     reservations: HashMap<Ticket, Vec<AgentId>>,
+    rehearsals: rehearsal::Rehearsals,
 }
 
 impl Supervisor {

@@ -26,10 +26,15 @@ pub fn among(home: &Home, scope: Vec<Agent>, action: LandAction, force: bool, jo
     let (mut agents, mut doubtful): (Vec<_>, Vec<_>) = scope.into_iter().partition(is_taken_as_stored);
     present::refresh(home, &mut doubtful, Depth::Standing, job)?;
     agents.extend(doubtful);
-    agents.sort_by_key(|agent| agent.runs[0].queued_at);
+    sort(&mut agents);
     let skipped = agents.iter().filter(|agent| dueness(agent, action, force) == Dueness::Skipped);
     let names = text::choices(skipped.map(|agent| &agent.name));
     let reasons = "still at work, unfinished, failing their check, taken out by you, or attempts to choose from";
     agents.retain(|agent| dueness(agent, action, force) == Dueness::Due);
     Ok(Selected { due: agents, skipped: (!names.is_empty()).then(|| format!("Left waiting, as {reasons}: {names}.")) })
+}
+
+/// Into the order in which a selection lands.
+pub fn sort(agents: &mut [Agent]) {
+    agents.sort_by_key(|agent| agent.runs[0].queued_at);
 }

@@ -33,6 +33,12 @@ pub struct Line {
     step: Option<UnderWay>,
 }
 
+impl Line {
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.first_landings.is_empty()
+    }
+}
+
 struct Waiting {
     stored: Stored,
     /// Absent once its client has gone.

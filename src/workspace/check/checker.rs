@@ -3,7 +3,7 @@
 use super::place::{self, Place};
 use super::rewrites::Watch;
 use super::shell::{Ran, Shell};
-use super::storage::{Checked, ChecksFolder};
+use super::storage::{Announcement, Checked, ChecksFolder};
 use super::{copies, item};
 use crate::change::verdict::{CommandsId, CopiesId, Subject, Verdict};
 use crate::model::{Agent, Check, CommitId, Commits, Staged, TreeId, Trees};
@@ -122,6 +122,8 @@ impl<'a> Checker<'a> {
 
     /// An earlier pass holds. An earlier failure may have had a cause that is gone, so it is run again.
     pub fn verdict(&mut self, staged: &Staged, agent: &Agent) -> Result<Checked> {
+        let subject = self.subject(staged, agent)?;
+        self.folder.wait_for_run(&subject, &self.user.job)?;
         match self.known(staged, agent)? {
             Some(known) if known.verdict.is_pass() => Ok(known),
             _ => self.fresh_verdict(staged, agent),
@@ -147,7 +149,8 @@ impl<'a> Checker<'a> {
     /// Runs the check, whatever is known.
     pub fn run(&mut self, staged: &Staged, agent: &Agent) -> Result<Checked> {
         let subject = self.subject(staged, agent)?;
-        let (Ran { check, output }, rewritten) = self.run_in_turn(staged, agent)?;
+        let mut announcement = None;
+        let (Ran { check, output }, rewritten) = self.run_in_turn(staged, agent, &mut announcement)?;
         self.count += 1;
         let earlier = self.folder.find(&subject).map(|checked| checked.verdict);
         let has_failed_before = earlier.as_ref().is_some_and(|verdict| !verdict.is_pass());
@@ -161,7 +164,14 @@ impl<'a> Checker<'a> {
         Ok(checked)
     }
 
-    fn run_in_turn(&mut self, staged: &Staged, agent: &Agent) -> Result<(Ran, Option<Commits>)> {
+    /// The run is announced only once it has its turn, so that nobody waits for one that is itself waiting.
+    fn run_in_turn(
+        &mut self,
+        staged: &Staged,
+        agent: &Agent,
+        announcement: &mut Option<Announcement>,
+    ) -> Result<(Ran, Option<Commits>)> {
+        let subject = self.subject(staged, agent)?;
         let mut outcome = None;
         let watched_check = |place: &Place| {
             let watch = Watch::begin(&place.worktree, staged)?;
@@ -169,7 +179,12 @@ impl<'a> Checker<'a> {
             Ok((ran, watch.end(&place.worktree, staged)?))
         };
         let shell = self.shell;
-        shell.in_turn(agent, &mut || Ok(outcome.insert(self.visit(staged, agent, watched_check)?).0.check.passed))?;
+        shell.in_turn(agent, &mut || {
+            announcement.take();
+            *announcement = Some(self.folder.announce_run(&subject, &self.user.job)?);
+            let (ran, _) = outcome.insert(self.visit(staged, agent, watched_check)?);
+            Ok(ran.check.passed)
+        })?;
         outcome.context("The check was not run")
     }
 

@@ -1,17 +1,20 @@
 //! What the store has about the checks of one checkout: their verdicts, and a note on each place that exists.
 
+use crate::change::forecast::Rehearsal;
 use crate::change::verdict::{Subject, Verdict};
-use crate::model::{Commits, Millis, derived_id};
+use crate::model::{Commits, Millis, derived_id, parent_key};
 use crate::os::files;
+use crate::os::job::{Job, try_lock};
 use crate::store::retention;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 const PREFIX: &str = "offshoot-checks-";
 const VERDICTS: &str = "verdicts";
+const ANNOUNCED: &str = "running";
 const PLACES: &str = "places";
 
 #[derive(Clone)]
@@ -26,6 +29,18 @@ pub struct Checked {
     /// More of the output than the verdict keeps. Only a check that has just run has it.
     #[serde(skip)]
     pub output: String,
+}
+
+pub struct Announcement {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Drop for Announcement {
+    /// A file that stays holds nobody up, and expires with the verdicts.
+    fn drop(&mut self) {
+        fs::remove_file(&self.path).ok();
+    }
 }
 
 impl ChecksFolder {
@@ -60,6 +75,39 @@ impl ChecksFolder {
 
     pub fn forget_verdicts_older_than(&self, days: f64, now: Millis) -> Result<()> {
         self.forget_verdicts(|written_at| retention::is_older(written_at, days, now))
+    }
+
+    /// Lets others wait for the verdict that is about to be made. The announcement ends when it is dropped.
+    pub fn announce_run(&self, subject: &Subject, job: &Job) -> Result<Announcement> {
+        files::create_folder(&self.0.join(VERDICTS))?;
+        let path = self.file_for(subject).with_extension(ANNOUNCED);
+        let _lock = job.wait_for(|| try_lock(&path, File::try_lock_shared))?;
+        Ok(Announcement { path, _lock })
+    }
+
+    /// Blocks while a check of this subject runs, in any process.
+    pub fn wait_for_run(&self, subject: &Subject, job: &Job) -> Result<()> {
+        match files::absent_is_fine(File::open(self.file_for(subject).with_extension(ANNOUNCED)))? {
+            Some(file) => {
+                job.wait_for(|| Ok((!matches!(file.try_lock(), Err(TryLockError::WouldBlock))).then_some(())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// It lies among the verdicts, and expires with them.
+    fn file_for_rehearsal(&self, parent: &str) -> PathBuf {
+        self.0.join(VERDICTS).join(format!("rehearsal-{}", parent_key(parent)))
+    }
+
+    /// A file that is damaged only costs a forecast.
+    pub fn find_rehearsal(&self, parent: &str) -> Option<Rehearsal> {
+        serde_json::from_slice(&fs::read(self.file_for_rehearsal(parent)).ok()?).ok()
+    }
+
+    pub fn keep_rehearsal(&self, parent: &str, rehearsal: &Rehearsal) -> Result<()> {
+        files::create_folder(&self.0.join(VERDICTS))?;
+        files::write(&self.file_for_rehearsal(parent), &serde_json::to_vec(rehearsal)?)
     }
 
     /// Also removes the folder, once nothing is left in it. `goes` is told when a verdict was written.

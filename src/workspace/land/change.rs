@@ -64,6 +64,7 @@ pub enum Found {
 }
 
 /// Where an agent's changes are, seen from the target.
+#[derive(Default)]
 struct Whereabouts {
     /// The files of the current change set that the target has.
     in_target: Paths,
@@ -82,21 +83,7 @@ impl Change {
         };
         ensure_no_rival_has_landed(&workspace, sight)?;
         let whereabouts = whereabouts(&workspace, &sightings, &options.target, base, sight)?;
-        let mut change = Change {
-            workspace,
-            set,
-            pairs: ByRepository::new(),
-            paths: Paths::new(),
-            excluded: Paths::new(),
-            applied: None,
-            is_revised: false,
-            may_join: Allowed { code: agent.spec.check.is_some(), ..Allowed::PROSE },
-            joins: Vec::new(),
-            first: None,
-            message: None,
-            hold: None,
-            uncaptured,
-        };
+        let mut change = Change { uncaptured, ..Change::empty(workspace, set) };
         if let Some(obstacle) = change.gather(options, &whereabouts, base, sight)? {
             return Ok(Found::Nothing(Landing::Held(obstacle)));
         }
@@ -105,6 +92,33 @@ impl Change {
         }
         change.finish_cut_off_removal();
         Ok(Found::Nothing(Landing::AlreadyApplied))
+    }
+
+    /// Reads changes that wait whole, as they were last captured, and writes nothing. None if they cannot land.
+    pub fn as_stored(agent: &Agent, base: &Snapshot, sight: &Sight) -> Result<Option<Change>> {
+        let workspace = Workspace::read(agent, &sight.user().job)?;
+        let Some(set) = workspace.record.ledger.waiting().cloned() else { return Ok(None) };
+        let mut change = Change::empty(workspace, set);
+        let obstacle = change.gather(&ApplyOptions::default(), &Whereabouts::default(), base, sight)?;
+        Ok((obstacle.is_none() && !change.paths.is_empty()).then_some(change))
+    }
+
+    fn empty(workspace: Workspace, set: ChangeSet) -> Change {
+        Change {
+            may_join: Allowed { code: workspace.agent.spec.check.is_some(), ..Allowed::PROSE },
+            workspace,
+            set,
+            pairs: ByRepository::new(),
+            paths: Paths::new(),
+            excluded: Paths::new(),
+            applied: None,
+            is_revised: false,
+            joins: Vec::new(),
+            first: None,
+            message: None,
+            hold: None,
+            uncaptured: None,
+        }
     }
 
     pub fn agent(&self) -> &Agent {
@@ -281,7 +295,7 @@ fn whereabouts(
     sight: &Sight,
 ) -> Result<Whereabouts> {
     let ledger = &workspace.record.ledger;
-    let mut found = Whereabouts { in_target: Paths::new(), uncommitted: Vec::new() };
+    let mut found = Whereabouts::default();
     for ((index, part), sighting) in ledger.parts().zip(sightings) {
         let is_current = ledger.is_of_current_set(index);
         let is_in_target = match target {

@@ -25,6 +25,7 @@ mod push_line;
 mod pushed;
 pub mod queue;
 pub mod recheck;
+pub mod rehearsal;
 pub mod resolve;
 mod sound_base;
 mod staging;

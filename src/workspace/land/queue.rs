@@ -12,7 +12,7 @@ use super::{commit, lock_files, message};
 use crate::change::bisection;
 use crate::change::ledger::{Event, Hold};
 use crate::change::verdict::CommandsId;
-use crate::model::{Agent, AgentId, ApplyOptions, Commits, Landing, LandingNote, Obstacle, Refusal, Target};
+use crate::model::{Agent, AgentId, ApplyOptions, Commits, Landing, LandingNote, Obstacle, Refusal, Target, Trees};
 use crate::model::{Join, JoinKind};
 use crate::os::job::{Cancelled, Job};
 use crate::workspace::check::checker::Checker;
@@ -81,18 +81,32 @@ fn take_turn_and_land(
     if has_commits {
         commit::ensure_possible(any.user(), &options.target)?;
     }
-    let mut queue = Queue {
-        user: any.user().clone(),
-        checker: Checker::new(&any, shell),
-        hooks: if has_commits { Hooks::of(any.user())? } else { None },
-        changes: Vec::new(),
-        has_rewritten: false,
-        most_checks: bisection::most_checks(agents.len()),
-        options,
-        strictness,
-        outcomes,
-    };
+    let mut queue = Queue::new(&any, agents, options, strictness, shell, outcomes);
+    queue.hooks = if has_commits { Hooks::of(any.user())? } else { None };
     queue.run(&any, agents)
+}
+
+/// What an apply would come to.
+pub struct Trial {
+    /// The user's files, onto which the changes were merged.
+    pub files: Trees,
+    pub changes: Vec<Change>,
+    pub passed: Vec<Passed>,
+}
+
+/// Goes as far as an apply does before it writes. `any` is the workspace of one of the agents.
+pub fn try_out(any: &Workspace, agents: &[Agent], shell: &dyn Shell) -> Result<Trial> {
+    let options = ApplyOptions::default();
+    let mut outcomes = Outcomes::new();
+    let mut queue = Queue::new(any, agents, &options, Strictness::Merged, shell, &mut outcomes);
+    let destination = Destination::find(any, agents, &options.target)?;
+    let sight = Sight::of(any.user());
+    for agent in agents {
+        queue.changes.extend(Change::as_stored(agent, &destination.base, &sight)?);
+    }
+    let passed = queue.settle(&destination)?;
+    let files = queue.checker.trees_of(&destination.base.commits)?;
+    Ok(Trial { files, changes: queue.changes, passed })
 }
 
 struct Queue<'a> {
@@ -109,7 +123,28 @@ struct Queue<'a> {
     outcomes: &'a mut Outcomes,
 }
 
-impl Queue<'_> {
+impl<'a> Queue<'a> {
+    fn new(
+        any: &Workspace,
+        agents: &[Agent],
+        options: &'a ApplyOptions,
+        strictness: Strictness,
+        shell: &'a dyn Shell,
+        outcomes: &'a mut Outcomes,
+    ) -> Queue<'a> {
+        Queue {
+            user: any.user().clone(),
+            checker: Checker::new(any, shell),
+            hooks: None,
+            changes: Vec::new(),
+            has_rewritten: false,
+            most_checks: bisection::most_checks(agents.len()),
+            options,
+            strictness,
+            outcomes,
+        }
+    }
+
     /// Each round lands all that is left, or holds some back, or finds that the user has committed meanwhile.
     fn run(&mut self, any: &Workspace, agents: &[Agent]) -> Result<()> {
         let began = Instant::now();

@@ -14,6 +14,7 @@ mod like_git;
 mod making;
 mod privacy;
 mod random;
+mod rehearsal;
 mod review;
 mod sequences;
 mod spellings;
