@@ -3,6 +3,7 @@
 //!
 //! `SEQUENCES=100..200` picks the seeds.
 
+mod checked;
 mod choices;
 mod landings;
 mod runs;
@@ -160,16 +161,21 @@ impl Sequence {
     }
 }
 
-#[test]
-fn no_sequence_loses_work_or_harms_the_user() {
-    let seeds = std::env::var("SEQUENCES").map_or(SEEDS_IN_CI, |seeds| {
+/// Plays every seed, also after one has failed.
+fn play_each(seeds_in_ci: std::ops::Range<u64>, play: impl Fn(u64)) {
+    let seeds = std::env::var("SEQUENCES").map_or(seeds_in_ci, |seeds| {
         let (first, end) = seeds.split_once("..").expect("SEQUENCES is a range, such as 0..100");
         first.parse().unwrap()..end.parse().unwrap()
     });
     let fails = |seed: &u64| {
         println!("\nSequence {seed}");
-        catch_unwind(AssertUnwindSafe(|| Sequence::new(*seed).play())).is_err()
+        catch_unwind(AssertUnwindSafe(|| play(*seed))).is_err()
     };
     let failed: Vec<_> = seeds.filter(fails).collect();
     assert!(failed.is_empty(), "These seeds fail: {failed:?}");
+}
+
+#[test]
+fn no_sequence_loses_work_or_harms_the_user() {
+    play_each(SEEDS_IN_CI, |seed| Sequence::new(seed).play());
 }
