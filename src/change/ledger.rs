@@ -81,6 +81,15 @@ pub struct Hold {
     pub obstacle: Obstacle,
     /// The commands at that time. A failure says nothing of other commands.
     pub commands: Option<CommandsId>,
+    /// Where the landing was to go.
+    #[serde(default)]
+    pub target: Target,
+}
+
+impl Hold {
+    pub fn in_files(obstacle: Obstacle, commands: Option<CommandsId>) -> Hold {
+        Hold { obstacle, commands, target: Target::Files }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -125,7 +125,7 @@ fn confidence_while_waiting(ledger: &Ledger, facts: &Facts) -> Confidence {
 
 /// What the last landing met, unless the facts have overtaken it.
 fn held_by<'a>(ledger: &'a Ledger, facts: &Facts) -> Option<&'a Obstacle> {
-    let Hold { obstacle, commands } = ledger.hold()?;
+    let Hold { obstacle, commands, .. } = ledger.hold()?;
     let has_other_commands = facts.commands.is_some() && facts.commands != *commands;
     let is_overtaken = match obstacle.check() {
         Some(_) => has_other_commands,

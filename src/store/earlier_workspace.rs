@@ -187,7 +187,7 @@ impl Current {
         };
         if let Some(obstacle) = self.held.filter(|held| !matches!(held, Obstacle::FailsAlone(_))) {
             let commands = obstacle.check().and_then(|check| commands_with(agent, check));
-            events.push(Event::Held(Hold { obstacle, commands }));
+            events.push(Event::Held(Hold::in_files(obstacle, commands)));
         }
         events
     }

@@ -72,7 +72,7 @@ fn summarise(workspace: &mut Workspace, set: &ChangeSet, ignored: Vec<PathBuf>) 
     if let Preview::Blocked(obstacle) = &preview
         && obstacle.shows_in_git()
     {
-        workspace.record.ledger.apply(Event::Held(Hold { obstacle: obstacle.clone(), commands: None }));
+        workspace.record.ledger.apply(Event::Held(Hold::in_files(obstacle.clone(), None)));
         workspace.save()?;
     }
     summary::of(workspace, set, preview, &workspace.stored_standing().unwrap_or_default(), ignored)

@@ -158,7 +158,7 @@ impl World {
             let together =
                 Obstacle::FailsTogether { agent: None, applied_since: Vec::new(), check, is_unchecked_alone: true };
             let obstacle = if self.command > 0 { together } else { Obstacle::Conflicts(Vec::new()) };
-            return self.ledger.apply(Event::Held(Hold { obstacle, commands: commands(self.command) }));
+            return self.ledger.apply(Event::Held(Hold::in_files(obstacle, commands(self.command))));
         }
         self.files += 1;
         let is_checked = self.command > 0 && self.below(3) > 0;

@@ -310,6 +310,11 @@ fn whereabouts(
             found.uncommitted.push(index);
         }
     }
+    // The same files may have gone to the target in a landing of their own.
+    let has_arrived = |index: &usize| {
+        ledger.current_parts().any(|(other, part)| other == *index && part.paths.is_subset(&found.in_target))
+    };
+    found.uncommitted.retain(|index| !has_arrived(index));
     Ok(found)
 }
 

@@ -222,7 +222,7 @@ impl Gate<'_> {
     fn conflict(&self, one: usize, after: &[usize], chains: &mut Chains) -> Result<Obstacle> {
         let obstacle = chains.candidate(&[after, &[one]].concat())?.err().context("The changes merge after all")?;
         let Obstacle::Conflicts(files) = obstacle.clone() else { return Ok(obstacle.clone()) };
-        if self.changes[one].applied.is_some() {
+        if self.changes[one].applied.is_some() && self.builds_on_head()? {
             return Ok(Obstacle::Entangled(files));
         }
         let touches = |other: &&usize| self.changes[**other].set.paths().any(|path| files.contains(path));
@@ -279,11 +279,16 @@ impl Gate<'_> {
         }
     }
 
+    /// Only then does it help if the user commits their own work.
+    fn builds_on_head(&self) -> Result<bool> {
+        Ok(*self.target != Target::Files && self.sight.head()? == Some(self.base.top()))
+    }
+
     /// The user's uncommitted files that the change had around it, and that a commit would lack.
     fn uncommitted(&self, one: usize) -> Result<Vec<PathBuf>> {
         let change = &self.changes[one];
         let user = self.sight.user();
-        if *self.target == Target::Files || change.applied.is_none() && !change.workspace.record.holds_uncommitted {
+        if !self.builds_on_head()? || change.applied.is_none() && !change.workspace.record.holds_uncommitted {
             return Ok(Vec::new());
         }
         let mut present = checkout::differences(user, &self.base.commits, &candidate::users_files(user)?.commits)?;

@@ -9,13 +9,17 @@ use anyhow::Result;
 const SHOWN_CHANGES: usize = 4;
 const PATCH_BYTES: u64 = 12 << 10;
 
-/// Those that `obstacle` points to, the latest first.
-pub fn behind(workspace: &Workspace, obstacle: &Obstacle) -> Result<Vec<OtherChange>> {
+/// Those in `target` that `obstacle` points to, the latest first.
+pub fn behind(workspace: &Workspace, obstacle: &Obstacle, target: &Target) -> Result<Vec<OtherChange>> {
     let neighbours = neighbours::all(workspace)?;
+    let is_in_target = |part: &Part| match target {
+        Target::Branch(_) => part.target == *target,
+        _ => !matches!(part.target, Target::Branch(_)),
+    };
     let mut parts = Vec::new();
     for other in &neighbours {
         let is_meant = |part: &&Part| match obstacle {
-            _ if part.at < workspace.record.started_at || matches!(part.target, Target::Branch(_)) => false,
+            _ if part.at < workspace.record.started_at || !is_in_target(part) => false,
             Obstacle::Conflicts(files) => files.iter().any(|file| part.paths.contains(file)),
             Obstacle::FailsTogether { agent, .. } => agent.as_ref().is_none_or(|name| *name == other.agent.name),
             _ => false,

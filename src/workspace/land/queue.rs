@@ -308,7 +308,11 @@ impl<'a> Queue<'a> {
             // A failure of the change by itself is a verdict, and the ledger has that already.
             let event = match obstacle {
                 Obstacle::FailsAlone(_) => Event::Released,
-                _ => Event::Held(Hold { obstacle: obstacle.clone(), commands: CommandsId::of(change.agent()) }),
+                _ => Event::Held(Hold {
+                    obstacle: obstacle.clone(),
+                    commands: CommandsId::of(change.agent()),
+                    target: self.options.target.clone(),
+                }),
             };
             change.workspace.record.ledger.apply(event);
             let landing = change.workspace.save().map_or_else(|error| failure(&error), |()| Landing::Held(obstacle));

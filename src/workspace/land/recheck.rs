@@ -30,7 +30,7 @@ pub fn recheck(agent: &Agent, shell: &dyn Shell, job: &Job) -> Result<Landing> {
         let left_out = workspace.record.ledger.left_out();
         own::amend(&mut workspace, &trees, &left_out, &check);
     } else if let Some(obstacle) = fails_together_still(&workspace, held, &mut checker)? {
-        let hold = Hold { obstacle: obstacle.clone(), commands: CommandsId::of(agent) };
+        let hold = Hold::in_files(obstacle.clone(), CommandsId::of(agent));
         workspace.record.ledger.apply(Event::Held(hold));
         workspace.save()?;
         return Ok(Landing::Held(obstacle));

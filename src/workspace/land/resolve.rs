@@ -1,18 +1,21 @@
-//! Brings the user's present files into the worktree, so that the agent can settle a conflict, or a failure, there.
-//! It needs no git command for that: the conflicts are markers in its files, and no merge is open.
+//! Brings the user's present files, or the branch that a landing was for, into the worktree, so that the agent can settle
+//! a conflict or a failure there. It needs no git command for that: the conflicts are markers, and no merge is open.
 
 use super::join::{self, Allowed};
 use super::{candidate, others};
 use crate::change::ledger::Event;
-use crate::model::{Agent, ByRepository, ChangeSet, Commits, Landing, Obstacle, Pair, Preview, TreeId};
+use crate::model::{
+    Agent, ByRepository, ChangeSet, CommitId, Commits, Landing, Obstacle, Pair, Preview, Target, TreeId,
+};
 use crate::os::job::Job;
 use crate::os::wall_clock;
+use crate::workspace::git::checkout::Snapshot;
 use crate::workspace::git::merge::{self, Merged};
 use crate::workspace::git::trees::{self, Delta};
 use crate::workspace::git::{Git, checkout};
 use crate::workspace::sight::Sight;
 use crate::workspace::stack::{self, First, Foundation};
-use crate::workspace::{Workspace, capture, disk, neighbours, open};
+use crate::workspace::{Workspace, capture, disk, neighbours, open, piece};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::HashSet;
 
@@ -28,9 +31,9 @@ pub fn resolve(agent: &Agent, job: &Job) -> Result<Landing> {
     if ledger.has_landed() {
         return Ok(Landing::AlreadyApplied);
     }
-    let obstacle = match find_obstacle(&workspace, &sight)? {
-        Some(obstacle) if obstacle.can_be_resolved() => obstacle,
-        Some(obstacle) => return Ok(Landing::Held(obstacle)),
+    let Misfit { obstacle, target, commit } = match find_misfit(&workspace, &sight)? {
+        Some(misfit) if misfit.obstacle.can_be_resolved() => misfit,
+        Some(misfit) => return Ok(Landing::Held(misfit.obstacle)),
         None => return Ok(Landing::NoConflict),
     };
     if ledger.is_discarded() {
@@ -41,9 +44,13 @@ pub fn resolve(agent: &Agent, job: &Job) -> Result<Landing> {
     if !matches!(obstacle, Obstacle::Conflicts(_) | Obstacle::FailsTogether { .. } | Obstacle::Outdated(_)) {
         return Ok(Landing::Resolving { obstacle, conflicts: Vec::new(), others: Vec::new() });
     }
-    let others = others::behind(&workspace, &obstacle)?;
+    let others = others::behind(&workspace, &obstacle, &target)?;
     open::open(&mut workspace)?;
-    plan_merge(&mut workspace, &sight)?;
+    let onto = match commit.filter(|_| !matches!(obstacle, Obstacle::Outdated(_))) {
+        Some(commit) => Snapshot::of_commit(workspace.user(), &commit)?,
+        None => build_on_the_present(&mut workspace, &sight)?,
+    };
+    plan_merge(&mut workspace, &onto)?;
     let conflicts = workspace.record.conflicts.clone();
     // This writes the merge, and captures it. A worktree that is not set up yet may be made again before the agent runs.
     capture::read_worktree(&mut workspace)?;
@@ -53,27 +60,65 @@ pub fn resolve(agent: &Agent, job: &Job) -> Result<Landing> {
     Ok(Landing::Resolving { obstacle, conflicts, others })
 }
 
-fn find_obstacle(workspace: &Workspace, sight: &Sight) -> Result<Option<Obstacle>> {
+/// An obstacle, and what the changes meet it on.
+struct Misfit {
+    obstacle: Obstacle,
+    target: Target,
+    /// None for the user's files.
+    commit: Option<CommitId>,
+}
+
+/// A branch may have what the user's files lack, so the changes must fit that. A commit must fit both HEAD and the files.
+fn find_misfit(workspace: &Workspace, sight: &Sight) -> Result<Option<Misfit>> {
+    let target = workspace.record.ledger.hold().map(|hold| hold.target.clone()).unwrap_or_default();
+    let in_files = obstacle_in_files(workspace, sight)?;
+    let in_files = in_files.map(|obstacle| Misfit { obstacle, target: Target::Files, commit: None });
+    let branch_tip = match &target {
+        Target::Files => return Ok(in_files),
+        Target::Commit => None,
+        Target::Branch(name) => workspace.user().commit_of(&format!("refs/heads/{name}"))?,
+    };
+    let files_come_first = |misfit: &Misfit| branch_tip.is_none() || matches!(misfit.obstacle, Obstacle::Unfinished(_));
+    if in_files.as_ref().is_some_and(files_come_first) {
+        return Ok(in_files);
+    }
+    let Some(commit) = branch_tip.or(sight.head()?.cloned()) else { return Ok(None) };
+    Ok(match obstacle_in_commit(workspace, &commit, sight)? {
+        Some(obstacle) => Some(Misfit { obstacle, target, commit: Some(commit) }),
+        None => in_files.filter(|misfit| misfit.obstacle.can_be_resolved()),
+    })
+}
+
+fn obstacle_in_files(workspace: &Workspace, sight: &Sight) -> Result<Option<Obstacle>> {
     // Whoever asks for a resolve wants the agent to see code that could only be joined.
-    let in_files = match candidate::preview_with(workspace, Allowed::PROSE) {
+    let in_merge = match candidate::preview_with(workspace, Allowed::PROSE) {
         Preview::Blocked(obstacle @ Obstacle::Unfinished(_)) => return Ok(Some(obstacle)),
         Preview::Blocked(obstacle) => Some(obstacle),
         Preview::Clean => None,
         Preview::Unknown { error } => bail!(error),
     };
-    let held = workspace.record.ledger.hold().map(|hold| hold.obstacle.clone());
-    let held = held.filter(|held| held.can_be_resolved() && !held.shows_in_git());
-    let first: First = stack::first_of(workspace, sight.files()?, sight)?;
-    // A join that has failed the check is held as that failure, which says more than its conflict.
-    let is_failed_join =
-        matches!((&held, &in_files), (Some(Obstacle::FailsTogether { .. }), Some(Obstacle::Conflicts(_))));
-    Ok(first.obstacle().or(in_files.filter(|_| !is_failed_join)).or(held))
+    Ok(most_telling(workspace, stack::first_of(workspace, sight.files()?, sight)?, in_merge))
 }
 
-/// Makes every commit of the merge, and stores all that follows from it in one step. Only then is a file written, by
-/// `capture/incoming.rs`. So a failure at any point leaves either the old work or the new, and never a mix.
-fn plan_merge(workspace: &mut Workspace, sight: &Sight) -> Result<()> {
-    let set = workspace.record.ledger.waiting().context("It has no changes")?.clone();
+fn obstacle_in_commit(workspace: &Workspace, commit: &CommitId, sight: &Sight) -> Result<Option<Obstacle>> {
+    let user = workspace.user();
+    let files = Snapshot::of_commit(user, commit)?.commits;
+    let waiting = piece::waiting(user, &workspace.record.ledger)?;
+    let in_merge = candidate::joined(user, &files, &waiting, Allowed::PROSE)?.err();
+    Ok(most_telling(workspace, stack::first_of(workspace, &files, sight)?, in_merge))
+}
+
+fn most_telling(workspace: &Workspace, first: First, in_merge: Option<Obstacle>) -> Option<Obstacle> {
+    let held = workspace.record.ledger.hold().map(|hold| hold.obstacle.clone());
+    let held = held.filter(|held| held.can_be_resolved() && !held.shows_in_git());
+    // A join that has failed the check is held as that failure, which says more than its conflict.
+    let is_failed_join =
+        matches!((&held, &in_merge), (Some(Obstacle::FailsTogether { .. }), Some(Obstacle::Conflicts(_))));
+    first.obstacle().or(in_merge.filter(|_| !is_failed_join)).or(held)
+}
+
+/// Returns the user's files, or the present changes of the agent that this one builds on. It does not save.
+fn build_on_the_present(workspace: &mut Workspace, sight: &Sight) -> Result<Snapshot> {
     let address = workspace.plan.on_top_of.as_ref().filter(|_| workspace.record.built_on.is_some());
     let first = address.map(|address| neighbours::at(workspace, address)).transpose()?.flatten();
     let foundation = first.map(|first| Foundation::unless_landed(&first, sight)).transpose()?.flatten();
@@ -81,9 +126,16 @@ fn plan_merge(workspace: &mut Workspace, sight: &Sight) -> Result<()> {
         Some(foundation) => foundation.start.clone(),
         None => candidate::users_files(workspace.user())?,
     };
+    workspace.build_on(foundation.map(|foundation| (foundation.trees, foundation.pairs)))?;
+    Ok(onto)
+}
+
+/// Makes every commit of the merge, and stores all that follows from it in one step. Only then is a file written, by
+/// `capture/incoming.rs`. So a failure at any point leaves either the old work or the new, and never a mix.
+fn plan_merge(workspace: &mut Workspace, onto: &Snapshot) -> Result<()> {
+    let set = workspace.record.ledger.waiting().context("It has no changes")?.clone();
     merge_each_repository(workspace, &set, &onto.commits)?;
     let started_on = checkout::branch_of(workspace.user())?;
-    workspace.build_on(foundation.map(|foundation| (foundation.trees, foundation.pairs)))?;
     let record = &mut workspace.record;
     record.holds_uncommitted |= onto.holds_uncommitted;
     record.set_up_writes = ByRepository::new();

@@ -348,3 +348,52 @@ fn a_resolve_that_is_cut_short_turns_nothing_of_the_users_into_the_agents_change
     applied(&agent);
     assert_eq!(project.user("cat a; tail -1 long"), "both\n200\n");
 }
+
+#[test]
+fn a_resolve_fits_a_change_to_the_branch_or_the_commit_that_held_it_back() {
+    let settle = |project: &Project, agent: &Agent, script: &str| {
+        let landing = resolve(agent).unwrap();
+        let Landing::Resolving { others, .. } = landing else { panic!("{landing:?}") };
+        project.run(agent, script);
+        Vec::from_iter(others.into_iter().map(|other| other.name))
+    };
+    let project = with_check();
+    let scripts = [RENAME, CALL, "echo one > helpers/own", "echo two > helpers/own"];
+    let [renamer, caller, one, two] = scripts.map(|work| project.finish(Head, work).0);
+    let before = project.files();
+    to(branch("topic"), &[&renamer, &caller, &one, &two]);
+    assert_eq!(
+        settle(&project, &caller, "test -e helpers/new; for use in uses/*; do echo new > $use; done"),
+        [renamer.name]
+    );
+    assert_eq!(settle(&project, &two, "grep one helpers/own; echo both > helpers/own"), [one.name]);
+    committed(branch("topic"), &[&caller, &two]);
+    assert_eq!(project.user("git rev-list --count main..topic; git show topic:helpers/own"), "4\nboth\n");
+    assert_eq!(project.files(), before);
+
+    // Only HEAD conflicts, since the user has taken their own commit's line out of their files again.
+    let project = Project::new("echo 1 > a");
+    let (agent, _) = project.finish(Head, "echo agent > a");
+    project.user("echo user > a; git commit -qam user; echo 1 > a");
+    assert_eq!(to(Target::Commit, &[&agent]), [Landing::Held(Obstacle::Conflicts(paths(["a"])))]);
+    settle(&project, &agent, "grep user a; echo both > a");
+    project.user("git checkout a");
+    committed(Target::Commit, &[&agent]);
+}
+
+#[test]
+fn a_branch_that_has_moved_on_asks_for_no_commit_of_the_users_and_keeps_what_it_has() {
+    let project = Project::new("echo 1 > a");
+    let (first, _) = project.finish(Head, "echo first > own");
+    committed(branch("topic"), &[&first]);
+    applied(&first);
+    let (second, _) = project.finish(Working, "echo second > own");
+    applied(&second);
+    committed(branch("topic"), &[&second]);
+    assert_eq!(to(branch("topic"), &[&first]), [Landing::AlreadyApplied]);
+
+    project.user("echo mine > a");
+    let (third, _) = project.finish(Working, "echo third > a");
+    assert_eq!(to(branch("topic"), &[&third]), [Landing::Held(Obstacle::Conflicts(paths(["a"])))]);
+    assert!(matches!(resolve(&third).unwrap(), Landing::Resolving { conflicts, .. } if conflicts == paths(["a"])));
+}
