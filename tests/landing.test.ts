@@ -10,7 +10,9 @@ const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 const listed = async (world) => JSON.parse((await world.cli("list", "--json")).stdout);
 
 test("three workers change one project, and the model lands each, one after a resolve", async () => {
-  const config = { check: 'pwd >> "$MARKERS/checks"; echo 90% > coverage.txt; ! grep "<<<" a.txt' };
+  const check = 'pwd >> "$MARKERS/checks"; echo 90% > coverage.txt; ! grep "<<<" a.txt';
+  // How many checks would run in the background depends on who is faster.
+  const config = { check, checkInBackground: false };
   const { world, pi, git, read, work, changes } = await inRepository({ "a.txt": LINES }, { config });
   world.write("a.txt", `${LINES}user\n`);
   world.write("draft.txt", "untracked\n");

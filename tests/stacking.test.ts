@@ -144,7 +144,10 @@ test("a batch's finished items land with one request, and one that cannot land i
   world.write("c", "mine\n");
   git("commit", "--quiet", "--all", "--message", "Mine");
   const { code, stderr } = await batch("--apply", "--commit");
-  expect([code, stderr]).toEqual([1, expect.stringMatching(/2 done, 1 failed, 2 applied.*\nFailed: c\n$/)]);
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/2 done, 0 failed, 1 held back, 2 applied.*\nHeld back: c\n$/),
+  ]);
   expect(world.log().match(/ landing agents=/g)).toHaveLength(1);
   expect(git("log", "-2", "--format=", "--name-only").split("\n").toSorted()).toEqual(["", "a", "b"]);
 });
