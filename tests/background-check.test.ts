@@ -38,7 +38,9 @@ test("a landing of the same changes waits for that check, and starts no other", 
   const landing = world.cli("apply", "--all");
   await until(() => existsSync(`${world.project}/.git/offshoot-queue.lock`));
   go();
-  expect(await landing).toMatchObject({ code: 0, stdout: expect.stringContaining("The check passed") });
+  const landed = await landing;
+  expect(landed).toMatchObject({ code: 0, stdout: expect.stringContaining("The check passed") });
+  expect(landed.stdout + landed.stderr).not.toContain("Left waiting");
   expect(noted("checks")).toHaveLength(3);
 });
 

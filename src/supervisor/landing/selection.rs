@@ -28,10 +28,11 @@ pub fn among(home: &Home, scope: Vec<Agent>, action: LandAction, force: bool, jo
     agents.extend(doubtful);
     sort(&mut agents);
     let skipped = agents.iter().filter(|agent| dueness(agent, action, force) == Dueness::Skipped);
-    let names = text::choices(skipped.map(|agent| &agent.name));
+    let names = Vec::from_iter(skipped.map(|agent| &agent.name));
     let reasons = "still at work, unfinished, failing their check, taken out by you, or attempts to choose from";
+    let skipped = (!names.is_empty()).then(|| format!("Left waiting, as {reasons}: {}.", text::choices(names)));
     agents.retain(|agent| dueness(agent, action, force) == Dueness::Due);
-    Ok(Selected { due: agents, skipped: (!names.is_empty()).then(|| format!("Left waiting, as {reasons}: {names}.")) })
+    Ok(Selected { due: agents, skipped })
 }
 
 /// Into the order in which a selection lands.
