@@ -216,7 +216,7 @@ impl Init<'_> {
         spec.copy.clone_from(&chosen.copy);
         spec.copy.extend(commands::needed_files(folder, &spec, &env));
         spec.confinement.writable.extend(expand_all(&self.writable, &folder.path()));
-        let check = prove::prove(home, config.storage(home), spec, steps, &self.denials).await?.line();
+        let check = prove::prove(home, &config, spec, steps, &self.denials).await?.line();
         if check != chosen.check {
             output::print(format!("The check is now: {}", text::plain(&check)))?;
         }

@@ -4,7 +4,7 @@ use super::optional;
 use super::propose::Steps;
 use super::spoil::spoil;
 use crate::cli::{follow, output};
-use crate::home::Home;
+use crate::home::{Home, config::Config};
 use crate::model::{Agent, AgentId, Check, Spec, Staged, WorkspaceNote, WorktreeFrom};
 use crate::os::job::{Cancelled, Job};
 use crate::os::platform::Terminations;
@@ -20,21 +20,22 @@ use crate::workspace::journal;
 use crate::workspace::worktree::{place, plan};
 use anyhow::{Context, Result, ensure};
 use std::cell::Cell;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 /// `spec` has the other commands, and no worktree yet. Returns the steps of the check that have passed, and adds to
 /// `denials` what confinement kept the commands from doing.
-pub async fn prove(home: &Home, storage: PathBuf, mut spec: Spec, steps: Steps, denials: &Denials) -> Result<Steps> {
+pub async fn prove(home: &Home, config: &Config, mut spec: Spec, steps: Steps, denials: &Denials) -> Result<Steps> {
     let env = Arc::new(Env::of_this_process());
     let job = Job::of_request("init").with_env(env.clone());
     let mut shell = UserShell::new(&job, home, env);
     shell.denials = denials.clone();
+    let storage = config.storage(home);
+    let dir = config.worktree_dir();
     let proving = job.run(move |job| {
         let (mut plan, _) = plan::plan(&spec.cwd, "init", WorktreeFrom::Working, true, job)?;
         let user = Git::of_checkout(&plan.repository, job);
-        place::mind_launcher(&mut plan, &spec.launcher);
+        place::follow_settings(&mut plan, dir, &spec.launcher);
         spec.worktree = Some(plan);
         let agent = Agent { id: AgentId::random(), spec, ..Agent::default() };
         Trial { folder: ChecksFolder::of(&storage, &user.folder), user, agent, shell }.run(steps)

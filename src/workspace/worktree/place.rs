@@ -37,13 +37,7 @@ pub fn follow_settings(plan: &mut WorktreePlan, dir: Option<PathBuf>, launcher: 
         let place = dir.join(shared_name(&plan.repository));
         plan.folder = plan.folder.as_deref().map(|name| free_name(&place, name));
         plan.place = Some(place);
-    } else {
-        mind_launcher(plan, launcher);
-    }
-}
-
-pub fn mind_launcher(plan: &mut WorktreePlan, launcher: &[String]) {
-    if !launcher.is_empty() {
+    } else if !launcher.is_empty() {
         plan.place = None;
     }
 }

@@ -3,6 +3,7 @@
 
 mod cmake;
 mod node;
+mod node_scripts;
 mod part;
 mod project;
 mod python;
@@ -15,12 +16,13 @@ mod toolchains;
 use crate::environment::is_env_file;
 use crate::home::projects::ProjectFolder;
 use crate::protocol::Env;
-use part::{Part, Step};
+use part::{Extra, Part, Step};
 use project::{Folder, Project};
 use std::path::{Path, PathBuf};
 use toolchains::{NATIVE, TOOLCHAINS};
 
-/// The folders of the parts of one product. Beside a project that has tests of its own, only these count.
+/// The folders of the parts of one product. Beside a project that has tests of its own, only these count, and those
+/// that CI tests.
 const PRODUCT_FOLDERS: &str = "frontend front-end backend back-end client server web webapp app apps api ui services";
 /// What lies in these is no part of the product.
 const SIDE_FOLDERS: &str = "doc docs website www site example examples sample samples demo demos playground test tests \
@@ -73,8 +75,12 @@ pub fn propose(here: &ProjectFolder, env: &Env) -> Proposed {
     // A folder such as `src` belongs to the project above it.
     let mut proposals = folder.and_above().map(parts_from);
     let own = proposals.next().unwrap_or_default();
-    let has_check = |parts: &Vec<Part>| parts.iter().any(Part::has_check);
-    let parts = if has_check(&own) { own } else { proposals.find(has_check).unwrap_or(own) };
+    // A workspace often keeps the tests of all its members at its root.
+    let is_member = own.iter().filter_map(|part| part.setup.as_ref()).any(|step| !step.folder.starts_with(folder.path));
+    let wants_tests = is_member && own.iter().any(Part::has_check);
+    let is_enough =
+        |parts: &Vec<Part>| parts.iter().any(|part| if wants_tests { part.tests.is_some() } else { part.has_check() });
+    let parts = if is_enough(&own) { own } else { proposals.find(is_enough).unwrap_or(own) };
 
     let setup = distinct(parts.iter().filter_map(|part| part.setup.as_ref()));
     let tests = distinct(parts.iter().filter_map(|part| part.tests.as_ref()));
@@ -84,11 +90,12 @@ pub fn propose(here: &ProjectFolder, env: &Env) -> Proposed {
     // A missing linter is just left out. One that needs what the tests need goes or stays with them.
     let can_run = |step: &&Step| step.program().is_none_or(|name| project.has_program(name) || missing.contains(&name));
     let lines = |steps: &[&Step]| steps.iter().map(|step| step.run_from(&here.subfolder)).collect::<Vec<_>>();
+    let sample = env_from_sample(&project);
     let env_files = env_files(&project);
     let ignored_env_files = env_files.iter().filter(|file| !project.files.contains(file));
     let env_patterns = ignored_env_files.filter_map(|file| Some(project.at(file.parent()?).pattern(".env*")));
     Proposed {
-        setup: lines(&setup).join(" && "),
+        setup: lines(&Vec::from_iter(setup.iter().copied().chain(&sample))).join(" && "),
         check: Steps { optional: lines(&distinct(extras.filter(can_run))), tests: lines(&tests).join(" && ") },
         copy: distinct(parts.iter().flat_map(|part| part.copy.clone()).chain(env_patterns)),
         env_files,
@@ -111,13 +118,20 @@ fn parts_from(folder: Folder) -> Vec<Part> {
     let mut found = found_in(folder);
     let has_own_tests = found.iter().any(|one| one.part.tests.is_some());
     let own_count = found.len();
-    for below in folder.folders_below().filter(|below| may_hold_part(folder.path, below.path, has_own_tests)) {
+    let tested_by_ci = folder.project.folders_tested_by_ci();
+    for below in folder.folders_below().filter(|below| may_hold_part(folder.path, below.path)) {
+        let is_in_ci = tested_by_ci.contains(&below.path);
+        if has_own_tests && !is_in_ci && !is_product_folder(folder.path, below.path) {
+            continue;
+        }
         for candidate in found_in(below) {
+            let is_installed_apart = candidate.part.setup.as_ref().is_none_or(|step| step.folder == below.path);
+            let stands_alone = is_in_ci && is_installed_apart && candidate.language != NATIVE;
             let covers = |other: &Found| {
                 let is_same_project = other.language == candidate.language || candidate.language == NATIVE;
                 is_same_project && other.part.covers_below && below.path.starts_with(&other.folder)
             };
-            if candidate.part.has_check() && !found.iter().any(covers) {
+            if candidate.part.has_check() && (stands_alone || !found.iter().any(covers)) {
                 found.push(candidate);
             }
         }
@@ -153,13 +167,25 @@ fn found_in(folder: Folder) -> Vec<Found> {
     found
 }
 
-fn may_hold_part(folder: &Path, below: &Path, has_own_tests: bool) -> bool {
-    let names: Vec<_> =
-        below.iter().skip(folder.iter().count()).map(|name| name.to_string_lossy().to_lowercase()).collect();
-    let is_among = |list: &str, name: &String| list.split_whitespace().any(|known| known == name);
-    names.len() <= DEEPEST_PART
-        && !names.iter().any(|name| is_among(SIDE_FOLDERS, name))
-        && (!has_own_tests || is_among(PRODUCT_FOLDERS, &names[0]))
+/// In lower case, the names on the way from `folder` down to `below`.
+fn names_between(folder: &Path, below: &Path) -> Vec<String> {
+    below.iter().skip(folder.iter().count()).map(|name| name.to_string_lossy().to_lowercase()).collect()
+}
+
+fn is_among(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|known| known == name)
+}
+
+fn is_aside(folder: &Path, below: &Path) -> bool {
+    names_between(folder, below).iter().any(|name| is_among(SIDE_FOLDERS, name))
+}
+
+fn may_hold_part(folder: &Path, below: &Path) -> bool {
+    names_between(folder, below).len() <= DEEPEST_PART && !is_aside(folder, below)
+}
+
+fn is_product_folder(folder: &Path, below: &Path) -> bool {
+    names_between(folder, below).first().is_some_and(|name| is_among(PRODUCT_FOLDERS, name))
 }
 
 /// The project's own task takes the place of a toolchain's command if CI runs it, or if there is no such command.
@@ -178,7 +204,10 @@ fn prefer_tasks(folder: Folder, found: Vec<Found>) -> Vec<Part> {
         tasks.tests = Some(within(task.step));
     }
     for (kind, task) in task_runners::extras(folder) {
-        if task.is_in_ci || parts.iter().flat_map(|part| &part.extras).all(|(other, _)| *other != kind) {
+        // It knows which of the project's type checkers counts, and on which files.
+        let is_type_check = kind == Extra::Types && task.step.line.ends_with("check");
+        if task.is_in_ci || is_type_check || parts.iter().flat_map(|part| &part.extras).all(|(other, _)| *other != kind)
+        {
             parts.iter_mut().for_each(|part| part.extras.retain(|(other, _)| *other != kind));
             tasks.extras.push((kind, within(task.step)));
         }
@@ -193,4 +222,20 @@ fn env_files(project: &Project) -> Vec<PathBuf> {
     };
     let files = project.folders.iter().flat_map(in_folder);
     files.filter(|file| is_env_file(file) && project.top.join(file).is_file()).collect()
+}
+
+/// Where CI makes its `.env` from the sample, so does a worktree, unless the user has one to copy.
+fn env_from_sample(project: &Project) -> Option<Step> {
+    let top = project.at(Path::new(""));
+    if top.has(".env") || !top.has(".env.example") || !project.ci_says("cp .env.example .env") {
+        return None;
+    }
+    // Laravel starts only with a key.
+    let key = if top.has("artisan") { " && php artisan key:generate" } else { "" };
+    // By the time that this runs, the user may have one.
+    Some(top.step(if cfg!(windows) {
+        format!("(if not exist .env (copy .env.example .env{key}))")
+    } else {
+        format!("(test -e .env || (cp .env.example .env{key}))")
+    }))
 }

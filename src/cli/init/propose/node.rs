@@ -1,5 +1,7 @@
 //! The part for a `package.json`: with npm, pnpm, Yarn or Bun, alone or in a workspace.
 
+use super::is_aside;
+use super::node_scripts::{EXTRAS, Scripts, only_reads, script_of};
 use super::part::{Extra, Part, quoted};
 use super::project::{Folder, mentions};
 use serde_json::Value;
@@ -14,28 +16,6 @@ const LOCKS: [(&str, &str); 5] = [
 ];
 /// Scripts that run the tests once, and need no browser.
 const UNIT_TESTS: [&str; 6] = ["test:unit", "test-unit", "test:run", "test:ci", "test-ci", "tests"];
-const TYPE_CHECKERS: [&str; 6] = ["tsc", "vue-tsc", "tsgo", "svelte-check", "astro check", "tsd"];
-/// For each kind: the usual names of its script, and the programs that show that the tests include it already.
-const EXTRAS: [(Extra, &[&str], &[&str]); 3] = [
-    (
-        Extra::Types,
-        &[
-            "typecheck",
-            "type-check",
-            "check-types",
-            "check:types",
-            "types:check",
-            "test:types",
-            "lint:types",
-            "type-tests",
-        ],
-        &TYPE_CHECKERS,
-    ),
-    (Extra::Lint, &["lint", "lint:check", "test:lint"], &["eslint", "biome", "oxlint", "xo", "standard"]),
-    (Extra::Format, &["format:check", "format-check", "check-format", "prettier:check", "test:format"], &["prettier"]),
-];
-/// A script with one of these rewrites files, or never ends.
-const NO_CHECK: [&str; 4] = ["--fix", "--write", "--watch", "--apply"];
 
 struct Manager {
     /// How it is started, which may be through Corepack.
@@ -51,18 +31,20 @@ struct Package<'a> {
     folder: Folder<'a>,
     manifest: Value,
     manager: Manager,
-    /// The manifests of its members, if it is a workspace.
+    /// The manifests of its members, if it is a workspace. Examples and the like are left out.
     members: Vec<Value>,
 }
 
 pub fn part(folder: Folder) -> Part {
     let is_own_workspace = |above: &Folder| members_of(*above).iter().any(|member| member.path == folder.path);
     let root = folder.and_above().skip(1).find(is_own_workspace).unwrap_or(folder);
-    let members = members_of(folder).into_iter().map(|member| member.json(MANIFEST)).collect();
+    let all_members = members_of(folder);
+    let in_product = all_members.iter().filter(|member| !is_aside(folder.path, member.path));
+    let members = in_product.map(|member| member.json(MANIFEST)).collect();
     let package = Package { folder, manifest: folder.json(MANIFEST), manager: manager(root), members };
 
     let lists = ["dependencies", "devDependencies", "optionalDependencies"];
-    let is_workspace = root.path != folder.path || !package.members.is_empty();
+    let is_workspace = root.path != folder.path || !all_members.is_empty();
     let installs = is_workspace || lists.iter().any(|list| !package.manifest[list].is_null());
     let tests = package.tests();
     let copy = ["node_modules/", "!**/node_modules/.cache/"].map(String::from);
@@ -128,14 +110,6 @@ fn starts_as_modern_lock(root: Folder) -> bool {
     use std::io::BufRead;
     let Ok(lock) = std::fs::File::open(root.absolute().join("yarn.lock")) else { return false };
     std::io::BufReader::new(lock).lines().take(10).map_while(Result::ok).any(|line| line.starts_with("__metadata:"))
-}
-
-fn script_of<'a>(manifest: &'a Value, name: &str) -> Option<&'a str> {
-    manifest["scripts"][name].as_str().filter(|script| !script.contains("no test specified"))
-}
-
-fn only_reads(script: &str) -> bool {
-    !NO_CHECK.iter().any(|flag| mentions(script, flag))
 }
 
 fn ways_to_run(script: &str) -> [String; 4] {
@@ -213,33 +187,28 @@ impl Package<'_> {
         Some(if must_build { format!("{} && {tests}", self.run("build")) } else { tests })
     }
 
+    /// For each kind that the tests do not include: a script of its own, its members' scripts, or the compiler.
     fn extras(&self) -> Vec<(Extra, String)> {
-        let test_scripts =
-            self.test_script().into_iter().flat_map(|name| [format!("pre{name}"), name.into(), format!("post{name}")]);
-        let tests = test_scripts.filter_map(|name| self.script(&name)).collect::<Vec<_>>().join("\n");
-        let runs_all_test_scripts = tests.contains("test:*") || tests.contains("test:.*");
-        let is_run_by_tests = |name: &&str| {
-            mentions(&tests, name) || runs_all_test_scripts && name.starts_with("test:") && self.script(name).is_some()
-        };
+        let scripts = Scripts { own: &self.manifest, members: &self.members };
+        let mut covered = self.test_script().map(|name| scripts.whole(name)).unwrap_or_default();
+        let named = EXTRAS.map(|wanted| scripts.find(&wanted, |name| self.ci_runs(name)));
         let mut extras = Vec::new();
-        for (kind, names, programs) in EXTRAS {
-            if names.iter().chain(programs).any(is_run_by_tests) {
+        for (wanted, own) in EXTRAS.iter().zip(named) {
+            if wanted.is_in(&covered) {
                 continue;
             }
-            let own = names.iter().find(|name| self.script(name).is_some_and(only_reads)).map(|name| self.run(name));
-            let found = own.or_else(|| names.iter().find_map(|name| self.run_in_members(name, only_reads)));
-            let line = found.or_else(|| self.unnamed_type_check().filter(|_| kind == Extra::Types));
-            extras.extend(line.map(|line| (kind, line)));
+            let in_members = || wanted.names.iter().find_map(|name| self.run_in_members(name, only_reads));
+            // A lint often runs the compiler too, and then with the project's own flags.
+            let is_in_other = named.iter().flatten().any(|name| wanted.is_in(&scripts.whole(name)));
+            let compiler = || self.compiler().filter(|_| wanted.kind == Extra::Types && !is_in_other);
+            let line = own.map(|name| self.run(name)).or_else(in_members).or_else(compiler);
+            extras.extend(line.map(|line| (wanted.kind, line)));
+            covered.extend(own.into_iter().flat_map(|name| scripts.whole(name)));
         }
         extras
     }
 
-    /// A script with a vague name that checks the types, or else the compiler itself.
-    fn unnamed_type_check(&self) -> Option<String> {
-        let checks_types = |script: &str| only_reads(script) && TYPE_CHECKERS.iter().any(|name| mentions(script, name));
-        if self.script("check").is_some_and(checks_types) {
-            return Some(self.run("check"));
-        }
+    fn compiler(&self) -> Option<String> {
         let uses = |name| ["dependencies", "devDependencies"].iter().any(|list| !self.manifest[list][name].is_null());
         let compiler = if uses("vue-tsc") { "vue-tsc" } else { "tsc" };
         // Without `--build`, a configuration that only refers to others checks no file.

@@ -56,7 +56,23 @@ impl<'a> Project<'a> {
     pub fn ci_says_in_order(&self, first: &[String], second: &[String]) -> bool {
         let says = |line: &str, wordings: &[String]| wordings.iter().any(|words| mentions(line, words));
         let has_both = |job: &str| job.lines().skip_while(|line| !says(line, first)).any(|line| says(line, second));
-        self.ci.split("runs-on:").any(has_both)
+        self.ci_jobs().any(has_both)
+    }
+
+    /// The text of each job, roughly.
+    pub fn ci_jobs(&self) -> impl Iterator<Item = &str> {
+        self.ci.split("runs-on:")
+    }
+
+    /// The folders that CI goes into, in jobs that run tests.
+    pub fn folders_tested_by_ci(&self) -> Vec<&Path> {
+        fn entered(line: &str) -> Option<&Path> {
+            let (_, rest) = line.split_once("working-directory:").or(line.split_once(" cd "))?;
+            let named = rest.split_whitespace().next()?.trim_matches(['"', '\'', ';']);
+            Some(Path::new(named.trim_start_matches("./")))
+        }
+        let runs_tests = |job: &&str| ["test", "pytest", "rake", "rspec"].iter().any(|word| mentions(job, word));
+        self.ci_jobs().filter(runs_tests).flat_map(str::lines).filter_map(entered).collect()
     }
 
     pub fn has_program(&self, name: &str) -> bool {

@@ -20,9 +20,11 @@ struct Tool {
     files: &'static [&'static str],
 }
 
-const TOOLS: [Tool; 4] = [
+const TOOLS: [Tool; 6] = [
     Tool { kind: Extra::Types, package: "mypy", section: "mypy]", files: &["mypy.ini", ".mypy.ini"] },
     Tool { kind: Extra::Types, package: "pyright", section: "tool.pyright", files: &["pyrightconfig.json"] },
+    Tool { kind: Extra::Types, package: "basedpyright", section: "tool.basedpyright", files: &[] },
+    Tool { kind: Extra::Types, package: "ty", section: "[tool.ty.", files: &["ty.toml"] },
     Tool { kind: Extra::Lint, package: "ruff", section: "tool.ruff", files: &["ruff.toml", ".ruff.toml"] },
     Tool { kind: Extra::Lint, package: "flake8", section: "[flake8]", files: &[".flake8"] },
 ];
@@ -119,9 +121,10 @@ fn tools_of(folder: Folder, root: Folder, lists: &[List]) -> Vec<&'static Tool> 
 fn arguments_of(tool: &Tool, folder: Folder, python: &str) -> String {
     match tool.package {
         "ruff" => "-m ruff check --no-fix".into(),
+        "ty" => "-m ty check".into(),
         "mypy" => format!("-m mypy {}", mypy_target(folder)).trim_end().into(),
         // It would look for packages where the Python on the PATH has them.
-        "pyright" if python.contains(SCRIPTS) => format!("-m pyright --pythonpath {python}"),
+        name @ ("pyright" | "basedpyright") if python.contains(SCRIPTS) => format!("-m {name} --pythonpath {python}"),
         other => format!("-m {other}"),
     }
 }
@@ -235,10 +238,17 @@ impl Workspace<'_> {
 
     fn uv_arguments(&self) -> String {
         let members = if self.projects.len() > 1 { " --all-packages" } else { "" };
-        let can_have_all = find(&manifest(self.root), "tool.uv.conflicts").is_none();
-        let wants_all = can_have_all && self.root.project.ci_says("--all-extras");
-        let extras = if wants_all { " --all-extras".into() } else { self.flags(Kind::Extra, "--extra") };
+        let extras = self.all_extras().unwrap_or_else(|| self.flags(Kind::Extra, "--extra"));
         format!("sync{members}{}{extras}", self.flags(Kind::Group, "--group"))
+    }
+
+    /// The flags for all extras, if CI installs them. Of those that conflict, it must leave some out.
+    fn all_extras(&self) -> Option<String> {
+        let line = self.root.project.ci_jobs().flat_map(str::lines).find(|line| line.contains("--all-extras"))?;
+        let names = line.split("--no-extra ").skip(1).filter_map(|rest| rest.split_whitespace().next());
+        let left_out: String = names.map(|name| format!(" --no-extra {}", quoted(name))).collect();
+        let has_conflicts = find(&manifest(self.root), "tool.uv.conflicts").is_some();
+        (!has_conflicts || !left_out.is_empty()).then(|| format!(" --all-extras{left_out}"))
     }
 
     fn pip(&self, own: Option<String>, folder: Folder) -> Installer {

@@ -16,7 +16,10 @@ const EXTRAS: [(Extra, &[&str]); 3] = [
     (Extra::Format, &["format-check", "fmt-check", "check-format", "check-fmt"]),
 ];
 /// A task with one of these reaches beyond the worktree, rewrites files, or never ends.
-const UNFIT: [&str; 9] = ["docker", "docker-compose", "sudo", "curl", "install", "watch", "--fix", "--write", "-w"];
+const UNFIT: [&str; 10] =
+    ["docker", "docker-compose", "sudo", "curl", "install", "get -u", "watch", "--fix", "--write", "-w"];
+/// These rewrite files, unless they are told only to check.
+const FORMATTERS: [&str; 5] = ["ruff format", "black", "isort", "cargo fmt", "go fmt"];
 
 pub struct Task {
     /// Such as `make test`.
@@ -39,11 +42,34 @@ pub fn extras(folder: Folder) -> Vec<(Extra, Task)> {
 fn find(folder: Folder, names: &[&str]) -> Option<Task> {
     RUNNERS.into_iter().find_map(|(program, files)| {
         let text = folder.text(files.iter().find(|file| folder.has(file))?);
-        let is_fit = |body: String| !UNFIT.iter().any(|word| mentions(&body, word));
-        let name = names.iter().find(|name| body_of(&text, name, program == "task").is_some_and(is_fit))?;
+        let can_run = |name: &&&str| with_prerequisites(&text, name, program == "task").is_some_and(|all| is_fit(&all));
+        let name = names.iter().find(can_run)?;
         let line = format!("{program} {name}");
         Some(Task { is_in_ci: folder.project.ci_says(&line), step: folder.step(line) })
     })
+}
+
+fn is_fit(commands: &str) -> bool {
+    let formats = |line: &str| FORMATTERS.iter().any(|name| mentions(line, name));
+    let rewrites = |line: &str| formats(line) && !line.contains("--check") && !line.contains("--diff");
+    !UNFIT.iter().any(|word| mentions(commands, word)) && !commands.lines().any(rewrites)
+}
+
+/// The body of a task, and those of all that run before it.
+fn with_prerequisites(text: &str, name: &str, is_yaml: bool) -> Option<String> {
+    let mut bodies = vec![body_of(text, name, is_yaml)?];
+    let mut next = 0;
+    while let Some(body) = bodies.get(next) {
+        let named = body.lines().next().and_then(|head| head.split_once(':')).map_or("", |(_, rest)| rest);
+        let found: Vec<_> = named.split_whitespace().filter_map(|name| body_of(text, name, is_yaml)).collect();
+        for body in found {
+            if !bodies.contains(&body) {
+                bodies.push(body);
+            }
+        }
+        next += 1;
+    }
+    Some(bodies.join("\n"))
 }
 
 /// What a task depends on and runs. In YAML, the tasks themselves are indented.

@@ -79,6 +79,44 @@ fn the_type_check_and_lint_come_first_unless_they_rewrite_files_or_the_tests_run
 }
 
 #[test]
+fn a_script_is_judged_by_all_that_it_starts() {
+    let check = |scripts: &str, ci: &str| {
+        let manifest =
+            format!(r#"{{"workspaces": ["web", "examples/*"], "scripts": {{"test": "vitest", {scripts}}}}}"#);
+        let web = ("web/package.json", r#"{"scripts": {"lint": "biome check --write"}}"#);
+        let example = ("examples/a/package.json", r#"{"scripts": {"typecheck": "tsc"}}"#);
+        proposal_with(&[("package.json", &manifest), web, example, (CI, ci)], "", PROGRAMS, Env::default())
+            .1
+            .check
+            .optional
+    };
+    assert!(check(r#""lint": "npm run -w web lint""#, "").is_empty());
+    assert!(check(r#""lint": "run-s lint:*", "lint:js": "eslint --fix""#, "").is_empty());
+    assert!(check(r#""test:code": "eslint .", "build": "tsc""#, "npm run build").is_empty());
+    assert_eq!(check(r#""test:code": "eslint .""#, "npm run test:code"), ["npm run test:code"]);
+    assert_eq!(check(r#""format": "prettier --check .""#, "npm run format"), ["npm run format"]);
+    assert_eq!(check(r#""lint": "tsc && eslint && prettier -c .""#, "npm run lint"), ["npm run lint"]);
+}
+
+#[test]
+fn what_ci_does_beyond_the_usual_is_followed() {
+    let gems = [("Gemfile", ""), (".rspec", ""), ("plugin/Gemfile", ""), ("plugin/.rspec", "")];
+    let with_ci = |ci| [&gems[..], &[(CI, ci)]].concat();
+    let sample = [("artisan", ""), ("composer.json", ""), (".env.example", ""), (CI, "run: cp .env.example .env")];
+    let conflicts = ("pyproject.toml", "[project]\nname = 'a'\n[tool.uv]\nconflicts = []");
+    assert_each(&[
+        (&with_ci("working-directory: ./plugin\nrun: rspec"), "rspec && (cd plugin && bundle exec rspec) |"),
+        (&with_ci("working-directory: plugin\nrun: gem push"), "| bundle exec rspec |"),
+        (&[("Cargo.toml", ""), (CI, "run: cargo test --all-features")], "| cargo test --workspace --all-features |"),
+        (&[("Cargo.toml", ""), (CI, "toolchain: nightly\nrun: cargo test --all-features")], "| cargo test |"),
+        (&sample, "&& (test -e .env || (cp .env.example .env && php artisan key:generate)) |"),
+        (&[&sample[..], &[(".env", "")]].concat(), "composer install --no-interaction | "),
+        (&[conflicts, A_TEST, (CI, "uv sync --all-extras --no-extra old")], "uv sync --all-extras --no-extra old |"),
+        (&[conflicts, A_TEST, (CI, "uv sync --all-extras")], "uv sync |"),
+    ]);
+}
+
+#[test]
 fn python_installs_the_lists_that_its_tests_and_tools_are_in() {
     assert_each(&[
         (&[("pyproject.toml", PYPROJECT), ("uv.lock", ""), A_TEST], "uv sync --extra test | uv run python -m pytest"),
@@ -171,6 +209,8 @@ fn a_task_is_taken_if_ci_runs_it_or_nothing_else_is_known() {
         (&[("go.mod", ""), makefile, (CI, "run: make test-all")], " | go vet ./... && go test ./... | "),
         (&[("go.mod", ""), makefile, (CI, "run: make test")], " | go vet ./... && make test | "),
         (&[("Makefile", "test:\n\tdocker compose run tests")], " |  | "),
+        (&[("Makefile", "test:\n\t./t\nlint: tidy\n\tx\ntidy: lint\n\truff format .")], " | make test | "),
+        (&[("go.mod", ""), ("Makefile", "typecheck:\n\tx")], " | make typecheck && go test ./... | "),
         (&[("justfile", "@test *args:\n  ./t")], " | just test | "),
         (&[("Taskfile.yml", "tasks:\n  test:\n    cmds: [./t]")], " | task test | "),
         (
@@ -212,6 +252,10 @@ fn a_workspace_is_installed_by_its_own_tool_from_its_root() {
     assert!(proposal(&pnpm, "").contains("| pnpm --recursive run test |"));
     let in_member = proposal(&pnpm, "apps/web");
     assert!(in_member.starts_with("(cd ../.. && pnpm install ") && in_member.contains("| pnpm test |"), "{in_member}");
+
+    let tested_at_root =
+        [("package.json", NPM), pnpm[1], ("apps/web/package.json", r#"{"scripts": {"lint": "eslint"}}"#)];
+    assert!(proposal(&tested_at_root, "apps/web").contains("&& (cd ../.. && pnpm test) |"));
 
     let built = r#"{"workspaces": ["a"], "scripts": {"build": "x", "test": "x"}}"#;
     let with_ci = |ci| proposal(&[("package.json", built), ("a/package.json", "{}"), (CI, ci)], "");

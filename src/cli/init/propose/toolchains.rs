@@ -2,9 +2,9 @@
 
 use super::part::Extra::{self, Format, Lint, Types};
 use super::part::Part;
-use super::project::Folder;
+use super::project::{Folder, mentions};
 use super::{cmake, node, python};
-use When::{Always, Ci, File, Says};
+use When::{Always, Ci, CiPlainly, File, Says};
 
 /// Of the rows for one language, the first that applies to a folder wins.
 pub struct Toolchain {
@@ -38,6 +38,8 @@ enum When {
     Says(&'static str, &'static str),
     /// CI has these words.
     Ci(&'static str),
+    /// CI runs this command with this flag, in a job that needs no special compiler or system package.
+    CiPlainly(&'static str, &'static str),
 }
 
 const NOTHING: Listed = Listed { root: &[], setup: "", tests: &[], extras: &[], copy: &[] };
@@ -61,7 +63,12 @@ pub const TOOLCHAINS: &[Toolchain] = &[
             (Says("deno.jsonc", "\"test\": \""), "deno task test"),
             (Always, "deno test --allow-all"),
         ],
-        extras: &[(Lint, Ci("deno lint"), "deno lint"), (Format, Ci("deno fmt"), "deno fmt --check")],
+        extras: &[
+            (Types, Ci("deno task check"), "deno task check"),
+            (Lint, Ci("deno task lint"), "deno task lint"),
+            (Lint, Ci("deno lint"), "deno lint"),
+            (Format, Ci("deno fmt"), "deno fmt --check"),
+        ],
         ..NOTHING
     }),
     Toolchain {
@@ -72,7 +79,11 @@ pub const TOOLCHAINS: &[Toolchain] = &[
     },
     row("rust", &[File("Cargo.toml")], Listed {
         root: &[Says("Cargo.toml", "[workspace")],
-        tests: &[(Says("Cargo.toml", "[workspace"), "cargo test --workspace"), (Always, "cargo test")],
+        tests: &[
+            (CiPlainly("cargo test", "--all-features"), "cargo test --workspace --all-features"),
+            (Says("Cargo.toml", "[workspace"), "cargo test --workspace"),
+            (Always, "cargo test"),
+        ],
         extras: &[
             (Lint, Ci("clippy"), "cargo clippy --workspace --all-targets -- -D warnings"),
             (Format, Ci("cargo fmt"), "cargo fmt --all --check"),
@@ -130,6 +141,8 @@ pub const TOOLCHAINS: &[Toolchain] = &[
         extras: &[
             (Types, Says("composer.json", "stan/"), "composer exec phpstan analyse"),
             (Types, Says("composer.json", "vimeo/psalm"), "composer exec psalm"),
+            (Lint, Says("composer.json", "php_codesniffer"), "composer exec phpcs"),
+            (Format, Ci("pint"), "composer exec pint -- --test"),
         ],
         copy: &["vendor/"],
         ..NOTHING
@@ -138,7 +151,11 @@ pub const TOOLCHAINS: &[Toolchain] = &[
         root: &[Says("mix.exs", "apps_path")],
         setup: "mix deps.get",
         tests: &[(Always, "mix test")],
-        extras: &[(Lint, Ci("mix credo"), "mix credo"), (Format, Ci("mix format"), "mix format --check-formatted")],
+        extras: &[
+            (Types, Ci("--warnings-as-errors"), "mix compile --warnings-as-errors"),
+            (Lint, Ci("mix credo"), "mix credo"),
+            (Format, Ci("mix format"), "mix format --check-formatted"),
+        ],
         copy: &["deps/", "_build/"],
     }),
     row("dotnet", &[File("*.sln"), File("*.slnx"), File("*.csproj"), File("*.fsproj")], Listed {
@@ -174,6 +191,11 @@ impl When {
             File(name) => folder.has(name),
             Says(name, text) => folder.text(name).contains(text),
             Ci(words) => folder.project.ci_says(words),
+            CiPlainly(command, flag) => {
+                let is_plain = |job: &&str| !["nightly", "apt", "apt-get"].iter().any(|word| mentions(job, word));
+                let mut lines = folder.project.ci_jobs().filter(is_plain).flat_map(str::lines);
+                lines.any(|line| mentions(line, command) && mentions(line, flag))
+            }
         }
     }
 }
