@@ -26,7 +26,7 @@ pub fn part(folder: Folder) -> Part {
     }
 }
 
-/// Such as `SHOP_BUILD_TESTS` or `SHOP_TEST`, but not `SHOP_CUDA_TEST`.
+/// Such as `MY_SHOP_BUILD_TESTS` or `SHOP_TEST`, but not `SHOP_CUDA_TEST`.
 fn test_options(text: &str) -> impl Iterator<Item = &str> {
     let names = text.split("option(").skip(1).filter_map(|rest| rest.split_whitespace().next());
     names.filter(|name| {
@@ -34,6 +34,7 @@ fn test_options(text: &str) -> impl Iterator<Item = &str> {
         let words: Vec<_> =
             lower.split('_').filter(|word| !["build", "enable", "with", "unit"].contains(word)).collect();
         let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        is_plain && matches!(words[..], ["test" | "tests" | "testing"] | [_, "test" | "tests" | "testing"])
+        let says_build = lower.rsplit('_').nth(1) == Some("build");
+        is_plain && matches!(words.last(), Some(&("test" | "tests" | "testing"))) && (words.len() <= 2 || says_build)
     })
 }

@@ -1,7 +1,7 @@
 //! The part for a `package.json`: with npm, pnpm, Yarn or Bun, alone or in a workspace.
 
 use super::is_aside;
-use super::node_scripts::{EXTRAS, Scripts, only_reads, script_of};
+use super::node_scripts::{EXTRAS, Scripts, needs_browser, only_reads, script_of};
 use super::part::{Extra, Part, quoted};
 use super::project::{Folder, mentions};
 use serde_json::Value;
@@ -116,10 +116,6 @@ fn ways_to_run(script: &str) -> [String; 4] {
     ["run", "npm", "pnpm", "yarn"].map(|before| format!("{before} {script}"))
 }
 
-fn needs_browser(script: &str) -> bool {
-    mentions(script, "playwright") || mentions(script, "cypress")
-}
-
 impl Package<'_> {
     fn script(&self, name: &str) -> Option<&str> {
         script_of(&self.manifest, name)
@@ -193,7 +189,7 @@ impl Package<'_> {
         let mut covered = self.test_script().map(|name| scripts.whole(name)).unwrap_or_default();
         let named = EXTRAS.map(|wanted| scripts.find(&wanted, |name| self.ci_runs(name)));
         let mut extras = Vec::new();
-        for (wanted, own) in EXTRAS.iter().zip(named) {
+        for (wanted, own) in EXTRAS.iter().zip(&named) {
             if wanted.is_in(&covered) {
                 continue;
             }
@@ -201,9 +197,11 @@ impl Package<'_> {
             // A lint often runs the compiler too, and then with the project's own flags.
             let is_in_other = named.iter().flatten().any(|name| wanted.is_in(&scripts.whole(name)));
             let compiler = || self.compiler().filter(|_| wanted.kind == Extra::Types && !is_in_other);
-            let line = own.map(|name| self.run(name)).or_else(in_members).or_else(compiler);
-            extras.extend(line.map(|line| (wanted.kind, line)));
-            covered.extend(own.into_iter().flat_map(|name| scripts.whole(name)));
+            if own.is_empty() {
+                extras.extend(in_members().or_else(compiler).map(|line| (wanted.kind, line)));
+            }
+            extras.extend(own.iter().map(|name| (wanted.kind, self.run(name))));
+            covered.extend(own.iter().flat_map(|name| scripts.whole(name)));
         }
         extras
     }

@@ -57,6 +57,15 @@ pub fn script_of<'a>(manifest: &'a Value, name: &str) -> Option<&'a str> {
     manifest["scripts"][name].as_str().filter(|script| !script.contains("no test specified"))
 }
 
+fn scripts_in(manifest: &Value) -> impl Iterator<Item = Script<'_>> {
+    let all = manifest["scripts"].as_object().into_iter().flatten();
+    all.filter_map(|(name, command)| Some(Script { name: name.clone(), command: command.as_str()? }))
+}
+
+pub fn needs_browser(command: &str) -> bool {
+    mentions(command, "playwright") || mentions(command, "cypress")
+}
+
 pub fn only_reads(command: &str) -> bool {
     !NO_CHECK.iter().any(|flag| mentions(command, flag))
 }
@@ -88,10 +97,11 @@ impl<'a> Scripts<'a> {
         while let Some(name) = names.get(next).cloned() {
             next += 1;
             let Some(command) = script_of(self.own, &name) else { continue };
-            // A script that starts its own name starts those of the members.
-            let members = if starts(command, &name) { self.members } else { &[] };
-            let commands = std::iter::once(command).chain(members.iter().filter_map(|member| script_of(member, &name)));
-            scripts.extend(commands.map(|command| Script { name: name.clone(), command }));
+            scripts.push(Script { name: name.clone(), command });
+            // A name that is the script's own, or that only members have, means their scripts.
+            let is_theirs =
+                |other: &str| starts(command, other) && (other == name || script_of(self.own, other).is_none());
+            scripts.extend(self.members.iter().flat_map(scripts_in).filter(|script| is_theirs(&script.name)));
             let is_new = |other: &&str| starts(command, other) && !names.iter().any(|known| known == other);
             let started: Vec<_> = self.names().filter(is_new).map(String::from).collect();
             names.extend(started);
@@ -99,19 +109,18 @@ impl<'a> Scripts<'a> {
         scripts
     }
 
-    /// One with a usual name, or else one that has such a program, and is named `check` or run by CI.
-    pub fn find(&self, wanted: &Wanted, is_in_ci: impl Fn(&str) -> bool) -> Option<&'a str> {
+    /// One with a usual name, or else those that have such a program, and are named `check` or run by CI.
+    pub fn find(&self, wanted: &Wanted, is_in_ci: impl Fn(&str) -> bool) -> Vec<&'a str> {
+        let is_fit = |script: &Script| only_reads(script.command) && !needs_browser(script.command);
+        let can_run = |name: &&str| script_of(self.own, name).is_some() && self.whole(name).iter().all(is_fit);
+        if let Some(usual) = wanted.names.iter().copied().find(can_run) {
+            return vec![usual];
+        }
         let is_check = |name: &&str| {
             let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_:".contains(letter));
             let is_named_so = *name != "test" && is_plain && CHECKING_WORDS.iter().any(|word| name.contains(word));
             is_named_so && (*name == "check" || is_in_ci(name)) && wanted.is_in(&self.whole(name))
         };
-        let mut others: Vec<_> = self.names().filter(is_check).collect();
-        // The shortest does the least besides.
-        others.sort_by_key(|name| self.whole(name).len());
-        let mut candidates: Vec<&'a str> = wanted.names.to_vec();
-        candidates.retain(|name| script_of(self.own, name).is_some());
-        candidates.extend(others);
-        candidates.into_iter().find(|name| self.whole(name).iter().all(|script| only_reads(script.command)))
+        self.names().filter(is_check).filter(can_run).collect()
     }
 }

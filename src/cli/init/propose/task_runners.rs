@@ -28,11 +28,18 @@ pub struct Task {
 }
 
 pub fn tests(folder: Folder) -> Option<Task> {
-    let script = || {
-        let name = TEST_SCRIPTS.into_iter().find(|name| cfg!(unix) && folder.absolute().join(name).is_file())?;
-        Some(Task { step: folder.step(format!("./{name}")), is_in_ci: false })
-    };
-    find(folder, &["test", "tests"]).or_else(|| find(folder, &["check"])).or_else(script)
+    let task = find(folder, &["test", "tests"]).or_else(|| find(folder, &["check"]));
+    [task, test_script(folder)].into_iter().flatten().min_by_key(|task| !task.is_in_ci)
+}
+
+/// Such a script often sets variables that the tests need.
+fn test_script(folder: Folder) -> Option<Task> {
+    let name = TEST_SCRIPTS.into_iter().find(|name| cfg!(unix) && folder.absolute().join(name).is_file())?;
+    let text = folder.text(name);
+    let commands: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
+    let through_bash = format!("bash {name}");
+    let line = if folder.project.ci_says(&through_bash) { through_bash } else { format!("./{name}") };
+    is_fit(&commands.join("\n")).then(|| Task { step: folder.step(line), is_in_ci: folder.project.ci_says(name) })
 }
 
 pub fn extras(folder: Folder) -> Vec<(Extra, Task)> {

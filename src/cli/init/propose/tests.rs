@@ -94,6 +94,8 @@ fn a_script_is_judged_by_all_that_it_starts() {
     assert!(check(r#""lint": "run-s lint:*", "lint:js": "eslint --fix""#, "").is_empty());
     assert!(check(r#""test:code": "eslint .", "build": "tsc""#, "npm run build").is_empty());
     assert_eq!(check(r#""test:code": "eslint .""#, "npm run test:code"), ["npm run test:code"]);
+    let two = r#""type": "tsc", "test:type": "tsc -p tests""#;
+    assert_eq!(check(two, "npm run type\nnpm run test:type").len(), 2);
     assert_eq!(check(r#""format": "prettier --check .""#, "npm run format"), ["npm run format"]);
     assert_eq!(check(r#""lint": "tsc && eslint && prettier -c .""#, "npm run lint"), ["npm run lint"]);
 }
@@ -195,6 +197,7 @@ fn each_row_of_the_table_gives_its_commands() {
             &[("CMakeLists.txt", "option(A_BUILD_TESTS \"\" OFF)\noption(A_CUDA_TEST \"\" OFF)\nenable_testing()")],
             "cmake -S . -B build-check -DA_BUILD_TESTS=ON && ",
         ),
+        (&[("CMakeLists.txt", "option(MY_A_BUILD_TESTS OFF)\ninclude(CTest)")], " -DMY_A_BUILD_TESTS=ON && "),
         (&[("configure.ac", ""), ("Makefile.am", "")], "./configure | make -j4 check | "),
         (&[("CMakeLists.txt", "enable_testing()"), ("Cargo.toml", "")], " | cargo test | "),
     ]);
@@ -211,6 +214,8 @@ fn a_task_is_taken_if_ci_runs_it_or_nothing_else_is_known() {
         (&[("Makefile", "test:\n\tdocker compose run tests")], " |  | "),
         (&[("Makefile", "test:\n\t./t\nlint: tidy\n\tx\ntidy: lint\n\truff format .")], " | make test | "),
         (&[("go.mod", ""), ("Makefile", "typecheck:\n\tx")], " | make typecheck && go test ./... | "),
+        (&[("go.mod", ""), ("script/test", "TZ=UTC go test"), (CI, "run: bash script/test")], "&& bash script/test | "),
+        (&[("go.mod", ""), ("script/test", "docker run t"), (CI, "run: script/test")], "&& go test ./... | "),
         (&[("justfile", "@test *args:\n  ./t")], " | just test | "),
         (&[("Taskfile.yml", "tasks:\n  test:\n    cmds: [./t]")], " | task test | "),
         (

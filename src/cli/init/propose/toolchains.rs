@@ -64,6 +64,7 @@ pub const TOOLCHAINS: &[Toolchain] = &[
             (Always, "deno test --allow-all"),
         ],
         extras: &[
+            (Types, Ci("deno task check:types"), "deno task check:types"),
             (Types, Ci("deno task check"), "deno task check"),
             (Lint, Ci("deno task lint"), "deno task lint"),
             (Lint, Ci("deno lint"), "deno lint"),
