@@ -26,6 +26,18 @@ test("a worktree lies beside the checkout, or where the user says, or behind a l
   }
 });
 
+test("a landing says how to install the dependencies that it has changed", async () => {
+  const world = await newWorld({ light: true });
+  commitFiles(world, { "web/package.json": "{}", "pnpm-lock.yaml": "" });
+  async function land(manifest, ...flags) {
+    const task = world.script(bash(`echo '${JSON.stringify(manifest)}' > web/package.json`));
+    const { stdout, stderr } = await world.cli("run", "--apply", ...flags, task);
+    return stdout + stderr;
+  }
+  expect(await land({ dependencies: { a: "1" } })).toMatch(/Applied.*`pnpm install`/s);
+  expect(await land({ dependencies: { a: "1" }, version: "2" }, "-t", "worker")).toMatch(/Applied(?!.*install)/s);
+});
+
 test("an agent's commit, pager and password prompt wait for nobody", async () => {
   const world = await newWorld();
   const git = commitFiles(world, { "a.txt": "a\n" });

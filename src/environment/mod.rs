@@ -4,6 +4,7 @@
 mod cargo;
 mod copies;
 mod databases;
+mod installs;
 mod mapping;
 mod mise;
 mod outside;
@@ -14,6 +15,7 @@ mod tests;
 
 pub use copies::{adopt, holds_paths, last_install, virtualenvs_among};
 pub use databases::{databases, is_env_file, shared_databases};
+pub use installs::install_line;
 use mapping::Mapping;
 pub use outside::outside_dependencies;
 pub use python::shared::{restore_users, shared_environments};

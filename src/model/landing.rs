@@ -109,6 +109,8 @@ pub enum LandingNote {
     StillWaiting(Vec<PathBuf>),
     /// The check saw a commit, and not these uncommitted files of the user's.
     NotCovered(Vec<PathBuf>),
+    /// The user's installed packages are out of date until they run this.
+    NeedsInstall(String),
     /// The user has this git command open.
     DuringOperation(String),
     /// Absent names stand for a detached HEAD.

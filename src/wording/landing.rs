@@ -281,6 +281,9 @@ fn note(note: &LandingNote, agent: &Agent) -> String {
         LandingNote::LeftOut(files) => format!("Left out: {}.", list(files)),
         LandingNote::StillWaiting(files) => format!("Still waiting: {}.", list(files)),
         LandingNote::NotCovered(files) => format!("The check did not see your uncommitted changes in {}.", list(files)),
+        LandingNote::NeedsInstall(command) => {
+            format!("They change the dependencies, so run `{}` before the tests.", text::plain_line(command))
+        }
         LandingNote::DuringOperation(command) => {
             format!("You have a `git {command}` open, and they are now part of its files.")
         }

@@ -103,6 +103,7 @@ fn finish_one(
     let is_pass = matches!(part.proof, Proof::Passed { .. });
     notes.extend((is_pass && !uncommitted.is_empty()).then_some(LandingNote::NotCovered(uncommitted)));
     notes.extend((!part.joins.is_empty()).then(|| LandingNote::Joined(part.joins.clone())));
+    notes.extend(install_note(&workspace.worktree.user, &part, &written.changed_files()));
     notes.extend((!left_out.is_empty()).then_some(LandingNote::LeftOut(left_out)));
     notes.extend((!waiting.is_empty()).then_some(LandingNote::StillWaiting(waiting)));
     notes.extend((!change.set.side_work.is_empty()).then(|| LandingNote::SideWork(change.set.side_work.clone())));
@@ -120,6 +121,17 @@ fn finish_one(
         }
     }
     Finished { workspace, is_spent, part, files, notes }
+}
+
+/// A check installs dependencies in a place of its own. In the checkout, where `files` were written, the user has to.
+fn install_note(user: &Git, part: &Part, files: &[std::path::PathBuf]) -> Option<LandingNote> {
+    let pair = part.files.get(Path::new(TOP))?;
+    let versions = |file: &Path| {
+        // A file that is new, or lies in a submodule, has no version to read, and counts as changed.
+        let read = |commit| user.text(&["cat-file", "blob", &format!("{commit}:{}", file.display())]);
+        [&pair.base, &pair.tip].map(|commit| read(commit).unwrap_or_default())
+    };
+    crate::environment::install_line(&user.folder, files, versions).map(LandingNote::NeedsInstall)
 }
 
 fn reason_to_stay(workspace: &mut Workspace, landed: &ChangeSet, may_be_edited: bool) -> Option<LandingNote> {
