@@ -66,10 +66,8 @@ test("clean keeps and names what is still needed, and with none of that leaves n
   expect((await world.cli("wait", "running", "unread")).code).toBe(1);
   expect((await world.cli("discard", "edited")).code).toBe(0);
   expect(await world.cli("clean", "--yes")).toMatchObject({ code: 0, stderr: "" });
-  expect([names(), traces().filter((trace) => !trace.endsWith("heads/offshoot"))]).toEqual([
-    [],
-    ["refs/heads/offshoot/mine"],
-  ]);
+  git("branch", "--delete", "offshoot/mine");
+  expect([names(), traces()]).toEqual([[], []]);
   expect([git("fsck", "--no-dangling"), git("status", "--short"), git("show", "HEAD:c.txt")]).toEqual([
     "",
     "?? b.txt\n",

@@ -21,7 +21,7 @@ test("the log and the report tell what happened, and hold no prompt, answer, key
   const { id, runs } = world.record("b");
   const story = [
     'op="Spawn"',
-    `run started agent="${id}"`,
+    `run started agent=${id}`,
     "refused",
     "run is being stopped",
     `signal pid=${sleeper.pid} signal=Term`,

@@ -181,7 +181,7 @@ test("a new Pi shows what waits in the project, and lands, answers and stops it;
 test("the merged check shows its progress, is cancelled, skipped and outlives the Tower, and holds back what fails", async () => {
   // It passes at once in an agent's worktree. Merged with the user's file `mine`, it waits for the test.
   const { world, git, work, scripts } = await project({ "a.test.js": "old\n" });
-  const go = join(world.root, "go");
+  const go = world.marker("go");
   const check = `if [ -e mine ]; then until [ -e ${go} ]; do sleep 0.05; done; fi; ! ls left right 2>/dev/null || exit 1`;
   world.configure({ check: `${check}; ! grep -s broken a.test.js` });
   const terminal = await Terminal.start(world);

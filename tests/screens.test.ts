@@ -54,12 +54,8 @@ test("a result is a short card that expands, and never the raw envelope", async 
   const card = await terminal.sees(/✓ a completed · \d+s · \$0.02 · ctrl\+o to expand/, "spawn_agent a t");
   expect(card).not.toMatch(/agent_result|line 8|task_name|Report|Summary/);
   terminal.press("C-o");
-  const expanded = await terminal.sees(
-    " Bold start",
-    "line 8.",
-    "fresh agent · template t · scripted/main · 117B of output",
-  );
-  expect(expanded.replace(/\s/g, "")).toContain(join(world.record("a").folder, "session.jsonl"));
+  await terminal.sees(" Bold start", "line 8.", "fresh agent · template t · scripted/main · 117B of output");
+  await terminal.when((screen) => screen.replace(/\s/g, "").includes(join(world.record("a").folder, "session.jsonl")));
 });
 
 test("a cause's advice on resuming goes to the model, and not on the card", async () => {

@@ -143,7 +143,7 @@ test("a question and a check show on the rail, the card and in the Tower, where 
   };
   terminal.enter("/subagents");
   await terminal.sees("Agents ·");
-  await choose("c", /→ ✗ c .*check failed: echo BROKEN/);
+  await choose("c", /→ ✗ c .*check failed: BROKEN/);
   await choose("b", "→ ? b", "s dismiss");
   terminal.press("s");
   await choose("a", "→ ? a", "m answer");

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 /// What releases before the git store kept among the user's refs.
 const EARLIER_REFS: &str = "refs/offshoot/";
+const BRANCHES: &str = "refs/heads/offshoot/";
 /// The short id that ends the name of an agent's branch has at least this many digits.
 const ID_DIGITS: usize = 6;
 const TRASH: &str = "offshoot-trash-";
@@ -43,7 +44,7 @@ pub fn find(user: &Git) -> Result<Remains> {
         remains.paths.extend(entries(&folder)?.into_iter().filter(|entry| is_ours(entry)));
     }
     remains.earlier_refs = user.text(&["for-each-ref", "--format=x", EARLIER_REFS])?.lines().count();
-    let patterns = ["refs/heads/offshoot/", "refs/heads/offshoot-*"];
+    let patterns = [BRANCHES, "refs/heads/offshoot-*"];
     let branches = user.call(&["for-each-ref", "--format=%(refname:strip=2) %(worktreepath)"]).args(patterns).text()?;
     for line in branches.lines() {
         let (name, checked_out_at) = line.split_once(' ').unwrap_or((line, ""));
@@ -72,6 +73,10 @@ pub fn remove(user: &Git) -> Result<Vec<String>> {
     user.feed(&["update-ref", "--stdin"], &deletions)?;
     for branch in &remains.spent_branches {
         user.bytes(&["branch", "--quiet", "-D", branch])?;
+    }
+    // Git leaves the folders of deleted refs. Each of these fails while it has anything in it.
+    for folder in [EARLIER_REFS, BRANCHES, &format!("logs/{BRANCHES}")] {
+        fs::remove_dir(user.common_folder().join(folder)).ok();
     }
     Ok(remains.kept_branches)
 }
