@@ -58,7 +58,8 @@ fn split(lines: Vec<Line>) -> Option<Block> {
             continue;
         }
         if is_outermost && !is_nested {
-            if continues(&line) {
+            let above = parts.last().and_then(|part| part.lines.last());
+            if continues(&line) || above.is_some_and(|above| opens_body(&line, above)) {
                 parts.last().filter(|part| part.depth == depth(&line))?;
             } else {
                 if !is_decorating {
@@ -104,7 +105,16 @@ fn continues(line: &Line) -> bool {
     words::nesting(first) < 0 || first == "." || CONTINUES.has(first) && !is_name
 }
 
+/// Whether the line is a brace that stands by itself below a signature.
+pub fn opens_body(line: &Line, above: &Line) -> bool {
+    line.code == "{" && line.indent() == above.indent() && !above.code.ends_with([',', ';', '}'])
+}
+
 fn is_decorator(line: &Line) -> bool {
+    let is_attribute = line.code.strip_prefix('[').is_some_and(|name| name.starts_with(char::is_uppercase));
+    if is_attribute && line.code.ends_with(']') && !is_section(line) {
+        return true;
+    }
     let is_assignment = words::tokens(&line.code).get(2).is_some_and(|token| token == "=");
     line.code.starts_with("#[") || line.code.starts_with('@') && !is_assignment && !line.code.ends_with(['}', ';'])
 }

@@ -128,13 +128,16 @@ pub fn defines_twice(joined: &[Line], ours: &str, theirs: &str) -> bool {
 fn definitions(lines: &[Line]) -> HashMap<Vec<String>, usize> {
     let mut counts = HashMap::new();
     let mut scopes: Vec<(usize, String)> = Vec::new();
-    for line in lines.iter().filter(|line| line.starts_code()) {
-        // The `) {` that ends a long signature is still part of it.
+    let mut lines = lines.iter().filter(|line| line.starts_code()).peekable();
+    while let Some(line) = lines.next() {
+        // The `) {` that ends a long signature is still part of it, and so is a brace below it.
         if line.code.starts_with([')', ']', '}']) {
             continue;
         }
+        let mut head = words::tokens(&line.code);
+        head.extend(lines.next_if(|next| block::opens_body(next, line)).map(|brace| brace.code.clone()));
         scopes.retain(|(indent, _)| *indent < line.indent());
-        let name = item::defined_name(&words::tokens(&line.code));
+        let name = item::defined_name(&head);
         let is_definition = name.is_some();
         scopes.push((line.indent(), name.unwrap_or_else(|| line.code.clone())));
         if is_definition {

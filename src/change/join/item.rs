@@ -2,7 +2,7 @@
 
 use super::block::{self, Part};
 use super::lines::Line;
-use super::words::{self, CLOSURES, CONTROLS, DEFINES, HOLDS_FIELDS, IMPORTS, LEAVES, TESTS};
+use super::words::{self, BRANCHES, CLOSURES, CONTROLS, DEFINES, HOLDS_FIELDS, IMPORTS, LEAVES, TESTS};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Syntax {
@@ -28,7 +28,7 @@ pub struct Item {
     defines: Vec<String>,
     uses: Vec<String>,
     /// Values of which a second one would mean something else: the number of an enum's member, or `queue.pop()`.
-    takes: Option<String>,
+    takes: Vec<String>,
 }
 
 impl Item {
@@ -36,17 +36,22 @@ impl Item {
     /// statement is nested in.
     pub fn read(part: &Part, parent: Option<&Line>, syntax: Syntax) -> Option<Item> {
         let first = &part.lines[part.head];
-        let head = words::tokens(&first.code);
+        let mut head = words::tokens(&first.code);
+        head.extend(part.lines.get(part.head + 1).map(|next| next.code.clone()).filter(|code| code == "{"));
         let all: Vec<_> = part.lines[part.head..].iter().flat_map(|line| words::tokens(&line.code)).collect();
         let around = parent.map(|line| words::tokens(&line.code)).unwrap_or_default();
         if syntax == Syntax::List {
             // A line with `!` takes back the lines above it.
-            let name = first.text.trim().split(['=', '<', '>', '~', '[', ' ']).next()?;
-            return (!name.starts_with('!')).then(|| Item::named(Kind::Definition, vec![name.to_lowercase()]));
+            let name = package_name(first.text.split_whitespace().next()?);
+            return (!name.starts_with('!')).then(|| Item::named(Kind::Definition, vec![name]));
         }
         if block::is_section(first) {
             let is_repeatable = first.code.starts_with("[[");
             return Some(Item::named(Kind::Definition, if is_repeatable { vec![] } else { vec![first.code.clone()] }));
+        }
+        // A file of the project that is imported for no name is imported for what it does.
+        if head[0] == "import" && ["import '.", "import \"."].iter().any(|start| first.text.trim().starts_with(start)) {
+            return Some(Item::named(Kind::Action, Vec::new()));
         }
         if is_import(&head) || is_import(&around) || around.first().is_some_and(|word| IMPORTS.has(word)) {
             return Some(Item::named(Kind::Import, imported_names(&all)));
@@ -55,9 +60,12 @@ impl Item {
             return Some(Item::named(Kind::Definition, vec![name]));
         }
         let is_controlled = CONTROLS.has(&head[0]) || LEAVES.has(&head[0]);
-        let is_closure = !is_controlled && head.iter().any(|token| CLOSURES.has(token));
-        if !is_closure && can_leave(&all) {
+        // What is spread into an object overrides the entries above it.
+        if can_leave(&head, &all) || head[0] == "..." || head[0] == "**" {
             return None;
+        }
+        if let Some(item) = Item::choice(&part.lines[part.head..]).filter(|_| head[0] == "if") {
+            return Some(item);
         }
         // A step of a workflow, `- run: x`, has a key that is not its own.
         if !is_controlled && head[0] != "-" {
@@ -70,15 +78,39 @@ impl Item {
                 return Some(Item::named(Kind::Definition, variables(&head).into_iter().take(1).collect()));
             }
         }
+        // An argument with no name is known only by its place.
+        if matches!(&around[..], [.., name, open] if open == "(" && words::is_variable(name)) {
+            return None;
+        }
         let in_list = parent.is_some_and(|line| line.code.ends_with('['));
         let is_entry = in_list || all.last()? == "," || head[0] == "-" && !all.iter().any(|token| token == ":");
         let is_assertion = ["assert", "expect"].iter().any(|word| words::last_part(&head[0]).starts_with(word));
         let kind = if is_entry || is_assertion { Kind::Value } else { Kind::Action };
-        Some(Item { kind, defines: Vec::new(), uses: variables(&all), takes: None })
+        let is_text = is_entry && head[0].starts_with('"');
+        let defines = Vec::from_iter(is_text.then(|| package_name(first.text.trim().trim_matches(['"', '\'', ',']))));
+        Some(Item { kind, defines, uses: variables(&all), takes: Vec::new() })
     }
 
     fn named(kind: Kind, defines: Vec<String>) -> Item {
-        Item { kind, defines, uses: Vec::new(), takes: None }
+        Item { kind, defines, uses: Vec::new(), takes: Vec::new() }
+    }
+
+    /// An `if` whose branches do nothing but assign counts as those assignments.
+    fn choice(lines: &[Line]) -> Option<Item> {
+        let mut whole = Item::named(Kind::Assignment, Vec::new());
+        for line in lines.iter().filter(|line| !line.code.is_empty()) {
+            let tokens = words::tokens(&line.code);
+            if BRANCHES.has(&tokens[0]) && (tokens.len() == 1 || line.code.ends_with([':', '{'])) {
+                whole.uses.extend(variables(&tokens));
+                continue;
+            }
+            let at = outer_position(&tokens, assigns).filter(|_| !BRANCHES.has(&tokens[0]))?;
+            let item = Item::keyed(&tokens[..at], &tokens[at..])?;
+            whole.defines.extend(item.defines);
+            whole.uses.extend(item.uses);
+            whole.takes.extend(item.takes);
+        }
+        (!whole.defines.is_empty()).then_some(whole)
     }
 
     /// `rest` starts with the sign that follows the key.
@@ -93,20 +125,28 @@ impl Item {
         let text = value.concat();
         let is_number = text.parse::<u64>().is_ok_and(|number| number > 0);
         let takes = (is_number || text.ends_with(')') && text.starts_with(char::is_lowercase)).then_some(text);
-        Some(Item { kind: Kind::Assignment, defines, uses: variables(&value), takes })
+        Some(Item { kind: Kind::Assignment, defines, uses: variables(&value), takes: Vec::from_iter(takes) })
     }
 
     /// Whether the two mean the same in either order.
     pub fn is_independent_of(&self, other: &Item) -> bool {
         let both_act = self.kind == Kind::Action && other.kind == Kind::Action;
-        let take_the_same = self.takes.is_some() && self.takes == other.takes;
+        let take_the_same = self.takes.iter().any(|value| other.takes.contains(value));
         !both_act && !take_the_same && !self.affects(other) && !other.affects(self)
+    }
+
+    fn uses_own_field(&self) -> bool {
+        self.uses.iter().any(|path| path.starts_with("self.") || path.starts_with("this."))
     }
 
     fn affects(&self, other: &Item) -> bool {
         let mut changed = self.defines.clone();
         if self.kind == Kind::Action {
             changed.extend(self.uses.iter().map(|path| changed_by_use(path).to_owned()));
+        }
+        // A method may set any field that the other reads.
+        if self.kind == Kind::Action && self.uses_own_field() && other.uses_own_field() {
+            return true;
         }
         let mut touched = other.defines.iter().chain(&other.uses);
         touched.any(|name| changed.iter().any(|own| words::overlap(own, name)))
@@ -116,6 +156,11 @@ impl Item {
 /// `items.sort()` changes `items`. That every method changes all of `self` would be too much to assume.
 fn changed_by_use(path: &str) -> &str {
     path.rsplit_once('.').map(|(owner, _)| owner).filter(|owner| words::is_variable(owner)).unwrap_or(path)
+}
+
+/// `flask` of `Flask>=3`.
+fn package_name(entry: &str) -> String {
+    entry.split(['=', '<', '>', '~', '[']).next().unwrap_or(entry).trim().to_lowercase()
 }
 
 fn variables(tokens: &[String]) -> Vec<String> {
@@ -134,9 +179,15 @@ fn outer_position(tokens: &[String], is_wanted: impl Fn(&str) -> bool) -> Option
     })
 }
 
-fn can_leave(tokens: &[String]) -> bool {
+/// A `return` inside a closure leaves only that. After `match`, an arrow starts no closure.
+fn can_leave(head: &[String], tokens: &[String]) -> bool {
+    let leaves = |token: &str| LEAVES.has(words::last_part(token));
+    let opener = head.iter().find(|token| CLOSURES.has(token) || CONTROLS.has(token) && *token != "await");
+    if opener.is_some_and(|token| CLOSURES.has(token)) {
+        return outer_position(tokens, leaves).is_some();
+    }
     let passes_error_on = tokens.windows(2).any(|pair| pair[0] == "?" && [";", ")", ","].contains(&pair[1].as_str()));
-    passes_error_on || tokens.iter().any(|token| LEAVES.has(words::last_part(token)))
+    passes_error_on || tokens.iter().any(|token| leaves(token))
 }
 
 fn is_import(head: &[String]) -> bool {
@@ -151,7 +202,7 @@ fn is_import(head: &[String]) -> bool {
 /// The last name before each comma and at the end, as `b` and `d` in `from m import a as b, d`.
 fn imported_names(tokens: &[String]) -> Vec<String> {
     let last_name = |piece: &[String]| variables(piece).pop().map(|path| words::last_part(&path).to_owned());
-    // A line of `go.mod` names its module first, and a header has no name but its path.
+    // A header has no name but its path.
     let names = tokens.split(|token| token == ",").filter_map(last_name);
     names.filter(|name| !name.is_empty() && name != "h" && name != "type").collect()
 }

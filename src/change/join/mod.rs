@@ -101,6 +101,7 @@ fn syntax_of(path: &Path) -> Option<Syntax> {
         "" | "txt" if DOCUMENTS.contains(&stem.as_str()) => None,
         "" if stem.starts_with('.') && stem.ends_with("ignore") => Some(Syntax::List),
         "txt" | "in" if stem.contains("requirements") => Some(Syntax::List),
+        "mod" if stem == "go" => Some(Syntax::List),
         _ => Some(Syntax::Code),
     }
 }

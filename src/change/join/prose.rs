@@ -11,8 +11,6 @@ struct Section {
 }
 
 pub fn join(ours: &[String], theirs: &[String], above: &[Line], below: &[String]) -> Option<Vec<String>> {
-    let is_fence = |text: &str| text.trim_start().starts_with("```");
-    let splits_a_fence = |texts: &[String]| texts.iter().filter(|text| is_fence(text)).count() % 2 == 1;
     if splits_a_fence(ours) || splits_a_fence(theirs) {
         return None;
     }
@@ -25,7 +23,11 @@ pub fn join(ours: &[String], theirs: &[String], above: &[Line], below: &[String]
     let is_in_a_list = previous.into_iter().chain(next).any(|text| is_bullet(text));
     let mut all = sections(ours);
     let mut later = sections(theirs).into_iter();
-    add_body(&mut all[0].body, later.next()?.body, is_in_a_list)?;
+    let mut more = later.next()?.body;
+    if above.last().is_some_and(|line| !is_blank(&line.text)) {
+        continue_paragraph(&mut all[0].body, &mut more)?;
+    }
+    add_body(&mut all[0].body, more, is_in_a_list)?;
     // Headings that both sides start with, such as "Unreleased" and "Added" below it, are kept once.
     let mut shared = 0;
     let mut is_apart = false;
@@ -46,6 +48,35 @@ pub fn join(ours: &[String], theirs: &[String], above: &[Line], below: &[String]
         }
     }
     Some(all.into_iter().flat_map(|section| [section.heading, section.body]).flatten().collect())
+}
+
+/// Moves the lines of `more` that continue the paragraph above ahead of a new paragraph in `body`.
+fn continue_paragraph(body: &mut Vec<String>, more: &mut Vec<String>) -> Option<()> {
+    let Some(depth) = more.first().filter(|text| !is_blank(text)).map(|text| indent(text)) else { return Some(()) };
+    let end = paragraph_end(body, depth);
+    if body[end..].iter().all(|text| is_blank(text)) {
+        return Some(());
+    }
+    if share_a_label(body, more) {
+        return None;
+    }
+    let rest = body.split_off(end);
+    add_body(body, more.drain(..paragraph_end(more, depth)).collect(), true)?;
+    body.extend(rest);
+    Some(())
+}
+
+/// A blank line ends nothing inside a fence, or where deeper lines follow it.
+fn paragraph_end(texts: &[String], depth: usize) -> usize {
+    let is_end = |&at: &usize| {
+        let next = texts[at..].iter().find(|text| !is_blank(text));
+        is_blank(&texts[at]) && next.is_none_or(|next| indent(next) <= depth) && !splits_a_fence(&texts[..at])
+    };
+    (0..texts.len()).find(is_end).unwrap_or(texts.len())
+}
+
+fn splits_a_fence(texts: &[String]) -> bool {
+    texts.iter().filter(|text| text.trim_start().starts_with("```")).count() % 2 == 1
 }
 
 fn sections(texts: &[String]) -> Vec<Section> {
@@ -78,7 +109,7 @@ fn add_body(body: &mut Vec<String>, mut more: Vec<String>, keeps_spacing: bool) 
     if more.iter().all(|text| is_blank(text)) || *body == more {
         return Some(());
     }
-    if body.iter().filter_map(|text| label(text)).any(|own| more.iter().any(|text| label(text) == Some(own))) {
+    if share_a_label(body, &more) {
         return None;
     }
     let own_entries: Vec<_> = entries(body).map(<[String]>::to_vec).collect();
@@ -101,9 +132,17 @@ fn entries(texts: &[String]) -> impl Iterator<Item = &[String]> {
 }
 
 fn starts_inside_an_entry(texts: &[String]) -> bool {
-    let mut indents = texts.iter().filter(|text| !is_blank(text)).map(|text| text.len() - text.trim_start().len());
+    let mut indents = texts.iter().filter(|text| !is_blank(text)).map(|text| indent(text));
     let first = indents.next().unwrap_or(0);
     indents.any(|indent| indent < first)
+}
+
+fn indent(text: &str) -> usize {
+    text.len() - text.trim_start().len()
+}
+
+fn share_a_label(one: &[String], other: &[String]) -> bool {
+    one.iter().filter_map(|text| label(text)).any(|own| other.iter().any(|text| label(text) == Some(own)))
 }
 
 /// What a line defines: the number of a step, or the name of a link or footnote.

@@ -68,6 +68,14 @@ fn prose_stays_under_its_own_heading() {
 }
 
 #[test]
+fn an_entry_stays_in_its_list_when_the_other_side_starts_a_paragraph() {
+    let marked = ":param x: x\n<\n:param a: a\n\n.. note::\n    New.\n=\n:param b: b\n>\n";
+    gives("a.rst", marked, ":param x: x\n:param a: a\n:param b: b\n\n.. note::\n    New.\n");
+    gives("a.md", "- x\n<\n\nText.\n=\n- b\n\nMore.\n>\n", "- x\n- b\n\nText.\n\nMore.\n");
+    keeps_both("a.md", "- x\n", "- a\n\n  goes on\n", "- b\n", "");
+}
+
+#[test]
 fn imports_are_joined_in_order_and_once() {
     let marked = "import abc\n<\nimport os\nimport sys\n=\nimport json\nimport os\n>\n";
     gives("a.py", marked, "import abc\nimport json\nimport os\nimport sys\n");
@@ -91,6 +99,8 @@ fn whole_functions_and_tests_are_joined() {
         "}\n",
     );
     keeps_both("a.rb", "class A\n", "  def a\n    return 1\n  end\n", "  def b\n    return 2\n  end\n", "end\n");
+    let method = |name| format!("  [Fact]\n  void {name}()\n  {{\n    return;\n  }}\n");
+    keeps_both("A.cs", "class A\n{\n", &method("a"), &method("b"), "}\n");
     // Git has moved both insertions down over the attribute that they share with the next test.
     keeps_both("a.rs", "#[test]\n", "fn a() {}\n\n#[test]\n", "fn b() {}\n\n#[test]\n", "fn old() {}\n");
     refuses("a.rs", "#[test]\n", "#[ignore]\n", "fn b() {}\n\n#[test]\n", "fn old() {}\n");
@@ -103,6 +113,8 @@ fn one_name_is_never_defined_twice() {
     refuses("a.json", "{\n", "  \"x\": 1,\n", "  \"x\": 2,\n", "  \"y\": 1\n}\n");
     refuses("a.proto", "message M {\n", "  int32 a = 4;\n", "  string b = 4;\n", "}\n");
     refuses("requirements.txt", "", "flask==2\n", "Flask>=3\n", "");
+    refuses("a.toml", "needs = [\n", "  \"flask==2\",\n", "  \"Flask>=3\",\n", "]\n");
+    refuses("a.c", "", "int f(void)\n{\n\ta();\n}\n", "int f(void)\n{\n\tb();\n}\n", "");
     let far_apart =
         "<\ndef f():\n    a()\n=\ndef g():\n    pass\n>\nx = 1\n<\ndef h():\n    pass\n=\ndef f():\n    b()\n>\n";
     assert!(joined("a.py", far_apart).is_none());
@@ -117,6 +129,10 @@ fn nothing_is_joined_where_one_side_can_leave() {
         "    if (done) break;\n",
         "    let a = read()?;\n",
         "    sys.exit(1)\n",
+        "    exec other\n",
+        "    let a = match b { Some(a) => a, None => return };\n",
+        "    a = find(lambda x: x) or sys.exit(1)\n",
+        "    synchronized (lock) {\n        return;\n    }\n",
     ];
     for one in leaving {
         refuses("a", "def f():\n", one, "    name = clean(name)\n", "    rest()\n");
@@ -133,6 +149,13 @@ fn nothing_is_joined_where_the_order_could_matter() {
         ("items.sort()\n", "first = items[0]\n"),
         ("a = queue.pop()\n", "b = queue.pop()\n"),
         ("count += 1\ncount += 1\n", "count += 1\n"),
+        ("self.load()\n", "self.x = self.y\n"),
+        ("...defaults,\n", "a: 1,\n"),
+        ("import './a.css';\n", "import './b.css';\n"),
+        ("if a:\n    n = 1\n", "if b:\n    n = 2\n"),
+        ("if a:\n    n = 1\n", "if n:\n    m = 2\n"),
+        ("if a:\n    n = 1\n    save()\n", "load()\n"),
+        ("if (a) {\n  n = queue.pop();\n}\n", "m = queue.pop();\n"),
         ("RUN make a\n", "RUN make b\n"),
         ("- run: a\n", "- run: b\n"),
         ("(A, _) => 1,\n", "(_, B) => 2,\n"),
@@ -144,6 +167,7 @@ fn nothing_is_joined_where_the_order_could_matter() {
     refuses("a.py", "if a:\n    x = 1\n", "if b:\n    y = 1\n", "z = 1\n", "else:\n    pass\n");
     refuses("a.js", "query\n", "  .limit(3)\n", "  .sort()\n", "");
     refuses("a.py", "script = \"\"\"\n", "a = 1\n", "b = 1\n", "\"\"\"\n");
+    refuses("a.py", "def f(\n", "    a,\n", "    b,\n", "):\n");
     refuses(".gitignore", "", "!keep.log\n", "*.log\n", "");
 }
 
@@ -151,6 +175,7 @@ fn nothing_is_joined_where_the_order_could_matter() {
 fn fields_parameters_and_their_documentation_are_joined() {
     keeps_both("a.py", "def f(\n", "    a: int = 0,\n", "    b: bool = False,\n", "):\n");
     keeps_both("a.py", "def f(self):\n", "    self.a = a or []\n", "    self.b = list(b)\n", "");
+    keeps_both("a.js", "", "if (a) {\n  n = 1;\n} else {\n  n = 2;\n}\n", "if (b) {\n  start();\n}\n", "");
     keeps_both("a.go", "type T struct {\n", "\tName string\n", "\tHost string\n", "}\n");
     let above = "def f():\n    \"\"\"Does it.\n\n";
     keeps_both("a.py", above, "    :param a: may\n        raise (it's so).\n", "    :param b: b.\n", "    \"\"\"\n");
@@ -178,6 +203,7 @@ fn entries_get_the_commas_that_they_need() {
     let objects = "[\n  {\n    \"n\": 0\n<\n  },\n  {\n    \"n\": 1\n=\n  },\n  {\n    \"n\": 2\n>\n  }\n]\n";
     gives("a.json", objects, "[\n  {\n    \"n\": 0\n  },\n  {\n    \"n\": 1\n  },\n  {\n    \"n\": 2\n  }\n]\n");
     keeps_both("a.py", "__all__ = [\n", "    \"a\",\n", "    \"b\",\n", "]\n");
+    keeps_both("go.mod", "require (\n", "\ta.org/a v1.2.0\n", "\ta.org/b v1.2.0\n", ")\n");
     keeps_both("a.yml", "needs:\n", "  - a\n", "  - b\n", "");
 }
 

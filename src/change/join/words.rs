@@ -18,10 +18,14 @@ pub const DEFINES: Words = Words(
 /// Calls that define a test, and take its name first.
 pub const TESTS: Words = Words("it test describe context suite Run TEST TEST_F TEST_CASE");
 pub const CLOSURES: Words = Words("=> function func lambda");
-pub const CONTROLS: Words =
-    Words("if unless for foreach while until loop do try with match switch select when defer go await lock using");
+pub const CONTROLS: Words = Words(
+    "if unless guard for foreach while until loop repeat do try with match switch select when defer go await lock \
+     synchronized using",
+);
+pub const BRANCHES: Words = Words("if elif else }");
 pub const LEAVES: Words = Words(
-    "return break continue goto yield raise throw exit quit die abort panic bail ensure skip Skip Fatal Fatalf Exit",
+    "return break continue goto yield raise throw exit exec quit die abort panic bail ensure skip fail \
+     Skip Fatal Fatalf Exit",
 );
 /// A line that starts with one of these belongs to the statement above it.
 pub const CONTINUES: Words =
