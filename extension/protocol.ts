@@ -5,6 +5,7 @@ export const EQUIPMENT_VARIABLE = "OFFSHOOT_EQUIPMENT";
 export const SCOPE_VARIABLE = "OFFSHOOT_SCOPE";
 export const SCRIPT_VARIABLE = "OFFSHOOT_SCRIPT";
 export const NEEDS_WRITABLE = "needs-writable:";
+export const USE_A_TERMINAL = "run `offshoot apply` in a terminal, where you can answer it";
 export const ASK_TOOL = "ask_parent";
 export const GIT_TOOL = "git_read";
 export const MESSAGE_HEADING = "Commit message:";
@@ -33,7 +34,7 @@ export interface Replies {
   landAndRepair: Repaired;
   reserve: Array<Settled>;
   refresh: null;
-  commitMessage: Text;
+  commitMessage: CommitDraft;
   reconnect: null;
   awaitPane: null;
   takeOver: Handover;
@@ -251,7 +252,21 @@ ownVariables: Array<string>, };
 
 export type ClaimRequest = { runs: Array<RunId>, };
 
-export type CommitMessageRequest = { agent: AgentAddress, };
+export type CommitDraft = { 
+/**
+ * The one that the first agent proposes.
+ */
+message: string, 
+/**
+ * The user's branch. Absent for a detached HEAD.
+ */
+branch: string | null, 
+/**
+ * The other branches that these changes were made for.
+ */
+madeFor: Array<string>, };
+
+export type CommitMessageRequest = { agents: Array<AgentAddress>, };
 
 export type Confined = { program: string, scope: string, };
 

@@ -229,7 +229,7 @@ test("the merged check shows its progress, is cancelled, skipped and outlives th
   await world.acknowledged("right", 1);
   terminal.press("B");
   terminal.type("ready\r");
-  await terminal.sees("Commit the changes of right on the new branch ready");
+  await terminal.sees("Commit the changes of right on the branch ready");
   terminal.press("Enter");
   await terminal.sees("Committed the changes of right to ready");
   expect(git("diff", "--name-only", "main", "ready")).toBe("a.test.js\neast\n");

@@ -7,6 +7,7 @@ import {
   type Actor,
   type AgentView,
   type Caller,
+  type CommitDraft,
   type DialogAnswer,
   type Landed,
   type Loaded,
@@ -159,8 +160,9 @@ export class Supervisor {
     this.client.requestInBackground({ op: "refresh" });
   }
 
-  commitMessage({ parent, id, name }: AgentView): Promise<Text> {
-    return this.client.request({ op: "commitMessage", agent: { parent, id, name } });
+  commitMessage(agents: AgentView[]): Promise<CommitDraft> {
+    const addresses = agents.map(({ parent, id, name }) => ({ parent, id, name }));
+    return this.client.request({ op: "commitMessage", agents: addresses });
   }
 
   /** Leaves this Pi's environment and routes for the `offshoot open` that follows. */

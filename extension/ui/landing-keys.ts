@@ -1,6 +1,7 @@
 // The keys that act on changes, in the Control Tower's list and in a diff.
-import { messageOf } from "../host/text.ts";
-import type { AgentView, LandAction, Target, Text } from "../protocol.ts";
+import { messageOf, oneLine } from "../host/text.ts";
+import type { AgentView, CommitDraft, LandAction, Target } from "../protocol.ts";
+import { offerTerminal } from "./answer-in-terminal.ts";
 import type { Selection } from "./desk.ts";
 import { Review } from "./diff/review.ts";
 import type { Key } from "./keys.ts";
@@ -31,6 +32,7 @@ async function land(selection: Selection, order: Order): Promise<void> {
   const isDone = ({ id }: AgentView) => landed.some((one) => one.id === id && one.outcome === "done");
   if (order.action !== "undo" && order.action !== "check")
     selection.moveOn(outcome === "done" ? order.agents : order.agents.filter(isDone));
+  offerTerminal(selection, order, landed);
   // A failure together with other changes is better resolved than forced, and a question would take that key.
   const [only] = order.agents.length === 1 ? landed : [];
   if (only?.outcome === "needsForce" && only.reason !== "failsTogether") {
@@ -43,28 +45,43 @@ function applying(agents: AgentView[], target: Target = "files", message: string
   return { agents, action: "apply", options: { target, message, paths: [] } };
 }
 
+/** Until the draft has come, only a branch that the user has named is known. */
+function commitLabel(agents: AgentView[], target: Target, draft?: CommitDraft): string {
+  const current = draft ? ` on ${draft.branch ?? "a detached HEAD"}` : "";
+  const place = typeof target === "object" ? ` on the branch ${target.branch}` : current;
+  const madeFor = draft?.madeFor.length ? ` (made for ${draft.madeFor.join(", ")})` : "";
+  return oneLine(`Commit the changes of ${namesOf(agents)}${place}${madeFor}`);
+}
+
 function commit(selection: Selection, agents: AgentView[], target: Target): void {
   const { footer, frame, supervisor } = selection.desk;
-  const where = typeof target === "object" ? ` on the branch ${target.branch}` : "";
-  const label = `Commit the changes of ${namesOf(agents)}${where}`;
+  const drafting = supervisor.commitMessage(agents);
+  const complain = (error: unknown) => footer.report(messageOf(error), "error");
   const [agent] = agents;
   if (!agent || agents.length > 1) {
+    // The question opens at once, so that a `y` that is typed ahead answers it.
+    let label = commitLabel(agents, target);
+    drafting.then((draft) => {
+      label = commitLabel(agents, target, draft);
+      footer.redraw();
+    }, complain);
     const question = () => `${label}, each with the message that its agent proposed?`;
     footer.ask(confirmation(question, "commit", () => void land(selection, applying(agents, target))));
     return;
   }
   const review = new Review(agent);
-  const edit = ({ text }: Text) => {
+  const edit = (draft: CommitDraft) => {
+    const proposed = draft.message.trim();
     const submit = (message: string) => {
       if (!message.trim()) throw new Error("A commit needs a message, so nothing was committed.");
       // A hook may refuse it, or the check fail, and the user's words must not be lost then.
-      if (message !== text.trim()) review.keepMessage(agent.run, message);
+      if (message !== proposed) review.keepMessage(agent.run, message);
       void land(selection, applying(agents, target, message));
     };
-    const start = review.message?.run === agent.run ? review.message.text : text.trim();
-    footer.ask(editorPrompt(frame, label, "commit", submit, start));
+    const start = review.message?.run === agent.run ? review.message.text : proposed;
+    footer.ask(editorPrompt(frame, commitLabel(agents, target, draft), "commit", submit, start));
   };
-  supervisor.commitMessage(agent).then(edit, (error: unknown) => footer.report(messageOf(error), "error"));
+  drafting.then(edit, complain);
 }
 
 function branch(selection: Selection): void {

@@ -2,7 +2,7 @@
 
 use super::selection::{Chosen, Selection};
 use super::status_line::StatusLine;
-use super::{agents, follow, output};
+use super::{agents, follow, output, terminal};
 use crate::home::Home;
 use crate::model::{Actor, Agent, ApplyOptions, LandAction, RunId, Target, short_id};
 use crate::os::job::Job;
@@ -196,6 +196,8 @@ pub async fn land(
     let targets: Vec<_> = chosen.named.iter().map(LandTarget::of).chain(in_scope).collect();
     let mut runtime = Runtime { env: Env::of_this_process(), ..Runtime::default() };
     runtime.env.set("PI_CODING_AGENT_DIR", home.agent_dir.to_string_lossy());
+    let terminal = if order.options.target == Target::Files { None } else { terminal::lend()? };
+    runtime.terminal = terminal.as_ref().map(|lent| lent.socket.clone());
     let (run, mut interrupt, mut is_cancelled) = (RunId::random(), std::pin::pin!(interrupt), false);
     // A supervisor that dies is replaced, and its successor finds the landing whole or not begun.
     for _ in 0..3 {

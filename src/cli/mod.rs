@@ -36,6 +36,7 @@ mod stop;
 mod supervise;
 mod tail;
 mod templates;
+mod terminal;
 mod trust;
 mod visit;
 mod wait;

@@ -29,7 +29,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     let mut env = Env::of_this_process();
     env.set("PI_CODING_AGENT_DIR", home.agent_dir.to_string_lossy());
     if !args.here && panes::find_host(&Config::read(home)?).is_some() {
-        let runtime = Runtime { env, pi: None };
+        let runtime = Runtime { env, ..Runtime::default() };
         Client::call(home, &agent.parent, request::AwaitPane { agent: agent.id.clone(), runtime, trust: None }).await?;
         let host = panes::take_over(home, &agent)?.unwrap_or_default();
         return output::print(format!("Opened {} in a new {host} pane. Quit that Pi to hand it back.", agent.name));

@@ -29,7 +29,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
             std::io::read_to_string(std::io::stdin().take(2 << 20)).context("Cannot read the message from stdin")?;
     }
     state::check_message(&message)?;
-    let mut runtime = Runtime { env: Env::of_this_process(), pi: None };
+    let mut runtime = Runtime { env: Env::of_this_process(), ..Runtime::default() };
     // The child's Pi has to use the same folder, also when that came from --agent-dir.
     runtime.env.set("PI_CODING_AGENT_DIR", home.agent_dir.to_string_lossy());
     let mut model = None;

@@ -2,6 +2,19 @@
 
 use crate::wording::text;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static IS_PAUSED: AtomicBool = AtomicBool::new(false);
+
+/// While it lives, no line is drawn.
+pub struct Pause;
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        IS_PAUSED.store(false, Relaxed);
+    }
+}
 
 pub struct StatusLine {
     pub is_shown: bool,
@@ -14,6 +27,15 @@ impl StatusLine {
         StatusLine { is_shown: !ProgressDrawTarget::stderr().is_hidden(), bar: None }
     }
 
+    /// Wipes the line, for another program that is to use the terminal.
+    pub fn pause() -> Pause {
+        IS_PAUSED.store(true, Relaxed);
+        if StatusLine::new().is_shown {
+            write!(std::io::stderr(), "\r\x1b[2K").ok();
+        }
+        Pause
+    }
+
     pub fn draw(&mut self, words: &str) {
         self.show("{wide_msg}", 0, 0, words);
     }
@@ -23,7 +45,7 @@ impl StatusLine {
     }
 
     fn show(&mut self, template: &str, done: usize, total: usize, words: &str) {
-        if self.is_shown {
+        if self.is_shown && !IS_PAUSED.load(Relaxed) {
             let style = || ProgressStyle::with_template(template).expect("the templates above are valid");
             let bar = self.bar.get_or_insert_with(|| ProgressBar::new(total as u64).with_style(style()));
             bar.update(|state| {

@@ -3,14 +3,15 @@
 
 use super::settings::{MARKER, run_job_marker};
 use super::sweep::sweep;
+use super::terminal::Terminal;
 use crate::model::{AgentId, new_id, parent_key};
-use crate::protocol::{Env, Foreground};
-use anyhow::{Context, Result, ensure};
+use crate::protocol::{Env, Foreground, ForegroundEnd};
+use anyhow::{Context, Result, bail, ensure};
 use std::fs::{File, TryLockError};
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{oneshot, watch};
 
 /// The work may start one more process before it notices that it was cancelled.
 const SWEEP_AGAIN: Duration = Duration::from_millis(100);
@@ -22,14 +23,8 @@ pub struct Job {
     marker: Option<String>,
     env: Option<Arc<Env>>,
     cancelled: watch::Sender<bool>,
-    /// Leads to the terminal of a person who waits for the job.
-    terminal: Option<mpsc::UnboundedSender<ForTerminal>>,
-}
-
-pub struct ForTerminal {
-    pub command: Foreground,
-    /// Takes its exit code.
-    pub ended: oneshot::Sender<Option<i32>>,
+    /// The socket that leads to the terminal of a person who waits for the job.
+    terminal: Option<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -58,23 +53,28 @@ impl Job {
         Job { env: Some(env), ..self }
     }
 
-    pub fn with_terminal(self, terminal: mpsc::UnboundedSender<ForTerminal>) -> Job {
-        Job { terminal: Some(terminal), ..self }
+    pub fn with_terminal(self, terminal: Option<PathBuf>) -> Job {
+        Job { terminal, ..self }
     }
 
     pub fn has_terminal(&self) -> bool {
-        self.terminal.is_some()
+        self.terminal.as_deref().and_then(Terminal::at).is_some()
     }
 
-    /// Blocks until the command has ended, and returns its exit code.
+    /// Blocks until the command has ended, and returns its exit code. Ctrl-C in that terminal cancels the job.
     pub fn run_in_terminal(&self, command: Foreground) -> Result<Option<i32>> {
-        const GONE: &str = "The terminal is gone";
-        let (ended, mut exit_code) = oneshot::channel();
-        self.terminal.as_ref().and_then(|terminal| terminal.send(ForTerminal { command, ended }).ok()).context(GONE)?;
-        self.wait_for(|| match exit_code.try_recv() {
-            Err(oneshot::error::TryRecvError::Empty) => Ok(None),
-            received => received.map(Some).context(GONE),
-        })
+        let terminal = self.terminal.as_deref().and_then(Terminal::at).context("The terminal is gone")?;
+        // On a thread of its own, since a terminal that is suspended must not keep the job from being cancelled.
+        let (sender, ended) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || sender.send(terminal.run(&command)).is_ok())?;
+        match self.wait_for(|| ended.try_recv().ok().transpose())? {
+            ForegroundEnd::Exited(code) => Ok(code),
+            ForegroundEnd::Failed(error) => bail!(error),
+            ForegroundEnd::Interrupted => {
+                self.cancel();
+                bail!(Cancelled)
+            }
+        }
     }
 
     /// For steps that must not be left half done. They wait for no person, who may have left.

@@ -17,6 +17,7 @@ mod services;
 mod settings;
 pub mod spawn;
 pub mod sweep;
+mod terminal;
 mod title;
 mod unattended;
 pub mod visitors;

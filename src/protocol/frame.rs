@@ -67,6 +67,16 @@ pub struct Foreground {
     pub stderr: PathBuf,
 }
 
+#[derive(Serialize, Deserialize)]
+pub enum ForegroundEnd {
+    /// With no code, a signal has ended it.
+    Exited(Option<i32>),
+    /// The person has pressed Ctrl-C.
+    Interrupted,
+    /// It could not be run.
+    Failed(String),
+}
+
 impl Foreground {
     /// For a command that inherits no variables.
     pub fn of(command: &Command, stdout: &Path, stderr: &Path) -> Foreground {

@@ -43,6 +43,7 @@ fn the_typescript_types_are_current() {
         format!("export const SCOPE_VARIABLE = {SCOPE_VARIABLE:?};"),
         format!("export const SCRIPT_VARIABLE = {SCRIPT_VARIABLE:?};"),
         format!("export const NEEDS_WRITABLE = {NEEDS_WRITABLE:?};"),
+        format!("export const USE_A_TERMINAL = {USE_A_TERMINAL:?};"),
         format!("export const ASK_TOOL = {:?};", crate::model::ASK_TOOL),
         format!("export const GIT_TOOL = {:?};", crate::model::GIT_TOOL),
         format!("export const MESSAGE_HEADING = {:?};", crate::model::MESSAGE_HEADING),

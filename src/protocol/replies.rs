@@ -57,6 +57,19 @@ pub struct Text {
     pub text: String,
 }
 
+/// What a person is shown before a commit.
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct CommitDraft {
+    /// The one that the first agent proposes.
+    pub message: String,
+    /// The user's branch. Absent for a detached HEAD.
+    pub branch: Option<String>,
+    /// The other branches that these changes were made for.
+    pub made_for: Vec<String>,
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Landed {

@@ -145,7 +145,8 @@ requests! {
     Reserve { targets: Vec<AgentId>, action: LandAction } -> Vec<Settled>;
     /// Brings what the views say of waiting changes up to date.
     Refresh {} -> ();
-    CommitMessage { agent: model::AgentAddress } -> Text;
+    /// For agents of one checkout.
+    CommitMessage { agents: Vec<model::AgentAddress> } -> super::CommitDraft;
     Reconnect { agent: AgentId, repository: PathBuf } -> ();
     /// Leaves what a run would start with for the `offshoot open` that is about to take this agent over.
     AwaitPane { agent: AgentId, runtime: Runtime, trust: Option<Trust> } -> ();

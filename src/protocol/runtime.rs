@@ -45,6 +45,10 @@ pub struct Runtime {
     pub env: Env,
     /// Absent from the command line, which uses the agent's last Pi.
     pub pi: Option<Installation>,
+    /// The socket on which the command line lends its terminal to a landing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(skip))]
+    pub terminal: Option<std::path::PathBuf>,
 }
 
 /// Environment variables. They hold keys, so they stay in memory, and can be given to a command but not printed.
@@ -136,5 +140,5 @@ impl Env {
 fn a_runtime_prints_no_variable() {
     let mut runtime = Runtime::default();
     runtime.env.set("API_KEY", "sk-secret");
-    assert_eq!(format!("{runtime:?}"), "Runtime { env: Env(1 variables), pi: None }");
+    assert_eq!(format!("{runtime:?}"), "Runtime { env: Env(1 variables), pi: None, terminal: None }");
 }

@@ -68,6 +68,9 @@ pub struct Endpoint {
 /// For a Pi, a failed `offshoot init` ends in a line with this and a JSON list: the paths that its commands were denied.
 pub const NEEDS_WRITABLE: &str = "needs-writable:";
 
+/// The advice when a hook or a signing key has a question that nobody could answer. The Control Tower offers to follow it.
+pub const USE_A_TERMINAL: &str = "run `offshoot apply` in a terminal, where you can answer it";
+
 /// What `offshoot propose` suggests for a project. An empty command is none.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

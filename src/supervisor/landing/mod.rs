@@ -16,7 +16,7 @@ use crate::model::{
     Activity, Actor, Agent, AgentAddress, AgentId, ApplyOptions, LandAction, Landing, Standing, Target,
 };
 use crate::os::job::Job;
-use crate::protocol::{Frame, LandTarget, Landed, Runtime, Text, request};
+use crate::protocol::{Frame, LandTarget, Landed, Runtime, request};
 use crate::state::{ClientId, Input, Ticket};
 use crate::store;
 use crate::store::orphans::mark_orphans;
@@ -183,7 +183,7 @@ impl Supervisor {
         tracing::info!(agents = ?order, action = ?call.action, force = call.force, by = ?call.by, "landing");
 
         let env = Arc::new(call.runtime.env.clone());
-        let job = Job::of_request(&self.parent).with_env(env.clone());
+        let job = Job::of_request(&self.parent).with_env(env.clone()).with_terminal(call.runtime.terminal.clone());
         self.landings.jobs.insert(ticket, job.clone());
         let (progress, reports) = mpsc::unbounded_channel();
         progress.send(Activity::Landing).ok();
@@ -337,11 +337,12 @@ impl Supervisor {
         self.step(Input::Reconnect { client, agent: found.id.clone(), repository, place })
     }
 
-    pub fn commit_message(&mut self, ticket: Ticket, request::CommitMessage { agent }: request::CommitMessage) {
-        let home = self.home.clone();
-        let work = move |_: &Job| {
+    pub fn commit_message(&mut self, ticket: Ticket, request::CommitMessage { agents }: request::CommitMessage) {
+        let (home, env) = (self.home.clone(), self.env.clone());
+        let work = move |job: &Job| {
             let storage = Config::read_or_salvage(&home).storage(&home);
-            Ok(Text { text: message::proposed(&store::agent_at(&storage, &agent)?)? })
+            let agents: Result<Vec<_>> = agents.iter().map(|agent| store::agent_at(&storage, agent)).collect();
+            message::draft(&agents?, &job.clone().with_env(env))
         };
         self.as_job(ticket, work, move |this, message| this.reply::<request::CommitMessage>(ticket, message));
     }

@@ -3,7 +3,7 @@
 use super::{Call, Git, NO_GIT, fields, line};
 use crate::confine::{Scope, denials};
 use crate::os::{files, spawn};
-use crate::protocol::Foreground;
+use crate::protocol::{Foreground, USE_A_TERMINAL};
 use crate::wording::{Reader, confinement, text};
 use anyhow::{Context, Result};
 use std::collections::HashMap;
@@ -16,8 +16,6 @@ use std::process::Stdio;
 const COMPLAINT_BYTES: usize = 2000;
 /// Colours take room, and are dropped.
 const READ_BYTES: u64 = 16 * COMPLAINT_BYTES as u64;
-
-pub const USE_A_TERMINAL: &str = "run `offshoot apply` in a terminal, where you can answer it";
 
 pub struct Settings {
     pub values: HashMap<String, String>,

@@ -3,14 +3,28 @@
 use crate::change::ledger::Ledger;
 use crate::model::{Agent, MESSAGE_HEADING};
 use crate::os::job::Job;
+use crate::protocol::CommitDraft;
 use crate::store;
 use crate::wording::text;
 use crate::workspace::Workspace;
-use anyhow::Result;
+use crate::workspace::git::checkout;
+use anyhow::{Context, Result};
+use std::collections::BTreeSet;
 
 const SUBJECT_LETTERS: usize = 72;
 const MESSAGE_BYTES: usize = 4000;
 const ANSWER_BYTES: u64 = 1 << 20;
+
+pub fn draft(agents: &[Agent], job: &Job) -> Result<CommitDraft> {
+    let first = agents.first().context("Name an agent")?;
+    let branch = checkout::branch_of(Workspace::read(first, job)?.user())?;
+    let mut made_for = BTreeSet::new();
+    for agent in agents {
+        let started_on = Workspace::read(agent, job)?.record.started_on;
+        made_for.extend(started_on.filter(|name| Some(name) != branch.as_ref()));
+    }
+    Ok(CommitDraft { message: proposed(first)?, branch, made_for: made_for.into_iter().collect() })
+}
 
 /// What the agent said before an earlier landing describes that one, and is not used again.
 pub fn proposed(agent: &Agent) -> Result<String> {
