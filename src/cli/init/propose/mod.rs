@@ -58,8 +58,10 @@ impl Steps {
     }
 
     pub fn line(&self) -> String {
-        let tests = Some(&self.tests).filter(|tests| !tests.is_empty());
-        self.optional.iter().chain(tests).map(String::as_str).collect::<Vec<_>>().join(" && ")
+        // A build that both need runs once.
+        let after_build = self.optional.first().and_then(|first| self.tests.strip_prefix(&format!("{first} && ")));
+        let tests = Some(after_build.unwrap_or(&self.tests)).filter(|tests| !tests.is_empty());
+        self.optional.iter().map(String::as_str).chain(tests).collect::<Vec<_>>().join(" && ")
     }
 }
 

@@ -46,10 +46,14 @@ pub fn part(folder: Folder) -> Part {
     let lists = ["dependencies", "devDependencies", "optionalDependencies"];
     let is_workspace = root.path != folder.path || !all_members.is_empty();
     let installs = is_workspace || lists.iter().any(|list| !package.manifest[list].is_null());
+    let mut setup = package.manager.install.clone();
+    if root.path == folder.path && package.is_embedded() {
+        setup += &format!(" && {}", package.run("build"));
+    }
     let tests = package.tests();
     let copy = ["node_modules/", "!**/node_modules/.cache/"].map(String::from);
     Part {
-        setup: installs.then(|| root.step(&package.manager.install)),
+        setup: installs.then(|| root.step(setup)),
         extras: package.extras().into_iter().map(|(kind, line)| (kind, folder.step(line))).collect(),
         copy: if installs { copy.into() } else { Vec::new() },
         covers_below: tests.is_some() || !package.members.is_empty(),
@@ -132,12 +136,24 @@ impl Package<'_> {
     }
 
     /// The members of a workspace often import each other's builds. Turborepo and Nx see to that themselves.
-    fn must_build_before(&self, tests: &str) -> bool {
+    fn must_build_before(&self, script: &str) -> bool {
         let builds_itself = self.folder.has("turbo.json") || self.folder.has("nx.json");
         !self.members.is_empty()
             && !builds_itself
             && self.script("build").is_some()
-            && self.folder.project.ci_says_in_order(&ways_to_run("build"), &ways_to_run(tests))
+            && self.folder.project.ci_says_in_order(&ways_to_run("build"), &ways_to_run(script))
+    }
+
+    /// Go compiles only once the files that it embeds are there.
+    fn is_embedded(&self) -> bool {
+        let is_here = |file: &&std::path::PathBuf| file.parent() == Some(self.folder.path);
+        let names = self.folder.files_below().filter(is_here).filter_map(|file| file.file_name()?.to_str());
+        let mut go_files = names.filter(|name| name.ends_with(".go"));
+        self.script("build").is_some() && go_files.any(|name| self.folder.text(name).contains("//go:embed"))
+    }
+
+    fn uses(&self, package: &str) -> bool {
+        ["dependencies", "devDependencies"].iter().any(|list| !self.manifest[list][package].is_null())
     }
 
     /// Turborepo and Nx first build what a member needs.
@@ -170,7 +186,10 @@ impl Package<'_> {
     fn tests_need_browser(&self) -> bool {
         let of_members: Vec<_> = self.members.iter().filter_map(|member| script_of(member, "test")).collect();
         let own = self.test_script().and_then(|name| self.script(name));
-        own.is_some_and(needs_browser) || !of_members.is_empty() && of_members.into_iter().all(needs_browser)
+        let has_only_real_browser = self.uses("puppeteer") && !self.uses("jsdom") && !self.uses("happy-dom");
+        has_only_real_browser
+            || own.is_some_and(needs_browser)
+            || !of_members.is_empty() && of_members.into_iter().all(needs_browser)
     }
 
     fn tests(&self) -> Option<String> {
@@ -188,7 +207,8 @@ impl Package<'_> {
         let scripts = Scripts { own: &self.manifest, members: &self.members };
         let mut covered = self.test_script().map(|name| scripts.whole(name)).unwrap_or_default();
         let named = EXTRAS.map(|wanted| scripts.find(&wanted, |name| self.ci_runs(name)));
-        let mut extras = Vec::new();
+        let needs_build = named.iter().flatten().any(|name| self.must_build_before(name));
+        let mut extras = Vec::from_iter(needs_build.then(|| (Extra::Types, self.run("build"))));
         for (wanted, own) in EXTRAS.iter().zip(&named) {
             if wanted.is_in(&covered) {
                 continue;
@@ -207,11 +227,10 @@ impl Package<'_> {
     }
 
     fn compiler(&self) -> Option<String> {
-        let uses = |name| ["dependencies", "devDependencies"].iter().any(|list| !self.manifest[list][name].is_null());
-        let compiler = if uses("vue-tsc") { "vue-tsc" } else { "tsc" };
+        let compiler = if self.uses("vue-tsc") { "vue-tsc" } else { "tsc" };
         // Without `--build`, a configuration that only refers to others checks no file.
         let flag = if self.folder.json("tsconfig.json")["references"].is_array() { "--build" } else { "--noEmit" };
-        (uses("typescript") && self.folder.has("tsconfig.json"))
+        (self.uses("typescript") && self.folder.has("tsconfig.json"))
             .then(|| format!("{} {compiler} {flag}", self.manager.exec))
     }
 }

@@ -48,7 +48,7 @@ impl Wanted {
     pub fn is_in(&self, scripts: &[Script]) -> bool {
         let has_program = |script: &Script| self.programs.iter().any(|program| mentions(script.command, program));
         // A compiler that builds the package may not see all files.
-        let mut checks = scripts.iter().filter(|script| !script.name.contains("build"));
+        let mut checks = scripts.iter().filter(|script| !script.name.contains("build") && only_reads(script.command));
         checks.any(|script| self.names.contains(&script.name.as_str()) || has_program(script))
     }
 }

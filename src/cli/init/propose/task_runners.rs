@@ -16,8 +16,11 @@ const EXTRAS: [(Extra, &[&str]); 3] = [
     (Extra::Format, &["format-check", "fmt-check", "check-format", "check-fmt"]),
 ];
 /// A task with one of these reaches beyond the worktree, rewrites files, or never ends.
-const UNFIT: [&str; 10] =
-    ["docker", "docker-compose", "sudo", "curl", "install", "get -u", "watch", "--fix", "--write", "-w"];
+#[rustfmt::skip]
+const UNFIT: [&str; 12] = [
+    "docker", "docker-compose", "sudo", "curl", "install", "get -u", "watch", "--fix", "--write", "-w", "rubocop -a",
+    "rubocop -A",
+];
 /// These rewrite files, unless they are told only to check.
 const FORMATTERS: [&str; 5] = ["ruff format", "black", "isort", "cargo fmt", "go fmt"];
 

@@ -245,6 +245,14 @@ fn a_frontend_and_a_backend_are_both_checked_and_examples_are_not() {
     );
     assert_each(&[
         (&[("go.mod", ""), ("web/package.json", r#"{"scripts": {"test": "playwright test"}}"#)], "&& go test ./... | "),
+        (
+            &[
+                ("go.mod", ""),
+                ("ui/serve.go", "//go:embed dist"),
+                ("ui/package.json", r#"{"scripts": {"build": "x", "test": "x"}, "dependencies": {"puppeteer": "1"}}"#),
+            ],
+            " && npm run build) | go vet ./... && go test ./... | ",
+        ),
         (&[("Cargo.toml", ""), ("web/package.json", NPM)], "| cargo test && (cd web && npm test) |"),
         (&[("Cargo.toml", ""), ("editor-plugin/package.json", NPM), ("app/Cargo.toml", "")], " | cargo test | "),
     ]);
@@ -262,10 +270,12 @@ fn a_workspace_is_installed_by_its_own_tool_from_its_root() {
         [("package.json", NPM), pnpm[1], ("apps/web/package.json", r#"{"scripts": {"lint": "eslint"}}"#)];
     assert!(proposal(&tested_at_root, "apps/web").contains("&& (cd ../.. && pnpm test) |"));
 
-    let built = r#"{"workspaces": ["a"], "scripts": {"build": "x", "test": "x"}}"#;
+    let built = r#"{"workspaces": ["a"], "scripts": {"build": "x", "test": "x", "lint": "x"}}"#;
     let with_ci = |ci| proposal(&[("package.json", built), ("a/package.json", "{}"), (CI, ci)], "");
-    assert!(with_ci("run: npm run build\nrun: npm test").contains("| npm run build && npm test |"));
-    assert!(with_ci("run: npm run build\nruns-on: x\nrun: npm test").contains("| npm test |"));
+    assert!(with_ci("run: npm run build\nrun: npm test").contains("| npm run lint && npm run build && npm test |"));
+    let all_built = with_ci("npm run build\nnpm run lint\nnpm test");
+    assert!(all_built.contains("| npm run build && npm run lint && npm test |"), "{all_built}");
+    assert!(with_ci("run: npm run build\nruns-on: x\nrun: npm test").contains("| npm run lint && npm test |"));
 
     let turbo = r#"{"workspaces": ["apps/*"], "scripts": {"lint": "turbo lint", "typecheck": "turbo typecheck"}}"#;
     assert_each(&[

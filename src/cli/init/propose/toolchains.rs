@@ -153,6 +153,7 @@ pub const TOOLCHAINS: &[Toolchain] = &[
         setup: "mix deps.get",
         tests: &[(Always, "mix test")],
         extras: &[
+            (Types, Ci("mix dialyzer"), "mix dialyzer"),
             (Types, Ci("--warnings-as-errors"), "mix compile --warnings-as-errors"),
             (Lint, Ci("mix credo"), "mix credo"),
             (Format, Ci("mix format"), "mix format --check-formatted"),
