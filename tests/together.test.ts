@@ -8,7 +8,8 @@ const SETTLE = bash("sed -i '/^[<=>]/d' a.txt");
 /** Agents that each rewrite the same line. `repairs` are the replies of each from its first repair on. */
 async function rivals(repairs, options = {}) {
   const config = { check: '! grep -q "<<<" a.txt', limits: { checkAttempts: 0 } };
-  const project = await inRepository({ "a.txt": "old\n" }, { config, light: true, ...options });
+  const files = { "a.txt": "old\n", "a.test.js": 'test("a", () => assert(a));\n' };
+  const project = await inRepository(files, { config, light: true, ...options });
   const { world, pi } = project;
   project.git("config", "user.name", "Test");
   project.git("config", "user.email", "test@example.com");
@@ -29,7 +30,8 @@ test("three changes with a changelog line each take six requests from the ask to
   const names = ["a", "b", "c"];
   const holds = names.map(() => gate());
   const spawn = (name, at) => {
-    const work = bash(`echo ${name} > ${name}.py; echo '- Add ${name}.' >> CHANGES.md`);
+    const cache = "(mkdir .pytest_cache; cd .pytest_cache; echo '*' > .gitignore; touch CACHEDIR.TAG)";
+    const work = bash(`${cache}; echo ${name} > ${name}.py; echo '- Add ${name}.' >> CHANGES.md`);
     const message = world.script(work, { text: `Done.\n\nCommit message:\nAdd ${name}`, hold: holds[at] });
     return { name: "spawn_agent", args: { task_name: name, agent_type: "worker", message } };
   };
@@ -48,7 +50,7 @@ test("three changes with a changelog line each take six requests from the ask to
   expect(read("CHANGES.md")).toBe("# Changes\n\n- Old.\n- Add a.\n- Add b.\n- Add c.\n");
   const results = last.messages.filter(({ text }) => text.startsWith("<agent_result")).map(({ text }) => text);
   expect(results).toHaveLength(3);
-  expect(results.join()).not.toMatch(new RegExp(`conflict|${world.project}`));
+  expect(results.join()).not.toMatch(new RegExp(`conflict|pytest_cache|${world.project}`));
   expect(textOf(world.requests.find(({ isParent }) => !isParent))).toContain('this check runs on your work: "test -e');
 });
 
@@ -106,6 +108,14 @@ test("the model commits three changes that conflict with one call, and each held
   expect([pi.results("b").length, pi.results("c").length, world.parentRequests.length - before]).toEqual([2, 2, 2]);
   expect((await changes("c", "undo")).isError).toBe(false);
   expect([read("a.txt"), git("rev-list", "--count", "HEAD")]).toEqual(["a\nb\n", "3\n"]);
+});
+
+test("a repair that deletes a test waits for the person, and one that settles nothing is tried twice", async () => {
+  const cheat = bash("sed -i '/^[<=>]/d' a.txt; rm a.test.js");
+  const { read, changes, runs } = await rivals({ a: [], b: [cheat, "fits"], c: [] });
+  const { text, isError } = await changes("all", "apply");
+  expect([isError, read("a.txt"), runs()]).toEqual([true, "a\n", [1, 2, 3]]);
+  expect(text).toMatch(/b: Its repair has altered a.test.js, so it waits.*\nc: Its repair has failed/);
 });
 
 test("Esc stops the repair that runs, and starts no other", async () => {
