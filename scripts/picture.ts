@@ -83,7 +83,7 @@ try {
   tmux("send-keys", "Escape");
   await screenWith(/esc close/);
   tmux("send-keys", "Space", "Space", "Space", "C", "y");
-  screens.push(await screenWith(/Caught[\s\S]*1 marked[\s\S]*r resolve/));
+  screens.push(await screenWith(/Caught[\s\S]*1 marked[\s\S]*f fix and commit/));
   const [width, height] = [COLUMNS * CELL.width + 2 * MARGIN, ROWS * CELL.height + 2 * MARGIN];
   const place = (at: number) => `${(at % 2) * (width + MARGIN)} ${Math.floor(at / 2) * (height + MARGIN)}`;
   const windows = screens.map(

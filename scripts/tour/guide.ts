@@ -67,12 +67,12 @@ function nextStep(seen: Seen): Hint {
     return [
       "Commit",
       `Caught: ${held} passes alone, but not with the others.`,
-      inTower("With it marked or selected, press r to have that fixed."),
+      inTower("Press f to have that fixed and committed."),
     ];
   if (waiting.length === workers.length)
     return [
       "Review",
-      "All passed. Your files are untouched.",
+      "Each passed by itself. Your files are untouched.",
       inTower("v shows a diff. Then mark all three with Space, and press C and y to commit."),
     ];
   if (waiting.length > 0)
@@ -80,7 +80,7 @@ function nextStep(seen: Seen): Hint {
   if (hasTested) return ["Commit", "That was all of it.", "Ctrl+D quits, and removes the tour's files."];
   return [
     "Commit",
-    "Nothing is left.",
+    "Nothing is left. Their three lines in the changelog were joined.",
     isDialogOpen ? "Press Esc, type test, and press Enter." : "Type test and press Enter.",
   ];
 }

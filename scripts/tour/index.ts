@@ -1,7 +1,7 @@
 // The offline tour: a scripted model in a throw-away home. The agents, their tools, git and the check are real.
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ScratchHome, scratchHome } from "../scratch-home.ts";
 import { startModel } from "../scripted-model.ts";
@@ -16,7 +16,10 @@ export interface Tour {
 }
 
 function commitProject({ root, project, env }: ScratchHome): void {
-  for (const [name, content] of Object.entries(FILES)) writeFileSync(join(project, name), content);
+  for (const [name, content] of Object.entries(FILES)) {
+    mkdirSync(dirname(join(project, name)), { recursive: true });
+    writeFileSync(join(project, name), content);
+  }
   writeFileSync(join(root, ".gitconfig"), "[user]\nname = Offshoot tour\nemail = tour@example.invalid\n");
   for (const args of ["init --quiet --initial-branch main", "add --all", "commit --quiet --message Start"])
     execFileSync("git", args.split(" "), { cwd: project, env });

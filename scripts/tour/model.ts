@@ -27,6 +27,7 @@ function asParent({ messages }: ModelRequest): Reply {
     return { text: `I am a scripted fork, with the ${messages.length - 2} messages before my task.`, streamMs: 3000 };
   if (messages.length === 2) return opening();
   if (role === "tool") {
+    if (/^(Committed|\d of \d changes)/.test(text)) return { text: text.split("\n<agent_result")[0] };
     const passed = /^# pass (\d+)\n# fail 0/m.exec(text)?.[1];
     return { text: passed ? `${passed} of ${passed} tests pass in your checkout.` : "They work on, and will report." };
   }
@@ -34,6 +35,7 @@ function asParent({ messages }: ModelRequest): Reply {
   const names = [...text.matchAll(/<agent_result name="(.*?)"/g)].map(([, name]) => name);
   if (names.length > 0) return { text: `Ready for your review: ${names.join(" and ")}.` };
   if (/^(up|down)\b/i.test(text)) return call("send_message", { target: "discount", message: text });
+  if (/^commit/im.test(text)) return call("agent_changes", { target: "all", action: "commit" });
   if (/^test/im.test(text))
     return call("bash", { command: "git log --format=%s; node --test --test-reporter=tap | grep -E '^# (pass|fail)'" });
   return { text: `This is the offline tour, and I am only a script. ${THINGS_TO_TRY}` };

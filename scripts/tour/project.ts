@@ -11,7 +11,11 @@ test("${title}", () => {
 });
 `;
 
+const CHANGELOG = "docs/changelog.md";
+const LAST_ENTRY = "- Show prices in dollars.\n";
+
 export const FILES = {
+  [CHANGELOG]: `# Changes\n\n${LAST_ENTRY}`,
   "cart.js": "export function total(prices) {\n  return prices.reduce((sum, price) => sum + price);\n}\n",
   "price.js": 'export function format(cents) {\n  return "$" + (cents / 100).toFixed(2);\n}\n',
   "price.test.js": testOf("price", "format", "a price has two decimals", 'format(250), "$2.50"'),
@@ -25,6 +29,11 @@ const say = (text: string): Reply => ({ text, streamMs: 1000 });
 const write = (path: string, content: string): Reply => call("write", { path, content });
 const edit = (path: string, ...pairs: [string, string][]): Reply =>
   call("edit", { path, edits: pairs.map(([oldText, newText]) => ({ oldText, newText })) });
+/** All three add their line at one place, where git alone would find a conflict. */
+const note = (line: string): Reply => ({
+  ...edit(CHANGELOG, [LAST_ENTRY, `${LAST_ENTRY}- ${line}\n`]),
+  streamMs: 200,
+});
 const report = (text: string, subject: string): Reply => say(`${text}\n\nCommit message:\n${subject}`);
 
 /** `prices` renames the function that `discount` starts to call. Whichever of them lands second does this. */
@@ -45,6 +54,7 @@ export const JOBS: Record<string, Job> = {
     steps: () => [
       edit("cart.js", ["sum + price)", "sum + price, 0)"]),
       write("cart.test.js", testOf("cart", "total", "an empty cart costs nothing", "total([]), 0")),
+      note("An empty cart costs nothing."),
       report("An empty cart now costs 0: `reduce` lacked a starting value.", "Let an empty cart cost nothing"),
     ],
   },
@@ -64,6 +74,7 @@ export function discounted(cents, percent) {
         call("ask_parent", { question: "Round half a cent up or down?" }),
         write("discount.js", code),
         write("discount.test.js", test),
+        note("Add discounts."),
         report(`Discounts work, and round ${way}.`, "Add percentage discounts"),
       ];
     },
@@ -73,6 +84,7 @@ export function discounted(cents, percent) {
     steps: () => [
       edit("price.js", ["format(", "formatPrice("], ["toFixed(2)", 'toLocaleString("en-US")']),
       edit("price.test.js", ["{ format }", "{ formatPrice }"], ["format(", "formatPrice("]),
+      note("Put commas in prices."),
       say("Prices now have commas."),
       {
         text: "The check is right: $2.50 has become $2.5.",
