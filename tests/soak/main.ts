@@ -1,5 +1,5 @@
-// `npm run soak -- [runs] [seed]`: real Pis and real git under random faults. Counts what is lost, doubled, left running
-// or harmed. A scene's seed decides its kind and its choices, though not its timing.
+// `npm run soak -- [runs] [seed]`: real Pis and real git under random faults. Counts what is lost, doubled, left running,
+// harmed or untrue. A scene's seed decides its kind and its choices, though not its timing.
 import { Random } from "../simulation/random.ts";
 import { until, World } from "../support/world.ts";
 import { batch } from "./batch.ts";
@@ -14,7 +14,7 @@ const SCENES = [
 ];
 const [wanted = 10_000, firstSeed = 0] = process.argv.slice(2).map(Number);
 
-const totals = { runs: 0, ownProcess: 0, lost: 0, doubled: 0, leftRunning: 0, harmed: 0, stuck: 0 };
+const totals = { runs: 0, ownProcess: 0, lost: 0, doubled: 0, leftRunning: 0, harmed: 0, untrue: 0, stuck: 0 };
 const events = {};
 
 async function playScene(seed) {
@@ -57,5 +57,7 @@ async function playScene(seed) {
 
 for (let seed = firstSeed; totals.runs < wanted; seed++) await playScene(seed);
 console.log(JSON.stringify({ ...totals, events }, null, 2));
-const { lost, doubled, leftRunning, harmed, stuck } = totals;
-process.exit(lost + doubled + leftRunning + harmed + stuck > 0 ? 1 : 0);
+const { lost, doubled, leftRunning, harmed, untrue, stuck } = totals;
+// An exit would cut off what a pipe has not taken yet.
+await new Promise((flushed) => process.stderr.write("", flushed));
+process.exit(lost + doubled + leftRunning + harmed + untrue + stuck > 0 ? 1 : 0);
