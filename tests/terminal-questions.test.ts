@@ -1,5 +1,4 @@
 // Hooks and signing keys that ask the person something.
-import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, newWorld, Terminal } from "./support/index.ts";
@@ -15,7 +14,7 @@ async function withChange() {
   git("config", "user.name", "User");
   git("config", "user.email", "user@example.com");
   await world.cli("run", "-w", "-n", "asked", world.script(bash("echo 2 > a"), "Commit message: Count on"));
-  const addHook = () => chmodSync(world.write(".git/hooks/commit-msg", HOOK), 0o755);
+  const addHook = () => world.write(".git/hooks/commit-msg", HOOK, 0o755);
   const lockKey = async () => {
     const key = join(world.root, "key");
     await world.run("ssh-keygen", ["-q", "-t", "ed25519", "-N", "open sesame", "-f", key]);
@@ -53,6 +52,17 @@ test("in a shell the person answers a hook and their key, and Ctrl-C at a questi
   terminal.type("open sesame\r");
   expect(await terminal.sees("Committed the changes of asked", "ended with 0")).not.toContain("sesame");
   expect(git("cat-file", "commit", "HEAD")).toMatch(/BEGIN SSH SIGNATURE.*\n\nCount on\nTicket: T-7\n$/s);
+});
+
+test("a confined hook can ask in the terminal", async () => {
+  const { world, git } = await withChange();
+  const hook = 'echo "Confined: $OFFSHOOT_CONFINED. Ticket?" > /dev/tty; read answer < /dev/tty; echo "$answer" > "$1"';
+  world.write(".git/hooks/commit-msg", `#!/bin/sh\n${hook}`, 0o755);
+  const command = ["sh", "-c", `"${BINARY}" apply --commit asked; read more`];
+  const terminal = await Terminal.start(world, { command, ready: "Confined: 1. Ticket?" });
+  terminal.type("T-7\r");
+  await terminal.sees("Committed the changes of asked");
+  expect(git("log", "-1", "--format=%s")).toBe("T-7\n");
 });
 
 test("the Control Tower names the branch before a commit, and lends its terminal to a hook", async () => {
