@@ -9,12 +9,14 @@ export const DIFF_LINES = { few: 50, many: 50_000 } as const;
 export const BATCH = { items: 200, jobs: 16, few: 1000, many: 10_000 } as const;
 export const CHECKOUT = { tracked: 20_000, included: 2000 } as const;
 export const CHANGES = { few: 20, many: 200 } as const;
-export const JOB_CHECK_SECONDS = 2;
+export const JOB_CHECK_SECONDS = 5;
 
 export const FIGURES = {
   jobTime: [`From asking for three changes to three commits, with a check of ${JOB_CHECK_SECONDS} s`, "ms"],
   jobChecks: ["The checks that ran in that time", "checks"],
   jobRequests: ["The parent's requests in that time", "requests"],
+  keyTime: ["From the key to three commits, once the changes are shown to pass together", "ms"],
+  keyChecks: ["The checks that ran after that key", "checks"],
   cold: ["A cold Pi's start to its first request", "ms"],
   spawn: ["End of spawn call to the child's first request", "ms"],
   resume: ["End of `send_message` to a settled agent, to its request", "ms"],

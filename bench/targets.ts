@@ -69,6 +69,9 @@ function targetsOf(contender: Contender["name"], own: Goal[]): Target[] {
 
 export const TARGETS: Target[] = [
   ...targetsOf("offshoot", [
+    { figure: "jobChecks", atMost: 4 },
+    { figure: "jobRequests", atMost: 6 },
+    { figure: "keyChecks", atMost: 0 },
     { figure: "firstRatio", atMost: 1.25 },
     { figure: "firstPssRatio", atMost: 1.25 },
     ofColdStart("spawn", 0.2),
