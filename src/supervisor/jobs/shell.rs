@@ -211,4 +211,9 @@ impl Shell for UserShell {
     fn end(&self, marker: &str) {
         self.sweep(vec![marker.to_owned(), services_marker(marker)]);
     }
+
+    fn afterwards(&self, work: Box<dyn FnOnce() + Send>) {
+        // The runtime waits for its threads as it ends.
+        self.runtime.spawn_blocking(work);
+    }
 }

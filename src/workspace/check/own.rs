@@ -25,14 +25,17 @@ pub struct Judged {
 pub enum Occasion {
     /// The agent has finished. All that its worktree has is judged, and an earlier pass holds.
     EndOfWork,
-    /// The user has asked. The change is judged as it would land, and the check always runs.
+    /// The user has asked, and the caller has just captured the work. The change is judged as it would land, and the
+    /// check always runs.
     Request,
 }
 
 /// Captures the work, judges it and stores the verdict. What the check rewrites becomes the next change set, and is
 /// judged in its turn.
 pub fn judge(workspace: &mut Workspace, checker: &mut Checker, occasion: Occasion) -> Result<Judged> {
-    capture::update(workspace)?;
+    if occasion == Occasion::EndOfWork {
+        capture::update(workspace)?;
+    }
     let first = judge_once(workspace, checker, occasion)?;
     let mut judged = first.judged;
     if let Some(rewritten) = first.rewritten

@@ -11,7 +11,7 @@ use crate::wording::check;
 use crate::workspace::disk;
 use crate::workspace::git::{Git, TOP};
 use crate::workspace::worktree::teardown::{self, Teardown};
-use crate::workspace::worktree::{Worktree, git_folder, make, place};
+use crate::workspace::worktree::{Worktree, git_folder, make, place, trash};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -29,6 +29,22 @@ struct Note {
     /// Marks the processes of its commands.
     marker: String,
     teardown: Option<Teardown>,
+}
+
+/// The files of a place that is closed: its teardown has run, its processes have ended, and it has been renamed.
+/// Deleting them is slow, and no verdict needs to wait for that.
+struct Trash {
+    folder: PathBuf,
+    /// It stays until the files are gone, so that a crash or an error leaves none for good.
+    note: PathBuf,
+    _lock: File,
+}
+
+/// The places that a crash had left.
+#[derive(Default)]
+struct Abandoned {
+    trash: Vec<Trash>,
+    teardown_failures: Vec<Check>,
 }
 
 pub struct Place<'a> {
@@ -54,7 +70,8 @@ pub fn visit<T>(
     shell: &dyn Shell,
     work: impl FnOnce(&Place) -> Result<T>,
 ) -> Result<Visit<T>> {
-    remove_abandoned(folder, &user.job, &|marker| shell.end(marker))?;
+    let end_processes = |marker: &str| shell.end(marker);
+    close_abandoned(folder, &user.job, &end_processes)?.trash.into_iter().for_each(|trash| trash.delete_later(shell));
     let id = new_id();
     let name = format!("check-{}", &id[..6]);
     let plan = agent.spec.worktree.as_ref().context("It has no worktree")?;
@@ -68,15 +85,17 @@ pub fn visit<T>(
     };
     let file = folder.places().join(&note.id).with_extension("json");
     files::create_folder(&folder.places())?;
-    let _lock = user.job.lock(&file.with_extension("lock"))?;
+    let lock = user.job.lock(&file.with_extension("lock"))?;
     files::write(&file, &serde_json::to_vec(&note)?)?;
 
     let scope = Scope::wanted(&agent.spec, &note.path);
     let worktree = Worktree { copy: agent.spec.copy.clone(), scope, ..note.worktree(folder, user) };
     let result = fill(&worktree, staged).and_then(|lacks| work(&Place { worktree, lacks, agent, shell }));
-    let removed =
-        note.remove(folder, &user.job, &|marker| shell.end(marker)).and_then(|failure| forget(&file, failure));
-    Ok(Visit { result: result?, teardown_failure: removed? })
+    let closed = note.close(folder, &user.job, &end_processes);
+    if closed.is_ok() {
+        Trash { folder: note.trash_path(), note: file, _lock: lock }.delete_later(shell);
+    }
+    Ok(Visit { result: result?, teardown_failure: closed? })
 }
 
 fn fill(worktree: &Worktree, staged: &Staged) -> Result<Vec<WorkspaceNote>> {
@@ -130,14 +149,22 @@ impl Note {
         }
     }
 
+    fn trash_path(&self) -> PathBuf {
+        self.path.with_file_name(format!("{}check-{}", trash::PREFIX, self.id))
+    }
+
     /// Returns the teardown's failure. The teardown comes first, since it may stop what the set-up has started.
-    fn remove(&self, folder: &ChecksFolder, job: &Job, end_processes: &dyn Fn(&str)) -> Result<Option<Check>> {
+    fn close(&self, folder: &ChecksFolder, job: &Job, end_processes: &dyn Fn(&str)) -> Result<Option<Check>> {
         let worktree = self.worktree(folder, &Git::of_checkout(&self.checkout, job));
-        let failure = teardown::before_removal(&worktree, self.teardown.as_ref());
-        end_processes(&self.marker);
-        let failure = failure?;
-        disk::remove_folder(&worktree.path)?;
-        place::tidy(&worktree.path)?;
+        let mut failure = None;
+        // After the rename, the marker may be on the processes of its job's next check.
+        if !self.trash_path().exists() {
+            let torn_down = teardown::before_removal(&worktree, self.teardown.as_ref());
+            end_processes(&self.marker);
+            failure = torn_down?;
+            files::absent_is_fine(fs::rename(&self.path, self.trash_path()))
+                .with_context(|| format!("Cannot remove {}", self.path.display()))?;
+        }
         for path in self.repositories.iter().filter(|path| worktree.user.at(path).is_checkout()) {
             git_folder::remove(&worktree, path)?;
         }
@@ -145,30 +172,47 @@ impl Note {
     }
 }
 
-/// Deletes a place's note and lock, and passes on its teardown's failure.
-fn forget(note: &Path, failure: Option<Check>) -> Result<Option<Check>> {
-    files::absent_is_fine(fs::remove_file(note))?;
-    files::absent_is_fine(fs::remove_file(note.with_extension("lock")))?;
-    Ok(failure)
+impl Trash {
+    fn delete(self) -> Result<()> {
+        disk::remove_folder(&self.folder)?;
+        place::tidy(&self.folder)?;
+        forget(&self.note)
+    }
+
+    /// After an error, each later check tries again, and `tidy` reports it.
+    fn delete_later(self, shell: &dyn Shell) {
+        shell.afterwards(Box::new(|| {
+            if let Err(error) = self.delete() {
+                tracing::warn!(error = format!("{error:#}"), "the files of a check could not be deleted");
+            }
+        }));
+    }
 }
 
-/// Removes the places that a crash has left, and returns the failures of their teardowns.
-fn remove_abandoned(folder: &ChecksFolder, job: &Job, end_processes: &dyn Fn(&str)) -> Result<Vec<Check>> {
-    let mut failures = Vec::new();
+/// Deletes a place's note and lock.
+fn forget(note: &Path) -> Result<()> {
+    files::absent_is_fine(fs::remove_file(note))?;
+    files::absent_is_fine(fs::remove_file(note.with_extension("lock")))?;
+    Ok(())
+}
+
+fn close_abandoned(folder: &ChecksFolder, job: &Job, end_processes: &dyn Fn(&str)) -> Result<Abandoned> {
+    let mut abandoned = Abandoned::default();
     for file in storage::entries(&folder.places())? {
         if file.extension().is_none_or(|end| end != "json") {
             continue;
         }
-        let Some(_lock) = try_lock(&file.with_extension("lock"), File::try_lock)? else { continue };
-        let mut failure = None;
+        let Some(lock) = try_lock(&file.with_extension("lock"), File::try_lock)? else { continue };
         // Its maker may have removed it just now.
-        if let Some(json) = files::absent_is_fine(fs::read(&file))? {
-            let note: Note = serde_json::from_slice(&json).with_context(|| format!("Delete {}", file.display()))?;
-            failure = note.remove(folder, job, end_processes)?;
-        }
-        failures.extend(forget(&file, failure)?);
+        let Some(json) = files::absent_is_fine(fs::read(&file))? else {
+            forget(&file)?;
+            continue;
+        };
+        let note: Note = serde_json::from_slice(&json).with_context(|| format!("Delete {}", file.display()))?;
+        abandoned.teardown_failures.extend(note.close(folder, job, end_processes)?);
+        abandoned.trash.push(Trash { folder: note.trash_path(), note: file, _lock: lock });
     }
-    Ok(failures)
+    Ok(abandoned)
 }
 
 /// Format 3 kept one worktree for all checks. It goes like any abandoned place.
@@ -190,7 +234,10 @@ fn remove_scratch_of_format_3(folder: &ChecksFolder, storage: &Path) -> Result<O
     let id = derived_id(&[&storage.to_string_lossy(), &checkout.to_string_lossy()]);
     let path = folder.0.join(format!("check-{}", &id[..6]));
     let note = Note { id, path, checkout, repositories: vec![TOP.into()], marker: String::new(), teardown };
-    forget(&file, note.remove(folder, &user.job, &|_| {})?)
+    let failure = note.close(folder, &user.job, &|_| {})?;
+    disk::remove_folder(&note.trash_path())?;
+    forget(&file)?;
+    Ok(failure)
 }
 
 /// Removes abandoned places, and verdicts that are older than `days`. Their processes end with their supervisor's.
@@ -198,7 +245,9 @@ pub fn tidy(storage: &Path, days: f64, now: Millis) -> Result<()> {
     let mut failures = Vec::new();
     for folder in ChecksFolder::all(storage)? {
         failures.extend(remove_scratch_of_format_3(&folder, storage)?);
-        failures.extend(remove_abandoned(&folder, &Job::default(), &|_| {})?);
+        let abandoned = close_abandoned(&folder, &Job::default(), &|_| {})?;
+        failures.extend(abandoned.teardown_failures);
+        abandoned.trash.into_iter().try_for_each(Trash::delete)?;
         folder.forget_verdicts_older_than(days, now)?;
     }
     match failures.first() {

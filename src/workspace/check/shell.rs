@@ -24,4 +24,8 @@ pub trait Shell {
     fn log_for(&self, _agent_folders: Vec<PathBuf>) {}
     /// Ends what the job with this marker has left running.
     fn end(&self, marker: &str);
+    /// Does slow work that nobody waits for, but that has ended before the program does.
+    fn afterwards(&self, work: Box<dyn FnOnce() + Send>) {
+        work();
+    }
 }

@@ -47,6 +47,23 @@ fn nothing_that_an_earlier_check_built_is_there() {
 }
 
 #[test]
+fn files_of_a_check_that_were_not_deleted_go_with_the_next_check_or_a_tidy() {
+    let project = Project::new("echo 1 > a");
+    let (agent, _) = project.finish(Head, "echo 2 > a");
+    let count_left = || project.user("find .. -name built | wc -l").trim().parse::<usize>().unwrap();
+    assert!(steps::crash_after_check(&agent, "touch built").passed);
+    assert_eq!(count_left(), 1);
+    assert_eq!(project.user("ls .git/offshoot").lines().count(), 1, "only the agent has a git folder");
+    assert!(steps::check(&agent, "test ! -e built").passed);
+    assert_eq!(count_left(), 0);
+
+    steps::crash_after_check(&agent, "touch built again");
+    assert_eq!(count_left(), 1);
+    crate::workspace::check::place::tidy(crate::store::storage_of(&agent), 30.0, 0).unwrap();
+    assert_eq!(count_left(), 0);
+}
+
+#[test]
 fn the_changes_lie_staged_on_their_base() {
     let only_changed = "git diff --quiet; for file in $(git diff --cached --name-only); do grep ok $file; done";
     let project = project_with("echo untested > a", None, only_changed);

@@ -18,6 +18,8 @@ pub struct TestShell {
     pub ran: RefCell<Vec<String>>,
     /// Whether it panics after a check, which leaves the place as a kill would.
     dies: bool,
+    /// Whether it drops the work that was to be done afterwards, as a kill would.
+    dies_afterwards: bool,
 }
 
 impl TestShell {
@@ -47,6 +49,12 @@ impl Shell for TestShell {
     }
 
     fn end(&self, _: &str) {}
+
+    fn afterwards(&self, work: Box<dyn FnOnce() + Send>) {
+        if !self.dies_afterwards {
+            work();
+        }
+    }
 }
 
 pub fn load(agent: &Agent) -> Result<Workspace> {
@@ -79,7 +87,12 @@ pub fn check(agent: &Agent, line: &str) -> Check {
     check_with(agent, line, &TestShell::default())
 }
 
-/// The same, but the supervisor dies as the command ends. An earlier pass may spare it that.
+/// Runs that check, and the supervisor dies before it has deleted the check's files.
+pub fn crash_after_check(agent: &Agent, line: &str) -> Check {
+    check_with(agent, line, &TestShell { dies_afterwards: true, ..TestShell::default() })
+}
+
+/// Runs that check, and the supervisor dies as the command ends. An earlier pass may spare it that.
 pub fn crash_in_check(agent: &Agent, line: &str) {
     let shell = TestShell { dies: true, ..TestShell::default() };
     if let Err(panic) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check_with(agent, line, &shell))) {
