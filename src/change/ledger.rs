@@ -26,7 +26,7 @@ pub struct Ledger {
     current: Option<usize>,
     is_discarded: bool,
     /// The landings that have not been taken back, oldest first.
-    landed: Vec<Landed>,
+    landed: Vec<LandedPart>,
     judgements: Vec<Judgement>,
     hold: Option<Hold>,
     moved_at: Millis,
@@ -37,7 +37,7 @@ pub struct Ledger {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Landed {
+struct LandedPart {
     /// The index of the change set that the part is of. Format 2 did not always store it.
     set: Option<usize>,
     part: Part,
@@ -139,7 +139,7 @@ impl Ledger {
             Event::Landed(part) => {
                 self.moved(part.at);
                 self.is_discarded = false;
-                self.landed.push(Landed { set: self.current, part });
+                self.landed.push(LandedPart { set: self.current, part });
             }
             Event::Withdrawn { part, at } => self.withdraw(part, at),
             Event::Discarded { at } => self.discard(at),

@@ -18,7 +18,7 @@ const CLASHING: [&str; 4] = ["pi-codex-subagents", "pi-subtask", "pi-btw", "pi-s
 
 /// Public.
 #[derive(serde::Serialize)]
-struct Check {
+struct Finding {
     check: &'static str,
     ok: bool,
     /// For a problem, with its remedy.
@@ -59,7 +59,7 @@ pub async fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
         ("panes", pane_host(settings)),
         ("packages", packages.as_ref().map_err(|error| anyhow!("{error:#}")).and_then(|all| clashes(home, all))),
     ];
-    let checks = Vec::from_iter(checks.into_iter().chain(project).map(|(check, found)| Check {
+    let checks = Vec::from_iter(checks.into_iter().chain(project).map(|(check, found)| Finding {
         check,
         ok: found.is_ok(),
         detail: found.unwrap_or_else(|error| format!("{error:#}")),
@@ -71,7 +71,7 @@ pub async fn run(home: &Home, Args { report, format }: Args) -> Result<()> {
     if format.json {
         output::print_json(&checks)?;
     } else {
-        for Check { check, ok, detail } in &checks {
+        for Finding { check, ok, detail } in &checks {
             let (style, mark) = if *ok { (GREEN, "ok") } else { (RED, "problem") };
             output::print(format!(
                 "{style}{mark:8}{style:#}{check:14}{}",

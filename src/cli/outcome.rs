@@ -12,30 +12,30 @@ use std::path::{Path, PathBuf};
 const FAILED: u8 = 1;
 const QUESTION: u8 = 5;
 
-/// The greatest of several decides the exit code.
+/// How a command exits for an agent's run. Among several agents, the greatest value decides.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
+pub enum RunExit {
     #[default]
     Done,
     Question,
     Failed,
 }
 
-impl Verdict {
-    pub fn of(agent: &Agent) -> Verdict {
+impl RunExit {
+    pub fn of(agent: &Agent) -> RunExit {
         match agent.run().question() {
-            _ if agent.has_failed() || agent.has_unreadable_changes() => Verdict::Failed,
-            Some(_) => Verdict::Question,
-            None => Verdict::Done,
+            _ if agent.has_failed() || agent.has_unreadable_changes() => RunExit::Failed,
+            Some(_) => RunExit::Question,
+            None => RunExit::Done,
         }
     }
 
     /// The cause has been printed.
     pub fn exit(self) -> Result<()> {
         match self {
-            Verdict::Done => Ok(()),
-            Verdict::Question => Err(output::Exit(QUESTION).into()),
-            Verdict::Failed => Err(output::Exit(FAILED).into()),
+            RunExit::Done => Ok(()),
+            RunExit::Question => Err(output::Exit(QUESTION).into()),
+            RunExit::Failed => Err(output::Exit(FAILED).into()),
         }
     }
 }
@@ -51,11 +51,11 @@ pub enum Counted {
 
 impl Counted {
     pub fn of(item: &Agent) -> Counted {
-        match Verdict::of(item) {
-            Verdict::Failed if item.run().cause().is_some_and(Cause::is_requested) => Counted::Stopped,
-            Verdict::Failed => Counted::Failed,
-            Verdict::Question => Counted::Asking,
-            Verdict::Done => Counted::Done,
+        match RunExit::of(item) {
+            RunExit::Failed if item.run().cause().is_some_and(Cause::is_requested) => Counted::Stopped,
+            RunExit::Failed => Counted::Failed,
+            RunExit::Question => Counted::Asking,
+            RunExit::Done => Counted::Done,
         }
     }
 }
@@ -98,8 +98,8 @@ impl Outcome {
         Outcome { agent, applied: None }
     }
 
-    pub fn verdict(&self) -> Verdict {
-        if let Some(Err(_)) = self.applied { Verdict::Failed } else { Verdict::of(&self.agent) }
+    pub fn run_exit(&self) -> RunExit {
+        if let Some(Err(_)) = self.applied { RunExit::Failed } else { RunExit::of(&self.agent) }
     }
 
     /// The agent as it was after an earlier run.
@@ -129,7 +129,7 @@ impl Outcome {
         let is_whole = run.status() == Status::Completed && run.question().is_none();
         if layout == Layout::Json {
             let data = agent.spec.schema.as_ref().filter(|_| is_whole).and_then(|_| serde_json::from_str(&answer).ok());
-            let (ok, changed_files) = (self.verdict() == Verdict::Done, &run.changed_files);
+            let (ok, changed_files) = (self.run_exit() == RunExit::Done, &run.changed_files);
             let json = agents::json(agent);
             output::print_json(&OutcomeJson {
                 agent: json,
@@ -208,7 +208,7 @@ impl Outcome {
         notes
     }
 
-    /// Why the verdict is not `Done`, and the next step.
+    /// Why the exit is not `Done`, and the next step.
     fn trouble(&self, answer: &str) -> Option<String> {
         let (run, id) = (self.agent.run(), self.agent.short_id());
         if let Some(mut cause) = cause::describe(&self.agent, run.end.as_ref()?, Some(Reader::Shell)) {

@@ -1,5 +1,5 @@
 use super::agents;
-use super::outcome::Verdict;
+use super::outcome::RunExit;
 use super::output::{self, BOLD, Format};
 use crate::driver::events::{Event, Field, Message};
 use crate::home::Home;
@@ -69,7 +69,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
         agent = super::follow::settled(home, &agent.parent, &agent.id, |_| {}).await?;
         session.print_new(usize::MAX)?;
     }
-    Verdict::of(&agent).exit()
+    RunExit::of(&agent).exit()
 }
 
 async fn follow(home: &Home, agent: &Agent, session: &mut Session) -> Result<()> {

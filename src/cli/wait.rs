@@ -1,4 +1,4 @@
-use super::outcome::{Layout, Outcome, Verdict};
+use super::outcome::{Layout, Outcome, RunExit};
 use super::output::{self, Format};
 use super::project::Project;
 use super::{agents, follow};
@@ -46,14 +46,14 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
             if agent.is_active() { follow::settled(&home, &agent.parent, &agent.id, |_| {}).await } else { Ok(agent) }
         });
     }
-    let mut worst = Verdict::Done;
+    let mut worst = RunExit::Done;
     while let Some(agent) = settling.join_next().await {
         let outcome = Outcome::of(agents::made_current(home, agent??));
         outcome.print(layout)?;
         if is_for_a_shell(&outcome.agent) {
             follow::acknowledge(home, &outcome.agent).await?;
         }
-        worst = worst.max(outcome.verdict());
+        worst = worst.max(outcome.run_exit());
     }
     worst.exit()
 }

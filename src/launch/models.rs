@@ -23,7 +23,7 @@ pub enum Chooser {
 }
 
 #[derive(Debug)]
-enum Refusal {
+enum ModelRefusal {
     Unknown,
     Ambiguous,
     Loose(String),
@@ -31,17 +31,17 @@ enum Refusal {
     OutOfScope,
 }
 
-fn look_up(name: &str, caller: &Caller, chooser: Chooser) -> Result<Model, Refusal> {
+fn look_up(name: &str, caller: &Caller, chooser: Chooser) -> Result<Model, ModelRefusal> {
     let (model, has_key) = match caller.model_meanings.get(name).cloned() {
         Some(ModelMeaning::Model { provider, id, thinking, is_listed, has_key }) => {
             (Model { provider, id, thinking, is_listed }, has_key)
         }
-        Some(ModelMeaning::Ambiguous) => return Err(Refusal::Ambiguous),
-        Some(ModelMeaning::Unknown) => return Err(Refusal::Unknown),
+        Some(ModelMeaning::Ambiguous) => return Err(ModelRefusal::Ambiguous),
+        Some(ModelMeaning::Unknown) => return Err(ModelRefusal::Unknown),
         // The parent was not asked about this name, so only an exact one can be trusted.
         None => {
             let exact = name.split_once('/').filter(|_| caller.models.iter().any(|known| known == name));
-            let (provider, id) = exact.ok_or(Refusal::Unknown)?;
+            let (provider, id) = exact.ok_or(ModelRefusal::Unknown)?;
             (Model { provider: provider.into(), id: id.into(), thinking: None, is_listed: true }, true)
         }
     };
@@ -51,26 +51,26 @@ fn look_up(name: &str, caller: &Caller, chooser: Chooser) -> Result<Model, Refus
     let names_provider = written.starts_with(&format!("{}/", model.provider.to_lowercase()));
     let full_name = format!("{}/{}", model.provider, model.id);
     if !is_exact && !names_provider && model.provider != caller.provider {
-        return Err(Refusal::Loose(full_name));
+        return Err(ModelRefusal::Loose(full_name));
     }
     if !has_key {
-        return Err(Refusal::NoKey(model.provider));
+        return Err(ModelRefusal::NoKey(model.provider));
     }
     let is_parents = model.provider == caller.provider && model.id == caller.model;
     if caller.has_model_scope && chooser == Chooser::Other && !is_parents && !caller.models.contains(&full_name) {
-        return Err(Refusal::OutOfScope);
+        return Err(ModelRefusal::OutOfScope);
     }
     Ok(model)
 }
 
-impl Refusal {
+impl ModelRefusal {
     fn reason(&self) -> String {
         match self {
-            Refusal::Unknown => "Pi knows no such model".into(),
-            Refusal::Ambiguous => "several providers have it".into(),
-            Refusal::Loose(model) => format!("it only resembles {model}, of another provider"),
-            Refusal::NoKey(provider) => format!("there are no credentials for {provider}"),
-            Refusal::OutOfScope => "it is outside the user's model scope".into(),
+            ModelRefusal::Unknown => "Pi knows no such model".into(),
+            ModelRefusal::Ambiguous => "several providers have it".into(),
+            ModelRefusal::Loose(model) => format!("it only resembles {model}, of another provider"),
+            ModelRefusal::NoKey(provider) => format!("there are no credentials for {provider}"),
+            ModelRefusal::OutOfScope => "it is outside the user's model scope".into(),
         }
     }
 

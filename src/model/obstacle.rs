@@ -129,6 +129,12 @@ pub enum Refusal {
     NothingForBranch,
     NoPathMatches(Vec<String>),
     AllLeftOut,
+    /// This agent has no check to run.
+    NoCheck(String),
+    /// A person runs these programs in the worktree.
+    WorktreeInUse(String),
+    /// A discard cannot store the worktree's files first, for this reason.
+    Unreadable(String),
     /// The applied changes of this agent are built on those that were to be taken back.
     FollowerLanded(String),
     /// Another attempt at the same task has landed.

@@ -1,6 +1,6 @@
 //! A landing occupies its agents on behalf of one request. A message to one of them waits in the queue meanwhile.
 
-use super::occupation::{Landing, Occupation};
+use super::occupation::{LandingUnderWay, Occupation};
 use super::{ClientId, Effect, Parent, Ticket};
 use crate::model::{Activity, Actor, AgentId, ChangesState, LandAction, ParentKind, Place, Standing, UserLanding};
 use anyhow::{Result, ensure};
@@ -30,7 +30,7 @@ impl Parent {
             );
         }
         for id in ids {
-            self.occupy(id, Occupation::Landing(Landing { ticket, by, activity: None }));
+            self.occupy(id, Occupation::Landing(LandingUnderWay { ticket, by, activity: None }));
         }
         Ok(())
     }
@@ -43,7 +43,7 @@ impl Parent {
     }
 
     pub(super) fn landed(&mut self, id: &AgentId, changes: Option<Standing>) {
-        let Some(&Occupation::Landing(Landing { by, .. })) = self.occupied.0.get(id) else { return };
+        let Some(&Occupation::Landing(LandingUnderWay { by, .. })) = self.occupied.0.get(id) else { return };
         self.vacate(id);
         let agent = self.agent(id);
         let landed_before = agent.changes.as_ref().map_or(0, |before| before.moved_at);
@@ -87,7 +87,7 @@ impl Parent {
     /// Their agents stay occupied until each landing has reported its end.
     pub(super) fn cancel_landings(&mut self, is_unwanted: impl Fn(&AgentId, Ticket) -> bool) {
         for (id, one) in &self.occupied.0 {
-            if let Occupation::Landing(Landing { ticket, .. }) = *one
+            if let Occupation::Landing(LandingUnderWay { ticket, .. }) = *one
                 && is_unwanted(id, ticket)
                 && !self.effects.contains(&Effect::CancelLanding(ticket))
             {

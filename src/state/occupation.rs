@@ -11,7 +11,7 @@ pub(super) enum Occupation {
     Prestart(Prestart),
     /// From a run's launch until its processes have gone, which is after its outcome.
     Run(Process),
-    Landing(Landing),
+    Landing(LandingUnderWay),
     /// A pane is starting to take the agent over.
     AwaitingPane {
         launch: Box<PaneLaunch>,
@@ -25,7 +25,7 @@ pub(super) enum Occupation {
     Removal(Box<Agent>),
 }
 
-pub(super) struct Landing {
+pub(super) struct LandingUnderWay {
     pub ticket: Ticket,
     pub by: Actor,
     pub activity: Option<Activity>,

@@ -38,6 +38,13 @@ fn describe(refusal: &Refusal) -> String {
         Refusal::AllLeftOut => {
             "Every file that it has changed is left out. Put one back, or discard the changes".into()
         }
+        Refusal::NoCheck(name) => format!("{name} has no check. `offshoot init` sets one up"),
+        Refusal::WorktreeInUse(programs) => {
+            format!("Its worktree is in use by {programs}. End that, or leave that folder, then try again")
+        }
+        Refusal::Unreadable(error) => {
+            format!("It cannot be read, and only `offshoot discard --force` deletes it all the same: {error}")
+        }
         Refusal::FollowerLanded(name) => {
             format!("Nothing was taken back: the changes of {name} are built on these. Take those back first")
         }

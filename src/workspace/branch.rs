@@ -110,7 +110,7 @@ fn adds_ignored_file(user: &Git, deltas: &[Delta]) -> Result<bool> {
         return Ok(false);
     }
     let question = user.call(&["check-ignore", "--no-index", "-z", "--stdin"]).input(&git::path_list(&present))?;
-    Ok(question.answer()?.0)
+    question.says_yes()
 }
 
 /// The agent's changes up to `tip`, as one commit on the user's HEAD. None if they do not fit there.

@@ -81,7 +81,7 @@ pub enum Step {
 }
 
 pub enum Event {
-    Seen(Sight),
+    Seen(SeenAgent),
     Landed(Box<LandedAgent>),
     SentBack,
     /// A resolve found nothing to settle.
@@ -89,8 +89,8 @@ pub enum Event {
     Refused(String),
 }
 
-pub struct Sight {
-    pub end: RunEnd,
+pub struct SeenAgent {
+    pub end: SeenEnd,
     pub is_discarded: bool,
     pub marked: Vec<PathBuf>,
     /// What the repair has taken, if one was asked about.
@@ -100,7 +100,7 @@ pub struct Sight {
 
 /// How the agent's latest run has ended.
 #[derive(Clone, Debug)]
-pub enum RunEnd {
+pub enum SeenEnd {
     Done,
     /// Its check fails or its process has died, so another run may finish the work.
     Unfinished(String),
@@ -124,7 +124,7 @@ impl Change {
         if self.effort.runs.len() < MOST_TRIES { Stage::SendingBack(errand) } else { Stage::Over(otherwise) }
     }
 
-    fn after(&mut self, sight: Sight) -> Stage {
+    fn after(&mut self, sight: SeenAgent) -> Stage {
         self.effort.cost += sight.cost;
         self.effort.duration += sight.duration;
         let before = self.marked.get_or_insert_with(|| sight.marked.clone());
@@ -132,12 +132,12 @@ impl Change {
         match sight.end {
             _ if sight.is_discarded => Stage::Over(Some(Hindrance::Withdrawn)),
             _ if self.stage == Stage::Waiting => Stage::Landing,
-            RunEnd::Done if altered.is_empty() => Stage::Landing,
-            RunEnd::Done => Stage::Over(Some(Hindrance::AlteredTests(altered))),
-            RunEnd::Unfinished(cause) => self.send_back(Errand::GoOn, Some(Hindrance::Failed(cause))),
-            RunEnd::AtLimit(cause) => Stage::Over(Some(Hindrance::Failed(cause))),
-            RunEnd::Asked(question) => Stage::Over(Some(Hindrance::Asked(question))),
-            RunEnd::Stopped => Stage::Over(Some(Hindrance::Stopped)),
+            SeenEnd::Done if altered.is_empty() => Stage::Landing,
+            SeenEnd::Done => Stage::Over(Some(Hindrance::AlteredTests(altered))),
+            SeenEnd::Unfinished(cause) => self.send_back(Errand::GoOn, Some(Hindrance::Failed(cause))),
+            SeenEnd::AtLimit(cause) => Stage::Over(Some(Hindrance::Failed(cause))),
+            SeenEnd::Asked(question) => Stage::Over(Some(Hindrance::Asked(question))),
+            SeenEnd::Stopped => Stage::Over(Some(Hindrance::Stopped)),
         }
     }
 }
@@ -201,7 +201,7 @@ impl Repairs {
         change.stage = match event {
             Event::Seen(sight) => {
                 // Whoever stops a repair, or all runs, does not want the next one to start.
-                self.is_stopped |= change.stage == Stage::Repairing && matches!(sight.end, RunEnd::Stopped);
+                self.is_stopped |= change.stage == Stage::Repairing && matches!(sight.end, SeenEnd::Stopped);
                 change.after(sight)
             }
             Event::Landed(outcome) => {

@@ -28,9 +28,9 @@ fn after(results: &[&str]) -> Repairs {
     Repairs::after("r".into(), results.iter().zip('a'..).map(entry).collect())
 }
 
-fn seen(end: RunEnd, marked: &[&str]) -> Event {
+fn seen(end: SeenEnd, marked: &[&str]) -> Event {
     let marked = marked.iter().map(PathBuf::from).collect();
-    Event::Seen(Sight { end, is_discarded: false, marked, cost: 0.0, duration: 0 })
+    Event::Seen(SeenAgent { end, is_discarded: false, marked, cost: 0.0, duration: 0 })
 }
 
 fn landed(result: &str) -> Event {
@@ -40,7 +40,7 @@ fn landed(result: &str) -> Event {
 /// The first change's repair is running. `old.test` was marked before it.
 fn repairing() -> Repairs {
     let mut repairs = after(&["held", "held"]);
-    for event in [seen(RunEnd::Done, &["old.test"]), landed("held"), Event::SentBack] {
+    for event in [seen(SeenEnd::Done, &["old.test"]), landed("held"), Event::SentBack] {
         repairs.record(event);
     }
     repairs
@@ -49,23 +49,23 @@ fn repairing() -> Repairs {
 #[test]
 fn a_repair_that_alters_tests_waits_for_the_person_and_the_next_change_goes_on() {
     let mut repairs = repairing();
-    repairs.record(seen(RunEnd::Done, &["old.test", "new.test"]));
+    repairs.record(seen(SeenEnd::Done, &["old.test", "new.test"]));
     assert_eq!(repairs.changes[0].hindrance(), Some(Hindrance::AlteredTests(vec!["new.test".into()])));
     assert!(matches!(repairs.next(), Some(Step::Look { agent, run: None }) if agent.name == "b"));
 
     let mut repairs = repairing();
-    repairs.record(seen(RunEnd::Done, &["old.test"]));
+    repairs.record(seen(SeenEnd::Done, &["old.test"]));
     assert!(matches!(repairs.next(), Some(Step::Land { agent }) if agent.name == "a"));
 }
 
 #[test]
 fn a_run_that_died_is_tried_again_and_one_at_its_limit_is_not() {
     let mut repairs = repairing();
-    repairs.record(seen(RunEnd::Unfinished("died".into()), &[]));
+    repairs.record(seen(SeenEnd::Unfinished("died".into()), &[]));
     assert!(matches!(repairs.next(), Some(Step::SendBack { errand: Errand::GoOn, .. })));
 
     let mut repairs = repairing();
-    repairs.record(seen(RunEnd::AtLimit("cost".into()), &[]));
+    repairs.record(seen(SeenEnd::AtLimit("cost".into()), &[]));
     assert_eq!(repairs.changes[0].hindrance(), Some(Hindrance::Failed("cost".into())));
 }
 
@@ -101,7 +101,7 @@ proptest! {
                 }
                 Step::Look { .. } | Step::Stop { .. } => {
                     running = None;
-                    let ends = [RunEnd::Done, RunEnd::Done, RunEnd::Unfinished("x".into()), RunEnd::Asked("?".into())];
+                    let ends = [SeenEnd::Done, SeenEnd::Done, SeenEnd::Unfinished("x".into()), SeenEnd::Asked("?".into())];
                     seen(ends[fate % 4].clone(), &[])
                 }
             };

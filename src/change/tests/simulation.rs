@@ -36,7 +36,7 @@ enum Bug {
 
 /// What the world knows of one landing.
 #[derive(Clone)]
-struct Landing {
+struct PastLanding {
     version: u32,
     paths: Paths,
     is_there: bool,
@@ -59,7 +59,7 @@ struct World {
     command: u32,
     /// Changes with each write to the user's files.
     files: u32,
-    landings: Vec<Landing>,
+    landings: Vec<PastLanding>,
     /// What the latest run has said, by the version, the files left out and the command.
     said: HashMap<(u32, Paths, u32), bool>,
     now: u64,
@@ -94,7 +94,7 @@ impl World {
         self.bug == Some(bug)
     }
 
-    fn of_current(&self) -> impl Iterator<Item = &Landing> {
+    fn of_current(&self) -> impl Iterator<Item = &PastLanding> {
         self.landings.iter().filter(|one| one.is_there && Some(one.version) == self.current)
     }
 
@@ -182,7 +182,7 @@ impl World {
             at: self.now,
             ..Part::default()
         }));
-        self.landings.push(Landing { version, paths, is_there: true, passed_on: is_checked.then_some(self.files) });
+        self.landings.push(PastLanding { version, paths, is_there: true, passed_on: is_checked.then_some(self.files) });
         self.is_discarded = false;
     }
 
@@ -251,14 +251,15 @@ impl World {
     }
 
     fn facts(&self) -> Facts {
-        let sighting =
-            |((_, part), landing): ((usize, &Part), &Landing)| match landing.is_there || self.has(Bug::GitUnasked) {
-                true => {
-                    let is_same = matches!(&part.proof, Proof::Passed { files, .. } if *files == trees(self.files));
-                    Sighting { is_as_checked: is_same || self.has(Bug::PassOutlivesFiles), ..Sighting::expected(part) }
-                }
-                false => Sighting::default(),
-            };
+        let sighting = |((_, part), landing): ((usize, &Part), &PastLanding)| match landing.is_there
+            || self.has(Bug::GitUnasked)
+        {
+            true => {
+                let is_same = matches!(&part.proof, Proof::Passed { files, .. } if *files == trees(self.files));
+                Sighting { is_as_checked: is_same || self.has(Bug::PassOutlivesFiles), ..Sighting::expected(part) }
+            }
+            false => Sighting::default(),
+        };
         Facts {
             has_check: self.command > 0,
             commands: Some(commands(self.command).unwrap_or_default()).filter(|_| !self.has(Bug::SettingsUnread)),
@@ -293,7 +294,7 @@ impl World {
         Ok(())
     }
 
-    fn referee_pass(&self, found: &Standing, latest: Option<&Landing>) -> Result<()> {
+    fn referee_pass(&self, found: &Standing, latest: Option<&PastLanding>) -> Result<()> {
         let left_out = if self.edited.is_some() { self.marked.clone() } else { self.left_out() };
         let own = self.said.get(&(self.edited.or(self.current).unwrap(), left_out, self.command)).copied();
         let has_passed = match found.state() {

@@ -1,9 +1,9 @@
 //! `offshoot run --attempts`: one task for several agents, of which at most one lands.
 
 use super::landing;
-use super::order::Order;
+use super::order::RunOrder;
 use crate::change::due;
-use crate::cli::outcome::{Layout, Outcome, Verdict};
+use crate::cli::outcome::{Layout, Outcome, RunExit};
 use crate::cli::status_line::StatusLine;
 use crate::cli::{follow, list, output};
 use crate::ipc::client::Client;
@@ -16,7 +16,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 /// `name` is the group's.
-pub async fn run(order: &Order, parent: &str, caller: Caller, name: &str, message: String) -> Result<()> {
+pub async fn run(order: &RunOrder, parent: &str, caller: Caller, name: &str, message: String) -> Result<()> {
     let spawns = plan(order, caller, &free_name(order, parent, name)?, message)?;
     let (ctrl_c, mut ids) = (follow::ctrl_c(), Vec::new());
     for spawn in spawns {
@@ -34,7 +34,7 @@ pub async fn run(order: &Order, parent: &str, caller: Caller, name: &str, messag
 }
 
 /// `wanted`, with a number if it is taken and the user has not chosen it.
-fn free_name(order: &Order, parent: &str, wanted: &str) -> Result<String> {
+fn free_name(order: &RunOrder, parent: &str, wanted: &str) -> Result<String> {
     let stored = Stored::of_parent(&order.config.storage(&order.home), parent)?.agents;
     let holder = |name: &str| {
         stored.iter().find(|agent| agent.name.strip_prefix(name).is_some_and(|rest| rest.starts_with('/')))
@@ -49,7 +49,7 @@ fn free_name(order: &Order, parent: &str, wanted: &str) -> Result<String> {
 }
 
 /// Refuses what it can before the first one starts.
-fn plan(order: &Order, caller: Caller, group: &str, message: String) -> Result<Vec<request::Spawn>> {
+fn plan(order: &RunOrder, caller: Caller, group: &str, message: String) -> Result<Vec<request::Spawn>> {
     let (of, group_id, mut models) = (order.args.attempts.unwrap_or(1), new_id(), order.args.model.iter().cycle());
     let plan_one = |number| {
         let attempt = Attempt { group: group.to_owned(), group_id: group_id.clone(), number, of };
@@ -79,7 +79,7 @@ fn has_won(outcome: &Outcome) -> bool {
     matches!(outcome.applied, Some(Ok(_)))
 }
 
-async fn follow(order: &Order, parent: &str, ids: Vec<AgentId>, ctrl_c: impl Future) -> Result<()> {
+async fn follow(order: &RunOrder, parent: &str, ids: Vec<AgentId>, ctrl_c: impl Future) -> Result<()> {
     let (stop, mut settling, count) = (watch::Sender::new(false), JoinSet::new(), ids.len());
     for id in ids {
         let (home, parent, mut stopped) = (order.home.clone(), parent.to_owned(), stop.subscribe());
@@ -107,12 +107,12 @@ async fn follow(order: &Order, parent: &str, ids: Vec<AgentId>, ctrl_c: impl Fut
         }
     }
     line.clear();
-    let verdict = report(order, outcomes).await?;
-    ensure!(verdict == Verdict::Done || !*stop.borrow(), output::Exit(follow::INTERRUPTED));
-    verdict.exit()
+    let run_exit = report(order, outcomes).await?;
+    ensure!(run_exit == RunExit::Done || !*stop.borrow(), output::Exit(follow::INTERRUPTED));
+    run_exit.exit()
 }
 
-async fn report(order: &Order, mut outcomes: Vec<Outcome>) -> Result<Verdict> {
+async fn report(order: &RunOrder, mut outcomes: Vec<Outcome>) -> Result<RunExit> {
     outcomes.sort_by_key(|outcome| outcome.agent.attempt.as_ref().map(|attempt| attempt.number));
     let has_winner = outcomes.iter().any(has_won);
     for outcome in &mut outcomes {
@@ -126,17 +126,17 @@ async fn report(order: &Order, mut outcomes: Vec<Outcome>) -> Result<Verdict> {
         }
         follow::acknowledge(&order.home, &outcome.agent).await?;
     }
-    let verdicts: Vec<_> = outcomes.iter().map(Outcome::verdict).collect();
+    let exits: Vec<_> = outcomes.iter().map(Outcome::run_exit).collect();
     let attempts: Vec<_> = outcomes.into_iter().map(|outcome| outcome.agent).collect();
     output::tell(&list::compare(&attempts)?);
     if has_winner {
-        return Ok(Verdict::Done);
+        return Ok(RunExit::Done);
     } else if order.args.apply {
         output::tell("Nothing was applied: no attempt passed with its tests as they were, and could land.");
     }
     if attempts.iter().any(Agent::has_waiting_changes) {
         output::tell("`offshoot diff NAME` shows one. `offshoot apply NAME` brings it in, and discards the others.");
     }
-    let counts = |verdict: &Verdict| !order.args.apply || *verdict != Verdict::Done;
-    Ok(verdicts.into_iter().filter(counts).min().unwrap_or(Verdict::Failed))
+    let counts = |run_exit: &RunExit| !order.args.apply || *run_exit != RunExit::Done;
+    Ok(exits.into_iter().filter(counts).min().unwrap_or(RunExit::Failed))
 }

@@ -4,7 +4,7 @@ use super::group::{Group, News};
 use super::input::Items;
 use super::item::{Item, why_not_resumable};
 use super::landing;
-use super::order::Order;
+use super::order::RunOrder;
 use super::progress::Tally;
 use crate::cli::outcome::{Layout, Outcome};
 use crate::cli::status_line::StatusLine;
@@ -35,7 +35,7 @@ const GATHERING: Duration = Duration::from_millis(100);
 /// No more items are read while this many wait to land.
 const MAX_TO_LAND: usize = 256;
 
-pub async fn run(order: Order) -> Result<()> {
+pub async fn run(order: RunOrder) -> Result<()> {
     super::open_files::make_room(order.jobs())?;
     let batch = open(&order)?;
     let tidied = tidy::run(&order.home, &order.config, &batch.parent).await;
@@ -65,7 +65,7 @@ pub async fn run(order: Order) -> Result<()> {
     LocalSet::new().run_until(feeder.run(ctrl_c)).await
 }
 
-fn open(order: &Order) -> Result<Batch> {
+fn open(order: &RunOrder) -> Result<Batch> {
     let args = &order.args;
     let task = args.task.clone().filter(|task| task != "-" && !task.trim().is_empty());
     let Some(task) = task else { bail!("With --each, stdin holds the items, so give the task as an argument.") };
@@ -104,7 +104,7 @@ enum Halt {
 
 /// What the items of one command share.
 struct Shared {
-    order: Order,
+    order: RunOrder,
     batch: Batch,
     /// Asked for when the first item has to start, so that printing a finished batch needs no Pi.
     caller: OnceCell<Result<Caller, String>>,
@@ -281,7 +281,7 @@ impl Feeder {
     }
 
     async fn report(&mut self, outcome: Outcome) -> Result<()> {
-        let Order { home, args, .. } = &self.shared.order;
+        let RunOrder { home, args, .. } = &self.shared.order;
         self.line.clear();
         self.tally.count(&outcome);
         let printed = outcome.print(if args.format.json { Layout::Json } else { Layout::Item });
@@ -307,13 +307,13 @@ impl Feeder {
                 if self.tally.has_failed_runs {
                     output::tell("The same command with --retry-failed runs the failed ones again.");
                 }
-                self.tally.verdict().exit()
+                self.tally.run_exit().exit()
             }
         }
     }
 }
 
-fn why_ended(end: GroupEnd, order: &Order) -> anyhow::Error {
+fn why_ended(end: GroupEnd, order: &RunOrder) -> anyhow::Error {
     match end {
         GroupEnd::BudgetUsed => anyhow!(
             "The batch has used its budget of ${}. To go on, run it again with a higher --budget.",

@@ -1,6 +1,6 @@
 //! One question that another verb puts to an agent, in the current folder.
 
-use super::order::{Args, Order};
+use super::order::{Args, RunOrder};
 use crate::cli::follow;
 use crate::cli::project::Project;
 use crate::home::Home;
@@ -33,7 +33,7 @@ pub async fn consult(home: &Home, question: Question) -> Result<Value> {
     let command = <Args as clap::Args>::augment_args(clap::Command::new("run"));
     let mut args = Args::from_arg_matches(&command.try_get_matches_from(["run", "--no-worktree", "-t", TEMPLATE])?)?;
     args.model.extend(question.model);
-    let mut order = Order::new(home, args, Project::here()?)?;
+    let mut order = RunOrder::new(home, args, Project::here()?)?;
     order.schema = Some(question.schema);
     let caller = order.caller().await?;
     let template = find_template(home, &order.config, TEMPLATE, &caller.cwd, caller.trust)?;

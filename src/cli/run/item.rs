@@ -1,6 +1,6 @@
 //! Starts or resumes one item of a batch. The ids of its agent and runs are derived, so that may be repeated.
 
-use super::order::Order;
+use super::order::RunOrder;
 use crate::ipc::client::Client;
 use crate::launch::name_from;
 use crate::model::{self, Actor, Agent, AgentId, derived_id};
@@ -36,7 +36,7 @@ impl Item {
     }
 
     /// Returns the receipt's notes.
-    pub async fn start(&self, order: &Order, batch: &Batch, caller: Caller) -> Result<Vec<String>> {
+    pub async fn start(&self, order: &RunOrder, batch: &Batch, caller: Caller) -> Result<Vec<String>> {
         batch.check_is_stored()?;
         let message = self.task(batch);
         check_message(&message).with_context(|| format!("Cannot start {}", text::one_line(&self.text, 80)))?;
@@ -48,7 +48,7 @@ impl Item {
     }
 
     /// Goes on in the same conversation, so that what was paid for is kept.
-    pub async fn resume(&self, order: &Order, batch: &Batch, caller: Caller, agent: &Agent) -> Result<()> {
+    pub async fn resume(&self, order: &RunOrder, batch: &Batch, caller: Caller, agent: &Agent) -> Result<()> {
         // A task that the agent never read is still waiting for it.
         let message = if agent.unread.is_empty() {
             format!("{GO_ON} The task:\n\n{}", self.task(batch))

@@ -19,7 +19,7 @@ use crate::protocol::ROLE_VARIABLE;
 use anyhow::{Result, ensure};
 pub use consult::{Question, consult};
 pub use order::Args;
-use order::Order;
+use order::RunOrder;
 
 fn ensure_no_agent() -> Result<()> {
     ensure!(
@@ -31,6 +31,6 @@ fn ensure_no_agent() -> Result<()> {
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
     ensure_no_agent()?;
-    let order = Order::new(home, args, Project::here()?)?;
+    let order = RunOrder::new(home, args, Project::here()?)?;
     if order.args.each { batch::run(order).await } else { single::run(order).await }
 }

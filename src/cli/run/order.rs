@@ -107,7 +107,7 @@ fn stray_word(_: &str) -> Result<String, &'static str> {
     Err("the task is one argument. Put it in quotes, and a flag's value too if that has spaces")
 }
 
-pub struct Order {
+pub struct RunOrder {
     pub home: Home,
     pub config: Config,
     pub project: Project,
@@ -117,9 +117,9 @@ pub struct Order {
     first: Option<Agent>,
 }
 
-impl Order {
+impl RunOrder {
     /// Refuses what it can before any input is read.
-    pub fn new(home: &Home, mut args: Args, project: Project) -> Result<Order> {
+    pub fn new(home: &Home, mut args: Args, project: Project) -> Result<RunOrder> {
         args.name = args.name.as_deref().map(check_name).transpose()?.map(str::to_owned);
         let schema = args.schema.as_deref().map(crate::launch::schema::read).transpose()?;
         let config = Config::read(home)?;
@@ -133,7 +133,7 @@ impl Order {
             "{models} models need --attempts {models} or more. Add that, or name one model."
         );
         let first = args.from.as_deref().map(|target| agents::named(home, target)).transpose()?;
-        let order = Order { home: home.clone(), config, project, args, schema, first };
+        let order = RunOrder { home: home.clone(), config, project, args, schema, first };
         order.template_model(Some(&order.project.cwd))?;
         Ok(order)
     }

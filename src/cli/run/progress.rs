@@ -1,6 +1,6 @@
 //! How far a batch is, and its summary.
 
-use crate::cli::outcome::{Counted, Outcome, Verdict};
+use crate::cli::outcome::{Counted, Outcome, RunExit};
 use crate::cli::output;
 use crate::cli::status_line::StatusLine;
 use crate::model::ChangesState;
@@ -62,7 +62,7 @@ impl Tally {
             Counted::Asking => return self.asking.add(&outcome.title()),
             Counted::Stopped => return self.stopped.add(&outcome.title()),
             Counted::Failed => return self.failed.add(&outcome.title()),
-            Counted::Done if outcome.verdict() == Verdict::Failed => return self.held.add(&outcome.title()),
+            Counted::Done if outcome.run_exit() == RunExit::Failed => return self.held.add(&outcome.title()),
             Counted::Done => self.done += 1,
         }
         match outcome.agent.changes.as_ref().map(|changes| changes.state()) {
@@ -77,11 +77,11 @@ impl Tally {
         self.done + self.failed.count + self.stopped.count + self.held.count + self.asking.count
     }
 
-    pub fn verdict(&self) -> Verdict {
+    pub fn run_exit(&self) -> RunExit {
         match (self.failed.count + self.stopped.count + self.held.count, self.asking.count) {
-            (1.., _) => Verdict::Failed,
-            (0, 1..) => Verdict::Question,
-            (0, 0) => Verdict::Done,
+            (1.., _) => RunExit::Failed,
+            (0, 1..) => RunExit::Question,
+            (0, 0) => RunExit::Done,
         }
     }
 

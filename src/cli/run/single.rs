@@ -1,8 +1,8 @@
 //! One task, from its start to its answer.
 
-use super::order::Order;
+use super::order::RunOrder;
 use super::{attempts, input, landing};
-use crate::cli::outcome::{Layout, Outcome, Verdict};
+use crate::cli::outcome::{Layout, Outcome, RunExit};
 use crate::cli::status_line::StatusLine;
 use crate::cli::{follow, output};
 use crate::ipc::client::Client;
@@ -15,8 +15,8 @@ use crate::supervisor::tidy;
 use anyhow::Result;
 use std::cell::Cell;
 
-pub async fn run(order: Order) -> Result<()> {
-    let Order { home, args, .. } = &order;
+pub async fn run(order: RunOrder) -> Result<()> {
+    let RunOrder { home, args, .. } = &order;
     let task = args.task.as_deref().filter(|task| *task != "-");
     let message = input::message(task)?;
     check_message(&message)?;
@@ -50,9 +50,9 @@ pub async fn run(order: Order) -> Result<()> {
     line.clear();
     outcome.print(if args.format.json { Layout::Json } else { Layout::Bare })?;
     follow::acknowledge(home, &outcome.agent).await?;
-    match outcome.verdict() {
-        Verdict::Failed if was_interrupted.get() => Err(output::Exit(follow::INTERRUPTED).into()),
-        verdict => verdict.exit(),
+    match outcome.run_exit() {
+        RunExit::Failed if was_interrupted.get() => Err(output::Exit(follow::INTERRUPTED).into()),
+        run_exit => run_exit.exit(),
     }
 }
 

@@ -51,7 +51,8 @@ fn rivals(winner: &Agent) -> Result<Vec<Agent>> {
 }
 
 async fn discard_rivals(home: &Home, winner: &Agent, runtime: Runtime) -> Result<Option<String>> {
-    let (parent, by) = (&winner.parent, Actor::Terminal);
+    let parent = &winner.parent;
+    let by = Actor::Terminal;
     // Those that still wait for a slot go first, or each stop would start the next.
     for rival in read_rivals(winner).await?.into_iter().rev().filter(Agent::is_active) {
         Client::call(home, parent, request::Stop { target: Some(rival.id.to_string()), by }).await?;

@@ -20,7 +20,8 @@ pub fn refresh(home: &Home, agents: &mut [Agent], depth: Depth, job: &Job) -> Re
             known.push((stored, fresh));
             known.len() - 1
         });
-        agent.spec = Spec { worktree: agent.spec.worktree.take(), ..known[at].1.clone() };
+        let (_, fresh) = &known[at];
+        agent.spec = Spec { worktree: agent.spec.worktree.take(), ..fresh.clone() };
     }
     outlook::refresh(agents, depth, job)
 }

@@ -2,7 +2,7 @@
 //! passes every guard and limit, as theirs would.
 
 use super::stored::Terms;
-use crate::change::repairs::{Errand, Event, RunEnd, Sight, Step};
+use crate::change::repairs::{Errand, Event, SeenAgent, SeenEnd, Step};
 use crate::home::Home;
 use crate::ipc::client::Client;
 use crate::model::{Actor, Agent, AgentAddress, ChangesState, LandAction, ParentKind, RunId};
@@ -119,7 +119,7 @@ async fn look(home: &Home, address: &AgentAddress, repair: Option<&RunId>) -> Re
     if let Some(run) = repair.filter(|_| ParentKind::of(&address.parent) != ParentKind::Pi) {
         Client::call(home, &address.parent, request::Acknowledge { runs: vec![run.id.clone()] }).await?;
     }
-    Ok(Event::Seen(Sight {
+    Ok(Event::Seen(SeenAgent {
         end: end_of(&agent),
         is_discarded: agent.changes.as_ref().is_some_and(|changes| changes.state() == ChangesState::Discarded),
         marked: agent.check().map(|check| check.changed_tests.clone()).unwrap_or_default(),
@@ -128,15 +128,15 @@ async fn look(home: &Home, address: &AgentAddress, repair: Option<&RunId>) -> Re
     }))
 }
 
-fn end_of(agent: &Agent) -> RunEnd {
+fn end_of(agent: &Agent) -> SeenEnd {
     let run = agent.run();
     let words = || run.end.as_ref().and_then(|end| cause::describe(agent, end, None)).unwrap_or_default();
     match (run.cause(), run.question()) {
-        (Some(cause), _) if cause.is_requested() => RunEnd::Stopped,
-        (Some(cause), _) if cause.is_limit() => RunEnd::AtLimit(words()),
-        (Some(_), _) => RunEnd::Unfinished(words()),
-        (None, Some(question)) => RunEnd::Asked(question.to_owned()),
-        (None, None) if run.has_failed() => RunEnd::Unfinished(repairs::CHECK_FAILS.into()),
-        (None, None) => RunEnd::Done,
+        (Some(cause), _) if cause.is_requested() => SeenEnd::Stopped,
+        (Some(cause), _) if cause.is_limit() => SeenEnd::AtLimit(words()),
+        (Some(_), _) => SeenEnd::Unfinished(words()),
+        (None, Some(question)) => SeenEnd::Asked(question.to_owned()),
+        (None, None) if run.has_failed() => SeenEnd::Unfinished(repairs::CHECK_FAILS.into()),
+        (None, None) => SeenEnd::Done,
     }
 }

@@ -1,6 +1,6 @@
 //! Requests that bring work: new agents, and messages to existing ones. Each is stored before it is accepted.
 
-use super::prepare::{First, Order, Planned};
+use super::prepare::{First, Planned, SpawnOrder};
 use crate::home::{Home, config::Config};
 use crate::launch::models::{self, Chooser};
 use crate::launch::{self, commands, confinement, installation, run_limits, unguarded};
@@ -50,9 +50,9 @@ impl Supervisor {
         }
     }
 
-    pub fn spawn(&mut self, ticket: Ticket, mut planned: Planned, order: Order) -> Result<()> {
+    pub fn spawn(&mut self, ticket: Ticket, mut planned: Planned, order: SpawnOrder) -> Result<()> {
         let client = ticket.client;
-        let Order { run, name, message, by, snapshot, shell, first } = order;
+        let SpawnOrder { run, name, message, by, snapshot, shell, first } = order;
         let shell_env = self.take_env(client, by, planned.caller.runtime.env.clone())?;
         if let Some(agent) = self.state.accepted(&run) {
             self.reply::<request::Spawn>(ticket, Ok(self.receipt(&agent.id, Accepted::Started, &[], by)));

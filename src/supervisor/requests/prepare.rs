@@ -23,7 +23,7 @@ pub enum Work {
     TemplateModel(Option<String>),
     /// An agent that is still being asked for, and a fork's copy of the conversation.
     Prestart(Box<Planned>, Option<PathBuf>),
-    Start(Box<Planned>, Box<Order>),
+    Start(Box<Planned>, Box<SpawnOrder>),
 }
 
 /// How a new agent would be launched.
@@ -68,8 +68,8 @@ impl Planned {
     }
 }
 
-/// What it is to do.
-pub struct Order {
+/// What a new agent is to do.
+pub struct SpawnOrder {
     pub run: RunId,
     pub name: String,
     pub message: String,
@@ -187,7 +187,7 @@ fn spawn(home: &Home, request: Spawn, job: &Job) -> Result<Work> {
     let worktree_notes =
         plan_worktree(&mut plan, &config, &name, if is_item { short_item_id(&id) } else { short_id(&id) }, job)?;
     let by = if shell.is_some() { Actor::Terminal } else { by.unwrap_or(Actor::Model) };
-    let order = Order { run, name, message, by, snapshot: None, shell, first };
+    let order = SpawnOrder { run, name, message, by, snapshot: None, shell, first };
     Ok(Work::Start(Box::new(Planned { id, config, plan, caller, call, tip: None, worktree_notes }), Box::new(order)))
 }
 
@@ -195,7 +195,7 @@ fn fork(home: &Home, request: Fork, job: &Job) -> Result<Work> {
     let Fork { run, call, task, by, worktree, snapshot, tip, fork, caller } = request;
     let (id, config) = (AgentId::random(), Config::read(home)?);
     check_message(&task)?;
-    let order = Order {
+    let order = SpawnOrder {
         run,
         name: launch::fork_name(fork.kind, &task),
         message: task,

@@ -16,7 +16,7 @@ pub fn is_read(agent: &Agent, user: &Git) -> Result<bool> {
     if lines.any(|line| with_scripts(line, &agent.spec.cwd).contains(VARIABLE)) {
         return Ok(true);
     }
-    Ok(user.call(&["grep", "--quiet", "--untracked", "--fixed-strings", VARIABLE]).answer()?.0)
+    user.call(&["grep", "--quiet", "--untracked", "--fixed-strings", VARIABLE]).says_yes()
 }
 
 fn with_scripts(command: &str, folder: &Path) -> String {

@@ -282,6 +282,11 @@ impl Call<'_> {
         Ok(command)
     }
 
+    /// For a question that git answers with its exit code alone.
+    pub fn says_yes(self) -> Result<bool> {
+        self.answer().map(|(is_yes, _)| is_yes)
+    }
+
     /// For a command whose exit code 1 is an answer. Returns whether it was 0, and the output.
     pub fn answer(self) -> Result<(bool, Vec<u8>)> {
         let git = self.git;

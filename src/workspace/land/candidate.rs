@@ -67,9 +67,11 @@ fn merge_and_join(
     direction: Direction,
     allowed: Allowed,
 ) -> Result<Result<Candidate, Obstacle>> {
-    let (mut candidate, mut conflicts) = (Candidate { files: onto.clone(), ..Candidate::default() }, Vec::new());
+    let mut candidate = Candidate { files: onto.clone(), ..Candidate::default() };
+    let mut conflicts = Vec::new();
     for (path, pair) in pairs {
-        let (git, Some(before)) = (user.at(path), onto.get(path)) else {
+        let git = user.at(path);
+        let Some(before) = onto.get(path) else {
             return Ok(Err(Obstacle::SubmoduleGone(path.clone())));
         };
         let mut merged = match direction {

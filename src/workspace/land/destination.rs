@@ -34,7 +34,7 @@ impl Destination {
 fn on_branch(any: &Workspace, agents: &[Agent], name: &str) -> Result<Destination> {
     let user = any.user();
     let branch = format!("refs/heads/{name}");
-    let is_valid = !name.starts_with('-') && name != "HEAD" && user.call(&["check-ref-format", &branch]).answer()?.0;
+    let is_valid = !name.starts_with('-') && name != "HEAD" && user.call(&["check-ref-format", &branch]).says_yes()?;
     ensure!(is_valid, Refusal::BadBranchName(name.into()));
     let Some(tip) = user.commit_of(&branch)? else {
         let start = commit_of_first(user, agents)?;

@@ -1,7 +1,7 @@
 //! Removes an agent's worktree and branch. Its changes can still be applied.
 
 use crate::change::ledger::Event;
-use crate::model::{Agent, Landing, LandingNote};
+use crate::model::{Agent, Landing, LandingNote, Refusal};
 use crate::os::job::Job;
 use crate::os::wall_clock;
 use crate::workspace::remove::{self, OtherCommits};
@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 pub fn discard(agent: &Agent, force: bool, job: &Job) -> Result<Landing> {
     let mut workspace = Workspace::load(agent, job)?;
     if let Some(visitors) = workspace.worktree.recent_visitors()? {
-        bail!("Its worktree is in use by {visitors}. End that, or leave that folder, then try again");
+        bail!(Refusal::WorktreeInUse(visitors));
     }
     // Half of an apply that was killed would otherwise stay in the user's files.
     journal::wait_until_whole(workspace.user())?;
@@ -21,7 +21,8 @@ pub fn discard(agent: &Agent, force: bool, job: &Job) -> Result<Landing> {
         Ok(uncaptured) => uncaptured,
         Err(_) if force => job.go_on().map(|()| None)?,
         Err(error) => {
-            bail!(error.context("It cannot be read, and only `offshoot discard --force` deletes it all the same"))
+            job.go_on()?;
+            bail!(Refusal::Unreadable(format!("{error:#}")))
         }
     };
     Sight::of(workspace.user()).confirm(&mut workspace)?;

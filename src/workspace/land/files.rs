@@ -21,9 +21,11 @@ pub fn write(
     direction: Direction,
     branch: Option<BranchMove>,
 ) -> Result<Result<(), Obstacle>> {
-    let first = &landings.first().context("A landing has an agent")?.0;
-    let (user, spared) = (first.user().clone(), first.plan.subfolder.clone());
-    let (mut whole, mut authors) = (ByRepository::<Pair>::new(), HashMap::<PathBuf, Vec<&Workspace>>::new());
+    let (first, _) = landings.first().context("A landing has an agent")?;
+    let user = first.user().clone();
+    let spared = first.plan.subfolder.clone();
+    let mut whole = ByRepository::<Pair>::new();
+    let mut authors = HashMap::<PathBuf, Vec<&Workspace>>::new();
     let mut pins = ByRepository::<Vec<(&Workspace, &CommitId)>>::new();
     for (workspace, candidate) in landings.iter() {
         for (path, pair) in &candidate.pairs {
@@ -57,8 +59,8 @@ pub fn write(
     };
     for (repository, deltas) in deltas.iter().filter(|_| direction == Direction::Apply) {
         for (delta, old) in deltas.iter().filter_map(|delta| Some((delta, delta.old.as_ref()?))) {
-            let (label, file) =
-                (disk::label(repository, &delta.path), staged.path().join(OLD).join(repository).join(&delta.path));
+            let label = disk::label(repository, &delta.path);
+            let file = staged.path().join(OLD).join(repository).join(&delta.path);
             for workspace in authors.get(&label).into_iter().flatten() {
                 Copies::of_replaced(workspace).add(&label, old, &file)?;
             }

@@ -4,7 +4,7 @@ use super::candidate;
 use super::join::Allowed;
 use crate::change::ledger::{Event, Hold};
 use crate::change::verdict::CommandsId;
-use crate::model::{Agent, Landing, Obstacle, Staged};
+use crate::model::{Agent, Landing, Obstacle, Refusal, Staged};
 use crate::os::job::Job;
 use crate::workspace::check::checker::Checker;
 use crate::workspace::check::own::{self, Judged, Occasion};
@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 
 pub fn recheck(agent: &Agent, shell: &dyn Shell, job: &Job) -> Result<Landing> {
     let mut workspace = Workspace::load(agent, job)?;
-    ensure!(agent.spec.check.is_some(), "{} has no check. `offshoot init` sets one up", agent.name);
+    ensure!(agent.spec.check.is_some(), Refusal::NoCheck(agent.name.clone()));
     capture::update(&mut workspace)?;
     if workspace.record.ledger.current_set().is_none() {
         return Ok(Landing::NoChanges);

@@ -67,10 +67,12 @@ pub fn stage(
     if !blocking.is_empty() {
         return Ok(Err(Obstacle::InTheWay(blocking)));
     }
-    let (mut steps, mut unseen) = (Vec::new(), Vec::new());
+    let mut steps = Vec::new();
+    let mut unseen = Vec::new();
     for (repository, deltas) in deltas {
         let git = user.at(repository);
-        let (old, new) = (folder.join(OLD).join(repository), folder.join(NEW).join(repository));
+        let old = folder.join(OLD).join(repository);
+        let new = folder.join(NEW).join(repository);
         let copy_of = |path: &Path, entry: Option<&Entry>| find_copy(&disk::label(repository, path), entry?);
         let is_plain =
             |delta: &&Delta| git.folder.join(&delta.path).symlink_metadata().is_ok_and(|found| found.is_file());
@@ -139,7 +141,8 @@ impl Versions {
     /// Makes the old version the user's file, and gives the new one its line endings and permissions, unless that
     /// `is_exact`. False if the user's file has content that neither git nor the `known` copy has.
     fn adapt(&self, git: &Git, delta: &Delta, known: Option<PathBuf>, is_exact: bool) -> Result<bool> {
-        let (Some(found), Some(old)) = (disk::look(&self.user)?, &delta.old) else { return Ok(false) };
+        let Some(found) = disk::look(&self.user)? else { return Ok(false) };
+        let Some(old) = &delta.old else { return Ok(false) };
         if !found.is_file() || self.old.is_symlink() {
             return disk::is_same(&self.user, &self.old);
         }
@@ -158,22 +161,23 @@ impl Versions {
         }
         if is_exact {
             // What the user has made private since the apply stays so.
-            let (earlier, written) = (self.new.metadata()?.permissions(), known.as_ref().unwrap_or(&self.old));
+            let earlier = self.new.metadata()?.permissions();
+            let written = known.as_ref().unwrap_or(&self.old);
             let permissions = disk::narrowed(earlier.clone(), &found, &written.metadata()?);
             if permissions != earlier {
                 fs::set_permissions(&self.new, permissions)?;
             }
         }
-        let (as_checked_out, read) = (self.old.with_extension(crate::model::new_id()), |file: &Path| {
-            fs::read(file).with_context(|| format!("Cannot read {}", file.display()))
-        });
+        let as_checked_out = self.old.with_extension(crate::model::new_id());
+        let read = |file: &Path| fs::read(file).with_context(|| format!("Cannot read {}", file.display()));
         fs::rename(&self.old, &as_checked_out)?;
         disk::copy(&self.user, &self.old).with_context(|| format!("Cannot read {}", self.user.display()))?;
         if disk::is_same(&self.old, &as_checked_out)? {
             return Ok(true);
         }
         if found.len().max(as_checked_out.metadata()?.len()) <= LARGEST_TEXT {
-            let (actual, expected) = (read(&self.old)?, read(&as_checked_out)?);
+            let actual = read(&self.old)?;
+            let expected = read(&as_checked_out)?;
             if is_text(&actual) && with_ending(&actual, b"\n") == with_ending(&expected, b"\n") {
                 if adapted.is_some() {
                     self.keep_line_endings(&actual, &expected, &read(&self.new)?)?;
