@@ -152,11 +152,11 @@ asked: Array<string>,
 /**
  * For a path outside the working folder.
  */
-outside: Verdict, 
+outside: Permission, 
 /**
  * For the third call in a row with the same arguments.
  */
-repeated: Verdict, maxCalls: number | null, 
+repeated: Permission, maxCalls: number | null, 
 /**
  * The longest that a shell command may take.
  */
@@ -434,6 +434,8 @@ export type LandRequest = { targets: Array<LandTarget>, action: LandAction, forc
  */
 tools: Array<string>, run: RunId, anchor: string | null, runtime: Runtime, trust: Trust | null, };
 
+export type LandResult = "applied" | "undone" | "discarded" | "checked" | "resolving" | "unchanged" | "held" | "cancelled" | "failed";
+
 export type LandTarget = { 
 /**
  * Its id, or for one of the supervisor's own also its name, or `all`.
@@ -454,7 +456,7 @@ export type LandedAgent = { id: AgentId, name: string, outcome: LandOutcome,
 /**
  * These two are public codes.
  */
-result: string, reason: string | null, 
+result: LandResult, reason: string | null, 
 /**
  * Whether its agent could settle what holds it.
  */
@@ -538,6 +540,8 @@ indirectTools: Array<string>,
 excludedTools: Array<string>, };
 
 export type ParkRequest = { reloading: boolean, };
+
+export type Permission = "allow" | "ask" | "deny";
 
 export type PrestartForkRequest = { call: string, snapshot: string, tip: string | null, fork: Fork, caller: Caller, };
 
@@ -710,8 +714,6 @@ export type Trust = "given" | "withheld" | "unasked";
 export type Turn = "Start" | "Resume" | "Ended" | "Stored" | "CannotResume" | "Dropped";
 
 export type Usage = { input: number, output: number, cacheRead: number, cacheWrite: number, totalTokens: number, cost: Cost, };
-
-export type Verdict = "allow" | "ask" | "deny";
 
 export type Viewer = "overlay" | "inline";
 

@@ -1,6 +1,6 @@
 // A template's rules on single calls. Pi also shows calls from a script to this guard, and blocks one if it throws.
 import type { ExtensionAPI, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
-import type { CallRules, Verdict } from "../protocol.ts";
+import type { CallRules, Permission } from "../protocol.ts";
 import { isInside, resolveToolPath } from "./paths.ts";
 
 const SHELLS = ["bash", "powershell"];
@@ -31,8 +31,8 @@ export function enforceCallRules(pi: ExtensionAPI, rules: CallRules): void {
   let last = { call: "", times: 0 };
 
   /** The rules that this call meets, each with what a refusal tells the agent. */
-  async function verdicts(tool: string, input: Input, cwd: string): Promise<[Verdict, string][]> {
-    const met: [Verdict, string][] = [];
+  async function verdicts(tool: string, input: Input, cwd: string): Promise<[Permission, string][]> {
+    const met: [Permission, string][] = [];
     if (rules.maxCalls !== null && ++calls > rules.maxCalls)
       met.push(["deny", `You have used all ${rules.maxCalls} tool calls. Report what you have.`]);
     if (rules.outside !== "allow" && (await leadsOutside(tool, input, cwd)))

@@ -7,7 +7,7 @@ use crate::home::Home;
 use crate::model::{Actor, Agent, ApplyOptions, LandAction, RunId, Target, short_id};
 use crate::os::job::Job;
 use crate::protocol::request::{self, Numbered};
-use crate::protocol::{Env, Frame, LandOutcome, LandTarget, Landed, LandedAgent, Repaired, Runtime};
+use crate::protocol::{Env, Frame, LandOutcome, LandResult, LandTarget, Landed, LandedAgent, Repaired, Runtime};
 use crate::wording::{Reader, landing};
 use crate::workspace::git::Git;
 use anyhow::{Result, bail, ensure};
@@ -81,19 +81,19 @@ pub async fn apply(home: &Home, args: ApplyArgs) -> Result<()> {
     };
     let paths = args.paths.iter().map(|path| from_top(path, &prefix.to_string_lossy())).collect();
     let options = ApplyOptions { target: args.target.target(), message: args.message, paths };
-    run(home, &chosen, Order { action, force: args.force, repairs: args.resolve, options }, args.json).await
+    run(home, &chosen, LandOrder { action, force: args.force, repairs: args.resolve, options }, args.json).await
 }
 
 pub async fn check(home: &Home, selection: Selection) -> Result<()> {
-    run(home, &selection.choose(home)?, Order::to(LandAction::Check), false).await
+    run(home, &selection.choose(home)?, LandOrder::to(LandAction::Check), false).await
 }
 
 pub async fn resolve(home: &Home, ResolveArgs { agent }: ResolveArgs) -> Result<()> {
-    run(home, &Chosen::named(vec![agents::named(home, &agent)?]), Order::to(LandAction::Resolve), false).await
+    run(home, &Chosen::named(vec![agents::named(home, &agent)?]), LandOrder::to(LandAction::Resolve), false).await
 }
 
 pub async fn discard(home: &Home, DiscardArgs { selection, force }: DiscardArgs) -> Result<()> {
-    run(home, &selection.choose(home)?, Order { force, ..Order::to(LandAction::Discard) }, false).await
+    run(home, &selection.choose(home)?, LandOrder { force, ..LandOrder::to(LandAction::Discard) }, false).await
 }
 
 /// A pathspec that was typed in the subfolder `prefix`, as one from the top of the repository.
@@ -109,7 +109,7 @@ fn from_top(pathspec: &str, prefix: &str) -> String {
 }
 
 #[derive(Clone)]
-pub struct Order {
+pub struct LandOrder {
     pub action: LandAction,
     pub force: bool,
     /// Whether the changes that are held go back to their agents.
@@ -117,9 +117,9 @@ pub struct Order {
     pub options: ApplyOptions,
 }
 
-impl Order {
-    pub fn to(action: LandAction) -> Order {
-        Order { action, force: false, repairs: false, options: ApplyOptions::default() }
+impl LandOrder {
+    pub fn to(action: LandAction) -> LandOrder {
+        LandOrder { action, force: false, repairs: false, options: ApplyOptions::default() }
     }
 }
 
@@ -129,7 +129,7 @@ struct LandedJson<'a> {
     id: &'a str,
     name: &'a str,
     ok: bool,
-    result: &'a str,
+    result: LandResult,
     reason: Option<&'a str>,
     files: &'a [std::path::PathBuf],
     commit: Option<&'a str>,
@@ -139,7 +139,7 @@ struct LandedJson<'a> {
     repairs: usize,
 }
 
-async fn run(home: &Home, chosen: &Chosen, order: Order, as_json: bool) -> Result<()> {
+async fn run(home: &Home, chosen: &Chosen, order: LandOrder, as_json: bool) -> Result<()> {
     let action = order.action;
     let (mut status, mut was_interrupted) = (StatusLine::new(), false);
     let interrupt = async { was_interrupted = tokio::signal::ctrl_c().await.is_ok() };
@@ -159,7 +159,7 @@ async fn run(home: &Home, chosen: &Chosen, order: Order, as_json: bool) -> Resul
                 id,
                 name,
                 ok,
-                result,
+                result: *result,
                 reason,
                 files,
                 commit,
@@ -184,7 +184,7 @@ async fn run(home: &Home, chosen: &Chosen, order: Order, as_json: bool) -> Resul
 pub async fn land(
     home: &Home,
     chosen: &Chosen,
-    order: Order,
+    order: LandOrder,
     interrupt: impl Future,
     mut on_progress: impl FnMut(&str),
 ) -> Result<Landed> {

@@ -2,7 +2,7 @@
 
 use super::template::{Rule, ToolPolicy};
 use super::tool_names::{BUILT_IN, SHELLS, deletes_files, fits, granted_by, is_for_other_job, is_mcp, restricted_by};
-use crate::model::{CallRules, GIT_TOOL, ParentSetup, READ_ONLY_TOOLS, Verdict};
+use crate::model::{CallRules, GIT_TOOL, ParentSetup, Permission, READ_ONLY_TOOLS};
 use crate::wording::text;
 use std::collections::BTreeSet;
 
@@ -99,10 +99,10 @@ pub fn choose(policy: &ToolPolicy, supply: &Supply, notes: &mut Vec<String>) -> 
 
 /// The names in rules that would hold nothing back, though they may be another program's words for a tool of Pi's.
 fn unknown_restrictions<'a>(policy: &'a ToolPolicy, supply: &Supply) -> BTreeSet<&'a String> {
-    let names_all_tools = has_general_rule(policy, Verdict::Deny)
+    let names_all_tools = has_general_rule(policy, Permission::Deny)
         || policy.named.as_ref().is_some_and(|named| !named.iter().any(|name| name == "*"));
-    let is_moot = |rule: &Rule| names_all_tools && rule.verdict == Verdict::Deny && !rule.is_partial;
-    let rules = policy.rules.iter().filter(|rule| rule.verdict != Verdict::Allow && !is_moot(rule));
+    let is_moot = |rule: &Rule| names_all_tools && rule.verdict == Permission::Deny && !rule.is_partial;
+    let rules = policy.rules.iter().filter(|rule| rule.verdict != Permission::Allow && !is_moot(rule));
     let named: Vec<_> = policy.named.iter().flatten().flat_map(|name| granted_by(name)).collect();
     let is_known = |written: &str| {
         let at_hand = supply.parent_tools.iter().chain(&supply.parent.indirect_tools).chain(&named);
@@ -117,18 +117,18 @@ fn unknown_restrictions<'a>(policy: &'a ToolPolicy, supply: &Supply) -> BTreeSet
 }
 
 /// The tools that a rule of their own lets through whole.
-fn excepted(policy: &ToolPolicy, strictest: Verdict) -> Vec<String> {
+fn excepted(policy: &ToolPolicy, strictest: Permission) -> Vec<String> {
     let rules = policy.rules.iter().filter(|rule| rule.verdict <= strictest && !rule.is_partial && rule.tool != "*");
     rules.flat_map(|rule| granted_by(&rule.tool)).collect()
 }
 
-fn has_general_rule(policy: &ToolPolicy, verdict: Verdict) -> bool {
+fn has_general_rule(policy: &ToolPolicy, verdict: Permission) -> bool {
     policy.rules.iter().any(|rule| rule.tool == "*" && rule.verdict == verdict)
 }
 
 fn wanted(policy: &ToolPolicy, supply: &Supply, notes: &mut Vec<String>) -> Option<Vec<String>> {
-    if has_general_rule(policy, Verdict::Deny) {
-        let permitted = excepted(policy, Verdict::Ask);
+    if has_general_rule(policy, Permission::Deny) {
+        let permitted = excepted(policy, Permission::Ask);
         let mut tools = translate(policy.named.as_ref().unwrap_or(&permitted), supply, notes);
         tools.retain(|name| permitted.iter().any(|pattern| fits(pattern, name)));
         return Some(tools);
@@ -190,7 +190,7 @@ fn covered_by(rule: &Rule) -> Vec<String> {
 /// A rule that cannot be enforced takes the whole tool away, with a note.
 fn forbid(policy: &ToolPolicy, supply: &Supply, active: Option<&[String]>, notes: &mut Vec<String>) -> Vec<String> {
     let (mut denied, mut partial, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
-    for rule in policy.rules.iter().filter(|rule| rule.verdict == Verdict::Deny && rule.tool != "*") {
+    for rule in policy.rules.iter().filter(|rule| rule.verdict == Permission::Deny && rule.tool != "*") {
         let names = covered_by(rule);
         let is_elsewhere = ["skill", "ask_parent"].iter().any(|name| rule.tool.eq_ignore_ascii_case(name));
         if !is_elsewhere
@@ -206,7 +206,8 @@ fn forbid(policy: &ToolPolicy, supply: &Supply, active: Option<&[String]>, notes
         notes.push(format!("Forbidding {} does nothing: the agent has no such tool.", text::choices(unknown)));
     }
     let guarded = policy.guarded_by_hooks.iter().flat_map(|tool| restricted_by(tool)).collect();
-    let shells = SHELLS.into_iter().filter(|_| policy.call_rules.outside == Verdict::Deny).map(str::to_owned).collect();
+    let shells =
+        SHELLS.into_iter().filter(|_| policy.call_rules.outside == Permission::Deny).map(str::to_owned).collect();
     for (names, why) in [
         (partial, "a rule for some of a tool's uses cannot be enforced"),
         (guarded, "a hook guards it"),
@@ -221,13 +222,13 @@ fn forbid(policy: &ToolPolicy, supply: &Supply, active: Option<&[String]>, notes
 }
 
 fn asked(policy: &ToolPolicy, active: Option<&[String]>) -> Vec<String> {
-    let rules = policy.rules.iter().filter(|rule| rule.verdict == Verdict::Ask && rule.tool != "*");
+    let rules = policy.rules.iter().filter(|rule| rule.verdict == Permission::Ask && rule.tool != "*");
     let mut asked: BTreeSet<_> = rules.flat_map(covered_by).collect();
-    if policy.call_rules.outside == Verdict::Ask {
+    if policy.call_rules.outside == Permission::Ask {
         asked.extend(SHELLS.map(str::to_owned));
     }
-    if has_general_rule(policy, Verdict::Ask) {
-        let allowed = excepted(policy, Verdict::Allow);
+    if has_general_rule(policy, Permission::Ask) {
+        let allowed = excepted(policy, Permission::Allow);
         match active {
             Some(tools) => asked.extend(tools.iter().filter(|tool| !allowed.contains(tool)).cloned()),
             None => return vec!["*".into()],

@@ -110,6 +110,9 @@ impl Obstacle {
     }
 }
 
+/// A step's value, or what keeps the change from landing. Callers act on an obstacle, whereas they pass an error on.
+pub type OrObstacle<T> = Result<T, Obstacle>;
+
 /// Why a request cannot be carried out, whatever the changes are like. It travels as an error, and
 /// `wording/refusal.rs` has its words.
 #[derive(Clone, Debug, PartialEq)]

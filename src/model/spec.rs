@@ -102,9 +102,9 @@ pub struct CallRules {
     /// Tools whose every call needs the user's yes. `*` matches any characters.
     pub asked: Vec<String>,
     /// For a path outside the working folder.
-    pub outside: Verdict,
+    pub outside: Permission,
     /// For the third call in a row with the same arguments.
-    pub repeated: Verdict,
+    pub repeated: Permission,
     pub max_calls: Option<u32>,
     /// The longest that a shell command may take.
     pub command_seconds: Option<f64>,
@@ -114,7 +114,7 @@ pub struct CallRules {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum Permission {
     #[default]
     Allow,
     Ask,

@@ -98,7 +98,7 @@ pub struct LandedAgent {
     pub name: String,
     pub outcome: LandOutcome,
     /// These two are public codes.
-    pub result: String,
+    pub result: LandResult,
     pub reason: Option<String>,
     /// Whether its agent could settle what holds it.
     pub can_resolve: bool,
@@ -141,4 +141,20 @@ pub enum LandOutcome {
     /// Refused, until the user confirms it.
     NeedsForce,
     Refused,
+}
+
+/// What an action has come to for one agent. The names are public.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum LandResult {
+    Applied,
+    Undone,
+    Discarded,
+    Checked,
+    Resolving,
+    Unchanged,
+    Held,
+    Cancelled,
+    Failed,
 }

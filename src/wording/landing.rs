@@ -3,7 +3,7 @@
 use super::steps::{count, diff_step, list, step};
 use super::{Reader, check, commands, envelope, obstacle, text};
 use crate::model::{Agent, Check, Join, LandAction, LandedCommit, Landing, LandingNote, Obstacle, Proof, Standing};
-use crate::protocol::{LandOutcome, Landed, LandedAgent};
+use crate::protocol::{LandOutcome, LandResult, Landed, LandedAgent};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -28,24 +28,28 @@ pub fn reply(landed: &[(Agent, Landing)], reader: Reader) -> Landed {
 fn entry(agent: &Agent, landing: &Landing, reader: Reader) -> LandedAgent {
     use LandOutcome::{Done, NeedsForce, Refused};
     let (result, outcome) = match landing {
-        Landing::Applied { .. } | Landing::AlreadyApplied => ("applied", Done),
-        Landing::Undone { .. } => ("undone", Done),
-        Landing::Discarded { .. } => ("discarded", Done),
-        Landing::Checked(check) => ("checked", if check.passed { Done } else { Refused }),
-        Landing::Resolving { .. } => ("resolving", Done),
-        Landing::NoChanges | Landing::NoConflict => ("unchanged", Done),
-        Landing::Held(obstacle) if obstacle.yields_to_force() => ("held", NeedsForce),
-        Landing::Stranded(_) => ("held", NeedsForce),
+        Landing::Applied { .. } | Landing::AlreadyApplied => (LandResult::Applied, Done),
+        Landing::Undone { .. } => (LandResult::Undone, Done),
+        Landing::Discarded { .. } => (LandResult::Discarded, Done),
+        Landing::Checked(check) => (LandResult::Checked, if check.passed { Done } else { Refused }),
+        Landing::Resolving { .. } => (LandResult::Resolving, Done),
+        Landing::NoChanges | Landing::NoConflict => (LandResult::Unchanged, Done),
+        Landing::Held(obstacle) if obstacle.yields_to_force() => (LandResult::Held, NeedsForce),
+        Landing::Stranded(_) => (LandResult::Held, NeedsForce),
         Landing::Held(_) | Landing::UndoBlocked(_) | Landing::NeedsRevert(_) | Landing::NothingToUndo => {
-            ("held", Refused)
+            (LandResult::Held, Refused)
         }
-        Landing::Cancelled => ("cancelled", Refused),
-        Landing::Refused(_) | Landing::Failed(_) => ("failed", Refused),
+        Landing::Cancelled => (LandResult::Cancelled, Refused),
+        Landing::Refused(_) | Landing::Failed(_) => (LandResult::Failed, Refused),
     };
-    let (mut files, mut commit, mut check, mut reason) = (Vec::new(), None, None, None);
+    let mut files = Vec::new();
+    let mut commit = None;
+    let mut check = None;
+    let mut reason = None;
     match landing {
         Landing::Applied { files: written, commit: made, proof, .. } => {
-            (files, commit) = (written.clone(), made.as_ref().map(|made| made.pair.tip.clone()));
+            files = written.clone();
+            commit = made.as_ref().map(|made| made.pair.tip.clone());
             if let Proof::Passed { check: pass, .. } = proof {
                 check = Some(pass.clone());
             }
@@ -56,7 +60,8 @@ fn entry(agent: &Agent, landing: &Landing, reader: Reader) -> LandedAgent {
         Landing::Undone { files: written, .. } => files = written.clone(),
         Landing::Checked(verdict) => check = Some(verdict.clone()),
         Landing::Held(held) | Landing::UndoBlocked(held) => {
-            (check, reason) = (held.check().cloned(), Some(obstacle::code(held).into()))
+            check = held.check().cloned();
+            reason = Some(obstacle::code(held).into());
         }
         _ => {}
     }
@@ -65,7 +70,7 @@ fn entry(agent: &Agent, landing: &Landing, reader: Reader) -> LandedAgent {
         id: agent.id.clone(),
         name: agent.name.clone(),
         outcome,
-        result: result.into(),
+        result,
         reason,
         can_resolve: can_resolve(landing),
         repairs: 0,

@@ -10,7 +10,7 @@
 mod tests;
 
 use crate::model::{AgentAddress, Effort, Hindrance, Millis, RunId};
-use crate::protocol::{LandOutcome, LandedAgent};
+use crate::protocol::{LandOutcome, LandResult, LandedAgent};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -205,7 +205,7 @@ impl Repairs {
                 change.after(sight)
             }
             Event::Landed(outcome) => {
-                self.is_stopped |= outcome.result == "cancelled";
+                self.is_stopped |= outcome.result == LandResult::Cancelled;
                 change.outcome = *outcome;
                 match change.outcome.can_resolve {
                     true => change.send_back(Errand::Resolve, None),

@@ -1,15 +1,16 @@
 use super::*;
 use crate::wording::text;
+use LandResult::{Applied, Failed, Held};
 use proptest::prelude::*;
 
-fn outcome(name: &str, result: &str) -> LandedAgent {
+fn outcome(name: &str, result: LandResult) -> LandedAgent {
     LandedAgent {
         id: name.into(),
         name: name.into(),
-        outcome: if result == "applied" { LandOutcome::Done } else { LandOutcome::Refused },
-        result: result.into(),
+        outcome: if result == Applied { LandOutcome::Done } else { LandOutcome::Refused },
+        result,
         reason: None,
-        can_resolve: result == "held",
+        can_resolve: result == Held,
         repairs: 0,
         joins: Vec::new(),
         files: Vec::new(),
@@ -20,10 +21,10 @@ fn outcome(name: &str, result: &str) -> LandedAgent {
 }
 
 /// The agents are named a, b and so on.
-fn after(results: &[&str]) -> Repairs {
-    let entry = |(result, name): (&&str, char)| {
+fn after(results: &[LandResult]) -> Repairs {
+    let entry = |(result, name): (&LandResult, char)| {
         let name = name.to_string();
-        (AgentAddress { parent: "p".into(), id: name.as_str().into(), name: name.clone() }, outcome(&name, result))
+        (AgentAddress { parent: "p".into(), id: name.as_str().into(), name: name.clone() }, outcome(&name, *result))
     };
     Repairs::after("r".into(), results.iter().zip('a'..).map(entry).collect())
 }
@@ -33,14 +34,14 @@ fn seen(end: SeenEnd, marked: &[&str]) -> Event {
     Event::Seen(SeenAgent { end, is_discarded: false, marked, cost: 0.0, duration: 0 })
 }
 
-fn landed(result: &str) -> Event {
+fn landed(result: LandResult) -> Event {
     Event::Landed(Box::new(outcome("", result)))
 }
 
 /// The first change's repair is running. `old.test` was marked before it.
 fn repairing() -> Repairs {
-    let mut repairs = after(&["held", "held"]);
-    for event in [seen(SeenEnd::Done, &["old.test"]), landed("held"), Event::SentBack] {
+    let mut repairs = after(&[Held, Held]);
+    for event in [seen(SeenEnd::Done, &["old.test"]), landed(Held), Event::SentBack] {
         repairs.record(event);
     }
     repairs
@@ -75,7 +76,7 @@ proptest! {
     /// Each number decides what comes of a step, and whether a crash or a stop comes with it.
     #[test]
     fn whatever_happens_repairs_end_and_go_one_at_a_time(
-        results in prop::collection::vec(prop::sample::select(&["applied", "held", "held", "failed"][..]), 1..6),
+        results in prop::collection::vec(prop::sample::select(&[Applied, Held, Held, Failed][..]), 1..6),
         fates in prop::collection::vec(0..600usize, 200),
     ) {
         let mut repairs = after(&results);
@@ -97,7 +98,7 @@ proptest! {
                 }
                 Step::Land { .. } => {
                     prop_assert!(running.is_none());
-                    landed(["applied", "held", "held", "failed"][fate % 4])
+                    landed([Applied, Held, Held, Failed][fate % 4])
                 }
                 Step::Look { .. } | Step::Stop { .. } => {
                     running = None;

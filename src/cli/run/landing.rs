@@ -1,7 +1,7 @@
 //! `run --apply`: the agents that have finished land with one request, and so share their check.
 
 use crate::change::due::lands_by_itself;
-use crate::cli::changes::{self, Order};
+use crate::cli::changes::{self, LandOrder};
 use crate::cli::follow;
 use crate::cli::outcome::Outcome;
 use crate::cli::selection::Chosen;
@@ -18,7 +18,7 @@ pub async fn apply(
     on_progress: &mut dyn FnMut(&str),
 ) -> Result<Vec<Outcome>> {
     let options = ApplyOptions { target, ..ApplyOptions::default() };
-    let order = Order { options, ..Order::to(LandAction::Apply) };
+    let order = LandOrder { options, ..LandOrder::to(LandAction::Apply) };
     let (mut requests, mut outcomes) = (vec![agents], Vec::new());
     while let Some(agents) = requests.pop() {
         let landed = changes::land(

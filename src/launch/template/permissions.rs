@@ -1,7 +1,7 @@
 //! Rules on tools, from `permission`, `permissions` and `hooks`, in each tool's shape.
 
 use super::front_matter::{FrontMatter, flag, items, normal_key, word};
-use crate::model::Verdict;
+use crate::model::Permission;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
@@ -9,20 +9,20 @@ use serde_json::Value;
 pub struct Rule {
     /// As written; `*` is every tool that has no rule of its own.
     pub tool: String,
-    pub verdict: Verdict,
+    pub verdict: Permission,
     /// Whether it is for some commands or paths only.
     pub is_partial: bool,
 }
 
 impl Rule {
     /// `tool` may have a pattern in brackets, as in `Bash(git *)`.
-    pub fn new(tool: &str, verdict: Verdict) -> Rule {
+    pub fn new(tool: &str, verdict: Permission) -> Rule {
         let (tool, pattern) =
             tool.split_once('(').map_or((tool, "*"), |(tool, rest)| (tool, rest.trim_end_matches(')')));
         Rule::for_pattern(tool, pattern, verdict)
     }
 
-    fn for_pattern(tool: &str, pattern: &str, verdict: Verdict) -> Rule {
+    fn for_pattern(tool: &str, pattern: &str, verdict: Permission) -> Rule {
         Rule { tool: tool.trim().to_owned(), verdict, is_partial: !matches!(pattern, "*" | "**") }
     }
 }
@@ -38,11 +38,11 @@ pub fn read(head: &FrontMatter) -> Result<Vec<Rule>> {
     Ok(rules)
 }
 
-fn verdict(value: &Value) -> Option<Verdict> {
+fn verdict(value: &Value) -> Option<Permission> {
     match flag(value) {
-        Some(true) => Some(Verdict::Allow),
-        Some(false) => Some(Verdict::Deny),
-        None => word(value).eq_ignore_ascii_case("ask").then_some(Verdict::Ask),
+        Some(true) => Some(Permission::Allow),
+        Some(false) => Some(Permission::Deny),
+        None => word(value).eq_ignore_ascii_case("ask").then_some(Permission::Ask),
     }
 }
 
@@ -53,8 +53,8 @@ fn rules_of(value: &Value) -> Option<Vec<Rule>> {
             Some(rules?.concat())
         }
         Value::Array(list) if !list.is_empty() && list.iter().all(Value::is_string) => {
-            let named = list.iter().map(|tool| Rule::new(&word(tool), Verdict::Allow));
-            Some(named.chain([Rule::new("*", Verdict::Deny)]).collect())
+            let named = list.iter().map(|tool| Rule::new(&word(tool), Permission::Allow));
+            Some(named.chain([Rule::new("*", Permission::Deny)]).collect())
         }
         Value::Array(list) => list.iter().map(listed_rule).collect(),
         whole => Some(vec![Rule::new("*", verdict(whole)?)]),

@@ -1,7 +1,7 @@
 use super::*;
 use crate::home::config::Part;
 use crate::launch::tools::{Supply, Tools, choose};
-use crate::model::{ParentSetup, Verdict};
+use crate::model::{ParentSetup, Permission};
 use proptest::prelude::*;
 
 fn parse(head: &str) -> Template {
@@ -251,7 +251,7 @@ fn calls_that_need_a_yes_are_known() {
         assert_eq!(rules(head).asked.join(" "), expected, "{head}");
     }
     let all = rules("permission: {doom_loop: deny}\ntoolBudget: {\"soft\":4,\"hard\":6}\ntoolTimeoutMs: 1500");
-    assert_eq!((all.repeated, all.max_calls, all.command_seconds), (Verdict::Deny, Some(6), Some(1.5)));
+    assert_eq!((all.repeated, all.max_calls, all.command_seconds), (Permission::Deny, Some(6), Some(1.5)));
 }
 
 #[test]

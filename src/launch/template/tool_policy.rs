@@ -3,7 +3,7 @@
 use super::front_matter::{FrontMatter, flag, items, normal_key, split_outside_brackets, word};
 use super::limits::limit;
 use super::permissions::{self, Rule};
-use crate::model::{CallRules, Verdict};
+use crate::model::{CallRules, Permission};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
@@ -34,7 +34,7 @@ impl ToolPolicy {
             let names = names(&value);
             let is_map = value.is_object() || names.iter().any(|name| name.ends_with(':'));
             ensure!(!is_map, "{key} is not a list; write it as [bash, write]");
-            policy.rules.extend(names.iter().map(|name| Rule::new(name, Verdict::Deny)));
+            policy.rules.extend(names.iter().map(|name| Rule::new(name, Permission::Deny)));
         }
         match ["tools", "allowedTools", "enabledTools", "coreTools"].into_iter().find_map(|key| head.value(key)) {
             Some(tools) => policy.read_named(&tools),
@@ -69,11 +69,11 @@ impl ToolPolicy {
 
     /// For what is not one of Pi's tools, such as skills.
     pub fn forbids(&self, tool: &str) -> bool {
-        self.rules.iter().any(|rule| rule.verdict != Verdict::Allow && rule.tool.eq_ignore_ascii_case(tool))
+        self.rules.iter().any(|rule| rule.verdict != Permission::Allow && rule.tool.eq_ignore_ascii_case(tool))
     }
 
     fn ask_before_changes(&mut self) {
-        ["bash", "edit"].into_iter().for_each(|tool| self.add_permission(Rule::new(tool, Verdict::Ask)))
+        ["bash", "edit"].into_iter().for_each(|tool| self.add_permission(Rule::new(tool, Permission::Ask)))
     }
 
     fn add_permission(&mut self, rule: Rule) {
@@ -93,17 +93,17 @@ impl ToolPolicy {
             for (name, wanted) in map {
                 match flag(wanted) {
                     Some(true) => on.push(name.clone()),
-                    _ if wanted == "ask" => self.rules.push(Rule::new(name, Verdict::Ask)),
-                    _ => self.rules.push(Rule::new(name, Verdict::Deny)),
+                    _ if wanted == "ask" => self.rules.push(Rule::new(name, Permission::Ask)),
+                    _ => self.rules.push(Rule::new(name, Permission::Deny)),
                 }
             }
             // In OpenCode that switch is for every change to a file.
             if map.get("edit").is_some_and(|wanted| flag(wanted) == Some(false)) && !map.contains_key("write") {
-                self.rules.push(Rule::new("write", Verdict::Deny));
+                self.rules.push(Rule::new("write", Permission::Deny));
             }
             if !on.is_empty() {
                 self.rules
-                    .extend(on.iter().map(|name| Rule::new(name, Verdict::Allow)).filter(|_| map.contains_key("*")));
+                    .extend(on.iter().map(|name| Rule::new(name, Permission::Allow)).filter(|_| map.contains_key("*")));
                 on.extend(map.iter().filter(|(_, wanted)| *wanted == "ask").map(|(name, _)| name.clone()));
                 self.named = Some(on);
             }

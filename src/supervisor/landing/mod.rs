@@ -214,8 +214,8 @@ impl Supervisor {
 
     /// Only an agent's own supervisor can resume it.
     fn pass_resolve_on(&mut self, ticket: Ticket, parent: String, call: request::Land) -> Result<()> {
-        let (home, call) =
-            (self.home.clone(), request::Land { by: Actor::Terminal, anchor: None, trust: None, ..call });
+        let home = self.home.clone();
+        let call = request::Land { by: Actor::Terminal, anchor: None, trust: None, ..call };
         let passed_on = async move { Client::call(&home, &parent, call).await };
         self.in_background(passed_on, move |this, reply| this.reply::<request::Land>(ticket, reply));
         Ok(())

@@ -7,7 +7,7 @@ use crate::home::Home;
 use crate::ipc::client::Client;
 use crate::model::{Actor, Agent, AgentAddress, ChangesState, LandAction, ParentKind, RunId};
 use crate::protocol::request::{self, Numbered};
-use crate::protocol::{Frame, LandOutcome, LandTarget, Landed, Runtime, Settled};
+use crate::protocol::{Frame, LandOutcome, LandResult, LandTarget, Landed, Runtime, Settled};
 use crate::store;
 use crate::wording::{cause, repairs};
 use anyhow::{Context, Result, bail};
@@ -81,7 +81,7 @@ impl Means {
         let landed = self.ask(self.request(agent, LandAction::Resolve, run)).await?;
         Ok(match landed.agents.first() {
             _ if landed.outcome != LandOutcome::Done => Event::Refused(landed.text),
-            Some(only) if only.result != "resolving" => Event::NothingToRepair,
+            Some(only) if only.result != LandResult::Resolving => Event::NothingToRepair,
             // The reply to a repeated request names no agent.
             _ => Event::SentBack,
         })

@@ -10,7 +10,7 @@ pub mod swap;
 use super::disk;
 use super::git::Git;
 use crate::change::record::WorkspaceRecord;
-use crate::model::{Obstacle, new_id};
+use crate::model::{OrObstacle, new_id};
 use crate::os::files;
 use crate::os::job::Job;
 use crate::store::workspace::{DRAFT, FILE};
@@ -95,7 +95,7 @@ fn swap_of(user: &Git, id: &str) -> Swap {
     Swap { root: user.folder.clone(), folder: user.folder.join(format!("{STAGING}{id}")) }
 }
 
-pub fn write(user: &Git, writing: Writing) -> Result<Result<(), Obstacle>> {
+pub fn write(user: &Git, writing: Writing) -> Result<OrObstacle<()>> {
     let Writing { steps, staged, mut records, branch, spared } = writing;
     branch.iter().try_for_each(|branch| branch.give_objects(user))?;
     let _turn = take_turn(user)?;

@@ -4,7 +4,7 @@
 //! the merge saw, and its successor is renamed into a place that must be free. Which renames have happened can then
 //! be read from the disk.
 
-use crate::model::Obstacle;
+use crate::model::{Obstacle, OrObstacle};
 use crate::os::files;
 use crate::workspace::disk;
 use crate::workspace::git::spelling;
@@ -90,7 +90,7 @@ impl Swap {
     }
 
     /// The folder `spared` stays even if it is emptied: Pi works in it.
-    pub fn carry_out(&self, plan: &Moves, spared: &Path) -> Result<Result<(), Obstacle>> {
+    pub fn carry_out(&self, plan: &Moves, spared: &Path) -> Result<OrObstacle<()>> {
         let mut needed = needed_folders(&plan.steps);
         needed.extend(spared.ancestors().map(Path::to_owned));
         let label = |step: &Step| vec![disk::label(Path::new(""), Path::new(&step.path))];

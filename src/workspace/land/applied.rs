@@ -3,7 +3,7 @@
 
 use crate::change::ledger::Part;
 use crate::change::untangle::{self, Edit};
-use crate::model::{CommitId, Obstacle, Pair};
+use crate::model::{CommitId, Obstacle, OrObstacle, Pair};
 use crate::workspace::git::trees::{self, Delta, Entry};
 use crate::workspace::git::{self, Git, TOP, merge};
 use crate::workspace::sight::{self, top_pair};
@@ -26,7 +26,7 @@ fn written(part: &Part) -> Result<&Pair> {
 }
 
 /// For one or more `parts`, oldest first. Files that the commit `base` has as the user does are left out.
-pub fn as_it_stands(workspace: &Workspace, parts: &[&Part], base: &CommitId) -> Result<Result<AsItStands, Obstacle>> {
+pub fn as_it_stands(workspace: &Workspace, parts: &[&Part], base: &CommitId) -> Result<OrObstacle<AsItStands>> {
     let user = workspace.user();
     let first = written(parts[0])?;
     let mut pair = first.clone();
@@ -60,7 +60,7 @@ fn entangled(files: &[PathBuf]) -> Obstacle {
 }
 
 /// `pair`, with the edits that the user has made to it in the files `now`, since `part` landed.
-fn with_edits(workspace: &Workspace, pair: &Pair, part: &Part, now: &CommitId) -> Result<Result<Pair, Obstacle>> {
+fn with_edits(workspace: &Workspace, pair: &Pair, part: &Part, now: &CommitId) -> Result<OrObstacle<Pair>> {
     let user = workspace.user();
     let own = trees::deltas(user, &pair.base, &pair.tip)?;
     let own: HashMap<_, _> = own.into_iter().map(|delta| (delta.path.clone(), delta)).collect();
@@ -99,7 +99,7 @@ fn without_later_changes(
     part: &Part,
     now: &CommitId,
     edited: &[PathBuf],
-) -> Result<Result<CommitId, Obstacle>> {
+) -> Result<OrObstacle<CommitId>> {
     let user = workspace.user();
     let others = neighbours::all(workspace)?;
     let all = others.iter().flat_map(|other| other.record.ledger.parts()).map(|(_, other)| other);

@@ -3,7 +3,7 @@
 use super::join::{self, Allowed};
 use super::staging::{self, Direction};
 use crate::change::lock_files;
-use crate::model::{ByRepository, Commits, Join, Obstacle, Pair, Preview};
+use crate::model::{ByRepository, Commits, Join, Obstacle, OrObstacle, Pair, Preview};
 use crate::os::files;
 use crate::workspace::copies::Copies;
 use crate::workspace::git::checkout::Snapshot;
@@ -47,7 +47,7 @@ pub fn joined(
     onto: &Commits,
     pairs: &ByRepository<Pair>,
     allowed: Allowed,
-) -> Result<Result<Candidate, Obstacle>> {
+) -> Result<OrObstacle<Candidate>> {
     merge_and_join(user, onto, pairs, Direction::Apply, allowed)
 }
 
@@ -56,7 +56,7 @@ pub fn merge(
     onto: &Commits,
     pairs: &ByRepository<Pair>,
     direction: Direction,
-) -> Result<Result<Candidate, Obstacle>> {
+) -> Result<OrObstacle<Candidate>> {
     merge_and_join(user, onto, pairs, direction, Allowed::default())
 }
 
@@ -66,7 +66,7 @@ fn merge_and_join(
     pairs: &ByRepository<Pair>,
     direction: Direction,
     allowed: Allowed,
-) -> Result<Result<Candidate, Obstacle>> {
+) -> Result<OrObstacle<Candidate>> {
     let mut candidate = Candidate { files: onto.clone(), ..Candidate::default() };
     let mut conflicts = Vec::new();
     for (path, pair) in pairs {

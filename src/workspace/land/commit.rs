@@ -3,7 +3,7 @@
 use super::candidate;
 use super::cleanup::Cleanup;
 use super::staging::Direction;
-use crate::model::{CommitId, Obstacle, Pair, Refusal, Target};
+use crate::model::{CommitId, Obstacle, OrObstacle, Pair, Refusal, Target};
 use crate::os::files;
 use crate::protocol::USE_A_TERMINAL;
 use crate::workspace::git::hooks::Attended;
@@ -68,7 +68,7 @@ pub fn make(user: &Git, parent: &CommitId, files: &CommitId, message: &str) -> R
 }
 
 /// How the user's index changes when HEAD moves along `commits`. What they have staged stays staged.
-pub fn index_change(user: &Git, commits: &Pair) -> Result<Result<Pair, Obstacle>> {
+pub fn index_change(user: &Git, commits: &Pair) -> Result<OrObstacle<Pair>> {
     let scratch = files::private_temp_folder()?;
     let staged = snapshot::tree_of_copy(snapshot::with_copy_of_index(user, scratch.path())?);
     let staged = trees::commit(user, &staged.context(Refusal::IndexHasConflicts)?, &[], "The user's index")?;

@@ -2,7 +2,7 @@
 
 use super::candidate::Candidate;
 use super::staging::{self, Direction};
-use crate::model::{ByRepository, CommitId, Obstacle, Pair};
+use crate::model::{ByRepository, CommitId, OrObstacle, Pair};
 use crate::os::files;
 use crate::workspace::copies::Copies;
 use crate::workspace::git::TOP;
@@ -20,7 +20,7 @@ pub fn write(
     landings: &mut [(Workspace, Candidate)],
     direction: Direction,
     branch: Option<BranchMove>,
-) -> Result<Result<(), Obstacle>> {
+) -> Result<OrObstacle<()>> {
     let (first, _) = landings.first().context("A landing has an agent")?;
     let user = first.user().clone();
     let spared = first.plan.subfolder.clone();

@@ -2,7 +2,7 @@
 
 use super::change::Change;
 use super::push_line;
-use super::target::Landed;
+use super::target::WrittenChange;
 use crate::change::ledger::Part;
 use crate::model::{AgentId, ChangeSet, Landing, LandingNote, Proof, Target};
 use crate::workspace::git::{Git, TOP, checkout, snapshot};
@@ -49,7 +49,7 @@ struct Finished {
 /// Removes worktrees, runs the `post-commit` hook, and says what came of each change.
 pub fn finish(
     changes: &mut [Change],
-    landed: Vec<Landed>,
+    landed: Vec<WrittenChange>,
     user: &Git,
     target: &Target,
     may_be_edited: bool,
@@ -87,7 +87,7 @@ pub fn finish(
 
 fn finish_one(
     change: &Change,
-    Landed { mut workspace, written, uncommitted, .. }: Landed,
+    WrittenChange { mut workspace, written, uncommitted, .. }: WrittenChange,
     uncaptured: Option<Uncaptured>,
     mut notes: Vec<LandingNote>,
     may_be_edited: bool,

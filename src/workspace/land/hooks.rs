@@ -7,7 +7,7 @@ use super::cleanup::Cleanup;
 use super::commit;
 use super::destination::Destination;
 use crate::model::Join;
-use crate::model::{AgentId, CommitId, Commits, Obstacle, Pair, Staged, TreeId};
+use crate::model::{AgentId, CommitId, Commits, Obstacle, OrObstacle, Pair, Staged, TreeId};
 use crate::wording::check;
 use crate::workspace::check::checker::Checker;
 use crate::workspace::check::place::Place;
@@ -183,7 +183,7 @@ impl Hooks {
     }
 
     /// A hook may fix a file and fail. A person then adds the fix and commits again, and so does this.
-    fn run_with_one_fix(&self, git: &Git, own: &[Delta], message: &str) -> Result<Result<String, Obstacle>> {
+    fn run_with_one_fix(&self, git: &Git, own: &[Delta], message: &str) -> Result<OrObstacle<String>> {
         let before = trees::write_tree(git)?;
         let outcome = self.run_once(git, message)?;
         if outcome.is_ok() {
@@ -196,7 +196,7 @@ impl Hooks {
     }
 
     /// Returns the message as the hooks have left it.
-    fn run_once(&self, git: &Git, message: &str) -> Result<Result<String, Obstacle>> {
+    fn run_once(&self, git: &Git, message: &str) -> Result<OrObstacle<String>> {
         let file = git.git_folder.join("COMMIT_EDITMSG");
         std::fs::write(&file, Cleanup::of(&self.user)?.before_hooks(&self.user, message)?)?;
         let author = commit::author_variables(&self.user)?;

@@ -60,7 +60,8 @@ fn in_report(report: &str) -> Option<String> {
     let lines: Vec<_> = report.lines().collect();
     let is_markup = |letter: char| "*#_`: ".contains(letter);
     let after_heading = |line: &str| {
-        let (line, heading) = (line.trim_start_matches(is_markup), MESSAGE_HEADING.trim_end_matches(':'));
+        let line = line.trim_start_matches(is_markup);
+        let heading = MESSAGE_HEADING.trim_end_matches(':');
         let rest = line
             .get(..heading.len())
             .filter(|start| start.eq_ignore_ascii_case(heading))

@@ -1,6 +1,6 @@
 //! Prepares the files of an apply beside the user's, and checks that each one to be replaced is what git saw.
 
-use crate::model::{ByRepository, Obstacle};
+use crate::model::{ByRepository, Obstacle, OrObstacle};
 use crate::workspace::copies::is_lfs_pointer;
 use crate::workspace::disk;
 use crate::workspace::git::trees::{self, Delta, EXECUTABLE, Entry};
@@ -58,7 +58,7 @@ pub fn stage(
     deltas: &ByRepository<Vec<Delta>>,
     direction: Direction,
     find_copy: FindCopy,
-) -> Result<Result<Vec<Step>, Obstacle>> {
+) -> Result<OrObstacle<Vec<Step>>> {
     let mut blocking = Vec::new();
     for (repository, deltas) in deltas {
         let found = in_the_way(&user.at(repository).folder, deltas)?;

@@ -8,7 +8,9 @@ use super::join::Allowed;
 use super::staging::Direction;
 use super::{commit, entry, files};
 use crate::change::ledger::Part;
-use crate::model::{ByRepository, Caveat, Commits, Join, LandedCommit, Obstacle, Pair, Proof, Target, Trees};
+use crate::model::{
+    ByRepository, Caveat, Commits, Join, LandedCommit, Obstacle, OrObstacle, Pair, Proof, Target, Trees,
+};
 use crate::os::wall_clock;
 use crate::workspace::Workspace;
 use crate::workspace::git::checkout;
@@ -23,12 +25,12 @@ use std::path::{Path, PathBuf};
 type Held = Vec<(usize, Obstacle)>;
 
 pub enum Written {
-    All(Vec<Landed>),
+    All(Vec<WrittenChange>),
     /// With no change held, the user has committed meanwhile.
     Nothing(Held),
 }
 
-pub struct Landed {
+pub struct WrittenChange {
     pub index: usize,
     /// As it is now stored.
     pub workspace: Workspace,
@@ -129,7 +131,7 @@ impl Writer<'_> {
         if let Err(obstacle) = written {
             return Ok(Written::Nothing(blame(&obstacle, steps)));
         }
-        let landed = |(step, (workspace, written)): (&Step, _)| Landed {
+        let landed = |(step, (workspace, written)): (&Step, _)| WrittenChange {
             index: step.passed.index,
             workspace,
             written,
@@ -147,7 +149,7 @@ impl Writer<'_> {
     }
 
     /// What the step writes to the user's `files`.
-    fn merge_onto(&self, files: &Commits, step: &Step, is_unmoved: bool) -> Result<Result<Candidate, Obstacle>> {
+    fn merge_onto(&self, files: &Commits, step: &Step, is_unmoved: bool) -> Result<OrObstacle<Candidate>> {
         match (self.target, &step.commit) {
             (Target::Files, _) if is_unmoved => Ok(Ok(step.passed.candidate.clone())),
             // What was joined has passed the check in that form. No check follows, so only prose is joined anew.
@@ -158,7 +160,7 @@ impl Writer<'_> {
     }
 
     /// Of changes that were applied before, the files lack only what is new in the commit, such as a hook's formatting.
-    fn merge_commit(&self, files: &Commits, change: &Change, commit: &Pair) -> Result<Result<Candidate, Obstacle>> {
+    fn merge_commit(&self, files: &Commits, change: &Change, commit: &Pair) -> Result<OrObstacle<Candidate>> {
         let mut lacking = commit.clone();
         if let Some(applied) = &change.applied {
             match candidate::merge(self.user, &top_only(&commit.base), &applied.picked, Direction::Apply)? {
@@ -215,7 +217,7 @@ impl Writer<'_> {
         Ok(landings)
     }
 
-    fn branch_move(&self, steps: &[Step]) -> Result<Result<Option<BranchMove>, Obstacle>> {
+    fn branch_move(&self, steps: &[Step]) -> Result<OrObstacle<Option<BranchMove>>> {
         let Some(last) = steps.iter().rev().find_map(|step| step.commit.as_ref()) else { return Ok(Ok(None)) };
         let all = Pair { base: self.destination.base.top().clone(), tip: last.tip.clone() };
         let index = match self.target {
