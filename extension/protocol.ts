@@ -206,7 +206,11 @@ actions: Array<LandAction>,
 /**
  * Whether any of them are in no commit yet, be they waiting or applied.
  */
-canCommit: boolean, };
+canCommit: boolean, 
+/**
+ * The branch that alone has the agent's earlier changes.
+ */
+followUpOn: string | null, };
 
 export type Check = { command: string, passed: boolean, 
 /**

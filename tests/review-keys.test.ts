@@ -115,6 +115,8 @@ test("a hunk and a single line are left out, put back, and stay out of a landing
   await terminal.sees("left out 2 lines a.txt:15 +odd 15");
   terminal.type("/DEBUG\r-");
   await terminal.sees("Left out.", /kept\n. \+27 also kept/);
+  terminal.press("End", "l");
+  await terminal.sees("Move to a changed line, or to a file's name");
   terminal.press("Home");
   await terminal.sees("→ left out 2 lines a.txt:5", "left out a.txt:27 +DEBUG", "l put back");
   terminal.press("l");
@@ -160,4 +162,27 @@ test("g leads through reading and committing, and no row loses its verdict", asy
   await terminal.sees("+1 TypeError");
   terminal.press("q", "Enter");
   await terminal.sees(/Error +c.txt:TypeError: no cart/);
+});
+
+test("a follow-up is tried in a shell, and g adds it to its branch", async () => {
+  const { world, git } = await project({ "a.txt": "a\n" });
+  expect((await world.cli("run", "-w", "-n", "pr", world.script(bash("echo 1 > b.txt")))).code).toBe(0);
+  expect((await world.cli("apply", "--branch", "topic", "pr")).code).toBe(0);
+  await world.cli("send", "pr", world.script(bash("echo 2 >> b.txt")));
+  expect((await world.cli("wait", "pr")).code).toBe(0);
+  const terminal = await openTower(world, { env: { SHELL: "/bin/sh", PS1: "ready>" } });
+  await terminal.sees(/→ ✓ pr .*\+1 -0 to add to topic/, " g/v diff");
+  terminal.type("!");
+  await terminal.sees("ready>");
+  terminal.type("echo port $(test $OFFSHOOT_PORT && echo set) >> b.txt; exit 3\r");
+  expect(await terminal.sees("+2 -0 to add to topic")).not.toContain("`exit` leaves it");
+  terminal.press("g");
+  await terminal.sees("+3 port set", " g/B add to topic");
+  terminal.press("g");
+  await terminal.sees("> topic");
+  terminal.press("Enter");
+  await terminal.sees("Commit the changes of pr on the branch topic");
+  terminal.press("Enter");
+  await terminal.sees("Committed the changes of pr to topic");
+  expect([git("show", "topic:b.txt"), git("status", "--short")]).toEqual(["1\n2\nport set\n", ""]);
 });

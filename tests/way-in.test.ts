@@ -121,7 +121,9 @@ test("a follow-up and a stacked change join their branch, and the push that is p
   expect(await land("pr;1", "a")).toBe("git push -u fork 'pr;1'");
   expect(await land("stacked", "b")).toBe("git push -u fork stacked");
   await world.cli("send", "a", world.script(bash("echo 3 >> one.txt")));
-  expect((await world.cli("wait", "a")).code).toBe(0);
+  const advice = /`offshoot apply --branch 'pr;1' \w+` adds them/;
+  expect(await world.cli("wait", "a")).toMatchObject({ code: 0, stderr: expect.stringMatching(advice) });
+  expect((await world.cli("list")).stdout).toContain("+1 -0 to add to pr;1");
   expect(await land("pr;1", "a")).toBe("git push fork 'pr;1'");
   expect(git("log", "--format=%s", "main..fork/pr;1")).toBe("a\na\n");
   expect(git("log", "--format=%s", "main..fork/stacked")).toBe("b\na\n");

@@ -84,11 +84,22 @@ function commit(selection: Selection, agents: AgentView[], target: Target): void
   drafting.then(edit, complain);
 }
 
+/** The branch that the selected changes build on, if they agree on one. */
+function followedBranch({ targets }: Selection): string | undefined {
+  const branches = new Set(targets.filter(canCommit).map(({ changes }) => changes?.followUpOn ?? undefined));
+  return branches.size === 1 ? [...branches][0] : undefined;
+}
+
+function branchHint(selection: Selection): string | false {
+  const name = followedBranch(selection);
+  return name !== undefined && isFree(selection) && `add to ${oneLine(name)}`;
+}
+
 function branch(selection: Selection): void {
   const agents = chosen(selection, canCommit);
   const label = () => `Name a branch for the changes of ${namesOf(agents)}`;
   const go = (name: string) => name.trim() && commit(selection, agents, { branch: name.trim() });
-  selection.desk.footer.ask(textPrompt(label, "go on", go));
+  selection.desk.footer.ask(textPrompt(label, "go on", go, followedBranch(selection)));
 }
 
 function discard(selection: Selection): void {
@@ -144,6 +155,7 @@ function heldBack({ targets, desk: { listing, landings } }: Selection): Order | 
 /** The key that gets held changes going. Without a landing to finish, the user has not asked for one. */
 export function keyForHeld(selection: Selection): "f" | "r" | undefined {
   if (heldBack(selection)) return "f";
+  if (followedBranch(selection) !== undefined) return undefined;
   return selection.targets.length === 1 && selection.targets.some(canResolve) ? "r" : undefined;
 }
 
@@ -205,7 +217,7 @@ export const LANDING_KEYS: Key<Selection>[] = [
     run: (it) => commit(it, chosen(it, canCommit), "commit"),
   },
   { keys: ["x"], help: ["x", "discard"], hint: when(isWaiting, "discard"), run: discard },
-  { keys: ["shift+b"], help: ["B", "commit on a new branch"], run: branch },
+  { keys: ["shift+b"], help: ["B", "commit on another branch"], hint: branchHint, run: branch },
   {
     keys: ["u"],
     help: ["u", "undo an apply or a commit"],

@@ -41,6 +41,7 @@ pub fn standing(ledger: &Ledger, facts: &Facts) -> Option<Standing> {
             };
             standing.confidence = confidence_while_waiting(ledger, facts);
             standing.blocker = blocker(ledger, facts, set, &standing.confidence);
+            standing.follow_up_on = present.only_branch().filter(|_| is_unhindered(ledger, set));
             standing.forecast = facts.comparison.as_ref().and_then(|comparison| comparison.forecast.clone());
         }
     }
@@ -70,6 +71,20 @@ impl Present {
         }
         present
     }
+
+    /// The branch that the latest part went to, unless the user's files have that part by now.
+    fn only_branch(&self) -> Option<String> {
+        let (index, part) = self.ledger.parts().next_back()?;
+        let Target::Branch(name) = &part.target else { return None };
+        let sighting = self.sightings[index];
+        (sighting.is_on_its_branch && !sighting.is_in_files && !sighting.is_in_head).then(|| name.clone())
+    }
+}
+
+/// Whether the changes are whole, and nothing has held them back but a clash with the user's files.
+fn is_unhindered(ledger: &Ledger, set: &ChangeSet) -> bool {
+    let is_clash = |hold: &Hold| hold.target == Target::Files && hold.obstacle.shows_in_git();
+    ledger.hold().is_none_or(is_clash) && set.unfinished.is_none() && !set.files.is_empty()
 }
 
 fn place_of(part: &Part, sighting: Sighting) -> Place {

@@ -37,6 +37,9 @@ pub struct Args {
     file: Option<PathBuf>,
     #[arg(long, hide = true, default_value_t = 1)]
     line: u64,
+    /// For the Control Tower, which takes stderr and a failing exit code for a complaint. The shell gives it neither.
+    #[arg(long, hide = true, conflicts_with_all = ["command", "editor"])]
+    visit: bool,
 }
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
@@ -87,8 +90,12 @@ async fn run_command(args: &Args, agent: &Agent, launch: &Launch) -> Result<u8> 
         }
         None => as_the_agent(&args.command, agent, launch),
     };
+    if args.visit {
+        command.stderr(std::io::stdout());
+    }
     let program = command.as_std().get_program().display().to_string();
     match in_foreground(&mut command).await {
+        Ok(_) if args.visit => Ok(0),
         Ok(status) => Ok(exit_code(status)),
         Err(error) => {
             let advice = if program.contains(' ') { " For a line of shell, use `-- sh -c '…'`." } else { "" };

@@ -14,6 +14,8 @@ pub struct Standing {
     pub blocker: Option<Obstacle>,
     /// What a landing of all that waits would come to, if that has been tried out.
     pub forecast: Option<Forecast>,
+    /// The branch that alone has the agent's earlier changes. Waiting ones build on those, so they belong there too.
+    pub follow_up_on: Option<String>,
     /// Absent while the changes cannot be read.
     pub size: Option<ChangesSize>,
     /// The files that the user has left out, and that have not landed.

@@ -77,6 +77,8 @@ pub struct ChangesView {
     pub actions: Vec<crate::model::LandAction>,
     /// Whether any of them are in no commit yet, be they waiting or applied.
     pub can_commit: bool,
+    /// The branch that alone has the agent's earlier changes.
+    pub follow_up_on: Option<String>,
 }
 
 /// For the model's next request.

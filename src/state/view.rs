@@ -74,14 +74,16 @@ fn changes_view(agent: &Agent) -> Option<ChangesView> {
     let changes = agent.changes.as_ref()?;
     // A failed check is shown as such, and changes that are built on others only have their turn after those.
     let is_shown_otherwise = |blocker: &Obstacle| matches!(blocker, Obstacle::FailsAlone(_) | Obstacle::NeedsFirst(_));
+    let is_blocked = changes.blocker.as_ref().is_some_and(|blocker| !is_shown_otherwise(blocker))
+        || matches!(changes.forecast, Some(Forecast::Fails { .. }));
     let is_at_rest = !agent.is_active() && agent.taken_over_at.is_none();
     let actions = [Apply, Undo, Resolve, Discard, Check].into_iter();
     Some(ChangesView {
         state: changes.state(),
         text: workspace::brief(changes),
         is_ready: changes.is_waiting() && dueness(agent, Apply, false) == Dueness::Due,
-        is_blocked: changes.blocker.as_ref().is_some_and(|blocker| !is_shown_otherwise(blocker))
-            || matches!(changes.forecast, Some(Forecast::Fails { .. })),
+        is_blocked: is_blocked && changes.follow_up_on.is_none(),
+        follow_up_on: changes.follow_up_on.clone(),
         can_commit: is_at_rest && (changes.is_waiting() || changes.place == Place::Files),
         actions: actions.filter(|action| is_at_rest && changes.invites(*action)).collect(),
     })

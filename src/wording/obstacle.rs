@@ -178,8 +178,11 @@ pub fn next_step(obstacle: &Obstacle, agent: &Agent, reader: Reader) -> String {
             Reader::Model => {
                 "Use send_message to have the agent finish; only the user can apply them as they are.".into()
             }
-            Reader::Pi => "`m` in /subagents has the agent go on.".into(),
-            Reader::Shell => format!("`offshoot apply --force {}` applies them all the same.", agent.short_id()),
+            Reader::Pi => "In /subagents, `L` shows why, and `m` has the agent go on.".into(),
+            Reader::Shell => {
+                let id = agent.short_id();
+                format!("`offshoot log {id}` shows why, and `offshoot apply --force {id}` applies them all the same.")
+            }
         },
     }
 }

@@ -134,6 +134,10 @@ pub fn is_warning(note: &WorkspaceNote) -> bool {
 
 /// It stands alone on a folded card.
 fn headline(summary: &Summary, agent: &Agent, reader: Reader) -> String {
+    let follow_up_on = agent.changes.as_ref().and_then(|changes| changes.follow_up_on.as_ref());
+    if let Some(branch) = follow_up_on.filter(|_| summary.unproven != Some(Unproven::CheckFailed)) {
+        return format!("Changes wait: {}. {}", size(summary.size), follow_up(branch, agent, reader));
+    }
     let verdict = match (&summary.preview, summary.unproven) {
         (Preview::Clean, _) if summary.files.is_empty() => "None can be applied.".into(),
         (Preview::Clean, None) => {
@@ -157,6 +161,19 @@ fn headline(summary: &Summary, agent: &Agent, reader: Reader) -> String {
         (Preview::Unknown { error }, _) => format!("Whether they apply is unknown: {error}."),
     };
     format!("Changes wait: {}. {verdict}", size(summary.size))
+}
+
+fn follow_up(branch: &str, agent: &Agent, reader: Reader) -> String {
+    let branch = text::plain_line(branch);
+    let fact = format!("They build on its commit on the branch {branch}");
+    match reader {
+        Reader::Model => format!("{fact}, and belong there."),
+        Reader::Pi => format!("{fact}. In /subagents, v shows and B adds them."),
+        Reader::Shell => {
+            let command = text::shell_line(["offshoot", "apply", "--branch", &branch, agent.short_id()]);
+            format!("{fact}. `{command}` adds them.")
+        }
+    }
 }
 
 fn changed(summary: &Summary, agent: &Agent, reader: Reader) -> String {
@@ -221,6 +238,10 @@ pub fn brief(changes: &Standing) -> String {
     let size =
         changes.size.map_or("changes".into(), |ChangesSize { added, removed, .. }| format!("+{added} -{removed}"));
     let unchecked = if changes.confidence == Confidence::Unchecked { ", unchecked" } else { "" };
+    // How a follow-up fits the user's files says nothing of its branch.
+    if let Some(branch) = &changes.follow_up_on {
+        return format!("{size} to add to {}{unchecked}", text::plain_line(branch));
+    }
     match (&changes.place, &changes.blocker) {
         (Place::Waiting | Place::PartlyLanded, Some(held)) if !matches!(held, Obstacle::FailsAlone(_)) => {
             format!("{size} {}", obstacle::brief(held))

@@ -8,6 +8,7 @@ import { hasLogToRead } from "../log-view.ts";
 import { composeMessage, send } from "../messages.ts";
 import { editorPrompt } from "../prompts.ts";
 import { type Searchable, searchPrompt } from "../search.ts";
+import { openShell } from "../shell.ts";
 import { hasDiff, hasWaitingChanges } from "../text.ts";
 import { leaveOut, leaveOutHint, type Trimmable } from "./leave-out.ts";
 import { commentsMessage, placeKey, placeName } from "./review.ts";
@@ -82,7 +83,8 @@ function nextStep(view: Controls): string | undefined {
   const forHeld = keyForHeld(view);
   if (forHeld) return forHeld;
   if (!agent.changes?.canCommit) return undefined;
-  return agent.failure === null ? "C" : "L";
+  if (agent.failure !== null) return "L";
+  return agent.changes.followUpOn === null ? "C" : "B";
 }
 
 export const KEYS: Key<Controls>[] = [
@@ -158,6 +160,12 @@ export const KEYS: Key<Controls>[] = [
     help: ["e", "edit this line, in your editor"],
     hint: ({ row, agent }) => fileOf(row) && hasWaitingChanges(agent) && "edit",
     run: (view) => view.edit(),
+  },
+  {
+    keys: ["!"],
+    group: "Agent",
+    help: ["!", "a shell in its worktree"],
+    run: (view) => view.change(() => openShell(view.desk, view.agent)),
   },
   {
     keys: ["/"],

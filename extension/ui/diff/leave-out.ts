@@ -41,8 +41,10 @@ export function leaveOut(view: Trimmable, isWholeHunk: boolean): void {
     return;
   }
   const file = fileOf(row);
-  if (!file) throw new Error("Move to a file or a changed line first.");
   const isOnChange = row?.kind === "line" && row.line.kind !== "context";
+  const isOnName = row?.kind === "listed" || row?.kind === "header";
+  if (!file || !(isOnChange || isOnName || review.leftOut.has(file.path)))
+    throw new Error("Move to a changed line, or to a file's name, first.");
   if (!isWholeHunk && !isOnChange) throw new Error("Move to a changed line first.");
   // What is new since the comments is never all of a file's changes, as far as this view can tell.
   const line = isSinceFeedback && isOnChange ? row.line : lineToLeaveOut(row, isWholeHunk);

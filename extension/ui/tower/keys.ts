@@ -1,5 +1,6 @@
 // The keys of the Control Tower's list. To add one, add a row to `KEYS`.
 import { keepAnswerOf } from "../../fork/keep.ts";
+import { messageOf } from "../../host/text.ts";
 import { stopElsewhere } from "../../link/elsewhere.ts";
 import { isActive } from "../../link/roster.ts";
 import type { AgentView } from "../../protocol.ts";
@@ -9,6 +10,7 @@ import { APPLY, APPLY_ALL, keyForHeld, LANDING_KEYS, SKIP_CHECK } from "../landi
 import { hasLogToRead } from "../log-view.ts";
 import { composeMessage } from "../messages.ts";
 import { confirmation, livePrompt } from "../prompts.ts";
+import { openShell } from "../shell.ts";
 import { hasDiff, hasWaitingChanges } from "../text.ts";
 import { allowDenied } from "./allow.ts";
 import { agentsOf, type Entry } from "./listing.ts";
@@ -85,6 +87,15 @@ function bringIn(agent: AgentView, { desk: { session, supervisor, footer } }: Co
   if (agent.parent !== session.id) footer.report(`${agent.name} answers to another session.`, "error", agent);
   else if (agent.private) void footer.reportReply(keepAnswerOf(session, supervisor, agent), agent);
   else footer.report(`${agent.name} is no side question: the model gets its results anyway.`, "error", agent);
+}
+
+function visit(agent: AgentView, { desk }: Controls): void {
+  void openShell(desk, agent)
+    .catch((error: unknown) => desk.footer.report(messageOf(error), "error"))
+    .then(() => {
+      desk.supervisor.refreshChanges();
+      return desk.others.refresh();
+    });
 }
 
 function editFilter({ desk: { listing, footer } }: Controls): void {
@@ -240,6 +251,7 @@ export const KEYS: Key<Controls>[] = [
       run: (agent, tower) => tower.takeOver(agent),
     }),
   },
+  { keys: ["!"], group: "Agent", help: ["!", "a shell in its worktree"], ...onAgent({ run: visit }) },
   { keys: ["shift+s"], group: "Agent", help: ["S", "stop all of this session"], run: confirmStopAll },
   { keys: ["space"], group: "Move", help: ["space", "mark, to land several"], run: mark },
   {
