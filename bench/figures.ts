@@ -9,6 +9,9 @@ export const DIFF_LINES = { few: 50, many: 50_000 } as const;
 export const BATCH = { items: 200, jobs: 16, few: 1000, many: 10_000 } as const;
 export const CHECKOUT = { tracked: 20_000, included: 2000 } as const;
 export const CHANGES = { few: 20, many: 200 } as const;
+export const NEW_REFS = { few: 1000, many: 10_000 } as const;
+export const CHANGED_FILES = { few: 2400, many: 24_000 } as const;
+export const HOOK_MB = { few: 20, many: 200 } as const;
 export const JOB_CHECK_SECONDS = 5;
 
 export const FIGURES = {
@@ -80,6 +83,12 @@ export const FIGURES = {
   fewChangesTime: [`\`offshoot apply --all\` of ${CHANGES.few} one-file changes`, "ms"],
   manyChangesLoop: [`A loop that merges ${CHANGES.many} branches and removes their worktrees`, "ms"],
   manyChangesTime: [`\`offshoot apply --all\` of ${CHANGES.many} one-file changes`, "ms"],
+  fewRefsTime: [`An apply after ${NEW_REFS.few} new refs`, "ms"],
+  manyRefsTime: [`An apply after ${NEW_REFS.many} new refs`, "ms"],
+  fewLeftOutTime: [`An apply that leaves out half of ${CHANGED_FILES.few} files, each by name`, "ms"],
+  manyLeftOutTime: [`An apply that leaves out half of ${CHANGED_FILES.many} files, each by name`, "ms"],
+  fewHookRss: [`Supervisor's peak RSS, with a hook that prints ${HOOK_MB.few} MB`, "MB"],
+  manyHookRss: [`Supervisor's peak RSS, with a hook that prints ${HOOK_MB.many} MB`, "MB"],
   npmClean: ["`git worktree add`, and `npm ci`", "ms"],
   npmCleanCpu: ["Its processor time", "ms"],
   npmReady: ["End of spawn call until a worker can test that npm project", "ms"],

@@ -12,6 +12,7 @@ import { FOOTPRINT } from "./footprint.ts";
 import { INSTALLS } from "./installs.ts";
 import { JOB } from "./job.ts";
 import { LANDINGS } from "./landings.ts";
+import { LARGE_LANDINGS } from "./large-landings.ts";
 import { PI_START } from "./pi-start.ts";
 import { report } from "./report.ts";
 import { SCALING } from "./scaling.ts";
@@ -33,6 +34,7 @@ const MEASURES = [
   WORKTREES,
   CONFINEMENT,
   LANDINGS,
+  LARGE_LANDINGS,
   ...INSTALLS,
 ];
 

@@ -14,6 +14,9 @@ type Goal = Omit<Target, "contender">;
 type Scaled =
   | "CrowdTime"
   | "ChangesTime"
+  | "RefsTime"
+  | "LeftOutTime"
+  | "HookRss"
   | `Stored${"Spawn" | "List" | "Rss"}`
   | `Messages${"Tail" | "Resume" | "Rss"}`
   | `Items${"Time" | "CommandRss" | "Rss"}`;
@@ -83,6 +86,9 @@ export const TARGETS: Target[] = [
     against("tintinweb", "eight", 3),
     against("pi-subagents", "eightPss", 0.5),
     { figure: "batchPss", atMost: 0.25, baseline: { figure: "batchPss", contender: "bare", title: "xargs" } },
+    growthOf("offshoot", "RefsTime", LINEAR),
+    growthOf("offshoot", "LeftOutTime", LINEAR),
+    growthOf("offshoot", "HookRss", FLAT),
     { figure: "confinement", atMost: 10 },
     ofPlainWorktree("worktree", 1.5),
     ofPlainWorktree("emptyCheck", 1.5),
