@@ -21,6 +21,7 @@ pub const MOST_TRIES: usize = 2;
 pub struct Repairs {
     /// The id of the request. The ids of the runs follow from it.
     id: RunId,
+    asked_at: Millis,
     changes: Vec<Change>,
     is_stopped: bool,
 }
@@ -91,6 +92,8 @@ pub enum Event {
 
 pub struct SeenAgent {
     pub end: SeenEnd,
+    /// When its latest run was asked for.
+    pub queued_at: Millis,
     pub is_discarded: bool,
     pub marked: Vec<PathBuf>,
     /// What the repair has taken, if one was asked about.
@@ -124,14 +127,17 @@ impl Change {
         if self.effort.runs.len() < MOST_TRIES { Stage::SendingBack(errand) } else { Stage::Over(otherwise) }
     }
 
-    fn after(&mut self, sight: SeenAgent) -> Stage {
+    fn after(&mut self, sight: SeenAgent, asked_at: Millis) -> Stage {
         self.effort.cost += sight.cost;
         self.effort.duration += sight.duration;
         let before = self.marked.get_or_insert_with(|| sight.marked.clone());
         let altered: Vec<_> = sight.marked.into_iter().filter(|test| !before.contains(test)).collect();
+        let is_waiting = self.stage == Stage::Waiting;
         match sight.end {
             _ if sight.is_discarded => Stage::Over(Some(Hindrance::Withdrawn)),
-            _ if self.stage == Stage::Waiting => Stage::Landing,
+            // The user has asked for this very work to land, however its run had ended.
+            _ if is_waiting && sight.queued_at < asked_at => Stage::Landing,
+            SeenEnd::Unfinished(cause) if is_waiting => Stage::Over(Some(Hindrance::Failed(cause))),
             SeenEnd::Done if altered.is_empty() => Stage::Landing,
             SeenEnd::Done => Stage::Over(Some(Hindrance::AlteredTests(altered))),
             SeenEnd::Unfinished(cause) => self.send_back(Errand::GoOn, Some(Hindrance::Failed(cause))),
@@ -144,14 +150,14 @@ impl Change {
 
 impl Repairs {
     /// `outcomes` are those of the landing that came first, in its order.
-    pub fn after(id: RunId, outcomes: Vec<(AgentAddress, LandedAgent)>) -> Repairs {
+    pub fn after(id: RunId, asked_at: Millis, outcomes: Vec<(AgentAddress, LandedAgent)>) -> Repairs {
         let change = |(agent, outcome): (AgentAddress, LandedAgent)| {
             // One that builds on a held change can land once that has.
             let has_turn = outcome.can_resolve || outcome.reason.as_deref() == Some("needsFirst");
             let stage = if has_turn { Stage::Waiting } else { Stage::Over(None) };
             Change { agent, outcome, effort: Effort::default(), marked: None, stage }
         };
-        Repairs { id, changes: outcomes.into_iter().map(change).collect(), is_stopped: false }
+        Repairs { id, asked_at, changes: outcomes.into_iter().map(change).collect(), is_stopped: false }
     }
 
     pub fn id(&self) -> &RunId {
@@ -202,7 +208,7 @@ impl Repairs {
             Event::Seen(sight) => {
                 // Whoever stops a repair, or all runs, does not want the next one to start.
                 self.is_stopped |= change.stage == Stage::Repairing && matches!(sight.end, SeenEnd::Stopped);
-                change.after(sight)
+                change.after(sight, self.asked_at)
             }
             Event::Landed(outcome) => {
                 self.is_stopped |= outcome.result == LandResult::Cancelled;

@@ -3,6 +3,8 @@ use crate::wording::text;
 use LandResult::{Applied, Failed, Held};
 use proptest::prelude::*;
 
+const ASKED_AT: Millis = 100;
+
 fn outcome(name: &str, result: LandResult) -> LandedAgent {
     LandedAgent {
         id: name.into(),
@@ -26,12 +28,12 @@ fn after(results: &[LandResult]) -> Repairs {
         let name = name.to_string();
         (AgentAddress { parent: "p".into(), id: name.as_str().into(), name: name.clone() }, outcome(&name, *result))
     };
-    Repairs::after("r".into(), results.iter().zip('a'..).map(entry).collect())
+    Repairs::after("r".into(), ASKED_AT, results.iter().zip('a'..).map(entry).collect())
 }
 
 fn seen(end: SeenEnd, marked: &[&str]) -> Event {
     let marked = marked.iter().map(PathBuf::from).collect();
-    Event::Seen(SeenAgent { end, is_discarded: false, marked, cost: 0.0, duration: 0 })
+    Event::Seen(SeenAgent { end, queued_at: 0, is_discarded: false, marked, cost: 0.0, duration: 0 })
 }
 
 fn landed(result: LandResult) -> Event {
@@ -68,6 +70,31 @@ fn a_run_that_died_is_tried_again_and_one_at_its_limit_is_not() {
     let mut repairs = repairing();
     repairs.record(seen(SeenEnd::AtLimit("cost".into()), &[]));
     assert_eq!(repairs.changes[0].hindrance(), Some(Hindrance::Failed("cost".into())));
+}
+
+#[test]
+fn work_that_began_after_the_request_lands_only_if_it_is_finished() {
+    let text = || "x".to_owned();
+    let ends = [
+        SeenEnd::Done,
+        SeenEnd::Stopped,
+        SeenEnd::Asked(text()),
+        SeenEnd::AtLimit(text()),
+        SeenEnd::Unfinished(text()),
+    ];
+    for end in ends {
+        for queued_at in [ASKED_AT - 1, ASKED_AT + 1] {
+            let mut repairs = after(&[Held]);
+            let Event::Seen(sight) = seen(end.clone(), &[]) else { panic!() };
+            repairs.record(Event::Seen(SeenAgent { queued_at, ..sight }));
+            let may_land = queued_at < ASKED_AT || matches!(end, SeenEnd::Done);
+            assert_eq!(
+                repairs.next().map(|step| matches!(step, Step::Land { .. })),
+                may_land.then_some(true),
+                "{end:?}"
+            );
+        }
+    }
 }
 
 proptest! {

@@ -77,6 +77,7 @@ impl Supervisor {
         let terms = Terms { options, by, tools, anchor, trust };
         let (mut means, interrupt) = self.means(Some(ticket), &terms, runtime.clone());
         self.repairs.first_landings.insert(ticket, interrupt);
+        let asked_at = wall_clock();
         self.in_background(async move { means.ask(land).await }, move |this, landed| {
             let is_wanted = this.repairs.first_landings.remove(&ticket).is_some();
             match landed {
@@ -86,7 +87,7 @@ impl Supervisor {
                         let parent = target.and_then(|target| target.parent.clone()).unwrap_or(this.parent.clone());
                         (AgentAddress { parent, id: outcome.id.clone(), name: outcome.name.clone() }, outcome)
                     };
-                    let repairs = Repairs::after(run, agents.into_iter().map(with_address).collect());
+                    let repairs = Repairs::after(run, asked_at, agents.into_iter().map(with_address).collect());
                     let stored = Stored { repairs, terms, skipped, at: wall_clock() };
                     this.repairs.waiting.push(Waiting { stored, ticket: Some(ticket), runtime: Some(runtime) });
                     this.advance_repairs();

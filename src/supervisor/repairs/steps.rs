@@ -121,6 +121,7 @@ async fn look(home: &Home, address: &AgentAddress, repair: Option<&RunId>) -> Re
     }
     Ok(Event::Seen(SeenAgent {
         end: end_of(&agent),
+        queued_at: agent.run().queued_at,
         is_discarded: agent.changes.as_ref().is_some_and(|changes| changes.state() == ChangesState::Discarded),
         marked: agent.check().map(|check| check.changed_tests.clone()).unwrap_or_default(),
         cost: repair.map_or(0.0, |run| run.usage.cost.total),
