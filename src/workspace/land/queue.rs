@@ -212,10 +212,18 @@ impl<'a> Queue<'a> {
         let sight = Sight::of(&self.user);
         self.find_firsts(&destination.base.commits, &sight)?;
         let options = self.options;
-        lock_files::remake(&self.user, &mut self.changes, &destination.base.commits, &mut self.checker)?;
+        let base = &destination.base.commits;
+        let mut remade = lock_files::remake(&self.user, &mut self.changes, base, &mut self.checker)?;
         loop {
+            if remade.is_stale(&self.changes) {
+                remade.take_back(&mut self.changes);
+                remade = lock_files::remake(&self.user, &mut self.changes, base, &mut self.checker)?;
+            }
             if let Some(hooks) = &mut self.hooks {
                 hooks.run(&mut self.changes, destination, &mut self.checker, &|change| message_for(change, options))?;
+            }
+            if remade.is_stale(&self.changes) {
+                continue;
             }
             let mut gate = Gate {
                 changes: &mut self.changes,
@@ -227,6 +235,12 @@ impl<'a> Queue<'a> {
             };
             let ruling = gate.rule(&mut self.checker)?;
             if self.forbid_unchecked_joins(&ruling.passed, &ruling.uncovered) {
+                continue;
+            }
+            // What the gate has said of later changes may only be due to this one's entries in their lock files.
+            let earliest_held = ruling.held.iter().min_by_key(|(index, _)| *index);
+            if let Some((index, obstacle)) = earliest_held.filter(|(index, _)| remade.rests_on(*index)) {
+                self.changes[*index].hold = Some(obstacle.clone());
                 continue;
             }
             // Without the changes that are held, the hooks would see other commits.

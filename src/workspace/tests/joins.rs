@@ -97,6 +97,20 @@ fn the_users_merge_attributes_win() {
 }
 
 #[test]
+fn a_lock_file_is_made_anew_without_a_change_that_is_held() {
+    let start = "echo '[dependencies]' > Cargo.toml; echo 0 > Cargo.lock";
+    let script = "echo \"$N = true\" >> Cargo.toml; cksum < Cargo.toml > Cargo.lock; echo > $N";
+    let check = "test ! -e a || test ! -e mine";
+    let project = Project { setup: Some("cksum < Cargo.toml > Cargo.lock".into()), ..checked(start, check) };
+    let all = agents(&project, 3, script);
+    project.user("echo > mine");
+    let landed = land(&all, Target::Files);
+    assert!(matches!(landed[0], Landing::Held(Obstacle::FailsTogether { .. })), "{landed:?}");
+    assert_eq!(project.user("cat Cargo.toml"), "[dependencies]\nb = true\nc = true\n");
+    assert_eq!(project.user("cat Cargo.lock"), project.user("cksum < Cargo.toml"));
+}
+
+#[test]
 fn a_lock_file_is_made_anew_for_each_commit_and_never_left_stale() {
     let start = "echo '[dependencies]' > Cargo.toml; echo 0 > Cargo.lock";
     let script = "echo \"$N = true\" >> Cargo.toml; cksum < Cargo.toml > Cargo.lock";
