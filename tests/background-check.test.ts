@@ -44,12 +44,14 @@ test("a landing of the same changes waits for that check, and starts no other", 
   expect(noted("checks")).toHaveLength(3);
 });
 
-test("it gives way to a check that somebody waits for", async () => {
-  const { world, begun } = await finished();
+test("it gives way to a check that somebody waits for, and then begins again", async () => {
+  const { world, begun, go } = await finished();
   const pid = await begun();
   expect((await world.cli("check", "a")).code).toBe(0);
   await until(() => !isAlive(pid));
   expect((await world.cli("list")).stdout).not.toContain("together");
+  go();
+  await until(async () => (await world.cli("list")).stdout.includes("2 pass together"));
 });
 
 test("it ends with its Pi, and leaves no place behind", async () => {

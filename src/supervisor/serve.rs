@@ -130,6 +130,7 @@ impl Listening {
         let (mut sockets, mut last_client) = (JoinSet::new(), 0);
         let mut accept_from = Instant::now();
         let (mut terminations, mut reports) = (Terminations::listen(), Vec::new());
+        let mut was_told_to_end = false;
         loop {
             supervisor.serve_line();
             supervisor.mind_rehearsal();
@@ -179,8 +180,12 @@ impl Listening {
                         supervisor.postpone_exit();
                     }
                 }
-                () = terminations.next(), if takes_input => {
+                () = terminations.next() => {
                     tracing::info!("told to end");
+                    // The state would hear of the second signal only once the disk has answered.
+                    if std::mem::replace(&mut was_told_to_end, true) && supervisor.is_admitting() {
+                        supervisor.exit_at_once();
+                    }
                     supervisor.cancel_jobs(|_| true);
                     supervisor.feed(Input::Terminate);
                 }

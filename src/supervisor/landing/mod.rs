@@ -134,10 +134,14 @@ impl Supervisor {
             let others: Result<Vec<_>> = elsewhere.iter().map(|address| store::agent_at(&storage, address)).collect();
             let mut others = others?;
             mark_orphans(&home, &mut others);
-            selection::among(&home, [scope, others].concat(), action, force, &job.clone().with_env(env))
+            let job = job.clone().with_env(env);
+            let selected = selection::among(&home, [scope, others].concat(), action, force, &job)?;
+            Ok((selected, job))
         };
         self.as_job(ticket, select, move |this, selected| {
-            let begun = selected.and_then(|Selected { due, skipped }| {
+            let begun = selected.and_then(|(Selected { due, skipped }, job)| {
+                // The landing gets a job of its own, which a cancel until now would have missed.
+                job.go_on()?;
                 call.targets.extend(due.iter().map(LandTarget::of));
                 this.begin_landing(ticket, *call, skipped)
             });

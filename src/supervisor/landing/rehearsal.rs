@@ -7,7 +7,7 @@ use crate::change::due::{Dueness, dueness};
 use crate::home::{Home, config::Config};
 use crate::launch::commands;
 use crate::model::{Agent, AgentId, LandAction, Place};
-use crate::os::job::{Cancelled, Job};
+use crate::os::job::Job;
 use crate::supervisor::Supervisor;
 use crate::supervisor::jobs::{BackgroundShell, UserShell};
 use crate::workspace::land::rehearsal;
@@ -19,7 +19,7 @@ const FEWEST_CHANGES: usize = 2;
 
 #[derive(Default)]
 pub struct Rehearsals {
-    /// Whether a run has ended in a worktree since the last one began.
+    /// Whether a run has ended in a worktree since the last one began, or that one has been cut short.
     is_due: bool,
     running: Option<Running>,
 }
@@ -46,8 +46,8 @@ impl Supervisor {
             if !self.is_seen_by_a_pi() || !agents.iter().all(is_still_in) {
                 job.cancel();
             }
-        } else if std::mem::take(&mut self.landings.rehearsals.is_due) && self.is_seen_by_a_pi() && self.is_work_done()
-        {
+        } else if self.landings.rehearsals.is_due && self.is_seen_by_a_pi() && self.is_work_done() {
+            self.landings.rehearsals.is_due = false;
             self.begin_rehearsal();
         }
     }
@@ -78,7 +78,7 @@ impl Supervisor {
             match rehearsed {
                 Ok(true) => this.refresh_standings(Depth::Conflicts, |_, _| {}),
                 Ok(false) => {}
-                Err(error) if error.is::<Cancelled>() || ended.is_some_and(|ended| ended.job.is_cancelled()) => {}
+                Err(_) if ended.is_some_and(|ended| ended.job.is_cancelled()) => this.landings.rehearsals.is_due = true,
                 Err(error) => this.warn(format!("The waiting changes could not be checked together: {error:#}")),
             }
         });

@@ -182,7 +182,7 @@ impl<'a> Checker<'a> {
         shell.in_turn(agent, &mut || {
             announcement.take();
             *announcement = Some(self.folder.announce_run(&subject, &self.user.job)?);
-            let (ran, _) = outcome.insert(self.visit(staged, agent, watched_check)?);
+            let (ran, _) = outcome.insert(self.visit_now(staged, agent, watched_check)?);
             Ok(ran.check.passed)
         })?;
         outcome.context("The check was not run")
@@ -201,8 +201,20 @@ impl<'a> Checker<'a> {
         })
     }
 
-    /// For work in a new place that gives no verdict, such as running hooks.
+    /// For work in a new place that gives no verdict, such as running hooks. It takes a turn as a check does, since its
+    /// set-up can fail one.
     pub fn visit<T>(&mut self, staged: &Staged, agent: &Agent, work: impl FnOnce(&Place) -> Result<T>) -> Result<T> {
+        let mut work = Some(work);
+        let mut result = None;
+        let shell = self.shell;
+        shell.in_turn(agent, &mut || {
+            result = work.take().map(|work| self.visit_now(staged, agent, work)).transpose()?;
+            Ok(true)
+        })?;
+        result.context("The work was not done")
+    }
+
+    fn visit_now<T>(&mut self, staged: &Staged, agent: &Agent, work: impl FnOnce(&Place) -> Result<T>) -> Result<T> {
         let visit = place::visit(&self.folder, &self.user, agent, staged, self.shell, work)?;
         self.teardown_failure = visit.teardown_failure.or(self.teardown_failure.take());
         Ok(visit.result)
