@@ -2,15 +2,18 @@
 //! into a pointer or change its line endings, and it forgets permissions. So the bytes and modes that land, and that
 //! come back, are these.
 
-use super::git::trees::Entry;
+use super::git::Git;
+use super::git::trees::{self, Delta, Entry};
 use super::{Workspace, disk};
-use crate::model::derived_id;
+use crate::model::{ByRepository, derived_id};
 use crate::os::files;
 use anyhow::{Context, Result};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub const FOLDER: &str = "copies";
+/// Git reads as much to tell text from binary data.
+const TEXT_SAMPLE_BYTES: u64 = 8000;
 
 pub struct Copies(PathBuf);
 
@@ -67,10 +70,46 @@ impl Copies {
         }
         Ok(())
     }
+
+    /// The new files among `deltas` whose copies have CRLF line ends that a checkout by git would not give them.
+    pub fn unlike_a_checkout(&self, user: &Git, deltas: &ByRepository<Vec<Delta>>) -> Result<Vec<PathBuf>> {
+        let mut unlike = Vec::new();
+        for (repository, deltas) in deltas {
+            let mut with_crlf = Vec::new();
+            for (path, entry) in deltas.iter().filter_map(|delta| Some((delta.path.as_path(), delta.new.as_ref()?))) {
+                if let Some(copy) = self.find(&disk::label(repository, path), entry)
+                    && is_text_with_crlf(&copy)?
+                {
+                    with_crlf.push((path, entry, copy));
+                }
+            }
+            if with_crlf.is_empty() {
+                continue;
+            }
+            let scratch = files::private_temp_folder()?;
+            let entries = with_crlf.iter().map(|(path, entry, _)| (*path, *entry));
+            trees::check_out(&user.at(repository), scratch.path(), entries)?;
+            for (path, _, copy) in with_crlf {
+                if std::fs::read(copy)? != std::fs::read(scratch.path().join(path))? {
+                    unlike.push(disk::label(repository, path));
+                }
+            }
+        }
+        Ok(unlike)
+    }
+}
+
+fn is_text_with_crlf(file: &Path) -> Result<bool> {
+    let start = start_of(file, TEXT_SAMPLE_BYTES)?;
+    Ok(!start.contains(&0) && start.windows(2).any(|pair| pair == b"\r\n"))
 }
 
 pub fn is_lfs_pointer(file: &Path) -> Result<bool> {
+    Ok(start_of(file, 64)?.starts_with(b"version https://git-lfs."))
+}
+
+fn start_of(file: &Path, bytes: u64) -> Result<Vec<u8>> {
     let mut start = Vec::new();
-    std::fs::File::open(file)?.take(64).read_to_end(&mut start)?;
-    Ok(start.starts_with(b"version https://git-lfs."))
+    std::fs::File::open(file)?.take(bytes).read_to_end(&mut start)?;
+    Ok(start)
 }

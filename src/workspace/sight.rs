@@ -6,7 +6,7 @@ use super::git::trees::{self, Entry};
 use super::git::{self, Git, TOP, merge};
 use super::{Workspace, disk, journal};
 use crate::change::facts::Sighting;
-use crate::change::ledger::{Event, Part};
+use crate::change::ledger::{Event, Part, Paths};
 use crate::model::{ByRepository, CommitId, Commits, LandedCommit, Pair, Proof, Trees};
 use crate::os::wall_clock;
 use anyhow::Result;
@@ -159,6 +159,29 @@ impl Sight {
             trace = self.trace(&files_with(&self.user, &part.brought)?, &part.brought)?;
         }
         Ok(trace == Trace::Found || trace == Trace::Edited && (is_in_head || part.commit.is_none()))
+    }
+
+    /// The files of a part that are again just as before it. A `git restore` does that to all but its new files.
+    pub fn restored_files(&self, part: &Part) -> Result<Paths> {
+        let restored = self.restored_in(self.files()?, part)?;
+        if restored.is_empty() {
+            return Ok(restored);
+        }
+        // One that git ignores only seems to be missing.
+        self.restored_in(&files_with(&self.user, &part.brought)?, part)
+    }
+
+    fn restored_in(&self, files: &Commits, part: &Part) -> Result<Paths> {
+        let mut restored = Paths::new();
+        for (repository, pair) in &part.brought {
+            let Some(commit) = files.get(repository) else { continue };
+            let git = self.user.at(repository);
+            let listing = self.listing(&git, commit)?;
+            let mut deltas = trees::deltas(&git, &pair.base, &pair.tip)?;
+            deltas.retain(|delta| listing.get(&delta.path) == delta.old.as_ref());
+            restored.extend(deltas.iter().map(|delta| disk::label(repository, &delta.path)));
+        }
+        Ok(restored)
     }
 
     pub fn sighting(&self, part: &Part) -> Result<Sighting> {

@@ -13,6 +13,7 @@ use crate::model::{
 };
 use crate::os::wall_clock;
 use crate::workspace::Workspace;
+use crate::workspace::copies::Copies;
 use crate::workspace::git::checkout;
 use crate::workspace::git::{Git, TOP, trees};
 use crate::workspace::journal::{self, branch_move::BranchMove};
@@ -195,6 +196,9 @@ impl Writer<'_> {
                 check
                     .caveats
                     .extend((!uncovered.is_empty()).then(|| Caveat::EditedMeanwhile { files: uncovered.clone() }));
+                let unlike =
+                    Copies::of_work(&step.change.workspace).unlike_a_checkout(self.user, &step.written.deltas)?;
+                check.caveats.extend((!unlike.is_empty()).then_some(Caveat::OtherLineEnds { files: unlike }));
                 files.clone_from(&trees);
             }
             let made_branch = self.destination.is_new_branch && first_commit == Some(position);

@@ -187,3 +187,30 @@ fn an_edit_in_the_worktree_during_either_check_is_neither_lost_nor_passed_unseen
     assert!(matches!(apply(&agent), Landing::Applied { notes, .. } if notes == [LandingNote::EditedMeanwhile]));
     assert!(project.user("cat own") == "early\n" && patch(&agent).ends_with(" early\n+late\n"));
 }
+
+#[test]
+fn a_pass_on_other_line_ends_than_those_that_land_is_in_doubt() {
+    for (attributes, is_in_doubt) in [("* text=auto", true), ("*.bat eol=crlf", false), ("", false)] {
+        let project =
+            Project { check: Some("true".into()), ..Project::new(&format!("echo '{attributes}' > .gitattributes")) };
+        let (agent, _) = project.finish(Head, r"printf 'a\r\n' > a.bat; echo b > b");
+        let (landings, _) = land(&[&agent]);
+        let Proof::Passed { check, .. } = proof(&landings[0]) else { panic!("{landings:?}") };
+        let doubt = is_in_doubt.then(|| Caveat::OtherLineEnds { files: paths(["a.bat"]) });
+        assert_eq!(check.caveats, Vec::from_iter(doubt), "{attributes}");
+    }
+}
+
+#[test]
+fn files_that_the_user_has_restored_land_again_when_the_change_is_named() {
+    let project = with_check();
+    let (agent, _) = project.finish(Head, &format!("{RENAME}; echo new > untracked"));
+    applied(&agent);
+    let landed = project.files();
+    project.user("git restore .");
+    applied(&agent);
+    assert_eq!(project.files(), landed);
+    assert_eq!(apply(&agent), Landing::AlreadyApplied);
+    super::commits::committed(crate::model::Target::Commit, &[&agent]);
+    assert_eq!((project.user("git status --porcelain"), project.files()), (String::new(), landed));
+}
