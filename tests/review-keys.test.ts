@@ -186,3 +186,26 @@ test("a follow-up is tried in a shell, and g adds it to its branch", async () =>
   await terminal.sees("Committed the changes of pr to topic");
   expect([git("show", "topic:b.txt"), git("status", "--short")]).toEqual(["1\n2\nport set\n", ""]);
 });
+
+test("g and Enter alone take three changes to three commits, although two break each other", async () => {
+  const { world, git } = await project({ "a.txt": "a\n" }, { check: "! ls left right" });
+  const scripts = {};
+  for (const name of ["right", "left", "other"]) {
+    scripts[name] = world.script(bash(`touch ${name}`), "Did it.");
+    expect((await world.cli("run", "-w", "-n", name, scripts[name])).code).toBe(0);
+  }
+  world.scripts.set(scripts.right, [bash("mv right east"), "Moved it."]);
+  const terminal = await openTower(world);
+  await terminal.sees("g/v diff");
+  terminal.press("g");
+  for (const name of ["other", "left", "right"]) {
+    await terminal.sees(`── ${name}`, "g/C commit");
+    terminal.press("g");
+    await terminal.sees(`Commit the changes of ${name}`);
+    terminal.press("Enter");
+  }
+  await terminal.sees("fail together", "g/f fix and commit");
+  terminal.press("g");
+  await terminal.sees(/✓ right .*committed/);
+  expect([git("log", "-3", "--format=", "--name-only"), git("status", "--short")]).toEqual(["east\nleft\nother\n", ""]);
+});
