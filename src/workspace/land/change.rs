@@ -1,6 +1,7 @@
 //! What is due of one agent's changes: all that the user has picked and that the target does not have yet.
 
 use super::applied::{self, AsItStands};
+use super::earlier;
 use super::join::Allowed;
 use super::pathspecs::{self, Picked};
 use crate::change::facts::Sighting;
@@ -11,11 +12,11 @@ use crate::model::{
 };
 use crate::store;
 use crate::workspace::git::checkout::{self, Snapshot};
-use crate::workspace::git::{TOP, merge, trees};
+use crate::workspace::git::{TOP, trees};
 use crate::workspace::remove::{self, OtherCommits};
 use crate::workspace::sight::{Sight, top_only, top_pair};
 use crate::workspace::worktree::trash::Uncaptured;
-use crate::workspace::{Workspace, capture, disk, piece};
+use crate::workspace::{Workspace, capture, piece};
 use anyhow::{Result, bail, ensure};
 use std::path::{Path, PathBuf};
 
@@ -153,11 +154,12 @@ impl Change {
         let parts = Vec::from_iter(ledger.parts().filter(|(index, _)| whereabouts.uncommitted.contains(index)));
         let own = Paths::from_iter(self.set.files.iter().map(|file| file.path.clone()));
         let applied_paths = Paths::from_iter(parts.iter().flat_map(|(_, part)| &part.paths).cloned());
-        let picked = pathspecs::pick(self.workspace.user(), &(&own | &applied_paths), &options.paths, base.top())?;
+        let mut picked = pathspecs::pick(self.workspace.user(), &(&own | &applied_paths), &options.paths, base.top())?;
         self.excluded.clone_from(&picked.excluded);
+        picked.allowed.retain(|path| !whereabouts.in_target.contains(path));
 
         let applied_of_set = &applied_paths & &ledger.landed_paths();
-        let mut from_set = &(&(&own & &picked.allowed) - &whereabouts.in_target) - &applied_of_set;
+        let mut from_set = &(&own & &picked.allowed) - &applied_of_set;
         if !picked.is_by_name {
             // A commit of an applied change holds what the user has taken of it, and no more.
             let left_out = ledger.left_out();
@@ -237,8 +239,9 @@ impl Change {
         let to_commit = piece::only(&user, &whole, |path| !unpicked.contains(path))?;
         let Some(pair) = top_pair(&to_commit).cloned() else { return Ok(None) };
         self.is_revised = is_revised || !self.pairs.is_empty();
-        if let Err(conflicts) = self.put_before(pair)? {
-            return Ok(Some(Obstacle::Entangled(conflicts)));
+        match earlier::put_before(&user, pair, self.pairs.clone())? {
+            Ok(pairs) => self.pairs = pairs,
+            Err(conflicts) => return Ok(Some(Obstacle::Entangled(conflicts))),
         }
         self.paths.extend(settled - &unpicked);
         self.excluded.extend(parts.iter().flat_map(|part| &part.left_out).cloned());
@@ -247,34 +250,12 @@ impl Change {
         Ok(None)
     }
 
-    /// After `--branch`, an agent goes on from that commit. Its later work then needs the earlier, wherever it lands.
     fn bring_earlier_commits(&mut self, base: &Snapshot, sight: &Sight) -> Result<Option<Obstacle>> {
-        let ledger = self.workspace.record.ledger.clone();
-        let Some(start) = top_pair(&self.pairs).map(|pair| pair.base.clone()) else { return Ok(None) };
-        for (_, part) in ledger.parts().rev().filter(|(index, _)| !ledger.is_of_current_set(*index)) {
-            if let (Target::Branch(_), Some(commit)) = (&part.target, &part.commit)
-                && trees::is_ancestor(self.workspace.user(), &commit.pair.tip, &start)?
-                && !sight.is_in_commit(base.top(), part)?
-                && let Err(conflicts) = self.put_before(commit.pair.clone())?
-            {
-                return Ok(Some(Obstacle::Conflicts(conflicts)));
-            }
+        match earlier::with_branch_commits(&self.workspace, self.pairs.clone(), base.top(), sight)? {
+            Ok(pairs) => self.pairs = pairs,
+            Err(conflicts) => return Ok(Some(Obstacle::Conflicts(conflicts))),
         }
         Ok(None)
-    }
-
-    /// Makes `earlier` part of what lands. The error has the files in which the two conflict.
-    fn put_before(&mut self, mut earlier: Pair) -> Result<Result<(), Vec<PathBuf>>> {
-        let user = self.workspace.user();
-        if let Some(later) = top_pair(&self.pairs) {
-            let merged = merge::merge(user, later, &earlier.tip)?;
-            if !merged.conflicts.is_empty() {
-                return Ok(Err(merged.conflicts.iter().map(|file| disk::label(Path::new(TOP), file)).collect()));
-            }
-            earlier.tip = trees::commit(user, &merged.tree, &[&earlier.base], "Earlier and later changes")?;
-        }
-        self.pairs.insert(TOP.into(), earlier);
-        Ok(Ok(()))
     }
 
     /// A crash may have come between a landing and the removal of its worktree.

@@ -10,6 +10,7 @@ mod cleanup;
 mod commit;
 mod destination;
 pub mod discard;
+mod earlier;
 mod entry;
 mod files;
 mod finish;

@@ -2,7 +2,7 @@
 //! a conflict or a failure there. It needs no git command for that: the conflicts are markers, and no merge is open.
 
 use super::join::{self, Allowed};
-use super::{candidate, others};
+use super::{candidate, earlier, others};
 use crate::change::ledger::Event;
 use crate::model::{
     Agent, ByRepository, ChangeSet, CommitId, Commits, Landing, Obstacle, Pair, Preview, Target, TreeId,
@@ -12,12 +12,13 @@ use crate::os::wall_clock;
 use crate::workspace::git::checkout::Snapshot;
 use crate::workspace::git::merge::{self, Merged};
 use crate::workspace::git::trees::{self, Delta};
-use crate::workspace::git::{Git, checkout};
+use crate::workspace::git::{Git, TOP, checkout};
 use crate::workspace::sight::Sight;
 use crate::workspace::stack::{self, First, Foundation};
 use crate::workspace::{Workspace, capture, disk, neighbours, open, piece};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::HashSet;
+use std::path::Path;
 
 pub fn resolve(agent: &Agent, job: &Job) -> Result<Landing> {
     let mut workspace = Workspace::load(agent, job)?;
@@ -50,7 +51,7 @@ pub fn resolve(agent: &Agent, job: &Job) -> Result<Landing> {
         Some(commit) => Snapshot::of_commit(workspace.user(), &commit)?,
         None => build_on_the_present(&mut workspace, &sight)?,
     };
-    plan_merge(&mut workspace, &onto)?;
+    plan_merge(&mut workspace, &onto, &sight)?;
     let conflicts = workspace.record.conflicts.clone();
     // This writes the merge, and captures it. A worktree that is not set up yet may be made again before the agent runs.
     capture::read_worktree(&mut workspace)?;
@@ -94,18 +95,25 @@ fn obstacle_in_files(workspace: &Workspace, sight: &Sight) -> Result<Option<Obst
     let in_merge = match candidate::preview_with(workspace, Allowed::PROSE) {
         Preview::Blocked(obstacle @ Obstacle::Unfinished(_)) => return Ok(Some(obstacle)),
         Preview::Blocked(obstacle) => Some(obstacle),
-        Preview::Clean => None,
+        Preview::Clean => conflict_with(workspace, sight.files()?, sight)?,
         Preview::Unknown { error } => bail!(error),
     };
     Ok(most_telling(workspace, stack::first_of(workspace, sight.files()?, sight)?, in_merge))
 }
 
 fn obstacle_in_commit(workspace: &Workspace, commit: &CommitId, sight: &Sight) -> Result<Option<Obstacle>> {
-    let user = workspace.user();
-    let files = Snapshot::of_commit(user, commit)?.commits;
-    let waiting = piece::waiting(user, &workspace.record.ledger)?;
-    let in_merge = candidate::joined(user, &files, &waiting, Allowed::PROSE)?.err();
+    let files = Snapshot::of_commit(workspace.user(), commit)?.commits;
+    let in_merge = conflict_with(workspace, &files, sight)?;
     Ok(most_telling(workspace, stack::first_of(workspace, &files, sight)?, in_merge))
+}
+
+fn conflict_with(workspace: &Workspace, files: &Commits, sight: &Sight) -> Result<Option<Obstacle>> {
+    let user = workspace.user();
+    let waiting = piece::waiting(user, &workspace.record.ledger)?;
+    Ok(match earlier::with_branch_commits(workspace, waiting, &files[Path::new(TOP)], sight)? {
+        Ok(pairs) => candidate::joined(user, files, &pairs, Allowed::PROSE)?.err(),
+        Err(conflicts) => Some(Obstacle::Conflicts(conflicts)),
+    })
 }
 
 fn most_telling(workspace: &Workspace, first: First, in_merge: Option<Obstacle>) -> Option<Obstacle> {
@@ -132,9 +140,10 @@ fn build_on_the_present(workspace: &mut Workspace, sight: &Sight) -> Result<Snap
 
 /// Makes every commit of the merge, and stores all that follows from it in one step. Only then is a file written, by
 /// `capture/incoming.rs`. So a failure at any point leaves either the old work or the new, and never a mix.
-fn plan_merge(workspace: &mut Workspace, onto: &Snapshot) -> Result<()> {
+fn plan_merge(workspace: &mut Workspace, onto: &Snapshot, sight: &Sight) -> Result<()> {
     let set = workspace.record.ledger.waiting().context("It has no changes")?.clone();
-    merge_each_repository(workspace, &set, &onto.commits)?;
+    let combined = earlier::with_branch_commits(workspace, set.pairs.clone(), onto.top(), sight)?;
+    merge_each_repository(workspace, &set, combined.as_ref().unwrap_or(&set.pairs), &onto.commits)?;
     let started_on = checkout::branch_of(workspace.user())?;
     let record = &mut workspace.record;
     record.holds_uncommitted |= onto.holds_uncommitted;
@@ -144,15 +153,23 @@ fn plan_merge(workspace: &mut Workspace, onto: &Snapshot) -> Result<()> {
     workspace.save()
 }
 
-fn merge_each_repository(workspace: &mut Workspace, set: &ChangeSet, onto: &Commits) -> Result<()> {
+/// `pairs` are those of `set`, with any earlier work that has to land together with it.
+fn merge_each_repository(
+    workspace: &mut Workspace,
+    set: &ChangeSet,
+    pairs: &ByRepository<Pair>,
+    onto: &Commits,
+) -> Result<()> {
     for (path, present) in onto {
         let Some(head) = set.heads.get(path) else { continue };
         let git = workspace.worktree.git_at(path);
         let unchanged = Pair { base: head.clone(), tip: head.clone() };
-        let pair = set.pairs.get(path).unwrap_or(&unchanged);
+        let pair = pairs.get(path).unwrap_or(&unchanged);
         let mut merged = merge::merge(&git, pair, present)?;
         join::settle(&git, path, pair, present, &mut merged, Allowed::PROSE)?;
-        let start = trees::commit(&git, &trees::tree_of(present), &[head, present], "Bring in the user's files")?;
+        // Earlier work is part of the change from here on, so a landing must not find its commit in the history.
+        let own = if pairs.get(path) == set.pairs.get(path) { head } else { &pair.tip };
+        let start = trees::commit(&git, &trees::tree_of(present), &[own, present], "Bring in the user's files")?;
         let files = with_own_unmergeable(&git, &merged, present)?;
         let written = trees::commit(&git, &files, &[&start], "The merge, as the agent gets it")?;
         workspace.keep(path, &[&start, &written])?;

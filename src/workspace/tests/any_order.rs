@@ -397,3 +397,30 @@ fn a_branch_that_has_moved_on_asks_for_no_commit_of_the_users_and_keeps_what_it_
     assert_eq!(to(branch("topic"), &[&third]), [Landing::Held(Obstacle::Conflicts(paths(["a"])))]);
     assert!(matches!(resolve(&third).unwrap(), Landing::Resolving { conflicts, .. } if conflicts == paths(["a"])));
 }
+
+#[test]
+fn a_resolve_settles_the_earlier_work_that_a_change_brings_from_its_branch() {
+    for later in ["echo later > b", "echo later > b; echo later > c"] {
+        let project = Project::new("echo 1 > a; echo 1 > c");
+        let (agent, _) = project.finish(Head, "echo earlier > a; touch kept");
+        committed(branch("topic"), &[&agent]);
+        project.run(&agent, later);
+        project.user("echo mine > a; echo mine > c");
+        assert!(matches!(project.refused(&agent), Obstacle::Conflicts(_)));
+        assert!(matches!(resolve(&agent).unwrap(), Landing::Resolving { .. }));
+        project.run(&agent, "grep earlier a; grep mine a; echo both > a; echo mine > c");
+        assert_eq!(applied(&agent), paths(["a", "b", "kept"]));
+        assert_eq!(project.user("cat a"), "both\n");
+    }
+}
+
+#[test]
+fn the_rest_of_an_applied_change_follows_onto_its_branch_although_the_user_has_edited_what_is_there() {
+    let project = Project::new("echo 1 > a");
+    let (agent, _) = project.finish(Head, "echo agent > a; echo new > b");
+    applied(&agent);
+    with_paths(branch("topic"), &agent, &["a"]);
+    project.user("echo mine > a");
+    committed(branch("topic"), &[&agent]);
+    assert_eq!(project.user("git show topic:a topic:b; cat a"), "agent\nnew\nmine\n");
+}
