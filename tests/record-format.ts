@@ -2,7 +2,7 @@
 // one, and saves its files as the fixtures of stored format N. A fixture that exists is never changed.
 import assert from "node:assert/strict";
 import { isUtf8 } from "node:buffer";
-import { copyFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
 import { RpcPi } from "./support/rpc-pi.ts";
@@ -75,8 +75,8 @@ async function playChanges() {
 const moves = () => [
   [world.root, "/home/user"],
   [process.execPath, "/usr/bin/node"],
-  [join(source, "node_modules"), "/usr/lib/node_modules"],
-  [join(REPOSITORY, "node_modules"), "/usr/lib/node_modules"],
+  [realpathSync(join(source, "node_modules")), "/usr/lib/node_modules"],
+  [realpathSync(join(REPOSITORY, "node_modules")), "/usr/lib/node_modules"],
   [source, "/usr/lib/node_modules/pi-offshoot"],
   [REPOSITORY, "/usr/lib/node_modules/pi-offshoot"],
 ];
