@@ -31,7 +31,7 @@ export function enforceCallRules(pi: ExtensionAPI, rules: CallRules): void {
   let last = { call: "", times: 0 };
 
   /** The rules that this call meets, each with what a refusal tells the agent. */
-  async function verdicts(tool: string, input: Input, cwd: string): Promise<[Permission, string][]> {
+  async function permissions(tool: string, input: Input, cwd: string): Promise<[Permission, string][]> {
     const met: [Permission, string][] = [];
     if (rules.maxCalls !== null && ++calls > rules.maxCalls)
       met.push(["deny", `You have used all ${rules.maxCalls} tool calls. Report what you have.`]);
@@ -46,10 +46,10 @@ export function enforceCallRules(pi: ExtensionAPI, rules: CallRules): void {
 
   pi.on("tool_call", async (event, ctx) => {
     const [tool, input] = [event.toolName, event.input as Input];
-    const met = await verdicts(tool, input, ctx.cwd);
-    const denial = met.find(([verdict]) => verdict === "deny");
+    const met = await permissions(tool, input, ctx.cwd);
+    const denial = met.find(([permission]) => permission === "deny");
     if (denial) return refuse(denial[1]);
-    if (met.some(([verdict]) => verdict === "ask")) {
+    if (met.some(([permission]) => permission === "ask")) {
       const isAllowed = await ctx.ui.confirm(`Allow ${tool}?`, describe(tool, input), { signal: ctx.signal });
       if (!isAllowed) return refuse("The user did not allow this call. Do not try to do the same in another way.");
     }
