@@ -213,7 +213,12 @@ impl Shell for UserShell {
     }
 
     fn afterwards(&self, work: Box<dyn FnOnce() + Send>) {
-        // The runtime waits for its threads as it ends.
-        self.runtime.spawn_blocking(work);
+        // As the runtime ends, it waits for work that has begun, and drops the rest.
+        let (report, has_begun) = std::sync::mpsc::channel();
+        self.runtime.spawn_blocking(move || {
+            report.send(()).ok();
+            work();
+        });
+        has_begun.recv().ok();
     }
 }
