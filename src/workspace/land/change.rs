@@ -5,7 +5,7 @@ use super::earlier;
 use super::join::Allowed;
 use super::pathspecs::{self, Picked};
 use crate::change::facts::Sighting;
-use crate::change::ledger::{Part, Paths};
+use crate::change::ledger::{Ledger, Part, Paths};
 use crate::model::Join;
 use crate::model::{
     Agent, AgentId, ApplyOptions, Attempt, ByRepository, ChangeSet, CommitId, Landing, Obstacle, Pair, Refusal, Target,
@@ -285,7 +285,9 @@ fn whereabouts(
             _ if is_current && part.commit.is_none() => sight.has_whole(&top_only(base.top()), &part.brought)?,
             _ => sight.is_in_commit(base.top(), part)?,
         };
-        if is_in_target {
+        if is_in_target && is_current && *target == Target::Files {
+            found.in_target.extend(still_in_files(ledger, part, sight)?);
+        } else if is_in_target {
             found.in_target.extend(part.paths.iter().filter(|_| is_current).cloned());
         } else if sighting.is_in_files && *target != Target::Files && !matches!(part.target, Target::Branch(_)) {
             found.uncommitted.push(index);
@@ -297,6 +299,17 @@ fn whereabouts(
     };
     found.uncommitted.retain(|index| !has_arrived(index));
     Ok(found)
+}
+
+/// Whoever applies a change again wants those of its files back that they have restored since.
+fn still_in_files(ledger: &Ledger, part: &Part, sight: &Sight) -> Result<Paths> {
+    let mut restored = sight.restored_files(part)?;
+    for file in ledger.current_set().into_iter().flat_map(|set| &set.files) {
+        if file.renamed_from.as_ref().is_some_and(|old| restored.contains(old)) {
+            restored.insert(file.path.clone());
+        }
+    }
+    Ok(&part.paths - &restored)
 }
 
 /// Only one attempt at a task lands. This holds the queue's turn, so no rival can land meanwhile.
