@@ -8,7 +8,7 @@ use crate::change::facts::Sighting;
 use crate::change::ledger::{Ledger, Part, Paths};
 use crate::model::Join;
 use crate::model::{
-    Agent, AgentId, ApplyOptions, Attempt, ByRepository, ChangeSet, CommitId, Landing, Obstacle, Pair, Refusal, Target,
+    Agent, AgentId, ApplyOptions, Attempt, ByRepository, ChangeSet, CommitId, Obstacle, Pair, Refusal, Target,
 };
 use crate::store;
 use crate::workspace::git::checkout::{self, Snapshot};
@@ -60,8 +60,10 @@ pub struct Applied {
 
 pub enum Found {
     Due(Box<Change>),
-    /// What there is to say in place of a landing.
-    Nothing(Landing),
+    Held(Box<Obstacle>),
+    /// The target has all that is picked.
+    AlreadyThere,
+    NoChanges,
 }
 
 /// Where an agent's changes are, seen from the target.
@@ -80,19 +82,19 @@ impl Change {
         let uncaptured = capture::before_removal(&mut workspace)?;
         let sightings = sight.confirm(&mut workspace)?;
         let Some(set) = workspace.record.ledger.current_set().cloned() else {
-            return Ok(Found::Nothing(Landing::NoChanges));
+            return Ok(Found::NoChanges);
         };
         ensure_no_rival_has_landed(&workspace, sight)?;
         let whereabouts = whereabouts(&workspace, &sightings, &options.target, base, sight)?;
         let mut change = Change { uncaptured, ..Change::empty(workspace, set) };
         if let Some(obstacle) = change.gather(options, &whereabouts, base, sight)? {
-            return Ok(Found::Nothing(Landing::Held(obstacle)));
+            return Ok(Found::Held(Box::new(obstacle)));
         }
         if !change.paths.is_empty() {
             return Ok(Found::Due(Box::new(change)));
         }
         change.finish_cut_off_removal();
-        Ok(Found::Nothing(Landing::AlreadyApplied))
+        Ok(Found::AlreadyThere)
     }
 
     /// Reads changes that wait whole, as they were last captured, and writes nothing. None if they cannot land.

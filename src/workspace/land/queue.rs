@@ -193,10 +193,10 @@ impl<'a> Queue<'a> {
                     self.changes.push(*change);
                     continue;
                 }
-                Ok(Found::Nothing(Landing::AlreadyApplied)) if destination.is_new_branch => {
-                    Landing::Refused(Refusal::NothingForBranch)
-                }
-                Ok(Found::Nothing(landing)) => landing,
+                Ok(Found::AlreadyThere) if destination.is_new_branch => Landing::Refused(Refusal::NothingForBranch),
+                Ok(Found::AlreadyThere) => Landing::AlreadyApplied,
+                Ok(Found::Held(obstacle)) => Landing::Held(*obstacle),
+                Ok(Found::NoChanges) => Landing::NoChanges,
                 Err(error) => failure(&error),
             };
             self.outcomes.insert(agent.id.clone(), outcome);
