@@ -140,3 +140,22 @@ test("clean keeps a change that another builds on, and the store that another ag
     [],
   ]);
 });
+
+test("a change that the user has taken out with git waits again, so clean, rm and expiry keep it", async () => {
+  const { world, git, work, names } = await project();
+  await work("restored", "echo b > a.txt");
+  await work("pruned", "echo c > c.txt");
+  await work("spent", "echo d > d.txt");
+  await world.cli("apply", "restored", "spent");
+  await world.cli("apply", "--branch", "topic", "pruned");
+  git("restore", ".");
+  git("branch", "-D", "topic");
+  world.configure({ retentionDays: 1e-9 });
+  await world.idle();
+  await world.cli("run", "-n", "tidies", world.script("Done."));
+  await until(() => !names().includes("spent"));
+  expect((await world.cli("clean", "--yes")).stdout).toMatch(/restored .*: its changes wait/);
+  expect(await world.cli("rm", "restored", "pruned")).toMatchObject({ code: 1 });
+  expect((await world.cli("apply", "restored", "pruned")).code).toBe(0);
+  expect(git("status", "--short")).toBe(" M a.txt\n?? c.txt\n?? d.txt\n");
+});

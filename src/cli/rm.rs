@@ -11,6 +11,7 @@ use crate::store::batch::Batch;
 use crate::store::lease::Lease;
 use crate::supervisor::recovery;
 use crate::supervisor::removal::{check_removable, erase};
+use crate::workspace::outlook;
 use anyhow::{Result, anyhow, bail};
 use std::time::{Duration, Instant};
 
@@ -70,7 +71,11 @@ pub async fn remove_batch(home: &Home, batch: &Batch, force: bool) -> Result<Str
         count += 1;
         // Under the lease no item runs, whatever its record says.
         let item = agents::as_current(home, item);
-        if let Err(refusal) = if force { check_not_taken_over(&item) } else { check_removable(&item, false) } {
+        let is_removable = match force {
+            true => check_not_taken_over(&item),
+            false => check_removable(&outlook::confirmed(&item, &Job::default())?, false),
+        };
+        if let Err(refusal) = is_removable {
             kept += 1;
             first_refusal.get_or_insert(refusal);
         }

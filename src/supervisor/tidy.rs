@@ -10,7 +10,7 @@ use crate::os::{job::Job, wall_clock};
 use crate::store::batch::Batch;
 use crate::store::{Stored, drafts, retention};
 use crate::workspace::check::place;
-use crate::workspace::{self, Workspace, journal, spare};
+use crate::workspace::{self, Workspace, journal, outlook, spare};
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
 
@@ -43,7 +43,7 @@ async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<(
         for agent in agents.iter().filter(has_old_worktree) {
             outcome = outcome.and(remove_worktree(home, agent));
         }
-        for agent in agents.iter().filter(is_expired) {
+        for agent in agents.iter().filter(is_expired).filter(|agent| !may_wait_again(agent)) {
             outcome = outcome.and(remove(home, agent));
         }
     }
@@ -67,7 +67,7 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
             if retention::has_old_worktree(&item, days, now) && worktrees.is_ok() {
                 worktrees = remove_worktree(home, &item);
             }
-            is_expired &= retention::is_expired(&item, days, now);
+            is_expired = is_expired && retention::is_expired(&item, days, now) && !may_wait_again(&item);
             Ok(())
         })?;
         outcome = outcome.and(worktrees);
@@ -76,6 +76,11 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
         }
     }
     outcome
+}
+
+/// If git cannot say, the agent stays, and `offshoot clean` says why.
+fn may_wait_again(agent: &Agent) -> bool {
+    outlook::confirmed(agent, &Job::default()).map_or(true, |agent| agent.has_waiting_changes())
 }
 
 /// One that cannot be read may hold work. It stays, and `offshoot clean` says why.

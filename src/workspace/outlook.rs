@@ -11,7 +11,7 @@ use super::{Workspace, disk, neighbours, piece, stack};
 use crate::change::facts::{Comparison, Facts};
 use crate::change::standing::standing;
 use crate::change::verdict::CommandsId;
-use crate::model::{Agent, ChangeSet, CommitId, FORMAT, Obstacle, Preview, Stage, WorkspaceNote};
+use crate::model::{Agent, ChangeSet, ChangesState, CommitId, FORMAT, Obstacle, Preview, Stage, WorkspaceNote};
 use crate::os::job::Job;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -57,6 +57,16 @@ pub fn refresh(agents: &mut [Agent], depth: Depth, job: &Job) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// For whoever is about to remove an agent: changes that have landed wait again if the user has taken them out.
+pub fn confirmed(agent: &Agent, job: &Job) -> Result<Agent> {
+    let mut agents = [agent.clone()];
+    if agent.changes.as_ref().is_some_and(|changes| changes.state() == ChangesState::Applied) {
+        refresh(&mut agents, Depth::Standing, job)?;
+    }
+    let [agent] = agents;
+    Ok(agent)
 }
 
 fn facts_of(workspace: &Workspace, sight: &Sight, depth: Depth) -> Result<Facts> {

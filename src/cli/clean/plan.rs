@@ -10,7 +10,7 @@ use crate::store::batch::Batch;
 use crate::store::{Stored, drafts};
 use crate::wording::text;
 use crate::workspace::git::Git;
-use crate::workspace::{remains, spare};
+use crate::workspace::{outlook, remains, spare};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -37,6 +37,10 @@ pub struct Repository {
 }
 
 fn reason_to_keep(agent: &Agent) -> Option<String> {
+    let agent = &match outlook::confirmed(agent, &Job::default()) {
+        Ok(agent) => agent,
+        Err(error) => return Some(format!("{error:#}")),
+    };
     let reason = if agent.is_active() {
         "it is running"
     } else if agent.taken_over_at.is_some() {

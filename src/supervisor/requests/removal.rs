@@ -11,7 +11,7 @@ use crate::supervisor::Supervisor;
 use crate::wording::{check, receipt};
 use crate::workspace::land::discard::discard;
 use crate::workspace::worktree::teardown::{self, Teardown};
-use crate::workspace::{Workspace, remove};
+use crate::workspace::{Workspace, outlook, remove};
 use anyhow::{Context, Result, bail, ensure};
 
 /// Refuses an agent whose removal would lose something.
@@ -69,7 +69,12 @@ impl Supervisor {
         let home = self.home.clone();
         self.as_job(
             ticket,
-            move |job| erase(&home, &agent, job),
+            move |job| {
+                if !force {
+                    check_removable(&outlook::confirmed(&agent, job)?, false)?;
+                }
+                erase(&home, &agent, job)
+            },
             move |this, erased| {
                 this.feed(Input::RemovalEnded { agent: id, is_gone: erased.is_ok() });
                 this.reply::<request::Remove>(ticket, erased);
