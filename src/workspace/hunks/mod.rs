@@ -79,6 +79,7 @@ pub fn leave_out(present: &Present, choice: &LineChoice) -> Result<()> {
     let versions = Versions { old: &old, new: &blob(&pair.tip, &file.path)?, on_disk: &fs::read(&target)? };
     let made = Cut::make(&versions, lines, chosen);
     let (cut, edited) = made.context("Git filters this file, so its lines on disk are other ones. Edit it instead")?;
+    ensure!(!edited.is_empty(), "That is all of this file. To leave it out, move to its name");
 
     let mut all = read(agent)?;
     all.retain(|one| one.starts == present.set.starts);
