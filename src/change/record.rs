@@ -3,6 +3,7 @@
 use super::ledger::Ledger;
 use crate::model::{ByRepository, Commits, Millis, Pair, Stage, Trees};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 /// It has a file of its own, which a landing replaces together with the user's files. Whoever alters it occupies the
@@ -24,6 +25,8 @@ pub struct WorkspaceRecord {
     pub set_up_writes: ByRepository<Vec<Pair>>,
     /// Whether the start holds uncommitted files of the user's or of a set-up, which rules out `git merge`.
     pub holds_uncommitted: bool,
+    /// Git's ids for the contents of the ignored files that its worktrees were given copies of.
+    pub private_contents: BTreeSet<String>,
     /// The trees of the other agent's change set that the work is built on.
     pub built_on: Option<Trees>,
     /// That change set's pairs, by which git can find it after its agent has gone. Format 3 lacks them.

@@ -8,7 +8,7 @@ use super::Workspace;
 use super::capture::survey;
 use super::git::store::Store;
 use super::git::trees::{self, Delta};
-use super::git::{self, Git, TOP, merge};
+use super::git::{self, TOP, merge};
 use crate::model::CommitId;
 use anyhow::Result;
 use std::fs::File;
@@ -94,11 +94,16 @@ fn is_private(workspace: &Workspace, tip: &CommitId) -> Result<bool> {
     }
     let user = workspace.user();
     let commits = user.bytes(&["rev-list", "--ignore-missing", tip, "^HEAD", "--"])?;
-    adds_ignored_file(user, &trees::deltas_of_commits(user, &commits)?)
+    adds_ignored_file(workspace, &trees::deltas_of_commits(user, &commits)?)
 }
 
-/// Whether a file is added where the user has one that git ignores, such as the `.env` that the worktree got a copy of.
-fn adds_ignored_file(user: &Git, deltas: &[Delta]) -> Result<bool> {
+/// Whether a file is added where the user has one that git ignores, such as the `.env` that the worktree got a copy of,
+/// or with the content of one.
+fn adds_ignored_file(workspace: &Workspace, deltas: &[Delta]) -> Result<bool> {
+    if deltas.iter().any(|delta| workspace.adds_private_content(delta)) {
+        return Ok(true);
+    }
+    let user = workspace.user();
     let mut present = Vec::new();
     for Delta { path, .. } in deltas.iter().filter(|delta| delta.old.is_none()) {
         if user.folder.join(path).is_file() && super::disk::blocked_parent(&user.folder, path)?.is_none() {
@@ -122,7 +127,7 @@ fn changes_alone(workspace: &Workspace, tip: &CommitId) -> Result<Option<CommitI
         return Ok(None);
     }
     let deltas = trees::deltas(user, &head, &merged.tree)?;
-    if deltas.is_empty() || deltas.iter().any(Delta::is_submodule) || adds_ignored_file(user, &deltas)? {
+    if deltas.is_empty() || deltas.iter().any(Delta::is_submodule) || adds_ignored_file(workspace, &deltas)? {
         return Ok(None);
     }
     let commit = trees::commit_as_user(user, &merged.tree, &[&head], &survey::subject(workspace))?;

@@ -62,6 +62,11 @@ impl Workspace {
         store::workspace::save(&self.agent.folder, &self.record)
     }
 
+    /// Whether it adds a file with the content of an ignored file of the user's.
+    fn adds_private_content(&self, delta: &git::trees::Delta) -> bool {
+        delta.old.is_none() && delta.new.as_ref().is_some_and(|new| self.record.private_contents.contains(&new.id))
+    }
+
     /// How its changes stand by what is stored, once no run is under way.
     pub fn stored_standing(&self) -> Option<Standing> {
         store::workspace::standing_of(&self.agent, &self.record, self.worktree.exists())

@@ -6,7 +6,7 @@ use super::git::checkout::Snapshot;
 use super::git::trees;
 use super::sight::Sight;
 use super::stack::Foundation;
-use super::worktree::{git_folder, make, sparse, teardown};
+use super::worktree::{git_folder, make, private_files, sparse, teardown};
 use super::{Workspace, disk, journal, neighbours, piece, remove};
 use crate::change::ledger::Event;
 use crate::model::{AgentAddress, ChangeSet, CommitId, Commits, Stage, Target, WorkspaceNote, WorktreeFrom};
@@ -67,6 +67,7 @@ fn make_anew(workspace: &mut Workspace) -> Result<Vec<WorkspaceNote>> {
     workspace.record.is_uncaptured = false;
     workspace.save()?;
     let made = make::make(&workspace.worktree, &commits)?;
+    workspace.record.private_contents.extend(private_files::content_ids(&workspace.worktree, &made.copied)?);
     for (path, error) in made.lacks {
         if waiting.as_ref().is_some_and(|set| set.pairs.contains_key(&path)) {
             bail!("It has changes in the submodule {}: {error}", path.display());

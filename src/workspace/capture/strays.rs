@@ -1,30 +1,35 @@
 //! Finds what lies in a worktree without being a change to land, and what shows that a change is not finished.
 
-use crate::workspace::disk;
 use crate::workspace::git::trees::{Delta, LINK};
 use crate::workspace::git::{self, Git, merge, spelling};
+use crate::workspace::{Workspace, disk};
 use anyhow::Result;
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 /// Links that stand in for the user's files or ignored folders, and copies of their ignored files. Landing one
-/// would replace the real thing.
-pub fn borrowed(user: &Git, agent: &Git, checkout: &Path, worktree: &Path, deltas: &[Delta]) -> Result<Vec<PathBuf>> {
-    let (mut borrowed, mut if_ignored) = (Vec::new(), Vec::new());
-    let worktree = dunce::canonicalize(worktree)?;
-    for Delta { path, old, new } in deltas {
+/// would replace the real thing, or publish it.
+pub fn borrowed(workspace: &Workspace, repository: &Path, deltas: &[Delta]) -> Result<Vec<PathBuf>> {
+    let user = workspace.user().at(repository);
+    let agent = workspace.worktree.git_at(repository);
+    let checkout = &workspace.user().folder;
+    let worktree = dunce::canonicalize(&workspace.worktree.path)?;
+    let is_copied = |path: &Path| anyhow::Ok(workspace.worktree.wanted()?.has(&repository.join(path), false));
+    let mut borrowed = Vec::new();
+    let mut if_ignored = Vec::new();
+    for delta @ Delta { path, old, new } in deltas {
         let (ours, theirs) = (agent.folder.join(path), user.folder.join(path));
         let is_link = new.as_ref().is_some_and(|entry| entry.mode == LINK);
         let leads_to_user = |end: PathBuf| end.starts_with(checkout) && !end.starts_with(&worktree);
-        if is_link && dunce::canonicalize(&ours).is_ok_and(leads_to_user) {
+        if is_link && dunce::canonicalize(&ours).is_ok_and(leads_to_user) || workspace.adds_private_content(delta) {
             borrowed.push(path.clone());
         } else if old.is_none() && disk::blocked_parent(&user.folder, path)?.is_none() {
             let found = disk::look(&theirs)?;
             if is_link && ours.is_dir() && found.as_ref().is_none_or(|found| found.is_dir()) {
                 // The pattern `node_modules/` matches a folder, and not a link in its place.
                 if_ignored.push((path, "/"));
-            } else if found.is_some() && (is_link || disk::is_same(&ours, &theirs)?) {
+            } else if found.is_some() && (is_link || disk::is_same(&ours, &theirs)? || is_copied(path)?) {
                 if_ignored.push((path, ""));
             }
         }

@@ -165,8 +165,7 @@ impl Surveyor<'_> {
         ensure!(path == Path::new(TOP) || trees::is_ancestor(&git, start, &base)?, "{} was moved back", path.display());
         let mut deltas = trees::deltas(&git, &base, &head)?;
 
-        let (checkout, worktree) = (&workspace.user().folder, &workspace.worktree.path);
-        let mut borrowed = strays::borrowed(&user, &git, checkout, worktree, &deltas)?;
+        let mut borrowed = strays::borrowed(workspace, path, &deltas)?;
         borrowed.extend(strays::only_untracked(&git, &status.ignored, &deltas));
         let inner = self.visit_submodules(&git, path, &base, &status, &deltas)?;
         self.found.set.left_out.extend(borrowed.iter().map(label));

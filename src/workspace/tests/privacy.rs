@@ -66,6 +66,26 @@ fn a_copy_of_an_ignored_file_that_the_agent_commits_stays_off_the_branch() {
 }
 
 #[test]
+fn a_copy_or_its_backup_reaches_no_commit_whatever_the_agent_does_to_it() {
+    let scripts = [
+        "echo dist > .gitignore",
+        "echo dist > .gitignore; echo PORT=1 >> .env; git add -A; git commit -qm own; git push -q origin HEAD:refs/heads/x",
+        "echo PORT=1 >> .env; git add -f .env",
+        "sed -i.bak s/KEY/NAME/ .env",
+        "mv .env saved; git add -A; git commit -qm own",
+    ];
+    for script in scripts {
+        let project = with_remote("printf '.env\\n*.key\\n' > .gitignore; cp .gitignore .worktreeinclude");
+        project.user(&format!("echo KEY={SECRET} > .env; echo {SECRET} > 'a [b]*.key'"));
+        let (agent, _) = project.finish(Head, &format!("echo a > a; {script}"));
+        assert_nothing_leaks(&project);
+        super::commits::committed(Target::Commit, &[&agent]);
+        assert!(!agent.worktree_path().exists() && !standing(&agent).is_waiting(), "{script}");
+        assert_nothing_leaks(&project);
+    }
+}
+
+#[test]
 fn an_agent_can_push_only_if_its_commits_hold_nothing_of_the_users() {
     let project = with_remote("echo 1 > a");
     project.user("git config remote.origin.pushurl ~/remote");

@@ -1,7 +1,7 @@
 //! Makes a worktree: its git folders, its files, copies of ignored ones, and the user's `post-checkout` hook.
 
 use super::include::{self, Wanted};
-use super::{Worktree, git_folder, place, sparse};
+use super::{Worktree, git_folder, place, private_files, sparse};
 use crate::environment;
 use crate::model::{Commits, WorkspaceNote};
 use crate::os::files;
@@ -14,6 +14,8 @@ pub struct Made {
     pub notes: Vec<WorkspaceNote>,
     /// The submodules that could not be checked out, each with the reason.
     pub lacks: Vec<(PathBuf, String)>,
+    /// The single ignored files that it has copies of.
+    pub copied: Vec<PathBuf>,
     /// Whether files that git sees may differ from the commits.
     pub may_differ: bool,
 }
@@ -33,9 +35,12 @@ pub fn make(worktree: &Worktree, commits: &Commits) -> Result<Made> {
             lacks.push((path.clone(), format!("{error:#}")));
         }
     }
-    let present = commits.keys().filter(|path| lacks.iter().all(|(lacking, _)| lacking != *path));
+    let present = Vec::from_iter(commits.keys().filter(|path| lacks.iter().all(|(lacking, _)| lacking != *path)));
     let wanted = worktree.wanted()?;
-    let mut notes = include::copy(worktree, &wanted, &ignored(worktree, &wanted, present)?);
+    let ignored = ignored(worktree, &wanted, present.iter().copied())?;
+    let mut notes = include::copy(worktree, &wanted, &ignored);
+    let copied = private_files::copied(worktree, &wanted, &ignored);
+    private_files::exclude(worktree, &present, &copied)?;
     let has_hook = settings.has_hook("post-checkout");
     if has_hook {
         // As `git worktree add` would run it, but a failure stops nothing.
@@ -45,7 +50,7 @@ pub fn make(worktree: &Worktree, commits: &Commits) -> Result<Made> {
         notes.extend(failure.map(|output| WorkspaceNote::HookFailed { output }));
     }
     let has_virtualenv = !environment::virtualenvs_among(&worktree.user.folder, &worktree.copy).is_empty();
-    Ok(Made { notes, lacks, may_differ: has_hook || has_virtualenv })
+    Ok(Made { notes, lacks, copied, may_differ: has_hook || has_virtualenv })
 }
 
 fn check_out(worktree: &Worktree, path: &Path, commit: &str, settings: &Settings) -> Result<()> {

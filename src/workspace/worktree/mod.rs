@@ -8,6 +8,7 @@ pub mod make;
 pub mod output;
 pub mod place;
 pub mod plan;
+pub mod private_files;
 pub mod secrets;
 pub mod sparse;
 pub mod teardown;
