@@ -10,7 +10,10 @@ const CHECK = `echo ran >> "$MARKERS/checks"; test -e a -a -e b || exit 0
 
 /** Two agents have finished, the first while the second was still at work. */
 async function finished(config = {}) {
-  const project = await inRepository({ "x.txt": "x\n" }, { config: { check: CHECK, ...config }, light: true, ownPi: true });
+  const project = await inRepository(
+    { "x.txt": "x\n" },
+    { config: { check: CHECK, ...config }, light: true, ownPi: true },
+  );
   const { world, pi } = project;
   const hold = gate();
   await pi.spawn("a", [bash("touch a"), "done"], { worktree: true });
@@ -18,7 +21,8 @@ async function finished(config = {}) {
   await pi.result("a");
   hold.open();
   await pi.result("b");
-  const noted = (name) => (existsSync(world.marker(name)) ? readFileSync(world.marker(name), "utf8") : "").match(/.+/g) ?? [];
+  const noted = (name) =>
+    (existsSync(world.marker(name)) ? readFileSync(world.marker(name), "utf8") : "").match(/.+/g) ?? [];
   const begun = async () => Number(await until(() => noted("together")[0]));
   return { ...project, noted, begun, go: () => writeFileSync(world.marker("go"), "") };
 }
