@@ -85,11 +85,13 @@ impl OwnFolder {
     }
 
     /// A keeper cannot change its policy, so a scope with other paths has another.
+    #[cfg(unix)]
     pub fn socket(&self, scope: &Scope) -> PathBuf {
         self.0.join(&derived_id(&[&format!("{scope:?}")])[..8])
     }
 
     /// Removes the folders of worktrees that are gone. What cannot be removed now is tried again by the next keeper.
+    #[cfg(unix)]
     pub fn remove_outlived(&self) {
         let all = self.0.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
         for folder in all {

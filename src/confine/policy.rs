@@ -23,6 +23,7 @@ pub struct Policy {
     /// What is there may be written to, but nothing may be made or removed.
     pub devices: Vec<PathBuf>,
     /// Where new symbolic links may be made. A set-up must be able to supply a dependency such as `../shared`.
+    #[cfg_attr(windows, expect(dead_code))]
     pub links: Option<PathBuf>,
 }
 
