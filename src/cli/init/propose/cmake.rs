@@ -17,7 +17,11 @@ pub fn part(folder: Folder) -> Part {
     if !["enable_testing", "CTest"].iter().any(|sign| text.contains(sign)) {
         return Part::default();
     }
-    let options: String = test_options(&text).map(|name| format!(" -D{name}=ON")).collect();
+    let text = text.replace("OPTION", "option").replace("option (", "option(");
+    let names = text.split("option(").skip(1).filter_map(|rest| rest.split_whitespace().next());
+    let is_plain = |name: &&str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let is_wanted = |name: &&str| is_for_tests(name) || is_prerequisite(root, name);
+    let options: String = names.filter(is_plain).filter(is_wanted).map(|name| format!(" -D{name}=ON")).collect();
     Part {
         setup: Some(root.step(format!("cmake -S . -B build-check{options} && {HIDE_BUILD}"))),
         tests: Some(root.step(TESTS)),
@@ -27,14 +31,15 @@ pub fn part(folder: Folder) -> Part {
 }
 
 /// Such as `MY_SHOP_BUILD_TESTS` or `SHOP_TEST`, but not `SHOP_CUDA_TEST`.
-fn test_options(text: &str) -> impl Iterator<Item = &str> {
-    let names = text.split("option(").skip(1).filter_map(|rest| rest.split_whitespace().next());
-    names.filter(|name| {
-        let lower = name.to_lowercase();
-        let words: Vec<_> =
-            lower.split('_').filter(|word| !["build", "enable", "with", "unit"].contains(word)).collect();
-        let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        let says_build = lower.rsplit('_').nth(1) == Some("build");
-        is_plain && matches!(words.last(), Some(&("test" | "tests" | "testing"))) && (words.len() <= 2 || says_build)
-    })
+fn is_for_tests(option: &str) -> bool {
+    let lower = option.to_lowercase();
+    let words: Vec<_> = lower.split('_').filter(|word| !["build", "enable", "with", "unit"].contains(word)).collect();
+    let says_build = lower.rsplit('_').nth(1) == Some("build");
+    matches!(words.last(), Some(&("test" | "tests" | "testing"))) && (words.len() <= 2 || says_build)
+}
+
+/// An option that CI turns on to fetch the test framework, or to reach the tests at all.
+fn is_prerequisite(root: Folder, option: &str) -> bool {
+    let is_on = ["=ON", "=On", "=1", ":BOOL=ON"].iter().any(|on| root.project.ci_says(&format!("-D{option}{on}")));
+    is_on && ["DOWNLOAD", "FETCH", "DEVELOP"].iter().any(|word| option.contains(word))
 }

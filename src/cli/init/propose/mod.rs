@@ -1,10 +1,13 @@
 //! Proposes a set-up, a check and what to copy, from a project's own files. Installing is the slow part of a start,
 //! so a worktree copies what the checkout has installed or built, and its set-up only brings that up to date.
 
+mod ci_checks;
 mod cmake;
+mod maven;
 mod node;
 mod node_scripts;
 mod part;
+mod pre_commit;
 mod project;
 mod python;
 mod python_needs;
@@ -19,7 +22,7 @@ use crate::protocol::Env;
 use part::{Extra, Part, Step};
 use project::{Folder, Project};
 use std::path::{Path, PathBuf};
-use toolchains::{NATIVE, TOOLCHAINS};
+use toolchains::{JAVASCRIPT, NATIVE, TOOLCHAINS};
 
 /// The folders of the parts of one product. Beside a project that has tests of its own, only these count, and those
 /// that CI tests.
@@ -46,7 +49,7 @@ pub struct Proposed {
 /// The steps of a check.
 #[derive(Clone, Default)]
 pub struct Steps {
-    /// A type check or lint, each of which stays only if it passes today.
+    /// A type check, lint or further suite, each of which stays only if it passes today.
     pub optional: Vec<String>,
     pub tests: String,
 }
@@ -119,6 +122,12 @@ fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
 fn parts_from(folder: Folder) -> Vec<Part> {
     let mut found = found_in(folder);
     let has_own_tests = found.iter().any(|one| one.part.tests.is_some());
+    // A manifest without a check serves a site or a release. Only JavaScript's may hold what the tests need too.
+    let is_needed = |one: &Found| {
+        let installer = one.part.setup.as_ref().and_then(Step::program);
+        one.part.has_check() || one.language == JAVASCRIPT && installer.is_some_and(|name| folder.project.may_run(name))
+    };
+    found.retain(|one| !has_own_tests || is_needed(one));
     let own_count = found.len();
     let tested_by_ci = folder.project.folders_tested_by_ci();
     for below in folder.folders_below().filter(|below| may_hold_part(folder.path, below.path)) {

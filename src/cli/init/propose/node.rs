@@ -16,6 +16,7 @@ const LOCKS: [(&str, &str); 5] = [
 ];
 /// Scripts that run the tests once, and need no browser.
 const UNIT_TESTS: [&str; 6] = ["test:unit", "test-unit", "test:run", "test:ci", "test-ci", "tests"];
+const BUILDS: [&str; 7] = ["build", "build:test", "build:ci", "build:packages", "build:lib", "build:all", "compile"];
 
 struct Manager {
     /// How it is started, which may be through Corepack.
@@ -116,8 +117,8 @@ fn starts_as_modern_lock(root: Folder) -> bool {
     std::io::BufReader::new(lock).lines().take(10).map_while(Result::ok).any(|line| line.starts_with("__metadata:"))
 }
 
-fn ways_to_run(script: &str) -> [String; 4] {
-    ["run", "npm", "pnpm", "yarn"].map(|before| format!("{before} {script}"))
+fn ways_to_run(script: &str) -> [String; 6] {
+    ["run", "npm", "pnpm", "yarn", "bun", "nr"].map(|before| format!("{before} {script}"))
 }
 
 impl Package<'_> {
@@ -135,13 +136,18 @@ impl Package<'_> {
         ways_to_run(name).iter().any(|words| self.folder.project.ci_says(words))
     }
 
-    /// The members of a workspace often import each other's builds. Turborepo and Nx see to that themselves.
-    fn must_build_before(&self, script: &str) -> bool {
+    /// The build that CI runs before this script. The members of a workspace often import each other's builds.
+    /// Turborepo and Nx see to that themselves.
+    fn build_before(&self, script: &str) -> Option<String> {
         let builds_itself = self.folder.has("turbo.json") || self.folder.has("nx.json");
-        !self.members.is_empty()
-            && !builds_itself
-            && self.script("build").is_some()
-            && self.folder.project.ci_says_in_order(&ways_to_run("build"), &ways_to_run(script))
+        if builds_itself || self.members.is_empty() {
+            return None;
+        }
+        let comes_before = |build: &&str| {
+            self.script(build).is_some()
+                && self.folder.project.ci_builds_before(&ways_to_run(build), &ways_to_run(script))
+        };
+        BUILDS.into_iter().find(comes_before).map(|build| self.run(build))
     }
 
     /// Go compiles only once the files that it embeds are there.
@@ -198,8 +204,8 @@ impl Package<'_> {
         let own = self.test_script().map(|name| self.run(name));
         let scripted = own.or_else(|| self.run_in_members("test", |_| true));
         let tests = scripted.or_else(|| has_own_runner.then(|| "bun test".into()))?;
-        let must_build = self.must_build_before(self.test_script().unwrap_or("test"));
-        Some(if must_build { format!("{} && {tests}", self.run("build")) } else { tests })
+        let build = self.build_before(self.test_script().unwrap_or("test"));
+        Some(build.into_iter().chain([tests]).collect::<Vec<_>>().join(" && "))
     }
 
     /// For each kind that the tests do not include: a script of its own, its members' scripts, or the compiler.
@@ -207,8 +213,8 @@ impl Package<'_> {
         let scripts = Scripts { own: &self.manifest, members: &self.members };
         let mut covered = self.test_script().map(|name| scripts.whole(name)).unwrap_or_default();
         let named = EXTRAS.map(|wanted| scripts.find(&wanted, |name| self.ci_runs(name)));
-        let needs_build = named.iter().flatten().any(|name| self.must_build_before(name));
-        let mut extras = Vec::from_iter(needs_build.then(|| (Extra::Types, self.run("build"))));
+        let build = named.iter().flatten().find_map(|name| self.build_before(name));
+        let mut extras = Vec::from_iter(build.map(|line| (Extra::Types, line)));
         for (wanted, own) in EXTRAS.iter().zip(&named) {
             if wanted.is_in(&covered) {
                 continue;

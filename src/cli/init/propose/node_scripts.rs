@@ -29,15 +29,16 @@ pub const EXTRAS: [Wanted; 3] = [
     },
     Wanted {
         kind: Extra::Format,
-        names: &["format:check", "format-check", "check-format", "prettier:check", "test:format"],
-        programs: &["prettier"],
+        names: &["format:check", "format-check", "check-format", "prettier:check", "test:format", "fmt:check",
+            "check:format"],
+        programs: &["prettier", "oxfmt --check"],
     },
 ];
 /// A script with another name, such as `build`, does more than check, whatever programs it runs.
 const CHECKING_WORDS: [&str; 6] = ["check", "lint", "test", "type", "format", "prettier"];
 /// A script with one of these rewrites files, or never ends.
 const NO_CHECK: [&str; 5] = ["--fix", "--write", "--watch", "--apply", "prettier -w"];
-const RUNNERS: &str = "npm pnpm yarn bun turbo nx lerna run-s run-p npm-run-all";
+const RUNNERS: &str = "npm pnpm yarn bun nr turbo nx lerna run-s run-p npm-run-all";
 
 pub struct Script<'a> {
     name: String,

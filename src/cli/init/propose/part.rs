@@ -30,6 +30,8 @@ pub enum Extra {
     Types,
     Lint,
     Format,
+    /// Further tests, which may need more than a worktree has.
+    Suite,
 }
 
 /// A command, and the folder that it runs in, relative to the top of the checkout.

@@ -52,11 +52,22 @@ impl<'a> Project<'a> {
         mentions(&self.ci, words)
     }
 
-    /// Whether one job of CI has the first of these, and later the second. Each is any of several wordings.
-    pub fn ci_says_in_order(&self, first: &[String], second: &[String]) -> bool {
-        let says = |line: &str, wordings: &[String]| wordings.iter().any(|words| mentions(line, words));
-        let has_both = |job: &str| job.lines().skip_while(|line| !says(line, first)).any(|line| says(line, second));
+    /// Whether CI runs this program, perhaps through Corepack, or there is no CI to tell.
+    pub fn may_run(&self, program: &str) -> bool {
+        self.ci.trim().is_empty() || program == "corepack" || self.ci_says(program)
+    }
+
+    /// Whether CI runs the build before the command, in its job or in one that it waits for. Each has several wordings.
+    pub fn ci_builds_before(&self, build: &[String], command: &[String]) -> bool {
+        let says = |text: &str, wordings: &[String]| wordings.iter().any(|words| mentions(text, words));
+        let has_both = |job: &str| job.lines().skip_while(|line| !says(line, build)).any(|line| says(line, command));
+        let waits_for_build = |(earlier, job): (&str, &str)| {
+            // A job's heading lies on both sides of the cut.
+            let mut heading = earlier.lines().rev().take(4).chain(job.lines().take(4));
+            says(job, command) && heading.any(|line| line.contains("needs:") && mentions(line, "build"))
+        };
         self.ci_jobs().any(has_both)
+            || says(&self.ci, build) && self.ci_jobs().zip(self.ci_jobs().skip(1)).any(waits_for_build)
     }
 
     /// The text of each job, roughly.

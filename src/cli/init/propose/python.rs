@@ -1,6 +1,7 @@
 //! The part for a Python project: with uv, Poetry, Pipenv or pip, alone or in a uv workspace.
 
-use super::part::{Extra, Part, quoted, way_between, with_variable};
+use super::part::{Extra, Part, Step, quoted, way_between, with_variable};
+use super::pre_commit;
 use super::project::Folder;
 use super::python_needs::{Kind, List, MANIFEST, find, lists_of, manifest, to_install};
 use crate::environment::{active_virtualenvs, is_virtualenv};
@@ -72,6 +73,9 @@ pub fn part(folder: Folder) -> Part {
     extras.extend(
         (checks_format && packages.contains(&"ruff")).then(|| (Extra::Format, python("-m ruff format --check"))),
     );
+    let is_lacking = |kind: &Extra| runner.is_some() && tools.iter().all(|tool| tool.kind != *kind);
+    let lacking = [Extra::Types, Extra::Lint].into_iter().filter(is_lacking);
+    extras.extend(lacking.filter_map(|kind| hooked_tool(folder, kind)));
     Part {
         setup: installer.setup.as_ref().map(|line| root.step(line)),
         tests: runner.as_deref().map(python),
@@ -118,9 +122,18 @@ fn tools_of(folder: Folder, root: Folder, lists: &[List]) -> Vec<&'static Tool> 
     [Extra::Types, Extra::Lint].into_iter().filter_map(first).collect()
 }
 
+fn hooked_tool(folder: Folder, kind: Extra) -> Option<(Extra, Step)> {
+    TOOLS.iter().filter(|tool| tool.kind == kind).find_map(|tool| {
+        let python = pre_commit::python_with(folder.project, tool.package)?;
+        Some((kind, folder.step(format!("{python} {}", arguments_of(tool, folder, &python)))))
+    })
+}
+
 fn arguments_of(tool: &Tool, folder: Folder, python: &str) -> String {
     match tool.package {
         "ruff" => "-m ruff check --no-fix".into(),
+        // Unlike the others, it would read the virtualenv too.
+        "flake8" => "-m flake8 --extend-exclude .venv,venv".into(),
         "ty" => "-m ty check".into(),
         "mypy" => format!("-m mypy {}", mypy_target(folder)).trim_end().into(),
         // It would look for packages where the Python on the PATH has them.

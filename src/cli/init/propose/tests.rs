@@ -302,3 +302,80 @@ fn a_workspace_is_installed_by_its_own_tool_from_its_root() {
     let cargo = [("Cargo.toml", "[workspace]"), ("crates/a/Cargo.toml", ""), ("crates/a/src/lib.rs", "")];
     assert!(proposal(&cargo, "crates/a/src").starts_with(" | (cd ../../.. && cargo test --workspace) | /target/"));
 }
+
+#[test]
+fn the_checks_that_ci_runs_through_a_toolchain_join_in_its_words() {
+    let mix = |ci: &str| proposal(&[("mix.exs", ""), (CI, ci)], "");
+    let both = mix("- run: mix credo --strict\n- run: mix credo\n  run: 'mix test.all ${{ matrix.flags }}'");
+    assert!(both.contains("| mix credo --strict && mix test.all && mix test |"), "{both}");
+    for unfit in [
+        "mix test.all\nmix test -v",
+        "mix test.e2e",
+        "mix dialyzer --plt",
+        "mix credo | tee $LOG",
+        "mix credo; rm x",
+        "name: mix credo",
+    ] {
+        assert!(mix(unfit).contains("| mix test |"), "{unfit}");
+    }
+    let php = ("composer.json", r#"{"require-dev": {"phpunit/phpunit": "11", "phpstan/phpstan": "2"}}"#);
+    assert_each(&[
+        (&[php, (CI, "composer phpstan\ncomposer psalm")], "| composer exec phpstan analyse && composer psalm && comp"),
+        (&[php, (CI, "vendor/bin/php-cs-fixer fix")], "analyse && composer exec phpunit |"),
+        (&[php, (CI, "vendor/bin/php-cs-fixer fix --dry-run")], "&& vendor/bin/php-cs-fixer fix --dry-run &&"),
+        (&[("deno.json", "{}"), (CI, "deno lint\ndeno fmt --check")], "| deno lint && deno fmt --check && deno test "),
+        (&[("pom.xml", "<defaultGoal>install pmd:check</defaultGoal>")], "| mvn -B test-compile pmd:check && mvn -B v"),
+        (
+            &[php, ("vendor-bin/phpstan/composer.json", "")],
+            "| composer bin phpstan install -n && composer exec phpstan",
+        ),
+        (&[("Gemfile", ""), (".rspec", ""), ("features/step_definitions/a.rb", "")], "cucumber && bundle exec rspec |"),
+        (&[("pom.xml", ""), (CI, "mvn spotless:check")], "| mvn -B test-compile spotless:check && mvn -B verify |"),
+    ]);
+}
+
+#[test]
+fn the_tests_get_what_ci_gives_them_first() {
+    let options = "OPTION (A_DOWNLOAD_GTEST OFF)\noption(A_FETCH_DOCS OFF)\noption(A_LTO OFF)\nenable_testing()";
+    let workspace = r#"{"workspaces": ["a"], "scripts": {"build": "x", "build:test": "x", "test": "x"}}"#;
+    let built = |ci| [("package.json", workspace), ("a/package.json", "{}"), (CI, ci)];
+    let go = |ci| [("go.mod", ""), (CI, ci)];
+    assert_each(&[
+        (&[("CMakeLists.txt", options), (CI, "-DA_LTO=ON -DA_DOWNLOAD_GTEST=ON")], "check -DA_DOWNLOAD_GTEST=ON && "),
+        (&built("npm run build:test\nnpm test"), "| npm run build:test && npm test |"),
+        (&built("nr build\n  test:\n    needs: [build]\n    runs-on: x\nnr test"), "| npm run build && npm test |"),
+        (&built("nr build\n  test:\n    needs: [lint]\n    runs-on: x\nnr test"), "| npm test |"),
+        (
+            &go("go test -tags=a,b,c ./...\ngo test -tags a,b -race ./..."),
+            "vet -tags a,b ./... && go test -tags a,b ./",
+        ),
+        (&go("go test -tags a ./...\ngo test ./..."), "&& go test ./... |"),
+        (&go("go test -tags integration ./..."), "&& go test ./... |"),
+        (&go("go test -tags '${{ matrix.tags }}' ./..."), "&& go test ./... |"),
+        (&[("deno.json", r#"{"tasks": {"test": {"command": "TZ=Z deno test"}}}"#)], "| deno task test |"),
+        (&[("deno.json", r#"{"test": {"include": ["a"]}}"#)], "| deno test --allow-all |"),
+    ]);
+}
+
+#[test]
+fn a_manifest_without_a_check_is_installed_only_if_the_tests_may_need_it() {
+    let gem = [("Gemfile", ""), (".rspec", ""), ("package.json", r#"{"dependencies": {}}"#)];
+    let with_ci = |ci| proposal(&[&gem[..], &[(CI, ci)]].concat(), "");
+    assert!(with_ci("run: rspec").starts_with("bundle install |"));
+    assert!(with_ci("run: npm ci").starts_with("npm install "));
+    assert!(proposal(&gem, "").starts_with("npm install "));
+    assert!(proposal(&[("setup.py", ""), ("CMakeLists.txt", "enable_testing()")], "").starts_with("cmake -S"));
+}
+
+#[test]
+fn a_tool_that_only_pre_commit_installs_runs_at_its_version() {
+    for (revision, package) in [("v0.9.1", "ruff==0.9.1"), ("ab12 # frozen: v0.8.0", "ruff==0.8.0"), ("a;b", "ruff")] {
+        let hooks = format!("repos:\n- repo: local\n- repo: astral-sh/ruff-pre-commit\n  rev: {revision}\n");
+        let files = [("pyproject.toml", PYPROJECT), A_TEST, (".pre-commit-config.yaml", &hooks)];
+        assert_each(&[(&files, &format!("| uv run --no-project --with {package} python -m ruff check --no-fix && "))]);
+        assert!(!proposal_with(&files, "", "python3", Env::default()).0.contains("ruff"));
+    }
+    let mypy = "repos:\n- repo: a/mirrors-mypy\n  rev: '1.2'\n  hooks:\n  - additional_dependencies: ['b>=1']";
+    let files = [("pyproject.toml", PYPROJECT), A_TEST, (".pre-commit-config.yaml", mypy)];
+    assert_each(&[(&files, "| uv run --no-project --with mypy==1.2 --with 'b>=1' python -m mypy . && ")]);
+}

@@ -1,10 +1,10 @@
 //! The toolchains that `init` knows. A new one is a row of `TOOLCHAINS`.
 
-use super::part::Extra::{self, Format, Lint, Types};
+use super::part::Extra::{self, Format, Lint, Suite, Types};
 use super::part::Part;
 use super::project::{Folder, mentions};
-use super::{cmake, node, python};
-use When::{Always, Ci, CiPlainly, File, Says};
+use super::{ci_checks, cmake, maven, node, python};
+use When::{Always, Ci, CiPlainly, File, Key, Says};
 
 /// Of the rows for one language, the first that applies to a folder wins.
 pub struct Toolchain {
@@ -21,12 +21,15 @@ enum Commands {
 }
 
 /// In each list, the first command whose condition holds is taken, and among the extras the first of each kind.
+/// `{tags}` stands for the build tags that CI gives Go.
 struct Listed {
     /// The commands run in the outermost folder of the checkout that has one of these.
     root: &'static [When],
     setup: &'static str,
     tests: &'static [(When, &'static str)],
     extras: &'static [(Extra, When, &'static str)],
+    /// How its commands begin, up to the name of a tool or task. The checks that CI runs so join the extras.
+    starts: &'static [&'static str],
     /// Ignored paths to copy, as lines of `.gitignore` without their leading slash.
     copy: &'static [&'static str],
 }
@@ -36,13 +39,16 @@ enum When {
     File(&'static str),
     /// This file holds this text.
     Says(&'static str, &'static str),
+    /// This JSON file has a value at this pointer.
+    Key(&'static str, &'static str),
     /// CI has these words.
     Ci(&'static str),
     /// CI runs this command with this flag, in a job that needs no special compiler or system package.
     CiPlainly(&'static str, &'static str),
 }
 
-const NOTHING: Listed = Listed { root: &[], setup: "", tests: &[], extras: &[], copy: &[] };
+const NOTHING: Listed = Listed { root: &[], setup: "", tests: &[], extras: &[], starts: &[], copy: &[] };
+pub const JAVASCRIPT: &str = "javascript";
 /// Such a build is often only a helper of another language's, which then wins.
 pub const NATIVE: &str = "c";
 
@@ -50,26 +56,19 @@ const fn row(language: &'static str, marks: &'static [When], listed: Listed) -> 
     Toolchain { language, marks, commands: Commands::Listed(listed) }
 }
 
-const MAVEN_WRAPPER: &str = if cfg!(windows) { ".\\mvnw -B verify" } else { "./mvnw -B verify" };
 const GRADLE_WRAPPER: &str = if cfg!(windows) { ".\\gradlew check" } else { "./gradlew check" };
 
 #[rustfmt::skip]
 pub const TOOLCHAINS: &[Toolchain] = &[
-    Toolchain { language: "javascript", marks: &[File("package.json")], commands: Commands::Read(node::part) },
-    row("javascript", &[File("deno.json"), File("deno.jsonc")], Listed {
+    Toolchain { language: JAVASCRIPT, marks: &[File("package.json")], commands: Commands::Read(node::part) },
+    row(JAVASCRIPT, &[File("deno.json"), File("deno.jsonc")], Listed {
         setup: "deno install",
         tests: &[
-            (Says("deno.json", "\"test\": \""), "deno task test"),
-            (Says("deno.jsonc", "\"test\": \""), "deno task test"),
+            (Key("deno.json", "/tasks/test"), "deno task test"),
+            (Key("deno.jsonc", "/tasks/test"), "deno task test"),
             (Always, "deno test --allow-all"),
         ],
-        extras: &[
-            (Types, Ci("deno task check:types"), "deno task check:types"),
-            (Types, Ci("deno task check"), "deno task check"),
-            (Lint, Ci("deno task lint"), "deno task lint"),
-            (Lint, Ci("deno lint"), "deno lint"),
-            (Format, Ci("deno fmt"), "deno fmt --check"),
-        ],
+        starts: &["deno task ", "deno "],
         ..NOTHING
     }),
     Toolchain {
@@ -94,19 +93,17 @@ pub const TOOLCHAINS: &[Toolchain] = &[
         ..NOTHING
     }),
     row("go", &[File("go.mod")], Listed {
-        tests: &[(Always, "go test ./...")],
+        tests: &[(Always, "go test{tags} ./...")],
         extras: &[
-            (Types, Always, "go vet ./..."),
+            (Types, Always, "go vet{tags} ./..."),
             (Lint, File(".golangci.yml"), "golangci-lint run"),
             (Lint, File(".golangci.yaml"), "golangci-lint run"),
+            (Lint, Ci("golangci-lint-action"), "golangci-lint run"),
+            (Lint, Ci("staticcheck"), "staticcheck{tags} ./..."),
         ],
         ..NOTHING
     }),
-    row("java", &[File("pom.xml")], Listed {
-        root: &[Says("pom.xml", "<module>")],
-        tests: &[(File("mvnw"), MAVEN_WRAPPER), (Always, "mvn -B verify")],
-        ..NOTHING
-    }),
+    Toolchain { language: "java", marks: &[File("pom.xml")], commands: Commands::Read(maven::part) },
     row("java", &[File("build.gradle"), File("build.gradle.kts"), File("gradlew")], Listed {
         root: &[File("settings.gradle"), File("settings.gradle.kts")],
         tests: &[(File("gradlew"), GRADLE_WRAPPER), (Always, "gradle check")],
@@ -127,24 +124,30 @@ pub const TOOLCHAINS: &[Toolchain] = &[
             (Types, File("sorbet/config"), "bundle exec srb tc"),
             (Lint, File(".standard.yml"), "bundle exec standardrb"),
             (Lint, File(".rubocop.yml"), "bundle exec rubocop"),
+            (Suite, File("features/step_definitions"), "bundle exec cucumber"),
+            (Suite, File("features/step_definitions.rb"), "bundle exec cucumber"),
         ],
+        starts: &["bundle exec rake ", "bundle exec "],
         copy: &["vendor/bundle/", ".bundle/"],
         ..NOTHING
     }),
     row("php", &[File("composer.json")], Listed {
         setup: "composer install --no-interaction",
         tests: &[
-            (Says("composer.json", "\"test\":"), "composer test"),
+            (Key("composer.json", "/scripts/test"), "composer test"),
             (File("artisan"), "php artisan test"),
             (Says("composer.json", "pestphp/pest"), "composer exec pest"),
             (Says("composer.json", "phpunit"), "composer exec phpunit"),
         ],
         extras: &[
+            (Types, File("vendor-bin/phpstan"), "composer bin phpstan install -n && composer exec phpstan analyse"),
             (Types, Says("composer.json", "stan/"), "composer exec phpstan analyse"),
             (Types, Says("composer.json", "vimeo/psalm"), "composer exec psalm"),
             (Lint, Says("composer.json", "php_codesniffer"), "composer exec phpcs"),
             (Format, Ci("pint"), "composer exec pint -- --test"),
+            (Suite, Ci("behat"), "composer exec behat"),
         ],
+        starts: &["composer run-script ", "composer run ", "composer ", "vendor/bin/", "./vendor/bin/"],
         copy: &["vendor/"],
         ..NOTHING
     }),
@@ -153,11 +156,10 @@ pub const TOOLCHAINS: &[Toolchain] = &[
         setup: "mix deps.get",
         tests: &[(Always, "mix test")],
         extras: &[
-            (Types, Ci("mix dialyzer"), "mix dialyzer"),
             (Types, Ci("--warnings-as-errors"), "mix compile --warnings-as-errors"),
-            (Lint, Ci("mix credo"), "mix credo"),
             (Format, Ci("mix format"), "mix format --check-formatted"),
         ],
+        starts: &["mix "],
         copy: &["deps/", "_build/"],
     }),
     row("dotnet", &[File("*.sln"), File("*.slnx"), File("*.csproj"), File("*.fsproj")], Listed {
@@ -192,6 +194,7 @@ impl When {
             Always => true,
             File(name) => folder.has(name),
             Says(name, text) => folder.text(name).contains(text),
+            Key(name, pointer) => folder.json(name).pointer(pointer).is_some(),
             Ci(words) => folder.project.ci_says(words),
             CiPlainly(command, flag) => {
                 let is_plain = |job: &&str| !["nightly", "apt", "apt-get"].iter().any(|word| mentions(job, word));
@@ -223,16 +226,21 @@ impl Listed {
         let (_, tests) = self.tests.iter().find(|(when, _)| when.holds(root))?;
         let extra = |wanted: Extra| {
             let (_, _, line) = self.extras.iter().find(|(kind, when, _)| *kind == wanted && when.holds(root))?;
-            Some((wanted, root.step(*line)))
+            Some((wanted, *line))
         };
+        let listed: Vec<_> = [Types, Lint, Format, Suite].into_iter().filter_map(extra).collect();
+        let known: Vec<_> = listed.iter().map(|(_, line)| *line).collect();
+        let of_ci = ci_checks::beyond(root.project, self.starts, tests, &known);
+        let extras = listed.into_iter().map(|(kind, line)| (kind, line.to_owned())).chain(of_ci);
         let pattern = |line: &&str| match line.strip_prefix('!') {
             Some(path) => format!("!{}", root.pattern(path)),
             None => root.pattern(line),
         };
+        let step = |line: &str| root.step(line.replace("{tags}", &ci_checks::go_tags(root.project)));
         Some(Part {
             setup: (!self.setup.is_empty()).then(|| root.step(self.setup)),
-            tests: Some(root.step(*tests)),
-            extras: [Types, Lint, Format].into_iter().filter_map(extra).collect(),
+            tests: Some(step(tests)),
+            extras: extras.map(|(kind, line)| (kind, step(&line))).collect(),
             copy: self.copy.iter().map(pattern).collect(),
             covers_below: true,
             ..Part::default()
