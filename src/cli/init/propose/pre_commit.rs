@@ -5,15 +5,15 @@ use super::project::Project;
 use serde_json::Value;
 use std::path::Path;
 
-/// Starts a Python that has this package, at the version and with the plugins that its hook has.
-pub fn python_with(project: &Project, package: &str) -> Option<String> {
+/// Goes before this package's program, to run it at the version and with the plugins that its hook has.
+pub fn prefix_for(project: &Project, package: &str) -> Option<String> {
     let text = project.at(Path::new("")).text(".pre-commit-config.yaml");
     let settings: Value = serde_saphyr::from_str(&text).ok()?;
     let source = settings["repos"].as_array()?.iter().find(|source| package_of(source) == Some(package))?;
     let tool = version_of(source, &text).map_or(package.into(), |version| format!("{package}=={version}"));
     let plugins = source["hooks"][0]["additional_dependencies"].as_array().into_iter().flatten();
     let plugins: String = plugins.filter_map(Value::as_str).map(|name| format!(" --with {}", quoted(name))).collect();
-    Some(format!("uv run --no-project --with {tool}{plugins} python"))
+    Some(format!("uv run --no-project --with {tool}{plugins}"))
 }
 
 fn package_of(source: &Value) -> Option<&str> {

@@ -124,8 +124,10 @@ fn tools_of(folder: Folder, root: Folder, lists: &[List]) -> Vec<&'static Tool> 
 
 fn hooked_tool(folder: Folder, kind: Extra) -> Option<(Extra, Step)> {
     TOOLS.iter().filter(|tool| tool.kind == kind).find_map(|tool| {
-        let python = pre_commit::python_with(folder.project, tool.package)?;
-        Some((kind, folder.step(format!("{python} {}", arguments_of(tool, folder, &python)))))
+        let prefix = pre_commit::prefix_for(folder.project, tool.package)?;
+        // As a module, Ruff would not find its program in such an environment.
+        let command = arguments_of(tool, folder, "python").replacen("-m ", "", 1);
+        Some((kind, folder.step(format!("{prefix} {command}"))))
     })
 }
 

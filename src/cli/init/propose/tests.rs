@@ -372,10 +372,10 @@ fn a_tool_that_only_pre_commit_installs_runs_at_its_version() {
     for (revision, package) in [("v0.9.1", "ruff==0.9.1"), ("ab12 # frozen: v0.8.0", "ruff==0.8.0"), ("a;b", "ruff")] {
         let hooks = format!("repos:\n- repo: local\n- repo: astral-sh/ruff-pre-commit\n  rev: {revision}\n");
         let files = [("pyproject.toml", PYPROJECT), A_TEST, (".pre-commit-config.yaml", &hooks)];
-        assert_each(&[(&files, &format!("| uv run --no-project --with {package} python -m ruff check --no-fix && "))]);
+        assert_each(&[(&files, &format!("| uv run --no-project --with {package} ruff check --no-fix && "))]);
         assert!(!proposal_with(&files, "", "python3", Env::default()).0.contains("ruff"));
     }
     let mypy = "repos:\n- repo: a/mirrors-mypy\n  rev: '1.2'\n  hooks:\n  - additional_dependencies: ['b>=1']";
     let files = [("pyproject.toml", PYPROJECT), A_TEST, (".pre-commit-config.yaml", mypy)];
-    assert_each(&[(&files, "| uv run --no-project --with mypy==1.2 --with 'b>=1' python -m mypy . && ")]);
+    assert_each(&[(&files, "| uv run --no-project --with mypy==1.2 --with 'b>=1' mypy . && ")]);
 }
