@@ -35,6 +35,8 @@ pub struct Change {
     pub effort: Effort,
     /// The tests that were marked as altered before its first repair.
     marked: Option<Vec<PathBuf>>,
+    /// Whether a landing of it has been tried since the first.
+    was_tried_again: bool,
     stage: Stage,
 }
 
@@ -127,16 +129,19 @@ impl Change {
         if self.effort.runs.len() < MOST_TRIES { Stage::SendingBack(errand) } else { Stage::Over(otherwise) }
     }
 
-    fn after(&mut self, sight: SeenAgent, asked_at: Millis) -> Stage {
+    fn after(&mut self, sight: SeenAgent, asked_at: Millis, has_another_landed: bool) -> Stage {
         self.effort.cost += sight.cost;
         self.effort.duration += sight.duration;
         let before = self.marked.get_or_insert_with(|| sight.marked.clone());
         let altered: Vec<_> = sight.marked.into_iter().filter(|test| !before.contains(test)).collect();
         let is_waiting = self.stage == Stage::Waiting;
+        let is_as_asked = is_waiting && sight.queued_at < asked_at;
         match sight.end {
             _ if sight.is_discarded => Stage::Over(Some(Hindrance::Withdrawn)),
+            // Another landing would only spend checks on finding the same obstacle.
+            _ if is_as_asked && self.outcome.can_resolve && !has_another_landed => Stage::SendingBack(Errand::Resolve),
             // The user has asked for this very work to land, however its run had ended.
-            _ if is_waiting && sight.queued_at < asked_at => Stage::Landing,
+            _ if is_as_asked => Stage::Landing,
             SeenEnd::Unfinished(cause) if is_waiting => Stage::Over(Some(Hindrance::Failed(cause))),
             SeenEnd::Done if altered.is_empty() => Stage::Landing,
             SeenEnd::Done => Stage::Over(Some(Hindrance::AlteredTests(altered))),
@@ -155,7 +160,7 @@ impl Repairs {
             // One that builds on a held change can land once that has.
             let has_turn = outcome.can_resolve || outcome.reason.as_deref() == Some("needsFirst");
             let stage = if has_turn { Stage::Waiting } else { Stage::Over(None) };
-            Change { agent, outcome, effort: Effort::default(), marked: None, stage }
+            Change { agent, outcome, effort: Effort::default(), marked: None, was_tried_again: false, stage }
         };
         Repairs { id, asked_at, changes: outcomes.into_iter().map(change).collect(), is_stopped: false }
     }
@@ -203,16 +208,18 @@ impl Repairs {
     pub fn record(&mut self, event: Event) {
         let Some(at) = self.turn() else { return };
         let run = self.next_run(at);
+        let has_another_landed = self.changes.iter().any(|change| change.was_tried_again && change.has_landed());
         let change = &mut self.changes[at];
         change.stage = match event {
             Event::Seen(sight) => {
                 // Whoever stops a repair, or all runs, does not want the next one to start.
                 self.is_stopped |= change.stage == Stage::Repairing && matches!(sight.end, SeenEnd::Stopped);
-                change.after(sight, self.asked_at)
+                change.after(sight, self.asked_at, has_another_landed)
             }
             Event::Landed(outcome) => {
                 self.is_stopped |= outcome.result == LandResult::Cancelled;
                 change.outcome = *outcome;
+                change.was_tried_again = true;
                 match change.outcome.can_resolve {
                     true => change.send_back(Errand::Resolve, None),
                     false => Stage::Over(None),
@@ -222,7 +229,8 @@ impl Repairs {
                 change.effort.runs.push(run);
                 Stage::Repairing
             }
-            Event::NothingToRepair => Stage::Over(None),
+            Event::NothingToRepair if change.was_tried_again => Stage::Over(None),
+            Event::NothingToRepair => Stage::Landing,
             Event::Refused(error) => Stage::Over(Some(Hindrance::Failed(error))),
         };
     }

@@ -43,7 +43,7 @@ fn landed(result: LandResult) -> Event {
 /// The first change's repair is running. `old.test` was marked before it.
 fn repairing() -> Repairs {
     let mut repairs = after(&[Held, Held]);
-    for event in [seen(SeenEnd::Done, &["old.test"]), landed(Held), Event::SentBack] {
+    for event in [seen(SeenEnd::Done, &["old.test"]), Event::SentBack] {
         repairs.record(event);
     }
     repairs
@@ -87,14 +87,22 @@ fn work_that_began_after_the_request_lands_only_if_it_is_finished() {
             let mut repairs = after(&[Held]);
             let Event::Seen(sight) = seen(end.clone(), &[]) else { panic!() };
             repairs.record(Event::Seen(SeenAgent { queued_at, ..sight }));
-            let may_land = queued_at < ASKED_AT || matches!(end, SeenEnd::Done);
-            assert_eq!(
-                repairs.next().map(|step| matches!(step, Step::Land { .. })),
-                may_land.then_some(true),
-                "{end:?}"
-            );
+            let goes_on = queued_at < ASKED_AT || matches!(end, SeenEnd::Done);
+            assert_eq!(repairs.next().is_some(), goes_on, "{end:?}");
         }
     }
+}
+
+#[test]
+fn a_held_change_is_tried_again_only_if_something_has_moved() {
+    let mut repairs = after(&[Applied, Held, Held]);
+    repairs.record(seen(SeenEnd::Done, &[]));
+    assert!(matches!(repairs.next(), Some(Step::SendBack { agent, .. }) if agent.name == "b"));
+    repairs.record(Event::NothingToRepair);
+    assert!(matches!(repairs.next(), Some(Step::Land { agent }) if agent.name == "b"));
+    repairs.record(landed(Applied));
+    repairs.record(seen(SeenEnd::Done, &[]));
+    assert!(matches!(repairs.next(), Some(Step::Land { agent }) if agent.name == "c"));
 }
 
 proptest! {
