@@ -35,6 +35,20 @@ fn sign_of(line: &str) -> Option<Sign> {
     }
 }
 
+/// Python prints the exceptions that were caught on the way before the one that failed the test.
+fn signs_of(lines: &[&str]) -> Vec<Option<Sign>> {
+    const CAUGHT: [&str; 2] = ["The above exception was the direct cause", "During handling of the above exception"];
+    let mut signs = Vec::new();
+    for line in lines {
+        if CAUGHT.iter().any(|caught| line.contains(caught)) {
+            let above = signs.iter_mut().rev().skip_while(|sign: &&mut Option<Sign>| sign.is_none());
+            above.take_while(|sign| **sign == Some(Sign::Error)).for_each(|sign| *sign = None);
+        }
+        signs.push(sign_of(line));
+    }
+    signs
+}
+
 /// The line that most likely names the cause. Passing tests log errors too, so one that follows a failure goes first.
 fn cause_in(signs: &[Option<Sign>]) -> Option<usize> {
     let first = |sign, from| (from..signs.len()).find(|at| signs[*at] == Some(sign));
@@ -49,7 +63,7 @@ fn has_words(line: &str) -> bool {
 /// The output in one line: its likely cause, or else its last words.
 pub fn headline(output: &str) -> String {
     let lines: Vec<_> = output.lines().collect();
-    let signs: Vec<_> = lines.iter().map(|line| sign_of(line)).collect();
+    let signs = signs_of(&lines);
     let at = cause_in(&signs).or_else(|| lines.iter().rposition(|line| has_words(line)));
     at.map(|at| text::one_line(lines[at], LINE_BYTES)).unwrap_or_default()
 }
@@ -57,7 +71,7 @@ pub fn headline(output: &str) -> String {
 /// The likely cause, if a reader who sees only the last lines would miss it.
 pub fn cause_above_the_end(output: &str) -> Option<String> {
     let lines: Vec<_> = output.lines().collect();
-    let signs: Vec<_> = lines.iter().map(|line| sign_of(line)).collect();
+    let signs = signs_of(&lines);
     cause_in(&signs).filter(|at| at + SUMMARY_LINES / 2 < lines.len()).map(|at| text::one_line(lines[at], LINE_BYTES))
 }
 
@@ -85,7 +99,7 @@ pub fn of(output: &str, size: Size) -> String {
 /// Indexes of lines. Some come more than once.
 fn most_telling_first(lines: &[&str]) -> impl Iterator<Item = usize> {
     let count = lines.len();
-    let signs: Vec<_> = lines.iter().map(|line| sign_of(line)).collect();
+    let signs = signs_of(lines);
     let below = move |at: usize, how_many: usize| -> Range<usize> { at..count.min(at + how_many + 1) };
     let mut first = Vec::new();
     if let Some(cause) = cause_in(&signs) {
@@ -135,6 +149,7 @@ mod tests {
             ),
             ("Error: logged by a passing test\n FAIL  cart.test.js\n", "AssertionError: expected 1 to be 2"),
             ("", "src/cart.ts(3,7): error TS2322: Type 'string' is not assignable to type 'number'."),
+            ("E   KeyError: 1\nDuring handling of the above exception, another\n", "E   AssertionError: no match"),
             ("   Compiling cart\n", "error[E0308]: mismatched types"),
             ("test total ... FAILED\n", "thread 'total' panicked at src/lib.rs:9:5:"),
             ("", "--- FAIL: TestTotal (0.00s)"),

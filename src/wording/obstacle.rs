@@ -156,9 +156,11 @@ pub fn next_step(obstacle: &Obstacle, agent: &Agent, reader: Reader) -> String {
             }
         },
         Obstacle::Conflicts(_) | Obstacle::ConflictsWith { .. } | Obstacle::Unfinished(_) => {
-            format!("{resolve} has the agent settle that.")
+            format!("{resolve} has the agent settle that.{}", also_landing(agent, reader))
         }
-        Obstacle::FailsTogether { .. } | Obstacle::HookRefused { .. } => format!("{resolve} has the agent fix that."),
+        Obstacle::FailsTogether { .. } | Obstacle::HookRefused { .. } => {
+            format!("{resolve} has the agent fix that.{}", also_landing(agent, reader))
+        }
         Obstacle::Outdated(_) => format!("{resolve} brings them up to date."),
         Obstacle::InTheWay(_) => format!("Move them, or let the agent make way with {resolve}."),
         Obstacle::Unseen(_) => format!("Try again, or make the change by hand from {}.", diff_step(agent, reader)),
@@ -184,6 +186,15 @@ pub fn next_step(obstacle: &Obstacle, agent: &Agent, reader: Reader) -> String {
                 format!("`offshoot log {id}` shows why, and `offshoot apply --force {id}` applies them all the same.")
             }
         },
+    }
+}
+
+/// The model's landings send changes back by themselves.
+fn also_landing(agent: &Agent, reader: Reader) -> String {
+    match reader {
+        Reader::Model => String::new(),
+        Reader::Pi => " `f` also lands them.".into(),
+        Reader::Shell => format!(" `offshoot apply --resolve {}` also lands them.", agent.short_id()),
     }
 }
 
