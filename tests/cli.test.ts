@@ -163,7 +163,7 @@ test("colour, closed pipes, completions and the agent folder", async () => {
 
 test("doctor passes a sound set-up, and gives each problem its remedy", async () => {
   const world = await newWorld();
-  expect(await world.cli("doctor")).toMatchObject({ code: 0, stdout: expect.stringMatching(/^ok +pi +1.10.0/) });
+  expect(await world.cli("doctor")).toMatchObject({ code: 0, stdout: expect.stringMatching(/^ok +pi +1.11.0/) });
 
   world.write(join(world.root, "clone/package.json"), { name: "pi-offshoot" });
   world.write(join(world.root, "clone/Cargo.toml"), "");

@@ -81,10 +81,11 @@ test("a worker's call that is aborted, blocked or changed leaves nothing, nor do
   for (const [index, [task_name, message, end]] of ends.entries()) {
     const writing = await write(pi, "spawn_agent", { task_name, agent_type: "worker", message });
     await standsBy(index + 1);
-    expect(globSync(join(world.home, "runs/*/*/*/a.txt"))).toHaveLength(1);
+    expect(globSync(`${world.project}.offshoot/*/a.txt`)).toHaveLength(1);
     await end(writing);
     await until(() => stored(world).length === 0);
     await world.idle();
+    expect(existsSync(`${world.project}.offshoot`)).toBe(false);
     expect([await repository(), existsSync(join(world.home, "runs")) && globSync(`${world.home}/runs/*`)]).toEqual([
       before,
       [],

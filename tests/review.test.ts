@@ -135,7 +135,7 @@ test("a new Pi shows what waits in the project, and lands, answers and stops it;
   old.press("C-d");
   await old.sees("Offshoot: 1 change and 1 question wait in this project.");
   const [oldFile] = old.sessionFiles();
-  old.tmux("kill-server");
+  await old.close();
 
   const items = ["x", "y"].map((name) => world.script(bash(`echo ${name} > ${name}.txt`)));
   const batch = offshoot(world, ["run", "--each", "-w", "--name", "pair", "{}"], { input: items.join("\n") });
@@ -170,7 +170,7 @@ test("a new Pi shows what waits in the project, and lands, answers and stops it;
   await terminal.run(call("send_message", { target: "asker", message: "Go on." }));
   expect(world.parentRequests.at(-1).messages.at(-1).text).toMatch(/no agent "asker".*user.*\/subagents/s);
   expect(textOf(world.parentRequests.at(-1))).not.toMatch(/Spaces it is|agent_news/);
-  terminal.tmux("kill-server");
+  await terminal.close();
 
   const reopened = await Terminal.start(world, { args: ["--session", oldFile] });
   await until(() => resultsIn(oldFile).some(({ answer }) => answer === "Spaces it is."));

@@ -158,14 +158,14 @@ test.each(["process", "shared"])("%s: edit and write stay out of the user's chec
 });
 
 test("a worktree stays for the answer to a question, and no check runs", async () => {
-  const config = { setup: 'echo ran >> "$MARKERS/set-up"', check: "test -e b.txt" };
+  const config = { setup: 'basename "$PWD" >> "$MARKERS/set-up"', check: "test -e b.txt" };
   const { world, pi, read, worktreeOf } = await inRepository({ "a.txt": "1\n" }, { config });
   await pi.finish("a", { agent_type: "worker" }, [call("ask_parent", { question: "Which file?" })]);
   expect(pi.results("a")[0].check).toBeFalsy();
   expect(existsSync(worktreeOf("a"))).toBe(true);
   await pi.tool("send_message", { target: "a", message: world.script(write("b.txt")) });
   expect((await pi.result("a", 1)).check.passed).toBe(true);
-  expect(read("../.cache/markers/set-up")).toBe("ran\n");
+  expect(read("../.cache/markers/set-up")).toMatch(/^a-\w+\ncheck-\w+\n$/);
 });
 
 test("changes of a run that was stopped before its check are checked by their apply", async () => {

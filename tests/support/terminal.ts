@@ -4,7 +4,7 @@ import { globSync } from "node:fs";
 import { join } from "node:path";
 import { PI_SCRIPT, REPOSITORY } from "../../scripts/scratch-home.ts";
 import { need } from "./needs.ts";
-import { until } from "./world.ts";
+import { isAlive, until } from "./world.ts";
 
 export class Terminal {
   id = "%0";
@@ -41,6 +41,13 @@ export class Terminal {
   tmux(...args) {
     const socket = join(this.world.root, "tmux.sock");
     return execFileSync("tmux", ["-u", "-S", socket, ...args], { env: this.world.env, encoding: "utf8" });
+  }
+
+  /** A server that is still ending would take the next terminal with it. */
+  async close() {
+    const server = Number(this.tmux("display-message", "-p", "#{pid}"));
+    this.tmux("kill-server");
+    await until(() => !isAlive(server));
   }
 
   /** Another pane of the same tmux. */
