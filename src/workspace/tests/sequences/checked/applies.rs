@@ -79,7 +79,14 @@ impl Expected {
                 is_applied(part)
                     && (part.target == Target::Files || checkout.files.presence(&part.edits) == Presence::There)
             };
-            if parts.iter().any(is_there) && !is_commit || parts.iter().any(is_surely_applied) {
+            // A file lands again if the user has made it what it was. The model knows only the change's own words in it.
+            let is_restored = |part: &&view::Landed| {
+                let mut in_file = part.edits.iter().filter(|other| other.slot.0 == edit.slot.0);
+                in_file.all(|other| base.get(other.slot) == other.old)
+            };
+            if !is_commit && parts.iter().any(is_there) && parts.iter().any(is_restored) {
+                expected.possible.push(edit.clone());
+            } else if parts.iter().any(is_there) && !is_commit || parts.iter().any(is_surely_applied) {
                 continue;
             } else if parts.iter().any(|part| is_there(part) || is_unclear(part)) || commits_applied {
                 expected.possible.push(edit.clone());

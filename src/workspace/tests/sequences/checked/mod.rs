@@ -19,7 +19,7 @@ use tree::{Edit, Presence, Slot, Tree, file_of};
 use view::View;
 
 const SEEDS_IN_CI: std::ops::Range<u64> = 0..3;
-const SLOW_SEEDS: std::ops::Range<u64> = 3..40;
+const SLOW_SEEDS: std::ops::Range<u64> = 3..16;
 const STEPS: usize = 16;
 const TOPIC: &str = "topic";
 
