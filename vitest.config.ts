@@ -11,7 +11,7 @@ export default defineConfig(({ mode }) => ({
     // One more than there are cores, since a test also waits.
     maxWorkers: availableParallelism() + 1,
     // The limits only end a test that hangs: no test measures time.
-    testTimeout: 120_000,
+    testTimeout: mode === "slow" ? 600_000 : 120_000,
     hookTimeout: 60_000,
   },
 }));
