@@ -94,7 +94,8 @@ fn of_the_hooks_in_gits_settings_only_post_checkout_runs() {
 
     project.check = Some("echo check > written".into());
     project.finish(Head, "echo 3 > b");
-    assert_eq!(project.user("cat ~/ran"), "post-checkout\npost-checkout\n");
+    // The check's place is a new worktree too.
+    assert_eq!(project.user("cat ~/ran"), "post-checkout\n".repeat(3));
 }
 
 #[test]
