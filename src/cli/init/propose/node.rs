@@ -37,8 +37,7 @@ struct Package<'a> {
 }
 
 pub fn part(folder: Folder) -> Part {
-    let is_own_workspace = |above: &Folder| members_of(*above).iter().any(|member| member.path == folder.path);
-    let root = folder.and_above().skip(1).find(is_own_workspace).unwrap_or(folder);
+    let root = folder.workspace_root(members_of);
     let all_members = members_of(folder);
     let in_product = all_members.iter().filter(|member| !is_aside(folder.path, member.path));
     let members = in_product.map(|member| member.json(MANIFEST)).collect();

@@ -161,6 +161,12 @@ impl<'a> Folder<'a> {
         self.path.ancestors().map(move |path| Folder { path, ..self })
     }
 
+    /// The nearest folder above that has this one among its members, or else this one.
+    pub fn workspace_root(self, members_of: impl Fn(Self) -> Vec<Self>) -> Self {
+        let has_this = |above: &Self| members_of(*above).iter().any(|member| member.path == self.path);
+        self.and_above().skip(1).find(has_this).unwrap_or(self)
+    }
+
     pub fn folders_below(self) -> impl Iterator<Item = Folder<'a>> {
         let below = self.project.folders.iter().filter(move |path| path.starts_with(self.path) && *path != self.path);
         below.map(move |path| Folder { path, ..self })

@@ -52,8 +52,7 @@ struct Installer {
 }
 
 pub fn part(folder: Folder) -> Part {
-    let is_own_workspace = |above: &Folder| members_of(*above).iter().any(|member| member.path == folder.path);
-    let root = folder.and_above().skip(1).find(is_own_workspace).unwrap_or(folder);
+    let root = folder.workspace_root(members_of);
     let projects = [vec![root], members_of(root)].concat();
     let lists: Vec<_> = projects.iter().flat_map(|project| lists_of(*project)).collect();
     let runner = test_runner(folder, &lists);
