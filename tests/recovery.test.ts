@@ -1,5 +1,5 @@
 // Faults of the supervisor's own surroundings, and messages that cross the end of a run.
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, expectOnce, gate, isAlive, kill, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
@@ -85,6 +85,22 @@ test("race: a message that Pi refuses mid-run fails nothing, and gets a run of i
   expect(world.record("a").runs.map(({ by }) => by)).toEqual(["model", "terminal"]);
   expect(notes).toEqual(["The user resumed it: the steer"]);
   expect(pi.results("a")[0].notes.join()).not.toContain("steered");
+});
+
+test("race: the run that a late message starts gets today's Pi, sandbox and check", async () => {
+  const { world, pi } = await startWithStandIn();
+  const onPrompt = `if (prompts > 1) { refuse("compacting"); answer("first"); }
+    else { begin(); if (command.message === "late") answer(process.env.SANDBOX); }`;
+  const { PI_SUBAGENT_PI_BIN: old } = standIn(world, { onPrompt });
+  world.template("checked", "check: true");
+  await pi.spawn("a", [], { agent_type: "checked" });
+  await until(() => world.record("a").unread.length === 0);
+  world.env.PI_SUBAGENT_PI_BIN = join(world.root, "upgraded.mjs");
+  renameSync(old, world.env.PI_SUBAGENT_PI_BIN);
+  world.configure({ launcher: ["env", "SANDBOX=inside"] });
+  world.template("checked", "check: echo today");
+  await world.cli("send", "a", "late");
+  expect(await pi.result("a", 1)).toMatchObject({ answer: "inside", check: { command: "echo today", passed: true } });
 });
 
 test("race: a message from the child's own extension is not taken for a steer", async () => {

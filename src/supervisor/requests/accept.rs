@@ -176,11 +176,14 @@ impl Supervisor {
                 agent.name
             );
         }
-        if !steers {
-            refresh_for_resume(&mut agent, &runtime, trust, &config);
-            if runtime.pi.is_none() {
-                installation::renew(&mut agent.pi, &self.home, &runtime.env)?;
-            }
+        // A steer that comes too late starts a run as well. The run under way keeps what it began with.
+        refresh_for_resume(&mut agent, &runtime, trust, &config);
+        if runtime.pi.is_none() {
+            installation::renew(&mut agent.pi, &self.home, &runtime.env)?;
+        }
+        if steers {
+            notes.extend(commands::refresh_or_keep(&self.home, &mut agent.spec, &runtime.env));
+        } else {
             notes.extend(commands::refresh(&self.home, &config, &mut agent.spec, &runtime.env)?);
             notes.extend(receipt::lost_flags(&agent, &runtime.env));
         }
