@@ -140,11 +140,13 @@ fn pnpm_is_told_its_store_only_on_another_disk_and_if_nobody_has_chosen_one() {
     let disk = tempfile::tempdir_in("/dev/shm").unwrap();
     scene.scope.worktree = disk.path().join("trees/own");
     fs::create_dir_all(&scene.scope.worktree).unwrap();
-    assert_eq!(named(&scene), Some(scene.home.join(".local/share/pnpm/store")));
+    // Any pnpm that has run on this disk has left a store at its top, and that one comes first.
+    let topmost = Some(PathBuf::from("/dev/shm/.pnpm-store")).filter(|store| store.is_dir());
+    assert_eq!(named(&scene), topmost.clone().or(Some(scene.home.join(".local/share/pnpm/store"))));
     let store = disk.path().join(".pnpm-store");
     fs::create_dir(&store).unwrap();
     assert!(scene.policy().allows(&store));
-    assert_eq!(named(&scene), Some(store));
+    assert_eq!(named(&scene), topmost.or(Some(store)));
     scene.write(".npmrc", "store-dir=~/store");
     assert_eq!(named(&scene), None);
 }

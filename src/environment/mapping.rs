@@ -66,7 +66,7 @@ impl<'a> Mapping<'a> {
         // Two slashes start a comment or a host.
         let is_path = is_written_out || rest.starts_with(b"/") && !rest.starts_with(b"//");
         // A worktree may itself lie in the checkout.
-        let is_in_second = self.to.starts_with(self.from) && rest.starts_with(bytes(self.to));
+        let is_in_second = rest.starts_with(bytes(self.to)) && self.to.starts_with(self.from);
         if !is_path || is_in_second || !starts_path(before) {
             return None;
         }

@@ -15,7 +15,8 @@ fn assert_round_trip(project: &Project, agent: &Agent) {
 }
 
 #[test]
-fn no_file_becomes_a_pointer() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_no_file_becomes_a_pointer() {
     if !has_program("git-lfs") {
         return;
     }

@@ -167,7 +167,8 @@ fn discarded_changes_can_be_applied_until_their_refs_are_forgotten() {
 }
 
 #[test]
-fn the_changes_are_the_agents_alone_whatever_it_does_to_its_history() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_the_changes_are_the_agents_alone_whatever_it_does_to_its_history() {
     let cases = [
         "git merge -q --no-edit main",
         "git rebase -q main",

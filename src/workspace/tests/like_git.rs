@@ -65,12 +65,18 @@ fn through_link(project: &Project, agent: &mut Agent) {
 
 #[test]
 fn for_random_settings_and_hooks_the_commit_equals_that_of_git() {
-    compare_with_git(0..10);
+    compare_with_git(0..3);
 }
 
 #[test]
-#[ignore = "slow"]
-fn slow_for_many_settings_and_hooks_the_commit_equals_that_of_git() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_more_settings_and_hooks() {
+    compare_with_git(3..10);
+}
+
+#[test]
+#[ignore = "takes minutes; `npm run test:slow` runs it"]
+fn slow_many_more_settings_and_hooks() {
     compare_with_git(10..100);
 }
 

@@ -52,6 +52,19 @@ pub fn isolate(command: &mut Command, folder: &Path) {
     command.env("GIT_CONFIG_NOSYSTEM", "1").env("USERS", home.join("my project"));
 }
 
+/// Git is quicker in memory, unless `TMPDIR` asks for another place. A container's is small, and runs no hooks.
+fn scratch_folder() -> PathBuf {
+    const MEMORY: &str = "/dev/shm";
+    let is_fit = rustix::fs::statvfs(MEMORY).is_ok_and(|disk| {
+        #[cfg(target_os = "linux")]
+        if disk.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC) {
+            return false;
+        }
+        disk.f_bavail * disk.f_frsize > 1 << 30
+    });
+    if is_fit && std::env::var_os("TMPDIR").is_none() { MEMORY.into() } else { std::env::temp_dir() }
+}
+
 /// Every file, link and folder outside `.git`, with its mode and bytes.
 type Files = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
@@ -66,7 +79,7 @@ struct Project {
 impl Project {
     /// `script` makes the files of the first commit.
     fn new(script: &str) -> Project {
-        Project::inside(&std::env::temp_dir(), script)
+        Project::inside(&scratch_folder(), script)
     }
 
     fn inside(folder: &Path, script: &str) -> Project {

@@ -49,7 +49,8 @@ fn commit(agents: &[&Agent]) -> Vec<Landing> {
 }
 
 #[test]
-fn a_rename_of_case_lands_and_can_be_undone_and_committed() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_rename_of_case_lands_and_can_be_undone_and_committed() {
     let Some(disk) = Disk::new() else { return };
     let project =
         disk.project("mkdir ui; echo b > button.js; echo c > ui/card.js; echo button > app; echo .x > .gitignore");
@@ -73,7 +74,8 @@ fn a_rename_of_case_lands_and_can_be_undone_and_committed() {
 }
 
 #[test]
-fn two_files_that_the_disk_takes_for_one_never_get_each_others_content() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_two_files_that_the_disk_takes_for_one_never_get_each_others_content() {
     let Some(disk) = Disk::new() else { return };
     let project = disk.project("echo 1 > a");
     project.user(

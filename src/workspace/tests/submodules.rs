@@ -42,7 +42,8 @@ fn edits_and_commits_in_submodules_land_as_files_with_no_remote() {
 }
 
 #[test]
-fn a_conflict_in_a_submodule_stops_the_whole_apply_and_can_be_settled() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_conflict_in_a_submodule_stops_the_whole_apply_and_can_be_settled() {
     let project = with_submodules();
     let (agent, _) = project.finish(Head, "echo 2 > a; echo agent >> lib/f");
     project.user("echo user >> lib/f");
@@ -64,7 +65,8 @@ fn git_merge_brings_in_a_commit_that_the_users_submodule_has() {
 }
 
 #[test]
-fn work_that_no_commit_can_hold_keeps_the_worktree() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_work_that_no_commit_can_hold_keeps_the_worktree() {
     let cases = [
         ("absent", "echo work > absent/w"),
         ("absent", "git submodule -q update --init absent; echo work > absent/w"),

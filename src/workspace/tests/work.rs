@@ -174,7 +174,8 @@ fn a_new_mode_does_not_hide_that_a_merge_driver_has_dropped_an_edit() {
 }
 
 #[test]
-fn no_merge_driver_drops_an_edit_or_stops_an_undo() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_no_merge_driver_drops_an_edit_or_stops_an_undo() {
     let loud = "echo Merging %P; git merge-file --union %A %O %B";
     let drivers = [
         ("ours", "git config merge.ours.driver true".to_owned(), false),

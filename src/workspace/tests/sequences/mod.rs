@@ -15,7 +15,8 @@ use choices::Dice;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-const SEEDS_IN_CI: std::ops::Range<u64> = 0..20;
+const QUICK_SEEDS: std::ops::Range<u64> = 0..3;
+const SLOW_SEEDS: std::ops::Range<u64> = 3..20;
 const STEPS: usize = 7;
 
 /// Every line of the first commit is a number, and every line that is written later a word with its author's name.
@@ -162,8 +163,8 @@ impl Sequence {
 }
 
 /// Plays every seed, also after one has failed.
-fn play_each(seeds_in_ci: std::ops::Range<u64>, play: impl Fn(u64)) {
-    let seeds = std::env::var("SEQUENCES").map_or(seeds_in_ci, |seeds| {
+fn play_each(usual_seeds: std::ops::Range<u64>, play: impl Fn(u64)) {
+    let seeds = std::env::var("SEQUENCES").map_or(usual_seeds, |seeds| {
         let (first, end) = seeds.split_once("..").expect("SEQUENCES is a range, such as 0..100");
         first.parse().unwrap()..end.parse().unwrap()
     });
@@ -177,5 +178,11 @@ fn play_each(seeds_in_ci: std::ops::Range<u64>, play: impl Fn(u64)) {
 
 #[test]
 fn no_sequence_loses_work_or_harms_the_user() {
-    play_each(SEEDS_IN_CI, |seed| Sequence::new(seed).play());
+    play_each(QUICK_SEEDS, |seed| Sequence::new(seed).play());
+}
+
+#[test]
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_more_sequences() {
+    play_each(SLOW_SEEDS, |seed| Sequence::new(seed).play());
 }

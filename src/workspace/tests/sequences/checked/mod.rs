@@ -18,8 +18,9 @@ use crate::model::{ApplyOptions, Confidence, Place, Target};
 use tree::{Edit, Presence, Slot, Tree, file_of};
 use view::View;
 
-const SEEDS_IN_CI: std::ops::Range<u64> = 0..3;
-const SLOW_SEEDS: std::ops::Range<u64> = 3..16;
+const QUICK_SEEDS: std::ops::Range<u64> = 0..1;
+const SLOW_SEEDS: std::ops::Range<u64> = 1..3;
+const MANY_SEEDS: std::ops::Range<u64> = 3..16;
 const STEPS: usize = 16;
 const TOPIC: &str = "topic";
 
@@ -146,11 +147,17 @@ impl Life {
 
 #[test]
 fn changes_land_in_any_order_and_every_pass_and_refusal_is_true() {
-    super::play_each(SEEDS_IN_CI, |seed| Life::new(seed).play());
+    super::play_each(QUICK_SEEDS, |seed| Life::new(seed).play());
+}
+
+#[test]
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_more_lives_of_changes() {
+    super::play_each(SLOW_SEEDS, |seed| Life::new(seed).play());
 }
 
 #[test]
 #[ignore = "takes minutes; `npm run test:slow` runs it"]
 fn slow_many_more_lives_of_changes() {
-    super::play_each(SLOW_SEEDS, |seed| Life::new(seed).play());
+    super::play_each(MANY_SEEDS, |seed| Life::new(seed).play());
 }
