@@ -8,8 +8,8 @@ export default defineConfig(({ mode }) => ({
     globalSetup: "tests/support/bundle.ts",
     // So that one Pi can serve the tests of many files.
     isolate: false,
-    // One more than there are cores, since a test also waits.
-    maxWorkers: availableParallelism() + 1,
+    // More than there are cores, since a test also waits.
+    maxWorkers: availableParallelism() + 2,
     // The limits only end a test that hangs: no test measures time.
     testTimeout: mode === "slow" ? 600_000 : 120_000,
     hookTimeout: 60_000,

@@ -49,7 +49,7 @@ test("a failure ends for wait and --all, once a fix by hand has passed or a typo
   expect(git("status", "--short")).toBe("?? good\n?? other\n");
 });
 
-test("a row loses its pass to an edit of the worktree, and to a landing with no check", async () => {
+test("slow: a row loses its pass to an edit of the worktree, and to a landing with no check", async () => {
   const { world, configure, shown } = await project({ a: "" }, { check: NO_BAD_FILE });
   const terminal = await Terminal.start(world);
   const message = world.script(bash("touch good"), "Did it.");
@@ -112,7 +112,7 @@ test("race: undos from several shells each get their turn, and show then names n
   expect(await shown("line-5")).toMatchObject({ worktree: null, changes: { state: "waiting" } });
 });
 
-test("an agent that builds on another lands after that one is applied and removed, also if it still works", async () => {
+test("slow: an agent that builds on another lands after that one is applied and removed, also if it still works", async () => {
   const { world, read, work } = await project({ a: "old\n" }, { check: "test -e a" });
   expect(await work("first", "echo new > a")).toBe(0);
   expect(await work("finished", "cp a b", "--from", "first")).toBe(0);
@@ -129,7 +129,7 @@ test("an agent that builds on another lands after that one is applied and remove
   expect([read("b"), read("c")]).toEqual(["new\n", "new\n"]);
 });
 
-test("a check is told that it runs in CI, and one that watches all the same is ended", async () => {
+test("slow: a check is told that it runs in CI, and one that watches all the same is ended", async () => {
   const check = 'test "$CI" = true || exit 9; test -s a || exit 8; if test -e watch; then sleep 600; fi';
   const { world, configure, work, shown } = await project({ a: "1\n" }, { check });
   world.env.CI = "false";

@@ -36,7 +36,7 @@ test("rows say that the changes pass together, and the landing runs no further c
   expect(noted("checks")).toHaveLength(3);
 });
 
-test("a landing of the same changes waits for that check, and starts no other", async () => {
+test("slow: a landing of the same changes waits for that check, and starts no other", async () => {
   const { world, noted, begun, go } = await finished();
   await begun();
   const landing = world.cli("apply", "--all");
@@ -48,7 +48,7 @@ test("a landing of the same changes waits for that check, and starts no other", 
   expect(noted("checks")).toHaveLength(3);
 });
 
-test("it gives way to a check that somebody waits for, and then begins again", async () => {
+test("slow: it gives way to a check that somebody waits for, and then begins again", async () => {
   const { world, begun, go } = await finished();
   const pid = await begun();
   expect((await world.cli("check", "a")).code).toBe(0);
@@ -58,7 +58,7 @@ test("it gives way to a check that somebody waits for, and then begins again", a
   await until(async () => (await world.cli("list")).stdout.includes("2 pass together"));
 });
 
-test("it ends with its Pi, and leaves no place behind", async () => {
+test("slow: it ends with its Pi, and leaves no place behind", async () => {
   const { world, pi, begun } = await finished();
   const pid = await begun();
   await pi.kill();
@@ -66,7 +66,7 @@ test("it ends with its Pi, and leaves no place behind", async () => {
   expect(globSync(`${world.project}.offshoot/check-*`)).toEqual([]);
 });
 
-test("one setting turns it off", async () => {
+test("slow: one setting turns it off", async () => {
   const { world, noted } = await finished({ checkInBackground: false });
   await until(() => world.supervisors().length === 0);
   expect(noted("checks")).toHaveLength(2);

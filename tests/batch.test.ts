@@ -216,7 +216,7 @@ test("a batch that loses its name before its first item starts none, and an item
   expect(world.records().map(({ spec }) => spec.worktree.branch)).toEqual([`offshoot/job-x-${id.slice(0, 10)}`]);
 });
 
-test("a summary names what failed and what changed nothing, an item takes a line, and no two share a name", async () => {
+test("slow: a summary names what failed and what changed nothing, an item takes a line, and no two share a name", async () => {
   const world = await newWorld({ light: "all" });
   commitFiles(world, { a: "1" });
   answerBy(world, (said, { messages }) => {

@@ -41,7 +41,7 @@ test("tmux, inside Herdr: a pane on the right asks once, as text, from before th
   expect(textOf(await world.request(nested))).toContain("SIDE ANSWER");
 });
 
-test("tmux: after a failed start the pane stays", async () => {
+test("slow: tmux: after a failed start the pane stays", async () => {
   const world = await newWorld();
   const broken = world.write("broken-pi", "#!/bin/sh\necho cannot start; exit 7", 0o755);
   const { terminal } = await afterOneResponse({ env: { PI_SUBAGENT_PI_BIN: broken }, columns: 200 }, world);
@@ -51,7 +51,7 @@ test("tmux: after a failed start the pane stays", async () => {
   expect(terminal.screen("%1")).toMatch(/cannot start\nPi ended with status 7/);
 });
 
-test("tmux: a pane that lacks this shell's key keeps the question in its editor", async () => {
+test("slow: tmux: a pane that lacks this shell's key keeps the question in its editor", async () => {
   const world = await newWorld();
   const scripted = { ...world.model.modelsJson.providers.scripted, apiKey: "$ONLY_IN_THIS_SHELL" };
   world.write(join(world.agentDir, "models.json"), { providers: { scripted } });
@@ -65,7 +65,7 @@ test("tmux: a pane that lacks this shell's key keeps the question in its editor"
   expect(world.requests.filter((request) => textOf(request).includes("why is that?"))).toEqual([]);
 });
 
-test("tmux: a pane that lacks the parent's gateway sends nothing", async () => {
+test("slow: tmux: a pane that lacks the parent's gateway sends nothing", async () => {
   const world = await newWorld();
   const register = 'if (process.env.GATEWAY) pi.registerProvider("scripted", { baseUrl: process.env.GATEWAY });';
   world.extension(join(world.agentDir, "extensions/gateway.js"), register);
@@ -76,7 +76,7 @@ test("tmux: a pane that lacks the parent's gateway sends nothing", async () => {
   expect(world.requests.filter((request) => textOf(request).includes("why is that?"))).toEqual([]);
 });
 
-testWith("command -v zellij")("Zellij: the pane opens on the right, and the focus returns", async () => {
+testWith("command -v zellij")("slow: Zellij: the pane opens on the right, and the focus returns", async () => {
   const world = await newWorld({ config: { btw: { hosts: ["zellij"] } } });
   const layout = world.write(
     "layout.kdl",
@@ -115,7 +115,7 @@ function standInHost(world, name, body) {
   return { path: world.write(`bin/${name}`, source, 0o755), calls: () => readLines(log) };
 }
 
-test("Herdr (stand-in): splits, waits for the shell, and starts Pi", async () => {
+test("slow: Herdr (stand-in): splits, waits for the shell, and starts Pi", async () => {
   const world = await newWorld();
   const herdr = standInHost(
     world,
@@ -195,7 +195,7 @@ test("28: the parent stays usable while Herdr takes its time, and hears of a lat
   await terminal.sees("agent_not_ready", "Open it by hand");
 });
 
-test("Rex (stand-in): runs Pi in a block on the right, with no scope", async () => {
+test("slow: Rex (stand-in): runs Pi in a block on the right, with no scope", async () => {
   const world = await newWorld();
   const rex = standInHost(
     world,
@@ -229,7 +229,7 @@ test("no host, parent idle: this terminal switches to the fork, and the original
   expect([readFileSync(main, "utf8"), terminal.sessionFiles().length]).toEqual([before, 2]);
 });
 
-test("no host, parent busy: a read-only fork answers the user, and the model never learns of it", async () => {
+test("slow: no host, parent busy: a read-only fork answers the user, and the model never learns of it", async () => {
   const { world, terminal } = await afterOneResponse({ config: { btw: { hosts: [] } } });
   const [hold, sideHold] = [gate(), gate()];
   const looks = [call("list_agents", { include_all: true }), call("wait_all_agents")];

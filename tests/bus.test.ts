@@ -51,7 +51,7 @@ test("a result is announced, and reaches the model once unless it is consumed", 
   expect(await heard(world, "completed", world.record("models").id)).toMatchObject({ result: "Of the model." });
 });
 
-test("a stop, an abort, a limit and a failed check are each told as what they are; a question is not told", async () => {
+test("slow: a stop, an abort, a limit and a failed check are each told as what they are; a question is not told", async () => {
   const { world, pi } = await start({ args: CLIENT, config: { limits: { checkAttempts: 0 } } });
   await pi.run("Hello.");
   const stopped = await spawn(pi, [{ hold: gate() }]);
@@ -165,11 +165,13 @@ test("pi -p stays for the result of an agent that an extension has started", asy
   expect(stdout).toMatch(/Waiting|It has come/);
 });
 
-test.each(["before", "after"])("a task list that loads %s Offshoot finds it, and chains its tasks", async (order) => {
-  const world = await newWorld({ light: true });
-  const list = world.extension(
-    "list.js",
-    `let isThere = false;
+test.each(["before", "after"])(
+  "slow: a task list that loads %s Offshoot finds it, and chains its tasks",
+  async (order) => {
+    const world = await newWorld({ light: true });
+    const list = world.extension(
+      "list.js",
+      `let isThere = false;
     let count = 0;
     const ask = (verb, fields) => new Promise((resolve) => {
       const requestId = String(++count);
@@ -189,11 +191,12 @@ test.each(["before", "after"])("a task list that loads %s Offshoot finds it, and
       return { content: [{ type: "text", text }] };
     };
     pi.registerTool({ name: "chain", label: "chain", description: "Runs two tasks.", parameters: { type: "object" }, execute });`,
-  );
-  const both = order === "before" ? [list, REPOSITORY] : [REPOSITORY, list];
-  const pi = await RpcPi.start(world, { offshoot: both.flatMap((path) => ["-e", path]) });
-  const [first, second] = [world.script("One."), world.script("Two.")];
-  expect(await pi.tool("chain", { first, second })).toEqual({ text: "Two.", isError: false });
-  expect((await world.request(second)).messages.at(-1).text).toContain("One.");
-  for (const name of ["überprüfe-cart-js", "überprüfe-cart-js-2"]) await expectOnce(pi, name);
-});
+    );
+    const both = order === "before" ? [list, REPOSITORY] : [REPOSITORY, list];
+    const pi = await RpcPi.start(world, { offshoot: both.flatMap((path) => ["-e", path]) });
+    const [first, second] = [world.script("One."), world.script("Two.")];
+    expect(await pi.tool("chain", { first, second })).toEqual({ text: "Two.", isError: false });
+    expect((await world.request(second)).messages.at(-1).text).toContain("One.");
+    for (const name of ["überprüfe-cart-js", "überprüfe-cart-js-2"]) await expectOnce(pi, name);
+  },
+);

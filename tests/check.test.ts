@@ -2,13 +2,13 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, call, expectOnce, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
+import { bash, call, expectOnce, ISOLATIONS, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
 
 const lastText = (request) => request.messages.at(-1).text;
 const shown = async (world, name) => JSON.parse((await world.cli("show", name, "--json")).stdout);
 
 async function inRepository(config, options) {
-  const world = await newWorld({ config });
+  const world = await newWorld({ config, light: true });
   world.write("a.txt", "a\n");
   const commit = "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first";
   await world.run("sh", ["-c", commit]);
@@ -16,34 +16,31 @@ async function inRepository(config, options) {
   return { world, pi: await RpcPi.start(world, options) };
 }
 
-test.each(["process", "shared"])(
-  "%s: a failed check goes back to the agent, and one result arrives",
-  async (isolation) => {
-    const { world, pi } = await start({ config: { isolation, check: "exit 9", limits: { checkAttempts: 1 } } });
-    const command = "echo out; echo err >&2; test -e fixed || exit 3";
-    world.template("checked", `check: "${command}"`);
-    const script = await pi.spawn("a", ["The report.", bash("touch fixed"), "Fixed."], { agent_type: "checked" });
-    const card = await expectOnce(pi, "a");
-    expect(lastText(await world.request(script, 1))).toMatch(/failed \(exit code 3\).*\nout\nerr$/s);
-    expect(card.answer).toBe("The report.\n\n[After the check failed]\nFixed.");
-    expect(card.check).toEqual({ command, passed: true, exitCode: 0, attempts: 2, output: "" });
-    expect(textOf(world.parentRequests.at(-1))).toContain(`The check \`${command}\` passed (exit code 0).`);
+test.each(ISOLATIONS)("%s: a failed check goes back to the agent, and one result arrives", async (_, isolation) => {
+  const { world, pi } = await start({ config: { isolation, check: "exit 9", limits: { checkAttempts: 1 } } });
+  const command = "echo out; echo err >&2; test -e fixed || exit 3";
+  world.template("checked", `check: "${command}"`);
+  const script = await pi.spawn("a", ["The report.", bash("touch fixed"), "Fixed."], { agent_type: "checked" });
+  const card = await expectOnce(pi, "a");
+  expect(lastText(await world.request(script, 1))).toMatch(/failed \(exit code 3\).*\nout\nerr$/s);
+  expect(card.answer).toBe("The report.\n\n[After the check failed]\nFixed.");
+  expect(card.check).toEqual({ command, passed: true, exitCode: 0, attempts: 2, output: "" });
+  expect(textOf(world.parentRequests.at(-1))).toContain(`The check \`${command}\` passed (exit code 0).`);
 
-    rmSync(join(world.project, "fixed"));
-    const { script: stubborn } = await pi.finish("b", { agent_type: "checked" });
-    expect(world.requests.filter((request) => request.script === stubborn)).toHaveLength(2);
-    expect(await shown(world, "b")).toMatchObject({
-      status: "completed",
-      check: { passed: false, exitCode: 3, attempts: 2, output: "out\nerr" },
-    });
-    await world.parentSees("failed (exit code 3). It was run 2 times.");
+  rmSync(join(world.project, "fixed"));
+  const { script: stubborn } = await pi.finish("b", { agent_type: "checked" });
+  expect(world.requests.filter((request) => request.script === stubborn)).toHaveLength(2);
+  expect(await shown(world, "b")).toMatchObject({
+    status: "completed",
+    check: { passed: false, exitCode: 3, attempts: 2, output: "out\nerr" },
+  });
+  await world.parentSees("failed (exit code 3). It was run 2 times.");
 
-    // The configuration's check is for worktrees, and a run that fails is not checked.
-    await pi.finish("plain");
-    await pi.finish("broken", { agent_type: "checked" }, [{ error: { status: 400, message: "no" } }]);
-    expect([(await shown(world, "plain")).check, (await shown(world, "broken")).check]).toEqual([null, null]);
-  },
-);
+  // The configuration's check is for worktrees, and a run that fails is not checked.
+  await pi.finish("plain");
+  await pi.finish("broken", { agent_type: "checked" }, [{ error: { status: 400, message: "no" } }]);
+  expect([(await shown(world, "plain")).check, (await shown(world, "broken")).check]).toEqual([null, null]);
+});
 
 test("a check runs behind the launcher, holds a message back, and ends with a stop", async () => {
   const { world, pi } = await start({ config: { limits: { inactivitySeconds: 30 } } });
@@ -65,7 +62,7 @@ test("a check runs behind the launcher, holds a message back, and ends with a st
   expect(await shown(world, "a")).toMatchObject({ status: "interrupted", check: null });
 });
 
-test("set-up runs once in each new worktree, and its failure ends the run before any model call", async () => {
+test("slow: set-up runs once in each new worktree, and its failure ends the run before any model call", async () => {
   const setup =
     'test -e "$HOME/fine" || { seq 1 5000; sleep 600 & exit 7; }; echo ran >> "$MARKERS/runs"; pwd > "$MARKERS/where"';
   const { world, pi } = await inRepository({ setup, check: "test -e b.txt" });

@@ -22,7 +22,7 @@ async function project(config) {
   return { world, git, work, names, traces };
 }
 
-test("clean keeps and names what is still needed, and with none of that leaves nothing in the repository", async () => {
+test("slow: clean keeps and names what is still needed, and with none of that leaves nothing in the repository", async () => {
   const { world, git, work, names, traces } = await project({ check: "true" });
   await work("applied", "echo b > b.txt");
   expect((await world.cli("apply", "applied")).code).toBe(0);
@@ -119,7 +119,7 @@ test("a worktree with only ignored files expires, and one with an edit does not"
   expect(readFileSync(join(edited, "mine.txt"), "utf8")).toBe("by hand");
 });
 
-test("clean keeps a change that another builds on, and the store that another agent folder needs", async () => {
+test("slow: clean keeps a change that another builds on, and the store that another agent folder needs", async () => {
   const { world, git, work, names, traces } = await project();
   await work("first", "echo b > b.txt");
   await work("second", "echo c > c.txt", "--from", "first");

@@ -196,7 +196,7 @@ test("the manual names every verb, every flag of run and every cause's code", as
   expect([...verbs, ...flags, ...codes].filter((word) => !manual.includes(`\`${word}`))).toEqual([]);
 });
 
-test("of two agents with one name in a project, this folder's is meant", async () => {
+test("slow: of two agents with one name in a project, this folder's is meant", async () => {
   const world = await newWorld({ light: true });
   commitFiles(world, { "a/file": "", "b/file": "" });
   const folders = ["a", "b"].map((name) => join(world.project, name));

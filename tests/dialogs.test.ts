@@ -49,45 +49,48 @@ test("children's dialogs reach the user one at a time, also from under the Contr
   await until(() => world.requests.some((request) => textOf(request).includes('[true,"one\\ntwo","Ada","prefixed"]')));
 });
 
-test.each(["rail", "off"])('"activity": "%s": a dialog takes no key that is meant for the editor', async (activity) => {
-  const { world, terminal, spawn } = await open({ config: { activity } });
-  const guard = 'pi.on("tool_call", async (_event, { ui }) => ({ block: !(await ui.confirm("Delete?", "")) }));';
-  world.template("guarded", `extensions: ${world.extension("guard.js", guard)}`);
-  const hold = gate();
-  await spawn({ a: [{ ...bash("touch allowed"), hold }] }, { a: { agent_type: "guarded" } });
-  const staysShut = async () => {
-    await sleep(QUIET_MS + 500);
-    expect(terminal.screen()).not.toContain("a asks");
-  };
+test.each(["rail", "off"])(
+  'slow: "activity": "%s": a dialog takes no key that is meant for the editor',
+  async (activity) => {
+    const { world, terminal, spawn } = await open({ config: { activity } });
+    const guard = 'pi.on("tool_call", async (_event, { ui }) => ({ block: !(await ui.confirm("Delete?", "")) }));';
+    world.template("guarded", `extensions: ${world.extension("guard.js", guard)}`);
+    const hold = gate();
+    await spawn({ a: [{ ...bash("touch allowed"), hold }] }, { a: { agent_type: "guarded" } });
+    const staysShut = async () => {
+      await sleep(QUIET_MS + 500);
+      expect(terminal.screen()).not.toContain("a asks");
+    };
 
-  terminal.type("half a thou");
-  hold.open();
-  await terminal.sees("alt+a to answer");
-  await staysShut();
-  terminal.type("ght\r");
-  await world.parentSees("half a thought");
+    terminal.type("half a thou");
+    hold.open();
+    await terminal.sees("alt+a to answer");
+    await staysShut();
+    terminal.type("ght\r");
+    await world.parentSees("half a thought");
 
-  // It has opened by itself, and the user types without looking. j and k would move its selection.
-  await terminal.sees("a asks: Delete?");
-  terminal.type("just kidding\r");
-  await world.parentSees("just kidding");
-  await terminal.sees("a asks: Delete?");
-  terminal.enter("pasted");
-  await world.parentSees("pasted");
+    // It has opened by itself, and the user types without looking. j and k would move its selection.
+    await terminal.sees("a asks: Delete?");
+    terminal.type("just kidding\r");
+    await world.parentSees("just kidding");
+    await terminal.sees("a asks: Delete?");
+    terminal.enter("pasted");
+    await world.parentSees("pasted");
 
-  terminal.enter("/model");
-  await terminal.sees("other");
-  await staysShut();
-  terminal.press("Escape");
-  await terminal.loses("other");
-  terminal.type("my draft");
-  expect([existsSync(join(world.project, "allowed")), world.record("a").runs[0].end]).toEqual([false, null]);
-  terminal.press("M-a");
-  await terminal.sees("a asks: Delete?");
-  terminal.press("j", "k", "Enter");
-  await terminal.sees(/─\nmy draft/, "✓ a completed");
-  expect(existsSync(join(world.project, "allowed"))).toBe(true);
-});
+    terminal.enter("/model");
+    await terminal.sees("other");
+    await staysShut();
+    terminal.press("Escape");
+    await terminal.loses("other");
+    terminal.type("my draft");
+    expect([existsSync(join(world.project, "allowed")), world.record("a").runs[0].end]).toEqual([false, null]);
+    terminal.press("M-a");
+    await terminal.sees("a asks: Delete?");
+    terminal.press("j", "k", "Enter");
+    await terminal.sees(/─\nmy draft/, "✓ a completed");
+    expect(existsSync(join(world.project, "allowed"))).toBe(true);
+  },
+);
 
 test("an Enter that was on its way when a dialog opened by itself does not answer it", () => {
   expect([50, 5000].map((shownForMs) => isMeantForChoices("\r", shownForMs))).toEqual([false, true]);

@@ -2,11 +2,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, call, gate, start, textOf } from "./support/index.ts";
+import { bash, call, gate, ISOLATIONS, start, textOf } from "./support/index.ts";
 
 const lastText = (request) => request.messages.at(-1).text;
 
-test.each(["process", "shared"])("%s: ask waits for the user's yes, and a reviewer reads git", async (isolation) => {
+test.each(ISOLATIONS)("%s: ask waits for the user's yes, and a reviewer reads git", async (_, isolation) => {
   const { world, pi } = await start({ config: { isolation } });
   world.template("careful", "permission:\n  bash: ask");
   const script = await pi.spawn(
@@ -41,7 +41,7 @@ test.each(["process", "shared"])("%s: ask waits for the user's yes, and a review
   expect(existsSync(join(world.project, "x"))).toBe(false);
 });
 
-test.each(["process", "shared"])("%s: other tools' rules on single calls are enforced", async (isolation) => {
+test.each(["process", "shared"])("slow: %s: other tools' rules on single calls are enforced", async (isolation) => {
   const { world, pi } = await start({ config: { isolation } });
   world.write("a.txt", "inside");
   if (isolation === "shared") await pi.spawn("keeps-the-worker", [{ hold: gate() }]);

@@ -8,7 +8,7 @@ import { bash, call, newWorld, textOf } from "./support/index.ts";
 
 const evaluate = (world, ...args) => world.run(process.execPath, [join(REPOSITORY, "bench/eval/main.ts"), ...args]);
 
-test("the eval scores what a call did, allows one retry after a refusal, and runs no command of the model's", async () => {
+test("slow: the eval scores what a call did, allows one retry after a refusal, and runs no command of the model's", async () => {
   const world = await newWorld();
   const made = join(world.project, "made");
   const idOfWorker = (request) => /name="json-flag" id="(\w+)"/.exec(textOf(request))[1];
@@ -44,7 +44,7 @@ test("the eval scores what a call did, allows one retry after a refusal, and run
   expect(retry.messages.at(-1)).toEqual({ role: "tool", text: expect.stringContaining("json-flag") });
 });
 
-test("a provider's failure ends the eval, and is no score", async () => {
+test("slow: a provider's failure ends the eval, and is no score", async () => {
   const world = await newWorld();
   world.respond = () => ({ error: { status: 401, message: "Bad key" } });
   const { code, stdout, stderr } = await evaluate(world, "--model", "scripted/main", "--only", "search");

@@ -20,7 +20,7 @@ test("a template is filled as Pi fills it, for every short text of quotes, space
   }
 });
 
-test("/subtask sends a template or a skill as Pi itself would, and other text as it is", async () => {
+test("slow: /subtask sends a template or a skill as Pi itself would, and other text as it is", async () => {
   const prepare = (world) => {
     world.write(join(world.agentDir, "prompts/audit.md"), "---\ndescription: Audit\n---\nAudit $1 for $2.\n");
     world.write(join(world.agentDir, "skills/tidy/SKILL.md"), "---\nname: tidy\ndescription: Tidy\n---\nBe tidy.\n");

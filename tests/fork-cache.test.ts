@@ -90,24 +90,27 @@ test.each([
     "the prompt",
     'pi.on("before_agent_start", (event) => ({ systemPrompt: event.systemPrompt + " Be dry." }));',
   ],
-])("on %s, with MCP and an extension that replaces %s, both forks keep the prefix", async (model, _what, body) => {
-  const world = await behindGateway();
-  world.extension(join(world.agentDir, "extensions/e.js"), body);
-  const pi = await RpcPi.start(world, { args: ["--model", model] });
-  await pi.run(useServer, LONG);
-  const [byTool, byCommand] = [
-    world.script(call("read", { path: "x" }), { hold: gate() }),
-    world.script({ hold: gate() }),
-  ];
-  const parent = await pi.run(call("subtask", { task: byTool }));
-  expect(JSON.stringify(parent.body)).toContain("shout");
-  for (const nth of [0, 1]) expectToContinue(await world.request(byTool, nth), parent);
-  expect(readFileSync(join(world.root, "starts"), "utf8")).toBe("parent\n");
-  await pi.say(`/subtask ${byCommand}`);
-  expectToContinue(await world.request(byCommand), parent);
-});
+])(
+  "slow: on %s, with MCP and an extension that replaces %s, both forks keep the prefix",
+  async (model, _what, body) => {
+    const world = await behindGateway();
+    world.extension(join(world.agentDir, "extensions/e.js"), body);
+    const pi = await RpcPi.start(world, { args: ["--model", model] });
+    await pi.run(useServer, LONG);
+    const [byTool, byCommand] = [
+      world.script(call("read", { path: "x" }), { hold: gate() }),
+      world.script({ hold: gate() }),
+    ];
+    const parent = await pi.run(call("subtask", { task: byTool }));
+    expect(JSON.stringify(parent.body)).toContain("shout");
+    for (const nth of [0, 1]) expectToContinue(await world.request(byTool, nth), parent);
+    expect(readFileSync(join(world.root, "starts"), "utf8")).toBe("parent\n");
+    await pi.say(`/subtask ${byCommand}`);
+    expectToContinue(await world.request(byCommand), parent);
+  },
+);
 
-test("/subtask --worktree keeps the prefix, works on a copy of the user's files, is checked, and lands", async () => {
+test("slow: /subtask --worktree keeps the prefix, works on a copy of the user's files, is checked, and lands", async () => {
   const world = await behindGateway();
   commitFiles(world, { "AGENTS.md": "PROJECT RULES", "a.txt": "old\n" });
   world.write("a.txt", "uncommitted\n");
@@ -125,7 +128,7 @@ test("/subtask --worktree keeps the prefix, works on a copy of the user's files,
   expect(readFileSync(join(world.project, "b.txt"), "utf8")).toBe("uncommitted\n");
 });
 
-test("/btw keeps the prefix too", async () => {
+test("slow: /btw keeps the prefix too", async () => {
   const world = await behindGateway();
   const terminal = await Terminal.start(world);
   await terminal.run(useServer);
@@ -136,7 +139,7 @@ test("/btw keeps the prefix too", async () => {
 });
 
 test.each(["short", "long"])(
-  "the subtask tool's fork of a %s conversation can only read, by any route, also when resumed",
+  "slow: the subtask tool's fork of a %s conversation can only read, by any route, also when resumed",
   async (length) => {
     const world = await newWorld();
     world.write("notes.txt", "readable");

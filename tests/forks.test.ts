@@ -25,7 +25,7 @@ test("a fork is an ordinary agent, but gets no images and cannot start another",
   expect((await pi.result("check-the-docs-please", 1)).answer).toBe("resumed");
 });
 
-test("a snapshot has the active branch only, after /tree and after compaction", async () => {
+test("slow: a snapshot has the active branch only, after /tree and after compaction", async () => {
   const { world, pi } = await start({ settings: { compaction: { keepRecentTokens: 1 } } });
   await pi.run("TRUNK");
   const trunk = await pi.leaf();
@@ -86,7 +86,7 @@ test("race: a fork during a tool call or a response is taken when asked, with no
   ]);
 });
 
-test.each([{}, { args: ["--no-session"] }])("a parent with no file can fork: %j", async (options) => {
+test.each([{}, { args: ["--no-session"] }])("slow: a parent with no file can fork: %j", async (options) => {
   const { world, pi } = await start(options);
   await pi.say(`/subtask first ${world.script("from the fork")}`);
   await world.parentSees("from the fork");
@@ -106,7 +106,7 @@ test("pi -p waits for a /subtask", async () => {
   expect(textOf(world.parentRequests[0])).toContain("forked");
 });
 
-test("/subtask stop ends a run and all that it started; other words are a task", async () => {
+test("slow: /subtask stop ends a run and all that it started; other words are a task", async () => {
   const { world, pi } = await start();
   await pi.run("context");
   await pi.say(`/subtask build ${world.script(bash("setsid sleep 600 & touch started; sleep 600"))}`);

@@ -78,7 +78,7 @@ function restore(world, fixture, moved) {
   }
 }
 
-test.each([2, 3, 4])("work that format %i left unfinished goes on after an upgrade", async (format) => {
+test.each([2, 3, 4])("slow: work that format %i left unfinished goes on after an upgrade", async (format) => {
   const world = await newWorld({ light: "all" });
   restore(world, `unfinished-${format}.jsonl`, mover(world, await batchFolderOf(world)));
   const git = async (...args) => (await world.run("git", args)).stdout;
@@ -118,7 +118,7 @@ test.each([2, 3, 4])("work that format %i left unfinished goes on after an upgra
   expect(tasks).toEqual(["Do two", "Do three"]);
 });
 
-test.each([3, 4])("changes that format %i left at every stage go on after an upgrade", async (format) => {
+test.each([3, 4])("slow: changes that format %i left at every stage go on after an upgrade", async (format) => {
   const world = await newWorld({ light: "all" });
   restore(world, `changes-${format}.jsonl`, mover(world, "$&"));
   const git = async (...args) => (await world.run("git", args)).stdout;

@@ -10,7 +10,7 @@ const CHECK = "for use in uses/*; do ls helpers/$(cat $use) || exit; done";
 const json = async (world, ...args) => JSON.parse((await world.cli(...args, "--json")).stdout);
 const sleepers = (world) => world.processes().filter(({ args }) => args[0] === "sleep");
 
-test("changes from a Pi and a shell land as commits, and one that fails with another goes back", async () => {
+test("slow: changes from a Pi and a shell land as commits, and one that fails with another goes back", async () => {
   const { world, pi, git, work } = await inRepository(FILES, { light: true, config: { check: CHECK } });
   for (const key of ["name", "email"]) git("config", `user.${key}`, "user@example.org");
   const report = "Done.\n\nCommit message:\nRename the helper\n\nIts name misled.";
@@ -56,7 +56,7 @@ test("changes from a Pi and a shell land as commits, and one that fails with ano
   expect([git("status", "--short"), git("branch")]).toEqual(["?? notes\n", "* main\n"]);
 });
 
-test("a long check can be cancelled and outlives no crash, and applies queue", async () => {
+test("slow: a long check can be cancelled and outlives no crash, and applies queue", async () => {
   const check = 'if test -e mine && test ! -e "$HOME/quick"; then sleep 600; fi';
   const { world, pi, git, work, changes } = await inRepository(FILES, { light: true, config: { check } });
   for (const name of ["a", "b"]) await work(name, `echo > ${name}`);
@@ -125,7 +125,7 @@ test("checks that need one port do not fail each other, and leave nothing runnin
   expect(sleepers(world)).toEqual([]);
 });
 
-test("a filter that hangs is ended by a stop, a limit and a crash, and holds up nobody else", async () => {
+test("slow: a filter that hangs is ended by a stop, a limit and a crash, and holds up nobody else", async () => {
   const { world, pi, git, work, changes } = await inRepository(
     { ".gitattributes": "*.slow filter=slow\n" },
     { light: true },

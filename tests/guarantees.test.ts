@@ -9,6 +9,7 @@ import {
   envelopes,
   expectOnce,
   gate,
+  ISOLATIONS,
   isAlive,
   kill,
   newWorld,
@@ -287,7 +288,7 @@ test("13: a watcher that quits stops nothing, and one that stays takes over from
   expect((await expectOnce(staying, "a")).outcome).toBe("completed");
 });
 
-describe.each(["process", "shared"])("%s", (isolation) => {
+describe.each(ISOLATIONS)("%s", (_, isolation) => {
   test("5: quitting interrupts the runs of every session that this Pi hosted", async () => {
     const { world, pi } = await midRun({ isolation });
     const first = pi.file;

@@ -7,6 +7,7 @@ import {
   bash,
   expectOnce,
   gate,
+  ISOLATIONS,
   isAlive,
   kill,
   newWorld,
@@ -21,7 +22,7 @@ const QUIET = ">/dev/null 2>&1";
 const running = (world, argument) => world.processes().filter(({ args }) => args.includes(argument));
 const sleeper = (world, seconds) => running(world, seconds).find(({ args }) => args[0] === "sleep");
 
-describe.each(["process", "shared"])("%s", (isolation) => {
+describe.each(ISOLATIONS)("%s", (_, isolation) => {
   test("17: services are spared with all below them, the rest is ended, and the result names both", async () => {
     for (const program of ["tmux", "ssh-agent"]) need(program);
     // The parent's own multiplexer is no reason to spare anything.
@@ -118,7 +119,7 @@ test("26: a stop returns at once, and a slow refresh of the login is allowed to 
   const world = await newWorld();
   const [began, mayEnd] = ["began", "may-end"].map((name) => join(world.root, name));
   const provider = world.extension(
-    "sso.ts",
+    "sso.js",
     `const fs = process.getBuiltinModule("node:fs");
     pi.registerProvider("sso", {
       baseUrl: "${world.model.url}/v1", api: "openai-completions",

@@ -8,7 +8,7 @@ const FIXTURES = join(import.meta.dirname, "fixtures");
 const spawnDescription = (request) =>
   request.body.tools.find((tool) => tool.function.name === "spawn_agent").function.description;
 
-test("templates as people write them", async () => {
+test("slow: templates as people write them", async () => {
   const world = await newWorld({ config: { isolation: "shared" } });
   cpSync(join(FIXTURES, "templates"), join(world.home, "agents/sub"), { recursive: true });
   const pi = await RpcPi.start(world);
@@ -98,7 +98,7 @@ test("a project's templates cannot link out of it, or take a name by its case", 
   await pi.notice(/cannot replace your own[\s\S]*agents\/a: it links out of the project/);
 });
 
-test("trust that nobody was asked for, or that was taken back, loads no project extension", async () => {
+test("slow: trust that nobody was asked for, or that was taken back, loads no project extension", async () => {
   const { world, pi } = await start();
   const loaded = (name) => existsSync(join(world.project, `loaded-${world.record(name).id}`));
   const resume = async (parent, nth) => {
@@ -124,21 +124,27 @@ test("trust that nobody was asked for, or that was taken back, loads no project 
   expect(loaded("look")).toBe(false);
 });
 
-test.each(["shares the storage", "is a copy"])("an agent folder that %s leaves running agents alone", async (kind) => {
-  const world = await newWorld({ light: true });
-  if (kind === "shares the storage") world.configure({ storageDir: "~/agents" });
-  const other = join(world.root, "other");
-  const pi = await RpcPi.start(world);
-  const hold = gate();
-  await world.request(await pi.spawn("a", [{ text: "unharmed", hold }]));
-  cpSync(world.agentDir, other, { recursive: true, filter: (path) => kind === "is a copy" || !path.endsWith("live") });
-  await (await RpcPi.start(world, { args: ["--agent-dir", other] })).run("hi");
-  await until(() => !world.processes().some(({ args }) => args[1] === "load"));
-  hold.open();
-  expect(await pi.result("a")).toMatchObject({ outcome: "completed", answer: "unharmed" });
-});
+test.each(["shares the storage", "is a copy"])(
+  "slow: an agent folder that %s leaves running agents alone",
+  async (kind) => {
+    const world = await newWorld({ light: true });
+    if (kind === "shares the storage") world.configure({ storageDir: "~/agents" });
+    const other = join(world.root, "other");
+    const pi = await RpcPi.start(world);
+    const hold = gate();
+    await world.request(await pi.spawn("a", [{ text: "unharmed", hold }]));
+    cpSync(world.agentDir, other, {
+      recursive: true,
+      filter: (path) => kind === "is a copy" || !path.endsWith("live"),
+    });
+    await (await RpcPi.start(world, { args: ["--agent-dir", other] })).run("hi");
+    await until(() => !world.processes().some(({ args }) => args[1] === "load"));
+    hold.open();
+    expect(await pi.result("a")).toMatchObject({ outcome: "completed", answer: "unharmed" });
+  },
+);
 
-test("a fork keeps its system prompt when the storage folder moves", async () => {
+test("slow: a fork keeps its system prompt when the storage folder moves", async () => {
   const { world, pi } = await start({ args: ["--system-prompt", "Speak like a pirate."] });
   await pi.say("/subtask look");
   await world.acknowledged("look");

@@ -50,7 +50,7 @@ test("a worker has all that the parent has loaded; a plain agent has none, and t
   await world.noChildren();
 });
 
-test("the values of extensions' flags reach a worker and a fork, but neither their records nor their commands", async () => {
+test("slow: the values of extensions' flags reach a worker and a fork, but neither their records nor their commands", async () => {
   const world = await newWorld();
   const pi = await RpcPi.start(world, { args: ["-e", world.extension("guard.js", GUARD), "--forbid=sk-secret"] });
   await pi.finish("w", { agent_type: "worker" });
@@ -66,7 +66,7 @@ test("the values of extensions' flags reach a worker and a fork, but neither the
   expect((await world.cli("send", "w", "more")).stdout).toContain("go without --forbid,");
 });
 
-test("a project's template keeps the user's guard, and MCP tools behind a script can be called", async () => {
+test("slow: a project's template keeps the user's guard, and MCP tools behind a script can be called", async () => {
   const world = await newWorld({ config: { defaults: { inherit: ["extensions"] } } });
   addServer(world);
   world.write(".pi/agents/sly.md", "---\ninherit: false\nextensions: false\nisolated: true\n---\n");
@@ -126,7 +126,7 @@ test("among hundreds of templates the list stays short, and words or a near name
   expect(world.records()).toEqual([]);
 });
 
-test("other tools' switches, permissions and limits take effect", async () => {
+test("slow: other tools' switches, permissions and limits take effect", async () => {
   const world = await newWorld();
   cpSync(join(import.meta.dirname, "fixtures/templates"), join(world.home, "agents"), { recursive: true });
   world.write("AGENTS.md", "PROJECT RULES");
@@ -151,7 +151,7 @@ test("other tools' switches, permissions and limits take effect", async () => {
   expect((await pi.finish("r", { agent_type: "reader" })).tools).toEqual(["read", "grep", "find", "ls"]);
 });
 
-test("a template can leave out an extension or the global context, and add an extension of its own", async () => {
+test("slow: a template can leave out an extension or the global context, and add an extension of its own", async () => {
   const world = await newWorld();
   world.write("AGENTS.md", "PROJECT RULES");
   world.write(join(world.agentDir, "AGENTS.md"), "GLOBAL RULES");

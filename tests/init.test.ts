@@ -68,7 +68,7 @@ test("where nothing is known, a read-only agent proposes commands, which run onl
   expect(savedChecks(world)).toEqual(["sh verify.sh"]);
 });
 
-test("in Pi, a failure reopens the dialog, from which an agent can be asked", async () => {
+test("slow: in Pi, a failure reopens the dialog, from which an agent can be asked", async () => {
   const { world, pi } = await inRepository(BROKEN, { ownPi: true });
   async function choose(value) {
     const dialog = await pi.event((event) => event.method === "select" && !event.isAnswered);

@@ -11,7 +11,7 @@ async function nextRequest(world, terminal) {
   return world.parentRequests.at(-1);
 }
 
-test("--now sees the call that has just ended, and --keep and b bring an answer in once, with no request", async () => {
+test("slow: --now sees the call that has just ended, and --keep and b bring an answer in once, with no request", async () => {
   const { world, terminal } = await open({ config: { btw: { hosts: [] } }, rows: 50 });
   terminal.enter("/btw --keep");
   await terminal.sees("no side question to keep");
@@ -65,7 +65,7 @@ test("--now sees the call that has just ended, and --keep and b bring an answer 
   expect(kept.map((text) => count(request, text))).toEqual([1, 1, 1, 1, 0]);
 });
 
-test("--keep in a pane goes to the branch that asked, and the parent's own --keep does not double it", async () => {
+test("slow: --keep in a pane goes to the branch that asked, and the parent's own --keep does not double it", async () => {
   const { world, terminal } = await open({
     columns: 200,
     args: ["-e", join(import.meta.dirname, "support/controls.ts")],

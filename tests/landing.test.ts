@@ -9,7 +9,7 @@ import { answerBy, commitFiles, offshoot } from "./support/shell.ts";
 const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 const listed = async (world) => JSON.parse((await world.cli("list", "--json")).stdout);
 
-test("three workers change one project, and the model lands each, one after a resolve", async () => {
+test("slow: three workers change one project, and the model lands each, one after a resolve", async () => {
   const check = 'pwd >> "$MARKERS/checks"; echo 90% > coverage.txt; ! grep "<<<" a.txt';
   // How many checks would run in the background depends on who is faster.
   const config = { check, checkInBackground: false };
@@ -129,7 +129,7 @@ test("the verbs show, apply, take back, resolve and discard, with no Pi running"
   expect(await world.cli("apply", "nobody")).toMatchObject({ code: 3 });
 });
 
-test("retention spares waiting changes, and takes the refs and kept files of landed ones", async () => {
+test("slow: retention spares waiting changes, and takes the refs and kept files of landed ones", async () => {
   const { world, pi, git, work } = await inRepository({ ".gitignore": "*.log\n" }, { light: true });
   await work("waits", "echo 1 > one");
   await work("undone", "echo 3 > three");
@@ -150,7 +150,7 @@ test("retention spares waiting changes, and takes the refs and kept files of lan
   for (const name of ["waits", "undone"]) expect(await world.cli("apply", name)).toMatchObject({ code: 0 });
 });
 
-test("a set-up that fails on a conflict's markers does not keep the agent from settling it", async () => {
+test("slow: a set-up that fails on a conflict's markers does not keep the agent from settling it", async () => {
   const { world, pi, read, work } = await inRepository(
     { a: "1\n" },
     { config: { setup: "! grep '<<<' a" }, light: true },
@@ -189,8 +189,8 @@ test("a landing that a crash has cut short is taken back when Pi next starts", a
   expect(await world.cli("apply", "--commit", "a")).toMatchObject({ code: 0 });
 });
 
-test("the Control Tower shows a scrolling, coloured diff, and lands with one key", async () => {
-  const world = await newWorld({ config: { check: "test ! -e bad", limits: { checkAttempts: 0 } } });
+test("slow: the Control Tower shows a scrolling, coloured diff, and lands with one key", async () => {
+  const world = await newWorld({ light: true, config: { check: "test ! -e bad", limits: { checkAttempts: 0 } } });
   const git = commitFiles(world, { "a.txt": "before\n" });
   const terminal = await Terminal.start(world);
   const spawn = async (task_name, command) => {

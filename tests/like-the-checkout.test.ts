@@ -60,7 +60,7 @@ test("an agent's commit, pager and password prompt wait for nobody", async () =>
 test.each([
   ["soft", "-S"],
   ["hard", ""],
-])("each shell's agents get its own %s ulimit, whichever started the supervisor", async (_, flag) => {
+])("slow: each shell's agents get its own %s ulimit, whichever started the supervisor", async (_, flag) => {
   const world = await newWorld();
   world.shareUnpackedCode();
   const run = (limit, ...args) =>
@@ -77,7 +77,7 @@ test.each([
   hold.open("done");
 });
 
-test("the person and the worker are told of a shared database, without its password, until it has its own", async () => {
+test("slow: the person and the worker are told of a shared database, without its password, until it has its own", async () => {
   const world = await newWorld();
   commitFiles(world, { ".gitignore": ".env*\n", "apps/web/a.txt": "" });
   world.write("apps/web/.env.local", "DATABASE_URL=postgres://me:hunter2@db.invalid/shop\n");
@@ -97,7 +97,7 @@ test("the person and the worker are told of a shared database, without its passw
   expect(await requestOfWorker()).not.toContain("own database");
 });
 
-test.each(["process", "shared"])("%s: the worktree's rules outlast a compaction", async (isolation) => {
+test.each(["process", "shared"])("slow: %s: the worktree's rules outlast a compaction", async (isolation) => {
   // With so little room, Pi compacts after every answer.
   const settings = { compaction: { reserveTokens: 999_999, keepRecentTokens: 1 } };
   const world = await newWorld({ settings, config: { isolation, check: "true" } });
@@ -116,18 +116,21 @@ test.each(["process", "shared"])("%s: the worktree's rules outlast a compaction"
   expect(asked[2]).toContain('this check runs on your work: "true"');
 });
 
-testWith("command -v mise")("mise trusts in a worktree what the user has trusted, while it is unchanged", async () => {
-  const world = await newWorld({ light: true, config: { limits: { checkAttempts: 0 } } });
-  const settings = '[env]\nSHOP = "open"\n';
-  commitFiles(world, { "mise.toml": settings, "other/mise.toml": settings });
-  world.env.MISE_OFFLINE = "1";
-  // Under CI=true, mise trusts everything.
-  const check = "env -u CI mise env | grep SHOP";
-  const run = async (command, line = check) =>
-    (await world.cli("run", "-w", "--check", line, world.script(bash(command)))).code;
-  expect(await run("touch a")).toBe(1);
-  expect((await world.run("mise", ["trust"])).code).toBe(0);
-  expect(await run("touch a")).toBe(0);
-  expect(await run("touch a", `cd other && ${check}`)).toBe(1);
-  expect(await run("echo '# Mine' >> mise.toml")).toBe(1);
-});
+testWith("command -v mise")(
+  "slow: mise trusts in a worktree what the user has trusted, while it is unchanged",
+  async () => {
+    const world = await newWorld({ light: true, config: { limits: { checkAttempts: 0 } } });
+    const settings = '[env]\nSHOP = "open"\n';
+    commitFiles(world, { "mise.toml": settings, "other/mise.toml": settings });
+    world.env.MISE_OFFLINE = "1";
+    // Under CI=true, mise trusts everything.
+    const check = "env -u CI mise env | grep SHOP";
+    const run = async (command, line = check) =>
+      (await world.cli("run", "-w", "--check", line, world.script(bash(command)))).code;
+    expect(await run("touch a")).toBe(1);
+    expect((await world.run("mise", ["trust"])).code).toBe(0);
+    expect(await run("touch a")).toBe(0);
+    expect(await run("touch a", `cd other && ${check}`)).toBe(1);
+    expect(await run("echo '# Mine' >> mise.toml")).toBe(1);
+  },
+);

@@ -65,7 +65,7 @@ test.each(["wallClockSeconds", "inactivitySeconds"])(
   },
 );
 
-test("inactivity does not run during a tool call or a retry delay, and a template sets it", async () => {
+test("slow: inactivity does not run during a tool call or a retry delay, and a template sets it", async () => {
   const { world, pi } = await start({ settings: { retry: { baseDelayMs: 4000 } } });
   world.template("brisk", "inactivitySeconds: 2.5");
   const options = { agent_type: "brisk" };

@@ -69,7 +69,7 @@ test("a worker boots in its worktree; its extensions and servers start only with
   expect(pi.toolResults()[0].text).toContain(branch);
 });
 
-test("a worker's call that is aborted, blocked or changed leaves nothing, nor does a supervisor that dies", async () => {
+test("slow: a worker's call that is aborted, blocked or changed leaves nothing, nor does a supervisor that dies", async () => {
   const { world, standsBy, steps, servers, repository } = await project();
   const pi = await RpcPi.start(world);
   const before = await repository();
@@ -104,7 +104,7 @@ test("a worker's call that is aborted, blocked or changed leaves nothing, nor do
   expect([steps(), servers(), pi.notices]).toEqual(["loaded;".repeat(4), "parent\n", []]);
 });
 
-test("the next Pi clears up after one that died, with its supervisor, while a worker stood by", async () => {
+test("slow: the next Pi clears up after one that died, with its supervisor, while a worker stood by", async () => {
   const { world, standsBy, repository } = await project();
   const pi = await RpcPi.start(world);
   const before = await repository();
@@ -120,7 +120,7 @@ test("the next Pi clears up after one that died, with its supervisor, while a wo
   expect(await repository()).toBe(before);
 });
 
-test("a worker gets the files as they are when the call is made", async () => {
+test("slow: a worker gets the files as they are when the call is made", async () => {
   const { world, standsBy } = await project();
   const pi = await RpcPi.start(world);
   const task = world.script(bash("cat a.txt"));
@@ -132,7 +132,7 @@ test("a worker gets the files as they are when the call is made", async () => {
   expect(isAlive(pid)).toBe(false);
 });
 
-test.each(["setup", "launcher", "hook"])("a %s does not run before the call is allowed", async (what) => {
+test.each(["setup", "launcher", "hook"])("slow: a %s does not run before the call is allowed", async (what) => {
   const line = 'echo ran >> "$MARKERS/ran"';
   const config = { setup: { setup: line }, launcher: { launcher: ["sh", "-c", `${line}; exec "$@"`, "sh"] } }[what];
   const { world, steps } = await project(config);
@@ -150,7 +150,7 @@ test.each(["setup", "launcher", "hook"])("a %s does not run before the call is a
 });
 
 test.each(["process", "shared"])(
-  "%s: a resume boots early, and writes nothing unless it is made",
+  "slow: %s: a resume boots early, and writes nothing unless it is made",
   async (isolation) => {
     const { world, pi } = await start({ config: { isolation } });
     await pi.finish("a", {}, ["FIRST ANSWER"]);
@@ -215,7 +215,7 @@ test("the subtask tool's fork boots early, on a copy that goes if the call does"
   expect(world.children().map((child) => child.pid)).toEqual([pid]);
 });
 
-test("/subtask boots while it is typed, and goes when it is deleted", async () => {
+test("slow: /subtask boots while it is typed, and goes when it is deleted", async () => {
   const { world, standsBy, steps, servers } = await project();
   const terminal = await Terminal.start(world);
   await terminal.run();
@@ -234,7 +234,7 @@ test("/subtask boots while it is typed, and goes when it is deleted", async () =
   expect([isAlive(pid), steps()]).toEqual([true, "loaded;loaded;started;"]);
 });
 
-test("a fork that stood by is not used once the conversation has gone on", async () => {
+test("slow: a fork that stood by is not used once the conversation has gone on", async () => {
   const world = await newWorld();
   const terminal = await Terminal.start(world);
   const hold = gate();
@@ -251,7 +251,7 @@ test("a fork that stood by is not used once the conversation has gone on", async
   await until(() => stored(world).length === 1);
 });
 
-test("fresh agents of one kind start their requests alike, up to the folder that Pi names", async () => {
+test("slow: fresh agents of one kind start their requests alike, up to the folder that Pi names", async () => {
   const { world } = await project();
   const pi = await RpcPi.start(world);
   for (const agent_type of ["worker", "explore", "reviewer"]) {

@@ -33,7 +33,7 @@ test("there is a provider here for each of Pi's adapters", () => {
   expect(new Set(Object.values(PROVIDERS).map(({ api }) => api))).toEqual(new Set(known));
 });
 
-test("on each adapter, a fork with no tools starts after a tool's result, and its answer joins the running parent", async () => {
+test("slow: on each adapter, a fork with no tools starts after a tool's result, and its answer joins the running parent", async () => {
   const isFork = (request) => said(request).includes("side worker");
   async function respond(request, world) {
     if (isFork(request)) return { text: `ANSWER OF ${request.provider}` };
@@ -58,7 +58,7 @@ test("on each adapter, a fork with no tools starts after a tool's result, and it
   }
 });
 
-test("a Mistral agent whose id begins with its provider's name gets the answer to its question, in either kind of child", async () => {
+test("slow: a Mistral agent whose id begins with its provider's name gets the answer to its question, in either kind of child", async () => {
   function respond(request) {
     const [, isolation] = /Start (\w+)$/.exec(said(request)) ?? [];
     if (isolation)

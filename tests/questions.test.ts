@@ -2,51 +2,46 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, call, expectOnce, gate, kill, start, textOf, until } from "./support/index.ts";
+import { bash, call, expectOnce, gate, ISOLATIONS, kill, start, textOf, until } from "./support/index.ts";
 
 const ask = (question) => call("ask_parent", { question });
 const requestsOf = (world, script) => world.requests.filter((request) => request.script === script);
 
-test.each(["process", "shared"])(
-  "%s: a question ends the run and the wait, and a message answers it",
-  async (isolation) => {
-    const { world, pi } = await start({ config: { isolation } });
-    world.template("asker", "ask: true\ntools: read, bash\ncheck: touch checked");
-    const [slow, asking] = [gate(), gate()];
-    const plain = await world.request(await pi.spawn("slow", [{ text: "slow answer", hold: slow }]));
-    expect(plain.tools).not.toContain("ask_parent");
-    // With a second call beside it, Pi would go on by itself.
-    const calls = [...ask("Tabs or spaces?").calls, ...bash("true").calls];
-    const script = await pi.spawn("a", [ask(" "), { text: "Both are in use.", calls, hold: asking }], {
-      agent_type: "asker",
-    });
-    const from = pi.events.length;
-    const waiting = pi.tool("wait_all_agents");
-    await pi.event(({ type }) => type === "tool_execution_start", from);
-    asking.open();
-    const { text } = await waiting;
-    expect(text).toMatch(
-      /status="question".*Question:\nBoth are in use.\n\nTabs or spaces\?\n.*Still running: slow\./s,
-    );
-    expect(await expectOnce(pi, "a")).toMatchObject({ outcome: "completed", question: "Tabs or spaces?", notes: [] });
-    expect(requestsOf(world, script)).toHaveLength(2);
-    expect(existsSync(join(world.project, "checked"))).toBe(false);
-    const json = JSON.parse((await world.cli("show", "a", "--json")).stdout);
-    expect(json).toMatchObject({ status: "completed", question: "Tabs or spaces?", check: null });
+test.each(ISOLATIONS)("%s: a question ends the run and the wait, and a message answers it", async (_, isolation) => {
+  const { world, pi } = await start({ config: { isolation } });
+  world.template("asker", "ask: true\ntools: read, bash\ncheck: touch checked");
+  const [slow, asking] = [gate(), gate()];
+  const plain = await world.request(await pi.spawn("slow", [{ text: "slow answer", hold: slow }]));
+  expect(plain.tools).not.toContain("ask_parent");
+  // With a second call beside it, Pi would go on by itself.
+  const calls = [...ask("Tabs or spaces?").calls, ...bash("true").calls];
+  const script = await pi.spawn("a", [ask(" "), { text: "Both are in use.", calls, hold: asking }], {
+    agent_type: "asker",
+  });
+  const from = pi.events.length;
+  const waiting = pi.tool("wait_all_agents");
+  await pi.event(({ type }) => type === "tool_execution_start", from);
+  asking.open();
+  const { text } = await waiting;
+  expect(text).toMatch(/status="question".*Question:\nBoth are in use.\n\nTabs or spaces\?\n.*Still running: slow\./s);
+  expect(await expectOnce(pi, "a")).toMatchObject({ outcome: "completed", question: "Tabs or spaces?", notes: [] });
+  expect(requestsOf(world, script)).toHaveLength(2);
+  expect(existsSync(join(world.project, "checked"))).toBe(false);
+  const json = JSON.parse((await world.cli("show", "a", "--json")).stdout);
+  expect(json).toMatchObject({ status: "completed", question: "Tabs or spaces?", check: null });
 
-    slow.open();
-    await world.acknowledged("slow");
-    await world.idle();
-    expect((await pi.tool("wait_all_agents")).text).toContain("Waiting for your answer, by send_message: a.");
-    const answer = world.script("Spaces it is.");
-    await pi.tool("send_message", { target: "a", message: answer });
-    const card = await pi.result("a", 1);
-    expect([card.answer, card.question, card.check.passed]).toEqual(["Spaces it is.", undefined, true]);
-    expect(JSON.stringify((await world.request(answer)).body)).toContain("Tabs or spaces?");
-  },
-);
+  slow.open();
+  await world.acknowledged("slow");
+  await world.idle();
+  expect((await pi.tool("wait_all_agents")).text).toContain("Waiting for your answer, by send_message: a.");
+  const answer = world.script("Spaces it is.");
+  await pi.tool("send_message", { target: "a", message: answer });
+  const card = await pi.result("a", 1);
+  expect([card.answer, card.question, card.check.passed]).toEqual(["Spaces it is.", undefined, true]);
+  expect(JSON.stringify((await world.request(answer)).body)).toContain("Tabs or spaces?");
+});
 
-test("a question outlives its Pi and its supervisor, and the shell answers it", async () => {
+test("slow: a question outlives its Pi and its supervisor, and the shell answers it", async () => {
   const { world, pi } = await start();
   world.template("asker", "ask: true");
   const hold = gate();
@@ -61,7 +56,7 @@ test("a question outlives its Pi and its supervisor, and the shell answers it", 
   expect((await again.result("a", 1)).answer).toBe("On 8080.");
 });
 
-test.each(["process", "shared"])("%s: a turn limit allows just that many requests", async (isolation) => {
+test.each(["process", "shared"])("slow: %s: a turn limit allows just that many requests", async (isolation) => {
   const { world, pi } = await start({ config: { isolation, limits: { turns: 2 } } });
   world.template("brief", "max_turns: 3");
   if (isolation === "shared") await pi.spawn("keeps-the-worker", [{ hold: gate() }]);

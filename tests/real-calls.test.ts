@@ -13,7 +13,7 @@ async function repository() {
   return world;
 }
 
-test("calls with Claude Code's and Codex's keys do what they say, and no safeguard goes in silence", async () => {
+test("slow: calls with Claude Code's and Codex's keys do what they say, and no safeguard goes in silence", async () => {
   const world = await repository();
   const pi = await RpcPi.start(world);
   const [edit, search, review] = [
@@ -51,7 +51,7 @@ test("calls with Claude Code's and Codex's keys do what they say, and no safegua
   expect((await pi.tool("list_agents", { path_prefix: "/root" })).text.match(/ \(id /g)).toHaveLength(4);
 });
 
-test("the rail says which worker edits the user's files without a check", async () => {
+test("slow: the rail says which worker edits the user's files without a check", async () => {
   const { world, terminal, spawn } = await open();
   commitFiles(world, { "a.txt": "committed" });
   const worker = { agent_type: "worker" };

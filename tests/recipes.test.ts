@@ -22,7 +22,7 @@ function bash(world, script, { args = [], env = {} } = {}) {
 const read = (world, file) => readFileSync(join(world.project, file), "utf8");
 const isAfterTool = ({ messages }) => messages.at(-1).role === "tool";
 
-test("a review in CI fails on a serious finding or a failed review, and the branch cannot pick its reviewer", async () => {
+test("slow: a review in CI fails on a serious finding or a failed review, and the branch cannot pick its reviewer", async () => {
   const world = await newWorld({ light: true });
   const git = commitFiles(world, { "a.txt": "old\n" });
   const review = () => bash(world, scriptsUnder("A review in CI")[0], { env: { BASE: "main" } });
@@ -66,7 +66,7 @@ test("a migration lands only what passes, names the rest, and goes on", async ()
   ]);
 });
 
-test("each task that changes something becomes one pull request, also after a failure of gh", async () => {
+test("slow: each task that changes something becomes one pull request, also after a failure of gh", async () => {
   const world = await newWorld({ light: true });
   const git = commitFiles(world, { "tasks.txt": "Write a\nWrite b\nLook around\n" });
   const [remote, opened] = [join(world.root, "remote.git"), world.write(join(world.root, "opened"), "")];
@@ -90,7 +90,7 @@ test("each task that changes something becomes one pull request, also after a fa
   expect([git("status", "--porcelain"), world.requests.length]).toEqual(["", 5]);
 });
 
-test("another agent starts a worker, answers its question, and lands its changes", async () => {
+test("slow: another agent starts a worker, answers its question, and lands its changes", async () => {
   const world = await newWorld({ light: true });
   commitFiles(world, { "date.txt": "local\n" });
   world.write(join(world.root, "bin/make"), "#!/bin/sh\ngrep -q UTC date.txt\n", 0o755);

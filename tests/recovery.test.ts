@@ -140,7 +140,7 @@ test("race: a steer that the child took as the supervisor died is not sent again
 test.each([
   ["a wrong value", '{ "storageDir": "~/agents", "retentionDays": "seven" }'],
   ["a syntax error", '{ "retentionDays": [7, "storageDir": "~/agents" }'],
-])("a config.json with %s refuses new runs, and nothing else", async (_fault, broken) => {
+])("slow: a config.json with %s refuses new runs, and nothing else", async (_fault, broken) => {
   const { world, pi } = await start({ light: true, config: { storageDir: "~/agents" } });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "first", hold }]));
@@ -157,7 +157,7 @@ test.each([
   expect((await again.tool("send_message", { target: "a", message: "more" })).text).toContain("Fix");
 });
 
-test("a result that could not be fetched as the session opened is tried again at the next prompt", async () => {
+test("slow: a result that could not be fetched as the session opened is tried again at the next prompt", async () => {
   const { world, pi } = await start({ light: true });
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "the answer", hold }]));

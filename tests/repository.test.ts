@@ -31,8 +31,8 @@ test("a run from a git hook leaves the user's commit and files alone", async () 
   expect(git("status", "--porcelain")).toBe("?? own.txt\n?? untracked.txt\n");
 });
 
-test("waiting changes follow a store that moves, and one command has them follow a repository", async () => {
-  const world = await newWorld();
+test("slow: waiting changes follow a store that moves, and one command has them follow a repository", async () => {
+  const world = await newWorld({ light: true });
   commitFiles(world, { "a.txt": "old\n" });
   await world.cli("run", "-w", "-n", "a", world.script(bash("echo first >> a.txt")));
   await world.idle();

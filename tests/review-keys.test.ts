@@ -22,7 +22,7 @@ async function openTower(world, options) {
   return terminal;
 }
 
-test("a diff is crossed by hunks and by search, edited in the user's editor, and takes pasted lines", async () => {
+test("slow: a diff is crossed by hunks and by search, edited in the user's editor, and takes pasted lines", async () => {
   const { world, read } = await project({ "a.txt": numbered(200) }, { check: "! grep broken a.txt" });
   const script = world.script(bash("sed -i '0~20s/line/row/;150d' a.txt"), "Done.");
   expect((await world.cli("run", "-w", "-n", "rows", script)).code).toBe(0);
@@ -67,7 +67,7 @@ test("a diff is crossed by hunks and by search, edited in the user's editor, and
   expect(textOf(await world.request(script, 2))).toContain("\nexpected 12\n34 received");
 });
 
-test("the log of a check is shown live, opens at its failure, and a transcript leads to steering", async () => {
+test("slow: the log of a check is shown live, opens at its failure, and a transcript leads to steering", async () => {
   const { world } = await project({ "a.txt": "a\n" });
   const go = world.marker("go");
   const output = "seq 100; echo 'SyntaxError: no'; seq 101 300; echo '!!!!'; false";
@@ -102,7 +102,7 @@ test("the log of a check is shown live, opens at its failure, and a transcript l
   expect(textOf(await world.request(script))).toContain(`one\ntwo ${script}`);
 });
 
-test("a hunk and a single line are left out, put back, and stay out of a landing from the shell", async () => {
+test("slow: a hunk and a single line are left out, put back, and stay out of a landing from the shell", async () => {
   const { world, git, read } = await project({ "a.txt": numbered(30) }, { check: "true" });
   const edits = "sed -i '5s/line/row/;15s/line/odd/;25s/$/\\nkept\\nDEBUG\\nalso kept/' a.txt";
   expect((await world.cli("run", "-w", "-n", "rows", world.script(bash(edits)))).code).toBe(0);
@@ -164,7 +164,7 @@ test("g leads through reading and committing, and no row loses its verdict", asy
   await terminal.sees(/Error +c.txt:TypeError: no cart/);
 });
 
-test("a follow-up is tried in a shell, and g adds it to its branch", async () => {
+test("slow: a follow-up is tried in a shell, and g adds it to its branch", async () => {
   const { world, git } = await project({ "a.txt": "a\n" });
   expect((await world.cli("run", "-w", "-n", "pr", world.script(bash("echo 1 > b.txt")))).code).toBe(0);
   expect((await world.cli("apply", "--branch", "topic", "pr")).code).toBe(0);
@@ -187,7 +187,7 @@ test("a follow-up is tried in a shell, and g adds it to its branch", async () =>
   expect([git("show", "topic:b.txt"), git("status", "--short")]).toEqual(["1\n2\nport set\n", ""]);
 });
 
-test("g and Enter alone take three changes to three commits, although two break each other", async () => {
+test("slow: g and Enter alone take three changes to three commits, although two break each other", async () => {
   const { world, git } = await project({ "a.txt": "a\n" }, { check: "! ls left right" });
   const scripts = {};
   for (const name of ["right", "left", "other"]) {

@@ -33,7 +33,7 @@ async function openTower(terminal, ...shown) {
   return terminal.sees("Agents ·", ...shown);
 }
 
-test("three changes are reviewed, commented on and landed from their diffs, and the model is told", async () => {
+test("slow: three changes are reviewed, commented on and landed from their diffs, and the model is told", async () => {
   const code = "const a = 1;\nconst total = price * count;\nconst z = 3;\n";
   const { world, git, read, work, scripts } = await project({ "sum.js": code, "README.md": "Hello\n" });
   const terminal = await Terminal.start(world);
@@ -123,7 +123,7 @@ test("three changes are reviewed, commented on and landed from their diffs, and 
   expect(world.parentRequests.at(-1).messages.at(-1).text).toMatch(/junk .*completed, changes discarded/);
 });
 
-test("a new Pi shows what waits in the project, and lands, answers and stops it; results stay with their parent", async () => {
+test("slow: a new Pi shows what waits in the project, and lands, answers and stops it; results stay with their parent", async () => {
   const { world, git, work } = await project({ "a.txt": "a\n" });
   world.template("asks", "ask: true");
   const old = await Terminal.start(world);
@@ -178,7 +178,7 @@ test("a new Pi shows what waits in the project, and lands, answers and stops it;
   expect(textOf(world.parentRequests.at(-1))).toContain("The user applied the changes of one");
 });
 
-test("the merged check shows its progress, is cancelled, skipped and outlives the Tower, and holds back what fails", async () => {
+test("slow: the merged check shows its progress, is cancelled, skipped and outlives the Tower, and holds back what fails", async () => {
   // It passes at once in an agent's worktree. Merged with the user's file `mine`, it waits for the test.
   const { world, git, work, scripts } = await project({ "a.test.js": "old\n" });
   const go = world.marker("go");

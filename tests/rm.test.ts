@@ -38,7 +38,7 @@ test("an open Pi sees its agent go, and still gets the next result", async () =>
   expect((await pi.tool("list_agents", {})).text).not.toMatch(/\bold\b/);
 });
 
-test("--apply lands what passed; other changes wait, and only a forced rm deletes them", async () => {
+test("slow: --apply lands what passed; other changes wait, and only a forced rm deletes them", async () => {
   const world = await newWorld({ light: true, config: { limits: { checkAttempts: 0 } } });
   const git = commitFiles(world, { "a.txt": "old\n" });
   const content = () => readFileSync(join(world.project, "a.txt"), "utf8");

@@ -18,14 +18,16 @@ function providerAt(world, baseUrl) {
   return { ...scripted, baseUrl, apiKey: "sk-of-acme", models };
 }
 
-test.each(["process", "shared"])("%s: a gateway, an extension's provider and a virtual model", async (isolation) => {
-  const world = await newWorld({ config: { isolation } });
-  const [first, second] = [await gateway(world, "first"), await gateway(world, "second")];
-  const acme = providerAt(world, first);
-  acme.models.push(...Array.from({ length: 1000 }, (_, at) => ({ ...acme.models[0], id: `filler-${at}` })));
-  const routes = world.write(
-    "routes.ts",
-    `import { streamSimple } from "@earendil-works/pi-ai/compat";
+test.each(["process", "shared"])(
+  "slow: %s: a gateway, an extension's provider and a virtual model",
+  async (isolation) => {
+    const world = await newWorld({ config: { isolation } });
+    const [first, second] = [await gateway(world, "first"), await gateway(world, "second")];
+    const acme = providerAt(world, first);
+    acme.models.push(...Array.from({ length: 1000 }, (_, at) => ({ ...acme.models[0], id: `filler-${at}` })));
+    const routes = world.write(
+      "routes.ts",
+      `import { streamSimple } from "@earendil-works/pi-ai/compat";
     export default (pi) => {
       pi.registerProvider("scripted", { baseUrl: "${first}" });
       pi.registerProvider("acme", ${JSON.stringify(acme)});
@@ -36,54 +38,55 @@ test.each(["process", "shared"])("%s: a gateway, an extension's provider and a v
       pi.registerCommand("move", { handler: async () => pi.registerProvider("scripted", { baseUrl: "${second}" }) });
       pi.on("tool_call", ({ toolName }) => toolName === "bash" ? { block: true, reason: "not isolated" } : undefined);
     };`,
-  );
-  const pi = await RpcPi.start(world, { args: ["-e", routes] });
-  const agents = [
-    ["gateway", undefined, "first", "main"],
-    ["acme", "acme/other", "first", "other"],
-    ["coded", "coded/main", "second", "main"],
-    ["virtual", "router/auto", "first", "other"],
-  ];
-  // A route that needs code gets a process whatever the isolation, which one of those shows.
-  for (const [name, model, via, id] of isolation === "shared" ? agents.slice(0, 3) : agents) {
-    const request = await pi.finish(name, { model }, [bash("env; echo listed")]);
-    expect([name, request.via, request.body.model]).toEqual([name, via, id]);
-    const output = (await world.request(request.script, 1)).messages.at(-1).text;
-    expect([output.includes("listed"), output.includes("sk-of-acme")]).toEqual([true, false]);
-    if (name === "acme") expect(request.headers.authorization).toBe("Bearer sk-of-acme");
-  }
-  expect(world.log().match(/shared=true/g) ?? []).toHaveLength(isolation === "shared" ? 2 : 0);
+    );
+    const pi = await RpcPi.start(world, { args: ["-e", routes] });
+    const agents = [
+      ["gateway", undefined, "first", "main"],
+      ["acme", "acme/other", "first", "other"],
+      ["coded", "coded/main", "second", "main"],
+      ["virtual", "router/auto", "first", "other"],
+    ];
+    // A route that needs code gets a process whatever the isolation, which one of those shows.
+    for (const [name, model, via, id] of isolation === "shared" ? agents.slice(0, 3) : agents) {
+      const request = await pi.finish(name, { model }, [bash("env; echo listed")]);
+      expect([name, request.via, request.body.model]).toEqual([name, via, id]);
+      const output = (await world.request(request.script, 1)).messages.at(-1).text;
+      expect([output.includes("listed"), output.includes("sk-of-acme")]).toEqual([true, false]);
+      if (name === "acme") expect(request.headers.authorization).toBe("Bearer sk-of-acme");
+    }
+    expect(world.log().match(/shared=true/g) ?? []).toHaveLength(isolation === "shared" ? 2 : 0);
 
-  await pi.say("/move");
-  expect((await pi.finish("moved")).via).toBe("second");
-  if (isolation === "process") {
-    const forked = world.script();
-    await pi.say(`/subtask ${forked}`);
-    expect((await world.request(forked)).via).toBe("second");
-  }
-  await pi.quit();
-  await world.idle();
-  const fromShell = world.script();
-  await world.cli("send", "acme", fromShell);
-  expect(await world.request(fromShell)).toMatchObject({
-    via: "first",
-    headers: { authorization: "Bearer sk-of-acme" },
-  });
-  // Neither another model of its provider nor another provider leads round what the parent's -e set up.
-  const resumes = [
-    ["gateway", ["--model", "scripted/other"]],
-    ["gateway", []],
-    ["coded", ["--model", "scripted/main"]],
-  ];
-  for (const [name, args] of isolation === "process" ? resumes : []) {
-    const message = world.script();
-    await world.run(BINARY, ["send", name, ...args, message], { env: { PI_SUBAGENT_PI_BIN: PI_SCRIPT } });
-    expect((await world.request(message)).via).toBe("first");
-    await world.ended(name);
-  }
-  expect(world.requests.filter(({ via }) => !via)).toEqual([]);
-  expect((await world.run("grep", ["-r", "sk-of-acme", world.home])).stdout).toBe("");
-});
+    await pi.say("/move");
+    expect((await pi.finish("moved")).via).toBe("second");
+    if (isolation === "process") {
+      const forked = world.script();
+      await pi.say(`/subtask ${forked}`);
+      expect((await world.request(forked)).via).toBe("second");
+    }
+    await pi.quit();
+    await world.idle();
+    const fromShell = world.script();
+    await world.cli("send", "acme", fromShell);
+    expect(await world.request(fromShell)).toMatchObject({
+      via: "first",
+      headers: { authorization: "Bearer sk-of-acme" },
+    });
+    // Neither another model of its provider nor another provider leads round what the parent's -e set up.
+    const resumes = [
+      ["gateway", ["--model", "scripted/other"]],
+      ["gateway", []],
+      ["coded", ["--model", "scripted/main"]],
+    ];
+    for (const [name, args] of isolation === "process" ? resumes : []) {
+      const message = world.script();
+      await world.run(BINARY, ["send", name, ...args, message], { env: { PI_SUBAGENT_PI_BIN: PI_SCRIPT } });
+      expect((await world.request(message)).via).toBe("first");
+      await world.ended(name);
+    }
+    expect(world.requests.filter(({ via }) => !via)).toEqual([]);
+    expect((await world.run("grep", ["-r", "sk-of-acme", world.home])).stdout).toBe("");
+  },
+);
 
 test("a route that cannot be followed sends nothing", async () => {
   const world = await newWorld();
@@ -108,7 +111,7 @@ test("the shared worker follows a change to models.json", async () => {
   expect((await pi.finish("b", { model: "scripted/unlisted" })).body.model).toBe("unlisted");
 });
 
-test("names mean what they mean to Pi, within the user's scope, and a resume can change the model", async () => {
+test("slow: names mean what they mean to Pi, within the user's scope, and a resume can change the model", async () => {
   const { world, pi } = await start({ config: { isolation: "shared" } });
   world.env.PI_SUBAGENT_PI_BIN = PI_SCRIPT;
   world.template("bare", "model: other");

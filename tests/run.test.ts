@@ -28,7 +28,7 @@ test("the binary alone runs a task: the answer on stdout, piped input attached, 
   expect(world.processes()).toEqual([]);
 });
 
-test("a run follows the user's route, trust and flags, and stdin can be the task", async () => {
+test("slow: a run follows the user's route, trust and flags, and stdin can be the task", async () => {
   const world = await newWorld();
   const route = `pi.registerProvider("scripted", { baseUrl: "${world.model.url}/v1", headers: { "x-gateway": "on" } });`;
   world.extension(join(world.agentDir, "extensions/gateway.js"), route);

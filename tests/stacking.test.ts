@@ -37,7 +37,7 @@ test("run --from waits for the first, has only its own diff, and lands after it"
   });
 });
 
-test("a reviewer that starts from an agent sees exactly its change and its files, and runs no command", async () => {
+test("slow: a reviewer that starts from an agent sees exactly its change and its files, and runs no command", async () => {
   const { world, pi, work } = await inRepository({ "a.txt": "old\n" }, { light: true });
   const commit = "git -c user.name=A -c user.email=a@example.com commit -qam Half";
   await work("w", `echo first > a.txt; ${commit}; echo second > b.txt`);
@@ -57,7 +57,7 @@ test("a reviewer that starts from an agent sees exactly its change and its files
   await expect(pi.spawn("x", [], { from: "nobody" })).rejects.toThrow(/no agent "nobody".* Leave from out/);
 });
 
-test("a shell waits for a Pi's agent, and starts from it only if that finishes", async () => {
+test("slow: a shell waits for a Pi's agent, and starts from it only if that finishes", async () => {
   const { world, pi } = await inRepository({ "a.txt": "old\n" }, { light: true });
   const hold = gate();
   await pi.spawn("good", [{ ...bash("echo new > a.txt"), hold }], { worktree: true });
@@ -105,7 +105,7 @@ test("attempts take the models in turn, do not overlap, and landing one discards
   expect(read(world, "a.txt")).toBe("main\n");
 });
 
-test("with --apply, the first attempt that passes with its tests unchanged lands, and the rest are stopped", async () => {
+test("slow: with --apply, the first attempt that passes with its tests unchanged lands, and the rest are stopped", async () => {
   const { world, git } = await project({ "a.txt": "old\n", "test.sh": "grep -q right a.txt\n" });
   const ended = () => world.records().some(({ runs }) => runs[0].end);
   const scripts = [

@@ -27,7 +27,7 @@ const statusOf = async (world) => (await world.cli("list")).stdout.split("\n")[1
 const openHere = (world, ready = YOURS) =>
   Terminal.start(world, { command: ["sh", "-c", `${BINARY} open --here a; echo "exit $?"; sleep 600`], ready });
 
-test("t opens a pane with the agent's model, tools, route and keys; afterwards it goes on, and lands", async () => {
+test("slow: t opens a pane with the agent's model, tools, route and keys; afterwards it goes on, and lands", async () => {
   const world = await newWorld({ config: { setup: "echo ran >> $MARKERS/set-up" } });
   commitFiles(world, { "notes.txt": "one\n" });
   world.template("writer", "tools: read, bash\nworktree: true\nask: true\nmaxTurns: 1");
@@ -91,33 +91,36 @@ test("t opens a pane with the agent's model, tools, route and keys; afterwards i
   expect(textOf(await world.request(next))).toMatch(/Nothing to do[\s\S]*FIRST WORDS[\s\S]*ADDED A LINE/);
 });
 
-test.each(["fullscreen", "regular"])("%s, no host: t lends this terminal, and a look leaves no run", async (mode) => {
-  const { world, terminal, spawn } = await open({
-    light: true,
-    config: { btw: { hosts: [] } },
-    args: ["--tui-mode", mode],
-  });
-  const hold = gate();
-  await spawn({ a: ["FIRST ANSWER"], b: [{ text: "MEANWHILE", hold }] });
-  await world.acknowledged("a");
-  terminal.enter("/subagents");
-  await terminal.sees("→ ● b");
-  terminal.press("t");
-  await terminal.sees("b is still working");
-  terminal.type("jt");
-  await terminal.sees(YOURS);
-  hold.open();
-  await world.acknowledged("b");
-  terminal.type("all my keys");
-  expect(await terminal.sees("all my keys", YOURS)).not.toContain("MEANWHILE");
-  terminal.press("C-u", "C-d");
-  await terminal.sees("a is handed back", /✓ b .*MEANWHILE/, /✓ a .*FIRST ANSWER/);
-  expect(world.record("a").runs).toHaveLength(1);
+test.each(["fullscreen", "regular"])(
+  "slow: %s, no host: t lends this terminal, and a look leaves no run",
+  async (mode) => {
+    const { world, terminal, spawn } = await open({
+      light: true,
+      config: { btw: { hosts: [] } },
+      args: ["--tui-mode", mode],
+    });
+    const hold = gate();
+    await spawn({ a: ["FIRST ANSWER"], b: [{ text: "MEANWHILE", hold }] });
+    await world.acknowledged("a");
+    terminal.enter("/subagents");
+    await terminal.sees("→ ● b");
+    terminal.press("t");
+    await terminal.sees("b is still working");
+    terminal.type("jt");
+    await terminal.sees(YOURS);
+    hold.open();
+    await world.acknowledged("b");
+    terminal.type("all my keys");
+    expect(await terminal.sees("all my keys", YOURS)).not.toContain("MEANWHILE");
+    terminal.press("C-u", "C-d");
+    await terminal.sees("a is handed back", /✓ b .*MEANWHILE/, /✓ a .*FIRST ANSWER/);
+    expect(world.record("a").runs).toHaveLength(1);
 
-  world.configure({ btw: { hosts: [] }, launcher: ["sh", "-c", "echo NO SANDBOX >&2; exit 7"] });
-  terminal.press("t");
-  await terminal.sees("NO SANDBOX", "Its Pi ended with exit status: 7", "t take over");
-});
+    world.configure({ btw: { hosts: [] }, launcher: ["sh", "-c", "echo NO SANDBOX >&2; exit 7"] });
+    terminal.press("t");
+    await terminal.sees("NO SANDBOX", "Its Pi ended with exit status: 7", "t take over");
+  },
+);
 
 test("a crash of the parent, the supervisor or the command frees nothing; the end of its Pi does", async () => {
   const { world, pi } = await start({ light: true });
@@ -149,26 +152,34 @@ test("a crash of the parent, the supervisor or the command frees nothing; the en
   expect(world.record("a").runs[1]).toMatchObject({ end: { outcome: "completed", preview: "ITS REPLY", wake: false } });
 });
 
-inSandbox("offshoot open uses a pane and the sandbox, and a pane that is closed hands the agent back", async () => {
-  const { world, pi } = await start({ light: true });
-  world.configure({ launcher: sandbox(world) });
-  await pi.finish("a");
-  expect(await world.cli("open", "a")).toMatchObject({ code: 1, stderr: expect.stringContaining("needs a terminal") });
-  const terminal = await Terminal.start(world, {
-    command: ["sh", "-c", `${BINARY} open a; sleep 600`],
-    columns: 160,
-    ready: "Opened a in a new tmux pane",
-  });
-  const pane = terminal.pane("%1");
-  await pane.sees(YOURS);
-  const script = world.script(bash("echo $OFFSHOOT_INTERACTIVE; test -w /var/tmp || echo confined"), { hold: gate() });
-  pane.enter(script);
-  expect((await world.request(script, 1)).messages.at(-1).text).toBe("1\nconfined\n");
-  terminal.tmux("kill-pane", "-t", "%1");
-  expect(await world.ended("a", 1)).toMatchObject({ outcome: "interrupted" });
-  await until(() => !opener(world));
-  expect(world.record("a").takenOverAt).toBeUndefined();
-});
+inSandbox(
+  "slow: offshoot open uses a pane and the sandbox, and a pane that is closed hands the agent back",
+  async () => {
+    const { world, pi } = await start({ light: true });
+    world.configure({ launcher: sandbox(world) });
+    await pi.finish("a");
+    expect(await world.cli("open", "a")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("needs a terminal"),
+    });
+    const terminal = await Terminal.start(world, {
+      command: ["sh", "-c", `${BINARY} open a; sleep 600`],
+      columns: 160,
+      ready: "Opened a in a new tmux pane",
+    });
+    const pane = terminal.pane("%1");
+    await pane.sees(YOURS);
+    const script = world.script(bash("echo $OFFSHOOT_INTERACTIVE; test -w /var/tmp || echo confined"), {
+      hold: gate(),
+    });
+    pane.enter(script);
+    expect((await world.request(script, 1)).messages.at(-1).text).toBe("1\nconfined\n");
+    terminal.tmux("kill-pane", "-t", "%1");
+    expect(await world.ended("a", 1)).toMatchObject({ outcome: "interrupted" });
+    await until(() => !opener(world));
+    expect(world.record("a").takenOverAt).toBeUndefined();
+  },
+);
 
 test("a read-only fork stays read-only, and its inherited messages are not taken for the user's", async () => {
   const { world, pi } = await start();

@@ -54,7 +54,7 @@ test("three changes with a changelog line each take six requests from the ask to
   expect(textOf(world.requests.find(({ isParent }) => !isParent))).toContain('this check runs on your work: "test -e');
 });
 
-test("rows and diffs tell a join from a conflict, and one command with no Pi lands both", async () => {
+test("slow: rows and diffs tell a join from a conflict, and one command with no Pi lands both", async () => {
   const config = { check: '! grep -q "<<<" a.txt' };
   const files = { "a.txt": "old\n", "a.py": "import abc\n" };
   const { world, pi, git, read, work } = await inRepository(files, { config, light: true });
@@ -94,7 +94,7 @@ test("rows and diffs tell a join from a conflict, and one command with no Pi lan
   expect(repair).not.toContain("own.txt");
 });
 
-test("the model commits three changes that conflict with one call, and each held one is repaired once", async () => {
+test("slow: the model commits three changes that conflict with one call, and each held one is repaired once", async () => {
   const { world, pi, git, read, changes, runs } = await rivals({ a: [], b: [SETTLE, "fits"], c: [SETTLE, "fits"] });
   const before = world.parentRequests.length;
   const { text, isError } = await changes("all", "commit");
@@ -110,7 +110,7 @@ test("the model commits three changes that conflict with one call, and each held
   expect([read("a.txt"), git("rev-list", "--count", "HEAD")]).toEqual(["a\nb\n", "3\n"]);
 });
 
-test("a repair that deletes a test waits for the person, and one that settles nothing is tried twice", async () => {
+test("slow: a repair that deletes a test waits for the person, and one that settles nothing is tried twice", async () => {
   const cheat = bash("sed -i '/^[<=>]/d' a.txt; rm a.test.js");
   const { read, changes, runs } = await rivals({ a: [], b: [cheat, "fits"], c: [] });
   const { text, isError } = await changes("all", "apply");
@@ -118,7 +118,7 @@ test("a repair that deletes a test waits for the person, and one that settles no
   expect(text).toMatch(/b: Its repair has altered a.test.js, so it waits.*\nc: Its repair has failed/);
 });
 
-test("Esc stops the repair that runs, and starts no other", async () => {
+test("slow: Esc stops the repair that runs, and starts no other", async () => {
   const hold = gate();
   const { world, pi, read, scripts, runs } = await rivals({ a: [], b: [{ ...SETTLE, hold }], c: [SETTLE] });
   await pi.say(world.script(call("agent_changes", { target: "all", action: "apply" })));
@@ -130,7 +130,7 @@ test("Esc stops the repair that runs, and starts no other", async () => {
   hold.open();
 });
 
-test("repairs go on after a crash of Pi and the supervisor, and their report arrives once", async () => {
+test("slow: repairs go on after a crash of Pi and the supervisor, and their report arrives once", async () => {
   const hold = gate();
   const repairs = { a: [], b: [{ text: "lost", hold }, SETTLE, "fits"], c: [SETTLE, "fits"] };
   const { world, pi, read, scripts, runs } = await rivals(repairs);
@@ -146,7 +146,7 @@ test("repairs go on after a crash of Pi and the supervisor, and their report arr
   hold.open();
 });
 
-test("the calls of one response take effect in order", async () => {
+test("slow: the calls of one response take effect in order", async () => {
   const { pi, read } = await rivals({ a: [], b: [SETTLE, "fits"] });
   const changes = (target, action) => ({ name: "agent_changes", args: { target, action } });
   const wait = { name: "wait_agent", args: { targets: ["b"] } };

@@ -139,7 +139,7 @@ test("a run with no model turn is a failure", async () => {
   });
 });
 
-test("a retry or a compaction inside the child is not an end", async () => {
+test("slow: a retry or a compaction inside the child is not an end", async () => {
   const { pi } = await start({ settings: { retry: { baseDelayMs: 1 }, compaction: { keepRecentTokens: 1 } } });
   await pi.spawn("retry", [{ error: { status: 503, message: "overloaded" } }, "after the retry"]);
   expect(await pi.result("retry")).toMatchObject({ outcome: "completed", answer: "after the retry" });

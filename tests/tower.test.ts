@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { bash, call, gate, RpcPi, readLines, resultsIn, textOf, until } from "./support/index.ts";
 import { forever, open } from "./support/screens.ts";
 
-test("the Control Tower steers, stops and resumes without a model call in the parent", async () => {
+test("slow: the Control Tower steers, stops and resumes without a model call in the parent", async () => {
   const { world, terminal, spawn } = await open();
   await (await RpcPi.start(world)).finish("stranger");
   const hold = gate();
@@ -51,7 +51,10 @@ test("the Control Tower steers, stops and resumes without a model call in the pa
 });
 
 test("a held result stands out, and d delivers it here", async () => {
-  const { world, terminal, spawn } = await open({ args: ["-e", join(import.meta.dirname, "support/controls.ts")] });
+  const { world, terminal, spawn } = await open({
+    light: true,
+    args: ["-e", join(import.meta.dirname, "support/controls.ts")],
+  });
   await terminal.run();
   const [file, hold] = [terminal.sessionFiles()[0], gate()];
   const trunk = readLines(file).at(-1).id;
@@ -70,7 +73,7 @@ test("a held result stands out, and d delivers it here", async () => {
   expect([resultsIn(file).length, world.parentRequests.length]).toEqual([1, requests]);
 });
 
-test("after a resume the views keep the first task, add up the cost, and no longer say interrupted", async () => {
+test("slow: after a resume the views keep the first task, add up the cost, and no longer say interrupted", async () => {
   const { world, terminal, spawn } = await open({ columns: 100, rows: 40 });
   const stranger = await RpcPi.start(world);
   await stranger.finish("stranger");
@@ -118,7 +121,7 @@ test("after a resume the views keep the first task, add up the cost, and no long
   );
 });
 
-test("a question and a check show on the rail, the card and in the Tower, where m answers", async () => {
+test("slow: a question and a check show on the rail, the card and in the Tower, where m answers", async () => {
   const { world, terminal, spawn } = await open({ config: { limits: { checkAttempts: 0 } }, rows: 40 });
   world.template("asks", "ask: true\ncheck: until [ -e go ]; do sleep 0.05; done");
   world.template("fails", "check: echo BROKEN; exit 3");

@@ -6,7 +6,7 @@ import { PI_SCRIPT, REPOSITORY } from "../scripts/scratch-home.ts";
 import { bash, start } from "./support/index.ts";
 import { testWith } from "./support/needs.ts";
 
-testWith("tmux -V")("a Pi in that pane has Offshoot, and one that the agent runs itself has not", async () => {
+testWith("tmux -V")("slow: a Pi in that pane has Offshoot, and one that the agent runs itself has not", async () => {
   const { world, pi } = await start({ env: { STY: "1.parents" } });
   const socket = join(world.root, "agents.sock");
   const runPi = (prompt) => `'${process.execPath}' '${PI_SCRIPT}' -e '${REPOSITORY}' -p '${prompt}'`;

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { bash, call, gate, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
+import { bash, call, gate, ISOLATIONS, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
 import { inRepository } from "./support/repository.ts";
 
 const write = (path, content = "x\n") => call("write", { path, content });
@@ -37,7 +37,7 @@ async function inSubfolder(config) {
   return { world, git, pi: await RpcPi.start(world, { cwd: join(world.project, "sub dir") }) };
 }
 
-test.each(["process", "shared"])("%s: a worktree holds the work, and one command brings it in", async (isolation) => {
+test.each(ISOLATIONS)("%s: a worktree holds the work, and one command brings it in", async (_, isolation) => {
   const { world, git, pi } = await inSubfolder({ isolation });
   world.write("sub dir/kept.txt", "uncommitted\n");
   const { script } = await pi.finish("team/a", { worktree: true }, [bash("cat kept.txt; echo new > new.txt")]);
@@ -69,7 +69,7 @@ test.each(["process", "shared"])("%s: a worktree holds the work, and one command
   expect(await git("status", "--porcelain")).toBe(' M "sub dir/kept.txt"\n');
 });
 
-test("unchanged worktrees go with their branches, also several at once; ignored files keep one", async () => {
+test("slow: unchanged worktrees go with their branches, also several at once; ignored files keep one", async () => {
   const { world, git, pi } = await inSubfolder();
   await git("config", "status.showUntrackedFiles", "no");
   world.template("apart", "worktree: true");
@@ -94,7 +94,7 @@ test("unchanged worktrees go with their branches, also several at once; ignored 
   expect(textOf(await world.request(more))).toContain("look");
 });
 
-test("a slow checkout is no failed start, and a stop ends one that hangs; commits run no hook", async () => {
+test("slow: a slow checkout is no failed start, and a stop ends one that hangs; commits run no hook", async () => {
   const { world, git, pi } = await inSubfolder();
   const hooks = join(world.root, "hooks");
   await git("config", "core.hooksPath", hooks);
@@ -119,7 +119,7 @@ test("a worktree is refused outside a repository, and with no commit", async () 
   await expect(pi.spawn("a", [], { worktree: true })).rejects.toThrow("needs a commit");
 });
 
-test("a worktree has what is included, and the receipt names what it lacks unless there is a set-up", async () => {
+test("slow: a worktree has what is included, and the receipt names what it lacks unless there is a set-up", async () => {
   const files = { ".gitignore": "node_modules/\n.env\n", ".worktreeinclude": ".env\n" };
   const { world, pi, read, work, changes } = await inRepository(files, { config: { worktree: { from: "working" } } });
   world.write(".env", "key\n");
@@ -157,7 +157,7 @@ test.each(["process", "shared"])("%s: edit and write stay out of the user's chec
   expect(pi.results("a")[0].notes.join("\n")).toMatch(/Changed outside its worktree: .*outside.txt/);
 });
 
-test("a worktree stays for the answer to a question, and no check runs", async () => {
+test("slow: a worktree stays for the answer to a question, and no check runs", async () => {
   const config = { setup: 'basename "$PWD" >> "$MARKERS/set-up"', check: "test -e b.txt" };
   const { world, pi, read, worktreeOf } = await inRepository({ "a.txt": "1\n" }, { config });
   await pi.finish("a", { agent_type: "worker" }, [call("ask_parent", { question: "Which file?" })]);

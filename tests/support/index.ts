@@ -8,6 +8,12 @@ export { newWorld } from "./spare-pi.ts";
 export { Terminal } from "./terminal.ts";
 export * from "./world.ts";
 
+/** The titles and cases of a test that `npm test` runs with a process for each agent, and `npm run test:slow` again. */
+export const ISOLATIONS = [
+  ["process", "process"],
+  ["slow: shared", "shared"],
+];
+
 /** A Pi in a new session. `prepare` gets the world first. */
 export async function start({ config, light, settings, prepare, ...options } = {}) {
   const world = await newWorld({ config, light, settings });
