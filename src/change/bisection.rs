@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-/// From this many changes on, a landing costs at most `CHECKS_FOR_EACH` for each of them.
+/// From this many changes on, a search costs at most `CHECKS_FOR_EACH` for each of them.
 const MANY: usize = 8;
 const CHECKS_FOR_EACH: usize = 2;
 
@@ -38,7 +38,7 @@ pub struct Decision {
     pub unjudged: Vec<usize>,
 }
 
-/// How many checks a landing of this many changes may cost.
+/// How many checks a landing of this many changes may cost. Once a change has passed, a failure gets its second run anyway.
 pub fn most_checks(changes: usize) -> usize {
     if changes < MANY { usize::MAX } else { changes * CHECKS_FOR_EACH }
 }
@@ -154,8 +154,10 @@ impl<J: Judge> Search<'_, J> {
         Ok(())
     }
 
+    /// The second run is spared only where every change so far has failed, and the checks are running out.
     fn passes_again(&mut self, trial: &Trial) -> Result<bool> {
-        Ok(self.can_spare_a_check(self.open.len() - trial.covers) && self.judge.passes_again(&trial.chain)?)
+        let is_worth_it = !self.decision.landing.is_empty() || self.can_spare_a_check(self.open.len() - trial.covers);
+        Ok(is_worth_it && self.judge.passes_again(&trial.chain)?)
     }
 }
 

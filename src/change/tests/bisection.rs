@@ -107,6 +107,15 @@ fn one_failure_by_chance_holds_nothing_back() {
 }
 
 #[test]
+fn many_true_failures_do_not_cost_a_sound_change_its_second_run() {
+    for flake in 0..24 {
+        let clashes = (1..9).map(|one| vec![one]).collect();
+        let mut project = Project { flakes: [flake].into(), clashes, ..Project::default() };
+        assert_eq!(project.decide(&[None; 10]).landing, [0, 9], "{project:?}");
+    }
+}
+
+#[test]
 fn a_base_that_fails_judges_nothing_unless_a_change_mends_it() {
     let broken = Project { is_broken: true, ..Project::default() };
     assert_eq!(broken.clone().decide(&[None; 3]), Decision { unjudged: vec![0, 1, 2], ..Decision::default() });
@@ -131,7 +140,8 @@ proptest! {
         let mut all: Vec<_> = landing.iter().chain(&unjudged).chain(held.iter().map(|(one, _)| one)).copied().collect();
         all.sort();
         prop_assert_eq!(all, Vec::from_iter(0..9));
-        prop_assert!(project.checks_run() <= 18);
+        let is_after_a_pass = |(_, reason): &&(usize, Reason)| matches!(reason, Reason::Fails { after } if !after.is_empty());
+        prop_assert!(project.checks_run() <= 18 + held.iter().filter(is_after_a_pass).count());
         prop_assert!(landing.is_empty() || project.said[&landing].last() == Some(&true));
         prop_assert!(landing.iter().filter_map(|one| firsts[*one]).all(|first| landing.contains(&first)));
         prop_assert!(unjudged.is_empty() || is_broken && landing.is_empty());
