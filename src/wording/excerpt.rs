@@ -24,9 +24,18 @@ fn sign_of(line: &str) -> Option<Sign> {
     const PASSES: [&str; 6] = ["✓", "✔", "√", "ok ", "PASS", "--- PASS"];
     const ERRORS: [&str; 8] =
         ["Error:", "Error [", "Exception:", "error:", "error[", "error TS", "panicked at", "panic:"];
-    const FAILURES: [&str; 9] = ["FAIL", "ERROR", "Traceback", "not ok ", "✗", "✖", "×", "Failure:", " error "];
+    const FAILURES: [&str; 8] = ["FAIL", "ERROR", "Traceback", "✗", "✖", "×", "Failure:", " error "];
+    // In TAP, the details of a failure follow as YAML. They say little without the test's name.
+    const DETAILS: [&str; 3] = ["error: |", "error: '", "error: \""];
+    let is_detail = line.starts_with("  ") && DETAILS.iter().any(|detail| line.trim().starts_with(detail));
     let line = line.trim();
-    if PASSES.iter().any(|pass| line.starts_with(pass)) || line.ends_with(" ok") || line.contains(" PASSED") {
+    if line.starts_with("not ok") {
+        (!line.contains("# TODO")).then_some(Sign::Failure)
+    } else if is_detail
+        || PASSES.iter().any(|pass| line.starts_with(pass))
+        || line.ends_with(" ok")
+        || line.contains(" PASSED")
+    {
         None
     } else if ERRORS.iter().any(|error| line.contains(error)) || line.starts_with("E   ") {
         Some(Sign::Error)
@@ -154,6 +163,11 @@ mod tests {
             ("test total ... FAILED\n", "thread 'total' panicked at src/lib.rs:9:5:"),
             ("", "--- FAIL: TestTotal (0.00s)"),
         ];
+        for error in ["'1 == 2'", "|-\n    Expected values to be equal"] {
+            let output =
+                format!("not ok 1 - later # TODO\nnot ok 2 - is ok\n  ---\n  error: {error}\n  ...\n1..2\n# fail 1");
+            assert_eq!(cause_above_the_end(&output).unwrap(), "not ok 2 - is ok");
+        }
         for (above, cause) in failures {
             let output = format!("{noise}{above}{cause}\nthe next line\n{noise}1 failed, 600 passed\n!!!!!!!!");
             let short = of(&output, SHORT);
