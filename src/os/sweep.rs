@@ -62,8 +62,8 @@ async fn end(agents: &[String], root: Option<Identity>, kept: Option<Identity>) 
             return Some(SweepFailure::Survived { pids: known.iter().map(|identity| identity.0.as_u32()).collect() });
         }
         first_signal.get_or_insert_with(Instant::now);
-        // They are not our children, so there is no exit to wait on.
-        tokio::time::sleep(Duration::from_millis(25)).await;
+        // They are not our children, so there is no exit to wait on. Most end at once.
+        tokio::time::sleep(Duration::from_millis(if waited.is_none() { 3 } else { 25 })).await;
     }
 }
 
