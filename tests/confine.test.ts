@@ -135,8 +135,8 @@ test("a set-up and a check are confined, and only the user or a trusted project 
   expect((await world.cli("doctor")).stdout).toMatch(/confinement +off/);
 });
 
-test("the check and the hooks of a landing run the agent's code confined", async () => {
-  const config = { check: "sh lint.sh", limits: { checkAttempts: 0 } };
+test("the check, the teardown and the hooks of a landing run the agent's code confined", async () => {
+  const config = { check: "sh lint.sh", teardown: "sh lint.sh", limits: { checkAttempts: 0 } };
   const { world, git, work } = await inRepository({ "lint.sh": "true\n" }, { light: true, config });
   world.write(join(world.root, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
   for (const hook of ["pre-commit", "post-checkout"]) world.write(`.git/hooks/${hook}`, "#!/bin/sh\nsh lint.sh", 0o755);

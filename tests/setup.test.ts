@@ -21,7 +21,7 @@ const doctor = async (world) =>
   );
 
 test("init saves only commands that it has proved, and leaves the repository alone", async () => {
-  const world = await newWorld({ config: { teardown: 'echo ran >> "$HOME/teardowns"' } });
+  const world = await newWorld({ config: { teardown: 'echo ran >> "$MARKERS/teardowns"' } });
   expect(await world.cli("init", "--yes")).toMatchObject({ code: 1, stderr: expect.stringContaining("git init") });
   const git = commitFiles(world, SHELL_PROJECT);
   for (const [args, complaint] of [
@@ -40,7 +40,7 @@ test("init saves only commands that it has proved, and leaves the repository alo
   });
   expect(saved(world)).toEqual([{ project: world.project, setup: "touch made", check: "make test", copy: [] }]);
   expect(git("status", "--porcelain", "--ignored")).toBe("");
-  expect(lines(join(world.root, "teardowns"))).toHaveLength(6);
+  expect(lines(world.marker("teardowns"))).toHaveLength(6);
 
   world.write(".pi/settings.json", { offshoot: { check: "theirs" } });
   expect(await doctor(world)).toMatchObject({
@@ -149,7 +149,7 @@ test("a service that the set-up starts is there for each landing's check, and a 
   const config = {
     setup: 'sleep 600 >/dev/null 2>&1 & echo $! > "$MARKERS/$OFFSHOOT_PORT"',
     check: 'ps -o state= -p "$(cat "$MARKERS/$OFFSHOOT_PORT")" | grep -v Z',
-    teardown: 'basename "$PWD" >> "$HOME/teardowns"',
+    teardown: 'basename "$PWD" >> "$MARKERS/teardowns"',
   };
   const { world, pi, work } = await inRepository(SHELL_PROJECT, { config, ownPi: true, light: true });
   await work("a", "touch a");
@@ -165,7 +165,7 @@ test("a service that the set-up starts is there for each landing's check, and a 
   await until(() => existsSync(world.marker("began")));
   for (const { pid } of world.supervisors()) kill(pid);
   expect((await pi.result("b")).cause).toContain("ended unexpectedly");
-  expect(lines(join(world.root, "teardowns")).map((folder) => folder.split("-")[0])).toEqual([
+  expect(lines(world.marker("teardowns")).map((folder) => folder.split("-")[0])).toEqual([
     ...Array(3).fill("check"),
     "a",
     "b",

@@ -37,7 +37,7 @@ pub struct Worktree {
     pub user: Git,
     /// What it copies besides the files that `.worktreeinclude` names, in that syntax.
     pub copy: Vec<String>,
-    /// What confines the hooks that Offshoot runs in it, on a system that can.
+    /// What confines its hooks and its teardown, on a system that can.
     pub scope: Option<Scope>,
 }
 
@@ -54,8 +54,11 @@ impl Worktree {
     pub fn git_for_hooks(&self) -> Git {
         let env = environment::of_worktree(&self.user.folder, &self.path, &self.user.job.env());
         let job = self.user.job.clone().with_env(env.into());
-        let scope = self.scope.clone().filter(|_| confine::strength().is_ok());
-        Git::new(&self.path, self.git().git_folder, &job).with_hooks_in(scope)
+        Git::new(&self.path, self.git().git_folder, &job).with_hooks_in(self.confinement().cloned())
+    }
+
+    fn confinement(&self) -> Option<&Scope> {
+        self.scope.as_ref().filter(|_| confine::strength().is_ok())
     }
 
     pub fn wanted(&self) -> Result<include::Wanted> {

@@ -2,13 +2,14 @@
 //! worktree, so it has a time limit of its own.
 
 use super::Worktree;
+use crate::confine::denials;
 use crate::environment;
 use crate::model::{Check, Spec};
 use crate::os::clock::within;
 use crate::os::job::marker_beside;
 use crate::os::process::Process;
 use crate::os::{files, platform};
-use crate::wording::text;
+use crate::wording::{Reader, confinement, text};
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -66,14 +67,21 @@ impl Teardown {
     async fn run_within(&self, worktree: &Worktree, limit: Duration) -> Result<(Option<i32>, String)> {
         let env = environment::of_worktree(&worktree.user.folder, &worktree.path, &worktree.user.job.env());
         let mut shell = platform::shell(&self.launcher, &self.command);
-        env.apply_to(shell.current_dir(worktree.path.join(&self.subfolder)).as_std_mut());
+        let folder = worktree.path.join(&self.subfolder);
+        env.apply_to(shell.current_dir(&folder).as_std_mut());
+        // It may run the agent's code, as `make clean` does.
+        let shell = worktree.confinement().map(|scope| scope.confine(&shell)).unwrap_or(shell);
         let marker = marker_beside(worktree.user.job.marker(), &format!("teardown of {}", worktree.id));
         let process = Process::spawn_unattended(shell, &marker).context("It could not be started")?;
         let has_ended = within(limit, process.exit()).await.is_some();
         if let Some(sweep_failure) = process.end().await {
             tracing::warn!(?sweep_failure, "a teardown has left processes");
         }
-        let output = process.stderr().await;
+        let mut output = process.stderr().await;
+        if let Some(scope) = worktree.confinement().filter(|_| process.exit_code() != Some(0)) {
+            let found = denials::in_output(scope, &env, &folder, &output)?;
+            output.extend((!found.is_empty()).then(|| format!("\n{}", confinement::denied(&found, Reader::Model))));
+        }
         Ok(match has_ended {
             true => (process.exit_code(), output),
             false => (None, format!("{output}\nIt passed its time limit of {} s.", limit.as_secs())),
