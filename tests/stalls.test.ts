@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { call, expectOnce, gate, kill, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
+import { call, expectOnce, gate, isAlive, kill, newWorld, RpcPi, start, textOf, until } from "./support/index.ts";
 
 const endpointOf = (pi) => JSON.parse(readFileSync(join(pi.world.home, "live", `${pi.sessionId}.json`), "utf8"));
 
@@ -92,6 +92,18 @@ test("22: while the disk stands still, the supervisor answers, and promises noth
   expect(world.record("a").runs[0].steers).toHaveLength(2);
   await whileHeld(["stop", "a"]);
   expect((await expectOnce(pi, "a")).outcome).toBe("interrupted");
+
+  // A second SIGTERM does not wait for the disk.
+  writeFileSync(flag, "");
+  const sent = world.cli("send", "a", "three");
+  await until(() => readFileSync(flag, "utf8").includes("held"));
+  const [{ pid }] = world.supervisors();
+  kill(pid, "SIGTERM");
+  await until(() => world.log().includes("told to end"));
+  kill(pid, "SIGTERM");
+  await until(() => !isAlive(pid));
+  rmSync(flag);
+  await sent;
 });
 
 test("23 and 24: under a long TMPDIR, and when a cleaner removes the sockets, agents start, show and stop", async () => {

@@ -112,3 +112,15 @@ fn a_row_says_that_changes_conflict_before_and_after_their_rival_has_landed() {
         ["applied", "+1 -1 conflicts with your files", "+1 -0 conflicts with your files", "+0 -0 to apply"]
     );
 }
+
+#[test]
+fn all_lines_of_a_file_cannot_be_left_out() {
+    let project = Project::new("echo 1 > a");
+    let (agent, _) = project.finish(WorktreeFrom::Head, "seq 2 > new");
+    let line = present(&agent).files(u64::MAX).unwrap().0[0].hunks[0].lines.remove(0);
+    let choice =
+        crate::protocol::LineChoice { path: "new".into(), line, is_whole_hunk: true, is_since_feedback: false };
+    let refusal = hunks::leave_out(&present(&agent), &choice).unwrap_err().to_string();
+    assert!(refusal.contains("all of this file"), "{refusal}");
+    assert_eq!(project.in_worktree(&agent, "cat new"), "1\n2\n");
+}
