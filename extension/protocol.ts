@@ -182,7 +182,7 @@ transientKeys: Array<string>, };
 
 export type CancelRequest = { request: number, };
 
-export type Caveat = { "kind": "namesCheckout" } | { "kind": "leadsBack", file: string, } | { "kind": "fallsBack", path: string, } | { "kind": "otherWorktree", path: string, } | { "kind": "installedCopy", folder: string, } | { "kind": "editedMeanwhile", files: Array<string>, } | { "kind": "onSoundBase", files: Array<string>, } | { "kind": "otherLineEnds", files: Array<string>, } | { "kind": "flaky" } | { "kind": "incomplete", error: string, };
+export type Caveat = { "kind": "namesCheckout" } | { "kind": "leadsBack", file: string, } | { "kind": "fallsBack", path: string, } | { "kind": "otherWorktree", path: string, } | { "kind": "installedCopy", folder: string, } | { "kind": "editedMeanwhile", files: Array<string>, } | { "kind": "onSoundBase", files: Array<string>, } | { "kind": "flaky" } | { "kind": "incomplete", error: string, };
 
 export type ChangesState = "waiting" | "applied" | "discarded";
 

@@ -66,6 +66,7 @@ test("slow: a row loses its pass to an edit of the worktree, and to a landing wi
 
   const bad = world.write(join(world.worktreeOf("edited"), "bad"), "");
   await expectRow(/→ . edited (?!.*passed).*to apply.*Did it/);
+  expect(await terminal.sees("what the check saw has changed")).not.toContain("Check: ");
   expect((await world.cli("show", "edited")).stdout).not.toContain("passed");
   expect((await shown("edited")).check).toBe(null);
   rmSync(bad);

@@ -15,7 +15,7 @@ test("the rail shows four rows and a count, and goes when nothing is active", as
     { reviewer: { agent_type: "reader" } },
   );
   await terminal.sees(
-    /─\n● builder +\w{6} +\d+s can write \$0.02 {2}bash: sleep 600 # cargo test\n● reviewer \w{6} +\d+s read-only \$0.00 {2}thinking\n● c .*\n○ d .* queued\n {2}\+2 more \(2 queued\) · \/subagents opens the Control Tower/,
+    /─\n● builder +\w{6} +\d+s can write \$0.02 {2}bash: sleep 600 # cargo test\n● reviewer \w{6} +\d+s read-only \$0.00 {2}thinking\n● c .*\n○ d .* queued\n {2}\+2 more \(2 queued\) · \/subagents lists them all/,
   );
   await world.cli("stop", "--all");
   await terminal.when((screen) => /─\n~\/project/.test(screen));

@@ -22,7 +22,7 @@ test("npm start without a model runs the tour, whose own hints lead from init to
   await terminal.sees("Select it with ↑, press m, type down", /\? discount .*asks: Round/);
   terminal.press("Up", "Up", "m");
   terminal.type("down\r");
-  await terminal.sees("3/4 Review", "v shows a diff", "0 active · 3 to apply");
+  await terminal.sees("3/4 Review", "g shows a diff", "0 active · 3 to apply");
   await terminal.sees(/would fail with (discount|prices)/);
   expect(await git("status", "--short")).toBe("");
   terminal.press("v");

@@ -109,7 +109,7 @@ test("a follow-up and a stacked change join their branch, and the push that is p
   git("init", "--quiet", "--bare", `${world.root}/remote.git`);
   git("remote", "add", "fork", `${world.root}/remote.git`);
   async function land(branch, name) {
-    const { stdout } = await world.cli("apply", "--branch", branch, "--message", name, name);
+    const { stdout } = await world.cli("apply", "--branch", branch, `--message=${name}`, name);
     const [, push] = /`(git push .*)` publishes/.exec(stdout);
     expect((await world.run("sh", ["-c", push])).code).toBe(0);
     return push;
@@ -124,8 +124,9 @@ test("a follow-up and a stacked change join their branch, and the push that is p
   const advice = /`offshoot apply --branch 'pr;1' \w+` adds them/;
   expect(await world.cli("wait", "a")).toMatchObject({ code: 0, stderr: expect.stringMatching(advice) });
   expect((await world.cli("list")).stdout).toContain("+1 -0 to add to pr;1");
-  expect(await land("pr;1", "a")).toBe("git push fork 'pr;1'");
-  expect(git("log", "--format=%s", "main..fork/pr;1")).toBe("a\na\n");
+  expect((await world.cli("apply", "--all")).stderr).toMatch(/meant for another branch.*: a\./);
+  expect(await land("pr;1", "--all")).toBe("git push fork 'pr;1'");
+  expect(git("log", "--format=%s", "main..fork/pr;1")).toBe("--all\na\n");
   expect(git("log", "--format=%s", "main..fork/stacked")).toBe("b\na\n");
   expect([git("show", "fork/pr;1:one.txt"), git("status", "--short")]).toEqual(["1\n3\n", ""]);
 

@@ -5,7 +5,18 @@ import { cardsIn, RESULT_TYPE } from "../delivery/ledger.ts";
 import { oneLine, plain } from "../host/text.ts";
 import type { ResultCard } from "../protocol.ts";
 import type { ToolRenderers } from "../tools/index.ts";
-import { checkFact, dollars, duration, gist, isDoubtful, LOOKS, lines, percent, shownStatus } from "./text.ts";
+import {
+  checkFact,
+  dollars,
+  duration,
+  gist,
+  isDoubtful,
+  LOOKS,
+  lines,
+  PASS_OUTDATED,
+  percent,
+  shownStatus,
+} from "./text.ts";
 
 const PREVIEW_LINES = 3;
 const PAST = { mark: "↻", color: "muted" } as const;
@@ -48,14 +59,14 @@ function cardLines(card: ResultCard, expanded: boolean, sequel: Sequel, theme: T
   const warnings = card.warnings ?? [];
   const check = tinted(
     isDoubtful(card.check) ? "warning" : card.check?.passed ? "success" : color,
-    wrap(card.check ? `Check: ${oneLine(checkFact(card.check))}` : "", width),
+    wrap(card.check && sequel !== PASS_OUTDATED ? `Check: ${oneLine(checkFact(card.check))}` : "", width),
   );
   if (!expanded) {
     return [
       `${title}${facts}${theme.fg("muted", " · ")}${keyHint("app.tools.expand", "to expand")}`,
       ...(isPast ? [] : tinted(color, preview(card.cause ?? "", width, 3))),
-      ...tinted("warning", preview(warnings.join("\n"), width, 2)),
       ...preview(card.question ?? gist(card.answer), width, PREVIEW_LINES),
+      ...tinted("warning", preview(warnings.join("\n"), width, 2)),
       ...check.slice(0, 3),
       ...(isPast ? [] : tinted("muted", preview(card.failure ?? "", width, 2))),
       ...tinted("accent", preview(landed ?? card.changes ?? "", width, 2)),

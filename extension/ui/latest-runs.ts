@@ -4,6 +4,7 @@ import type { Session } from "../host/session.ts";
 import type { Roster } from "../link/roster.ts";
 import type { AgentView, ResultCard } from "../protocol.ts";
 import type { Sequel } from "./cards.ts";
+import { PASS_OUTDATED } from "./text.ts";
 
 export class LatestRuns {
   private readonly session: Session;
@@ -19,7 +20,7 @@ export class LatestRuns {
     });
   }
 
-  sequelOf({ sessionFile, run }: ResultCard): Sequel {
+  sequelOf({ sessionFile, run, check }: ResultCard): Sequel {
     if (this.session.isClosed) return undefined;
     // A reopened session has no roster until it needs a supervisor, but it has the later cards.
     this.runs ??= new Map(
@@ -33,6 +34,7 @@ export class LatestRuns {
     if (latest.run !== run) return "resumed";
     const changes = "id" in latest ? latest.changes : null;
     if (changes?.isBlocked) return `Its changes wait: ${changes.text}. See /subagents.`;
+    if (changes?.state === "waiting" && check?.passed && !latest.check?.passed) return PASS_OUTDATED;
     return changes && changes.state !== "waiting" ? `Its changes were ${changes.text}.` : undefined;
   }
 }

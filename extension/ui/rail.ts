@@ -21,7 +21,7 @@ function rail(list: AgentList, agents: AgentView[], theme: Theme, width: number)
   const last = [
     ...(agents.some(hasDialog) ? [theme.fg("warning", `${DIALOG_KEY} to answer`)] : []),
     ...(hidden.length > 0 ? [more] : []),
-    theme.fg("dim", asks ? "/subagents, then m, to answer" : "/subagents opens the Control Tower"),
+    theme.fg("dim", asks ? "/subagents, then m, to answer" : "/subagents lists them all"),
   ];
   return [...rows(list, agents.slice(0, MAX_ROWS), theme, width), fit(`  ${last.join(theme.fg("dim", " · "))}`, width)];
 }

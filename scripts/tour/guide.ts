@@ -73,7 +73,7 @@ function nextStep(seen: Seen): Hint {
     return [
       "Review",
       "Each passed by itself. Your files are untouched.",
-      inTower("v shows a diff. Then mark all three with Space, and press C and y to commit."),
+      inTower("g shows a diff. Then mark all three with Space, and press C and y to commit."),
     ];
   if (waiting.length > 0)
     return ["Commit", `Still to commit: ${waiting.join(" and ")}.`, inTower("Select one, and press C and Enter.")];

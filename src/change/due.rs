@@ -1,6 +1,6 @@
 //! Which changes an action takes when the user has named none, as with `--all` or a batch.
 
-use crate::model::{Agent, Confidence, LandAction, Place, Status};
+use crate::model::{Agent, Confidence, LandAction, Place, Status, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dueness {
@@ -10,8 +10,13 @@ pub enum Dueness {
     Unconcerned,
 }
 
-/// With `force`, an apply also takes changes that have failed their check.
+/// As `dueness_for`, where an apply goes to the user's files.
 pub fn dueness(agent: &Agent, action: LandAction, force: bool) -> Dueness {
+    dueness_for(&Target::Files, agent, action, force)
+}
+
+/// With `force`, an apply also takes changes that have failed their check.
+pub fn dueness_for(target: &Target, agent: &Agent, action: LandAction, force: bool) -> Dueness {
     let Some(standing) = agent.changes.as_ref().filter(|standing| standing.invites(action)) else {
         return Dueness::Unconcerned;
     };
@@ -20,7 +25,8 @@ pub fn dueness(agent: &Agent, action: LandAction, force: bool) -> Dueness {
     // Among attempts the user has to choose, and what they have taken out they may not want back.
     let needs_a_choice = agent.attempt.is_some() || standing.place == Place::TakenOut;
     let has_failed = matches!(standing.confidence, Confidence::Failed(_));
-    let may_land = has_finished && !needs_a_choice && (force || !has_failed);
+    let belongs_there = standing.belongs_on.clone().is_none_or(|branch| *target == Target::Branch(branch));
+    let may_land = has_finished && belongs_there && !needs_a_choice && (force || !has_failed);
     if is_at_rest && (action != LandAction::Apply || may_land) { Dueness::Due } else { Dueness::Skipped }
 }
 

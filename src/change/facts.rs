@@ -11,7 +11,7 @@ pub struct Facts {
     pub has_check: bool,
     /// The commands that would judge the change now, if the settings were read.
     pub commands: Option<CommandsId>,
-    /// The copies that a check would get now, if they were read.
+    /// A glance at the copies that a check would get now, if one was taken.
     pub copies: Option<CopiesId>,
     /// What the worktree holds, if that is not the change set which waits.
     pub edited: Option<ChangeSet>,

@@ -1,7 +1,7 @@
 //! What a rehearsal has found out about changes that wait. It holds only while nothing that it saw has moved.
 
 use super::ledger::{Ledger, Paths};
-use super::verdict::CommandsId;
+use super::verdict::{CommandsId, CopiesId};
 use crate::model::{AgentId, Forecast, Trees};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -20,12 +20,14 @@ pub struct Entrant {
     trees: Trees,
     paths: Paths,
     commands: Option<CommandsId>,
+    #[serde(default)]
+    copies: CopiesId,
 }
 
 impl Entrant {
     /// None unless the ledger has changes that wait.
-    pub fn of(ledger: &Ledger, commands: Option<CommandsId>) -> Option<Entrant> {
-        Some(Entrant { trees: ledger.waiting()?.trees.clone(), paths: ledger.waiting_paths(), commands })
+    pub fn of(ledger: &Ledger, commands: Option<CommandsId>, copies: CopiesId) -> Option<Entrant> {
+        Some(Entrant { trees: ledger.waiting()?.trees.clone(), paths: ledger.waiting_paths(), commands, copies })
     }
 }
 

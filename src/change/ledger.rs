@@ -9,7 +9,7 @@
 //!
 //! The ledger says what Offshoot did. Whether that is still so, only git can say: see `facts.rs`.
 
-use super::verdict::{CommandsId, Subject};
+use super::verdict::{CommandsId, CopiesId, Subject};
 use crate::model::{ByRepository, ChangeSet, Check, Join, LandedCommit, Millis, Obstacle, Pair, Proof, Target, Trees};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -59,6 +59,9 @@ pub struct Part {
     pub files: ByRepository<Pair>,
     pub commit: Option<LandedCommit>,
     pub proof: Proof,
+    /// For a pass on the user's files: a glance at the copies that it had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copies: Option<CopiesId>,
     pub at: Millis,
     /// Its place among the changes that landed together.
     pub position: usize,

@@ -41,7 +41,8 @@ pub fn standing(ledger: &Ledger, facts: &Facts) -> Option<Standing> {
             };
             standing.confidence = confidence_while_waiting(ledger, facts);
             standing.blocker = blocker(ledger, facts, set, &standing.confidence);
-            standing.follow_up_on = present.only_branch().filter(|_| is_unhindered(ledger, set));
+            standing.belongs_on = present.only_branch();
+            standing.follow_up_on = standing.belongs_on.clone().filter(|_| is_unhindered(ledger, set));
             standing.forecast = facts.comparison.as_ref().and_then(|comparison| comparison.forecast.clone());
         }
     }
@@ -101,9 +102,10 @@ fn place_of(part: &Part, sighting: Sighting) -> Place {
 
 /// A pass of the agent's own files says nothing of those that a landing wrote, so only the landing's proof counts.
 fn confidence_after_landing(ledger: &Ledger, facts: &Facts, part: &Part, sighting: Sighting) -> Confidence {
+    let has_same_copies = part.copies.zip(facts.copies).is_none_or(|(then, now)| then == now);
     match &part.proof {
         Proof::NoCheck => Confidence::NoCheck,
-        Proof::Passed { check, .. } if sighting.is_as_checked => Confidence::of(check.clone()),
+        Proof::Passed { check, .. } if sighting.is_as_checked && has_same_copies => Confidence::of(check.clone()),
         Proof::Passed { .. } | Proof::PassedLater { .. } => Confidence::Outdated,
         Proof::Skipped => match own_confidence(ledger, facts) {
             failed @ Confidence::Failed(_) => failed,
@@ -122,7 +124,7 @@ fn own_confidence(ledger: &Ledger, facts: &Facts) -> Confidence {
 
 fn still_counts(Judgement { subject, .. }: &Judgement, facts: &Facts) -> bool {
     facts.commands.as_ref().is_none_or(|commands| *commands == subject.commands)
-        && facts.copies.as_ref().is_none_or(|copies| *copies == subject.copies)
+        && facts.copies.is_none_or(|copies| copies == subject.glance)
 }
 
 fn confidence_while_waiting(ledger: &Ledger, facts: &Facts) -> Confidence {

@@ -22,7 +22,7 @@ impl CommandsId {
 }
 
 /// Names the user's ignored files that are copied for a check, as they were at one moment.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CopiesId(pub u64);
 
 /// All that decides what a check says.
@@ -33,6 +33,9 @@ pub struct Subject {
     pub base: Trees,
     pub commands: CommandsId,
     pub copies: CopiesId,
+    /// What a quick look shows of the copies. A row goes by this, since reading them all is slow.
+    #[serde(default)]
+    pub glance: CopiesId,
 }
 
 impl Subject {

@@ -40,9 +40,10 @@ pub struct ApplyArgs {
     #[arg(short, long, value_name = "TEXT")]
     message: Option<String>,
     /// Take the last apply back, and keep your edits since
-    #[arg(long, conflicts_with_all = ["force", "commit", "branch", "message", "paths"])]
+    #[arg(long, conflicts_with_all = ["commit", "branch", "message", "paths"])]
     undo: bool,
-    /// Apply without checking the result, also changes that failed their check
+    /// Apply without checking the result, also changes that failed their check. With --undo, leave the files in which
+    /// you have edited the same lines
     #[arg(long)]
     force: bool,
     /// Have the agents repair the changes that conflict or fail together, one at a time, and land those too

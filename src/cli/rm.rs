@@ -11,7 +11,7 @@ use crate::store::batch::Batch;
 use crate::store::lease::Lease;
 use crate::supervisor::recovery;
 use crate::supervisor::removal::{check_removable, erase};
-use crate::workspace::outlook;
+use crate::workspace::outlook::Look;
 use anyhow::{Result, anyhow, bail};
 use std::time::{Duration, Instant};
 
@@ -67,13 +67,14 @@ pub async fn remove_batch(home: &Home, batch: &Batch, force: bool) -> Result<Str
     let (name, lease) = (&batch.name, lease_of(home, batch).await?);
     recovery::clean_up_if_crashed(home, &Config::read_or_salvage(home), &batch.parent, &lease).await?;
     let (mut count, mut kept, mut first_refusal) = (0_usize, 0_usize, None);
+    let mut look = Look::new(&Job::default());
     let damaged = batch.each_item(|item| {
         count += 1;
         // Under the lease no item runs, whatever its record says.
         let item = agents::as_current(home, item);
         let is_removable = match force {
             true => check_not_taken_over(&item),
-            false => check_removable(&outlook::confirmed(&item, &Job::default())?, false),
+            false => check_removable(&look.confirmed(&item)?, false),
         };
         if let Err(refusal) = is_removable {
             kept += 1;

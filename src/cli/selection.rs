@@ -57,7 +57,7 @@ impl Selection {
     /// For a verb that only reads, and so needs no supervisor: those that are named, and those whose changes wait.
     pub fn with_waiting_changes(&self, home: &Home) -> Result<Vec<Agent>> {
         let Chosen { named, scope } = self.choose_by(home, |target| agents::look_up_with_attempts(home, target))?;
-        let selected = selection::among(home, scope, LandAction::Check, false, &Job::default())?;
+        let selected = selection::among(home, scope, LandAction::Check, false, &Default::default(), &Job::default())?;
         selected.skipped.iter().for_each(|skipped| output::tell(skipped));
         Ok([named, selected.due].concat())
     }

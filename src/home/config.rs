@@ -44,7 +44,7 @@ pub struct Config {
     pub keep_running: Vec<String>,
     /// How active agents are shown. Default: rail.
     pub activity: Activity,
-    /// Where transcripts and the Control Tower open. Default: overlay.
+    /// Where transcripts and /subagents open. Default: overlay.
     pub viewer: Viewer,
     /// Whether the terminal calls you back when agents need you or have finished. Default: true.
     pub notify: Option<bool>,

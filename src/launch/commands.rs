@@ -99,6 +99,7 @@ pub fn choose(
     if in_worktree {
         spec.confinement = super::confinement::choose(home, config, spec)?;
     }
+    spec.skips_merged_check = !config.checks_merged();
     let first = |command: fn(&Commands) -> &Option<String>| {
         let found = places.iter().find_map(|(origin, commands)| Some((command(commands).clone()?, origin.clone())));
         let (line, origin) = found.unzip();

@@ -44,8 +44,6 @@ pub enum Caveat {
     EditedMeanwhile { files: Vec<PathBuf> },
     /// The user's own files fail, so it ran on earlier ones, which differ in these.
     OnSoundBase { files: Vec<PathBuf> },
-    /// These land with CRLF, as the agent wrote them, but git has given them to the check with LF.
-    OtherLineEnds { files: Vec<PathBuf> },
     /// It has both passed and failed on these very files.
     Flaky,
     /// The worktree's environment could not be made in full.

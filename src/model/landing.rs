@@ -52,6 +52,8 @@ pub enum Landing {
     },
     Undone {
         files: Vec<PathBuf>,
+        /// The files that a forced undo has left as they were.
+        kept: Vec<PathBuf>,
         commit: Option<LandedCommit>,
         /// What was taken back, if an apply would now bring in the agent's later changes in its place.
         superseded: Option<Pair>,

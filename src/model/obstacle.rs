@@ -1,6 +1,6 @@
 //! What keeps changes from landing, and what keeps a request from being tried at all.
 
-use super::{ChangeSet, Check, SideWork, Unfinished};
+use super::{ChangeSet, Check, SideWork, Target, Unfinished};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -9,6 +9,11 @@ use std::path::PathBuf;
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Obstacle {
     Conflicts(Vec<PathBuf>),
+    /// With what the branch has that they were to land on.
+    ConflictsOnBranch {
+        branch: String,
+        files: Vec<PathBuf>,
+    },
     /// With the changes of other agents, which wait too or go before them.
     ConflictsWith {
         agents: Vec<String>,
@@ -66,23 +71,41 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
+    /// As it is told of a landing on `target`. A branch may have what the user's files lack.
+    pub fn on(self, target: &Target) -> Obstacle {
+        match (self, target) {
+            (Obstacle::Conflicts(files), Target::Branch(name)) => {
+                Obstacle::ConflictsOnBranch { branch: name.clone(), files }
+            }
+            (other, _) => other,
+        }
+    }
+
     /// Whether a resolve has the agent do something about it. Other changes that still wait are no conflict yet.
     pub fn can_be_resolved(&self) -> bool {
-        use Obstacle::{Conflicts, FailsTogether, HookRefused, InTheWay, Outdated, Unfinished};
+        use Obstacle::{Conflicts, ConflictsOnBranch, FailsTogether, HookRefused, InTheWay, Outdated, Unfinished};
         matches!(
             self,
-            Conflicts(_) | InTheWay(_) | Unfinished(_) | FailsTogether { .. } | HookRefused { .. } | Outdated(_)
+            Conflicts(_)
+                | ConflictsOnBranch { .. }
+                | InTheWay(_)
+                | Unfinished(_)
+                | FailsTogether { .. }
+                | HookRefused { .. }
+                | Outdated(_)
         )
     }
 
     /// Whether a look at git finds it again for as long as it holds. The others show only when a landing is tried.
     pub fn shows_in_git(&self) -> bool {
         use Obstacle::{
-            Conflicts, ConflictsWith, FirstOnBranch, InTheWay, NeedsFirst, Outdated, SubmoduleGone, Unseen,
+            Conflicts, ConflictsOnBranch, ConflictsWith, FirstOnBranch, InTheWay, NeedsFirst, Outdated, SubmoduleGone,
+            Unseen,
         };
         matches!(
             self,
             Conflicts(_)
+                | ConflictsOnBranch { .. }
                 | ConflictsWith { .. }
                 | InTheWay(_)
                 | Unseen(_)

@@ -70,6 +70,9 @@ pub struct Spec {
     /// The user's shell command that runs before a worktree is removed.
     #[serde(default)]
     pub teardown: Option<String>,
+    /// Whether the user has set `checkMerged` to false.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skips_merged_check: bool,
     #[serde(default)]
     pub origins: Origins,
     /// Ignored files that a worktree gets besides those of `.worktreeinclude`, in that file's syntax.
@@ -156,6 +159,11 @@ impl Spec {
     /// Whether the user has said what a worktree needs, so that what it lacks is no news.
     pub fn is_set_up(&self) -> bool {
         self.setup.is_some() || matches!(self.origins.check, Some(super::Origin::Init(_)))
+    }
+
+    /// Whether a landing runs the check on what it has merged.
+    pub fn checks_merged(&self) -> bool {
+        self.check.is_some() && !self.skips_merged_check
     }
 
     pub fn is_private(&self) -> bool {

@@ -15,6 +15,8 @@ pub struct Standing {
     /// What a landing of all that waits would come to, if that has been tried out.
     pub forecast: Option<Forecast>,
     /// The branch that alone has the agent's earlier changes. Waiting ones build on those, so they belong there too.
+    pub belongs_on: Option<String>,
+    /// That branch, if nothing keeps the changes from it.
     pub follow_up_on: Option<String>,
     /// Absent while the changes cannot be read.
     pub size: Option<ChangesSize>,

@@ -215,6 +215,7 @@ impl Applied {
             }
         };
         Part {
+            copies: None,
             joins: Vec::new(),
             paths: &set.file_paths() - &self.left_out,
             left_out: self.left_out.clone(),

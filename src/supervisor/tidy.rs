@@ -10,7 +10,8 @@ use crate::os::{job::Job, wall_clock};
 use crate::store::batch::Batch;
 use crate::store::{Stored, drafts, retention};
 use crate::workspace::check::place;
-use crate::workspace::{self, Workspace, journal, outlook, spare};
+use crate::workspace::outlook::Look;
+use crate::workspace::{self, Workspace, journal, spare};
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
 
@@ -36,6 +37,7 @@ async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<(
     let with_changes = all.iter().filter(|agent| agent.changes.is_some());
     let folders: BTreeSet<_> = with_changes.map(|agent| &agent.spec.cwd).collect();
     let mut outcome = folders.into_iter().map(|folder| journal::recover(folder)).fold(Ok(()), Result::and);
+    let mut look = Look::new(&Job::default());
     for parent in parents.into_iter().filter(|parent| with_expired.contains(parent) || has_address(parent)) {
         let Some(lease) = take_lease(home, parent)? else { continue };
         outcome = outcome.and(clean_up_if_crashed(home, config, parent, &lease).await);
@@ -43,7 +45,7 @@ async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<(
         for agent in agents.iter().filter(has_old_worktree) {
             outcome = outcome.and(remove_worktree(home, agent));
         }
-        for agent in agents.iter().filter(is_expired).filter(|agent| !may_wait_again(agent)) {
+        for agent in agents.iter().filter(is_expired).filter(|agent| !may_wait_again(agent, &mut look)) {
             outcome = outcome.and(remove(home, agent));
         }
     }
@@ -54,6 +56,7 @@ async fn tidy_agents(home: &Home, config: &Config, own_parent: &str) -> Result<(
 async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<()> {
     let (days, now) = (config.retention_days(), wall_clock());
     let mut outcome = Ok(());
+    let mut look = Look::new(&Job::default());
     for batch in Batch::all(&config.storage(home))?.0.iter().filter(|batch| batch.parent != own_parent) {
         outcome = outcome.and(journal::recover(&batch.definition.cwd));
         let mut is_expired = retention::is_older(batch.created_at, days, now);
@@ -67,7 +70,7 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
             if retention::has_old_worktree(&item, days, now) && worktrees.is_ok() {
                 worktrees = remove_worktree(home, &item);
             }
-            is_expired = is_expired && retention::is_expired(&item, days, now) && !may_wait_again(&item);
+            is_expired = is_expired && retention::is_expired(&item, days, now) && !may_wait_again(&item, &mut look);
             Ok(())
         })?;
         outcome = outcome.and(worktrees);
@@ -79,8 +82,8 @@ async fn tidy_batches(home: &Home, config: &Config, own_parent: &str) -> Result<
 }
 
 /// If git cannot say, the agent stays, and `offshoot clean` says why.
-fn may_wait_again(agent: &Agent) -> bool {
-    outlook::confirmed(agent, &Job::default()).map_or(true, |agent| agent.has_waiting_changes())
+fn may_wait_again(agent: &Agent, look: &mut Look) -> bool {
+    look.confirmed(agent).map_or(true, |agent| agent.has_waiting_changes())
 }
 
 /// One that cannot be read may hold work. It stays, and `offshoot clean` says why.
@@ -91,7 +94,7 @@ fn remove_worktree(home: &Home, agent: &Agent) -> Result<()> {
     }
     let mut agent = agent.clone();
     let mut warnings = Vec::from_iter(commands::refresh_or_keep(home, &mut agent.spec, &job.env()));
-    warnings.extend(spare::remove(&agent, &job)?);
+    warnings.extend(spare::remove_unneeded(&agent, &job)?);
     ensure!(warnings.is_empty(), warnings.join(" "));
     Ok(())
 }

@@ -84,8 +84,7 @@ pub fn outside_dependencies(paths: &[PathBuf]) -> String {
 
 /// It follows the words of a pass.
 pub fn caveats(caveats: &[Caveat]) -> String {
-    let is_about_the_run =
-        |one: &&Caveat| matches!(one, Caveat::Flaky | Caveat::OnSoundBase { .. } | Caveat::OtherLineEnds { .. });
+    let is_about_the_run = |one: &&Caveat| matches!(one, Caveat::Flaky | Caveat::OnSoundBase { .. });
     let (of_run, of_environment): (Vec<_>, Vec<_>) = caveats.iter().partition(is_about_the_run);
     let lead = (!of_environment.is_empty()).then(|| "It may not have tested these changes:".to_owned());
     let sentences = of_run.into_iter().map(caveat).chain(lead).chain(of_environment.into_iter().map(caveat));
@@ -116,10 +115,6 @@ fn caveat(caveat: &Caveat) -> String {
         }
         Caveat::OnSoundBase { files } => format!(
             "Your own files fail it, so it ran on earlier ones. Not covered: what you have since changed in {}.",
-            text::file_list(files, Path::new(""))
-        ),
-        Caveat::OtherLineEnds { files } => format!(
-            "It saw {} with LF line ends, as git checks that out, but the agent wrote CRLF, and your files have that.",
             text::file_list(files, Path::new(""))
         ),
         Caveat::Flaky => "It has also failed on these very files, so it is flaky.".into(),

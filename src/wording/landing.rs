@@ -35,7 +35,7 @@ fn entry(agent: &Agent, landing: &Landing, reader: Reader) -> LandedAgent {
         Landing::Resolving { .. } => (LandResult::Resolving, Done),
         Landing::NoChanges | Landing::NoConflict => (LandResult::Unchanged, Done),
         Landing::Held(obstacle) if obstacle.yields_to_force() => (LandResult::Held, NeedsForce),
-        Landing::Stranded(_) => (LandResult::Held, NeedsForce),
+        Landing::Stranded(_) | Landing::UndoBlocked(Obstacle::Conflicts(_)) => (LandResult::Held, NeedsForce),
         Landing::Held(_) | Landing::UndoBlocked(_) | Landing::NeedsRevert(_) | Landing::NothingToUndo => {
             (LandResult::Held, Refused)
         }
@@ -125,9 +125,12 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
                 step(LandAction::Undo)
             )
         }
-        Landing::Undone { files, commit, superseded, branch_error } => {
+        Landing::Undone { files, kept, commit, superseded, branch_error } => {
             let head = match commit {
                 Some(commit) => format!("Took the commit of {who} off {}.", branch_name(commit)),
+                None if files.is_empty() && !kept.is_empty() => {
+                    format!("The changes of {who} no longer count as applied.")
+                }
                 None if files.is_empty() => format!("Your files no longer had the changes of {who}."),
                 None => format!("Took the changes of {who} out of {}.", count(files.len())),
             };
@@ -138,7 +141,8 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
                     format!("It has worked on since, so only `{}` still shows them.", text::stored_diff(pair))
                 }
             };
-            format!("{head}{} {again}", error.unwrap_or_default())
+            let kept = (!kept.is_empty()).then(|| format!(" Left as they were: {}.", list(kept)));
+            format!("{head}{}{} {again}", kept.unwrap_or_default(), error.unwrap_or_default())
         }
         Landing::Discarded { is_recoverable: false, notes }
             if notes.iter().any(|one| matches!(one, LandingNote::NotRemoved { .. })) =>
@@ -169,11 +173,19 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
             let evidence = obstacle::evidence(held, agent).map(|evidence| format!("\n{evidence}")).unwrap_or_default();
             format!("Nothing was applied. {}{evidence}", obstacle::describe(held, agent, reader))
         }
-        Landing::UndoBlocked(blocker) => {
-            let reason = match blocker {
-                Obstacle::Conflicts(files) => format!("The same lines have been edited since, in {}.", list(files)),
-                other => obstacle::fact(other),
+        Landing::UndoBlocked(Obstacle::Conflicts(files)) => {
+            let force = match reader {
+                Reader::Pi => "Going on".into(),
+                _ => format!("{by_user}`offshoot apply --undo --force {}`", agent.short_id()),
             };
+            format!(
+                "Nothing was taken back. The same lines have been edited since, in {}. {force} leaves those files as \
+                 they are and takes back the rest, so that the changes can land again.",
+                list(files)
+            )
+        }
+        Landing::UndoBlocked(blocker) => {
+            let reason = obstacle::fact(blocker);
             format!("Nothing was taken back. {reason} {} shows what was applied.", diff_step(agent, reader))
         }
         Landing::NeedsRevert(commit) => format!(
@@ -198,7 +210,10 @@ pub fn describe(landing: &Landing, agent: &Agent, reader: Reader) -> String {
             let hint = left_out.map(|files| {
                 format!(" Left out: {}. `offshoot apply {} -- FILE` brings one in.", list(files), agent.short_id())
             });
-            format!("The changes of {who} have been applied already.{}", hint.unwrap_or_default())
+            let undo = step(LandAction::Undo);
+            let can_undo = agent.changes.as_ref().is_some_and(|changes| changes.invites(LandAction::Undo));
+            let again = can_undo.then(|| format!(" To land them anew, first take them back with {undo}."));
+            format!("The changes of {who} have been applied already.{}", hint.or(again).unwrap_or_default())
         }
         Landing::NothingToUndo => format!("No changes of {who} are applied, so there is nothing to take back."),
         Landing::Cancelled => format!("Cancelled. Nothing of {who} was written."),
@@ -327,10 +342,8 @@ fn summary(landed: &[(Agent, Landing)], reader: Reader) -> String {
                 details.extend(notes.iter().map(|one| format!("{}: {}", agent.name, note(one, agent))))
             }
             Landing::Held(obstacle) => held.push((agent, obstacle)),
-            Landing::Undone { superseded: None, branch_error: None, .. }
-            | Landing::NoChanges
-            | Landing::AlreadyApplied
-            | Landing::Cancelled => {}
+            Landing::Undone { superseded: None, branch_error: None, kept, .. } if kept.is_empty() => {}
+            Landing::NoChanges | Landing::AlreadyApplied | Landing::Cancelled => {}
             Landing::Checked(_) => details.push(describe(landing, agent, reader)),
             other => details.push(format!("{}: {}", agent.name, describe(other, agent, reader))),
         }

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 pub fn brief(obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::Conflicts(_) | Obstacle::Staged(_) => "conflicts with your files".into(),
+        Obstacle::ConflictsOnBranch { branch, .. } => format!("conflicts with the branch {}", text::plain_line(branch)),
         Obstacle::ConflictsWith { agents, .. } => format!("conflicts with {}", text::choices(agents)),
         Obstacle::InTheWay(_) | Obstacle::Unseen(_) => "your files are in the way".into(),
         Obstacle::SubmoduleGone(_) | Obstacle::SubmoduleInCommit(_) => "held by a submodule".into(),
@@ -30,7 +31,10 @@ pub fn brief(obstacle: &Obstacle) -> String {
 /// Public, as `reason` in JSON output.
 pub fn code(obstacle: &Obstacle) -> &'static str {
     match obstacle {
-        Obstacle::Conflicts(_) | Obstacle::ConflictsWith { .. } | Obstacle::Staged(_) => "conflict",
+        Obstacle::Conflicts(_)
+        | Obstacle::ConflictsOnBranch { .. }
+        | Obstacle::ConflictsWith { .. }
+        | Obstacle::Staged(_) => "conflict",
         Obstacle::InTheWay(_) | Obstacle::Unseen(_) => "inTheWay",
         Obstacle::FailsAlone(_) | Obstacle::NoSoundBase(_) => "checkFailed",
         Obstacle::FailsTogether { .. } => "failsTogether",
@@ -57,6 +61,9 @@ pub fn side_work(work: &[SideWork]) -> String {
 pub fn fact(obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::Conflicts(files) => format!("The changes conflict with yours in {}.", list(files)),
+        Obstacle::ConflictsOnBranch { branch, files } => {
+            format!("The changes conflict with the branch {} in {}.", text::plain_line(branch), list(files))
+        }
         Obstacle::ConflictsWith { agents, files } => {
             format!("The changes conflict with those of {} in {}.", text::choices(agents), list(files))
         }
@@ -155,7 +162,10 @@ pub fn next_step(obstacle: &Obstacle, agent: &Agent, reader: Reader) -> String {
                 format!("Make your files pass first, or use `offshoot apply --force {}`.", agent.short_id())
             }
         },
-        Obstacle::Conflicts(_) | Obstacle::ConflictsWith { .. } | Obstacle::Unfinished(_) => {
+        Obstacle::Conflicts(_)
+        | Obstacle::ConflictsOnBranch { .. }
+        | Obstacle::ConflictsWith { .. }
+        | Obstacle::Unfinished(_) => {
             format!("{resolve} has the agent settle that.{}", also_landing(agent, reader))
         }
         Obstacle::FailsTogether { .. } | Obstacle::HookRefused { .. } => {
@@ -237,10 +247,10 @@ pub fn task(obstacle: &Obstacle, conflicts: &[PathBuf]) -> String {
             "The changes of {first}, which you built on, have since been changed or discarded. Your worktree now has the \
              present state, with your own changes on top. Make sure that they still work."
         ),
-        Obstacle::Conflicts(_) if conflicts.is_empty() => {
+        Obstacle::Conflicts(_) | Obstacle::ConflictsOnBranch { .. } if conflicts.is_empty() => {
             "The user's files are now merged into your worktree. Make sure that your changes still work.".into()
         }
-        Obstacle::Conflicts(_) => String::new(),
+        Obstacle::Conflicts(_) | Obstacle::ConflictsOnBranch { .. } => String::new(),
         other => fact(other),
     };
     let settle = (!conflicts.is_empty()).then(|| {

@@ -66,7 +66,7 @@ fn final_outcome(entry: &Entry, reader: Reader) -> LandedAgent {
         Hindrance::AlteredTests(tests) => {
             let look = match reader {
                 Reader::Model => "Tell the user, who decides whether it lands.".to_owned(),
-                Reader::Pi => "`v` in /subagents shows it, and `a` applies it.".to_owned(),
+                Reader::Pi => "`g` in /subagents shows it, and then commits it.".to_owned(),
                 Reader::Shell => {
                     format!("`offshoot diff --repair {id}` shows it, and `offshoot apply {id}` applies it.")
                 }

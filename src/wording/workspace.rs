@@ -144,7 +144,7 @@ fn headline(summary: &Summary, agent: &Agent, reader: Reader) -> String {
             let (diff, apply) = (steps::diff_step(agent, reader), step(LandAction::Apply, agent, reader));
             match reader {
                 Reader::Model => "They apply cleanly now; agent_changes shows or applies them.".into(),
-                Reader::Pi => "They apply cleanly. In /subagents, v shows and a applies them.".into(),
+                Reader::Pi => "They apply cleanly. In /subagents, g shows them and then commits them.".into(),
                 Reader::Shell => format!("They apply cleanly. {diff} shows them, and {apply} brings them in."),
             }
         }
@@ -168,7 +168,7 @@ fn follow_up(branch: &str, agent: &Agent, reader: Reader) -> String {
     let fact = format!("They build on its commit on the branch {branch}");
     match reader {
         Reader::Model => format!("{fact}, and belong there."),
-        Reader::Pi => format!("{fact}. In /subagents, v shows and B adds them."),
+        Reader::Pi => format!("{fact}. In /subagents, g shows them and then adds them."),
         Reader::Shell => {
             let command = text::shell_line(["offshoot", "apply", "--branch", &branch, agent.short_id()]);
             format!("{fact}. `{command}` adds them.")

@@ -3,13 +3,14 @@
 //! come back, are these.
 
 use super::git::Git;
-use super::git::trees::{self, Delta, Entry};
+use super::git::trees::{self, Entry};
 use super::{Workspace, disk};
-use crate::model::{ByRepository, derived_id};
+use crate::model::{ByRepository, Pair, derived_id};
 use crate::os::files;
 use anyhow::{Context, Result};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
 
 pub const FOLDER: &str = "copies";
 /// Git reads as much to tell text from binary data.
@@ -71,31 +72,45 @@ impl Copies {
         Ok(())
     }
 
-    /// The new files among `deltas` whose copies have CRLF line ends that a checkout by git would not give them.
-    pub fn unlike_a_checkout(&self, user: &Git, deltas: &ByRepository<Vec<Delta>>) -> Result<Vec<PathBuf>> {
-        let mut unlike = Vec::new();
-        for (repository, deltas) in deltas {
+    pub fn has_crlf(&self) -> bool {
+        let mut files = WalkDir::new(&self.0).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        files.any(|file| is_text_with_crlf(file.path()).unwrap_or(true))
+    }
+}
+
+/// A file that an agent wrote with CRLF line ends, which a checkout by git would not give it.
+#[derive(Clone, Hash)]
+pub struct OtherBytes {
+    pub repository: PathBuf,
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
+impl OtherBytes {
+    /// Those that `pairs` bring. Of several copies of a file the last counts, as in a landing.
+    pub fn among(copies: &[Copies], user: &Git, pairs: &ByRepository<Pair>) -> Result<Vec<OtherBytes>> {
+        let mut found = Vec::new();
+        for (repository, pair) in pairs.iter().filter(|_| !copies.is_empty()) {
+            let git = user.at(repository);
+            let deltas = trees::deltas(&git, &pair.base, &pair.tip)?;
             let mut with_crlf = Vec::new();
             for (path, entry) in deltas.iter().filter_map(|delta| Some((delta.path.as_path(), delta.new.as_ref()?))) {
-                if let Some(copy) = self.find(&disk::label(repository, path), entry)
+                if let Some(copy) = copies.iter().rev().find_map(|one| one.find(&disk::label(repository, path), entry))
                     && is_text_with_crlf(&copy)?
                 {
                     with_crlf.push((path, entry, copy));
                 }
             }
-            if with_crlf.is_empty() {
-                continue;
-            }
             let scratch = files::private_temp_folder()?;
-            let entries = with_crlf.iter().map(|(path, entry, _)| (*path, *entry));
-            trees::check_out(&user.at(repository), scratch.path(), entries)?;
+            trees::check_out(&git, scratch.path(), with_crlf.iter().map(|(path, entry, _)| (*path, *entry)))?;
             for (path, _, copy) in with_crlf {
-                if std::fs::read(copy)? != std::fs::read(scratch.path().join(path))? {
-                    unlike.push(disk::label(repository, path));
+                let bytes = std::fs::read(copy)?;
+                if bytes != std::fs::read(scratch.path().join(path))? {
+                    found.push(OtherBytes { repository: repository.clone(), path: path.to_owned(), bytes });
                 }
             }
         }
-        Ok(unlike)
+        Ok(found)
     }
 }
 

@@ -66,7 +66,11 @@ fn make_anew(workspace: &mut Workspace) -> Result<Vec<WorkspaceNote>> {
     workspace.record.stage = Stage::CheckingOut;
     workspace.record.is_uncaptured = false;
     workspace.save()?;
-    let made = make::make(&workspace.worktree, &commits)?;
+    let made = make::make(&workspace.worktree, &commits, None)?;
+    if made.has_private_files {
+        // Nothing keeps an agent from committing a copy, or what is in it.
+        commits.keys().try_for_each(|path| git_folder::forbid_pushes(&workspace.worktree.git_at(path)))?;
+    }
     workspace.record.private_contents.extend(private_files::content_ids(&workspace.worktree, &made.copied)?);
     for (path, error) in made.lacks {
         if waiting.as_ref().is_some_and(|set| set.pairs.contains_key(&path)) {

@@ -2,7 +2,6 @@
 //! in the worktree, and how waiting changes stand to each other. It stores nothing.
 
 use super::capture::survey;
-use super::check::copies;
 use super::git::{Git, checkout, merge};
 use super::land::join::{self, Allowed};
 use super::land::{candidate, rehearsal};
@@ -35,38 +34,62 @@ pub enum Depth {
 
 /// Brings the standing of these agents up to date. Beyond `Depth::Merges`, their commands must have been read anew.
 pub fn refresh(agents: &mut [Agent], depth: Depth, job: &Job) -> Result<()> {
-    let mut by_checkout = BTreeMap::<PathBuf, Vec<(&mut Agent, Workspace)>>::new();
-    for agent in agents.iter_mut().filter(|agent| agent.spec.worktree.is_some() && !agent.is_active()) {
-        // Whatever acts on it reports a record that is damaged.
-        let Ok(workspace) = Workspace::read(agent, job) else { continue };
-        agent.changes = workspace.stored_standing();
-        if agent.changes.as_ref().is_some_and(|known| known.size.is_some()) && workspace.user().is_checkout() {
-            by_checkout.entry(workspace.plan.repository.clone()).or_default().push((agent, workspace));
-        }
-    }
-    for (checkout, found) in by_checkout {
-        let (agents, workspaces): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        let sight = Sight::of(&Git::of_checkout(&checkout, job).with_throwaway_objects()?);
-        let all: Result<Vec<_>> = workspaces.iter().map(|workspace| facts_of(workspace, &sight, depth)).collect();
-        let mut all = all?;
-        if depth == Depth::Conflicts {
-            compare(&workspaces, &mut all, &sight)?;
-        }
-        for ((agent, workspace), facts) in agents.into_iter().zip(&workspaces).zip(&all) {
-            agent.changes = standing(&workspace.record.ledger, facts);
-        }
-    }
-    Ok(())
+    Look::new(job).refresh(agents, depth)
 }
 
-/// For whoever is about to remove an agent: changes that have landed wait again if the user has taken them out.
-pub fn confirmed(agent: &Agent, job: &Job) -> Result<Agent> {
-    let mut agents = [agent.clone()];
-    if agent.changes.as_ref().is_some_and(|changes| changes.state() == ChangesState::Applied) {
-        refresh(&mut agents, Depth::Standing, job)?;
+/// It reads each checkout once, however many agents it is asked about.
+pub struct Look {
+    job: Job,
+    sights: HashMap<PathBuf, Sight>,
+}
+
+impl Look {
+    pub fn new(job: &Job) -> Look {
+        Look { job: job.clone(), sights: HashMap::new() }
     }
-    let [agent] = agents;
-    Ok(agent)
+
+    /// For whoever is about to remove an agent: changes that have landed wait again if the user has taken them out.
+    pub fn confirmed(&mut self, agent: &Agent) -> Result<Agent> {
+        let mut agents = [agent.clone()];
+        if agent.changes.as_ref().is_some_and(|changes| changes.state() == ChangesState::Applied) {
+            self.refresh(&mut agents, Depth::Standing)?;
+        }
+        let [agent] = agents;
+        Ok(agent)
+    }
+
+    fn refresh(&mut self, agents: &mut [Agent], depth: Depth) -> Result<()> {
+        let mut by_checkout = BTreeMap::<PathBuf, Vec<(&mut Agent, Workspace)>>::new();
+        for agent in agents.iter_mut().filter(|agent| agent.spec.worktree.is_some() && !agent.is_active()) {
+            // Whatever acts on it reports a record that is damaged.
+            let Ok(workspace) = Workspace::read(agent, &self.job) else { continue };
+            agent.changes = workspace.stored_standing();
+            if agent.changes.as_ref().is_some_and(|known| known.size.is_some()) && workspace.user().is_checkout() {
+                by_checkout.entry(workspace.plan.repository.clone()).or_default().push((agent, workspace));
+            }
+        }
+        for (checkout, found) in by_checkout {
+            let (agents, workspaces): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+            let sight = self.sight_of(checkout)?;
+            let all: Result<Vec<_>> = workspaces.iter().map(|workspace| facts_of(workspace, sight, depth)).collect();
+            let mut all = all?;
+            if depth == Depth::Conflicts {
+                compare(&workspaces, &mut all, sight)?;
+            }
+            for ((agent, workspace), facts) in agents.into_iter().zip(&workspaces).zip(&all) {
+                agent.changes = standing(&workspace.record.ledger, facts);
+            }
+        }
+        Ok(())
+    }
+
+    fn sight_of(&mut self, checkout: PathBuf) -> Result<&Sight> {
+        if !self.sights.contains_key(&checkout) {
+            let user = Git::of_checkout(&checkout, &self.job).with_throwaway_objects()?;
+            self.sights.insert(checkout.clone(), Sight::of(&user));
+        }
+        Ok(&self.sights[&checkout])
+    }
 }
 
 fn facts_of(workspace: &Workspace, sight: &Sight, depth: Depth) -> Result<Facts> {
@@ -76,13 +99,12 @@ fn facts_of(workspace: &Workspace, sight: &Sight, depth: Depth) -> Result<Facts>
         facts.commands = Some(CommandsId::of(&workspace.agent).unwrap_or_default());
         facts.edited = edited(workspace);
         facts.sightings = ledger.parts().map(|(_, part)| sight.sighting(part)).collect::<Result<_>>()?;
-    }
-    // Reading the copies is slow, and they change whenever the user builds. But a failure keeps a change out of
-    // "all", so it must not outlast a copy that the user has corrected.
-    if let Some(set) = ledger.waiting().filter(|_| depth > Depth::Merges)
-        && ledger.judgement().is_some_and(|one| !one.check.passed && !one.subject.files.is_empty())
-    {
-        facts.copies = Some(copies::id(sight.user(), &workspace.agent.spec.copy, &set.heads)?);
+        // The verdicts of format 3 do not say which copies they had.
+        if ledger.judgement().is_some_and(|one| !one.subject.files.is_empty())
+            || ledger.parts().any(|(_, part)| part.copies.is_some())
+        {
+            facts.copies = Some(sight.copies_for(workspace)?);
+        }
     }
     facts.is_merged = facts.edited.is_none() && is_merged(workspace, sight)?;
     Ok(facts)

@@ -1,12 +1,14 @@
 //! Asks git whether what has landed is still there. It goes by content, so an amend, a rebase, a squash, a revert and a
 //! reset all need no case of their own.
 
+use super::check::copies::{Selection, Sources};
 use super::git::checkout::Snapshot;
 use super::git::trees::{self, Entry};
 use super::git::{self, Git, TOP, merge};
 use super::{Workspace, disk, journal};
 use crate::change::facts::Sighting;
 use crate::change::ledger::{Event, Part, Paths};
+use crate::change::verdict::CopiesId;
 use crate::model::{ByRepository, CommitId, Commits, LandedCommit, Pair, Proof, Trees};
 use crate::os::wall_clock;
 use anyhow::Result;
@@ -33,6 +35,7 @@ pub struct Sight {
     files: OnceLock<Commits>,
     trees_of_files: OnceLock<Trees>,
     listings: Mutex<HashMap<CommitId, Arc<Listing>>>,
+    glances: Mutex<HashMap<Selection, CopiesId>>,
 }
 
 fn once<T>(cell: &OnceLock<T>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -64,6 +67,7 @@ impl Sight {
             files: OnceLock::new(),
             trees_of_files: OnceLock::new(),
             listings: Mutex::default(),
+            glances: Mutex::default(),
         }
     }
 
@@ -84,6 +88,17 @@ impl Sight {
         let tree =
             |(path, commit): (&PathBuf, &CommitId)| Ok((path.clone(), trees::tree_id(&self.user.at(path), commit)?));
         once(&self.trees_of_files, || self.files()?.iter().map(tree).collect())
+    }
+
+    /// A glance at the copies that a check of the agent's changes would get.
+    pub fn copies_for(&self, workspace: &Workspace) -> Result<CopiesId> {
+        let Some(set) = workspace.record.ledger.current_set() else { return Ok(CopiesId::default()) };
+        let key = Selection::of(&workspace.agent, &set.heads);
+        let mut glances = self.glances.lock().unwrap_or_else(PoisonError::into_inner);
+        if !glances.contains_key(&key) {
+            glances.insert(key.clone(), Sources::find(&self.user, &key)?.glance()?);
+        }
+        Ok(glances[&key])
     }
 
     fn listing(&self, git: &Git, commit: &CommitId) -> Result<Arc<Listing>> {

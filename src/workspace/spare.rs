@@ -25,11 +25,16 @@ pub fn reason_to_keep(agent: &Agent, job: &Job) -> Result<Option<String>> {
 
 /// Its ignored files go to `kept/`, as after a discard. The caller has the agent to itself. Returns warnings.
 pub fn remove(agent: &Agent, job: &Job) -> Result<Vec<String>> {
-    if agent.has_waiting_changes() {
-        bail!("its changes wait");
-    }
     if let Some(reason) = reason_to_keep(agent, job)? {
         bail!(reason);
+    }
+    remove_unneeded(agent, job)
+}
+
+/// As `remove`, for a caller that has just found no reason to keep it.
+pub fn remove_unneeded(agent: &Agent, job: &Job) -> Result<Vec<String>> {
+    if agent.has_waiting_changes() {
+        bail!("its changes wait");
     }
     let mut warnings = Vec::new();
     if let Landing::Discarded { notes, .. } = discard(agent, false, job)? {

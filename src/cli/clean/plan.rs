@@ -10,7 +10,8 @@ use crate::store::batch::Batch;
 use crate::store::{Stored, drafts};
 use crate::wording::text;
 use crate::workspace::git::Git;
-use crate::workspace::{outlook, remains, spare};
+use crate::workspace::outlook::Look;
+use crate::workspace::{remains, spare};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -36,8 +37,8 @@ pub struct Repository {
     pub checkouts: Vec<PathBuf>,
 }
 
-fn reason_to_keep(agent: &Agent) -> Option<String> {
-    let agent = &match outlook::confirmed(agent, &Job::default()) {
+fn reason_to_keep(agent: &Agent, look: &mut Look) -> Option<String> {
+    let agent = &match look.confirmed(agent) {
         Ok(agent) => agent,
         Err(error) => return Some(format!("{error:#}")),
     };
@@ -74,18 +75,19 @@ pub fn make(home: &Home, project: Option<&Project>) -> Result<Plan> {
     checkouts.extend(ProjectFolder::of(Path::new(".")).map(|here| here.top));
     checkouts.retain(|checkout| is_meant(checkout));
     let mut entries = Vec::new();
+    let mut look = Look::new(&Job::default());
     for agent in agents::current(home)?.into_iter().filter(|agent| is_meant(&agent.spec.cwd)) {
         checkouts.extend(checkout_of(&agent));
         entries.push(Entry {
             label: format!("{} ({})", agent.name, agent.short_id()),
             bytes: bytes_of(&agent),
             worktrees: usize::from(agent.worktree_path().exists()),
-            reason_to_keep: reason_to_keep(&agent),
+            reason_to_keep: reason_to_keep(&agent, &mut look),
             named: Named::Agent(Box::new(agent)),
         });
     }
     for batch in agents::batches(home)?.into_iter().filter(|batch| is_meant(&batch.definition.cwd)) {
-        entries.push(batch_entry(home, batch, &mut checkouts)?);
+        entries.push(batch_entry(home, batch, &mut checkouts, &mut look)?);
     }
     keep_firsts(&mut entries);
     Ok(Plan { entries, repositories: repositories_of(checkouts) })
@@ -120,7 +122,7 @@ fn repositories_of(checkouts: BTreeSet<PathBuf>) -> Vec<Repository> {
 }
 
 /// A batch goes whole or not at all: with items missing, running it again would pay for them twice.
-fn batch_entry(home: &Home, batch: Batch, checkouts: &mut BTreeSet<PathBuf>) -> Result<Entry> {
+fn batch_entry(home: &Home, batch: Batch, checkouts: &mut BTreeSet<PathBuf>, look: &mut Look) -> Result<Entry> {
     let mut entry = Entry {
         label: format!("the batch {}", text::plain_line(&batch.name)),
         bytes: 0,
@@ -133,7 +135,7 @@ fn batch_entry(home: &Home, batch: Batch, checkouts: &mut BTreeSet<PathBuf>) -> 
         entry.bytes += bytes_of(&item);
         entry.worktrees += usize::from(item.worktree_path().exists());
         if entry.reason_to_keep.is_none() {
-            entry.reason_to_keep = reason_to_keep(&item).map(|reason| format!("for {}, {reason}", item.name));
+            entry.reason_to_keep = reason_to_keep(&item, look).map(|reason| format!("for {}, {reason}", item.name));
         }
         Ok(())
     })?;

@@ -45,7 +45,7 @@ fn act(agents: Vec<Agent>, instruction: &Instruction, shell: &UserShell) -> Vec<
     let in_checkout = |agents: Vec<Agent>| {
         let landings: Vec<Landing> = match action {
             LandAction::Apply => queue::apply(&agents, options, instruction.strictness(), shell, job),
-            LandAction::Undo => undo::undo(&agents, job),
+            LandAction::Undo => undo::undo(&agents, *force, job),
             LandAction::Resolve => one_by_one(&agents, &|agent| resolve::resolve(agent, job)),
             LandAction::Discard => one_by_one(&agents, &|agent| discard::discard(agent, *force, job)),
             LandAction::Check => one_by_one(&agents, &|agent| recheck::recheck(agent, shell, job)),

@@ -129,13 +129,14 @@ impl Supervisor {
         let home = self.home.clone();
         let env = Arc::new(call.runtime.env.clone());
         let request::Land { action, force, .. } = *call;
+        let target = call.options.clone().unwrap_or_default().target;
         let select = move |job: &Job| {
             let storage = Config::read_or_salvage(&home).storage(&home);
             let others: Result<Vec<_>> = elsewhere.iter().map(|address| store::agent_at(&storage, address)).collect();
             let mut others = others?;
             mark_orphans(&home, &mut others);
             let job = job.clone().with_env(env);
-            let selected = selection::among(&home, [scope, others].concat(), action, force, &job)?;
+            let selected = selection::among(&home, [scope, others].concat(), action, force, &target, &job)?;
             Ok((selected, job))
         };
         self.as_job(ticket, select, move |this, selected| {

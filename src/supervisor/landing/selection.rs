@@ -2,9 +2,9 @@
 //! its scope.
 
 use super::present;
-use crate::change::due::{Dueness, dueness};
+use crate::change::due::{Dueness, dueness_for};
 use crate::home::Home;
-use crate::model::{Agent, LandAction};
+use crate::model::{Agent, LandAction, Target};
 use crate::os::job::Job;
 use crate::wording::text;
 use crate::workspace::outlook::Depth;
@@ -19,19 +19,26 @@ pub struct Selected {
 }
 
 /// Blocks.
-pub fn among(home: &Home, scope: Vec<Agent>, action: LandAction, force: bool, job: &Job) -> Result<Selected> {
+pub fn among(
+    home: &Home,
+    scope: Vec<Agent>,
+    action: LandAction,
+    force: bool,
+    target: &Target,
+    job: &Job,
+) -> Result<Selected> {
+    let dueness = |agent: &Agent| dueness_for(target, agent, action, force);
     // A landing reads each change anew, so only a reason to pass one over has to be looked into here.
-    let is_taken_as_stored =
-        |agent: &Agent| action != LandAction::Undo && dueness(agent, action, force) == Dueness::Due;
+    let is_taken_as_stored = |agent: &Agent| action != LandAction::Undo && dueness(agent) == Dueness::Due;
     let (mut agents, mut doubtful): (Vec<_>, Vec<_>) = scope.into_iter().partition(is_taken_as_stored);
     present::refresh(home, &mut doubtful, Depth::Standing, job)?;
     agents.extend(doubtful);
     sort(&mut agents);
-    let skipped = agents.iter().filter(|agent| dueness(agent, action, force) == Dueness::Skipped);
+    let skipped = agents.iter().filter(|agent| dueness(agent) == Dueness::Skipped);
     let names = Vec::from_iter(skipped.map(|agent| &agent.name));
-    let reasons = "still at work, unfinished, failing their check, taken out by you, or attempts to choose from";
+    let reasons = "still at work, unfinished, failing their check, taken out by you, meant for another branch, or attempts to choose from";
     let skipped = (!names.is_empty()).then(|| format!("Left waiting, as {reasons}: {}.", text::choices(names)));
-    agents.retain(|agent| dueness(agent, action, force) == Dueness::Due);
+    agents.retain(|agent| dueness(agent) == Dueness::Due);
     Ok(Selected { due: agents, skipped })
 }
 

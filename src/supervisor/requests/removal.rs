@@ -10,8 +10,9 @@ use crate::store::retention;
 use crate::supervisor::Supervisor;
 use crate::wording::{check, receipt};
 use crate::workspace::land::discard::discard;
+use crate::workspace::outlook::Look;
 use crate::workspace::worktree::teardown::{self, Teardown};
-use crate::workspace::{Workspace, outlook, remove};
+use crate::workspace::{Workspace, remove};
 use anyhow::{Context, Result, bail, ensure};
 
 /// Refuses an agent whose removal would lose something.
@@ -71,7 +72,7 @@ impl Supervisor {
             ticket,
             move |job| {
                 if !force {
-                    check_removable(&outlook::confirmed(&agent, job)?, false)?;
+                    check_removable(&Look::new(job).confirmed(&agent)?, false)?;
                 }
                 erase(&home, &agent, job)
             },

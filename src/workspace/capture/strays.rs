@@ -3,7 +3,8 @@
 use crate::workspace::git::trees::{Delta, LINK};
 use crate::workspace::git::{self, Git, merge, spelling};
 use crate::workspace::{Workspace, disk};
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -15,7 +16,11 @@ pub fn borrowed(workspace: &Workspace, repository: &Path, deltas: &[Delta]) -> R
     let agent = workspace.worktree.git_at(repository);
     let checkout = &workspace.user().folder;
     let worktree = dunce::canonicalize(&workspace.worktree.path)?;
-    let is_copied = |path: &Path| anyhow::Ok(workspace.worktree.wanted()?.has(&repository.join(path), false));
+    let wanted = LazyCell::new(|| workspace.worktree.wanted());
+    let is_copied = |path: &Path| match &*wanted {
+        Ok(wanted) => Ok(wanted.has(&repository.join(path), false)),
+        Err(error) => Err(anyhow!("{error:#}")),
+    };
     let mut borrowed = Vec::new();
     let mut if_ignored = Vec::new();
     for delta @ Delta { path, old, new } in deltas {

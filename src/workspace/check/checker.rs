@@ -1,18 +1,20 @@
 //! Gives verdicts on any files of one checkout. A verdict is stored under its subject, and found only by that.
 
-use super::place::{self, Place};
+use super::copies::{self, Selection, Sources};
+use super::item;
+use super::place::{self, Contents, Place};
 use super::rewrites::Watch;
 use super::shell::{Ran, Shell};
 use super::storage::{Announcement, Checked, ChecksFolder};
-use super::{copies, item};
 use crate::change::verdict::{CommandsId, CopiesId, Subject, Verdict};
 use crate::model::{Agent, Check, CommitId, Commits, Staged, TreeId, Trees};
 use crate::store;
 use crate::workspace::Workspace;
+use crate::workspace::copies::{Copies, OtherBytes};
 use crate::workspace::git::{Git, trees};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// It serves one request, such as a landing, and knows what it has run for that.
 pub struct Checker<'a> {
@@ -23,10 +25,26 @@ pub struct Checker<'a> {
     runs: HashMap<String, Runs>,
     count: usize,
     pub teardown_failure: Option<Check>,
-    /// The following save work. The copies are by the patterns that name them, and `reads_item` by the check.
+    /// The files of those agents whose bytes may not be the ones that git checks out.
+    written: Vec<Copies>,
+    /// The following save work. `reads_item` is by the check.
     tree_ids: HashMap<CommitId, TreeId>,
-    copies: HashMap<Vec<String>, CopiesId>,
+    copies: HashMap<Selection, SeenCopies>,
+    other_bytes: HashMap<[Commits; 2], Vec<OtherBytes>>,
     reads_item: HashMap<Option<String>, bool>,
+}
+
+struct SeenCopies {
+    id: CopiesId,
+    glance: CopiesId,
+    ignored: Vec<PathBuf>,
+}
+
+impl SeenCopies {
+    fn read(user: &Git, selection: &Selection) -> Result<SeenCopies> {
+        let sources = Sources::find(user, selection)?;
+        Ok(SeenCopies { id: sources.id()?, glance: sources.glance()?, ignored: sources.ignored })
+    }
 }
 
 struct Runs {
@@ -46,7 +64,9 @@ impl<'a> Checker<'a> {
             count: 0,
             teardown_failure: None,
             tree_ids: HashMap::new(),
+            written: Vec::new(),
             copies: HashMap::new(),
+            other_bytes: HashMap::new(),
             reads_item: HashMap::new(),
         }
     }
@@ -61,6 +81,12 @@ impl<'a> Checker<'a> {
         let result = work(self);
         self.shell.log_for(Vec::new());
         result
+    }
+
+    /// From now on, these agents' files are checked with the line ends that they wrote, which an apply keeps.
+    pub fn use_bytes_of<'b>(&mut self, workspaces: impl Iterator<Item = &'b Workspace>) {
+        self.written = workspaces.map(Copies::of_work).filter(Copies::has_crlf).collect();
+        self.other_bytes.clear();
     }
 
     /// How many checks it has run.
@@ -91,16 +117,47 @@ impl<'a> Checker<'a> {
         Ok(self.tree_ids[commit].clone())
     }
 
-    fn subject(&mut self, staged: &Staged, agent: &Agent) -> Result<Subject> {
-        let patterns = &agent.spec.copy;
-        if !self.copies.contains_key(patterns) {
-            self.copies.insert(patterns.clone(), copies::id(&self.user, patterns, &staged.files)?);
+    fn seen_copies(&mut self, staged: &Staged, agent: &Agent) -> Result<&SeenCopies> {
+        let selection = Selection::of(agent, &staged.files);
+        if !self.copies.contains_key(&selection) {
+            self.copies.insert(selection.clone(), SeenCopies::read(&self.user, &selection)?);
         }
+        Ok(&self.copies[&selection])
+    }
+
+    /// Reads the copies for a later check while `work` runs.
+    pub fn read_copies_during<T>(&mut self, selection: Selection, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let user = &self.user;
+        let (result, seen) = std::thread::scope(|scope| {
+            let reading = scope.spawn(|| SeenCopies::read(user, &selection));
+            (work(), reading.join())
+        });
+        self.copies.insert(selection, seen.map_err(|_| anyhow!("The copies could not be read"))??);
+        result
+    }
+
+    /// A glance at the copies that its checks have.
+    pub fn glance(&mut self, staged: &Staged, agent: &Agent) -> Result<CopiesId> {
+        Ok(self.seen_copies(staged, agent)?.glance)
+    }
+
+    fn other_bytes(&mut self, staged: &Staged) -> Result<&[OtherBytes]> {
+        let key = [staged.base.clone(), staged.files.clone()];
+        if !self.other_bytes.contains_key(&key) {
+            self.other_bytes.insert(key.clone(), OtherBytes::among(&self.written, &self.user, &staged.pairs())?);
+        }
+        Ok(&self.other_bytes[&key])
+    }
+
+    fn subject(&mut self, staged: &Staged, agent: &Agent) -> Result<Subject> {
+        let SeenCopies { mut id, glance, .. } = *self.seen_copies(staged, agent)?;
+        self.other_bytes(staged)?.iter().for_each(|file| copies::add(&mut id, file));
         Ok(Subject {
             files: self.trees_of(&staged.files)?,
             base: self.trees_of(&staged.base)?,
             commands: CommandsId::of(agent).context("It has no check")?,
-            copies: self.copies[patterns].clone(),
+            copies: id,
+            glance,
         })
     }
 
@@ -215,7 +272,12 @@ impl<'a> Checker<'a> {
     }
 
     fn visit_now<T>(&mut self, staged: &Staged, agent: &Agent, work: impl FnOnce(&Place) -> Result<T>) -> Result<T> {
-        let visit = place::visit(&self.folder, &self.user, agent, staged, self.shell, work)?;
+        let contents = Contents {
+            staged,
+            other_bytes: self.other_bytes(staged)?.to_vec(),
+            ignored: Some(self.seen_copies(staged, agent)?.ignored.clone()),
+        };
+        let visit = place::visit_with(&self.folder, &self.user, agent, contents, self.shell, work)?;
         self.teardown_failure = visit.teardown_failure.or(self.teardown_failure.take());
         Ok(visit.result)
     }

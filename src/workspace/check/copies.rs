@@ -2,38 +2,83 @@
 
 use crate::change::verdict::CopiesId;
 use crate::environment;
-use crate::model::Commits;
-use crate::workspace::git::{Git, snapshot};
-use crate::workspace::worktree::include::Wanted;
+use crate::model::{Agent, Commits};
+use crate::workspace::git::Git;
+use crate::workspace::worktree::include::{self, Wanted};
+use crate::workspace::worktree::output;
 use anyhow::Result;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::PathBuf;
 use walkdir::WalkDir;
 
-/// It changes with the name, size or time of any file that `patterns` or `.worktreeinclude` names, in the repositories
-/// that `files` has.
-pub fn id(user: &Git, patterns: &[String], files: &Commits) -> Result<CopiesId> {
-    let wanted = Wanted::read(&user.folder, patterns)?;
-    let mut tops = environment::virtualenvs_among(&user.folder, patterns);
-    for repository in files.keys().filter(|path| !wanted.is_empty() && user.at(path).is_checkout()) {
-        let ignored = snapshot::status(&user.at(repository))?.ignored;
-        tops.extend(ignored.iter().map(|inner| repository.join(inner)));
+/// An agent's own patterns, and the repositories that a place has.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Selection(Vec<String>, Vec<PathBuf>);
+
+impl Selection {
+    pub fn of(agent: &Agent, files: &Commits) -> Selection {
+        Selection(agent.spec.copy.clone(), files.keys().cloned().collect())
     }
-    let mut sum = 0_u64;
-    for top in tops {
-        let start: PathBuf = user.folder.join(top).components().collect();
-        for entry in WalkDir::new(start).follow_root_links(false).into_iter().flatten() {
-            let path = entry.path().strip_prefix(&user.folder)?;
-            if entry.file_type().is_dir() || !wanted.has(path, false) {
-                continue;
+}
+
+/// The files that `.worktreeinclude` and an agent's own patterns name.
+pub struct Sources {
+    checkout: PathBuf,
+    wanted: Wanted,
+    virtualenvs: Vec<PathBuf>,
+    /// The files and whole folders among which they lie.
+    pub ignored: Vec<PathBuf>,
+}
+
+impl Sources {
+    pub fn find(user: &Git, Selection(patterns, repositories): &Selection) -> Result<Sources> {
+        let wanted = Wanted::read(&user.folder, patterns)?;
+        let ignored = include::ignored(user, &wanted, repositories.iter().filter(|path| user.at(path).is_checkout()))?;
+        let virtualenvs = environment::virtualenvs_among(&user.folder, patterns);
+        Ok(Sources { checkout: user.folder.clone(), wanted, virtualenvs, ignored })
+    }
+
+    /// It changes with the name, size or time of any of them.
+    pub fn id(&self) -> Result<CopiesId> {
+        self.sum(false)
+    }
+
+    /// As `id`, but installed packages count only by their last install, and caches not at all. Those are slow to read,
+    /// and tools write there whenever the user runs the project.
+    pub fn glance(&self) -> Result<CopiesId> {
+        self.sum(true)
+    }
+
+    fn sum(&self, is_glance: bool) -> Result<CopiesId> {
+        let mut id = CopiesId::default();
+        for top in self.virtualenvs.iter().chain(&self.ignored) {
+            let start: PathBuf = self.checkout.join(top).components().collect();
+            let mut walk = WalkDir::new(start).follow_root_links(false).into_iter();
+            while let Some(entry) = walk.next() {
+                let Ok(entry) = entry else { continue };
+                let path = entry.path().strip_prefix(&self.checkout)?;
+                if !entry.file_type().is_dir() {
+                    if self.wanted.has(path, false) {
+                        // A link to an outside file becomes a copy of that file.
+                        let found = entry.path().metadata().ok().filter(|found| found.is_file());
+                        add(&mut id, (path, found.map(|found| (found.len(), found.modified().ok()))));
+                    }
+                } else if is_glance {
+                    let installed_at = environment::last_install(entry.path());
+                    if installed_at.is_some() && self.wanted.has(path, true) {
+                        add(&mut id, (path, installed_at));
+                    }
+                    if installed_at.is_some() || output::is_cache(entry.path()) {
+                        walk.skip_current_dir();
+                    }
+                }
             }
-            // A link to an outside file becomes a copy of that file.
-            let found = entry.path().metadata().ok().filter(|found| found.is_file());
-            let mut hasher = DefaultHasher::new();
-            (path, found.map(|found| (found.len(), found.modified().ok()))).hash(&mut hasher);
-            // A sum does not depend on the order in which a folder is listed.
-            sum = sum.wrapping_add(hasher.finish());
         }
+        Ok(id)
     }
-    Ok(CopiesId(sum))
+}
+
+/// A sum does not depend on the order in which a folder is listed.
+pub fn add(id: &mut CopiesId, fact: impl Hash) {
+    id.0 = id.0.wrapping_add(BuildHasherDefault::<DefaultHasher>::default().hash_one(fact));
 }

@@ -61,6 +61,7 @@ fn judge_once(workspace: &mut Workspace, checker: &mut Checker, occasion: Occasi
     };
     let set = set.cloned().unwrap_or_else(|| no_changes(workspace));
     let staged = piece::own_files(workspace.user(), &set, &left_out)?;
+    checker.use_bytes_of([&*workspace].into_iter());
     let checked = match occasion {
         Occasion::EndOfWork => checker.verdict(&staged, &workspace.agent)?,
         Occasion::Request => checker.run(&staged, &workspace.agent)?,

@@ -8,8 +8,9 @@ use crate::model::{Agent, Check, Millis, Staged, WorkspaceNote, derived_id, new_
 use crate::os::files;
 use crate::os::job::{Job, try_lock};
 use crate::wording::check;
+use crate::workspace::copies::OtherBytes;
 use crate::workspace::disk;
-use crate::workspace::git::{Git, TOP};
+use crate::workspace::git::{self, Git, TOP};
 use crate::workspace::worktree::teardown::{self, Teardown};
 use crate::workspace::worktree::{Worktree, git_folder, make, place, trash};
 use anyhow::{Context, Result, bail};
@@ -29,6 +30,8 @@ struct Note {
     /// Marks the processes of its commands.
     marker: String,
     teardown: Option<Teardown>,
+    #[serde(default)]
+    scope: Option<Scope>,
 }
 
 /// The files of a place that is closed: its teardown has run, its processes have ended, and it has been renamed.
@@ -61,6 +64,14 @@ pub struct Visit<T> {
     pub teardown_failure: Option<Check>,
 }
 
+/// What a place is filled with.
+pub struct Contents<'a> {
+    pub staged: &'a Staged,
+    pub other_bytes: Vec<OtherBytes>,
+    /// What git ignores in the checkout, if that has been read already.
+    pub ignored: Option<Vec<PathBuf>>,
+}
+
 /// Makes a place with the files staged on their base, calls `work`, and removes the place whatever has happened.
 pub fn visit<T>(
     folder: &ChecksFolder,
@@ -70,15 +81,28 @@ pub fn visit<T>(
     shell: &dyn Shell,
     work: impl FnOnce(&Place) -> Result<T>,
 ) -> Result<Visit<T>> {
+    visit_with(folder, user, agent, Contents { staged, other_bytes: Vec::new(), ignored: None }, shell, work)
+}
+
+pub fn visit_with<T>(
+    folder: &ChecksFolder,
+    user: &Git,
+    agent: &Agent,
+    contents: Contents,
+    shell: &dyn Shell,
+    work: impl FnOnce(&Place) -> Result<T>,
+) -> Result<Visit<T>> {
     let end_processes = |marker: &str| shell.end(marker);
     close_abandoned(folder, &user.job, &end_processes)?.trash.into_iter().for_each(|trash| trash.delete_later(shell));
     let id = new_id();
     let name = format!("check-{}", &id[..6]);
     let plan = agent.spec.worktree.as_ref().context("It has no worktree")?;
+    let path = place::new_path(plan, &name).unwrap_or_else(|| folder.0.join(&name));
     let note = Note {
-        path: place::new_path(plan, &name).unwrap_or_else(|| folder.0.join(&name)),
+        scope: Scope::wanted(&agent.spec, &path),
+        path,
         checkout: user.folder.clone(),
-        repositories: staged.files.keys().cloned().collect(),
+        repositories: contents.staged.files.keys().cloned().collect(),
         marker: user.job.marker().to_owned(),
         teardown: Teardown::of(&agent.spec),
         id,
@@ -88,9 +112,8 @@ pub fn visit<T>(
     let lock = user.job.lock(&file.with_extension("lock"))?;
     files::write(&file, &serde_json::to_vec(&note)?)?;
 
-    let scope = Scope::wanted(&agent.spec, &note.path);
-    let worktree = Worktree { copy: agent.spec.copy.clone(), scope, ..note.worktree(folder, user) };
-    let result = fill(&worktree, staged).and_then(|lacks| work(&Place { worktree, lacks, agent, shell }));
+    let worktree = Worktree { copy: agent.spec.copy.clone(), ..note.worktree(folder, user) };
+    let result = fill(&worktree, contents).and_then(|lacks| work(&Place { worktree, lacks, agent, shell }));
     let closed = note.close(folder, &user.job, &end_processes);
     if closed.is_ok() {
         Trash { folder: note.trash_path(), note: file, _lock: lock }.delete_later(shell);
@@ -98,8 +121,8 @@ pub fn visit<T>(
     Ok(Visit { result: result?, teardown_failure: closed? })
 }
 
-fn fill(worktree: &Worktree, staged: &Staged) -> Result<Vec<WorkspaceNote>> {
-    let made = make::make(worktree, &staged.files)?;
+fn fill(worktree: &Worktree, Contents { staged, mut other_bytes, ignored }: Contents) -> Result<Vec<WorkspaceNote>> {
+    let made = make::make(worktree, &staged.files, ignored)?;
     if let Some((path, error)) = made.lacks.first() {
         bail!("The submodule {} cannot be checked out: {error}", path.display());
     }
@@ -107,6 +130,14 @@ fn fill(worktree: &Worktree, staged: &Staged) -> Result<Vec<WorkspaceNote>> {
         if staged.files.get(path).is_some_and(|files| files != base) {
             worktree.git_at(path).bytes(&["update-ref", "HEAD", base])?;
         }
+    }
+    // A sparse checkout may have left one out.
+    other_bytes.retain(|file| worktree.path.join(&file.repository).join(&file.path).is_file());
+    for files in other_bytes.chunk_by(|one, next| one.repository == next.repository) {
+        let git = worktree.git_at(&files[0].repository);
+        files.iter().try_for_each(|file| fs::write(git.folder.join(&file.path), &file.bytes))?;
+        // Git would take a file of another size for edited.
+        git.feed(&["update-index", "-z", "--stdin"], &git::path_list(files.iter().map(|file| &file.path)))?;
     }
     Ok(made.notes)
 }
@@ -145,7 +176,7 @@ impl Note {
             branch: BRANCH.into(),
             user: user.clone(),
             copy: Vec::new(),
-            scope: None,
+            scope: self.scope.clone(),
         }
     }
 
@@ -233,7 +264,8 @@ fn remove_scratch_of_format_3(folder: &ChecksFolder, storage: &Path) -> Result<O
     }
     let id = derived_id(&[&storage.to_string_lossy(), &checkout.to_string_lossy()]);
     let path = folder.0.join(format!("check-{}", &id[..6]));
-    let note = Note { id, path, checkout, repositories: vec![TOP.into()], marker: String::new(), teardown };
+    let note =
+        Note { id, path, checkout, repositories: vec![TOP.into()], marker: String::new(), teardown, scope: None };
     let failure = note.close(folder, &user.job, &|_| {})?;
     disk::remove_folder(&note.trash_path())?;
     forget(&file)?;

@@ -108,7 +108,7 @@ impl Change {
 
     fn empty(workspace: Workspace, set: ChangeSet) -> Change {
         Change {
-            may_join: Allowed { code: workspace.agent.spec.check.is_some(), ..Allowed::PROSE },
+            may_join: Allowed { code: workspace.agent.spec.checks_merged(), ..Allowed::PROSE },
             workspace,
             set,
             pairs: ByRepository::new(),

@@ -6,7 +6,7 @@ use super::change::Change;
 use super::judge::{Judge, Trust};
 use super::sound_base;
 use crate::change::bisection::{self, Decision, Partner, Reason};
-use crate::change::verdict::CommandsId;
+use crate::change::verdict::{CommandsId, CopiesId};
 use crate::model::{Agent, Caveat, Check, Commits, Obstacle, Proof, Staged, Target, Trees};
 use crate::workspace::check::checker::Checker;
 use crate::workspace::check::{marks, own};
@@ -34,6 +34,8 @@ pub enum Strictness {
 pub struct Passed {
     pub index: usize,
     pub proof: Proof,
+    /// A glance at the copies that a pass had.
+    pub copies: Option<CopiesId>,
     /// On the base, and on the changes before it.
     pub candidate: Candidate,
 }
@@ -166,12 +168,14 @@ impl Gate<'_> {
                 let own = if *self.target == Target::Files { whole.clone() } else { judge.chains.merged(chain)? };
                 proof = self.proof(&self.changes[index], agent, [&own, &whole], judge.checker)?;
             }
+            let mut copies = None;
             if let Proof::Passed { check, .. } = &mut proof {
+                copies = Some(judge.checker.glance(&whole, agent)?);
                 check.caveats.extend(caveat.clone());
             }
             let chains = on_base.as_mut().unwrap_or(&mut judge.chains);
             let candidate = chains.candidate(chain)?.ok().context("The changes no longer merge")?.clone();
-            ruling.passed.push(Passed { index, proof, candidate });
+            ruling.passed.push(Passed { index, proof, copies, candidate });
         }
         let checked_by = landing.iter().map(|&one| &judge.judges[one]).find(|agent| agent.spec.check.is_some());
         if let Some(agent) = checked_by.filter(|_| judge.trust == Trust::EarlierPasses) {

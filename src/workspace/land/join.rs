@@ -30,7 +30,8 @@ impl Allowed {
     /// found a conflict, it has shown that it joins no more than prose.
     pub fn expected(workspace: &Workspace) -> Allowed {
         let held = workspace.record.ledger.hold().map(|hold| &hold.obstacle);
-        let is_checked = workspace.agent.spec.check.is_some() && !matches!(held, Some(Obstacle::Conflicts(_)));
+        let is_checked = workspace.agent.spec.checks_merged()
+            && !matches!(held, Some(Obstacle::Conflicts(_) | Obstacle::ConflictsOnBranch { .. }));
         Allowed { prose: true, code: is_checked, lock_files: is_checked }
     }
 

@@ -1,6 +1,6 @@
 //! Takes the changes of one checkout through hooks, check and target, in one turn at its queue.
 
-use super::candidate::Candidate;
+use super::candidate::{self, Candidate};
 use super::change::{Change, Found};
 use super::destination::Destination;
 use super::finish::{self, in_parallel};
@@ -10,6 +10,7 @@ use super::join::Allowed;
 use super::target::{self, Written};
 use super::{commit, lock_files, message};
 use crate::change::bisection;
+use crate::change::forecast::Entrant;
 use crate::change::ledger::{Event, Hold};
 use crate::change::verdict::CommandsId;
 use crate::model::{Agent, AgentId, ApplyOptions, Commits, Landing, LandingNote, Obstacle, Refusal, Target, Trees};
@@ -92,6 +93,8 @@ pub struct Trial {
     pub files: Trees,
     pub changes: Vec<Change>,
     pub passed: Vec<Passed>,
+    /// The changes as they were before any check.
+    pub entrants: BTreeMap<AgentId, Entrant>,
 }
 
 /// Goes as far as an apply does before it writes. `any` is the workspace of one of the agents.
@@ -104,9 +107,21 @@ pub fn try_out(any: &Workspace, agents: &[Agent], shell: &dyn Shell) -> Result<T
     for agent in agents {
         queue.changes.extend(Change::as_stored(agent, &destination.base, &sight)?);
     }
-    let passed = queue.settle(&destination)?;
+    let entrants = entrants(queue.changes.iter().map(|change| &change.workspace), &sight)?;
+    let passed = queue.settle_in_any_order(&destination)?;
     let files = queue.checker.trees_of(&destination.base.commits)?;
-    Ok(Trial { files, changes: queue.changes, passed })
+    Ok(Trial { files, changes: queue.changes, passed, entrants })
+}
+
+/// For those that have changes which wait.
+pub fn entrants<'a>(all: impl Iterator<Item = &'a Workspace>, sight: &Sight) -> Result<BTreeMap<AgentId, Entrant>> {
+    let mut entrants = BTreeMap::new();
+    for workspace in all {
+        let commands = CommandsId::of(&workspace.agent);
+        let entrant = Entrant::of(&workspace.record.ledger, commands, sight.copies_for(workspace)?);
+        entrants.extend(entrant.map(|entrant| (workspace.agent.id.clone(), entrant)));
+    }
+    Ok(entrants)
 }
 
 struct Queue<'a> {
@@ -152,7 +167,7 @@ impl<'a> Queue<'a> {
         let mut destination = Destination::find(any, agents, target)?;
         self.read(agents, &destination);
         while !self.changes.is_empty() {
-            let passed = self.settle(&destination)?;
+            let passed = self.settle_in_any_order(&destination)?;
             self.name_commits(&passed)?;
             let may_have_moved = self.checker.count() > 0 || *target != Target::Files || began.elapsed() > MOMENT;
             match target::write(&self.changes, passed, &destination, target, may_have_moved)? {
@@ -195,7 +210,7 @@ impl<'a> Queue<'a> {
                 }
                 Ok(Found::AlreadyThere) if destination.is_new_branch => Landing::Refused(Refusal::NothingForBranch),
                 Ok(Found::AlreadyThere) => Landing::AlreadyApplied,
-                Ok(Found::Held(obstacle)) => Landing::Held(*obstacle),
+                Ok(Found::Held(obstacle)) => Landing::Held(obstacle.on(&options.target)),
                 Ok(Found::NoChanges) => Landing::NoChanges,
                 Err(error) => failure(&error),
             };
@@ -205,6 +220,36 @@ impl<'a> Queue<'a> {
         if self.changes.iter().any(|change| change.workspace.record.built_on.is_some()) {
             self.changes.sort_by_key(|change| change.agent().runs.first().map(|run| run.queued_at));
         }
+    }
+
+    /// A change may merge only on top of a later one. Those that are held then go last, and all is settled again.
+    fn settle_in_any_order(&mut self, destination: &Destination) -> Result<Vec<Passed>> {
+        if self.options.target == Target::Files {
+            self.checker.use_bytes_of(self.changes.iter().map(|change| &change.workspace));
+        }
+        let mut passed = self.settle(destination)?;
+        let mut passed_before = 0;
+        while passed.len() > passed_before && self.has_latecomer(&passed)? {
+            passed_before = passed.len();
+            self.changes.sort_by_key(|change| change.hold.is_some());
+            passed = self.settle(destination)?;
+        }
+        Ok(passed)
+    }
+
+    /// Whether a change that did not merge in its turn merges on top of all that have passed.
+    fn has_latecomer(&self, passed: &[Passed]) -> Result<bool> {
+        use Obstacle::{Conflicts, ConflictsWith, Entangled, NeedsUncommitted};
+        let Some(last) = passed.last() else { return Ok(false) };
+        for change in &self.changes[..last.index] {
+            if let Some(Conflicts(_) | ConflictsWith { .. } | Entangled(_) | NeedsUncommitted { check: None, .. }) =
+                change.hold
+                && candidate::joined(&self.user, &last.candidate.files, &change.pairs, change.may_join)?.is_ok()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Holds changes back until the hooks and the check accept all that are left, and returns those.
@@ -319,6 +364,7 @@ impl<'a> Queue<'a> {
     fn conclude_holds(&mut self) {
         for change in &mut self.changes {
             let Some(obstacle) = change.hold.take() else { continue };
+            let obstacle = obstacle.on(&self.options.target);
             // A failure of the change by itself is a verdict, and the ledger has that already.
             let event = match obstacle {
                 Obstacle::FailsAlone(_) => Event::Released,

@@ -7,6 +7,7 @@ use crate::change::verdict::CommandsId;
 use crate::model::{Agent, Landing, Obstacle, Refusal, Staged};
 use crate::os::job::Job;
 use crate::workspace::check::checker::Checker;
+use crate::workspace::check::copies::Selection;
 use crate::workspace::check::own::{self, Judged, Occasion};
 use crate::workspace::check::shell::Shell;
 use crate::workspace::sight::Sight;
@@ -16,13 +17,13 @@ use anyhow::{Result, ensure};
 pub fn recheck(agent: &Agent, shell: &dyn Shell, job: &Job) -> Result<Landing> {
     let mut workspace = Workspace::load(agent, job)?;
     ensure!(agent.spec.check.is_some(), Refusal::NoCheck(agent.name.clone()));
-    capture::update(&mut workspace)?;
+    let mut checker = Checker::new(&workspace, shell);
+    checker.read_copies_during(Selection::of(agent, &workspace.record.starts), || capture::update(&mut workspace))?;
     if workspace.record.ledger.current_set().is_none() {
         return Ok(Landing::NoChanges);
     }
     Sight::of(workspace.user()).confirm(&mut workspace)?;
     let held = workspace.record.ledger.hold().map(|hold| hold.obstacle.clone());
-    let mut checker = Checker::new(&workspace, shell);
     let Judged { mut check, trees, .. } = own::judge(&mut workspace, &mut checker, Occasion::Request)?;
     workspace.record.ledger.apply(Event::Released);
     if !check.passed {

@@ -4,8 +4,7 @@
 use super::change::Change;
 use super::gate::Passed;
 use super::queue::{self, Trial};
-use crate::change::forecast::{Entrant, Rehearsal};
-use crate::change::verdict::CommandsId;
+use crate::change::forecast::Rehearsal;
 use crate::model::{Agent, AgentId, Forecast, Obstacle, Proof};
 use crate::os::job::Job;
 use crate::store;
@@ -19,19 +18,13 @@ use std::collections::BTreeMap;
 /// For one or more agents of one checkout and one parent, in the order in which they would land.
 pub fn rehearse(agents: &[Agent], shell: &dyn Shell, job: &Job) -> Result<()> {
     let any = Workspace::read(&agents[0], job)?;
-    let Trial { files, changes, passed } = queue::try_out(&any, agents, shell)?;
-    let entrants = changes.iter().filter_map(|change| entrant(&change.workspace)).collect();
+    let Trial { files, changes, passed, entrants } = queue::try_out(&any, agents, shell)?;
     let rehearsal = Rehearsal { files, entrants, forecasts: forecasts(&changes, &passed) };
     folder_of(&any).keep_rehearsal(&any.agent.parent, &rehearsal)
 }
 
 fn folder_of(workspace: &Workspace) -> ChecksFolder {
     ChecksFolder::of(store::storage_of(&workspace.agent), &workspace.user().folder)
-}
-
-fn entrant(workspace: &Workspace) -> Option<(AgentId, Entrant)> {
-    let entrant = Entrant::of(&workspace.record.ledger, CommandsId::of(&workspace.agent))?;
-    Some((workspace.agent.id.clone(), entrant))
 }
 
 fn forecasts(changes: &[Change], passed: &[Passed]) -> BTreeMap<AgentId, Forecast> {
@@ -51,12 +44,11 @@ fn forecasts(changes: &[Change], passed: &[Passed]) -> BTreeMap<AgentId, Forecas
 
 /// The forecasts that still hold for `waiting`, which are the changes of one checkout that wait as they were captured.
 pub fn forecasts_for(waiting: &[&Workspace], sight: &Sight) -> Result<BTreeMap<AgentId, Forecast>> {
-    let entrants = waiting.iter().copied().filter_map(entrant).collect();
     let by_parent = BTreeMap::from_iter(waiting.iter().map(|workspace| (&workspace.agent.parent, workspace)));
     let mut forecasts = BTreeMap::new();
     for (parent, workspace) in by_parent {
         if let Some(rehearsal) = folder_of(workspace).find_rehearsal(parent)
-            && rehearsal.is_about(&entrants)
+            && rehearsal.is_about(&queue::entrants(waiting.iter().copied(), sight)?)
             && rehearsal.files == *sight.trees_of_files()?
         {
             forecasts.extend(rehearsal.forecasts);

@@ -58,7 +58,7 @@ pub fn resolve(agent: &Agent, job: &Job) -> Result<Landing> {
     workspace.record.is_uncaptured = false;
     workspace.record.repair_start = workspace.record.ledger.history().len().checked_sub(1);
     workspace.save()?;
-    Ok(Landing::Resolving { obstacle, conflicts, others })
+    Ok(Landing::Resolving { obstacle: obstacle.on(&target), conflicts, others })
 }
 
 /// An obstacle, and what the changes meet it on.

@@ -13,7 +13,6 @@ use crate::model::{
 };
 use crate::os::wall_clock;
 use crate::workspace::Workspace;
-use crate::workspace::copies::Copies;
 use crate::workspace::git::checkout;
 use crate::workspace::git::{Git, TOP, trees};
 use crate::workspace::journal::{self, branch_move::BranchMove};
@@ -196,9 +195,6 @@ impl Writer<'_> {
                 check
                     .caveats
                     .extend((!uncovered.is_empty()).then(|| Caveat::EditedMeanwhile { files: uncovered.clone() }));
-                let unlike =
-                    Copies::of_work(&step.change.workspace).unlike_a_checkout(self.user, &step.written.deltas)?;
-                check.caveats.extend((!unlike.is_empty()).then_some(Caveat::OtherLineEnds { files: unlike }));
                 files.clone_from(&trees);
             }
             let made_branch = self.destination.is_new_branch && first_commit == Some(position);
@@ -212,6 +208,7 @@ impl Writer<'_> {
                 files,
                 commit,
                 proof,
+                copies: step.passed.copies.filter(|_| *self.target == Target::Files),
                 at,
                 position,
                 ..Part::default()

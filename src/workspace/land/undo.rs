@@ -7,23 +7,23 @@ use super::staging::Direction;
 use super::{commit, files, pushed};
 use crate::change::facts::Sighting;
 use crate::change::ledger::Part;
-use crate::model::{Agent, ByRepository, LandedCommit, Landing, Pair, Refusal, Target};
+use crate::model::{Agent, ByRepository, LandedCommit, Landing, Obstacle, Pair, Refusal, Target};
 use crate::os::job::Job;
 use crate::workspace::git::{Git, TOP, checkout};
 use crate::workspace::journal::branch_move::BranchMove;
 use crate::workspace::sight::{self, Sight, top_pair};
-use crate::workspace::{Workspace, branch, neighbours, turn};
+use crate::workspace::{Workspace, branch, neighbours, piece, turn};
 use anyhow::{Result, bail};
 use std::cmp::Reverse;
 use std::path::Path;
 
 /// For agents of one checkout, in one turn at its queue. The last that landed comes out first. Returns what came of
-/// each, in their order.
-pub fn undo(agents: &[Agent], job: &Job) -> Vec<Landing> {
-    undo_in_turn(agents, job).unwrap_or_else(|error| vec![failure(&error); agents.len()])
+/// each, in their order. With `force`, a file in which the user has edited the same lines stays as it is.
+pub fn undo(agents: &[Agent], force: bool, job: &Job) -> Vec<Landing> {
+    undo_in_turn(agents, force, job).unwrap_or_else(|error| vec![failure(&error); agents.len()])
 }
 
-fn undo_in_turn(agents: &[Agent], job: &Job) -> Result<Vec<Landing>> {
+fn undo_in_turn(agents: &[Agent], force: bool, job: &Job) -> Result<Vec<Landing>> {
     let mut outcomes = vec![Landing::NothingToUndo; agents.len()];
     let mut landed = Vec::new();
     for (index, agent) in agents.iter().enumerate() {
@@ -40,12 +40,12 @@ fn undo_in_turn(agents: &[Agent], job: &Job) -> Result<Vec<Landing>> {
         |workspace: &Workspace| workspace.record.ledger.parts().next_back().map(|(_, part)| (part.at, part.position));
     landed.sort_by_key(|(_, workspace)| Reverse(latest(workspace)));
     for (index, workspace) in landed {
-        outcomes[index] = undo_one(workspace, &followers).unwrap_or_else(|error| failure(&error));
+        outcomes[index] = undo_one(workspace, &followers, force).unwrap_or_else(|error| failure(&error));
     }
     Ok(outcomes)
 }
 
-fn undo_one(mut workspace: Workspace, followers: &[Agent]) -> Result<Landing> {
+fn undo_one(mut workspace: Workspace, followers: &[Agent], force: bool) -> Result<Landing> {
     let user = workspace.user().clone();
     user.job.go_on()?;
     let Some((index, part)) = workspace.record.ledger.parts().next_back() else { return Ok(Landing::NothingToUndo) };
@@ -64,9 +64,17 @@ fn undo_one(mut workspace: Workspace, followers: &[Agent]) -> Result<Landing> {
     };
     let written = written_to_files(&part, sighting, moved.as_ref());
     let backwards: ByRepository<_> = written.iter().map(|(path, pair)| (path.clone(), pair.backwards())).collect();
-    let taken_out = match candidate::merge(&user, &sight::files_with(&user, &backwards)?, &backwards, Direction::Undo)?
-    {
+    let present = sight::files_with(&user, &backwards)?;
+    let mut kept = Vec::new();
+    let taken_out = match candidate::merge(&user, &present, &backwards, Direction::Undo)? {
         Ok(candidate) => candidate,
+        Err(Obstacle::Conflicts(edited)) if force => {
+            let rest = piece::only(&user, &backwards, |path| !edited.iter().any(|file| file == path))?;
+            // The rest still conflicts if the user has renamed such a file too. Then all stay.
+            let candidate = candidate::merge(&user, &present, &rest, Direction::Undo)?.unwrap_or_default();
+            kept.extend(&part.paths - &candidate.changed_files().into_iter().collect());
+            candidate
+        }
         Err(obstacle) => return Ok(Landing::UndoBlocked(obstacle)),
     };
     let is_current = workspace.record.ledger.is_of_current_set(index);
@@ -80,7 +88,7 @@ fn undo_one(mut workspace: Workspace, followers: &[Agent]) -> Result<Landing> {
     let [(mut workspace, _)] = landing;
     let superseded = top_pair(&part.brought).filter(|_| !is_current).cloned();
     let branch_error = show_branch_again(&mut workspace, is_current).err().map(|error| format!("{error:#}"));
-    Ok(Landing::Undone { files, commit, superseded, branch_error })
+    Ok(Landing::Undone { files, kept, commit, superseded, branch_error })
 }
 
 /// The files only have a commit while its branch is checked out, or after a reset that has kept them.

@@ -3,7 +3,7 @@
 use super::commits::{committed, hook, to};
 use super::gate::{CALL, RENAME, proof, with_check};
 use super::*;
-use crate::change::due::{Dueness, dueness};
+use crate::change::due::{Dueness, dueness, dueness_for};
 use crate::model::{ApplyOptions, Attempt, Confidence, LandAction, Note, Place, Proof, Refusal, Target};
 use WorktreeFrom::{Head, Working};
 
@@ -188,6 +188,7 @@ fn after_a_branch_an_agent_has_its_own_work_and_its_next_joins_that() {
     let (agent, _) = project.finish(Head, "echo one > own");
     committed(branch("topic"), &[&agent]);
     assert_eq!(changed(&project.run(&agent, "test -e own; echo two >> own")), paths(["own"]));
+    assert!(!is_due(&agent) && dueness_for(&branch("topic"), &shown(&agent), LandAction::Apply, false) == Dueness::Due);
     committed(branch("topic"), &[&agent]);
     assert_eq!(project.user("git rev-list --count main..topic; git show topic:own"), "2\none\ntwo\n");
     undone(&agent);
@@ -394,7 +395,10 @@ fn a_branch_that_has_moved_on_asks_for_no_commit_of_the_users_and_keeps_what_it_
 
     project.user("echo mine > a");
     let (third, _) = project.finish(Working, "echo third > a");
-    assert_eq!(to(branch("topic"), &[&third]), [Landing::Held(Obstacle::Conflicts(paths(["a"])))]);
+    assert_eq!(
+        to(branch("topic"), &[&third]),
+        [Landing::Held(Obstacle::ConflictsOnBranch { branch: "topic".into(), files: paths(["a"]) })]
+    );
     assert!(matches!(resolve(&third).unwrap(), Landing::Resolving { conflicts, .. } if conflicts == paths(["a"])));
 }
 

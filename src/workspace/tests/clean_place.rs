@@ -111,6 +111,26 @@ fn a_pass_is_reused_for_its_own_copies_and_commands_only() {
 }
 
 #[test]
+fn no_pass_is_shown_once_a_copy_has_changed() {
+    let files = "printf '.env\\nnode_modules\\ndata\\n' | tee .gitignore > .worktreeinclude
+        mkdir node_modules data; touch .env data/a node_modules/.package-lock.json";
+    let project = project_with(files, None, "true");
+    let (agent, _) = project.finish(Head, "touch a");
+    let is_passed = || matches!(standing(&agent).confidence, Confidence::Passed(_));
+    project.user("mkdir node_modules/.vite data/__pycache__; touch node_modules/.vite/a data/__pycache__/a");
+    for edit in ["echo bad > .env", "touch data/b", "touch -t 200001010000 node_modules/.package-lock.json"] {
+        assert!(is_passed(), "before {edit}");
+        project.user(edit);
+        assert_eq!(standing(&agent).confidence, Confidence::Unchecked, "{edit}");
+        recheck(&agent);
+    }
+    pass(&apply(&agent));
+    assert!(is_passed());
+    project.user("rm .env");
+    assert_eq!(standing(&agent).confidence, Confidence::Outdated);
+}
+
+#[test]
 fn rewrites_of_own_files_and_of_a_lock_file_become_the_next_change_set() {
     let files = "mkdir in; echo a=1 > in/Cargo.toml; echo a=1 > Cargo.lock; echo loose > own; echo loose > other";
     let format = "for file in own other; do tr a-z A-Z < $file > made; cp made $file; done";

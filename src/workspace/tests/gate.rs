@@ -3,7 +3,7 @@
 use super::*;
 use crate::change::due::{Dueness, dueness};
 use crate::model::LandAction;
-use crate::model::{ApplyOptions, Caveat, Place, Proof, Refusal};
+use crate::model::{ApplyOptions, Caveat, Place, Proof, Refusal, Target};
 use WorktreeFrom::Head;
 
 /// Each file in `uses` names a helper that must exist.
@@ -189,16 +189,49 @@ fn an_edit_in_the_worktree_during_either_check_is_neither_lost_nor_passed_unseen
 }
 
 #[test]
-fn a_pass_on_other_line_ends_than_those_that_land_is_in_doubt() {
-    for (attributes, is_in_doubt) in [("* text=auto", true), ("*.bat eol=crlf", false), ("", false)] {
-        let project =
-            Project { check: Some("true".into()), ..Project::new(&format!("echo '{attributes}' > .gitattributes")) };
-        let (agent, _) = project.finish(Head, r"printf 'a\r\n' > a.bat; echo b > b");
-        let (landings, _) = land(&[&agent]);
-        let Proof::Passed { check, .. } = proof(&landings[0]) else { panic!("{landings:?}") };
-        let doubt = is_in_doubt.then(|| Caveat::OtherLineEnds { files: paths(["a.bat"]) });
-        assert_eq!(check.caveats, Vec::from_iter(doubt), "{attributes}");
+fn the_check_sees_the_line_ends_that_land() {
+    let has_no_crlf = "git diff --quiet; test $(wc -c < a.sh) = 2";
+    let project = Project { check: Some(has_no_crlf.into()), ..Project::new("echo '* text=auto' > .gitattributes") };
+    let (agent, _) = project.finish(Head, r"printf 'a\r\n' > a.sh");
+    assert!(!standing(&agent).check().unwrap().passed);
+    project.user("echo > mine");
+    assert!(matches!(project.refused(&agent), Obstacle::FailsAlone(_)));
+    project.run(&agent, "echo a > a.sh");
+    assert!(matches!(proof(&apply(&agent)), Proof::Passed { check, .. } if check.is_plain_pass()));
+    project.user(has_no_crlf);
+}
+
+#[test]
+fn a_change_that_merges_only_after_a_later_one_lands_with_it() {
+    for target in [Target::Files, Target::Commit] {
+        let project = Project { check: Some("true".into()), ..Project::new("echo 1 > a") };
+        super::commits::hook(&project, "pre-commit", "cat a >> ~/hooked");
+        let (later, _) = project.finish(Head, "echo 2 > a");
+        applied(&later);
+        let (needy, _) = project.finish(WorktreeFrom::Working, "echo 3 > a");
+        undone(&later);
+        let landings = super::commits::to(target.clone(), &[&needy, &later]);
+        assert!(landings.iter().all(|landing| matches!(proof(landing), Proof::Passed { .. })));
+        assert_eq!(project.user("cat a"), "3\n");
+        assert!(target == Target::Files || project.user("cat ~/hooked") == "2\n3\n");
     }
+}
+
+#[test]
+fn after_an_edit_of_the_same_line_a_forced_undo_lets_the_change_land_again() {
+    let project = Project::new("echo 1 | tee a b");
+    let (agent, _) = project.finish(Head, "echo agent | tee a b");
+    applied(&agent);
+    project.user("git restore a; echo mine > a");
+    let refusal = crate::wording::landing::describe(&undo(&agent).unwrap(), &agent, crate::wording::Reader::Shell);
+    assert!(refusal.contains("apply --undo --force"), "{refusal}");
+    let forced = land::undo::undo(std::slice::from_ref(&agent), true, &Job::default());
+    assert!(matches!(&forced[0], Landing::Undone { kept, .. } if *kept == paths(["a"])), "{forced:?}");
+    assert_eq!(project.user("cat a b"), "mine\n1\n");
+    assert!(matches!(resolve(&agent).unwrap(), Landing::Resolving { .. }));
+    project.run(&agent, "echo both > a");
+    applied(&agent);
+    assert_eq!(project.user("cat a b"), "both\nagent\n");
 }
 
 #[test]

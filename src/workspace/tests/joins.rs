@@ -90,6 +90,16 @@ fn code_is_not_joined_to_files_that_the_check_could_not_judge() {
 }
 
 #[test]
+fn a_row_expects_no_join_of_code_that_no_check_will_see() {
+    let project = checked(START, "true");
+    let mut agent = agents(&project, 1, "echo \"import $N\" >> a.py").remove(0);
+    project.user("echo 'import mine' >> a.py");
+    assert_eq!(standing(&agent).blocker, None);
+    agent.spec.skips_merged_check = true;
+    assert_eq!(standing(&agent).blocker, Some(Obstacle::Conflicts(paths(["a.py"]))));
+}
+
+#[test]
 fn the_users_merge_attributes_win() {
     let project = Project::new(&format!("{START}; echo 'NEWS.md merge=text' > .gitattributes"));
     let landed = land(&agents(&project, 2, "echo \"- $N\" >> NEWS.md"), Target::Files);

@@ -69,8 +69,9 @@ fn a_copy_of_an_ignored_file_that_the_agent_commits_stays_off_the_branch() {
 fn a_copy_or_its_backup_reaches_no_commit_whatever_the_agent_does_to_it() {
     let scripts = [
         "echo dist > .gitignore",
-        "echo dist > .gitignore; echo PORT=1 >> .env; git add -A; git commit -qm own; git push -q origin HEAD:refs/heads/x",
+        "echo dist > .gitignore; echo PORT=1 >> .env; git add -A; git commit -qm own",
         "echo PORT=1 >> .env; git add -f .env",
+        "git add -f .env; git commit -qm own; fails git push -q origin HEAD:refs/heads/x",
         "sed -i.bak s/KEY/NAME/ .env",
         "mv .env saved; git add -A; git commit -qm own",
     ];
@@ -87,8 +88,8 @@ fn a_copy_or_its_backup_reaches_no_commit_whatever_the_agent_does_to_it() {
 
 #[test]
 fn an_agent_can_push_only_if_its_commits_hold_nothing_of_the_users() {
-    let project = with_remote("echo 1 > a");
-    project.user("git config remote.origin.pushurl ~/remote");
+    let project = with_remote("echo 1 > a; echo node_modules | tee .gitignore > .worktreeinclude");
+    project.user("git config remote.origin.pushurl ~/remote; mkdir node_modules; touch node_modules/a");
     project.finish(Working, "echo 2 > a; git commit -qam own; git push -q origin HEAD");
     project.user(&format!("echo {SECRET} > notes"));
     let (agent, _) = project.finish(Working, "echo 3 > a; git fetch -q; git pull -q --no-rebase origin HEAD || :");

@@ -48,7 +48,8 @@ fn a_rehearsal_names_the_culprit_and_holds_nothing_back() {
 
 #[test]
 fn a_forecast_ends_with_anything_that_its_check_did_not_see() {
-    let moves: [fn(&Project, &mut [Agent; 2]); 5] = [
+    let moves: [fn(&Project, &mut [Agent; 2]); 6] = [
+        |project, _| drop(project.user("echo edited > .deps")),
         |project, _| drop(project.user("echo > mine")),
         |project, agents| drop(project.in_worktree(&agents[1], "echo > by-hand")),
         |project, agents| drop(project.run(&agents[1], "echo > more")),
@@ -57,6 +58,7 @@ fn a_forecast_ends_with_anything_that_its_check_did_not_see() {
     ];
     for (index, act) in moves.iter().enumerate() {
         let project = with_check();
+        project.user("echo .deps > .worktreeinclude");
         let mut agents = ["echo > 1", "echo > 2"].map(|work| project.finish(Head, work).0);
         rehearse(&agents);
         assert!(forecasts(&agents)[0].is_some());

@@ -139,7 +139,7 @@ pub fn apply(agent: &Agent) -> Landing {
 }
 
 pub fn undo(agent: &Agent) -> Result<Landing> {
-    match land::undo::undo(std::slice::from_ref(agent), &Job::default()).remove(0) {
+    match land::undo::undo(std::slice::from_ref(agent), false, &Job::default()).remove(0) {
         Landing::Failed(error) => anyhow::bail!(error),
         landing => Ok(landing),
     }

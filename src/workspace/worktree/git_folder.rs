@@ -31,8 +31,8 @@ pub const LOCKED: &str = "locked";
 
 /// `git push` reads this setting before it does anything, whatever its remote and options, and shows a value that it
 /// does not know. A hook or another address for pushes could be passed by.
-const NO_PUSHES: &str = "[push]\n\trecurseSubmodules = \"Nothing can be pushed from this worktree, since its commits \
-    hold files that the user has not committed. The user can land the changes on a branch, and push that\"\n";
+const NO_PUSHES: &str = "[push]\n\trecurseSubmodules = \"Nothing can be pushed from this worktree, since it has \
+    files that the user has not committed. The user can land the changes on a branch, and push that\"\n";
 
 type Refs = BTreeMap<String, String>;
 
@@ -176,7 +176,7 @@ pub fn all_copied_refs(user: &Git) -> Result<Vec<CommitId>> {
     Ok(all.into_iter().map(CommitId::new).collect())
 }
 
-/// For a worktree whose history has private files. It does nothing if the git folder is not there.
+/// For a worktree that has private files. It does nothing if the git folder is not there.
 pub fn forbid_pushes(own: &Git) -> Result<()> {
     let file = own.git_folder.join("config");
     let Some(config) = files::absent_is_fine(fs::read(&file))? else { return Ok(()) };

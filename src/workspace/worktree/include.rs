@@ -5,6 +5,7 @@ use crate::environment;
 use crate::model::WorkspaceNote;
 use crate::os::files;
 use crate::workspace::disk;
+use crate::workspace::git::{Git, snapshot};
 use anyhow::{Context, Result, bail};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use std::collections::BTreeSet;
@@ -43,6 +44,15 @@ impl Wanted {
     pub fn has(&self, path: &Path, is_folder: bool) -> bool {
         self.0.matched_path_or_any_parents(path, is_folder).is_ignore()
     }
+}
+
+/// The user's ignored files and whole folders in these repositories, if any are wanted.
+pub fn ignored<'a>(user: &Git, wanted: &Wanted, paths: impl Iterator<Item = &'a PathBuf>) -> Result<Vec<PathBuf>> {
+    let mut ignored = Vec::new();
+    for path in paths.filter(|_| !wanted.is_empty()) {
+        ignored.extend(snapshot::status(&user.at(path))?.ignored.iter().map(|inner| path.join(inner)));
+    }
+    Ok(ignored)
 }
 
 struct Copier<'a> {

@@ -1,12 +1,11 @@
 //! Makes a worktree: its git folders, its files, copies of ignored ones, and the user's `post-checkout` hook.
 
-use super::include::{self, Wanted};
-use super::{Worktree, git_folder, place, private_files, sparse};
+use super::{Worktree, git_folder, include, output, place, private_files, sparse};
 use crate::environment;
 use crate::model::{Commits, WorkspaceNote};
 use crate::os::files;
 use crate::workspace::disk;
-use crate::workspace::git::{Settings, TOP, snapshot};
+use crate::workspace::git::{Settings, TOP};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 
@@ -16,11 +15,14 @@ pub struct Made {
     pub lacks: Vec<(PathBuf, String)>,
     /// The single ignored files that it has copies of.
     pub copied: Vec<PathBuf>,
+    /// Whether it has a copy of anything but installed packages and caches.
+    pub has_private_files: bool,
     /// Whether files that git sees may differ from the commits.
     pub may_differ: bool,
 }
 
-pub fn make(worktree: &Worktree, commits: &Commits) -> Result<Made> {
+/// `ignored` is what `include::ignored` gives, if the caller has asked already.
+pub fn make(worktree: &Worktree, commits: &Commits, ignored: Option<Vec<PathBuf>>) -> Result<Made> {
     let top = commits.get(Path::new(TOP)).context("No commit is stored for the worktree")?;
     let settings = worktree.user.settings()?;
     files::create_folder(&worktree.owner_folder)?;
@@ -37,10 +39,12 @@ pub fn make(worktree: &Worktree, commits: &Commits) -> Result<Made> {
     }
     let present = Vec::from_iter(commits.keys().filter(|path| lacks.iter().all(|(lacking, _)| lacking != *path)));
     let wanted = worktree.wanted()?;
-    let ignored = ignored(worktree, &wanted, present.iter().copied())?;
+    let ignored = ignored.map_or_else(|| include::ignored(&worktree.user, &wanted, present.iter().copied()), Ok)?;
     let mut notes = include::copy(worktree, &wanted, &ignored);
     let copied = private_files::copied(worktree, &wanted, &ignored);
     private_files::exclude(worktree, &present, &copied)?;
+    let mut copies = ignored.iter().map(|path| worktree.path.join(path)).filter(|copy| copy.exists());
+    let has_private_files = copies.any(|copy| !output::is_supply(&copy));
     let has_hook = settings.has_hook("post-checkout");
     if has_hook {
         // As `git worktree add` would run it, but a failure stops nothing.
@@ -50,7 +54,7 @@ pub fn make(worktree: &Worktree, commits: &Commits) -> Result<Made> {
         notes.extend(failure.map(|output| WorkspaceNote::HookFailed { output }));
     }
     let has_virtualenv = !environment::virtualenvs_among(&worktree.user.folder, &worktree.copy).is_empty();
-    Ok(Made { notes, lacks, copied, may_differ: has_hook || has_virtualenv })
+    Ok(Made { notes, lacks, copied, has_private_files, may_differ: has_hook || has_virtualenv })
 }
 
 fn check_out(worktree: &Worktree, path: &Path, commit: &str, settings: &Settings) -> Result<()> {
@@ -66,17 +70,4 @@ fn check_out_submodule(worktree: &Worktree, path: &Path, commit: &str) -> Result
     let user = worktree.user.at(path);
     ensure!(user.is_checkout(), "it is no longer checked out in {}", worktree.user.folder.display());
     check_out(worktree, path, commit, &user.settings()?)
-}
-
-/// The user's ignored files and whole folders in these repositories, if any are wanted.
-pub fn ignored<'a>(
-    worktree: &Worktree,
-    wanted: &Wanted,
-    paths: impl Iterator<Item = &'a PathBuf>,
-) -> Result<Vec<PathBuf>> {
-    let mut ignored = Vec::new();
-    for path in paths.filter(|_| !wanted.is_empty()) {
-        ignored.extend(snapshot::status(&worktree.user.at(path))?.ignored.iter().map(|inner| path.join(inner)));
-    }
-    Ok(ignored)
 }

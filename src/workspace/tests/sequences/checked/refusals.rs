@@ -80,7 +80,7 @@ impl Life {
             return false;
         }
         match obstacle {
-            Obstacle::Conflicts(files) => case.conflicts_in(files),
+            Obstacle::Conflicts(files) | Obstacle::ConflictsOnBranch { files, .. } => case.conflicts_in(files),
             Obstacle::ConflictsWith { files, .. } => request.workers.len() > 1 && case.conflicts_in(files),
             Obstacle::NeedsUncommitted { files, check: None } => case.is_uncommitted(files) && case.conflicts_in(files),
             Obstacle::NeedsUncommitted { files, .. } => case.is_uncommitted(files) && case.fails_merged(),
