@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { existsSync, globSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { BINARY, bash, call, gate, isAlive, newWorld, RpcPi, until } from "./support/index.ts";
+import { BINARY, bash, call, gate, ISOLATIONS, isAlive, newWorld, RpcPi, until } from "./support/index.ts";
 import { need } from "./support/needs.ts";
 import { inRepository } from "./support/repository.ts";
 import { open } from "./support/screens.ts";
@@ -23,7 +23,7 @@ async function attempt({ world, pi }, name, calls, options = {}) {
   return { told, notes: pi.results(name)[0].notes.join("\n") };
 }
 
-describe.each(["process", "shared"])("%s", (isolation) => {
+describe.each(ISOLATIONS)("%s", (_, isolation) => {
   test("the user's files and processes, and another agent's work, survive a worker's shell and tools", async () => {
     const scene = await inRepository(FILES, { config: { isolation } });
     const { world, work, worktreeOf } = scene;
@@ -58,7 +58,7 @@ describe.each(["process", "shared"])("%s", (isolation) => {
     await world.noChildren();
   });
 
-  test("a worker commits, uses temporary files, and ends what it or its set-up has started", async () => {
+  test("slow: a worker commits, uses temporary files, and ends what it or its set-up has started", async () => {
     const config = { isolation, setup: `sleep 600 ${QUIET} & echo $! > "$TMPDIR/database"; echo > /dev/stderr` };
     const settings = { shellCommandPrefix: "greet() { echo hello; }" };
     const scene = await inRepository(FILES, { config, settings });
@@ -107,7 +107,7 @@ test("a confined daemon is apart from the user's, and ends with the run", async 
   expect(left()).toContain("sleep 703");
 });
 
-test("a set-up and a check are confined, and only the user or a trusted project can widen that", async () => {
+test("slow: a set-up and a check are confined, and only the user or a trusted project can widen that", async () => {
   const scene = await inRepository(FILES, { light: true, config: { limits: { checkAttempts: 1 } } });
   const { world, pi, work } = scene;
   const log = world.write(join(world.root, ".tool/log"), "");
@@ -210,7 +210,7 @@ describe("init", () => {
   });
 });
 
-test("w in the Control Tower allows what was denied, for this project", async () => {
+test("slow: w in the Control Tower allows what was denied, for this project", async () => {
   const { world, terminal, spawn } = await open();
   commitFiles(world, FILES);
   const save = bash("mkdir ~/Mistake; mkdir -p ~/.tool && echo saved > ~/.tool/state");

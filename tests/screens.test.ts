@@ -7,7 +7,7 @@ import { forever, open } from "./support/screens.ts";
 
 const numbered = (count) => Array.from({ length: count }, (_, at) => `- line ${at + 1}.`).join("\n");
 
-test("the rail shows four rows and a count, and goes when nothing is active", async () => {
+test("slow: the rail shows four rows and a count, and goes when nothing is active", async () => {
   const { world, terminal, spawn } = await open({ config: { limits: { concurrentAgents: 3 } } });
   world.template("reader", "tools: read");
   await spawn(
@@ -25,7 +25,7 @@ test.each([
   ["line", /● solo running · \/subagents\n─/],
   ["off", /─\n~\/project/],
 ])('"activity": "%s"', async (activity, look) => {
-  const { terminal, spawn } = await open({ config: { activity } });
+  const { terminal, spawn } = await open({ light: true, config: { activity } });
   await spawn({ solo: forever() });
   await terminal.sees(look, /─\n~\/project/);
   await spawn({ second: forever() });
@@ -35,8 +35,8 @@ test.each([
 test.each([
   ["interrupt", "Offshoot: Interrupted: solo."],
   ["keep", "Offshoot: Still working: solo."],
-])('quitting with "onQuit": "%s" says what became of the agents', async (onQuit, farewell) => {
-  const { terminal, spawn } = await open({ config: { onQuit } });
+])('slow: quitting with "onQuit": "%s" says what became of the agents', async (onQuit, farewell) => {
+  const { terminal, spawn } = await open({ light: true, config: { onQuit } });
   await spawn({ solo: forever() });
   terminal.press("C-d");
   await terminal.sees(farewell);
@@ -58,14 +58,14 @@ test("a result is a short card that expands, and never the raw envelope", async 
   await terminal.when((screen) => screen.replace(/\s/g, "").includes(join(world.record("a").folder, "session.jsonl")));
 });
 
-test("a cause's advice on resuming goes to the model, and not on the card", async () => {
-  const { world, terminal, spawn } = await open({ config: { limits: { wallClockSeconds: 0.5 } } });
+test("slow: a cause's advice on resuming goes to the model, and not on the card", async () => {
+  const { world, terminal, spawn } = await open({ light: true, config: { limits: { wallClockSeconds: 0.5 } } });
   await spawn({ a: forever() });
   await world.parentSees("(limits.wallClockSeconds). send_message resumes the agent.");
   expect(await terminal.sees("■ a interrupted", "(limits.wallClockSeconds).")).not.toContain("resumes");
 });
 
-test("a reopened session shows its cards, also one whose Markdown nests without end", async () => {
+test("slow: a reopened session shows its cards, also one whose Markdown nests without end", async () => {
   const world = await newWorld();
   const pi = await RpcPi.start(world);
   await pi.finish("deep", {}, [`${">".repeat(20_000)} the bottom`]);
@@ -78,11 +78,11 @@ test("a reopened session shows its cards, also one whose Markdown nests without 
 });
 
 describe.each([
-  ["fullscreen", "overlay", "process"],
-  ["regular", "overlay", "shared"],
-  ["fullscreen", "inline", "shared"],
-  ["regular", "inline", "process"],
-])("%s mode, %s viewer, %s isolation", (mode, viewer, isolation) => {
+  ["", "fullscreen", "overlay", "process"],
+  ["slow: ", "regular", "overlay", "shared"],
+  ["slow: ", "fullscreen", "inline", "shared"],
+  ["slow: ", "regular", "inline", "process"],
+])("%s%s mode, %s viewer, %s isolation", (_, mode, viewer, isolation) => {
   test("race: a transcript that opens mid-stream has no gap or repeat, and follows until scrolled", async () => {
     const { world, terminal, spawn } = await open({
       config: { viewer, isolation },
@@ -135,7 +135,7 @@ describe.each([
   });
 });
 
-test("a fork opens at its task with its history folded; a long transcript opens and scrolls", async () => {
+test("slow: a fork opens at its task with its history folded; a long transcript opens and scrolls", async () => {
   const { world, terminal } = await open();
   await terminal.run({ text: "INHERITED", ...call("write", { path: "f.txt", content: "old\n" }) });
   terminal.enter(
@@ -185,7 +185,7 @@ test("/subtask stop completes ids", async () => {
 });
 
 test.each(["fullscreen", "regular"])(
-  "%s: from 20 to 200 columns no line is too wide, and no escape gets through",
+  "slow: %s: from 20 to 200 columns no line is too wide, and no escape gets through",
   async (mode) => {
     const world = await newWorld();
     const log = join(world.root, "terminal.log");
@@ -242,8 +242,8 @@ test.each(["fullscreen", "regular"])(
   },
 );
 
-test("offshoot list fits 80 columns, with the sum, and for all projects with date and parent", async () => {
-  const { world, pi } = await start();
+test("slow: offshoot list fits 80 columns, with the sum, and for all projects with date and parent", async () => {
+  const { world, pi } = await start({ light: true });
   for (const name of ["a-longer-name", "b"])
     await pi.tool("spawn_agent", { task_name: name, message: "Look at the files, and say what each of them is for." });
   await Promise.all(["a-longer-name", "b"].map((name) => world.ended(name)));

@@ -50,7 +50,7 @@ test("init saves only commands that it has proved, and leaves the repository alo
   });
 });
 
-test("in Pi: a worker points to init once, init needs no restart, and a corrected command counts", async () => {
+test("slow: in Pi: a worker points to init once, init needs no restart, and a corrected command counts", async () => {
   const { world, pi } = await inRepository(SHELL_PROJECT, { ownPi: true, light: true });
   for (const name of ["a", "b"]) await pi.finish(name, { worktree: true });
   expect(pi.notices.filter((notice) => notice.includes("/offshoot init"))).toHaveLength(1);
@@ -94,7 +94,7 @@ test("a check that may have run the user's code shows no plain pass", async () =
 });
 
 test.each(["process", "shared"])(
-  "%s: a worktree has its own name, ports and paths, and is torn down once",
+  "slow: %s: a worktree has its own name, ports and paths, and is torn down once",
   async (isolation) => {
     const note = (what) =>
       `echo "${what} $OFFSHOOT_PORT $OFFSHOOT_ROOT $TOOLS $(cat .env)" >> "$MARKERS/$(basename "$PWD")"`;
@@ -145,7 +145,7 @@ test.each(["process", "shared"])(
   },
 );
 
-test("a service that the set-up starts is there for each landing's check, and a crash skips no teardown", async () => {
+test("slow: a service that the set-up starts is there for each landing's check, and a crash skips no teardown", async () => {
   const config = {
     setup: 'sleep 600 >/dev/null 2>&1 & echo $! > "$MARKERS/$OFFSHOOT_PORT"',
     check: 'ps -o state= -p "$(cat "$MARKERS/$OFFSHOOT_PORT")" | grep -v Z',
@@ -172,7 +172,7 @@ test("a service that the set-up starts is there for each landing's check, and a 
   ]);
 });
 
-test("a worker has the project's MCP servers, also if git ignores their file", async () => {
+test("slow: a worker has the project's MCP servers, also if git ignores their file", async () => {
   const world = await newWorld();
   commitFiles(world, { ".gitignore": ".pi/\n" });
   const args = [join(import.meta.dirname, "support/mcp-server.ts"), join(world.root, "starts")];

@@ -5,7 +5,7 @@ import { newWorld, Terminal, until } from "./support/index.ts";
 
 const command = [process.execPath, join(import.meta.dirname, "../scripts/start.ts")];
 
-test("npm start without a model runs the tour, whose own hints lead from init to three commits", async () => {
+test("slow: npm start without a model runs the tour, whose own hints lead from init to three commits", async () => {
   const world = await newWorld();
   world.write(join(world.agentDir, "models.json"), { providers: {} });
   const terminal = await Terminal.start(world, { command, env: { TMPDIR: world.project }, ready: "Offline tour" });

@@ -24,7 +24,8 @@ const INSERT: &str = "seq 10 > a; printf 'one\\ntwo\\nthree\\n' >> a; seq 11 20 
 const ADDED_LINES: &str = "grep '^+[^+]' | tr -d '\\n'";
 
 #[test]
-fn a_commit_holds_an_applied_change_as_it_now_stands_and_none_of_the_users_other_work() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_commit_holds_an_applied_change_as_it_now_stands_and_none_of_the_users_other_work() {
     let cases = [
         ("sed -i.old /^two/d a", "+one+three+new"),
         ("sed -i.old s/^two/TWO/ a", "+one+TWO+three+new"),
@@ -145,7 +146,8 @@ fn a_change_on_a_branch_can_still_come_into_the_files_or_a_commit() {
 }
 
 #[test]
-fn a_change_that_the_user_has_removed_with_git_can_land_again_or_be_undone() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_change_that_the_user_has_removed_with_git_can_land_again_or_be_undone() {
     let cases = [
         (Target::Commit, "git reset -q --hard HEAD~"),
         (Target::Commit, "git revert --no-edit HEAD"),
@@ -351,7 +353,8 @@ fn a_resolve_that_is_cut_short_turns_nothing_of_the_users_into_the_agents_change
 }
 
 #[test]
-fn a_resolve_fits_a_change_to_the_branch_or_the_commit_that_held_it_back() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_resolve_fits_a_change_to_the_branch_or_the_commit_that_held_it_back() {
     let settle = |project: &Project, agent: &Agent, script: &str| {
         let landing = resolve(agent).unwrap();
         let Landing::Resolving { others, .. } = landing else { panic!("{landing:?}") };
@@ -403,7 +406,8 @@ fn a_branch_that_has_moved_on_asks_for_no_commit_of_the_users_and_keeps_what_it_
 }
 
 #[test]
-fn a_resolve_settles_the_earlier_work_that_a_change_brings_from_its_branch() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_resolve_settles_the_earlier_work_that_a_change_brings_from_its_branch() {
     for later in ["echo later > b", "echo later > b; echo later > c"] {
         let project = Project::new("echo 1 > a; echo 1 > c");
         let (agent, _) = project.finish(Head, "echo earlier > a; touch kept");

@@ -93,7 +93,8 @@ fn assert_no_secret_is_stored(project: &Project) {
 }
 
 #[test]
-fn git_crypt_works_and_no_secret_is_stored_in_the_clear() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_git_crypt_works_and_no_secret_is_stored_in_the_clear() {
     if !has_program("git-crypt") {
         return;
     }
@@ -137,7 +138,8 @@ fn work_that_has_a_secret_in_the_clear_stays_in_its_worktree() {
 }
 
 #[test]
-fn a_conflict_over_a_large_file_leaves_the_agent_its_own_and_no_mix_of_pointers() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_conflict_over_a_large_file_leaves_the_agent_its_own_and_no_mix_of_pointers() {
     if !has_program("git-lfs") {
         return;
     }

@@ -158,7 +158,8 @@ fn hooks_come_before_the_one_check_and_a_fixer_gets_a_second_try() {
 }
 
 #[test]
-fn while_the_users_files_fail_changes_are_judged_on_the_last_sound_ones() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_while_the_users_files_fail_changes_are_judged_on_the_last_sound_ones() {
     for (breakage, is_one_by_one) in [("", false), ("", true), ("; git add .; git commit -qm broken", true)] {
         let project = with_check();
         let [renamer, caller] = [RENAME, CALL].map(|work| project.finish(Head, work).0);
@@ -206,7 +207,8 @@ fn a_failure_is_run_once_more_and_a_pass_after_it_is_flaky() {
 }
 
 #[test]
-fn changes_that_all_fail_with_the_users_files_cost_two_checks_each() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_changes_that_all_fail_with_the_users_files_cost_two_checks_each() {
     let project = with_check();
     let agents = [0, 1, 2, 3, 4, 5, 6, 7].map(|number| project.finish(Head, &format!("echo old > uses/{number}")).0);
     project.user(RENAME);

@@ -50,7 +50,8 @@ fn a_change_that_fails_with_the_users_files_is_held_and_goes_back_with_both() {
 }
 
 #[test]
-fn a_sparse_checkout_hides_nothing_from_the_check_that_the_user_has_or_gets() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_sparse_checkout_hides_nothing_from_the_check_that_the_user_has_or_gets() {
     for index in ["--sparse-index", "--no-sparse-index"] {
         let mut project = Project::new("mkdir in out; echo 1 > in/a; echo 1 > out/far");
         project.check = Some("test ! -e out/far; test ! -e out/one || test ! -e out/two".into());

@@ -6,7 +6,8 @@ use WorktreeFrom::{Head, Working};
 const UNCOMMITTED: &str = "echo stashed >> a; git stash -q; echo staged >> a; git add a; echo edited >> a";
 
 #[test]
-fn a_run_leaves_the_user_alone_wherever_their_git_folder_is() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_run_leaves_the_user_alone_wherever_their_git_folder_is() {
     let layouts = [
         r#"git config core.worktree "$PWD"; git config extensions.worktreeConfig true"#,
         r#"git config extensions.worktreeConfig true; git config --worktree core.worktree "$PWD""#,

@@ -45,7 +45,8 @@ fn changelog_lines_land_with_no_check_and_come_out_in_any_order() {
 }
 
 #[test]
-fn each_commit_has_only_its_own_line_also_after_an_apply_or_beside_the_users() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_each_commit_has_only_its_own_line_also_after_an_apply_or_beside_the_users() {
     let added_lines = "git log -3 --reverse -p --format= -- NEWS.md | grep '^+- ' | tr -d '\\n'";
     let project = Project::new(START);
     let all = agents(&project, 3, "sed -i \"3i - $N\" NEWS.md");
@@ -107,7 +108,8 @@ fn the_users_merge_attributes_win() {
 }
 
 #[test]
-fn a_lock_file_is_made_anew_without_a_change_that_is_held() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_lock_file_is_made_anew_without_a_change_that_is_held() {
     let start = "echo '[dependencies]' > Cargo.toml; echo 0 > Cargo.lock";
     let script = "echo \"$N = true\" >> Cargo.toml; cksum < Cargo.toml > Cargo.lock; echo > $N";
     let check = "test ! -e a || test ! -e mine";

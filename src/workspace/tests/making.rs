@@ -118,7 +118,8 @@ fn a_worktree_that_format_1_stored_lands_with_or_without_its_folder() {
 }
 
 #[test]
-fn a_virtualenv_becomes_the_worktrees_own_however_git_sees_it() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_virtualenv_becomes_the_worktrees_own_however_git_sees_it() {
     for hiding in ["echo .venv > .gitignore", "echo '*' > .venv/.gitignore", "rm -f .venv/.gitignore"] {
         let project = Project::new("echo 1 > a");
         project.user(&format!("python3 -m venv --without-pip .venv; {hiding}"));

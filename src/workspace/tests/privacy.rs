@@ -66,7 +66,8 @@ fn a_copy_of_an_ignored_file_that_the_agent_commits_stays_off_the_branch() {
 }
 
 #[test]
-fn a_copy_or_its_backup_reaches_no_commit_whatever_the_agent_does_to_it() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_copy_or_its_backup_reaches_no_commit_whatever_the_agent_does_to_it() {
     let scripts = [
         "echo dist > .gitignore",
         "echo dist > .gitignore; echo PORT=1 >> .env; git add -A; git commit -qm own",

@@ -47,7 +47,8 @@ fn a_rehearsal_names_the_culprit_and_holds_nothing_back() {
 }
 
 #[test]
-fn a_forecast_ends_with_anything_that_its_check_did_not_see() {
+#[ignore = "`npm run test:slow` runs it"]
+fn slow_a_forecast_ends_with_anything_that_its_check_did_not_see() {
     let moves: [fn(&Project, &mut [Agent; 2]); 6] = [
         |project, _| drop(project.user("echo edited > .deps")),
         |project, _| drop(project.user("echo > mine")),
