@@ -6,8 +6,8 @@ use super::queue::failure;
 use super::staging::Direction;
 use super::{commit, files, pushed};
 use crate::change::facts::Sighting;
-use crate::change::ledger::Part;
-use crate::model::{Agent, ByRepository, LandedCommit, Landing, Obstacle, Pair, Refusal, Target};
+use crate::change::ledger::{Part, Paths};
+use crate::model::{Agent, ByRepository, Commits, LandedCommit, Landing, Obstacle, OrObstacle, Pair, Refusal, Target};
 use crate::os::job::Job;
 use crate::workspace::git::{Git, TOP, checkout};
 use crate::workspace::journal::branch_move::BranchMove;
@@ -15,7 +15,7 @@ use crate::workspace::sight::{self, Sight, top_pair};
 use crate::workspace::{Workspace, branch, neighbours, piece, turn};
 use anyhow::{Result, bail};
 use std::cmp::Reverse;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// For agents of one checkout, in one turn at its queue. The last that landed comes out first. Returns what came of
 /// each, in their order. With `force`, a file in which the user has edited the same lines stays as it is.
@@ -65,22 +65,24 @@ fn undo_one(mut workspace: Workspace, followers: &[Agent], force: bool) -> Resul
     let written = written_to_files(&part, sighting, moved.as_ref());
     let backwards: ByRepository<_> = written.iter().map(|(path, pair)| (path.clone(), pair.backwards())).collect();
     let present = sight::files_with(&user, &backwards)?;
-    let mut kept = Vec::new();
-    let taken_out = match candidate::merge(&user, &present, &backwards, Direction::Undo)? {
+    let mut merged = candidate::merge(&user, &present, &backwards, Direction::Undo)?;
+    let mut is_partial = false;
+    if force && let Err(Obstacle::Conflicts(conflicts)) = merged {
+        merged = merge_around(&workspace, &present, &backwards, conflicts)?;
+        is_partial = true;
+    }
+    let taken_out = match merged {
         Ok(candidate) => candidate,
-        Err(Obstacle::Conflicts(edited)) if force => {
-            let rest = piece::only(&user, &backwards, |path| !edited.iter().any(|file| file == path))?;
-            // The rest still conflicts if the user has renamed such a file too. Then all stay.
-            let candidate = candidate::merge(&user, &present, &rest, Direction::Undo)?.unwrap_or_default();
-            kept.extend(&part.paths - &candidate.changed_files().into_iter().collect());
-            candidate
-        }
         Err(obstacle) => return Ok(Landing::UndoBlocked(obstacle)),
     };
+    let files = taken_out.changed_files();
+    let mut kept = Vec::new();
+    if is_partial {
+        kept.extend(&part.paths - &Paths::from_iter(files.clone()));
+    }
     let is_current = workspace.record.ledger.is_of_current_set(index);
     sight::withdraw(&mut workspace, index);
     workspace.record.round += 1;
-    let files = taken_out.changed_files();
     let mut landing: [(Workspace, Candidate); 1] = [(workspace, taken_out)];
     if let Err(obstacle) = files::write(&mut landing, Direction::Undo, moved)? {
         return Ok(Landing::UndoBlocked(obstacle));
@@ -89,6 +91,39 @@ fn undo_one(mut workspace: Workspace, followers: &[Agent], force: bool) -> Resul
     let superseded = top_pair(&part.brought).filter(|_| !is_current).cloned();
     let branch_error = show_branch_again(&mut workspace, is_current).err().map(|error| format!("{error:#}"));
     Ok(Landing::Undone { files, kept, commit, superseded, branch_error })
+}
+
+/// Takes back what it can without the files that conflict.
+fn merge_around(
+    workspace: &Workspace,
+    present: &Commits,
+    backwards: &ByRepository<Pair>,
+    conflicts: Vec<PathBuf>,
+) -> Result<OrObstacle<Candidate>> {
+    let user = workspace.user();
+    let merge_without = |files: Vec<PathBuf>| {
+        let staying = with_other_names(workspace, files);
+        let rest = piece::only(user, backwards, |path| !staying.contains(path))?;
+        candidate::merge(user, present, &rest, Direction::Undo)
+    };
+    if let Ok(candidate) = merge_without(conflicts)? {
+        return Ok(Ok(candidate));
+    }
+    // If the user has renamed a file, its conflict has a name that the change lacks. All that they have touched then stays.
+    let landed = backwards.iter().map(|(path, pair)| (path.clone(), pair.base.clone())).collect();
+    merge_without(checkout::differences(user, &landed, present)?)
+}
+
+/// Adds the other name of each file that the agent has renamed, since half of a rename would be undone as a deletion.
+fn with_other_names(workspace: &Workspace, files: Vec<PathBuf>) -> Paths {
+    let mut names = Paths::from_iter(files);
+    for file in workspace.record.ledger.history().iter().flat_map(|set| &set.files) {
+        let Some(old_name) = &file.renamed_from else { continue };
+        if names.contains(old_name) || names.contains(&file.path) {
+            names.extend([old_name.clone(), file.path.clone()]);
+        }
+    }
+    names
 }
 
 /// The files only have a commit while its branch is checked out, or after a reset that has kept them.

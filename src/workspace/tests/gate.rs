@@ -236,6 +236,31 @@ fn after_an_edit_of_the_same_line_a_forced_undo_lets_the_change_land_again() {
 }
 
 #[test]
+fn a_forced_undo_keeps_a_renamed_file_whole_and_takes_back_the_rest() {
+    // The agent's work, the user's edit after the apply, and the files that are left.
+    let cases = [
+        ("mv old new; sed -i s/^1$/agent/ new", "sed -i s/agent/mine/ new", "new\nother\n"),
+        ("mv old new", "echo mine > old", "new\nold\nother\n"),
+        ("sed -i s/^1$/agent/ old", "mv old new; sed -i s/agent/mine/ new", "new\nother\n"),
+    ];
+    for (work, edit, left) in cases {
+        let project = Project::new("seq 30 > old; echo 1 > other");
+        let (agent, _) = project.finish(Head, &format!("{work}; echo agent > other"));
+        applied(&agent);
+        project.user(edit);
+        let renamed = project.user("cat new");
+        let forced = land::undo::undo(std::slice::from_ref(&agent), true, &Job::default());
+        assert!(
+            matches!(&forced[0], Landing::Undone { files, .. } if *files == paths(["other"])),
+            "{edit}: {forced:?}"
+        );
+        assert_eq!(project.user("ls"), left, "{edit}");
+        assert_eq!(project.user("cat new"), renamed, "{edit}");
+        assert_eq!(project.user("cat other"), "1\n", "{edit}");
+    }
+}
+
+#[test]
 fn files_that_the_user_has_restored_land_again_when_the_change_is_named() {
     let project = with_check();
     let (agent, _) = project.finish(Head, &format!("{RENAME}; echo new > untracked"));
