@@ -183,7 +183,8 @@ test("slow: the merged check shows its progress, is cancelled, skipped and outli
   const { world, git, work, scripts } = await project({ "a.test.js": "old\n" });
   const go = world.marker("go");
   const check = `if [ -e mine ]; then until [ -e ${go} ]; do sleep 0.05; done; fi; ! ls left right 2>/dev/null || exit 1`;
-  world.configure({ check: `${check}; ! grep -s broken a.test.js` });
+  // A check in the background could see `mine` too. It would then change the rows, and a landing would wait for it.
+  world.configure({ check: `${check}; ! grep -s broken a.test.js`, checkInBackground: false });
   const terminal = await Terminal.start(world);
   await work(terminal, { left: "touch left; echo l > both", rival: "echo r > both", right: "touch right" });
   world.write("mine", "");

@@ -103,6 +103,8 @@ test.each(["process", "shared"])(
       setup: note("setup"),
       check: note("check"),
       teardown: `${note("teardown")}; echo stuck; exit 3`,
+      // A check of both changes would leave the notes of one more place.
+      checkInBackground: false,
     };
     const world = await newWorld({ config });
     commitFiles(world, { ".gitignore": ".env\n", ".worktreeinclude": ".env\n", "go.mod": "replace a => ../shared\n" });

@@ -69,7 +69,8 @@ test("22: while the disk stands still, the supervisor answers, and promises noth
   const [library, flag] = [join(world.root, "held-disk.so"), join(world.root, "hold-syncs")];
   const source = join(import.meta.dirname, "support/held-disk.c");
   expect((await world.run("cc", ["-shared", "-fPIC", "-o", library, source])).stderr).toBe("");
-  Object.assign(world.env, { LD_PRELOAD: library, HOLD_SYNCS: flag });
+  // The supervisor must stay between runs: a new one could meet the held disk before it handles signals.
+  Object.assign(world.env, { LD_PRELOAD: library, HOLD_SYNCS: flag, OFFSHOOT_IDLE_MS: "600000" });
   const pi = await RpcPi.start(world);
   const hold = gate();
   await world.request(await pi.spawn("a", [{ text: "first", hold }]));
