@@ -25,23 +25,25 @@ fn sign_of(line: &str) -> Option<Sign> {
     const ERRORS: [&str; 8] =
         ["Error:", "Error [", "Exception:", "error:", "error[", "error TS", "panicked at", "panic:"];
     const FAILURES: [&str; 8] = ["FAIL", "ERROR", "Traceback", "✗", "✖", "×", "Failure:", " error "];
-    // In TAP, the details of a failure follow as YAML. They say little without the test's name.
-    const DETAILS: [&str; 3] = ["error: |", "error: '", "error: \""];
-    let is_detail = line.starts_with("  ") && DETAILS.iter().any(|detail| line.trim().starts_with(detail));
+    if is_tap_detail(line) {
+        return None;
+    }
     let line = line.trim();
     if line.starts_with("not ok") {
         (!line.contains("# TODO")).then_some(Sign::Failure)
-    } else if is_detail
-        || PASSES.iter().any(|pass| line.starts_with(pass))
-        || line.ends_with(" ok")
-        || line.contains(" PASSED")
-    {
+    } else if PASSES.iter().any(|pass| line.starts_with(pass)) || line.ends_with(" ok") || line.contains(" PASSED") {
         None
     } else if ERRORS.iter().any(|error| line.contains(error)) || line.starts_with("E   ") {
         Some(Sign::Error)
     } else {
         FAILURES.iter().any(|failure| line.contains(failure)).then_some(Sign::Failure)
     }
+}
+
+/// In TAP, the details of a failure follow it as indented YAML. They say little without the test's name.
+fn is_tap_detail(line: &str) -> bool {
+    const DETAILS: [&str; 3] = ["error: |", "error: '", "error: \""];
+    line.starts_with("  ") && DETAILS.iter().any(|detail| line.trim().starts_with(detail))
 }
 
 /// Python prints the exceptions that were caught on the way before the one that failed the test.

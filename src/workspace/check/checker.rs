@@ -34,6 +34,7 @@ pub struct Checker<'a> {
     reads_item: HashMap<Option<String>, bool>,
 }
 
+/// The user's copies as this checker first read them. All of its checks are filed under these ids.
 struct SeenCopies {
     id: CopiesId,
     glance: CopiesId,
@@ -132,7 +133,8 @@ impl<'a> Checker<'a> {
             let reading = scope.spawn(|| SeenCopies::read(user, &selection));
             (work(), reading.join())
         });
-        self.copies.insert(selection, seen.map_err(|_| anyhow!("The copies could not be read"))??);
+        let seen = seen.unwrap_or_else(|_| Err(anyhow!("The copies could not be read")))?;
+        self.copies.insert(selection, seen);
         result
     }
 
@@ -151,7 +153,10 @@ impl<'a> Checker<'a> {
 
     fn subject(&mut self, staged: &Staged, agent: &Agent) -> Result<Subject> {
         let SeenCopies { mut id, glance, .. } = *self.seen_copies(staged, agent)?;
-        self.other_bytes(staged)?.iter().for_each(|file| copies::add(&mut id, file));
+        // The trees do not show these line ends, and a pass with other ones must not be found.
+        for file in self.other_bytes(staged)? {
+            copies::add(&mut id, file);
+        }
         Ok(Subject {
             files: self.trees_of(&staged.files)?,
             base: self.trees_of(&staged.base)?,

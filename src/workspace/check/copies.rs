@@ -11,13 +11,17 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::PathBuf;
 use walkdir::WalkDir;
 
-/// An agent's own patterns, and the repositories that a place has.
+/// Says which copies a check gets, so that agents with the same ones can share one reading.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Selection(Vec<String>, Vec<PathBuf>);
+pub struct Selection {
+    /// The agent's own, which add to those of `.worktreeinclude`.
+    patterns: Vec<String>,
+    repositories: Vec<PathBuf>,
+}
 
 impl Selection {
     pub fn of(agent: &Agent, files: &Commits) -> Selection {
-        Selection(agent.spec.copy.clone(), files.keys().cloned().collect())
+        Selection { patterns: agent.spec.copy.clone(), repositories: files.keys().cloned().collect() }
     }
 }
 
@@ -26,12 +30,12 @@ pub struct Sources {
     checkout: PathBuf,
     wanted: Wanted,
     virtualenvs: Vec<PathBuf>,
-    /// The files and whole folders among which they lie.
+    /// All that git ignores in the checkout, as files and whole folders. The sources lie among these.
     pub ignored: Vec<PathBuf>,
 }
 
 impl Sources {
-    pub fn find(user: &Git, Selection(patterns, repositories): &Selection) -> Result<Sources> {
+    pub fn find(user: &Git, Selection { patterns, repositories }: &Selection) -> Result<Sources> {
         let wanted = Wanted::read(&user.folder, patterns)?;
         let ignored = include::ignored(user, &wanted, repositories.iter().filter(|path| user.at(path).is_checkout()))?;
         let virtualenvs = environment::virtualenvs_among(&user.folder, patterns);
@@ -78,7 +82,7 @@ impl Sources {
     }
 }
 
-/// A sum does not depend on the order in which a folder is listed.
+/// Adds a fact to the id. It is a sum, so that the order in which a folder is listed does not matter.
 pub fn add(id: &mut CopiesId, fact: impl Hash) {
     id.0 = id.0.wrapping_add(BuildHasherDefault::<DefaultHasher>::default().hash_one(fact));
 }

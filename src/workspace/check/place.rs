@@ -121,7 +121,7 @@ pub fn visit_with<T>(
     Ok(Visit { result: result?, teardown_failure: closed? })
 }
 
-fn fill(worktree: &Worktree, Contents { staged, mut other_bytes, ignored }: Contents) -> Result<Vec<WorkspaceNote>> {
+fn fill(worktree: &Worktree, Contents { staged, other_bytes, ignored }: Contents) -> Result<Vec<WorkspaceNote>> {
     let made = make::make(worktree, &staged.files, ignored)?;
     if let Some((path, error)) = made.lacks.first() {
         bail!("The submodule {} cannot be checked out: {error}", path.display());
@@ -131,15 +131,23 @@ fn fill(worktree: &Worktree, Contents { staged, mut other_bytes, ignored }: Cont
             worktree.git_at(path).bytes(&["update-ref", "HEAD", base])?;
         }
     }
-    // A sparse checkout may have left one out.
-    other_bytes.retain(|file| worktree.path.join(&file.repository).join(&file.path).is_file());
-    for files in other_bytes.chunk_by(|one, next| one.repository == next.repository) {
+    write_other_bytes(worktree, other_bytes)?;
+    Ok(made.notes)
+}
+
+/// Puts the agents' bytes in place of those that git has checked out.
+fn write_other_bytes(worktree: &Worktree, mut all: Vec<OtherBytes>) -> Result<()> {
+    // A sparse checkout may have left a file out.
+    all.retain(|file| worktree.path.join(&file.repository).join(&file.path).is_file());
+    for files in all.chunk_by(|one, next| one.repository == next.repository) {
         let git = worktree.git_at(&files[0].repository);
-        files.iter().try_for_each(|file| fs::write(git.folder.join(&file.path), &file.bytes))?;
+        for file in files {
+            fs::write(git.folder.join(&file.path), &file.bytes)?;
+        }
         // Git would take a file of another size for edited.
         git.feed(&["update-index", "-z", "--stdin"], &git::path_list(files.iter().map(|file| &file.path)))?;
     }
-    Ok(made.notes)
+    Ok(())
 }
 
 impl Place<'_> {

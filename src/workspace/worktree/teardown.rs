@@ -69,7 +69,7 @@ impl Teardown {
         let mut shell = platform::shell(&self.launcher, &self.command);
         let folder = worktree.path.join(&self.subfolder);
         env.apply_to(shell.current_dir(&folder).as_std_mut());
-        // It may run the agent's code, as `make clean` does.
+        // The command is confined, since it may run the agent's code, as `make clean` does.
         let shell = worktree.confinement().map(|scope| scope.confine(&shell)).unwrap_or(shell);
         let marker = marker_beside(worktree.user.job.marker(), &format!("teardown of {}", worktree.id));
         let process = Process::spawn_unattended(shell, &marker).context("It could not be started")?;
@@ -80,7 +80,9 @@ impl Teardown {
         let mut output = process.stderr().await;
         if let Some(scope) = worktree.confinement().filter(|_| process.exit_code() != Some(0)) {
             let found = denials::in_output(scope, &env, &folder, &output)?;
-            output.extend((!found.is_empty()).then(|| format!("\n{}", confinement::denied(&found, Reader::Model))));
+            if !found.is_empty() {
+                output = format!("{output}\n{}", confinement::denied(&found, Reader::Model));
+            }
         }
         Ok(match has_ended {
             true => (process.exit_code(), output),
