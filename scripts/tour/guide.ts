@@ -76,7 +76,11 @@ function nextStep(seen: Seen): Hint {
       inTower("g shows a diff. Then mark all three with Space, and press C and y to commit."),
     ];
   if (waiting.length > 0)
-    return ["Commit", `Still to commit: ${waiting.join(" and ")}.`, inTower("Select one, and press C and Enter.")];
+    return [
+      "Commit",
+      `Still to commit: ${waiting.join(" and ")}.`,
+      inTower("g shows a diff. Press g again, then Enter."),
+    ];
   if (hasTested) return ["Commit", "That was all of it.", "Ctrl+D quits, and removes the tour's files."];
   return [
     "Commit",
