@@ -116,7 +116,8 @@ test("checks that need one port do not fail each other, and leave nothing runnin
   // The first holds the port until the second has failed on it, and its server would hold it for ever.
   const check = `test -e "$MARKERS/server" && grep -qs . /proc/$(cat "$MARKERS/server")/cmdline && { : > "$MARKERS/clashed"; exit 1; }
     sleep 600 & echo $! > "$MARKERS/server"; until test -e "$MARKERS/clashed"; do sleep 0.05; done`;
-  const { world, pi } = await inRepository(FILES, { light: true, config: { check } });
+  // A check of the two together would start a server of its own, right after the results.
+  const { world, pi } = await inRepository(FILES, { light: true, config: { check, checkInBackground: false } });
   await pi.spawn("first", [bash("echo > a")], { worktree: true });
   await until(() => existsSync(world.marker("server")) && readFileSync(world.marker("server"), "utf8"));
   await pi.finish("second", { worktree: true }, [bash("echo > b")]);

@@ -31,6 +31,25 @@ test("a type check that passes today joins the check, and a lint that fails does
   expect(existsSync(`${world.project}.offshoot`)).toBe(false);
 });
 
+test("where CI's way to run the tests needs more than is here, the usual way is proved instead", async () => {
+  const world = await newWorld();
+  const makefile = "test:\n\tsh verify.sh\ntest-ci:\n\t@echo no database; false\nlint:\n\ttrue\n";
+  const workflow = "on: push\njobs:\n  test:\n    steps:\n      - run: make test-ci\n";
+  commitFiles(world, { ...SOURCE, Makefile: makefile, ".github/workflows/ci.yml": workflow });
+  const { stdout } = await world.cli("init", "--yes", "--setup", "true");
+  expect(stdout).toMatch(/`make test-ci` fails today.*no database/s);
+  expect(stdout.match(/The set-up worked/g)).toHaveLength(1);
+  expect(savedChecks(world)).toEqual(["make lint && make test"]);
+});
+
+test("a step that passes only on what another has left behind is not saved", async () => {
+  const world = await newWorld();
+  const makefile = "test:\n\tsh verify.sh\ntypecheck:\n\ttouch built; false\nlint:\n\ttest -e built\n";
+  commitFiles(world, { ...SOURCE, Makefile: makefile });
+  expect(await world.cli("init", "--yes")).toMatchObject({ code: 1, stderr: expect.stringContaining("test -e built") });
+  expect(savedChecks(world)).toEqual([]);
+});
+
 test("a type check cannot stand in for tests that read nothing", async () => {
   const world = await newWorld();
   commitFiles(world, { ...SOURCE, Makefile: "test:\n\ttrue\ntypecheck:\n\tsh -n cart.sh\n" });

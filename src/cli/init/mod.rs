@@ -201,8 +201,7 @@ impl Init<'_> {
     async fn prove(&self, chosen: &Proposal) -> Result<String> {
         let Init { home, folder, .. } = self;
         let is_suggested = chosen.check == self.steps.line();
-        let steps =
-            if is_suggested { self.steps.clone() } else { Steps { optional: Vec::new(), tests: chosen.check.clone() } };
+        let steps = if is_suggested { self.steps.clone() } else { Steps::whole(&chosen.check) };
         let config = Config::read(home)?;
         let env = Env::of_this_process();
         let own = Commands {

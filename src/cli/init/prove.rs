@@ -19,7 +19,6 @@ use crate::workspace::git::{Git, TOP};
 use crate::workspace::journal;
 use crate::workspace::worktree::{place, plan};
 use anyhow::{Context, Result, ensure};
-use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -52,11 +51,18 @@ pub async fn prove(home: &Home, config: &Config, mut spec: Spec, steps: Steps, d
     Err(Cancelled).context("The commands were not proved")
 }
 
-/// Says what it is about to do, and returns how long that took.
-fn timed<T>(doing: &str, step: impl FnOnce() -> Result<T>) -> Result<(T, String)> {
+struct Timed<T> {
+    result: T,
+    /// Such as `1.5 s`.
+    time: String,
+}
+
+/// Says what it is about to do.
+fn timed<T>(doing: &str, step: impl FnOnce() -> Result<T>) -> Result<Timed<T>> {
     output::tell(&format!("{doing}…"));
     let began = Instant::now();
-    Ok((step()?, format!("{:.1} s", began.elapsed().as_secs_f64())))
+    let result = step()?;
+    Ok(Timed { result, time: format!("{:.1} s", began.elapsed().as_secs_f64()) })
 }
 
 fn ensure_passed(what: &str, Check { command, passed, exit_code, output, .. }: &Check) -> Result<()> {
@@ -79,13 +85,26 @@ impl Trial {
         self.print_notes(&files.notes)?;
         let mut staged = Staged { base: files.commits.clone(), files: files.commits };
         staged.base.extend(files.head.map(|head| (TOP.into(), head)));
-        let (steps, is_proved) = self.in_new_place(&staged, |place| self.try_steps(place, steps))?;
-        let line = &steps.proved_line();
-        if !is_proved {
-            self.in_new_place(&staged, |place| self.set_up(place).and_then(|()| self.prove_check(place, line)))?;
-        }
-        self.in_new_place(&staged, |place| self.prove_failure(place, line))?;
+        let (steps, untouched) = self.in_new_place(&staged, |place| self.try_steps(place, steps))?;
+        let first = untouched.map_or_else(|| self.check_anew(&staged, &steps), Ok)?;
+        let (steps, Timed { result: verdict, time }) = self.or_usual_tests(&staged, steps, first)?;
+        ensure_passed("check", &verdict)?;
+        ensure!(verdict.caveats.is_empty(), check::describe(&verdict));
+        output::print(format!("The check passed, in {time}."))?;
+        self.in_new_place(&staged, |place| self.prove_failure(place, &steps.proved_line()))?;
         Ok(steps)
+    }
+
+    /// CI's way to run the tests may need more than this machine has. If both ways fail, CI's failure counts.
+    fn or_usual_tests(&self, staged: &Staged, steps: Steps, first: Timed<Check>) -> Result<(Steps, Timed<Check>)> {
+        let Some(usual) = steps.with_usual_tests().filter(|_| !first.result.passed) else { return Ok((steps, first)) };
+        output::tell(&format!("That failed. Trying `{}` for the tests…", text::plain(&usual.proved_line())));
+        let second = self.check_anew(staged, &usual)?;
+        if !second.result.passed {
+            return Ok((steps, first));
+        }
+        optional::report_left_out(&Check { command: steps.proved_line(), ..first.result })?;
+        Ok((usual, second))
     }
 
     fn in_new_place<T>(&self, staged: &Staged, work: impl FnOnce(&Place) -> Result<T>) -> Result<T> {
@@ -101,36 +120,38 @@ impl Trial {
         notes.iter().try_for_each(|note| output::print(text::plain(&wording::note(note, &self.agent, Reader::Shell))))
     }
 
-    fn set_up(&self, place: &Place) -> Result<()> {
+    /// Returns how long it took, if there is one.
+    fn set_up(&self, place: &Place) -> Result<Option<String>> {
         if self.agent.spec.setup.is_none() {
-            return Ok(());
+            return Ok(None);
         }
-        let (failure, time) = timed("Running the set-up", || place.set_up())?;
+        let Timed { result: failure, time } = timed("Running the set-up", || place.set_up())?;
         failure.iter().try_for_each(|failure| ensure_passed("set-up", &failure.check))?;
-        output::print(format!("The set-up worked, in {time}."))
+        Ok(Some(time))
     }
 
     fn check(&self, place: &Place, line: &str) -> Result<Check> {
         Ok(self.shell.check(line, &self.agent, &place.worktree)?.check)
     }
 
-    /// Also returns whether the check has been proved. It cannot be in a place where one of its steps has run.
-    fn try_steps(&self, place: &Place, steps: Steps) -> Result<(Steps, bool)> {
+    /// Also runs the check, unless one of its steps has left its traces in this place.
+    fn try_steps(&self, place: &Place, steps: Steps) -> Result<(Steps, Option<Timed<Check>>)> {
         self.print_notes(&place.lacks)?;
-        self.set_up(place)?;
-        let is_clean = Cell::new(true);
-        let steps = optional::try_each(steps, |line| self.check(place, line).inspect(|_| is_clean.set(false)))?;
-        if is_clean.get() {
-            self.prove_check(place, &steps.proved_line())?;
+        if let Some(time) = self.set_up(place)? {
+            output::print(format!("The set-up worked, in {time}."))?;
         }
-        Ok((steps, is_clean.get()))
+        let is_untouched = steps.optional.is_empty();
+        let steps = optional::try_each(steps, |line| self.check(place, line))?;
+        let outcome = is_untouched.then(|| self.timed_check(place, &steps)).transpose()?;
+        Ok((steps, outcome))
     }
 
-    fn prove_check(&self, place: &Place, line: &str) -> Result<()> {
-        let (verdict, time) = timed("Running the check", || self.check(place, line))?;
-        ensure_passed("check", &verdict)?;
-        ensure!(verdict.caveats.is_empty(), check::describe(&verdict));
-        output::print(format!("The check passed, in {time}."))
+    fn check_anew(&self, staged: &Staged, steps: &Steps) -> Result<Timed<Check>> {
+        self.in_new_place(staged, |place| self.set_up(place).and_then(|_| self.timed_check(place, steps)))
+    }
+
+    fn timed_check(&self, place: &Place, steps: &Steps) -> Result<Timed<Check>> {
+        timed("Running the check", || self.check(place, &steps.line()))
     }
 
     fn prove_failure(&self, place: &Place, line: &str) -> Result<()> {
@@ -141,7 +162,7 @@ impl Trial {
         worktree.git().bytes(&["add", "--update"])?;
         // A set-up that builds may be what fails, as it would for a change that breaks the source.
         let passes = || Ok(place.set_up()?.is_none() && self.check(place, line)?.passed);
-        let (has_passed, time) = timed("Running the check on spoiled source", passes)?;
+        let Timed { result: has_passed, time } = timed("Running the check on spoiled source", passes)?;
         ensure!(
             !has_passed,
             "The check still passes once the worktree's source is spoiled, so it would pass any change. It may test \

@@ -3,35 +3,63 @@
 use crate::wording::text::shell_line;
 use std::path::{Path, PathBuf};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    JavaScript,
+    Python,
+    Rust,
+    Go,
+    Java,
+    Ruby,
+    Php,
+    Elixir,
+    DotNet,
+    Dart,
+    Swift,
+    Zig,
+    /// Such a build is often only a helper of another language's, which then wins.
+    Native,
+}
+
+/// What a step judges, in the order in which the steps run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Types,
+    Lint,
+    Format,
+    Tests,
+}
+
 #[derive(Default)]
 pub struct Part {
     pub setup: Option<Step>,
-    pub tests: Option<Step>,
-    /// Such tests usually need the whole product running, so they count only where there are no others.
-    pub tests_need_browser: bool,
-    /// Each joins the check only if it passes today.
-    pub extras: Vec<(Extra, Step)>,
+    /// The usual ways to run its tests, the best first.
+    pub tests: Vec<Step>,
+    /// Nothing says which packages these tests need, so any other way to run them is better.
+    pub tests_are_a_guess: bool,
+    /// The usual ways to check its types, style and format, the best of each first.
+    pub extras: Vec<(Kind, Step)>,
     /// As lines of `.worktreeinclude`.
     pub copy: Vec<String>,
     /// Goes before a task runner, so that its tasks find what the set-up has installed.
     pub runner_prefix: String,
+    /// Programs as CI names them, and how each is started here.
+    pub spellings: Vec<(&'static str, String)>,
     /// Whether the folders below that are in the same language need no parts of their own.
     pub covers_below: bool,
 }
 
 impl Part {
     pub fn has_check(&self) -> bool {
-        self.tests.is_some() || !self.extras.is_empty()
+        !self.tests.is_empty() || !self.extras.is_empty()
     }
-}
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Extra {
-    Types,
-    Lint,
-    Format,
-    /// Further tests, which may need more than a worktree has.
-    Suite,
+    /// `None` if the program needs no other spelling.
+    pub fn respell(&self, words: &[String]) -> Option<String> {
+        let (program, arguments) = words.split_first()?;
+        let (_, start) = self.spellings.iter().find(|(name, _)| name == program)?;
+        Some([std::slice::from_ref(start), arguments].concat().join(" "))
+    }
 }
 
 /// A command, and the folder that it runs in, relative to the top of the checkout.

@@ -1,6 +1,8 @@
 //! What a proposal is made from: a project's files, what its CI runs, and the programs that are installed.
 
+use super::ci::Ci;
 use super::part::Step;
+use super::words::is_among;
 use crate::environment::{is_env_file, is_virtualenv};
 use crate::home::read_text;
 use crate::launch::commands::pattern_for;
@@ -10,9 +12,9 @@ use std::path::{Path, PathBuf};
 
 /// Manifests, tests and `.env` files lie no deeper than this below the top.
 const DEPTH: usize = 6;
-const CI_FOLDERS: [&str; 3] = [".github/workflows", ".circleci", ".buildkite"];
-const CI_FILES: [&str; 5] =
-    [".gitlab-ci.yml", ".travis.yml", "azure-pipelines.yml", "Jenkinsfile", ".pre-commit-config.yaml"];
+/// What lies in these is no part of the product.
+const SIDE_FOLDERS: &str = "doc docs website www site example examples sample samples demo demos playground test tests \
+    e2e fixtures bench benches benchmark benchmarks fuzz vendor third_party contrib scripts tools template templates";
 
 pub struct Project<'a> {
     /// The top of the checkout. The other paths are relative to it.
@@ -22,8 +24,7 @@ pub struct Project<'a> {
     pub folders: Vec<PathBuf>,
     /// The same, and the `.env` files that are not ignored.
     pub files: Vec<PathBuf>,
-    /// The lines of all CI files, without their comments.
-    ci: String,
+    pub ci: Ci,
 }
 
 impl<'a> Project<'a> {
@@ -34,7 +35,7 @@ impl<'a> Project<'a> {
         walk.hidden(false).filter_entry(move |entry| {
             !is_folder(entry) && is_env_file(entry.path()) || !is_hidden(entry) && !is_installed(entry)
         });
-        let mut project = Project { top, env, folders: Vec::new(), files: Vec::new(), ci: ci_text(top) };
+        let mut project = Project { top, env, folders: Vec::new(), files: Vec::new(), ci: Ci::read(top) };
         for entry in walk.build().flatten() {
             let list = if is_folder(&entry) { &mut project.folders } else { &mut project.files };
             list.extend(entry.path().strip_prefix(top).ok().map(Path::to_owned));
@@ -45,45 +46,6 @@ impl<'a> Project<'a> {
 
     pub fn at(&'a self, path: &'a Path) -> Folder<'a> {
         Folder { project: self, path }
-    }
-
-    /// Whether CI has these words, and not just the start of a longer name.
-    pub fn ci_says(&self, words: &str) -> bool {
-        mentions(&self.ci, words)
-    }
-
-    /// Whether CI runs this program, perhaps through Corepack, or there is no CI to tell.
-    pub fn may_run(&self, program: &str) -> bool {
-        self.ci.trim().is_empty() || program == "corepack" || self.ci_says(program)
-    }
-
-    /// Whether CI runs the build before the command, in its job or in one that it waits for. Each has several wordings.
-    pub fn ci_builds_before(&self, build: &[String], command: &[String]) -> bool {
-        let says = |text: &str, wordings: &[String]| wordings.iter().any(|words| mentions(text, words));
-        let has_both = |job: &str| job.lines().skip_while(|line| !says(line, build)).any(|line| says(line, command));
-        let waits_for_build = |(earlier, job): (&str, &str)| {
-            // A job's heading lies on both sides of the cut.
-            let mut heading = earlier.lines().rev().take(4).chain(job.lines().take(4));
-            says(job, command) && heading.any(|line| line.contains("needs:") && mentions(line, "build"))
-        };
-        self.ci_jobs().any(has_both)
-            || says(&self.ci, build) && self.ci_jobs().zip(self.ci_jobs().skip(1)).any(waits_for_build)
-    }
-
-    /// The text of each job, roughly.
-    pub fn ci_jobs(&self) -> impl Iterator<Item = &str> {
-        self.ci.split("runs-on:")
-    }
-
-    /// The folders that CI goes into, in jobs that run tests.
-    pub fn folders_tested_by_ci(&self) -> Vec<&Path> {
-        fn entered(line: &str) -> Option<&Path> {
-            let (_, rest) = line.split_once("working-directory:").or(line.split_once(" cd "))?;
-            let named = rest.split_whitespace().next()?.trim_matches(['"', '\'', ';']);
-            Some(Path::new(named.trim_start_matches("./")))
-        }
-        let runs_tests = |job: &&str| ["test", "pytest", "rake", "rspec"].iter().any(|word| mentions(job, word));
-        self.ci_jobs().filter(runs_tests).flat_map(str::lines).filter_map(entered).collect()
     }
 
     pub fn has_program(&self, name: &str) -> bool {
@@ -99,21 +61,6 @@ fn is_folder(entry: &ignore::DirEntry) -> bool {
 
 fn is_installed(entry: &ignore::DirEntry) -> bool {
     is_folder(entry) && (entry.file_name() == "node_modules" || is_virtualenv(entry.path()))
-}
-
-fn ci_text(top: &Path) -> String {
-    let in_folders = CI_FOLDERS.iter().flat_map(|folder| top.join(folder).read_dir().into_iter().flatten().flatten());
-    let files = in_folders.map(|entry| entry.path()).chain(CI_FILES.map(|file| top.join(file)));
-    let whole = files.filter_map(|file| read_text(&file).ok()).collect::<Vec<_>>().join("\n");
-    whole.lines().filter(|line| !line.trim_start().starts_with('#')).collect::<Vec<_>>().join("\n")
-}
-
-/// Whether the words stand by themselves somewhere in the text.
-pub fn mentions(text: &str, words: &str) -> bool {
-    let is_in_name = |letter: char| letter.is_alphanumeric() || "-_:".contains(letter);
-    let stands_alone =
-        |at: usize| !text[..at].ends_with(is_in_name) && !text[at + words.len()..].starts_with(is_in_name);
-    text.match_indices(words).any(|(at, _)| stands_alone(at))
 }
 
 #[derive(Clone, Copy)]
@@ -165,6 +112,16 @@ impl<'a> Folder<'a> {
     pub fn workspace_root(self, members_of: impl Fn(Self) -> Vec<Self>) -> Self {
         let has_this = |above: &Self| members_of(*above).iter().any(|member| member.path == self.path);
         self.and_above().skip(1).find(has_this).unwrap_or(self)
+    }
+
+    /// In lower case.
+    pub fn names_down_to(self, below: &Path) -> Vec<String> {
+        below.iter().skip(self.path.iter().count()).map(|name| name.to_string_lossy().to_lowercase()).collect()
+    }
+
+    /// Whether a folder below holds examples, docs or the like, and no part of the product.
+    pub fn keeps_aside(self, below: &Path) -> bool {
+        self.names_down_to(below).iter().any(|name| is_among(SIDE_FOLDERS, name))
     }
 
     pub fn folders_below(self) -> impl Iterator<Item = Folder<'a>> {

@@ -1,9 +1,8 @@
 //! The part for a Python project: with uv, Poetry, Pipenv or pip, alone or in a uv workspace.
 
-use super::part::{Extra, Part, Step, quoted, way_between, with_variable};
-use super::pre_commit;
-use super::project::Folder;
-use super::python_needs::{Kind, List, MANIFEST, find, lists_of, manifest, to_install};
+use super::super::part::{Kind, Part, quoted, way_between, with_variable};
+use super::super::project::Folder;
+use super::python_needs::{List, MANIFEST, Needs, Source, find, lists_of, manifest};
 use crate::environment::{active_virtualenvs, is_virtualenv};
 use std::path::{Path, PathBuf};
 
@@ -14,7 +13,7 @@ const PIP_WITH_GROUPS: &str = "pip>=25.1";
 
 /// A tool counts if the project installs it, and either has settings for it or runs it in CI.
 struct Tool {
-    kind: Extra,
+    kind: Kind,
     package: &'static str,
     /// What marks its settings in a shared file.
     section: &'static str,
@@ -22,12 +21,12 @@ struct Tool {
 }
 
 const TOOLS: [Tool; 6] = [
-    Tool { kind: Extra::Types, package: "mypy", section: "mypy]", files: &["mypy.ini", ".mypy.ini"] },
-    Tool { kind: Extra::Types, package: "pyright", section: "tool.pyright", files: &["pyrightconfig.json"] },
-    Tool { kind: Extra::Types, package: "basedpyright", section: "tool.basedpyright", files: &[] },
-    Tool { kind: Extra::Types, package: "ty", section: "[tool.ty.", files: &["ty.toml"] },
-    Tool { kind: Extra::Lint, package: "ruff", section: "tool.ruff", files: &["ruff.toml", ".ruff.toml"] },
-    Tool { kind: Extra::Lint, package: "flake8", section: "[flake8]", files: &[".flake8"] },
+    Tool { kind: Kind::Types, package: "mypy", section: "mypy]", files: &["mypy.ini", ".mypy.ini"] },
+    Tool { kind: Kind::Types, package: "pyright", section: "tool.pyright", files: &["pyrightconfig.json"] },
+    Tool { kind: Kind::Types, package: "basedpyright", section: "tool.basedpyright", files: &[] },
+    Tool { kind: Kind::Types, package: "ty", section: "[tool.ty.", files: &["ty.toml"] },
+    Tool { kind: Kind::Lint, package: "ruff", section: "tool.ruff", files: &["ruff.toml", ".ruff.toml"] },
+    Tool { kind: Kind::Lint, package: "flake8", section: "[flake8]", files: &[".flake8"] },
 ];
 
 /// One virtualenv serves a project, or all members of a workspace.
@@ -36,8 +35,8 @@ struct Workspace<'a> {
     /// With the root.
     projects: Vec<Folder<'a>>,
     installed: Vec<List<'a>>,
-    /// The tests need pytest, and no list names it.
-    lacks_pytest: bool,
+    /// What the check needs, and no list names.
+    unlisted: Vec<String>,
 }
 
 /// How a virtualenv is filled and used.
@@ -51,38 +50,32 @@ struct Installer {
     copy: Option<String>,
 }
 
-pub fn part(folder: Folder) -> Part {
+pub fn part(folder: Folder, commands: &[Vec<String>]) -> Part {
     let root = folder.workspace_root(members_of);
     let projects = [vec![root], members_of(root)].concat();
     let lists: Vec<_> = projects.iter().flat_map(|project| lists_of(*project)).collect();
     let runner = test_runner(folder, &lists);
-    // Such a manifest only holds the settings of a tool, or the members of a workspace.
-    if runner.is_none() && !is_package(folder) && (lists.is_empty() || projects.len() > 1) {
-        return Part::default();
-    }
-    let tools = tools_of(folder, root, &lists);
-    let packages: Vec<_> = tools.iter().map(|tool| tool.package).chain(["pytest"]).collect();
-    let installed = to_install(&lists, &packages);
-    let lacks_pytest = runner.as_deref() == Some("-m pytest") && !installed.iter().any(|list| list.has("pytest"));
-    let installer = Workspace { root, projects, installed, lacks_pytest }.installer(folder);
+    let Needs { installed, unlisted } = Needs::of(root, &lists, commands);
+    let installer = Workspace { root, projects: projects.clone(), installed, unlisted }.installer(folder);
     let python = |arguments: &str| folder.step(format!("{} {arguments}", installer.python));
+    // Such a manifest only holds the settings of a tool, or the members of a workspace.
+    let is_bare = runner.is_none() && !is_package(folder) && (lists.is_empty() || projects.len() > 1);
+    let tools = tools_of(folder, root, &lists).into_iter().filter(|_| !is_bare);
     let mut extras: Vec<_> =
-        tools.iter().map(|tool| (tool.kind, python(&arguments_of(tool, folder, &installer.python)))).collect();
-    let checks_format = folder.project.ci_says("ruff format") || folder.project.ci_says("ruff-format");
-    extras.extend(
-        (checks_format && packages.contains(&"ruff")).then(|| (Extra::Format, python("-m ruff format --check"))),
-    );
-    let is_lacking = |kind: &Extra| runner.is_some() && tools.iter().all(|tool| tool.kind != *kind);
-    let lacking = [Extra::Types, Extra::Lint].into_iter().filter(is_lacking);
-    extras.extend(lacking.filter_map(|kind| hooked_tool(folder, kind)));
+        tools.map(|tool| (tool.kind, python(&arguments_of(tool, folder, &installer.python)))).collect();
+    // The hooks then run on a service of their own, which no workflow shows.
+    if runner.is_some() && folder.has(".pre-commit-config.yaml") && !folder.project.ci.says("pre-commit") {
+        extras.push((Kind::Lint, python("-m pre_commit run --all-files")));
+    }
     Part {
         setup: installer.setup.as_ref().map(|line| root.step(line)),
-        tests: runner.as_deref().map(python),
+        tests: Vec::from_iter(runner.as_deref().map(python)),
+        tests_are_a_guess: runner.as_deref() == Some("-m pytest") && !lists.iter().any(|list| list.has("pytest")),
         extras,
         copy: installer.copy.iter().map(|name| root.pattern(&format!("{name}/"))).collect(),
         runner_prefix: installer.prefix.clone(),
+        spellings: ["python", "python3"].map(|name| (name, installer.python.clone())).into(),
         covers_below: runner.is_some(),
-        ..Part::default()
     }
 }
 
@@ -114,20 +107,11 @@ fn tools_of(folder: Folder, root: Folder, lists: &[List]) -> Vec<&'static Tool> 
             || SETTINGS.iter().any(|file| place.text(file).contains(tool.section))
     };
     let counts = |tool: &&Tool| {
-        let is_used = has_settings(tool, folder) || has_settings(tool, root) || folder.project.ci_says(tool.package);
+        let is_used = has_settings(tool, folder) || has_settings(tool, root) || folder.project.ci.says(tool.package);
         is_used && lists.iter().any(|list| list.has(tool.package))
     };
     let first = |kind| TOOLS.iter().filter(counts).find(|tool| tool.kind == kind);
-    [Extra::Types, Extra::Lint].into_iter().filter_map(first).collect()
-}
-
-fn hooked_tool(folder: Folder, kind: Extra) -> Option<(Extra, Step)> {
-    TOOLS.iter().filter(|tool| tool.kind == kind).find_map(|tool| {
-        let prefix = pre_commit::prefix_for(folder.project, tool.package)?;
-        // As a module, Ruff would not find its program in such an environment.
-        let command = arguments_of(tool, folder, "python").replacen("-m ", "", 1);
-        Some((kind, folder.step(format!("{prefix} {command}"))))
-    })
+    [Kind::Types, Kind::Lint].into_iter().filter_map(first).collect()
 }
 
 fn arguments_of(tool: &Tool, folder: Folder, python: &str) -> String {
@@ -203,7 +187,8 @@ impl Workspace<'_> {
         let project = root.project;
         let settings = manifest(root);
         let is_poetry = root.has("poetry.lock") || find(&settings, "tool.poetry").is_some();
-        let is_uv = root.has("uv.lock") || !is_poetry && find(&settings, "tool.uv").is_some();
+        let suits_uv = root.has("uv.lock") || find(&settings, "tool.uv").is_some();
+        let is_uv = suits_uv && (!is_poetry || settings.get("project").is_some() && !root.has("poetry.lock"));
         if is_uv && project.has_program("uv") {
             return self.uv();
         }
@@ -213,7 +198,7 @@ impl Workspace<'_> {
         let is_shared = own.is_none() && (project.env.has("VIRTUAL_ENV") || has_conda);
         // Without these variables, each worktree would leave a virtualenv behind in the tool's cache.
         let (prefix, setup) = if is_poetry && project.has_program("poetry") {
-            let extras = self.flags(Kind::Extra, "--extras");
+            let extras = self.flags(Source::Extra, "--extras");
             ("poetry run ", format!("{}poetry install{extras}", with_variable("POETRY_VIRTUALENVS_IN_PROJECT=true")))
         } else if root.has("Pipfile") && project.has_program("pipenv") {
             ("pipenv run ", format!("{}pipenv install --dev", with_variable("PIPENV_VENV_IN_PROJECT=1")))
@@ -223,46 +208,44 @@ impl Workspace<'_> {
             return self.pip(own, folder);
         };
         Installer {
-            setup: (!is_shared).then_some(setup),
+            setup: (!is_shared).then(|| setup + &self.and_unlisted(&format!("{prefix}pip install -q"))),
             prefix: prefix.into(),
             python: format!("{prefix}python"),
             copy: (!is_shared).then(|| own.unwrap_or(".venv".into())),
         }
     }
 
-    fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &List<'_>> {
-        self.installed.iter().filter(move |list| list.kind == kind)
+    fn installed_from(&self, source: Source) -> impl Iterator<Item = &List<'_>> {
+        self.installed.iter().filter(move |list| list.source == source)
     }
 
-    fn flags(&self, kind: Kind, flag: &str) -> String {
-        let names: std::collections::BTreeSet<_> = self.of_kind(kind).map(|list| list.name.as_str()).collect();
+    fn flags(&self, source: Source, flag: &str) -> String {
+        let names: std::collections::BTreeSet<_> = self.installed_from(source).map(|list| list.name.as_str()).collect();
         names.into_iter().map(|name| format!(" {flag} {}", quoted(name))).collect()
+    }
+
+    fn and_unlisted(&self, install: &str) -> String {
+        let packages: String = self.unlisted.iter().map(|package| format!(" {}", quoted(package))).collect();
+        if packages.is_empty() { packages } else { format!(" && {install}{packages}") }
     }
 
     /// uv fills a virtualenv as fast as it can be copied.
     fn uv(&self) -> Installer {
-        let prefix = if self.lacks_pytest { "uv run --with pytest " } else { "uv run " };
         Installer {
-            setup: Some(format!("uv {}", self.uv_arguments())),
-            prefix: prefix.into(),
-            python: format!("{prefix}python"),
+            setup: Some(format!("uv {}{}", self.uv_arguments(), self.and_unlisted("uv pip install -q"))),
+            prefix: "uv run ".into(),
+            python: "uv run python".into(),
             copy: None,
         }
     }
 
     fn uv_arguments(&self) -> String {
         let members = if self.projects.len() > 1 { " --all-packages" } else { "" };
-        let extras = self.all_extras().unwrap_or_else(|| self.flags(Kind::Extra, "--extra"));
-        format!("sync{members}{}{extras}", self.flags(Kind::Group, "--group"))
-    }
-
-    /// The flags for all extras, if CI installs them. Of those that conflict, it must leave some out.
-    fn all_extras(&self) -> Option<String> {
-        let line = self.root.project.ci_jobs().flat_map(str::lines).find(|line| line.contains("--all-extras"))?;
-        let names = line.split("--no-extra ").skip(1).filter_map(|rest| rest.split_whitespace().next());
-        let left_out: String = names.map(|name| format!(" --no-extra {}", quoted(name))).collect();
-        let has_conflicts = find(&manifest(self.root), "tool.uv.conflicts").is_some();
-        (!has_conflicts || !left_out.is_empty()).then(|| format!(" --all-extras{left_out}"))
+        let lists = self.projects.iter().flat_map(|project| lists_of(*project));
+        let extras = lists.filter(|list| list.source == Source::Extra).count();
+        let has_all = extras > 2 && extras == self.installed_from(Source::Extra).count();
+        let extras = if has_all { " --all-extras".into() } else { self.flags(Source::Extra, "--extra") };
+        format!("sync{members}{}{extras}", self.flags(Source::Group, "--group"))
     }
 
     fn pip(&self, own: Option<String>, folder: Folder) -> Installer {
@@ -278,15 +261,16 @@ impl Workspace<'_> {
             steps.push(format!("{} -m venv .venv", if cfg!(windows) { "py" } else { "python3" }));
         }
         let lacks_pip = own.is_some() && !has_pip;
-        if own.is_none() && self.root.has("uv.lock") && !self.lacks_pytest {
+        if own.is_none() && self.root.has("uv.lock") && !self.root.has("poetry.lock") {
             // pip would take the newest versions, and not the locked ones.
             steps.push(format!("{python} -m pip install -q uv"));
-            steps.push(format!("{python} -m uv {} --inexact --python {python}", self.uv_arguments()));
+            let more = self.and_unlisted(&format!("{python} -m pip install -q"));
+            steps.push(format!("{python} -m uv {} --inexact --python {python}{more}", self.uv_arguments()));
         } else if lacks_pip && self.root.project.has_program("uv") {
             steps.push(format!("uv pip install --python {python} -q {}", self.pip_arguments()));
         } else {
             steps.extend(lacks_pip.then(|| format!("{python} -m ensurepip")));
-            let has_groups = self.of_kind(Kind::Group).next().is_some();
+            let has_groups = self.installed_from(Source::Group).next().is_some();
             steps.extend(has_groups.then(|| format!("{python} -m pip install -q {}", quoted(PIP_WITH_GROUPS))));
             steps.push(format!("{python} -m pip install -q {}", self.pip_arguments()));
         }
@@ -308,23 +292,28 @@ impl Workspace<'_> {
             "." => name.to_owned(),
             way => format!("{way}/{name}"),
         };
-        let mut arguments: Vec<_> =
-            self.of_kind(Kind::File).map(|list| format!("-r {}", quoted(&in_folder(list, &list.name)))).collect();
+        let mut arguments: Vec<_> = self
+            .installed_from(Source::File)
+            .map(|list| format!("-r {}", quoted(&in_folder(list, &list.name))))
+            .collect();
         for project in self.projects.iter().filter(|project| is_package(**project)) {
-            let own = self.of_kind(Kind::Extra).filter(|list| list.folder.path == project.path);
+            let own = self.installed_from(Source::Extra).filter(|list| list.folder.path == project.path);
             let extras = own.map(|list| list.name.as_str()).collect::<Vec<_>>().join(",");
             let suffix = if extras.is_empty() { String::new() } else { format!("[{extras}]") };
             arguments.push(format!("-e {}", quoted(&format!("{}{suffix}", way_to(*project)))));
         }
-        for list in self.of_kind(Kind::Group) {
+        for list in self.installed_from(Source::Group) {
             let file = if list.folder.path == self.root.path { String::new() } else { in_folder(list, MANIFEST) + ":" };
             arguments.push(format!("--group {}", quoted(&(file + &list.name))));
         }
         // pip cannot read these lists, so it gets their names, without the versions.
-        let is_unread = |list: &&List| list.kind == Kind::Foreign || list.kind == Kind::Own && !is_package(list.folder);
+        let is_unread =
+            |list: &&List| list.source == Source::Foreign || list.source == Source::Own && !is_package(list.folder);
         let unread = self.installed.iter().filter(is_unread).flat_map(|list| &list.packages);
         arguments.extend(unread.filter(|name| !["", "python"].contains(&name.as_str())).cloned());
-        arguments.extend((self.lacks_pytest || arguments.is_empty()).then(|| "pytest".into()));
+        arguments.extend(self.unlisted.iter().map(|package| quoted(package)));
+        // pip refuses to install nothing.
+        arguments.extend(arguments.is_empty().then(|| "pip".into()));
         arguments.join(" ")
     }
 }

@@ -1,12 +1,10 @@
 //! The part for a `package.json`: with npm, pnpm, Yarn or Bun, alone or in a workspace.
 
-use super::is_aside;
-use super::node_scripts::{EXTRAS, Scripts, needs_browser, only_reads, script_of};
-use super::part::{Extra, Part, quoted};
-use super::project::{Folder, mentions};
+use super::super::part::{Kind, Part, quoted};
+use super::super::project::Folder;
 use serde_json::Value;
 
-const MANIFEST: &str = "package.json";
+pub const MANIFEST: &str = "package.json";
 const LOCKS: [(&str, &str); 5] = [
     ("pnpm", "pnpm-lock.yaml"),
     ("yarn", "yarn.lock"),
@@ -14,9 +12,16 @@ const LOCKS: [(&str, &str); 5] = [
     ("bun", "bun.lockb"),
     ("npm", "package-lock.json"),
 ];
-/// Scripts that run the tests once, and need no browser.
-const UNIT_TESTS: [&str; 6] = ["test:unit", "test-unit", "test:run", "test:ci", "test-ci", "tests"];
-const BUILDS: [&str; 7] = ["build", "build:test", "build:ci", "build:packages", "build:lib", "build:all", "compile"];
+/// The usual names of scripts, the best first.
+const TEST_SCRIPTS: &str = "test test:unit test-unit test:run test:ci test-ci tests";
+const EXTRA_SCRIPTS: [(Kind, &str); 3] = [
+    (
+        Kind::Types,
+        "typecheck type-check check-types check:types types:check test:types lint:types test:typecheck check",
+    ),
+    (Kind::Lint, "lint lint:check test:lint"),
+    (Kind::Format, "format:check format-check check-format prettier:check test:format fmt:check check:format"),
+];
 
 struct Manager {
     /// How it is started, which may be through Corepack.
@@ -36,10 +41,10 @@ struct Package<'a> {
     members: Vec<Value>,
 }
 
-pub fn part(folder: Folder) -> Part {
+pub fn part(folder: Folder, _: &[Vec<String>]) -> Part {
     let root = folder.workspace_root(members_of);
     let all_members = members_of(folder);
-    let in_product = all_members.iter().filter(|member| !is_aside(folder.path, member.path));
+    let in_product = all_members.iter().filter(|member| !folder.keeps_aside(member.path));
     let members = in_product.map(|member| member.json(MANIFEST)).collect();
     let package = Package { folder, manifest: folder.json(MANIFEST), manager: manager(root), members };
 
@@ -56,14 +61,22 @@ pub fn part(folder: Folder) -> Part {
         setup: installs.then(|| root.step(setup)),
         extras: package.extras().into_iter().map(|(kind, line)| (kind, folder.step(line))).collect(),
         copy: if installs { copy.into() } else { Vec::new() },
-        covers_below: tests.is_some() || !package.members.is_empty(),
-        tests_need_browser: package.tests_need_browser(),
-        tests: tests.map(|line| folder.step(line)),
+        covers_below: !tests.is_empty() || !package.members.is_empty(),
+        tests: tests.into_iter().map(|line| folder.step(line)).collect(),
+        spellings: package.manager.spellings(),
         ..Part::default()
     }
 }
 
-fn members_of(folder: Folder) -> Vec<Folder> {
+pub fn script_of<'a>(manifest: &'a Value, name: &str) -> Option<&'a str> {
+    manifest["scripts"][name].as_str().filter(|script| !script.contains("no test specified"))
+}
+
+pub fn uses(manifest: &Value, package: &str) -> bool {
+    ["dependencies", "devDependencies"].iter().any(|list| !manifest[list][package].is_null())
+}
+
+pub fn members_of(folder: Folder) -> Vec<Folder> {
     let pnpm: Value = serde_saphyr::from_str(&folder.text("pnpm-workspace.yaml")).unwrap_or_default();
     let manifest = folder.json(MANIFEST);
     let lists = [&pnpm["packages"], &manifest["workspaces"], &manifest["workspaces"]["packages"]];
@@ -116,8 +129,13 @@ fn starts_as_modern_lock(root: Folder) -> bool {
     std::io::BufReader::new(lock).lines().take(10).map_while(Result::ok).any(|line| line.starts_with("__metadata:"))
 }
 
-fn ways_to_run(script: &str) -> [String; 6] {
-    ["run", "npm", "pnpm", "yarn", "bun", "nr"].map(|before| format!("{before} {script}"))
+impl Manager {
+    /// CI may have a program of its own that finds the manager.
+    fn spellings(&self) -> Vec<(&'static str, String)> {
+        let own = LOCKS.iter().map(|(name, _)| *name).find(|name| self.program.split(' ').next_back() == Some(name));
+        let started = own.map(|name| (name, self.program.clone()));
+        started.into_iter().chain([("nr", format!("{} run", self.program))]).collect()
+    }
 }
 
 impl Package<'_> {
@@ -131,24 +149,6 @@ impl Package<'_> {
         if name == "test" && program != "bun" { format!("{program} test") } else { format!("{program} run {name}") }
     }
 
-    fn ci_runs(&self, name: &str) -> bool {
-        ways_to_run(name).iter().any(|words| self.folder.project.ci_says(words))
-    }
-
-    /// The build that CI runs before this script. The members of a workspace often import each other's builds.
-    /// Turborepo and Nx see to that themselves.
-    fn build_before(&self, script: &str) -> Option<String> {
-        let builds_itself = self.folder.has("turbo.json") || self.folder.has("nx.json");
-        if builds_itself || self.members.is_empty() {
-            return None;
-        }
-        let comes_before = |build: &&str| {
-            self.script(build).is_some()
-                && self.folder.project.ci_builds_before(&ways_to_run(build), &ways_to_run(script))
-        };
-        BUILDS.into_iter().find(comes_before).map(|build| self.run(build))
-    }
-
     /// Go compiles only once the files that it embeds are there.
     fn is_embedded(&self) -> bool {
         let is_here = |file: &&std::path::PathBuf| file.parent() == Some(self.folder.path);
@@ -157,16 +157,9 @@ impl Package<'_> {
         self.script("build").is_some() && go_files.any(|name| self.folder.text(name).contains("//go:embed"))
     }
 
-    fn uses(&self, package: &str) -> bool {
-        ["dependencies", "devDependencies"].iter().any(|list| !self.manifest[list][package].is_null())
-    }
-
     /// Turborepo and Nx first build what a member needs.
-    fn run_in_members(&self, name: &str, is_fit: fn(&str) -> bool) -> Option<String> {
-        let scripts: Vec<_> = self.members.iter().filter_map(|member| script_of(member, name)).collect();
-        if scripts.is_empty() || !scripts.into_iter().all(is_fit) {
-            return None;
-        }
+    fn run_in_members(&self, name: &str) -> Option<String> {
+        self.members.iter().find_map(|member| script_of(member, name))?;
         let Manager { exec, in_members, .. } = &self.manager;
         Some(if self.folder.text("turbo.json").contains(&format!("\"{name}\"")) {
             format!("{exec} turbo run {name}")
@@ -177,65 +170,28 @@ impl Package<'_> {
         })
     }
 
-    /// The script that holds the tests: `test`, unless that never ends, needs a browser, or is not what CI runs.
-    fn test_script(&self) -> Option<&'static str> {
-        let mut others = UNIT_TESTS.into_iter().filter(|name| self.script(name).is_some());
-        let Some(plain) = self.script("test") else { return others.next() };
-        let is_unfit = needs_browser(plain) || mentions(plain, "--watch") || mentions(plain, "--watchAll");
-        let is_preferred =
-            |name: &&str| is_unfit || name.ends_with("unit") && self.ci_runs(name) && !self.ci_runs("test");
-        others.find(is_preferred).or(Some("test"))
+    /// Its own scripts with these names, and then those of its members.
+    fn scripts(&self, names: &str) -> Vec<String> {
+        let own = names.split(' ').filter(|name| self.script(name).is_some()).map(|name| self.run(name));
+        own.chain(names.split(' ').filter_map(|name| self.run_in_members(name))).collect()
     }
 
-    /// A workspace's own script usually just runs those of its members.
-    fn tests_need_browser(&self) -> bool {
-        let of_members: Vec<_> = self.members.iter().filter_map(|member| script_of(member, "test")).collect();
-        let own = self.test_script().and_then(|name| self.script(name));
-        let has_only_real_browser = self.uses("puppeteer") && !self.uses("jsdom") && !self.uses("happy-dom");
-        has_only_real_browser
-            || own.is_some_and(needs_browser)
-            || !of_members.is_empty() && of_members.into_iter().all(needs_browser)
-    }
-
-    fn tests(&self) -> Option<String> {
+    fn tests(&self) -> Vec<String> {
         let is_test_file = |file: &std::path::PathBuf| file.to_string_lossy().contains(".test.");
         let has_own_runner = self.manager.program == "bun" && self.folder.files_below().any(is_test_file);
-        let own = self.test_script().map(|name| self.run(name));
-        let scripted = own.or_else(|| self.run_in_members("test", |_| true));
-        let tests = scripted.or_else(|| has_own_runner.then(|| "bun test".into()))?;
-        let build = self.build_before(self.test_script().unwrap_or("test"));
-        Some(build.into_iter().chain([tests]).collect::<Vec<_>>().join(" && "))
+        self.scripts(TEST_SCRIPTS).into_iter().chain(has_own_runner.then(|| "bun test".into())).collect()
     }
 
-    /// For each kind that the tests do not include: a script of its own, its members' scripts, or the compiler.
-    fn extras(&self) -> Vec<(Extra, String)> {
-        let scripts = Scripts { own: &self.manifest, members: &self.members };
-        let mut covered = self.test_script().map(|name| scripts.whole(name)).unwrap_or_default();
-        let named = EXTRAS.map(|wanted| scripts.find(&wanted, |name| self.ci_runs(name)));
-        let build = named.iter().flatten().find_map(|name| self.build_before(name));
-        let mut extras = Vec::from_iter(build.map(|line| (Extra::Types, line)));
-        for (wanted, own) in EXTRAS.iter().zip(&named) {
-            if wanted.is_in(&covered) {
-                continue;
-            }
-            let in_members = || wanted.names.iter().find_map(|name| self.run_in_members(name, only_reads));
-            // A lint often runs the compiler too, and then with the project's own flags.
-            let is_in_other = named.iter().flatten().any(|name| wanted.is_in(&scripts.whole(name)));
-            let compiler = || self.compiler().filter(|_| wanted.kind == Extra::Types && !is_in_other);
-            if own.is_empty() {
-                extras.extend(in_members().or_else(compiler).map(|line| (wanted.kind, line)));
-            }
-            extras.extend(own.iter().map(|name| (wanted.kind, self.run(name))));
-            covered.extend(own.iter().flat_map(|name| scripts.whole(name)));
-        }
-        extras
+    fn extras(&self) -> Vec<(Kind, String)> {
+        let of_kind = |(kind, names): (Kind, &str)| self.scripts(names).into_iter().map(move |line| (kind, line));
+        EXTRA_SCRIPTS.into_iter().flat_map(of_kind).chain(self.compiler().map(|line| (Kind::Types, line))).collect()
     }
 
     fn compiler(&self) -> Option<String> {
-        let compiler = if self.uses("vue-tsc") { "vue-tsc" } else { "tsc" };
+        let compiler = if uses(&self.manifest, "vue-tsc") { "vue-tsc" } else { "tsc" };
         // Without `--build`, a configuration that only refers to others checks no file.
         let flag = if self.folder.json("tsconfig.json")["references"].is_array() { "--build" } else { "--noEmit" };
-        (self.uses("typescript") && self.folder.has("tsconfig.json"))
+        (uses(&self.manifest, "typescript") && self.folder.has("tsconfig.json"))
             .then(|| format!("{} {compiler} {flag}", self.manager.exec))
     }
 }

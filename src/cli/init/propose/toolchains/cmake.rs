@@ -1,7 +1,7 @@
 //! The part for a CMake project, whose tests are often behind an option that is off.
 
-use super::part::Part;
-use super::project::Folder;
+use super::super::part::Part;
+use super::super::project::Folder;
 
 const MANIFEST: &str = "CMakeLists.txt";
 /// The folder ignores itself, so that a build by the agent is no change.
@@ -10,7 +10,7 @@ const HIDE_BUILD: &str =
 const TESTS: &str = "cmake --build build-check --parallel 4 && \
                      ctest --test-dir build-check -C Debug --output-on-failure --no-tests=error";
 
-pub fn part(folder: Folder) -> Part {
+pub fn part(folder: Folder, _: &[Vec<String>]) -> Part {
     let root = folder.and_above().filter(|above| above.has(MANIFEST)).last().unwrap_or(folder);
     let nearest = root.folders_below().filter(|below| below.path.parent() == Some(root.path));
     let text: String = [root].into_iter().chain(nearest).map(|one| one.text(MANIFEST) + "\n").collect();
@@ -24,7 +24,7 @@ pub fn part(folder: Folder) -> Part {
     let options: String = names.filter(is_plain).filter(is_wanted).map(|name| format!(" -D{name}=ON")).collect();
     Part {
         setup: Some(root.step(format!("cmake -S . -B build-check{options} && {HIDE_BUILD}"))),
-        tests: Some(root.step(TESTS)),
+        tests: vec![root.step(TESTS)],
         covers_below: true,
         ..Part::default()
     }
@@ -40,6 +40,6 @@ fn is_for_tests(option: &str) -> bool {
 
 /// An option that CI turns on to fetch the test framework, or to reach the tests at all.
 fn is_prerequisite(root: Folder, option: &str) -> bool {
-    let is_on = ["=ON", "=On", "=1", ":BOOL=ON"].iter().any(|on| root.project.ci_says(&format!("-D{option}{on}")));
+    let is_on = ["=ON", "=On", "=1", ":BOOL=ON"].iter().any(|on| root.project.ci.says(&format!("-D{option}{on}")));
     is_on && ["DOWNLOAD", "FETCH", "DEVELOP"].iter().any(|word| option.contains(word))
 }

@@ -1,44 +1,6 @@
+//! What a project's manifests and tasks suggest.
+
 use super::*;
-use std::os::unix::fs::PermissionsExt;
-
-type Files<'a> = &'a [(&'a str, &'a str)];
-
-const NPM: &str = r#"{"scripts": {"test": "vitest"}, "devDependencies": {"vitest": "4"}}"#;
-const PYPROJECT: &str = "[project]\nname = 'a'\n[project.optional-dependencies]\ntest = ['pytest']\ndocs = []";
-const GROUPS: &str = "[project]\nname = 'a'\n[dependency-groups]\ndocs = ['sphinx']\ntests = ['pytest>=8']\n\
-                      typing = ['mypy']\n[tool.mypy]\nfiles = ['src']";
-const A_TEST: (&str, &str) = ("tests/test_a.py", "");
-const CI: &str = ".github/workflows/ci.yml";
-const PROGRAMS: &str = "npm npx pnpm yarn bun deno uv poetry pipenv python python3 cargo go mvn bundle composer mix \
-                        cmake make just task";
-
-/// As `set-up | check | copy`, for someone in `subfolder` who has these programs.
-fn proposal_with(files: Files, subfolder: &str, programs: &str, mut env: Env) -> (String, Proposed) {
-    let root = tempfile::tempdir().unwrap();
-    let write = |path: &str, text: &str| {
-        let file = root.path().join(path);
-        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
-        std::fs::write(&file, text).unwrap();
-        std::fs::set_permissions(file, std::fs::Permissions::from_mode(0o755)).unwrap();
-    };
-    files.iter().chain(&[(".git/HEAD", "")]).for_each(|(path, text)| write(&format!("project/{path}"), text));
-    programs.split_whitespace().for_each(|program| write(&format!("bin/{program}"), ""));
-    env.set("PATH", root.path().join("bin").to_str().unwrap());
-    let proposed = propose(&ProjectFolder::of(&root.path().join("project").join(subfolder)).unwrap(), &env);
-    (format!("{} | {} | {}", proposed.setup, proposed.check.line(), proposed.copy.join(" ")), proposed)
-}
-
-fn proposal(files: Files, subfolder: &str) -> String {
-    proposal_with(files, subfolder, PROGRAMS, Env::default()).0
-}
-
-#[track_caller]
-fn assert_each(cases: &[(Files, &str)]) {
-    for (files, expected) in cases {
-        let found = proposal(files, "");
-        assert!(found.contains(expected), "{files:?}\n   found: {found}\nexpected: {expected}");
-    }
-}
 
 #[test]
 fn each_package_manager_gets_flags_that_it_knows() {
@@ -72,10 +34,15 @@ fn the_type_check_and_lint_come_first_unless_they_rewrite_files_or_the_tests_run
         let found = proposal(&[("package.json", &with(scripts)), ("tsconfig.json", "{}")], "");
         assert!(found.contains(&format!("| {check} |")), "{scripts}: {found}");
     }
+    let hooked = with(r#""pretest": "eslint", "test": "vitest", "lint": "eslint""#);
+    assert_each(&[
+        (&[("package.json", &hooked)], "| npm test |"),
+        (&[("package.json", &hooked), ("yarn.lock", ""), (".yarnrc.yml", "")], "| yarn run lint && yarn test |"),
+    ]);
     let only_references = [("package.json", &*with("")), ("tsconfig.json", "{\"references\": []} // x")];
     let steps = proposal_with(&only_references, "", PROGRAMS, Env::default()).1.check;
-    assert_eq!(steps.optional, ["npx tsc --build"]);
-    assert_eq!(steps.tests, "");
+    assert_eq!(steps.optional, [["npx tsc --build"]]);
+    assert!(steps.tests.is_empty());
 }
 
 #[test]
@@ -89,6 +56,7 @@ fn a_script_is_judged_by_all_that_it_starts() {
             .1
             .check
             .optional
+            .concat()
     };
     assert!(check(r#""lint": "npm run -w web lint""#, "").is_empty());
     assert!(check(r#""lint": "run-s lint:*", "lint:js": "eslint --fix""#, "").is_empty());
@@ -98,24 +66,6 @@ fn a_script_is_judged_by_all_that_it_starts() {
     assert_eq!(check(two, "npm run type\nnpm run test:type").len(), 2);
     assert_eq!(check(r#""format": "prettier --check .""#, "npm run format"), ["npm run format"]);
     assert_eq!(check(r#""lint": "tsc && eslint && prettier -c .""#, "npm run lint"), ["npm run lint"]);
-}
-
-#[test]
-fn what_ci_does_beyond_the_usual_is_followed() {
-    let gems = [("Gemfile", ""), (".rspec", ""), ("plugin/Gemfile", ""), ("plugin/.rspec", "")];
-    let with_ci = |ci| [&gems[..], &[(CI, ci)]].concat();
-    let sample = [("artisan", ""), ("composer.json", ""), (".env.example", ""), (CI, "run: cp .env.example .env")];
-    let conflicts = ("pyproject.toml", "[project]\nname = 'a'\n[tool.uv]\nconflicts = []");
-    assert_each(&[
-        (&with_ci("working-directory: ./plugin\nrun: rspec"), "rspec && (cd plugin && bundle exec rspec) |"),
-        (&with_ci("working-directory: plugin\nrun: gem push"), "| bundle exec rspec |"),
-        (&[("Cargo.toml", ""), (CI, "run: cargo test --all-features")], "| cargo test --workspace --all-features |"),
-        (&[("Cargo.toml", ""), (CI, "toolchain: nightly\nrun: cargo test --all-features")], "| cargo test |"),
-        (&sample, "&& (test -e .env || (cp .env.example .env && php artisan key:generate)) |"),
-        (&[&sample[..], &[(".env", "")]].concat(), "composer install --no-interaction | "),
-        (&[conflicts, A_TEST, (CI, "uv sync --all-extras --no-extra old")], "uv sync --all-extras --no-extra old |"),
-        (&[conflicts, A_TEST, (CI, "uv sync --all-extras")], "uv sync |"),
-    ]);
 }
 
 #[test]
@@ -130,7 +80,12 @@ fn python_installs_the_lists_that_its_tests_and_tools_are_in() {
             &[("pyproject.toml", GROUPS), A_TEST],
             "'pip>=25.1' && .venv/bin/python -m pip install -q -e . --group tests --group typing | ",
         ),
-        (&[("pyproject.toml", "[tool.poetry]"), A_TEST], "poetry install | poetry run python -m pytest"),
+        (
+            &[("pyproject.toml", "[tool.poetry.dev-dependencies]\npytest = '8'"), A_TEST],
+            "poetry install | poetry run python -m pytest",
+        ),
+        (&[("pyproject.toml", "[tool.poetry]"), ("uv.lock", ""), A_TEST], "| poetry run python -m pytest"),
+        (&[("setup.py", "extras_require={'tests': []}"), A_TEST], "-e '.[tests]' pytest |"),
         (&[("Pipfile", "[dev-packages]\npytest = '*'"), A_TEST], "pipenv install --dev | pipenv run python -m pytest"),
         (
             &[("pyproject.toml", PYPROJECT), ("venv/pyvenv.cfg", ""), ("venv/bin/pip", ""), A_TEST],
@@ -177,12 +132,8 @@ fn each_row_of_the_table_gives_its_commands() {
             &[("Cargo.toml", "[workspace]"), ("go.mod", "")],
             " | go vet ./... && cargo test --workspace && go test ./... | /target/",
         ),
-        (
-            &[("Cargo.toml", ""), (CI, "# cargo fmt\nrun: cargo clippy")],
-            " | cargo clippy --workspace --all-targets -- -D warnings && cargo test |",
-        ),
         (&[("pom.xml", ""), ("mvnw", ""), ("build.gradle", "")], " | ./mvnw -B verify | "),
-        (&[("build.gradle.kts", ""), ("gradlew", "")], " | ./gradlew check | "),
+        (&[("build.gradle.kts", ""), ("gradlew", "")], " | ./gradlew check --no-scan | "),
         (
             &[("Gemfile", ""), (".rspec", ""), (".rubocop.yml", "")],
             "bundle install | bundle exec rubocop && bundle exec rspec |",
@@ -209,17 +160,26 @@ fn a_task_is_taken_if_ci_runs_it_or_nothing_else_is_known() {
     assert_each(&[
         (&[("Makefile", "all:\n\tcc\nlint test: all\r\n\t./t")], " | make lint && make test | "),
         (&[("Makefile", "test:=1\n# test: no"), ("pyproject.toml", "[tool.ruff]")], " |  | "),
-        (&[("go.mod", ""), makefile, (CI, "run: make test-all")], " | go vet ./... && go test ./... | "),
-        (&[("go.mod", ""), makefile, (CI, "run: make test")], " | go vet ./... && make test | "),
+        (&[("go.mod", ""), makefile, (CI, "make test-all")], " | go vet ./... && go test ./... | "),
+        (&[("go.mod", ""), makefile, (CI, "make test")], " | go vet ./... && make test | "),
         (&[("Makefile", "test:\n\tdocker compose run tests")], " |  | "),
         (&[("Makefile", "test:\n\t./t\nlint: tidy\n\tx\ntidy: lint\n\truff format .")], " | make test | "),
         (&[("go.mod", ""), ("Makefile", "typecheck:\n\tx")], " | make typecheck && go test ./... | "),
-        (&[("go.mod", ""), ("script/test", "TZ=UTC go test"), (CI, "run: bash script/test")], "&& bash script/test | "),
-        (&[("go.mod", ""), ("script/test", "docker run t"), (CI, "run: script/test")], "&& go test ./... | "),
+        (
+            &[("go.mod", ""), ("script/test", "#!/bin/sh\nTZ=UTC go test ./..."), (CI, "bash script/test")],
+            "&& bash script/test | ",
+        ),
+        (&[("go.mod", ""), ("script/test", "docker run t"), (CI, "script/test")], "&& go test ./... | "),
         (&[("justfile", "@test *args:\n  ./t")], " | just test | "),
         (&[("Taskfile.yml", "tasks:\n  test:\n    cmds: [./t]")], " | task test | "),
         (
-            &[("pyproject.toml", PYPROJECT), ("uv.lock", ""), A_TEST, makefile, (CI, "make test")],
+            &[
+                ("pyproject.toml", PYPROJECT),
+                ("uv.lock", ""),
+                A_TEST,
+                ("Makefile", "test:\n\tpytest"),
+                (CI, "make test"),
+            ],
             "| uv run make test |",
         ),
     ]);
@@ -249,7 +209,10 @@ fn a_frontend_and_a_backend_are_both_checked_and_examples_are_not() {
             &[
                 ("go.mod", ""),
                 ("ui/serve.go", "//go:embed dist"),
-                ("ui/package.json", r#"{"scripts": {"build": "x", "test": "x"}, "dependencies": {"puppeteer": "1"}}"#),
+                (
+                    "ui/package.json",
+                    r#"{"scripts": {"build": "x", "test": "jest"}, "dependencies": {"puppeteer": "1"}}"#,
+                ),
             ],
             " && npm run build) | go vet ./... && go test ./... | ",
         ),
@@ -272,10 +235,10 @@ fn a_workspace_is_installed_by_its_own_tool_from_its_root() {
 
     let built = r#"{"workspaces": ["a"], "scripts": {"build": "x", "test": "x", "lint": "x"}}"#;
     let with_ci = |ci| proposal(&[("package.json", built), ("a/package.json", "{}"), (CI, ci)], "");
-    assert!(with_ci("run: npm run build\nrun: npm test").contains("| npm run lint && npm run build && npm test |"));
+    assert!(with_ci("npm run build\nnpm test").contains("| npm run build && npm run lint && npm test |"));
     let all_built = with_ci("npm run build\nnpm run lint\nnpm test");
     assert!(all_built.contains("| npm run build && npm run lint && npm test |"), "{all_built}");
-    assert!(with_ci("run: npm run build\nruns-on: x\nrun: npm test").contains("| npm run lint && npm test |"));
+    assert!(with_ci("npm run build\n\nnpm test").contains("| npm run lint && npm test |"));
 
     let turbo = r#"{"workspaces": ["apps/*"], "scripts": {"lint": "turbo lint", "typecheck": "turbo typecheck"}}"#;
     assert_each(&[
@@ -304,78 +267,11 @@ fn a_workspace_is_installed_by_its_own_tool_from_its_root() {
 }
 
 #[test]
-fn the_checks_that_ci_runs_through_a_toolchain_join_in_its_words() {
-    let mix = |ci: &str| proposal(&[("mix.exs", ""), (CI, ci)], "");
-    let both = mix("- run: mix credo --strict\n- run: mix credo\n  run: 'mix test.all ${{ matrix.flags }}'");
-    assert!(both.contains("| mix credo --strict && mix test.all && mix test |"), "{both}");
-    for unfit in [
-        "mix test.all\nmix test -v",
-        "mix test.e2e",
-        "mix dialyzer --plt",
-        "mix credo | tee $LOG",
-        "mix credo; rm x",
-        "name: mix credo",
-    ] {
-        assert!(mix(unfit).contains("| mix test |"), "{unfit}");
-    }
-    let php = ("composer.json", r#"{"require-dev": {"phpunit/phpunit": "11", "phpstan/phpstan": "2"}}"#);
-    assert_each(&[
-        (&[php, (CI, "composer phpstan\ncomposer psalm")], "| composer exec phpstan analyse && composer psalm && comp"),
-        (&[php, (CI, "vendor/bin/php-cs-fixer fix")], "analyse && composer exec phpunit |"),
-        (&[php, (CI, "vendor/bin/php-cs-fixer fix --dry-run")], "&& vendor/bin/php-cs-fixer fix --dry-run &&"),
-        (&[("deno.json", "{}"), (CI, "deno lint\ndeno fmt --check")], "| deno lint && deno fmt --check && deno test "),
-        (&[("pom.xml", "<defaultGoal>install pmd:check</defaultGoal>")], "| mvn -B test-compile pmd:check && mvn -B v"),
-        (
-            &[php, ("vendor-bin/phpstan/composer.json", "")],
-            "| composer bin phpstan install -n && composer exec phpstan",
-        ),
-        (&[("Gemfile", ""), (".rspec", ""), ("features/step_definitions/a.rb", "")], "cucumber && bundle exec rspec |"),
-        (&[("pom.xml", ""), (CI, "mvn spotless:check")], "| mvn -B test-compile spotless:check && mvn -B verify |"),
-    ]);
-}
-
-#[test]
-fn the_tests_get_what_ci_gives_them_first() {
-    let options = "OPTION (A_DOWNLOAD_GTEST OFF)\noption(A_FETCH_DOCS OFF)\noption(A_LTO OFF)\nenable_testing()";
-    let workspace = r#"{"workspaces": ["a"], "scripts": {"build": "x", "build:test": "x", "test": "x"}}"#;
-    let built = |ci| [("package.json", workspace), ("a/package.json", "{}"), (CI, ci)];
-    let go = |ci| [("go.mod", ""), (CI, ci)];
-    assert_each(&[
-        (&[("CMakeLists.txt", options), (CI, "-DA_LTO=ON -DA_DOWNLOAD_GTEST=ON")], "check -DA_DOWNLOAD_GTEST=ON && "),
-        (&built("npm run build:test\nnpm test"), "| npm run build:test && npm test |"),
-        (&built("nr build\n  test:\n    needs: [build]\n    runs-on: x\nnr test"), "| npm run build && npm test |"),
-        (&built("nr build\n  test:\n    needs: [lint]\n    runs-on: x\nnr test"), "| npm test |"),
-        (
-            &go("go test -tags=a,b,c ./...\ngo test -tags a,b -race ./..."),
-            "vet -tags a,b ./... && go test -tags a,b ./",
-        ),
-        (&go("go test -tags a ./...\ngo test ./..."), "&& go test ./... |"),
-        (&go("go test -tags integration ./..."), "&& go test ./... |"),
-        (&go("go test -tags '${{ matrix.tags }}' ./..."), "&& go test ./... |"),
-        (&[("deno.json", r#"{"tasks": {"test": {"command": "TZ=Z deno test"}}}"#)], "| deno task test |"),
-        (&[("deno.json", r#"{"test": {"include": ["a"]}}"#)], "| deno test --allow-all |"),
-    ]);
-}
-
-#[test]
 fn a_manifest_without_a_check_is_installed_only_if_the_tests_may_need_it() {
     let gem = [("Gemfile", ""), (".rspec", ""), ("package.json", r#"{"dependencies": {}}"#)];
     let with_ci = |ci| proposal(&[&gem[..], &[(CI, ci)]].concat(), "");
-    assert!(with_ci("run: rspec").starts_with("bundle install |"));
-    assert!(with_ci("run: npm ci").starts_with("npm install "));
+    assert!(with_ci("rspec").starts_with("bundle install |"));
+    assert!(with_ci("npm ci").starts_with("npm install "));
     assert!(proposal(&gem, "").starts_with("npm install "));
     assert!(proposal(&[("setup.py", ""), ("CMakeLists.txt", "enable_testing()")], "").starts_with("cmake -S"));
-}
-
-#[test]
-fn a_tool_that_only_pre_commit_installs_runs_at_its_version() {
-    for (revision, package) in [("v0.9.1", "ruff==0.9.1"), ("ab12 # frozen: v0.8.0", "ruff==0.8.0"), ("a;b", "ruff")] {
-        let hooks = format!("repos:\n- repo: local\n- repo: astral-sh/ruff-pre-commit\n  rev: {revision}\n");
-        let files = [("pyproject.toml", PYPROJECT), A_TEST, (".pre-commit-config.yaml", &hooks)];
-        assert_each(&[(&files, &format!("| uv run --no-project --with {package} ruff check --no-fix && "))]);
-        assert!(!proposal_with(&files, "", "python3", Env::default()).0.contains("ruff"));
-    }
-    let mypy = "repos:\n- repo: a/mirrors-mypy\n  rev: '1.2'\n  hooks:\n  - additional_dependencies: ['b>=1']";
-    let files = [("pyproject.toml", PYPROJECT), A_TEST, (".pre-commit-config.yaml", mypy)];
-    assert_each(&[(&files, "| uv run --no-project --with mypy==1.2 --with 'b>=1' mypy . && ")]);
 }
