@@ -26,7 +26,7 @@ test("slow: /subtask sends a template or a skill as Pi itself would, and other t
     world.write(join(world.agentDir, "skills/tidy/SKILL.md"), "---\nname: tidy\ndescription: Tidy\n---\nBe tidy.\n");
   };
   const { world, pi } = await start({ prepare, ownPi: true });
-  for (const command of ["/audit cart.js", "/skill:tidy", "/etc/hosts"]) {
+  for (const [turn, command] of ["/audit cart.js", "/skill:tidy", "/etc/hosts"].entries()) {
     const script = world.script("Pi's answer", "The fork's answer");
     const typed = `${command} "${script}"`;
     await pi.say(typed);
@@ -35,5 +35,8 @@ test("slow: /subtask sends a template or a skill as Pi itself would, and other t
     await pi.say(`/subtask ${typed}`);
     const ofFork = await until(() => world.requests.find((one) => one.script === script && !one.isParent));
     expect(ofFork.messages.at(-1).text.split("Task:\n")[1]).toBe(text);
+    // The result would otherwise arrive behind the next command, in the same request.
+    await pi.result(undefined, turn);
+    await pi.settled();
   }
 });

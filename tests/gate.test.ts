@@ -58,7 +58,8 @@ test("slow: changes from a Pi and a shell land as commits, and one that fails wi
 
 test("slow: a long check can be cancelled and outlives no crash, and applies queue", async () => {
   const check = 'if test -e mine && test ! -e "$HOME/quick"; then sleep 600; fi';
-  const { world, pi, git, work, changes } = await inRepository(FILES, { light: true, config: { check } });
+  const config = { check, checkInBackground: false };
+  const { world, pi, git, work, changes } = await inRepository(FILES, { light: true, config });
   for (const name of ["a", "b"]) await work(name, `echo > ${name}`);
   await world.cli("run", "-w", "--name", "shell", world.script(bash("echo > c")));
   world.write("mine", "");
