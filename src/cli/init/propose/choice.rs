@@ -172,8 +172,8 @@ fn unusualness(candidate: &Candidate) -> impl Ord + use<> {
 
 /// The arguments by which one run of a tool judges something else than another.
 fn subject_of(judgement: &Judgement) -> Vec<&str> {
-    // Only their paths tell the suites of these languages apart.
-    if judgement.kind == Kind::Tests && matches!(judgement.language, Some(Language::Python | Language::Go)) {
+    // In these languages, only the paths tell.
+    if matches!(judgement.language, Some(Language::Python | Language::Go)) {
         return operands("-m -k -n -p -W -tags -timeout -count", &judgement.arguments);
     }
     let words = judgement.arguments.iter().map(String::as_str);

@@ -13,7 +13,8 @@ use std::path::Path;
 
 /// What CI runs under such a name before a check, that check may need.
 const PREPARING_TASKS: &str = "build compile generate gen codegen prepare stub";
-const PREPARING_COMMANDS: [&str; 4] = ["composer bin ", "prisma generate", "nuxt prepare", "svelte-kit sync"];
+const PREPARING_COMMANDS: [&str; 5] =
+    ["composer bin ", "next typegen", "prisma generate", "nuxt prepare", "svelte-kit sync"];
 /// A task with such a name is no part of an ordinary check.
 const SIDE_TASKS: &str = "doc docs website site storybook example examples docker image release size bench benchmark perf \
     performance fuzz mutation snapshot snapshots miri tsan asan wasm cross external";
@@ -36,7 +37,7 @@ const DROPPED_FLAGS: [&str; 13] = [
     "--release",
 ];
 /// These flags name a report, in the word after them.
-const REPORT_FILES: &str = "--cov-report --cov-config --cov-fail-under --coverage-clover --coverage-html --coverage-xml \
+const REPORT_FILES: &str = "--cov --cov-report --cov-config --cov-fail-under --coverage-clover --coverage-html --coverage-xml \
     --coverage-cobertura --coverage-php -coverprofile -covermode -coverpkg --log-junit --junitxml --junit-xml";
 /// After one of these, a job tests other packages or other files than the project has.
 const ALTERATIONS: [&str; 14] = [
@@ -145,7 +146,7 @@ fn selects_special_tests(words: &[String]) -> bool {
 
 fn without_reporting(words: &[String]) -> Vec<String> {
     let is_dropped = |(at, word): &(usize, &String)| {
-        let is_value = words[..*at].last().is_some_and(|flag| is_among(REPORT_FILES, flag));
+        let is_value = !word.starts_with('-') && words[..*at].last().is_some_and(|flag| is_among(REPORT_FILES, flag));
         let measures_coverage = ["--cov", "-cover"].iter().any(|start| word.starts_with(start));
         is_value || measures_coverage || is_among(REPORT_FILES, word) || DROPPED_FLAGS.contains(&word.as_str())
     };
@@ -191,7 +192,10 @@ fn in_virtualenv(part: &Part, words: &[String], reach: &Reach) -> Option<String>
         !is_value && !words[*at].starts_with('-') && (is_program || is_module(&words[*at..]))
     };
     let start = if is_among(PYTHON_WRAPPERS, words.first()?) { (1..words.len()).find(starts)? } else { 0 };
-    let mut words = words[start..].to_vec();
+    // Coverage only slows the tests down.
+    let measured = (start..words.len()).find(|at| has_any("coverage", &words[..*at]) && words[at - 1] == "-m");
+    let mut words = words[measured.map_or(start, |module| module - 1)..].to_vec();
+    words.splice(..0, measured.map(|_| "python".into()));
     words[0] = unquoted(words[0].split('@').next()?);
     // CI picks the environment by its own version of Python.
     if has_any("tox", &words) && reach.has(Kind::Tests) {

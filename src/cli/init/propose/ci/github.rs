@@ -2,7 +2,7 @@
 
 use super::super::shell::{self, Command, Variables};
 use super::super::words::{is_among, is_named};
-use super::{Job, entries, is_special, items, text_of};
+use super::{FOR_TESTS, Job, entries, is_special, items, text_of};
 use crate::home::read_text;
 use serde_json::Value;
 use std::path::Path;
@@ -24,8 +24,6 @@ const ACTIONS: [(&str, &str); 12] = [
 ];
 /// A step under a condition with one of these does not run for an ordinary change on Linux.
 const UNUSUAL: &str = "windows macos darwin nightly failure tags schedule release";
-/// Of a job's variables, these change what the tests do. The others serve the CI itself, or name its services.
-const FOR_TESTS: &str = "TZ NODE_OPTIONS NODE_ENV MIX_ENV RAILS_ENV APP_ENV DJANGO_SETTINGS_MODULE";
 /// An action may use another, and so in the end itself.
 const DEEPEST_ACTION: usize = 2;
 
@@ -33,10 +31,14 @@ pub fn jobs(top: &Path, name: &str, workflow: &Value) -> Vec<Job> {
     if !judges_changes(&workflow["on"]) {
         return Vec::new();
     }
+    let runs_only_on = |names: &str, job: &Value| {
+        let systems = Scope::of_job(top, workflow, job).variables.values(&as_shell(&text_of(&job["runs-on"])));
+        systems.is_some_and(|systems| systems.iter().all(|system| is_named(names, system)))
+    };
+    let is_all_on_macos = entries(&workflow["jobs"]).all(|(_, job)| runs_only_on("macos", job));
     let read = |(id, job): (&String, &Value)| {
         let scope = Scope::of_job(top, workflow, job);
-        let systems = scope.variables.values(&as_shell(&text_of(&job["runs-on"]))).unwrap_or_default();
-        let is_elsewhere = !systems.is_empty() && systems.iter().all(|system| is_named("windows macos", system));
+        let is_elsewhere = !is_all_on_macos && runs_only_on("windows macos", job);
         let steps = steps_of(workflow, job);
         let has_nightly = steps.iter().any(|step| step["with"]["toolchain"] == "nightly" || uses(step, "@nightly"));
         let is_unusual = has_nightly || !job["services"].is_null() || job["continue-on-error"] == true;
@@ -173,7 +175,7 @@ impl<'a> Scope<'a> {
             [value] => Some(format!("{name}={}", shlex::try_quote(value).ok()?)),
             _ => None,
         };
-        let assignments: Vec<_> = FOR_TESTS.split(' ').filter_map(assigned).collect();
+        let assignments: Vec<_> = FOR_TESTS.into_iter().filter_map(assigned).collect();
         let named = self.folder.replace("${{ github.workspace }}", ".");
         let ways = self.variables.values(&as_shell(&named)).unwrap_or_default();
         let folders = ways.iter().filter_map(|way| shell::within(Path::new(""), way));

@@ -2,6 +2,7 @@
 
 mod github;
 mod others;
+mod tox;
 
 use super::shell::Command;
 use super::words::{is_among, is_named, mentions};
@@ -19,6 +20,9 @@ const SPECIAL: &str = "android arm arm64 autofix bench benchmark benchmarks brow
     multiple mutation next nightly old oldest perf performance playwright prerelease preview publish published release \
     sanitizer sanitizers site smoke snapshot sonar typescript valgrind visual wasi wasm website windows";
 const USUAL: &str = "test tests unit unit-test unit-tests build ci main check linux";
+/// Of a job's variables, these change what the tests do. The others serve the CI itself, or name its services.
+const FOR_TESTS: [&str; 7] =
+    ["TZ", "NODE_OPTIONS", "NODE_ENV", "MIX_ENV", "RAILS_ENV", "APP_ENV", "DJANGO_SETTINGS_MODULE"];
 
 pub struct Job {
     name: String,
@@ -49,6 +53,9 @@ impl Ci {
         for file in OTHER_FILES {
             let pipeline = ci.take_in(&top.join(file));
             ci.jobs.extend(others::jobs("ci", &pipeline));
+        }
+        if ci.says("tox") || !ci.exists() {
+            ci.jobs.extend(tox::jobs(&read_text(&top.join("tox.ini")).unwrap_or_default()));
         }
         ci.jobs.sort_by_key(|job| (job.is_special, !is_among(USUAL, &job.name), !is_named(USUAL, &job.name)));
         ci

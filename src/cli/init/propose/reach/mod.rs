@@ -123,7 +123,7 @@ impl Reach {
         if tool.rewrites(arguments) {
             self.flaw = self.flaw.max(Some(Flaw::Rewrites));
         }
-        if tool.kind == Kind::Tests && tool.language == Language::JavaScript && node::has_only_real_browser(folder) {
+        if tool.kind == Kind::Tests && tool.language == Language::JavaScript && node::needs_browser(folder, arguments) {
             self.flaw = self.flaw.max(Some(Flaw::NeedsBrowser));
         }
         if tool.judges(arguments) {

@@ -41,10 +41,13 @@ pub fn follow(reach: &mut Reach, folder: Folder, words: &[String]) -> bool {
     true
 }
 
-/// Tests beside Puppeteer, and with nothing that stands in for a browser, drive a real one.
-pub fn has_only_real_browser(folder: Folder) -> bool {
+/// Whether a test runner with these arguments drives a real browser.
+pub fn needs_browser(folder: Folder, arguments: &[String]) -> bool {
     let manifest = folder.json(MANIFEST);
-    uses(&manifest, "puppeteer") && !uses(&manifest, "jsdom") && !uses(&manifest, "happy-dom")
+    let has_stand_in = uses(&manifest, "jsdom") || uses(&manifest, "happy-dom");
+    let settings = ["ts", "mts", "js", "mjs"].map(|ending| folder.text(&format!("vitest.config.{ending}"))).concat();
+    let takes_all = !has_any("--project --config -c", arguments);
+    uses(&manifest, "puppeteer") && !has_stand_in || takes_all && settings.contains("instances:")
 }
 
 fn follow_manager(reach: &mut Reach, folder: Folder, manager: &str, arguments: &[String]) {

@@ -186,6 +186,22 @@ fn python_runs_in_the_virtualenv_which_has_what_ci_installs() {
 }
 
 #[test]
+fn what_tox_would_run_runs_in_the_virtualenv() {
+    let tox = "[tox]\n[testenv]\ndeps =\n  pytest-django\n  old: six\nsetenv =\n  TZ = UTC\n  PORT = 1\n\
+               commands = {envpython} -m coverage run -m pytest --basetemp={envtmpdir} {posargs:tests}\n\
+               [testenv:types]\ndeps = mypy\ncommands =\n  - flake8\n  mypy src {posargs}\n\
+               [testenv:format]\ncommands = ruff format";
+    let project = |ci| [("pyproject.toml", PYPROJECT), A_TEST, ("uv.lock", ""), ("tox.ini", tox), (CI, ci)];
+    assert_each(&[
+        (
+            &project("tox"),
+            "-q pytest-django mypy coverage | uv run python -m mypy src && TZ=UTC uv run python -m pytest tests |",
+        ),
+        (&project("pytest --cov src -x"), "--extra test | uv run python -m pytest -x |"),
+    ]);
+}
+
+#[test]
 fn the_set_up_gets_what_ci_gives_the_tests() {
     let options = "OPTION (A_DOWNLOAD_GTEST OFF)\noption(A_FETCH_DOCS OFF)\noption(A_LTO OFF)\nenable_testing()";
     let sample = [("artisan", ""), ("composer.json", ""), (".env.example", ""), (CI, "cp .env.example .env")];

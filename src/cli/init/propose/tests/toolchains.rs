@@ -86,6 +86,7 @@ fn python_installs_the_lists_that_its_tests_and_tools_are_in() {
         ),
         (&[("pyproject.toml", "[tool.poetry]"), ("uv.lock", ""), A_TEST], "| poetry run python -m pytest"),
         (&[("setup.py", "extras_require={'tests': []}"), A_TEST], "-e '.[tests]' pytest |"),
+        (&[("setup.py", "console_scripts"), A_TEST], "| PATH=\"$PWD\"/.venv/bin:\"$PATH\" python -m pytest |"),
         (&[("Pipfile", "[dev-packages]\npytest = '*'"), A_TEST], "pipenv install --dev | pipenv run python -m pytest"),
         (
             &[("pyproject.toml", PYPROJECT), ("venv/pyvenv.cfg", ""), ("venv/bin/pip", ""), A_TEST],
@@ -216,6 +217,7 @@ fn a_frontend_and_a_backend_are_both_checked_and_examples_are_not() {
             ],
             " && npm run build) | go vet ./... && go test ./... | ",
         ),
+        (&[("Cargo.toml", ""), ("package.json", NPM), ("vitest.config.ts", "instances: []")], "| cargo test |"),
         (&[("Cargo.toml", ""), ("web/package.json", NPM)], "| cargo test && (cd web && npm test) |"),
         (&[("Cargo.toml", ""), ("editor-plugin/package.json", NPM), ("app/Cargo.toml", "")], " | cargo test | "),
     ]);

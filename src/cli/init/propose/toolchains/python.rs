@@ -100,6 +100,12 @@ fn is_package(folder: Folder) -> bool {
         && (folder.has("setup.py") || manifest.get("project").is_some() || manifest.get("build-system").is_some())
 }
 
+/// Its tests may then start those commands, which must be on the PATH.
+fn has_commands(folder: Folder) -> bool {
+    let is_declared = |text: String| text.contains("console_scripts") || text.contains(".scripts]");
+    [MANIFEST, "setup.py", "setup.cfg"].iter().any(|file| is_declared(folder.text(file)))
+}
+
 /// The first tool of each kind.
 fn tools_of(folder: Folder, root: Folder, lists: &[List]) -> Vec<&'static Tool> {
     let has_settings = |tool: &Tool, place: Folder| {
@@ -278,12 +284,9 @@ impl Workspace<'_> {
         let first = scripts.trim_end_matches(['/', '\\']);
         let path =
             if cfg!(windows) { format!("PATH={first};%PATH%") } else { format!("PATH=\"$PWD\"/{first}:\"$PATH\"") };
-        Installer {
-            setup: Some(steps.join(" && ")),
-            prefix: with_variable(&path),
-            python: format!("{scripts}python"),
-            copy: Some(name),
-        }
+        let prefix = with_variable(&path);
+        let python = if has_commands(folder) { format!("{prefix}python") } else { format!("{scripts}python") };
+        Installer { setup: Some(steps.join(" && ")), prefix, python, copy: Some(name) }
     }
 
     fn pip_arguments(&self) -> String {
