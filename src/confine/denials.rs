@@ -13,6 +13,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 const COMPLAINTS: [&str; 5] = ["permission denied", "operation not permitted", "eacces", "eperm", "accessdenied"];
+const FOLDER_CALLS: [&str; 4] = ["mkdir", "create dir", "makedirs", "exist_ok"];
 /// Cargo and others name the path some lines above the cause.
 const LINES_ABOVE: usize = 4;
 const MOST: usize = 5;
@@ -27,6 +28,12 @@ fn is_complaint(line: &str) -> bool {
 
 pub fn has_complaint(output: &str) -> bool {
     output.lines().any(is_complaint)
+}
+
+/// Python names the call only in the traceback above its complaint.
+fn makes_folder(line: &str, above: &[&str]) -> bool {
+    let traceback = if line.contains("[Errno") { above } else { &[] };
+    traceback.iter().chain([&line]).any(|line| FOLDER_CALLS.iter().any(|call| line.contains(call)))
 }
 
 /// The paths in a line of a message, with those in quotes first.
@@ -94,7 +101,7 @@ pub fn in_output(scope: &Scope, env: &Env, folder: &Path, output: &str) -> Resul
         let write_in = |line: &&str| {
             let path =
                 paths_in(line, folder).into_iter().find(|path| !policy.allows(path) && could_be_written(path))?;
-            let is_folder = path.is_dir() || ["mkdir", "create dir"].iter().any(|words| line.contains(words));
+            let is_folder = path.is_dir() || makes_folder(line, &lines[at.saturating_sub(LINES_ABOVE)..at]);
             Some(Denial::Write { remedy: remedy(&path, is_folder, &protected), path })
         };
         let above = if paths_in(line, folder).is_empty() { at.saturating_sub(LINES_ABOVE) } else { at };
