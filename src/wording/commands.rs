@@ -42,6 +42,8 @@ pub fn no_check(reader: Reader) -> String {
 
 pub const OPTIONAL_STEPS: &str = "A type check, lint or format check stays in the check only if it passes today.";
 
+pub const NO_TESTS: &str = "No tests were found that can run in a worktree, so this check runs none.";
+
 pub fn missing_programs(names: &[String]) -> String {
     format!("These commands need {}, which is not on your PATH.", text::choices(names))
 }

@@ -81,6 +81,8 @@ fn proposal_and_steps(home: &Home, folder: &ProjectFolder, trust: Trust) -> Resu
     let mut notes = Vec::new();
     if check == found.check.line() {
         notes.extend((!found.check.optional.is_empty()).then(|| wording::OPTIONAL_STEPS.to_owned()));
+        let lacks_tests = !check.is_empty() && found.check.tests.is_empty();
+        notes.extend(lacks_tests.then(|| wording::NO_TESTS.to_owned()));
         notes.extend((!found.missing.is_empty()).then(|| wording::missing_programs(&found.missing)));
     }
     if let (false, Ok(Some((file, _)))) = (trust == Trust::Given, commands::in_settings(&folder.path())) {

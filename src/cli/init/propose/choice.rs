@@ -15,7 +15,9 @@ const MOST_STEPS: usize = 16;
 /// A flag that begins so changes what a tool reports, and not what it judges.
 const REPORTING: [&str; 9] = ["--cov", "--no-cov", "-cover", "--report", "--color", "--junit", "--ci", "-v", "run"];
 const TASK_RUNNERS: [&str; 3] = ["make", "just", "task"];
-const TEST_SCRIPTS: [&str; 4] = ["./script/test", "./scripts/test", "./scripts/test.sh", "./bin/test"];
+/// A star stands for the script's name.
+const SCRIPT_LINES: [&str; 4] = ["./script/*", "./scripts/*", "bash scripts/*.sh", "./bin/*"];
+const USUAL_SCRIPTS: [(Kind, &str); 2] = [(Kind::Tests, "test"), (Kind::Lint, "lint")];
 const USUAL_TASKS: [(Kind, &str); 4] = [
     (Kind::Tests, "test tests check"),
     (Kind::Types, "typecheck type-check types mypy"),
@@ -62,6 +64,7 @@ impl Choice {
         choice.fill_gaps([extra_tasks, fit(extras_of(here, parts)), reserve_extras].concat());
         choice.optional.sort_by_key(|candidate| candidate.reach.judgements.iter().map(|judged| judged.kind).max());
         choice.add_preparations(&ci.before_tests.unwrap_or_default());
+        choice.add_installs(&ci.up_to_tests.unwrap_or_default());
         choice
     }
 
@@ -71,6 +74,13 @@ impl Choice {
         for candidate in not_from_ci.filter(|candidate| candidate.reach.needs_preparation()) {
             let is_own = |step: &&Step| step.folder == candidate.step.folder;
             candidate.before = preparations.iter().filter(is_own).cloned().collect();
+        }
+    }
+
+    /// What CI installs for its tests, the same tests need when they are started in another way.
+    fn add_installs(&mut self, commands: &[Vec<String>]) {
+        for candidate in self.tests.iter_mut().filter(|candidate| candidate.job.is_none()) {
+            candidate.reach.commands.extend_from_slice(commands);
         }
     }
 
@@ -204,7 +214,9 @@ fn usual_tasks(here: Folder, parts: &[Found]) -> Vec<Candidate> {
     for (kind, names) in USUAL_TASKS {
         lines.extend(names.split(' ').flat_map(|name| TASK_RUNNERS.map(|runner| (kind, format!("{runner} {name}")))));
     }
-    lines.extend(TEST_SCRIPTS.iter().filter(|_| cfg!(unix)).map(|script| (Kind::Tests, script.to_string())));
+    for (kind, name) in USUAL_SCRIPTS.into_iter().filter(|_| cfg!(unix)) {
+        lines.extend(SCRIPT_LINES.map(|line| (kind, line.replace('*', name))));
+    }
     lines.retain(|(_, line)| Reach::of_line(here, line).outermost_task().is_some());
     let listed = |(kind, line)| Candidate::listed(here, &here.step(format!("{prefix}{line}")), None, kind);
     lines.into_iter().map(listed).collect()

@@ -8,7 +8,7 @@ use super::project::Folder;
 use super::reach::build_tools::{MAVEN_VALUES, maven_goals};
 use super::reach::{Reach, tools::Tool};
 use super::shell::{Command, assignment, unquoted};
-use super::words::{has_any, is_among, is_named, operands, program_name};
+use super::words::{has_any, is_among, is_named, mentions, operands, program_name};
 use std::path::Path;
 
 /// What CI runs under such a name before a check, that check may need.
@@ -68,6 +68,8 @@ pub struct FromCi {
     pub reserves: Vec<Candidate>,
     /// What the most ordinary job with tests builds before them.
     pub before_tests: Option<Vec<Step>>,
+    /// The words of all that such a job runs, up to its tests. They tell which packages the tests need.
+    pub up_to_tests: Option<Vec<Vec<String>>>,
 }
 
 /// Of what runs in this folder, or below it.
@@ -83,7 +85,8 @@ fn read_job(here: Folder, number: usize, job: &Job, found: &mut FromCi) {
     let mut preparations: Vec<(Step, Reach)> = Vec::new();
     let mut commands_so_far = Vec::new();
     let mut is_special = job.is_special;
-    for command in job.commands.iter().filter(|command| here.project.folders.contains(&command.folder)) {
+    let commands = job.commands.iter().filter(|command| here.project.folders.contains(&command.folder));
+    for command in &commands.flat_map(|command| whole_or_by_target(here, command)).collect::<Vec<_>>() {
         let folder = here.project.at(&command.folder);
         let words = command.plain_words();
         let reach = Reach::of(folder, &words);
@@ -91,6 +94,9 @@ fn read_job(here: Folder, number: usize, job: &Job, found: &mut FromCi) {
         is_special |= command.is_certain && ALTERATIONS.iter().any(|known| words.join(" ").starts_with(known));
         if reach.has(Kind::Tests) && reach.needs_preparation() && !is_special {
             found.before_tests.get_or_insert_with(|| preparations.iter().map(|(step, _)| step.clone()).collect());
+        }
+        if reach.has(Kind::Tests) && !reach.makes_environment && !is_special {
+            found.up_to_tests.get_or_insert_with(|| commands_so_far.clone());
         }
         if !may_join(here, command, &reach) {
             continue;
@@ -111,6 +117,18 @@ fn read_job(here: Folder, number: usize, job: &Job, found: &mut FromCi) {
         candidate.reach.commands.clone_from(&commands_so_far);
         if is_reserve { &mut found.reserves } else { &mut found.plain }.push(candidate);
     }
+}
+
+/// Of `make install lint`, only the first target is unfit for a check.
+fn whole_or_by_target(here: Folder, command: &Command) -> Vec<Command> {
+    let words = command.plain_words();
+    let has_only_targets = words.iter().all(|word| !word.starts_with('-') && !word.contains('='));
+    let is_make = words.first().is_some_and(|program| program == "make") && has_only_targets;
+    if !is_make || Reach::of(here.project.at(&command.folder), &words).flaw.is_none() {
+        return vec![command.clone()];
+    }
+    let for_target = |target: &String| Command { words: vec!["make".into(), target.clone()], ..command.clone() };
+    command.words[1..].iter().map(for_target).collect()
 }
 
 fn may_join(here: Folder, command: &Command, reach: &Reach) -> bool {
@@ -148,7 +166,8 @@ fn without_reporting(words: &[String]) -> Vec<String> {
     let is_dropped = |(at, word): &(usize, &String)| {
         let is_value = !word.starts_with('-') && words[..*at].last().is_some_and(|flag| is_among(REPORT_FILES, flag));
         let measures_coverage = ["--cov", "-cover"].iter().any(|start| word.starts_with(start));
-        is_value || measures_coverage || is_among(REPORT_FILES, word) || DROPPED_FLAGS.contains(&word.as_str())
+        let reports = is_among(REPORT_FILES, word) || DROPPED_FLAGS.iter().any(|flag| mentions(word, flag));
+        is_value || measures_coverage || reports
     };
     let mut kept: Vec<_> =
         words.iter().enumerate().filter(|word| !is_dropped(word)).map(|(_, word)| word.clone()).collect();
@@ -205,7 +224,9 @@ fn in_virtualenv(part: &Part, words: &[String], reach: &Reach) -> Option<String>
         words[0] = program_name(&words[0]).replace('-', "_");
         words.splice(..0, ["python", "-m"].map(String::from));
     }
-    Some(part.respell(&words).unwrap_or(format!("{}{}", part.runner_prefix, words.join(" "))))
+    let prefix = if reach.has(Kind::Tests) { part.tests_prefix.as_str() } else { "" };
+    let respelled = part.respell(&words).map(|line| format!("{prefix}{line}"));
+    Some(respelled.unwrap_or(format!("{}{}", part.runner_prefix, words.join(" "))))
 }
 
 /// `install` would put an agent's work into the user's own repository of packages.

@@ -43,6 +43,8 @@ pub struct Part {
     pub copy: Vec<String>,
     /// Goes before a task runner, so that its tasks find what the set-up has installed.
     pub runner_prefix: String,
+    /// Goes before the tests, so that they find the project's own commands.
+    pub tests_prefix: String,
     /// Programs as CI names them, and how each is started here.
     pub spellings: Vec<(&'static str, String)>,
     /// Whether the folders below that are in the same language need no parts of their own.

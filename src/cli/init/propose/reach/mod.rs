@@ -2,7 +2,7 @@
 
 pub mod build_tools;
 mod node;
-mod task_files;
+pub mod task_files;
 pub mod tools;
 
 use super::part::{Kind, Language};

@@ -35,6 +35,11 @@ pub fn follow(reach: &mut Reach, folder: Folder, words: &[String]) -> bool {
     true
 }
 
+/// The text of the folder's Makefile, justfile and Taskfile.
+pub fn written_tasks(folder: Folder) -> String {
+    [&MAKEFILES[..], &JUSTFILES, &TASKFILES].map(|files| text_of_first(folder, files)).join("\n")
+}
+
 fn text_of_first(folder: Folder, files: &[&str]) -> String {
     files.iter().find(|file| folder.has(file)).map(|file| folder.text(file)).unwrap_or_default()
 }

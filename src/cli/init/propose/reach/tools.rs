@@ -69,7 +69,7 @@ const PART_OF_CARGO: &str =
     "test t build b check c clippy fmt run r doc bench clean metadata fetch tree update package";
 
 /// These reach beyond the worktree.
-const OUTSIDE: &str = "docker docker-compose podman sudo curl wget ssh kubectl nix earthly brew apt apt-get rustup push \
+const OUTSIDE: &str = "docker docker-compose podman sudo curl wget ssh kubectl nix nix-shell earthly brew apt apt-get rustup push \
     publish deploy codecov coveralls sonar:sonar";
 const INSTALLS_OUTSIDE: &str = "go cargo gem pip pip3 pipx tool";
 const BROWSERS: &str = "playwright cypress karma wdio web-test-runner nightwatch testcafe --browser --browser.name";

@@ -10,6 +10,8 @@ const DEEPEST: usize = 4;
 const FOR_FLAGS: [&str; 7] = ["flag", "arg", "opt", "feature", "profile", "@", "*"];
 /// The value of such a flag says what runs, so each of its values makes a command.
 const CHOOSING_FLAGS: [&str; 3] = ["-e", "-s", "--session"];
+/// Where a matrix has this flag among others, its tests include theirs.
+const WIDEST_FLAG: &str = "--all-features";
 
 #[derive(Clone, Default)]
 pub struct Variables(BTreeMap<String, Vec<String>>);
@@ -83,7 +85,7 @@ impl Variables {
         let mut lines: Vec<Vec<String>> = vec![Vec::new()];
         let mut is_complete = true;
         for (at, word) in words.iter().enumerate() {
-            let values = self.values(word);
+            let values = self.values(word).map(only_widest);
             let previous = words[..at].last().map_or("", String::as_str);
             let dropped = words_to_drop(word, previous, values.as_deref());
             if dropped > 0 {
@@ -103,6 +105,10 @@ impl Variables {
         }
         Filled { lines: lines.iter().map(|line| line.join(" ")).collect(), is_complete }
     }
+}
+
+fn only_widest(values: Vec<String>) -> Vec<String> {
+    if values.iter().any(|value| value == WIDEST_FLAG) { vec![WIDEST_FLAG.into()] } else { values }
 }
 
 /// None, the word itself, or also the flag whose value it is.

@@ -48,18 +48,22 @@ fn the_commands_are_those_of_ci_without_their_reports() {
 #[test]
 fn what_cannot_judge_a_worktree_is_left_out() {
     for unfit in [
-        "# cargo clippy",
-        "cargo clippy || true",
-        "cargo clippy --fix",
-        "cargo fmt",
+        "# mix credo",
+        "mix credo || true",
+        "mix credo --fix",
+        "mix format",
+        "docker run elixir mix credo",
+        "cd $ELSEWHERE && mix credo",
+        "echo mix credo",
+    ] {
+        assert_checks(&[MIX], &[(unfit, "mix test")]);
+    }
+    for unfit in [
         "cargo test --no-run",
         "cargo test -p one",
         "cargo nextest run",
-        "docker run rust cargo clippy",
-        "cd $ELSEWHERE && cargo clippy",
         "cargo test \"$(curl example.com)\"",
         "cargo update -p old\ncargo test --features old",
-        "echo cargo clippy",
     ] {
         assert_checks(&[CARGO], &[(unfit, "cargo test")]);
     }
@@ -105,6 +109,8 @@ fn a_matrix_variables_and_actions_are_worked_in() {
             (&job("{env: {TZ: UTC, TOKEN: x}, steps: [{run: npm test}]}"), "npm run lint && TZ=UTC npm test"),
         ],
     );
+    let features = matrix("{flags: ['', --all-features]}", "cargo test ${{ matrix.flags }}");
+    assert_checks(&[CARGO], &[(&features, "cargo test --all-features")]);
     let action = (".github/actions/judge/action.yml", "runs: {steps: [{run: 'mix credo ${{ inputs.how }}'}]}");
     let local = job("{steps: [{uses: ./.github/actions/judge, with: {how: --strict}}]}");
     assert_checks(&[MIX, action], &[(&local, "mix credo --strict && mix test")]);
@@ -199,6 +205,34 @@ fn what_tox_would_run_runs_in_the_virtualenv() {
         ),
         (&project("pytest --cov src -x"), "--extra test | uv run python -m pytest -x |"),
     ]);
+}
+
+#[test]
+fn the_usual_tests_get_the_packages_of_those_in_ci() {
+    let task = ("justfile", "cov:\n\tuv run {{ if a { '-p b' } else { '' } }} --extra docs coverage run -m pytest");
+    let files = [("pyproject.toml", PYPROJECT), A_TEST, ("uv.lock", ""), task, (CI, "just cov")];
+    let found = proposal(&files, "");
+    assert!(found.starts_with("uv sync --extra docs --extra test "), "{found}");
+    assert!(found.contains("| uv run python -m pytest |"), "{found}");
+}
+
+#[test]
+fn a_linter_stays_when_what_is_around_it_cannot_run_here() {
+    let tools = ("Makefile", "tools:\n\tcargo install x\nlint:\n\tcargo clippy $(FLAGS)");
+    assert_checks(
+        &[CARGO, tools],
+        &[
+            ("make tools lint", "make lint && cargo test"),
+            ("make lint FLAGS='--report=checkstyle | cs2pr'", "make lint && cargo test"),
+        ],
+    );
+    let in_nix = ("justfile", "lint:\n\tnix-shell --run 'cargo fmt --check'");
+    assert_checks(&[CARGO, in_nix], &[("just lint", "cargo fmt --check && cargo test")]);
+    let script = ("scripts/lint.sh", "mypy a\nruff check a");
+    assert_checks(
+        &[("pyproject.toml", PYPROJECT), A_TEST, ("uv.lock", ""), script],
+        &[("pytest", "uv run bash scripts/lint.sh && uv run python -m pytest")],
+    );
 }
 
 #[test]

@@ -86,7 +86,10 @@ fn python_installs_the_lists_that_its_tests_and_tools_are_in() {
         ),
         (&[("pyproject.toml", "[tool.poetry]"), ("uv.lock", ""), A_TEST], "| poetry run python -m pytest"),
         (&[("setup.py", "extras_require={'tests': []}"), A_TEST], "-e '.[tests]' pytest |"),
-        (&[("setup.py", "console_scripts"), A_TEST], "| PATH=\"$PWD\"/.venv/bin:\"$PATH\" python -m pytest |"),
+        (
+            &[("setup.py", "console_scripts"), A_TEST],
+            "| PATH=\"$PWD\"/.venv/bin:\"$PATH\" .venv/bin/python -m pytest |",
+        ),
         (&[("Pipfile", "[dev-packages]\npytest = '*'"), A_TEST], "pipenv install --dev | pipenv run python -m pytest"),
         (
             &[("pyproject.toml", PYPROJECT), ("venv/pyvenv.cfg", ""), ("venv/bin/pip", ""), A_TEST],

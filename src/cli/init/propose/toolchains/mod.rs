@@ -5,11 +5,13 @@ pub mod node;
 mod python;
 mod python_needs;
 
-use super::part::Kind::{self, Lint, Types};
+use super::part::Kind::{self, Format, Lint, Types};
 use super::part::Language::{self, *};
 use super::part::Part;
 use super::project::Folder;
-use When::{Always, File, Key, Says};
+use super::reach::task_files::written_tasks;
+use super::words::mentions;
+use When::{Always, File, Key, Says, Uses};
 
 /// Of the rows for one language, the first that applies to a folder wins.
 pub struct Toolchain {
@@ -45,6 +47,8 @@ enum When {
     Says(&'static str, &'static str),
     /// This JSON file has a value at this pointer.
     Key(&'static str, &'static str),
+    /// CI or a task names this tool, perhaps in a command that cannot run here.
+    Uses(&'static str),
 }
 
 const NOTHING: Listed = Listed { root: &[], setup: "", tests: &[], extras: &[], spellings: &[], copy: &[] };
@@ -81,6 +85,10 @@ pub const TOOLCHAINS: &[Toolchain] = &[
             (Says("Cargo.toml", "[workspace"), "cargo test --workspace"),
             (Always, "cargo test"),
         ],
+        extras: &[
+            (Lint, Uses("clippy"), "cargo clippy --all-targets -- -D warnings"),
+            (Format, Uses("cargo fmt"), "cargo fmt --check"),
+        ],
         // The project's own crates are built again anyway, and that folder is the largest.
         copy: &["target/", "!target/*/incremental/"],
         ..NOTHING
@@ -91,6 +99,8 @@ pub const TOOLCHAINS: &[Toolchain] = &[
             (Types, Always, "go vet ./..."),
             (Lint, File(".golangci.yml"), "golangci-lint run"),
             (Lint, File(".golangci.yaml"), "golangci-lint run"),
+            // It only lists what it would change, and passes all the same.
+            (Format, Uses("gofmt"), "test -z \"$(gofmt -l .)\""),
         ],
         ..NOTHING
     }),
@@ -182,6 +192,7 @@ impl When {
             File(name) => folder.has(name),
             Says(name, text) => folder.text(name).contains(text),
             Key(name, pointer) => folder.json(name).pointer(pointer).is_some(),
+            Uses(tool) => folder.project.ci.says(tool) || mentions(&written_tasks(folder), tool),
         }
     }
 }

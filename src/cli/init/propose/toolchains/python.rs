@@ -15,18 +15,19 @@ const PIP_WITH_GROUPS: &str = "pip>=25.1";
 struct Tool {
     kind: Kind,
     package: &'static str,
-    /// What marks its settings in a shared file.
+    /// What marks its settings, or a task that runs it, in a shared file.
     section: &'static str,
     files: &'static [&'static str],
 }
 
-const TOOLS: [Tool; 6] = [
+const TOOLS: [Tool; 7] = [
     Tool { kind: Kind::Types, package: "mypy", section: "mypy]", files: &["mypy.ini", ".mypy.ini"] },
     Tool { kind: Kind::Types, package: "pyright", section: "tool.pyright", files: &["pyrightconfig.json"] },
     Tool { kind: Kind::Types, package: "basedpyright", section: "tool.basedpyright", files: &[] },
-    Tool { kind: Kind::Types, package: "ty", section: "[tool.ty.", files: &["ty.toml"] },
+    Tool { kind: Kind::Types, package: "ty", section: "[tool.ty", files: &["ty.toml"] },
     Tool { kind: Kind::Lint, package: "ruff", section: "tool.ruff", files: &["ruff.toml", ".ruff.toml"] },
     Tool { kind: Kind::Lint, package: "flake8", section: "[flake8]", files: &[".flake8"] },
+    Tool { kind: Kind::Format, package: "ruff", section: "ruff format", files: &[] },
 ];
 
 /// One virtualenv serves a project, or all members of a workspace.
@@ -46,6 +47,8 @@ struct Installer {
     /// Goes before a program to run it in the virtualenv.
     prefix: String,
     python: String,
+    /// Whether that Python starts without the virtualenv on its PATH.
+    is_python_bare: bool,
     /// The virtualenv to copy, relative to the root.
     copy: Option<String>,
 }
@@ -67,9 +70,13 @@ pub fn part(folder: Folder, commands: &[Vec<String>]) -> Part {
     if runner.is_some() && folder.has(".pre-commit-config.yaml") && !folder.project.ci.says("pre-commit") {
         extras.push((Kind::Lint, python("-m pre_commit run --all-files")));
     }
+    let needs_path = installer.is_python_bare && has_commands(folder);
+    let tests_prefix = if needs_path { installer.prefix.clone() } else { String::new() };
+    let tests = runner.iter().map(|arguments| folder.step(format!("{tests_prefix}{} {arguments}", installer.python)));
     Part {
         setup: installer.setup.as_ref().map(|line| root.step(line)),
-        tests: Vec::from_iter(runner.as_deref().map(python)),
+        tests: tests.collect(),
+        tests_prefix,
         tests_are_a_guess: runner.as_deref() == Some("-m pytest") && !lists.iter().any(|list| list.has("pytest")),
         extras,
         copy: installer.copy.iter().map(|name| root.pattern(&format!("{name}/"))).collect(),
@@ -113,15 +120,18 @@ fn tools_of(folder: Folder, root: Folder, lists: &[List]) -> Vec<&'static Tool> 
             || SETTINGS.iter().any(|file| place.text(file).contains(tool.section))
     };
     let counts = |tool: &&Tool| {
-        let is_used = has_settings(tool, folder) || has_settings(tool, root) || folder.project.ci.says(tool.package);
-        is_used && lists.iter().any(|list| list.has(tool.package))
+        let is_set_up = has_settings(tool, folder) || has_settings(tool, root);
+        // Many projects use ruff only as a linter.
+        let is_in_ci = tool.kind != Kind::Format && folder.project.ci.says(tool.package);
+        (is_set_up || is_in_ci) && lists.iter().any(|list| list.has(tool.package))
     };
     let first = |kind| TOOLS.iter().filter(counts).find(|tool| tool.kind == kind);
-    [Kind::Types, Kind::Lint].into_iter().filter_map(first).collect()
+    [Kind::Types, Kind::Lint, Kind::Format].into_iter().filter_map(first).collect()
 }
 
 fn arguments_of(tool: &Tool, folder: Folder, python: &str) -> String {
     match tool.package {
+        "ruff" if tool.kind == Kind::Format => "-m ruff format --check".into(),
         "ruff" => "-m ruff check --no-fix".into(),
         // Unlike the others, it would read the virtualenv too.
         "flake8" => "-m flake8 --extend-exclude .venv,venv".into(),
@@ -218,6 +228,7 @@ impl Workspace<'_> {
             prefix: prefix.into(),
             python: format!("{prefix}python"),
             copy: (!is_shared).then(|| own.unwrap_or(".venv".into())),
+            is_python_bare: false,
         }
     }
 
@@ -241,7 +252,7 @@ impl Workspace<'_> {
             setup: Some(format!("uv {}{}", self.uv_arguments(), self.and_unlisted("uv pip install -q"))),
             prefix: "uv run ".into(),
             python: "uv run python".into(),
-            copy: None,
+            ..Installer::default()
         }
     }
 
@@ -285,8 +296,8 @@ impl Workspace<'_> {
         let path =
             if cfg!(windows) { format!("PATH={first};%PATH%") } else { format!("PATH=\"$PWD\"/{first}:\"$PATH\"") };
         let prefix = with_variable(&path);
-        let python = if has_commands(folder) { format!("{prefix}python") } else { format!("{scripts}python") };
-        Installer { setup: Some(steps.join(" && ")), prefix, python, copy: Some(name) }
+        let python = format!("{scripts}python");
+        Installer { setup: Some(steps.join(" && ")), prefix, python, is_python_bare: true, copy: Some(name) }
     }
 
     fn pip_arguments(&self) -> String {
