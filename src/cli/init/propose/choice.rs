@@ -33,6 +33,8 @@ pub struct Choice {
     pub optional: Vec<Candidate>,
     /// Where the tests of which language must pass.
     product: Vec<(PathBuf, Language)>,
+    /// The languages that CI tests. `None` stands for any.
+    tested_by_ci: Vec<Option<Language>>,
 }
 
 impl Choice {
@@ -49,7 +51,7 @@ impl Choice {
 
         let tested = parts.iter().filter(|found| !found.part.tests.is_empty());
         let product = tested.map(|found| (found.folder.clone(), found.language())).collect();
-        let mut choice = Choice { product, ..Choice::default() };
+        let mut choice = Choice { product, tested_by_ci: ci.tested, ..Choice::default() };
         choice.take_new_runs(main_tests);
         choice.fill_gaps(fit(tests_of(here, &known)));
         choice.take_new_runs(further_tests);
@@ -104,7 +106,7 @@ impl Choice {
             self.product.is_empty() || here.any(|(_, language)| judged.language.is_none_or(|own| own == *language))
         };
         let is_first_tests = |judged: &Judgement| {
-            let is_needed = candidate.job.is_none() || is_product(judged);
+            let is_needed = if candidate.job.is_some() { is_product(judged) } else { !self.is_neglected(judged) };
             is_needed && judged.kind == Kind::Tests && !self.covers(judged, &judged.folder)
         };
         if candidate.reach.judgements.iter().any(is_first_tests) {
@@ -112,6 +114,12 @@ impl Choice {
         } else if self.all().count() < MOST_STEPS {
             self.optional.push(candidate);
         }
+    }
+
+    /// Tests that CI leaves aside for those of another language may not have passed for years.
+    fn is_neglected(&self, tests: &Judgement) -> bool {
+        let is_other = |tested: &Option<Language>| tested.zip(tests.language).is_some_and(|(one, other)| one != other);
+        !self.tests.is_empty() && !self.tested_by_ci.is_empty() && self.tested_by_ci.iter().all(is_other)
     }
 
     /// Takes each that runs a new tool, or a tool in a new way that its job or the project's own task asks for.
@@ -219,5 +227,6 @@ fn usual_tasks(here: Folder, parts: &[Found]) -> Vec<Candidate> {
     }
     lines.retain(|(_, line)| Reach::of_line(here, line).outermost_task().is_some());
     let listed = |(kind, line)| Candidate::listed(here, &here.step(format!("{prefix}{line}")), None, kind);
-    lines.into_iter().map(listed).collect()
+    let is_worth_it = |candidate: &Candidate| candidate.has_tests() || !candidate.reach.makes_environment;
+    lines.into_iter().map(listed).filter(is_worth_it).collect()
 }

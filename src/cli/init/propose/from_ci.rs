@@ -36,9 +36,9 @@ const DROPPED_FLAGS: [&str; 13] = [
     "+stable",
     "--release",
 ];
-/// These flags name a report, in the word after them.
+/// These flags name a report or a measurement, in the word after them.
 const REPORT_FILES: &str = "--cov --cov-report --cov-config --cov-fail-under --coverage-clover --coverage-html --coverage-xml \
-    --coverage-cobertura --coverage-php -coverprofile -covermode -coverpkg --log-junit --junitxml --junit-xml";
+    --coverage-cobertura --coverage-php -coverprofile -covermode -coverpkg -bench --log-junit --junitxml --junit-xml";
 /// After one of these, a job tests other packages or other files than the project has.
 const ALTERATIONS: [&str; 14] = [
     "pnpm add",
@@ -70,6 +70,8 @@ pub struct FromCi {
     pub before_tests: Option<Vec<Step>>,
     /// The words of all that such a job runs, up to its tests. They tell which packages the tests need.
     pub up_to_tests: Option<Vec<Vec<String>>>,
+    /// The language of each run of tests, whether or not a check could have it. `None` stands for any.
+    pub tested: Vec<Option<Language>>,
 }
 
 /// Of what runs in this folder, or below it.
@@ -92,6 +94,8 @@ fn read_job(here: Folder, number: usize, job: &Job, found: &mut FromCi) {
         let reach = Reach::of(folder, &words);
         commands_so_far.extend(reach.commands.iter().cloned());
         is_special |= command.is_certain && ALTERATIONS.iter().any(|known| words.join(" ").starts_with(known));
+        let tests = reach.judgements.iter().filter(|judged| judged.kind == Kind::Tests);
+        found.tested.extend(tests.map(|judged| judged.language));
         if reach.has(Kind::Tests) && reach.needs_preparation() && !is_special {
             found.before_tests.get_or_insert_with(|| preparations.iter().map(|(step, _)| step.clone()).collect());
         }
@@ -165,9 +169,9 @@ fn selects_special_tests(words: &[String]) -> bool {
 fn without_reporting(words: &[String]) -> Vec<String> {
     let is_dropped = |(at, word): &(usize, &String)| {
         let is_value = !word.starts_with('-') && words[..*at].last().is_some_and(|flag| is_among(REPORT_FILES, flag));
-        let measures_coverage = ["--cov", "-cover"].iter().any(|start| word.starts_with(start));
+        let measures = ["--cov", "-cover", "-bench"].iter().any(|start| word.starts_with(start));
         let reports = is_among(REPORT_FILES, word) || DROPPED_FLAGS.iter().any(|flag| mentions(word, flag));
-        is_value || measures_coverage || reports
+        is_value || measures || reports
     };
     let mut kept: Vec<_> =
         words.iter().enumerate().filter(|word| !is_dropped(word)).map(|(_, word)| word.clone()).collect();

@@ -58,7 +58,7 @@ const ONLY_CHECKS: &str = "--check check -c -l --list-different --check-only --c
 const REWRITES: &str = "--fix --write --apply --autocorrect --auto-correct --autocorrect-all --prune-suppressions";
 /// With one of these, a tool only prints, prepares or measures.
 const JUDGES_NOTHING: &str = "--version --help --init --plt --no-run --list --collect-only --clear-cache --showConfig \
-    --install-types --set-baseline --generate-baseline --exit-zero -bench -fuzz bench";
+    --install-types --set-baseline --generate-baseline --exit-zero -fuzz bench";
 /// With one of these, a tool runs only some of the tests.
 const NARROWS: &str = "--shard --partition --changed --changedSince --onlyChanged --last-failed -run -k --only";
 const NARROWS_CARGO: &str = "-p --package --target --doc --lib --bins --test --example --examples --benches \

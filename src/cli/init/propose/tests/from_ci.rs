@@ -39,7 +39,11 @@ fn the_commands_are_those_of_ci_without_their_reports() {
     );
     assert_checks(
         &[GO],
-        &[("go test -race -coverprofile c.out -covermode=set ./...", "go vet ./... && go test -race ./...")],
+        &[
+            ("go test -race -coverprofile c.out -covermode=set ./...", "go vet ./... && go test -race ./..."),
+            ("go test -race -bench . -benchmem ./...", "go vet ./... && go test -race ./..."),
+            ("gofmt -l .", "go vet ./... && test -z \"$(gofmt -l .)\" && go test ./..."),
+        ],
     );
     let pom = ("pom.xml", "<defaultGoal>install pmd:check</defaultGoal>");
     assert_checks(&[pom], &[("mvn -B", "mvn -B verify pmd:check"), ("mvn -B -DskipTests install", "mvn -B verify")]);
@@ -158,6 +162,10 @@ fn the_plainest_tests_must_pass_and_the_others_may() {
 
     assert_eq!(steps(&[SCRIPTS, (CI, "npm run test:edge")]).tests, ["npm test"]);
     assert_eq!(steps(&[CARGO, (CI, "deno test bot.ts")]).tests, ["cargo test"]);
+
+    let with_backend = |ci| steps(&[("web/package.json", NPM), ("api/go.mod", ""), (CI, ci)]).tests;
+    assert_eq!(with_backend("cd web && npm test"), ["(cd web && npm test)"]);
+    assert_eq!(with_backend("cd web && npm test\n\ndocker run go test ./...").len(), 2);
 
     let gems = [("Gemfile", ""), (".rspec", ""), ("plugin/Gemfile", ""), (CI, "cd plugin && rspec\n\nrspec")];
     assert_eq!(steps(&gems).optional, [["(cd plugin && bundle exec rspec)"]]);

@@ -13,7 +13,7 @@ const GROUPS: &str = "[project]\nname = 'a'\n[dependency-groups]\ndocs = ['sphin
 const A_TEST: (&str, &str) = ("tests/test_a.py", "");
 const CI: &str = ".github/workflows/ci.yml";
 const PROGRAMS: &str = "npm npx pnpm yarn bun deno uv poetry pipenv python python3 cargo go mvn bundle composer mix \
-                        cmake make just task bash";
+                        cmake make just task bash test";
 
 /// A job with a step for each line. An empty line begins the next job.
 fn workflow_of(script: &str) -> String {

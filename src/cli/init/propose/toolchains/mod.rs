@@ -60,6 +60,8 @@ const fn row(language: Language, marks: &'static [When], listed: Listed) -> Tool
 const MAVEN_WRAPPER: &str = if cfg!(windows) { ".\\mvnw -B verify" } else { "./mvnw -B verify" };
 /// A project's settings may publish a report of each build.
 const GRADLE_WRAPPER: &str = if cfg!(windows) { ".\\gradlew check --no-scan" } else { "./gradlew check --no-scan" };
+/// gofmt only lists what it would change, and passes all the same.
+const GO_FORMAT: &str = "test -z \"$(gofmt -l .)\"";
 
 #[rustfmt::skip]
 pub const TOOLCHAINS: &[Toolchain] = &[
@@ -99,8 +101,8 @@ pub const TOOLCHAINS: &[Toolchain] = &[
             (Types, Always, "go vet ./..."),
             (Lint, File(".golangci.yml"), "golangci-lint run"),
             (Lint, File(".golangci.yaml"), "golangci-lint run"),
-            // It only lists what it would change, and passes all the same.
-            (Format, Uses("gofmt"), "test -z \"$(gofmt -l .)\""),
+            (Format, Uses("gofmt"), GO_FORMAT),
+            (Format, Uses("go fmt"), GO_FORMAT),
         ],
         ..NOTHING
     }),
