@@ -115,12 +115,19 @@ pub fn in_output(scope: &Scope, env: &Env, folder: &Path, output: &str) -> Resul
     Ok(denials)
 }
 
+/// Whether the other denial says nothing more. Of two complaints about one path, only one may show its remedy.
+fn covers(one: &Denial, other: &Denial) -> bool {
+    match (one, other) {
+        (Denial::Write { path, .. }, Denial::Write { path: other_path, remedy: None }) => path == other_path,
+        _ => one == other || one.remedy().is_some() && one.remedy() == other.remedy(),
+    }
+}
+
 /// Keeps the list short: `rm -r` complains of every file in a folder.
 pub fn add(denials: &mut Vec<Denial>, more: impl IntoIterator<Item = Denial>) {
     for denial in more {
-        let is_covered =
-            |known: &Denial| *known == denial || known.remedy().is_some() && known.remedy() == denial.remedy();
-        if denials.len() < MOST && !denials.iter().any(is_covered) {
+        denials.retain(|known| !covers(&denial, known) || covers(known, &denial));
+        if denials.len() < MOST && !denials.iter().any(|known| covers(known, &denial)) {
             denials.push(denial);
         }
     }

@@ -252,7 +252,6 @@ fn a_denial_is_read_from_what_programs_print() {
             Some(".tool"),
         ),
         ("line 225, in makedirs\nPermissionError: [Errno 13] Permission denied: '~/.tool'", ".tool", Some(".tool")),
-        ("exist_ok = True\n\n>   ???\nE   [Errno 13] Permission denied: '~/.tool'", ".tool", Some(".tool")),
         ("+ mkdir out\nsh: 1: cannot create ~/.newrc: Permission denied", ".newrc", None),
         ("open ~/Documents/b: operation not permitted", "Documents/b", Some("Documents")),
         ("fatal: Unable to create '~/project/.git/index.lock': Permission denied", "project/.git/index.lock", None),
@@ -265,6 +264,9 @@ fn a_denial_is_read_from_what_programs_print() {
     {
         assert_eq!(scene.denials(output), [], "{output}");
     }
+    let complaint = "E   [Errno 13] Permission denied: '~/.tool'\n\n\n\n\n";
+    let of_pytest = format!("{complaint}exist_ok = True\n\n>   ???\n{complaint}{complaint}");
+    assert_eq!(scene.denials(&of_pytest), [scene.denied(".tool", Some(".tool"))]);
     let many: String = (0..100).map(|n| format!("rm: cannot remove '~/Documents/{n}': Permission denied\n")).collect();
     assert_eq!(scene.denials(&many), [scene.denied("Documents/0", Some("Documents"))]);
 }
