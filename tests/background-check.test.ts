@@ -28,10 +28,11 @@ async function finished(config = {}) {
 }
 
 test("rows say that the changes pass together, and the landing runs no further check", async () => {
-  const { world, changes, noted, begun, go } = await finished();
+  const { world, pi, changes, noted, begun, go } = await finished();
   await begun();
   go();
   await until(async () => (await world.cli("list")).stdout.match(/2 pass together/g)?.length === 2);
+  expect((await pi.tool("list_agents")).text).toContain("2 pass together");
   expect((await changes("all", "apply")).text).toContain("The check passed");
   expect(noted("checks")).toHaveLength(3);
 });

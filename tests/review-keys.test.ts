@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, newWorld, Terminal, textOf } from "./support/index.ts";
+import { bash, call, newWorld, Terminal, textOf, until } from "./support/index.ts";
 import { commitFiles } from "./support/shell.ts";
 
 const numbered = (count) => Array.from({ length: count }, (_, at) => `line ${at + 1}\n`).join("");
@@ -208,4 +208,21 @@ test("slow: g and Enter alone take three changes to three commits, although two 
   terminal.press("g");
   await terminal.sees(/✓ right .*committed/);
   expect([git("log", "-3", "--format=", "--name-only"), git("status", "--short")]).toEqual(["east\nleft\nother\n", ""]);
+});
+
+test("slow: rows still say that their changes pass together once a key has started a new supervisor", async () => {
+  const { world } = await project({ "a.txt": "a\n" }, { check: "true" });
+  const terminal = await Terminal.start(world);
+  const spawn = (name) => {
+    const message = world.script(bash(`touch ${name}`), "Done.");
+    return call("spawn_agent", { task_name: name, message, worktree: true }).calls;
+  };
+  await terminal.run({ calls: ["one", "two"].flatMap(spawn) });
+  await until(async () => (await world.cli("list")).stdout.includes("2 pass together"));
+  await until(() => world.supervisors().length === 0);
+  terminal.enter("/subagents");
+  await terminal.sees("Agents ·", "2 pass together");
+  await until(() => world.supervisors().length === 0);
+  terminal.press("C");
+  await terminal.sees("Commit the changes of", "2 pass together");
 });

@@ -20,6 +20,8 @@ interface RosterEvents {
 export class Roster extends EventEmitter<RosterEvents> {
   /** Whether this Pi has the right to deliver. Any other Pi on the same session only watches. */
   isOwner = false;
+  /** How often a supervisor has sent all agents, as each does at first. */
+  snapshots = 0;
   private readonly byId = new Map<string, AgentView>();
 
   get agents(): AgentView[] {
@@ -33,6 +35,7 @@ export class Roster extends EventEmitter<RosterEvents> {
   update(frames: RosterFrame[]): void {
     for (const frame of frames) {
       if ("agents" in frame) {
+        this.snapshots++;
         this.isOwner = false;
         this.byId.clear();
         for (const agent of frame.agents) this.byId.set(agent.id, agent);

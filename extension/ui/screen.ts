@@ -29,13 +29,17 @@ const ROWS_AROUND_EDITOR = 9;
 /** Of an empty editor and Pi's footer. */
 const EDITOR_ROWS = 5;
 
-/** Changes that come to wait alter how the others stand. Returns what to call when they may have. */
+/**
+ * Changes that come to wait alter how the others stand, and a new supervisor knows only what is stored of them.
+ * Returns what to call when either may have happened.
+ */
 function watchChanges({ agents, supervisor }: Needs): () => void {
   let known = "";
   return () => {
     const runs = agents.all.flatMap((agent) => (agent.changes && agent.endedAt !== null ? [agent.run] : [])).join();
-    if (runs && runs !== known) supervisor.refreshChanges();
-    known = runs;
+    const seen = `${supervisor.roster.snapshots} ${runs}`;
+    if (runs && seen !== known) supervisor.refreshChanges();
+    known = seen;
   };
 }
 

@@ -27,7 +27,7 @@ impl Supervisor {
         };
         let (home, own) = (self.home.clone(), self.parent.clone());
         // If git cannot be asked, the list has what is stored.
-        self.refresh_standings(Depth::Standing, move |this, _| match everywhere {
+        self.refresh_standings(Depth::Conflicts, move |this, _| match everywhere {
             true => this.in_thread(move || of_other_parents(&home, &own), reply),
             false => reply(this, Ok(Stored::default())),
         });
