@@ -309,7 +309,8 @@ describe.each(ISOLATIONS)("%s", (_, isolation) => {
   test.each(["child", "supervisor"])("8: the %s is killed", async (victim) => {
     const { world, pi } = await start({ config: { isolation } });
     await pi.spawn("a", [bash(LEAVE_PROCESSES), bash("sleep 600")]);
-    await until(() => sleepers(world).length === 4);
+    // A tool can start before the supervisor has read what its request cost.
+    await until(() => sleepers(world).length === 4 && world.record("a").runs[0].usage.cost.total === 0.04);
     const child = world.children().find(({ args }) => args[0] === "pi");
     kill((victim === "child" ? child : world.supervisors()[0]).pid);
     const { outcome, cause, cost } = await pi.result("a");
