@@ -49,10 +49,10 @@ test("a failure ends for wait and --all, once a fix by hand has passed or a typo
   expect(git("status", "--short")).toBe("?? good\n?? other\n");
 });
 
-test("slow: a row loses its pass to an edit of the worktree, and to a landing with no check", async () => {
+test("slow: a row and a card lose their pass to an edit, to another check, and to a landing with none", async () => {
   const { world, configure, shown } = await project({ a: "" }, { check: NO_BAD_FILE });
   const terminal = await Terminal.start(world);
-  const message = world.script(bash("touch good"), "Did it.");
+  const message = world.script(bash("echo theirs > good"), "Did it.");
   await terminal.run(call("spawn_agent", { task_name: "edited", worktree: true, message }));
   await world.acknowledged("edited");
   const expectRow = async (row) => {
@@ -72,10 +72,17 @@ test("slow: a row loses its pass to an edit of the worktree, and to a landing wi
   rmSync(bad);
   expect((await shown("edited")).check).toMatchObject({ passed: true });
 
+  const clash = world.write("good", "mine\n");
+  configure({ check: "test -e good" });
+  await expectRow(/→ . edited (?!.*passed).*conflict/);
+  expect(await terminal.sees("Its changes wait: ")).not.toContain("Check: ");
+  rmSync(clash);
+
   world.write("bad", "");
   configure({});
   expect((await world.cli("apply", "edited")).stdout).not.toContain("passed");
   await expectRow(/→ . edited (?!.*passed).*applied.*Did it/);
+  expect(await terminal.sees("Its changes were applied")).not.toContain("Check: ");
   expect((await shown("edited")).check).toBe(null);
 });
 

@@ -5,18 +5,7 @@ import { cardsIn, RESULT_TYPE } from "../delivery/ledger.ts";
 import { oneLine, plain } from "../host/text.ts";
 import type { ResultCard } from "../protocol.ts";
 import type { ToolRenderers } from "../tools/index.ts";
-import {
-  checkFact,
-  dollars,
-  duration,
-  gist,
-  isDoubtful,
-  LOOKS,
-  lines,
-  PASS_OUTDATED,
-  percent,
-  shownStatus,
-} from "./text.ts";
+import { checkFact, dollars, duration, gist, isDoubtful, LOOKS, lines, percent, shownStatus } from "./text.ts";
 
 const PREVIEW_LINES = 3;
 const PAST = { mark: "↻", color: "muted" } as const;
@@ -41,15 +30,21 @@ function markdown(text: string, width: number): readonly string[] {
   }
 }
 
-/** What has become of a card's agent, or else a sentence on what has become of its changes. */
-export type Sequel = "resumed" | `Its changes${string}` | undefined;
-type SequelOf = (card: ResultCard) => Sequel;
+/** What has happened since a card's run ended. */
+export interface Sequel {
+  isResumed?: boolean;
+  /** The card's pass no longer counts, so the card must not show it. */
+  hasLostPass?: boolean;
+  /** A sentence on what has become of the changes. */
+  changes?: string | undefined;
+}
+type SequelOf = (card: ResultCard) => Sequel | undefined;
 
 function cardLines(card: ResultCard, expanded: boolean, sequel: Sequel, theme: Theme, width: number): string[] {
   const status = shownStatus(card.outcome, card);
   // An answer stays true after a resume. A stop, a failure, a question and waiting changes do not.
-  const isPast = sequel === "resumed" && status !== "completed";
-  const landed = sequel && card.changes && (sequel === "resumed" ? "" : sequel);
+  const isPast = sequel.isResumed && status !== "completed";
+  const landed = card.changes && (sequel.isResumed ? "" : sequel.changes);
   const { mark, color } = isPast ? PAST : LOOKS[status];
   const [asks, asked] = ["waits for an answer", "asked, and has its answer"];
   const state = status === "asks" ? (isPast ? asked : asks) : isPast ? "resumed since" : status;
@@ -59,7 +54,7 @@ function cardLines(card: ResultCard, expanded: boolean, sequel: Sequel, theme: T
   const warnings = card.warnings ?? [];
   const check = tinted(
     isDoubtful(card.check) ? "warning" : card.check?.passed ? "success" : color,
-    wrap(card.check && sequel !== PASS_OUTDATED ? `Check: ${oneLine(checkFact(card.check))}` : "", width),
+    wrap(card.check && !sequel.hasLostPass ? `Check: ${oneLine(checkFact(card.check))}` : "", width),
   );
   if (!expanded) {
     return [
@@ -93,9 +88,9 @@ function cards(all: ResultCard[], expanded: boolean, theme: Theme, sequelOf?: Se
     (width) =>
       all.flatMap((card, at) => [
         ...(at > 0 ? [""] : []),
-        ...cardLines(card, expanded, sequelOf?.(card), theme, width),
+        ...cardLines(card, expanded, sequelOf?.(card) ?? {}, theme, width),
       ]),
-    () => all.map((card) => sequelOf?.(card)).join(),
+    () => JSON.stringify(all.map((card) => sequelOf?.(card))),
   );
 }
 

@@ -2,9 +2,14 @@
 import { cardsOf } from "../delivery/ledger.ts";
 import type { Session } from "../host/session.ts";
 import type { Roster } from "../link/roster.ts";
-import type { AgentView, ResultCard } from "../protocol.ts";
+import type { AgentView, ChangesView, ResultCard } from "../protocol.ts";
 import type { Sequel } from "./cards.ts";
-import { PASS_OUTDATED } from "./text.ts";
+
+function fateOf(changes: ChangesView, hasLostPass: boolean): string | undefined {
+  if (changes.isBlocked) return `Its changes wait: ${changes.text}. See /subagents.`;
+  if (changes.state !== "waiting") return `Its changes were ${changes.text}.`;
+  return hasLostPass ? "Its changes wait, and what the check saw has changed since. See /subagents." : undefined;
+}
 
 export class LatestRuns {
   private readonly session: Session;
@@ -20,7 +25,7 @@ export class LatestRuns {
     });
   }
 
-  sequelOf({ sessionFile, run, check }: ResultCard): Sequel {
+  sequelOf({ sessionFile, run, check }: ResultCard): Sequel | undefined {
     if (this.session.isClosed) return undefined;
     // A reopened session has no roster until it needs a supervisor, but it has the later cards.
     this.runs ??= new Map(
@@ -31,10 +36,9 @@ export class LatestRuns {
     );
     const latest = this.runs.get(sessionFile);
     if (!latest) return undefined;
-    if (latest.run !== run) return "resumed";
-    const changes = "id" in latest ? latest.changes : null;
-    if (changes?.isBlocked) return `Its changes wait: ${changes.text}. See /subagents.`;
-    if (changes?.state === "waiting" && check?.passed && !latest.check?.passed) return PASS_OUTDATED;
-    return changes && changes.state !== "waiting" ? `Its changes were ${changes.text}.` : undefined;
+    if (latest.run !== run) return { isResumed: true };
+    if (!("id" in latest) || !latest.changes) return undefined;
+    const hasLostPass = Boolean(check?.passed && !latest.check?.passed);
+    return { hasLostPass, changes: fateOf(latest.changes, hasLostPass) };
   }
 }

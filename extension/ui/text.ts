@@ -103,6 +103,3 @@ export const LOOKS: Record<ShownStatus, { mark: string; color: ThemeColor }> = {
   failed: { mark: "✗", color: "error" },
   interrupted: { mark: "■", color: "warning" },
 };
-
-/** On a card, this takes the place of the pass. */
-export const PASS_OUTDATED = "Its changes wait, and what the check saw has changed since. See /subagents.";
